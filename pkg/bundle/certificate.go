@@ -1,0 +1,92 @@
+// Package bundle turns certificates into PEM bundles: it parses them, merges a
+// source into what a field already holds, and decides when old ones leave.
+// It knows nothing of Kubernetes, and it never retains anything but certificates.
+package bundle
+
+import (
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/pem"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+const certificateBlock = "CERTIFICATE"
+
+// Fingerprint is the SHA-256 digest of a certificate's DER encoding, in lower-case hexadecimal.
+type Fingerprint string
+
+// Certificate is an X.509 certificate that is known to parse.
+type Certificate struct {
+	DER         []byte
+	Fingerprint Fingerprint
+	Subject     string
+	NotBefore   time.Time
+	NotAfter    time.Time
+}
+
+func newCertificate(der []byte) (Certificate, error) {
+	parsed, err := x509.ParseCertificate(der)
+	if err != nil {
+		return Certificate{}, errors.Wrap(err, "parsing certificate")
+	}
+	digest := sha256.Sum256(der)
+	return Certificate{
+		DER:         der,
+		Fingerprint: Fingerprint(hex.EncodeToString(digest[:])),
+		Subject:     parsed.Subject.String(),
+		NotBefore:   parsed.NotBefore,
+		NotAfter:    parsed.NotAfter,
+	}, nil
+}
+
+// Expired reports whether the certificate's validity has ended by now.
+func (c Certificate) Expired(now time.Time) bool {
+	return !now.Before(c.NotAfter)
+}
+
+// Set is a list of certificates without duplicates. Its methods keep the order and leave the receiver alone.
+type Set []Certificate
+
+// Has reports whether the set holds the certificate.
+func (s Set) Has(certificate Certificate) bool {
+	return slices.ContainsFunc(s, func(c Certificate) bool { return c.Fingerprint == certificate.Fingerprint })
+}
+
+// Union returns the set followed by those of other that it lacks.
+func (s Set) Union(other Set) Set {
+	return slices.Concat(s, other.Without(s))
+}
+
+// Without returns the certificates that other does not hold.
+func (s Set) Without(other Set) Set {
+	return slices.DeleteFunc(slices.Clone(s), other.Has)
+}
+
+// Unexpired returns the certificates whose validity has not ended by now.
+func (s Set) Unexpired(now time.Time) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(c Certificate) bool { return c.Expired(now) })
+}
+
+// Expiry returns when the last certificate expires, or the zero time for an empty set.
+func (s Set) Expiry() time.Time {
+	var last time.Time
+	for _, c := range s {
+		if c.NotAfter.After(last) {
+			last = c.NotAfter
+		}
+	}
+	return last
+}
+
+// PEM encodes the set afresh, so that no byte that stood beside a certificate survives.
+func (s Set) PEM() []byte {
+	var encoded []byte
+	for _, c := range s {
+		encoded = append(encoded, pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: c.DER})...)
+	}
+	return encoded
+}

@@ -1,0 +1,99 @@
+package bundle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// MaxRetired is the most retired certificates that a field keeps.
+const MaxRetired = 32
+
+// Retirements records when certificates were first seen to have left their source.
+type Retirements map[Fingerprint]time.Time
+
+// Policy says what becomes of a field's certificates that are not in its source.
+type Policy struct {
+	Retention Retention
+	// Retirements is what the previous Merge returned.
+	Retirements Retirements
+	// Hold removes nothing and starts no clock. It is for a source that may be incomplete.
+	Hold bool
+}
+
+// Merged is what a field should hold.
+type Merged struct {
+	// Certificates lists the retired certificates, oldest first, and then the source's.
+	Certificates Set
+	// Retirements holds the times that a finite retention still needs.
+	Retirements Retirements
+	// Until is when time alone will next change the result. It is zero if time never will.
+	Until time.Time
+}
+
+// Merge returns the source's unexpired certificates together with those of the field that the
+// policy retains. A source with no unexpired certificate changes nothing, so a field is never emptied.
+func Merge(field, source Set, policy Policy, now time.Time) Merged {
+	current := source.Unexpired(now)
+	retired := field.Without(current)
+	hold := policy.Hold || len(current) == 0
+	if !hold {
+		retired = policy.retain(retired, field, now)
+	}
+
+	merged := Merged{Certificates: slices.Concat(retired, current), Retirements: Retirements{}}
+	for _, c := range merged.Certificates.Unexpired(now) {
+		merged.changesAt(c.NotAfter)
+	}
+	if !policy.Retention.finite {
+		return merged
+	}
+	for _, c := range retired {
+		if !hold {
+			since := policy.retiredAt(c, now)
+			merged.Retirements[c.Fingerprint] = since
+			merged.changesAt(since.Add(policy.Retention.period))
+		} else if since, ok := policy.Retirements[c.Fingerprint]; ok {
+			merged.Retirements[c.Fingerprint] = since
+		}
+	}
+	return merged
+}
+
+func (m *Merged) changesAt(t time.Time) {
+	if m.Until.IsZero() || t.Before(m.Until) {
+		m.Until = t
+	}
+}
+
+// retain returns those of the field's retired certificates that stay, oldest first.
+func (p Policy) retain(retired, field Set, now time.Time) Set {
+	retired = slices.DeleteFunc(retired, func(c Certificate) bool {
+		return c.Expired(now) || p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
+	})
+
+	// The source's certificates are written last, so the field's last one is the CA that was in use
+	// until now. However long ago it was issued, it must not be the one to make room.
+	recency := func(c Certificate) int {
+		if c.Fingerprint == field[len(field)-1].Fingerprint {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(retired, func(a, b Certificate) int {
+		return cmp.Or(
+			p.retiredAt(a, now).Compare(p.retiredAt(b, now)),
+			cmp.Compare(recency(a), recency(b)),
+			a.NotBefore.Compare(b.NotBefore),
+		)
+	})
+	return retired[max(0, len(retired)-MaxRetired):]
+}
+
+// retiredAt starts the clock now if there is no record, or only one from the future.
+func (p Policy) retiredAt(c Certificate, now time.Time) time.Time {
+	if since, ok := p.Retirements[c.Fingerprint]; ok && since.Before(now) {
+		return since
+	}
+	return now
+}

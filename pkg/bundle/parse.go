@@ -1,0 +1,137 @@
+package bundle
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var (
+	beginMarker = []byte("-----BEGIN ")
+	endMarker   = []byte("-----END ")
+
+	// harmlessBlocks cannot hold a certificate, so skipping one loses nothing.
+	harmlessBlocks = []string{"X509 CRL", "CERTIFICATE REQUEST", "PUBLIC KEY", "RSA PUBLIC KEY", "EC PARAMETERS", "DH PARAMETERS"}
+)
+
+// Format says how data was encoded. Only PEM is read; the others explain why nothing was found.
+type Format int
+
+// The formats that Parse tells apart.
+const (
+	FormatEmpty Format = iota
+	FormatPEM
+	FormatDER
+	FormatBase64
+	FormatUnknown
+)
+
+// Contents is what Parse found: the certificates, and a count of what it left behind.
+type Contents struct {
+	Format       Format
+	Certificates Set
+	// PrivateKeys counts the private key blocks.
+	PrivateKeys int
+	// Broken counts the blocks that could not be read, any of which may have been a certificate.
+	Broken int
+}
+
+// Parse reads PEM as people save it: with a byte order mark, in UTF-16, with any line ending,
+// with comments or indentation, or concatenated without final newlines.
+func Parse(data []byte) Contents {
+	text := tidy(data)
+	blocks := bytes.Split(text, beginMarker)
+	// An end marker with no beginning is what remains of a block that lost its head.
+	contents := Contents{Format: FormatPEM, Broken: bytes.Count(blocks[0], endMarker)}
+	if len(blocks) == 1 && contents.Broken == 0 {
+		return Contents{Format: diagnose(data, text)}
+	}
+	for _, block := range blocks[1:] {
+		contents.add(block)
+	}
+	return contents
+}
+
+// tidy returns data as UTF-8 lines without comments or surrounding space.
+func tidy(data []byte) []byte {
+	// These decoders replace what they cannot decode; they do not fail.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+
+	var text []byte
+	for line := range bytes.FieldsFuncSeq(decoded, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		line, _, _ = bytes.Cut(line, []byte("#"))
+		// A concatenation of files has byte order marks in the middle.
+		if line = bytes.TrimSpace(bytes.ReplaceAll(line, []byte("\ufeff"), nil)); len(line) > 0 {
+			text = append(append(text, line...), '\n')
+		}
+	}
+	return text
+}
+
+// add takes the text between one begin marker and the next.
+func (c *Contents) add(text []byte) {
+	label, _, _ := bytes.Cut(text, []byte("-----"))
+	isKey := bytes.Contains(label, []byte("PRIVATE KEY"))
+	if isKey {
+		c.PrivateKeys++
+	}
+
+	block, rest := pem.Decode(slices.Concat(beginMarker, text, []byte("\n")))
+	if block == nil {
+		c.Broken++
+		return
+	}
+	c.Broken += bytes.Count(rest, endMarker)
+	if isKey || slices.Contains(harmlessBlocks, block.Type) {
+		return
+	}
+	certificate, ok := certificateIn(block)
+	switch {
+	case !ok:
+		c.Broken++
+	case !c.Certificates.Has(certificate):
+		c.Certificates = append(c.Certificates, certificate)
+	}
+}
+
+func certificateIn(block *pem.Block) (Certificate, bool) {
+	if block.Type != certificateBlock || len(block.Headers) > 0 {
+		return Certificate{}, false
+	}
+	certificate, err := newCertificate(block.Bytes)
+	return certificate, err == nil
+}
+
+// diagnose names the format of data that holds no PEM block.
+func diagnose(data, text []byte) Format {
+	if len(text) == 0 {
+		return FormatEmpty
+	}
+	if _, err := x509.ParseCertificates(data); err == nil {
+		return FormatDER
+	}
+	if decoded, err := base64.StdEncoding.AppendDecode(nil, text); err == nil && bytes.Contains(tidy(decoded), beginMarker) {
+		return FormatBase64
+	}
+	return FormatUnknown
+}
+
+// ParseField reads a CA field as strictly as the TLS client that consumes it: a certificate that
+// the client would not see is not there. clean is false if the field holds any other PEM block.
+func ParseField(data []byte) (certificates Set, clean bool) {
+	unread := bytes.Count(data, beginMarker)
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, ok := certificateIn(block); ok {
+			unread--
+			if !certificates.Has(certificate) {
+				certificates = append(certificates, certificate)
+			}
+		}
+	}
+	return certificates, unread == 0
+}
