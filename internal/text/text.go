@@ -1,0 +1,63 @@
+// Package text makes text that others wrote safe to put in a message.
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const (
+	maxQuoted = 100
+	maxListed = 5
+)
+
+// Quote returns a short, escaped form of a value. A pasted PEM block, which may be a private key,
+// is not repeated, and neither is a value too long to be a name, which may be one in base64.
+func Quote(value string) string {
+	switch {
+	case strings.Contains(value, "-----BEGIN"):
+		return "PEM data"
+	case len(value) > maxQuoted:
+		return fmt.Sprintf("a text of %d bytes", len(value))
+	}
+	return strconv.Quote(value)
+}
+
+// Printable escapes whatever a terminal would act on instead of showing.
+func Printable(value string) string {
+	var printable strings.Builder
+	for _, r := range value {
+		if unicode.IsPrint(r) {
+			printable.WriteRune(r)
+		} else {
+			printable.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return printable.String()
+}
+
+// Clip returns the printable form of a value's first limit characters.
+func Clip(value string, limit int) string {
+	if runes := []rune(value); len(runes) > limit {
+		value = string(runes[:limit]) + "..."
+	}
+	return Printable(value)
+}
+
+// List joins the first few items and counts the rest.
+func List(items []string) string {
+	if len(items) <= maxListed {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), len(items)-maxListed)
+}
+
+// Count returns a number and its noun, such as "1 block" or "2 blocks".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -1,0 +1,40 @@
+package sources
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+var configMaps = &Resource{
+	GroupResource: schema.GroupResource{Resource: "configmaps"},
+	Kind:          "ConfigMap",
+	Versions:      []string{"v1"},
+	Reduce: func(configMap *unstructured.Unstructured) Object {
+		data := parseBinary(configMap, "binaryData")
+		values, _, _ := unstructured.NestedStringMap(configMap.Object, "data")
+		for key, value := range values {
+			data[key] = bundle.Parse([]byte(value))
+		}
+		return Object{Annotations: keepAnnotations(configMap), Data: data}
+	},
+}
+
+// configMapSource reads a ConfigMap. It asks for no consent: a ConfigMap holds nothing secret,
+// and those that trust-manager and OpenShift write are not the user's to annotate.
+type configMapSource struct{}
+
+func (configMapSource) Info() Info {
+	return Info{Name: "configmap", Annotation: ConfigMapAnnotation}
+}
+
+func (configMapSource) Read(ctx context.Context, objects Getter, request Request) (CA, error) {
+	_, configMap, err := get(ctx, objects, configMaps, ConfigMapAnnotation, request)
+	if err != nil {
+		return CA{}, err
+	}
+	return configMap.caAt(request.Key)
+}

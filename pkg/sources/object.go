@@ -1,0 +1,119 @@
+package sources
+
+import (
+	"context"
+	"encoding/base64"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Getter reads single objects. The daemon's also watches them, and reads the source again when one changes.
+type Getter interface {
+	// Get returns a *Refusal if the object is missing or may not be read.
+	// The Object is shared and must not be changed.
+	Get(ctx context.Context, ref Ref) (*Object, error)
+}
+
+// Resource is an API resource that sources read. Declare each once: reads are shared by its address.
+type Resource struct {
+	schema.GroupResource
+	// Kind names the resource's objects in messages.
+	Kind string
+	// Versions lists the versions that Reduce understands. The first that is served is used.
+	Versions []string
+	// Reduce picks out what is worth keeping. The rest of the object is discarded on arrival.
+	Reduce func(*unstructured.Unstructured) Object
+}
+
+// Ref names an object. Namespace is empty for a cluster-scoped one.
+type Ref struct {
+	Resource  *Resource
+	Namespace string
+	Name      string
+}
+
+// String returns the kind and the name, such as "Secret default/ca".
+func (r Ref) String() string {
+	return r.Resource.Kind + " " + path.Join(r.Namespace, r.Name)
+}
+
+// Object is what is kept of an object that a source reads.
+type Object struct {
+	// Ref is filled in by the Getter.
+	Ref Ref
+	// Annotations holds those that matter to injection.
+	Annotations map[string]string
+	// Data holds the certificates under each key, and nothing else of the values.
+	Data map[string]bundle.Contents
+
+	secretName  string // a Certificate's spec.secretName
+	consentHint string // how a Secret's owner tried to consent and failed
+}
+
+// keepAnnotations returns the object's cainjector.dev annotations and the named ones.
+func keepAnnotations(object *unstructured.Unstructured, names ...string) map[string]string {
+	var kept map[string]string
+	for key, value := range object.GetAnnotations() {
+		if strings.HasPrefix(key, AnnotationPrefix) || slices.Contains(names, key) {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+// parseBinary parses each value of a field that holds bytes by key, such as a Secret's data.
+func parseBinary(object *unstructured.Unstructured, field string) map[string]bundle.Contents {
+	values, _, _ := unstructured.NestedStringMap(object.Object, field)
+	delete(values, corev1.TLSPrivateKeyKey)
+	parsed := make(map[string]bundle.Contents, len(values))
+	for key, value := range values {
+		data, _ := base64.StdEncoding.DecodeString(value) // The API server encoded it.
+		parsed[key] = bundle.Parse(data)
+	}
+	return parsed
+}
+
+// checkKey refuses a key that cannot or must not be read.
+func checkKey(key string) error {
+	switch {
+	case key == corev1.TLSPrivateKeyKey:
+		return Refuse(ReasonInvalidKey, "%sca-key names %s, which holds a private key and is never read", AnnotationPrefix, key).
+			WithFix("Name a key that holds certificates, such as ca.crt or tls.crt")
+	case len(validation.IsConfigMapKey(key)) > 0:
+		return Refuse(ReasonInvalidKey, "%sca-key is %s, which is not a valid key", AnnotationPrefix, text.Quote(key)).
+			WithFix("Name one key of the Secret or ConfigMap, or remove the annotation to read ca.crt")
+	}
+	return nil
+}
+
+// caAt returns the CA under a key of a Secret or ConfigMap.
+func (o *Object) caAt(key string) (CA, error) {
+	if contents, ok := o.Data[key]; ok {
+		return CA{Contents: contents, Origin: "key " + text.Quote(key) + " of " + o.Ref.String(), Holder: o, Field: []string{"data", key}}, nil
+	}
+
+	refusal := Refuse(ReasonKeyMissing, "%s has no key %q", o.Ref, key)
+	fix := "Put the CA there"
+	if _, issued := o.Data[corev1.TLSCertKey]; issued && key == corev1.ServiceAccountRootCAKey {
+		refusal.Cause += ", as with ACME issuers and others that do not publish their CA"
+		fix = "Use an issuer that does, such as a CA or SelfSigned one"
+	}
+	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(o.Data)), func(key string) bool { return len(o.Data[key].Certificates) == 0 })
+	if len(candidates) == 0 {
+		return CA{}, refusal.WithFix("%s", fix)
+	}
+	return CA{}, refusal.WithFix("%s, or set %sca-key on the target to a key that holds certificates: %s", fix, AnnotationPrefix, text.List(candidates))
+}

@@ -1,0 +1,86 @@
+package sources
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+const secretName = "secret"
+
+var secrets = &Resource{
+	GroupResource: schema.GroupResource{Resource: "secrets"},
+	Kind:          "Secret",
+	Versions:      []string{"v1"},
+	Reduce: func(secret *unstructured.Unstructured) Object {
+		return Object{
+			Annotations: keepAnnotations(secret, ConsentAnnotation, CertificateNameAnnotation),
+			Data:        parseBinary(secret, "data"),
+			consentHint: failedConsent(secret.GetAnnotations(), secret.GetLabels()),
+		}
+	},
+}
+
+// secretSource reads a Secret that consents to being named directly.
+type secretSource struct {
+	suggestCertificate bool
+}
+
+func (secretSource) Info() Info {
+	return Info{Name: secretName, Annotation: SecretAnnotation}
+}
+
+func (s secretSource) Read(ctx context.Context, objects Getter, request Request) (CA, error) {
+	ref, secret, err := get(ctx, objects, secrets, SecretAnnotation, request)
+	if err != nil {
+		if s.suggestCertificate {
+			err = suggest(ctx, objects, err, ref, certificates, CertificateAnnotation)
+		}
+		return CA{}, err
+	}
+	if secret.Annotations[ConsentAnnotation] != "true" {
+		return CA{}, Refuse(ReasonNoConsent, "%s does not allow direct injection%s", ref, secret.consentHint).
+			WithFix("Run: kubectl annotate secret -n %s %s --overwrite %s=true", ref.Namespace, ref.Name, ConsentAnnotation)
+	}
+	return secret.caAt(request.Key)
+}
+
+// failedConsent describes an attempt at consent that does not count, as the end of a sentence.
+func failedConsent(annotations, labels map[string]string) string {
+	if value, ok := annotations[ConsentAnnotation]; ok {
+		if value == "true" {
+			return ""
+		}
+		return fmt.Sprintf(`: %s is %s and must be exactly "true"`, ConsentAnnotation, text.Quote(value))
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if resemblesConsent(key) {
+			return fmt.Sprintf(": %s is set as a label and must be an annotation", key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if resemblesConsent(key) {
+			return fmt.Sprintf(": the annotation %s is misspelt", key)
+		}
+	}
+	return ""
+}
+
+// resemblesConsent accepts any prefix, and a name that has two of the three words nearly right.
+func resemblesConsent(key string) bool {
+	name, words := strings.ToLower(path.Base(key)), 0
+	for _, stem := range []string{"allow", "direct", "inject"} {
+		if strings.Contains(name, stem) {
+			words++
+		}
+	}
+	return words >= 2
+}

@@ -1,0 +1,83 @@
+// Package sources says where a target's CA comes from. A Source reads objects through the Getter
+// that it is handed and holds no watch code, so the same one serves the daemon and a single live pass.
+package sources
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Source reads the CA that an annotation on a target asks for. It must be safe for concurrent use.
+type Source interface {
+	Info() Info
+	// Read returns a *Refusal if a person has to act. Any other error is retried.
+	// Errors from the Getter can be returned as they are.
+	Read(ctx context.Context, objects Getter, request Request) (CA, error)
+}
+
+// Info describes a Source.
+type Info struct {
+	// Name identifies the source in flags and reports.
+	Name string
+	// Annotation is the key that selects the source on a target.
+	Annotation string
+	// Switch marks an annotation whose value is "true" or "false". "false" does not select the source.
+	Switch bool
+	// Poll is how often to read again, for a source that reads anything but the Getter's objects.
+	Poll time.Duration
+}
+
+// Request is what a target asks of a Source.
+type Request struct {
+	// Value is the value of the source's annotation, without surrounding space.
+	Value string
+	// Key is the key of a Secret or ConfigMap that holds the CA.
+	Key string
+}
+
+// CA is what a Source found. The caller judges whether it is fit to inject.
+type CA struct {
+	bundle.Contents
+	// Origin names the data in messages, such as `key "ca.crt" of Secret default/ca`.
+	Origin string
+	// Holder is the object that holds the CA, if one does. Its annotations can set the
+	// retention and admit other namespaces, and it must be the last object that Read got.
+	Holder *Object
+	// Field is the path to the data within Holder.
+	Field []string
+}
+
+// Builtin returns the built-in sources in order of precedence. config supplies the API server's CA.
+// A source for which enabled is false reads nothing and refuses the targets that ask for it.
+// A nil enabled means all.
+func Builtin(config *rest.Config, enabled func(name string) bool) []Source {
+	if enabled == nil {
+		enabled = func(string) bool { return true }
+	}
+	all := []Source{
+		secretSource{suggestCertificate: enabled(certificateName)},
+		certificateSource{suggestSecret: enabled(secretName)},
+		kubeconfigSource{data: config.CAData, file: config.CAFile},
+		configMapSource{},
+		trustBundleSource{},
+	}
+	for i, source := range all {
+		if !enabled(source.Info().Name) {
+			all[i] = disabled{source}
+		}
+	}
+	return all
+}
+
+// disabled keeps a source's rank, so that turning it off never hands a target to another CA.
+type disabled struct{ Source }
+
+func (d disabled) Read(context.Context, Getter, Request) (CA, error) {
+	info := d.Info()
+	return CA{}, Refuse(ReasonDisabled, "%s asks for the %s source, which is disabled", info.Annotation, info.Name).
+		WithFix("Enable it with --sources, or use another source")
+}
