@@ -1,0 +1,82 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"path"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+)
+
+// Client is one connection to the API server, and one rate limit, for all the clients built on it.
+type Client struct {
+	Config *rest.Config
+	HTTP   *http.Client
+
+	rest *rest.RESTClient
+}
+
+// NewClient makes no request.
+func NewClient(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = 0 // It would cut watches short. Each request has a deadline of its own.
+	switch {
+	case config.QPS == 0:
+		config.QPS = -1 // The API server's priority and fairness does the throttling.
+	case config.QPS > 0 && config.RateLimiter == nil:
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, cmp.Or(config.Burst, rest.DefaultBurst))
+	}
+
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, errors.Wrap(err, "setting up the connection to the API server")
+	}
+	jsonConfig := dynamic.ConfigFor(config)
+	jsonConfig.AcceptContentTypes = runtime.ContentTypeJSON
+	restClient, err := rest.UnversionedRESTClientForConfigAndClient(jsonConfig, httpClient)
+	if err != nil {
+		return nil, errors.Wrap(err, "setting up the API client")
+	}
+	return &Client{Config: config, HTTP: httpClient, rest: restClient}, nil
+}
+
+// Get starts a request for JSON from a resource. namespace may be empty.
+func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *rest.Request {
+	return c.rest.Get().AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
+}
+
+// Read sends a request and decodes the answer. Fields that into lacks cost no memory.
+func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
+	ctx, cancel := RequestContext(ctx, ReadTimeout)
+	defer cancel()
+
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return errors.WithStack(err)
+	}
+	body, _ := result.Raw()
+	return Decode(body, into)
+}
+
+// Decode reads JSON as the API machinery does. Its error quotes none of the data, which may be a Secret's.
+func Decode[T any](data json.RawMessage, into *T) error {
+	if utiljson.Unmarshal(data, into) != nil {
+		return errors.New("the API server's answer is not the JSON that was asked for")
+	}
+	return nil
+}
+
+func apiPath(version schema.GroupVersion) string {
+	if version.Group == "" {
+		return path.Join("/api", version.Version)
+	}
+	return path.Join("/apis", version.Group, version.Version)
+}

@@ -1,0 +1,72 @@
+package kube
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+)
+
+// ErrNotServed is the error of a resource that the API server does not have.
+var ErrNotServed = errors.New("the API server does not serve the resource")
+
+// Served is a resource at a version that the API server has.
+type Served struct {
+	schema.GroupVersionResource
+	Kind       string
+	Namespaced bool
+}
+
+// GroupVersionKind returns the type of the resource's objects.
+func (s Served) GroupVersionKind() schema.GroupVersionKind {
+	return s.GroupVersion().WithKind(s.Kind)
+}
+
+// Discover finds the first of versions at which a resource is served. With none given, it follows
+// the server's preference. It asks about that group alone and caches nothing, so it notices change.
+func (c *Client) Discover(ctx context.Context, resource schema.GroupResource, versions ...string) (Served, error) {
+	if len(versions) == 0 {
+		var err error
+		if versions, err = c.preferredVersions(ctx, resource.Group); err != nil {
+			return Served{}, err
+		}
+	}
+	for _, name := range versions {
+		candidate := resource.WithVersion(name)
+		var list metav1.APIResourceList
+		if err := Read(ctx, c.rest.Get().AbsPath(apiPath(candidate.GroupVersion())), &list); err != nil && !apierrors.IsNotFound(err) {
+			return Served{}, errors.Wrapf(err, "discovering %s", candidate.GroupVersion())
+		}
+		for _, served := range list.APIResources {
+			if served.Name == resource.Resource {
+				return Served{GroupVersionResource: candidate, Kind: served.Kind, Namespaced: served.Namespaced}, nil
+			}
+		}
+	}
+	return Served{}, ErrNotServed
+}
+
+func (c *Client) preferredVersions(ctx context.Context, name string) ([]string, error) {
+	if name == "" {
+		return []string{"v1"}, nil
+	}
+	var group metav1.APIGroup
+	if err := Read(ctx, c.rest.Get().AbsPath("/apis", name), &group); err != nil && !apierrors.IsNotFound(err) {
+		return nil, errors.Wrapf(err, "discovering %s", name)
+	}
+	var versions []string // The server lists them in its order of preference.
+	for _, served := range group.Versions {
+		versions = append(versions, served.Version)
+	}
+	return versions, nil
+}
+
+// Version asks the API server for its version.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	var info version.Info
+	err := Read(ctx, c.rest.Get().AbsPath("/version"), &info)
+	return info.GitVersion, errors.Wrap(err, "asking for the API server's version")
+}

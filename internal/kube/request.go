@@ -1,0 +1,69 @@
+// Package kube holds the rules that every request to the API server follows: its deadline,
+// its retries, what it may log, and how its resource is found.
+package kube
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+)
+
+const (
+	// ReadTimeout bounds a read, and the wait for a watch to open. With the longest
+	// delay of Backoff, it keeps the recovery from a hung request under 15 s.
+	ReadTimeout = 10 * time.Second
+
+	// WriteTimeout outlasts an admission webhook's default timeout of 10 s,
+	// so that one that fails open cannot block a write.
+	WriteTimeout = 11 * time.Second
+
+	// forbiddenGrace outlasts the moment in which a starting API server forbids everything.
+	forbiddenGrace = 3 * time.Second
+
+	// bodyVerbosity is the level from which client-go logs the bodies of requests and responses.
+	bodyVerbosity = 8
+)
+
+// Backoff returns the delays between retries. They never exceed 3.5 s, however long the outage.
+func Backoff() wait.Backoff {
+	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.75, Steps: math.MaxInt32, Cap: 2 * time.Second}
+}
+
+// RequestContext returns the context for one request: it ends after timeout, and
+// keeps client-go from logging bodies, which can hold private keys, at any verbosity.
+func RequestContext(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	logger := klog.FromContext(ctx)
+	if sink := logger.GetSink(); sink != nil {
+		ctx = klog.NewContext(ctx, logger.WithSink(bodilessSink{sink}))
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
+type bodilessSink struct{ logr.LogSink }
+
+func (s bodilessSink) Enabled(level int) bool {
+	return level < bodyVerbosity && s.LogSink.Enabled(level)
+}
+
+// Denial tells a lasting 403 from the passing one of an API server that is starting.
+// The zero value is ready to use.
+type Denial struct {
+	since time.Time
+}
+
+// Doubt takes the result of each attempt, and reports whether it is a 403 too young to be believed.
+func (d *Denial) Doubt(err error, now time.Time) bool {
+	if !apierrors.IsForbidden(err) {
+		d.since = time.Time{}
+		return false
+	}
+	if d.since.IsZero() {
+		d.since = now
+	}
+	return now.Sub(d.since) < forbiddenGrace
+}

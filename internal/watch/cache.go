@@ -1,0 +1,154 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+// ErrNotSynced is the error of a cache that has neither been filled nor failed yet.
+var ErrNotSynced = errors.New("not listed yet")
+
+// Cache holds a reduced form of those objects of a Collection that are of interest.
+//
+// It drives a reflector and not an informer, because an informer keeps an entry for every
+// object and backs off for up to a minute, with no way to change either.
+type Cache[T any] struct {
+	reduce func(client.Object) *T
+	notify func(types.NamespacedName)
+
+	mu     sync.RWMutex
+	items  map[types.NamespacedName]*T
+	err    error
+	denial kube.Denial
+}
+
+// NewCache returns an empty cache. reduce sees each object as it arrives, and returns nil for one
+// of no interest. notify is called when an item appears, changes or goes, and must not block.
+func NewCache[T any](reduce func(client.Object) *T, notify func(types.NamespacedName)) *Cache[T] {
+	return &Cache[T]{reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, err: ErrNotSynced}
+}
+
+// Run keeps the cache in step with a collection until ctx ends. It can be run again, on another collection.
+func (c *Cache[T]) Run(ctx context.Context, collection Collection) {
+	source := &toolscache.ListWatch{
+		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
+			list, err := c.list(ctx, collection)
+			if err != nil {
+				c.Report(ctx, err)
+			}
+			return list, err
+		},
+		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+			stream, err := collection.watch(ctx, options)
+			// A streaming list is not done when it opens, and after most failures the reflector tries a plain list.
+			if options.SendInitialEvents == nil || utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err) {
+				c.Report(ctx, err)
+			}
+			return stream, err
+		},
+	}
+	reflector := toolscache.NewReflectorWithOptions(source, nil, store[T]{c, func() { c.Report(ctx, nil) }}, toolscache.ReflectorOptions{Backoff: new(kube.Backoff())})
+	// The reflector would log every failed attempt. Report logs each change.
+	reflector.RunWithContext(klog.NewContext(ctx, logr.Discard()))
+}
+
+func (c *Cache[T]) list(ctx context.Context, collection Collection) (runtime.Object, error) {
+	list := &metainternalversion.List{}
+	version, err := collection.Each(ctx, func(object client.Object) {
+		if entry := c.entry(object); entry.item != nil {
+			list.Items = append(list.Items, entry)
+		}
+	})
+	list.ResourceVersion = version
+	return list, err
+}
+
+// Report records whether the collection can be watched, and logs when that changes.
+func (c *Cache[T]) Report(ctx context.Context, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ctx.Err() != nil || c.denial.Doubt(err, time.Now()) {
+		return
+	}
+	failing := c.err != nil && !errors.Is(c.err, ErrNotSynced)
+	switch logger := klog.FromContext(ctx); {
+	case err == nil && c.err != nil:
+		logger.Info("Watching targets", "annotated", len(c.items))
+	case err == nil || failing && apierrors.ReasonForError(err) == apierrors.ReasonForError(c.err):
+	case apierrors.IsForbidden(err):
+		logger.Error(err, "Watching targets is forbidden; grant get, list, watch and patch, or leave the kind out of --controllers")
+	default:
+		logger.Error(err, "Cannot watch targets; retrying")
+	}
+	c.err = err
+}
+
+// Err returns nil while the cache is in step, and otherwise ErrNotSynced or the latest failure.
+func (c *Cache[T]) Err() error {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.err
+}
+
+// Get returns an item, which must not be changed, or nil.
+func (c *Cache[T]) Get(key types.NamespacedName) *T {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.items[key]
+}
+
+// Keys returns the keys of all items.
+func (c *Cache[T]) Keys() []types.NamespacedName {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Keys(c.items))
+}
+
+// Clear removes all items.
+func (c *Cache[T]) Clear() {
+	c.replace(map[types.NamespacedName]*T{})
+}
+
+func (c *Cache[T]) replace(items map[types.NamespacedName]*T) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.items {
+		c.notify(key)
+	}
+	for key := range items {
+		c.notify(key)
+	}
+	c.items = items
+}
+
+func (c *Cache[T]) set(key types.NamespacedName, item *T) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case item != nil:
+		c.items[key] = item
+	case c.items[key] != nil:
+		delete(c.items, key)
+	default:
+		return
+	}
+	c.notify(key)
+}

@@ -1,0 +1,75 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/pager"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+// Collection is the objects of one resource, in all namespaces.
+type Collection struct {
+	Client client.WithWatch
+	// NewList returns an empty list, whose type decides whether objects arrive typed, unstructured or as metadata.
+	NewList  func() client.ObjectList
+	Selector labels.Selector
+	// PageSize bounds how many objects a list holds in memory whole.
+	PageSize int64
+}
+
+// Each lists the objects page by page, and returns the resource version of the list.
+func (c Collection) Each(ctx context.Context, visit func(client.Object)) (string, error) {
+	var version string
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
+		defer cancel()
+		page := c.NewList()
+		err := c.Client.List(ctx, page, &client.ListOptions{LabelSelector: c.Selector, Limit: options.Limit, Continue: options.Continue})
+		version = page.GetResourceVersion()
+		return page, errors.WithStack(err)
+	})
+	pages.PageSize, pages.PageBufferSize = c.PageSize, 0
+
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		object, ok := item.(client.Object)
+		if !ok {
+			return errors.Errorf("a list held a %T", item)
+		}
+		visit(object)
+		return nil
+	})
+	if err != nil {
+		return "", errors.WithStack(err)
+	}
+	return version, nil
+}
+
+func (c Collection) watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+	timeout := time.Duration(ptr.Deref(options.TimeoutSeconds, 0)) * time.Second
+	stream, cancel, err := open(ctx, timeout, func(ctx context.Context) (apiwatch.Interface, error) {
+		return c.Client.Watch(ctx, c.NewList(), &client.ListOptions{LabelSelector: c.Selector, Raw: &options})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return cancellingWatch{Interface: stream, cancel: cancel}, nil
+}
+
+type cancellingWatch struct {
+	apiwatch.Interface
+	cancel context.CancelFunc
+}
+
+func (w cancellingWatch) Stop() {
+	w.Interface.Stop()
+	w.cancel()
+}

@@ -1,0 +1,118 @@
+// Package watch keeps what is needed of the cluster in memory: a Pool watches the single objects
+// that sources read, and a Cache watches the objects of a kind of target.
+package watch
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// probePeriod is how often a resource that is not served is looked for, however many watches wait for it.
+const probePeriod = 4 * time.Second
+
+// Live is a sources.Getter that asks the API server every time.
+type Live struct {
+	client *kube.Client
+
+	mu        sync.Mutex
+	locations map[*sources.Resource]*location
+}
+
+// location is the latest answer to where a resource is served.
+type location struct {
+	mu       sync.Mutex // held while asking, so that one request answers all who wait
+	resource schema.GroupVersionResource
+	err      error
+	asked    time.Time
+	doubted  bool
+}
+
+// NewLive returns a getter that reads through client.
+func NewLive(client *kube.Client) *Live {
+	return &Live{client: client, locations: map[*sources.Resource]*location{}}
+}
+
+// Get implements sources.Getter.
+func (l *Live) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
+	resource, err := l.locate(ctx, ref.Resource)
+	if err != nil {
+		return nil, explain(ref, err)
+	}
+	var content map[string]any
+	if err := kube.Read(ctx, l.client.Get(resource, ref.Namespace).Name(ref.Name), &content); err != nil {
+		return nil, explain(ref, err)
+	}
+	return reduce(ref, content), nil
+}
+
+func (l *Live) location(resource *sources.Resource) *location {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.locations[resource] == nil {
+		l.locations[resource] = &location{doubted: true}
+	}
+	return l.locations[resource]
+}
+
+// locate returns the version at which to read a resource.
+func (l *Live) locate(ctx context.Context, resource *sources.Resource) (schema.GroupVersionResource, error) {
+	if resource.Group == "" {
+		return resource.WithVersion("v1"), nil
+	}
+	at := l.location(resource)
+	at.mu.Lock()
+	defer at.mu.Unlock()
+	if at.doubted && time.Since(at.asked) >= probePeriod {
+		asked := time.Now()
+		served, err := l.client.Discover(ctx, resource.GroupResource, resource.Versions...)
+		if ctx.Err() != nil { // The answer is shared, so it must not be one caller's cancellation.
+			return schema.GroupVersionResource{}, errors.WithStack(ctx.Err())
+		}
+		at.resource, at.err, at.asked, at.doubted = served.GroupVersionResource, err, asked, err != nil
+	}
+	return at.resource, at.err
+}
+
+// doubt makes locate ask again, after a resource was not where it had been.
+func (l *Live) doubt(resource *sources.Resource) {
+	at := l.location(resource)
+	at.mu.Lock()
+	defer at.mu.Unlock()
+	at.doubted = true
+}
+
+func reduce(ref sources.Ref, content map[string]any) *sources.Object {
+	object := ref.Resource.Reduce(&unstructured.Unstructured{Object: content})
+	object.Ref = ref
+	return &object
+}
+
+// explain turns the failures that need a person into refusals.
+func explain(ref sources.Ref, err error) error {
+	switch {
+	case errors.Is(err, kube.ErrNotServed):
+		return sources.Refuse(sources.ReasonNotServed, "%s cannot be read: the API server does not serve %s at %s",
+			ref, ref.Resource.GroupResource, strings.Join(ref.Resource.Versions, " or ")).
+			WithFix("Install its CRD or enable its API, or use another source")
+	case apierrors.IsNotFound(err):
+		return notFound(ref)
+	case apierrors.IsForbidden(err):
+		return sources.Refuse(sources.ReasonForbidden, "Reading %s is forbidden", ref).
+			WithFix("Grant get, list and watch on it; for a Secret, the chart's secretAccess does that")
+	}
+	return errors.Wrapf(err, "reading %s", ref)
+}
+
+func notFound(ref sources.Ref) error {
+	return sources.Refuse(sources.ReasonNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
+}

@@ -1,0 +1,222 @@
+package watch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// ErrPending is the error of an object whose first read is under way. Its readers are woken when that ends.
+var ErrPending = errors.New("the object has not been read yet")
+
+// Limits bounds the objects that a Pool watches.
+type Limits struct {
+	// Total bounds them all.
+	Total int
+	// PerTenant bounds those watched on behalf of one namespace.
+	PerTenant int
+}
+
+// Pool watches single objects by name. A watch is shared by all the readers of its object and
+// ends when the last one lets go, so objects that nobody refers to cost nothing.
+type Pool struct {
+	logger  klog.Logger
+	live    *Live
+	limits  Limits
+	running sync.WaitGroup
+	outage  outage
+
+	mu      sync.Mutex
+	watches map[sources.Ref]*shared
+	tenants map[string]map[sources.Ref]int // how many of a tenant's readers hold each object
+	waiting sets.Set[*Reader]              // the readers that a limit turned away
+}
+
+// shared is one watch and its latest result. The Pool's lock guards it.
+type shared struct {
+	stop    context.CancelFunc
+	readers sets.Set[*Reader]
+
+	object  *sources.Object
+	err     error
+	changed time.Time
+}
+
+// NewPool returns an empty pool.
+func NewPool(live *Live, limits Limits) *Pool {
+	return &Pool{
+		live:    live,
+		limits:  limits,
+		watches: map[sources.Ref]*shared{},
+		tenants: map[string]map[sources.Ref]int{},
+		waiting: sets.New[*Reader](),
+	}
+}
+
+// SetLogger must be called before any reader is used.
+func (p *Pool) SetLogger(logger klog.Logger) {
+	p.logger = logger
+}
+
+// Close ends the watches and waits for them. No reader may be in use.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	for _, watch := range p.watches {
+		watch.stop()
+	}
+	p.mu.Unlock()
+	p.running.Wait()
+}
+
+// Len returns the number of objects being watched.
+func (p *Pool) Len() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.watches)
+}
+
+// acquire makes reader a holder of the watch on ref, which it does not hold yet.
+func (p *Pool) acquire(reader *Reader, ref sources.Ref) error {
+	if err := p.admit(reader.tenant, ref); err != nil {
+		p.waiting.Insert(reader)
+		return err
+	}
+	if p.watches[ref] == nil {
+		// A watch outlives the call that starts it.
+		ctx, stop := context.WithCancel(klog.NewContext(context.Background(), p.logger))
+		watch := &shared{stop: stop, readers: sets.New[*Reader](), err: ErrPending}
+		p.watches[ref] = watch
+		p.running.Go(func() { p.follow(ctx, ref, watch) })
+	}
+	p.watches[ref].readers.Insert(reader)
+	if reader.tenant != "" {
+		if p.tenants[reader.tenant] == nil {
+			p.tenants[reader.tenant] = map[sources.Ref]int{}
+		}
+		p.tenants[reader.tenant][ref]++
+	}
+	return nil
+}
+
+func (p *Pool) release(reader *Reader, ref sources.Ref) {
+	delete(reader.held, ref)
+	if held := p.tenants[reader.tenant]; held != nil {
+		if held[ref]--; held[ref] == 0 {
+			delete(held, ref)
+		}
+		if len(held) == 0 {
+			delete(p.tenants, reader.tenant)
+		}
+	}
+	if watch := p.watches[ref]; watch.readers.Delete(reader).Len() == 0 {
+		watch.stop()
+		delete(p.watches, ref)
+	}
+}
+
+// admit applies the limits. The cluster's own targets take room from tenants when there is no other.
+func (p *Pool) admit(tenant string, ref sources.Ref) error {
+	if held := p.tenants[tenant]; tenant != "" && held[ref] == 0 && len(held) >= p.limits.PerTenant {
+		return sources.Refuse(sources.ReasonLimitReached, "%s is not watched: the targets in namespace %s have reached their limit of %d source objects", ref, tenant, p.limits.PerTenant).
+			WithFix("Share sources between targets, or raise --max-watches-per-namespace")
+	}
+	if p.watches[ref] != nil || len(p.watches) < p.limits.Total || tenant == "" && p.evict() {
+		return nil
+	}
+	return sources.Refuse(sources.ReasonLimitReached, "%s is not watched: the injector has reached its limit of %d source objects", ref, p.limits.Total).
+		WithFix("Share sources between targets, or raise --max-watches")
+}
+
+// evict ends one watch that only tenants hold, and reports whether there was one.
+func (p *Pool) evict() bool {
+	for _, held := range p.tenants {
+		for ref := range held {
+			if watch := p.watches[ref]; watch.tenantsOnly() {
+				for reader := range watch.readers {
+					p.release(reader, ref)
+					reader.wake()
+				}
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *shared) tenantsOnly() bool {
+	for reader := range s.readers {
+		if reader.tenant == "" {
+			return false
+		}
+	}
+	return true
+}
+
+// follow keeps watch current until ctx ends.
+func (p *Pool) follow(ctx context.Context, ref sources.Ref, watch *shared) {
+	follower := follower{live: p.live, ref: ref, publish: func(object *sources.Object, err error) { p.publish(watch, object, err) }}
+	backoff := kube.Backoff()
+	var denial kube.Denial
+	defer p.outage.forget(watch)
+
+	for ctx.Err() == nil {
+		started := time.Now()
+		err := follower.list(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if !denial.Doubt(err, time.Now()) {
+			p.record(ctx, ref, watch, err)
+		}
+		if err == nil {
+			for err == nil {
+				err = follower.watch(ctx)
+			}
+			klog.FromContext(ctx).V(4).Info("Watch ended", "source", ref.String(), "err", err)
+			if time.Since(started) > time.Minute {
+				backoff = kube.Backoff()
+			}
+		}
+		p.outage.pause(ctx, watch, backoff.Step())
+	}
+}
+
+// record takes note of how a list ended.
+func (p *Pool) record(ctx context.Context, ref sources.Ref, watch *shared, err error) {
+	err = explain(ref, err)
+	switch {
+	case err == nil:
+		p.outage.answered(ctx, watch)
+	case sources.AsRefusal(err) != nil:
+		p.outage.answered(ctx, watch)
+		p.publish(watch, nil, err)
+	default:
+		p.outage.failed(ctx, watch, err)
+		// An outage says nothing about the object, so what was known stands.
+		p.mu.Lock()
+		known := watch.err == nil || sources.AsRefusal(watch.err) != nil
+		p.mu.Unlock()
+		if !known {
+			p.publish(watch, nil, err)
+		}
+	}
+}
+
+func (p *Pool) publish(watch *shared, object *sources.Object, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil && watch.err != nil && err.Error() == watch.err.Error() {
+		return
+	}
+	watch.object, watch.err, watch.changed = object, err, time.Now()
+	for reader := range watch.readers {
+		reader.wake()
+	}
+}

@@ -1,0 +1,86 @@
+package watch
+
+import (
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// entry carries a reduced object through a reflector, which needs a name to go with it.
+type entry[T any] struct {
+	metav1.PartialObjectMetadata
+	item *T
+}
+
+// entry reduces an object, unless that has been done.
+func (c *Cache[T]) entry(object client.Object) *entry[T] {
+	if reduced, ok := object.(*entry[T]); ok {
+		return reduced
+	}
+	reduced := &entry[T]{item: c.reduce(object)}
+	reduced.Namespace, reduced.Name = object.GetNamespace(), object.GetName()
+	return reduced
+}
+
+// store is the side of a Cache that a reflector writes to.
+type store[T any] struct {
+	cache  *Cache[T]
+	synced func()
+}
+
+var _ toolscache.TransformingStore = store[struct{}]{}
+
+func (s store[T]) entry(value any) (*entry[T], error) {
+	object, ok := value.(client.Object)
+	if !ok {
+		return nil, errors.Errorf("a watch delivered a %T", value)
+	}
+	return s.cache.entry(object), nil
+}
+
+// Transformer reduces the objects of a streaming list as they arrive, not when the list is complete.
+func (s store[T]) Transformer() toolscache.TransformFunc {
+	return func(value any) (any, error) { return s.entry(value) }
+}
+
+func (s store[T]) Add(value any) error {
+	return s.Update(value)
+}
+
+func (s store[T]) Update(value any) error {
+	entry, err := s.entry(value)
+	if err == nil {
+		s.cache.set(client.ObjectKeyFromObject(entry), entry.item)
+	}
+	return err
+}
+
+func (s store[T]) Delete(value any) error {
+	entry, err := s.entry(value)
+	if err == nil {
+		s.cache.set(client.ObjectKeyFromObject(entry), nil)
+	}
+	return err
+}
+
+func (s store[T]) Replace(values []any, _ string) error {
+	items := map[types.NamespacedName]*T{}
+	for _, value := range values {
+		entry, err := s.entry(value)
+		if err != nil {
+			return err
+		}
+		if entry.item != nil {
+			items[client.ObjectKeyFromObject(entry)] = entry.item
+		}
+	}
+	s.cache.replace(items)
+	s.synced()
+	return nil
+}
+
+func (store[T]) Resync() error {
+	return nil
+}
