@@ -1,0 +1,141 @@
+// Package injector keeps the CA fields of Kubernetes objects in step with the sources that their
+// annotations name. [Run] is all that an embedding program needs. A program with several replicas
+// runs an [Injector] on each, and calls [Injector.Lead] on one at a time.
+package injector
+
+import (
+	"context"
+
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/watch"
+)
+
+// Run injects until ctx ends, as the only replica. It logs to the logger in ctx.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	injector, err := New(config, options)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return injector.Run(ctx) })
+	group.Go(func() error { injector.Lead(ctx); return nil })
+	return errors.WithStack(group.Wait())
+}
+
+// Injector watches targets and their sources. It writes only while it leads.
+type Injector struct {
+	options     Options
+	client      *kube.Client
+	planner     *planner
+	live        *watch.Live
+	pool        *watch.Pool
+	controllers []*controller
+
+	term    term
+	traffic traffic
+	events  *events
+	metrics *metrics
+}
+
+// New validates options and makes no request.
+func New(config *rest.Config, options Options) (*Injector, error) {
+	options, err := options.complete(config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kube.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+
+	i := &Injector{options: options, client: client, planner: newPlanner(options), live: watch.NewLive(client)}
+	i.pool = watch.NewPool(i.live, watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
+	for _, kind := range options.Kinds {
+		i.controllers = append(i.controllers, newController(i, kind))
+	}
+	if i.events, err = newEvents(client, &i.term, &i.traffic); err != nil {
+		return nil, err
+	}
+	i.metrics = newMetrics(i)
+	if options.Metrics != nil {
+		if err := options.Metrics.Register(i.metrics); err != nil {
+			return nil, errors.Wrap(err, "registering metrics")
+		}
+	}
+	return i, nil
+}
+
+// Run watches and plans until ctx ends. It may be called once. An API server that is away or
+// says no is retried, and is no reason to return.
+func (i *Injector) Run(ctx context.Context) error {
+	defer i.pool.Close()
+	defer i.events.start(ctx)()
+
+	group, ctx := errgroup.WithContext(ctx)
+	i.pool.SetLogger(klog.FromContext(ctx))
+	for _, c := range i.controllers {
+		ctx := klog.NewContext(ctx, klog.FromContext(ctx).WithValues("kind", c.kind.name))
+		group.Go(func() error { return c.watch(ctx) })
+		group.Go(func() error { return c.work(ctx) })
+	}
+	return errors.WithStack(group.Wait())
+}
+
+// Lead lets the injector write and send Events until ctx ends, and returns once it has stopped doing so.
+// It can be called again for a later term.
+func (i *Injector) Lead(ctx context.Context) {
+	i.term.begin(ctx)
+	defer i.term.end()
+	for _, c := range i.controllers {
+		c.enqueue(c.cache.Keys()...)
+	}
+	<-ctx.Done()
+}
+
+// Synced returns nil if each kind has been listed or is known to be failing.
+func (i *Injector) Synced() error {
+	var unanswered error
+	answered := false
+	for _, c := range i.controllers {
+		switch err := c.cache.Err(); {
+		case errors.Is(err, watch.ErrNotSynced):
+			return errors.Wrap(err, c.kind.name)
+		case err == nil || isUnusable(err):
+			answered = true
+		default:
+			unanswered = errors.Wrap(err, c.kind.name)
+		}
+	}
+	if !answered {
+		return unanswered // It is not one kind that is failing, but the API server.
+	}
+	return nil
+}
+
+// Settled returns nil if the injector is synced and has injected or refused every target.
+func (i *Injector) Settled() error {
+	if err := i.Synced(); err != nil {
+		return err
+	}
+	for _, c := range i.controllers {
+		if key, ok := c.unsettled(); ok {
+			return errors.Errorf("%s %s has not been injected yet", c.kind.name, displayName(key))
+		}
+	}
+	return nil
+}
+
+// Healthy returns an error only if a worker is stuck, which no failure of the cluster can cause.
+func (i *Injector) Healthy() error {
+	for _, c := range i.controllers {
+		if key, ok := c.stuck(); ok {
+			return errors.Errorf("the worker for %s %s has not finished in %s", c.kind.name, displayName(key), stuckAfter)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package injector
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// purpose is why a patch is sent.
+type purpose string
+
+const (
+	purposeBundle    purpose = "bundle"
+	purposeOwnership purpose = "ownership"
+)
+
+// writeResult is how a patch ends.
+type writeResult string
+
+const (
+	resultSuccess  writeResult = "success"
+	resultConflict writeResult = "conflict"
+	resultRejected writeResult = "rejected"
+	resultError    writeResult = "error"
+)
+
+// A target's labels avoid "namespace", which Prometheus uses for the scraped Pod's.
+func targetDesc(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{"kind", "target_namespace", "target"}, labels...), nil)
+}
+
+var (
+	statusDesc  = targetDesc("cainjector_target_status", "The state of each annotated target, and the reason if it is not injected. Always 1.", "state", "reason")
+	warningDesc = targetDesc("cainjector_target_warning", "Each warning that stands against a target. Always 1.", "reason")
+	expiryDesc  = targetDesc("cainjector_target_ca_expiry_timestamp_seconds", "When the last certificate in the target's source expires.")
+	kindDesc    = prometheus.NewDesc("cainjector_kind_watched", "1 if the targets of a kind are being watched, 0 if that fails.", []string{"kind"}, nil)
+	watchesDesc = prometheus.NewDesc("cainjector_source_watches", "The number of source objects being watched.", nil, nil)
+	leaderDesc  = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
+)
+
+// metrics reads the gauges off the controllers at each scrape, so a target's series go when it does.
+type metrics struct {
+	injector  *Injector
+	writes    *prometheus.CounterVec
+	conflicts *prometheus.CounterVec
+	delay     prometheus.Histogram
+}
+
+func newMetrics(injector *Injector) *metrics {
+	m := &metrics{
+		injector: injector,
+		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "cainjector_writes_total",
+			Help: "Patches sent to targets.",
+		}, []string{"kind", "purpose", "result"}),
+		conflicts: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "cainjector_conflicts_total",
+			Help: "Repairs of a bundle that another writer had changed.",
+		}, []string{"kind"}),
+		delay: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name:    "cainjector_injection_delay_seconds",
+			Help:    "Time from seeing a new certificate in a source to having written it to a target.",
+			Buckets: prometheus.ExponentialBuckets(0.005, 2, 14),
+		}),
+	}
+	// A counter that starts at zero has a rate from its first increment.
+	for _, kind := range injector.options.Kinds {
+		m.conflicts.WithLabelValues(kind.name)
+		for _, why := range []purpose{purposeBundle, purposeOwnership} {
+			for _, result := range []writeResult{resultSuccess, resultConflict, resultRejected, resultError} {
+				m.writes.WithLabelValues(kind.name, string(why), string(result))
+			}
+		}
+	}
+	return m
+}
+
+// observeDelay measures from when the change arrived, or for a polled source from when it was read.
+func (m *metrics) observeDelay(arrived, read time.Time) {
+	m.delay.Observe(time.Since(earliest(arrived, read)).Seconds())
+}
+
+func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
+	m.writes.Describe(descs)
+	m.conflicts.Describe(descs)
+	m.delay.Describe(descs)
+	for _, desc := range []*prometheus.Desc{statusDesc, warningDesc, expiryDesc, kindDesc, watchesDesc, leaderDesc} {
+		descs <- desc
+	}
+}
+
+func (m *metrics) Collect(series chan<- prometheus.Metric) {
+	m.writes.Collect(series)
+	m.conflicts.Collect(series)
+	m.delay.Collect(series)
+
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	gauge(watchesDesc, float64(m.injector.pool.Len()))
+	gauge(leaderDesc, oneIf(m.injector.term.active()))
+	for _, c := range m.injector.controllers {
+		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.name)
+		for key, memory := range c.snapshot() {
+			s := memory.summary.Load()
+			if s == nil {
+				continue
+			}
+			gauge(statusDesc, 1, c.kind.name, key.Namespace, key.Name, string(s.state), string(s.reason))
+			for _, reason := range s.warnings {
+				gauge(warningDesc, 1, c.kind.name, key.Namespace, key.Name, string(reason))
+			}
+			if !s.caExpiry.IsZero() {
+				gauge(expiryDesc, float64(s.caExpiry.Unix()), c.kind.name, key.Namespace, key.Name)
+			}
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

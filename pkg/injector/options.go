@@ -1,0 +1,89 @@
+package injector
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// What an Options field of the same name is taken to be when it is zero.
+const (
+	DefaultWorkers                = 4
+	DefaultResyncPeriod           = time.Hour
+	DefaultMaxWatches             = 5000
+	DefaultMaxWatchesPerNamespace = 100
+)
+
+// Options configures an injector. The zero value serves the built-in kinds from the built-in sources.
+type Options struct {
+	// Kinds lists what to inject into. Nil means BuiltinKinds.
+	Kinds []*Kind
+	// Sources lists where CAs come from, in order of precedence. Nil means sources.Builtin.
+	Sources []sources.Source
+
+	// Namespaces, unless empty, are the only ones in which sources are read.
+	Namespaces []string
+	// IgnoreNamespaces are those in which sources are never read.
+	IgnoreNamespaces []string
+
+	// Retention applies where no annotation sets one.
+	Retention bundle.Retention
+	// ReleaseOwnership names the kinds whose field ownership is given up after a write.
+	// Nil means CustomResourceDefinitions, and an empty list none.
+	ReleaseOwnership []string
+
+	// Workers is the number of targets of each kind that are handled at once.
+	Workers int
+	// ResyncPeriod is the longest time between two looks at a target.
+	ResyncPeriod time.Duration
+	// MaxWatches bounds the source objects that are watched.
+	MaxWatches int
+	// MaxWatchesPerNamespace bounds those watched on behalf of one namespace's targets.
+	MaxWatchesPerNamespace int
+
+	// Metrics, if set, is where the injector's metrics are registered.
+	Metrics prometheus.Registerer
+}
+
+// complete returns the options with their defaults filled in.
+func (o Options) complete(config *rest.Config) (Options, error) {
+	if o.Kinds == nil {
+		o.Kinds = BuiltinKinds()
+	}
+	if o.Sources == nil {
+		o.Sources = sources.Builtin(config, nil)
+	}
+	if o.ReleaseOwnership == nil {
+		o.ReleaseOwnership = []string{KindCustomResourceDefinition}
+	}
+	o.Workers = cmp.Or(o.Workers, DefaultWorkers)
+	o.ResyncPeriod = cmp.Or(o.ResyncPeriod, DefaultResyncPeriod)
+	o.MaxWatches = cmp.Or(o.MaxWatches, DefaultMaxWatches)
+	o.MaxWatchesPerNamespace = cmp.Or(o.MaxWatchesPerNamespace, DefaultMaxWatchesPerNamespace)
+
+	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 || o.ResyncPeriod < 0 {
+		return o, errors.New("the number of workers, the resync period and the watch limits must not be negative")
+	}
+	for i, kind := range o.Kinds {
+		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.resource == kind.resource }) {
+			return o, errors.Errorf("two kinds have the resource %s", kind.resource)
+		}
+	}
+	annotations := sets.New[string]()
+	for _, source := range o.Sources {
+		info := source.Info()
+		if info.Name == "" || info.Annotation == "" || annotations.Has(info.Annotation) {
+			return o, errors.Errorf("source %q needs a name and an annotation of its own", info.Name)
+		}
+		annotations.Insert(info.Annotation)
+	}
+	return o, nil
+}

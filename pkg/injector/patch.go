@@ -1,0 +1,54 @@
+package injector
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// operation is one step of a JSON patch.
+type operation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+func set(op, pointer, value string) operation {
+	encoded, _ := json.Marshal(value) // A string always encodes.
+	return operation{Op: op, Path: pointer, Value: encoded}
+}
+
+// newPatch returns the JSON patch that makes a change and removes the managedFields entries at disown.
+//
+// It is never an apply: that would make the injector a co-owner of each webhook entry,
+// and the entry's real owner could then neither remove nor rename it.
+func newPatch(t *target, c change, disown []int) []byte {
+	// A stale resource version fails with 409, which also keeps the indexes below honest.
+	// A failed test operation would give the same 422 as invalid data.
+	operations := []operation{set("replace", "/metadata/resourceVersion", t.resourceVersion)}
+
+	var created []string
+	for _, f := range c.edits {
+		if parent := f.pointer[:strings.LastIndex(f.pointer, "/")]; f.orphan && !slices.Contains(created, parent) {
+			created = append(created, parent)
+			operations = append(operations, operation{Op: "add", Path: parent, Value: json.RawMessage("{}")})
+		}
+		operations = append(operations, set("add", f.pointer, t.binding.kind.encoding.encode(f.certificates.PEM())))
+	}
+
+	switch pointer := jsonPointer("metadata", "annotations", RetiredAnnotation); {
+	case !c.reclocks:
+	case c.retired == "":
+		operations = append(operations, operation{Op: "remove", Path: pointer})
+	default:
+		operations = append(operations, set("add", pointer, c.retired))
+	}
+
+	for _, index := range slices.Backward(slices.Sorted(slices.Values(disown))) {
+		operations = append(operations, operation{Op: "remove", Path: jsonPointer("metadata", "managedFields", strconv.Itoa(index))})
+	}
+
+	body, _ := json.Marshal(operations) // So do strings and valid JSON.
+	return body
+}

@@ -1,0 +1,97 @@
+package injector
+
+import (
+	"strings"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// Status is how one target stands. Its JSON form is what `cainjector status -o json` prints.
+type Status struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Source is the name of the source, and Reference is what the annotation asks it for.
+	Source    string `json:"source,omitempty"`
+	Reference string `json:"reference,omitempty"`
+
+	State State `json:"state"`
+	// Problem is set if the target is refused or out of date.
+	Problem *sources.Refusal `json:"problem,omitempty"`
+	// Warnings are the daemon's, and Notes are found only by Inspect. Neither stops an injection.
+	Warnings []*sources.Refusal `json:"warnings,omitempty"`
+	Notes    []*sources.Refusal `json:"notes,omitempty"`
+
+	// CAExpiry is when the last certificate in the source expires.
+	CAExpiry time.Time `json:"caExpiry,omitzero"`
+	// Certificates are those in the target now. Add and Drop are what a write would change.
+	Certificates []CertificateStatus `json:"certificates,omitempty"`
+	Add          []CertificateStatus `json:"add,omitempty"`
+	Drop         []CertificateStatus `json:"drop,omitempty"`
+}
+
+// CertificateStatus describes a certificate of a target.
+type CertificateStatus struct {
+	Subject     string             `json:"subject"`
+	Fingerprint bundle.Fingerprint `json:"fingerprint"`
+	NotAfter    time.Time          `json:"notAfter"`
+	// Retired is true if the source, having been read, does not hold the certificate.
+	Retired bool `json:"retired,omitempty"`
+	// RetiredAt is known only under a finite retention.
+	RetiredAt time.Time `json:"retiredAt,omitzero"`
+}
+
+// OK reports whether the target is injected or needs nothing.
+func (s Status) OK() bool {
+	return s.State == StateInjected || s.State == StateNothingToInject
+}
+
+func newStatus(t *target, p plan, now time.Time) Status {
+	status := Status{
+		Kind:         t.binding.kind.name,
+		Namespace:    t.key.Namespace,
+		Name:         t.key.Name,
+		State:        p.state,
+		Problem:      p.refusal,
+		Warnings:     p.warnings,
+		Notes:        notes(t, p, now),
+		CAExpiry:     p.ca.Certificates.Expiry(),
+		Certificates: p.statuses(t.certificates()),
+		Add:          p.statuses(p.added),
+		Drop:         p.statuses(p.dropped),
+	}
+	if p.asked.source != nil {
+		info := p.asked.source.Info()
+		status.Source = info.Name
+		// An invalid reference could be anything, a pasted key included.
+		if quoted := text.Quote(p.asked.request.Value); !info.Switch && (strings.HasPrefix(quoted, `"`) || p.ca.Origin != "") {
+			status.Reference = p.asked.request.Value
+		}
+	}
+	if p.state == StateOutOfDate {
+		cause := "The target is not in step with " + p.ca.Origin
+		if p.scrubs {
+			cause += ", and holds PEM that is not a certificate"
+		}
+		status.Problem = sources.Refuse(ReasonWritePending, "%s", cause).
+			WithFix("If this lasts, check that the injector is running and leads, and read the target's Events")
+	}
+	return status
+}
+
+func (p plan) statuses(set bundle.Set) []CertificateStatus {
+	var statuses []CertificateStatus
+	for _, c := range set {
+		statuses = append(statuses, CertificateStatus{
+			Subject:     c.Subject,
+			Fingerprint: c.Fingerprint,
+			NotAfter:    c.NotAfter,
+			Retired:     len(p.ca.Certificates) > 0 && !p.ca.Certificates.Has(c),
+			RetiredAt:   p.policy.Retirements[c.Fingerprint],
+		})
+	}
+	return statuses
+}
