@@ -1,0 +1,14 @@
+// Command cainjector keeps the CA bundles of Kubernetes objects in step with their sources.
+package main
+
+import (
+	"os"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/cainjector/cainjector/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(signals.SetupSignalHandler(), os.Args[1:], os.Stdout, os.Stderr))
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/cainjector/cainjector/internal/version"
+)
+
+// connectionFlags say how to reach the API server.
+type connectionFlags struct {
+	kubeconfig, context string
+	qps                 float32
+	burst               int
+}
+
+func (c *connectionFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "The kubeconfig file. Without it: $KUBECONFIG, the Pod's service account, then ~/.kube/config.")
+	flags.StringVar(&c.context, "context", "", "The kubeconfig's context to use, if not its current one.")
+	flags.Float32Var(&c.qps, "kube-api-qps", 0, "Requests per second to the API server. 0 leaves throttling to the server.")
+	flags.IntVar(&c.burst, "kube-api-burst", 0, "Requests that may exceed --kube-api-qps at once. 0 means 10.")
+}
+
+// resolve returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
+func (c *connectionFlags) resolve(wrong *mistakes) (*rest.Config, string) {
+	if c.qps < 0 || c.burst < 0 {
+		wrong.addf("--kube-api-qps and --kube-api-burst must not be negative")
+	}
+
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
+	if _, err := rest.InClusterConfig(); err == nil && c.context == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+		rules.Precedence = nil // client-go would prefer ~/.kube/config to the service account.
+	}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
+
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		err = errors.New("none was found; pass --kubeconfig, set KUBECONFIG, or run in a Pod that has a service account token")
+	}
+	var namespace string
+	if err == nil {
+		namespace, _, err = loader.Namespace()
+	}
+	if err != nil {
+		wrong.add(errors.Wrap(err, "kubeconfig"))
+		return &rest.Config{}, "default"
+	}
+	config.QPS, config.Burst, config.UserAgent = c.qps, c.burst, "cainjector/"+version.Get()
+	return config, namespace
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/leaderelection"
+
+	"github.com/cainjector/cainjector/internal/daemon"
+)
+
+type electionFlags struct {
+	enabled bool
+	daemon.Election
+}
+
+func (e *electionFlags) addTo(flags *pflag.FlagSet) {
+	flags.BoolVar(&e.enabled, "leader-elect", true, "Write only while holding a lease, so that several replicas can run.")
+	flags.StringVar(&e.Namespace, "leader-election-namespace", "", "The lease's namespace. Without it, the Pod's or the kubeconfig context's.")
+	flags.StringVar(&e.Name, "leader-election-id", "cert-manager-cainjector-leader-election", "The lease's name.")
+	flags.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a silent leader.")
+	flags.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline", 10*time.Second, "How long a leader that cannot renew goes on writing.")
+	flags.DurationVar(&e.RetryPeriod, "leader-election-retry-period", 2*time.Second, "The time between attempts to take or renew the lease.")
+}
+
+// resolve returns nil if there is to be no election.
+func (e *electionFlags) resolve(ownNamespace string, wrong *mistakes) *daemon.Election {
+	if !e.enabled {
+		return nil
+	}
+	election := e.Election
+	election.Namespace = cmp.Or(e.Namespace, ownNamespace)
+	namespaces("leader-election-namespace", []string{election.Namespace}, wrong)
+	if len(validation.IsDNS1123Subdomain(e.Name)) > 0 {
+		wrong.addf("--leader-election-id: %q is not a valid name for a lease", e.Name)
+	}
+
+	positive("leader-election-retry-period", e.RetryPeriod, wrong)
+	if float64(e.RenewDeadline) <= leaderelection.JitterFactor*float64(e.RetryPeriod) {
+		wrong.addf("--leader-election-renew-deadline (%s) must be more than %v times --leader-election-retry-period (%s)", e.RenewDeadline, leaderelection.JitterFactor, e.RetryPeriod)
+	}
+	// A lease records its duration in whole seconds.
+	if e.LeaseDuration.Truncate(time.Second) <= e.RenewDeadline {
+		wrong.addf("--leader-election-lease-duration (%s), in whole seconds, must be more than --leader-election-renew-deadline (%s)", e.LeaseDuration, e.RenewDeadline)
+	}
+	return &election
+}

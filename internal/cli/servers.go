@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"crypto/tls"
+	"net"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+	cliflag "k8s.io/component-base/cli/flag"
+	netutils "k8s.io/utils/net"
+
+	"github.com/cainjector/cainjector/internal/daemon"
+)
+
+const dynamicServingPrefix = "metrics-dynamic-serving-"
+
+type serverFlags struct {
+	metrics, probes, profiler string
+	profiling                 bool
+
+	certFile, keyFile, minVersion string
+	cipherSuites                  []string
+}
+
+func (s *serverFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&s.metrics, "metrics-listen-address", ":9402", "Where to serve /metrics. 0 turns it off.")
+	flags.StringVar(&s.probes, "health-probe-bind-address", ":9403", "Where to serve /healthz and /readyz. 0 turns them off.")
+	flags.BoolVar(&s.profiling, "enable-profiling", false, "Serve Go's profiles under /debug/pprof/.")
+	flags.StringVar(&s.profiler, "profiler-address", "localhost:6060", "Where to serve profiles.")
+	flags.StringVar(&s.certFile, "metrics-tls-cert-file", "", "Serve metrics over TLS with this certificate. It is read again when it changes.")
+	flags.StringVar(&s.keyFile, "metrics-tls-private-key-file", "", "The private key of --metrics-tls-cert-file.")
+	flags.StringSliceVar(&s.cipherSuites, "metrics-tls-cipher-suites", nil, "The cipher suites for TLS 1.2 and below, by their IANA names. Without it, Go's.")
+	flags.StringVar(&s.minVersion, "metrics-tls-min-version", "", "The lowest TLS version: "+strings.Join(cliflag.TLSPossibleVersions(), ", ")+". Without it, VersionTLS12.")
+}
+
+func (s *serverFlags) resolve(config *daemon.Config, wrong *mistakes) {
+	config.MetricsAddress = address("metrics-listen-address", s.metrics, wrong)
+	config.ProbeAddress = address("health-probe-bind-address", s.probes, wrong)
+	if s.profiling {
+		config.ProfilerAddress = address("profiler-address", s.profiler, wrong)
+	}
+
+	suites, err := cliflag.TLSCipherSuites(s.cipherSuites)
+	wrong.add(errors.Wrap(err, "--metrics-tls-cipher-suites"))
+	minVersion, err := cliflag.TLSVersion(s.minVersion)
+	wrong.add(errors.Wrap(err, "--metrics-tls-min-version"))
+
+	switch {
+	case (s.certFile == "") != (s.keyFile == ""):
+		wrong.addf("--metrics-tls-cert-file and --metrics-tls-private-key-file must be given together")
+	case s.certFile != "" && config.MetricsAddress != "":
+		_, err := tls.LoadX509KeyPair(s.certFile, s.keyFile)
+		wrong.add(errors.Wrap(err, "--metrics-tls-cert-file and --metrics-tls-private-key-file"))
+		config.MetricsTLS = &daemon.TLS{CertFile: s.certFile, KeyFile: s.keyFile, CipherSuites: suites, MinVersion: minVersion}
+	}
+}
+
+// address returns "" for a server that is turned off.
+func address(flag, value string, wrong *mistakes) string {
+	if value == "0" {
+		return ""
+	}
+	_, port, err := net.SplitHostPort(value)
+	if err == nil {
+		_, err = netutils.ParsePort(port, true)
+	}
+	if err != nil {
+		wrong.addf("--%s is %q and must be HOST:PORT, :PORT or 0", flag, value)
+	}
+	return value
+}
+
+// addDynamicServingTo adds cert-manager's flags only so that they can be refused with advice.
+func addDynamicServingTo(flags *pflag.FlagSet) {
+	for _, name := range []string{"ca-secret-namespace", "ca-secret-name", "dns-names", "leaf-duration"} {
+		flags.String(dynamicServingPrefix+name, "", "")
+		flags.Lookup(dynamicServingPrefix + name).Hidden = true
+	}
+}
+
+func refuseDynamicServing(flags *pflag.FlagSet, wrong *mistakes) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if strings.HasPrefix(flag.Name, dynamicServingPrefix) {
+			wrong.addf("--%s (metricsTLSConfig.dynamic) is not supported, because cainjector issues no certificates; "+
+				"mount one and use --metrics-tls-cert-file and --metrics-tls-private-key-file", flag.Name)
+		}
+	})
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/wait"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+const statusHelp = `Show how each annotated target stands with its source, and how to fix what is wrong.
+
+It runs the daemon's own plan from live reads and writes nothing, so it needs no daemon. Give it
+the same injection flags as the daemon. A namespaced target is named KIND/NAMESPACE/NAME.
+
+Exit status: 0 if every target is injected or needs nothing, 1 if not, 2 if the command failed.
+
+Examples:
+  cainjector status
+  cainjector status crd/widgets.example.com -o wide
+  cainjector status --wait --timeout=2m`
+
+// waitPeriod is the pause between two passes of --wait.
+const waitPeriod = time.Second
+
+type statusFlags struct {
+	commonFlags
+	output  string
+	wait    bool
+	timeout time.Duration
+}
+
+func newStatusCommand() *cobra.Command {
+	var (
+		s      statusFlags
+		groups cliflag.NamedFlagSets
+	)
+	flags := groups.FlagSet("status")
+	flags.StringVarP(&s.output, "output", "o", "", "The format: wide, json or yaml. Without it, a table.")
+	flags.BoolVar(&s.wait, "wait", false, "Wait until the targets are injected.")
+	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take, waiting included.")
+	s.addTo(&groups)
+
+	cmd := &cobra.Command{Use: "status [KIND/NAME...]", Long: statusHelp}
+	setUp(cmd, groups, func(args []string, wrong *mistakes) error { return s.run(cmd, args, wrong) })
+	return cmd
+}
+
+func (s *statusFlags) run(cmd *cobra.Command, args []string, wrong *mistakes) error {
+	env := s.resolve(cmd.Flags(), wrong)
+	named := parseTargets(args, env.options.Kinds, wrong)
+	positive("timeout", s.timeout, wrong)
+	printReport, known := printers[s.output]
+	if !known {
+		wrong.addf("--output is %q and must be wide, json or yaml", s.output)
+	}
+	if err := wrong.err(); err != nil {
+		return err
+	}
+	if err := s.startLogging(); err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
+	defer cancel()
+	inspect := func(ctx context.Context) (report, error) {
+		statuses, err := injector.Inspect(ctx, env.config, env.options, named...)
+		return newReport(statuses), err
+	}
+	if s.wait {
+		inspect = waiting(inspect, terminalOnly(cmd.ErrOrStderr()))
+	}
+	result, err := inspect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := printReport(cmd.OutOrStdout(), result, time.Now()); err != nil {
+		return errors.Wrap(err, "printing")
+	}
+	if result.OK {
+		return nil
+	}
+	if s.wait {
+		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
+	}
+	return errReported
+}
+
+type inspector func(context.Context) (report, error)
+
+// waiting repeats inspect until all is well or the context ends, and then gives the last answer.
+func waiting(inspect inspector, progress io.Writer) inspector {
+	const clearLine = "\r\x1b[K"
+	return func(ctx context.Context) (last report, lastErr error) {
+		defer fmt.Fprint(progress, clearLine)
+		started, answered := time.Now(), false
+		// The last answer says more than the poll's own error, which is only that time ran out.
+		_ = wait.PollUntilContextCancel(ctx, waitPeriod, true, func(ctx context.Context) (bool, error) {
+			result, err := inspect(ctx)
+			if deadline, _ := ctx.Deadline(); err != nil && answered && (ctx.Err() != nil || time.Now().After(deadline)) {
+				return true, nil
+			}
+			last, lastErr, answered = result, err, true
+			state := result.progress()
+			if err != nil {
+				state = "the cluster cannot be read"
+			}
+			fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
+			return err == nil && result.OK, nil
+		})
+		return last, lastErr
+	}
+}
+
+func terminalOnly(w io.Writer) io.Writer {
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return w
+	}
+	return io.Discard
+}
+
+// parseTargets reads KIND/NAME and KIND/NAMESPACE/NAME.
+func parseTargets(args []string, kinds []*injector.Kind, wrong *mistakes) []injector.TargetRef {
+	var refs []injector.TargetRef
+	for _, arg := range args {
+		parts := strings.Split(arg, "/")
+		if len(parts) < 2 || len(parts) > 3 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || len(content.IsPathSegmentName(part)) > 0 }) {
+			wrong.addf("%q is not KIND/NAME or KIND/NAMESPACE/NAME", arg)
+			continue
+		}
+		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *injector.Kind) bool { return !kind.HasName(parts[0]) })
+		if len(matches) != 1 {
+			wrong.addf("%q must name exactly one of the enabled kinds: %s", parts[0], strings.Join(kindNames(kinds), ", "))
+			continue
+		}
+		ref := injector.TargetRef{Kind: matches[0], Name: parts[len(parts)-1]}
+		if len(parts) == 3 {
+			ref.Namespace = parts[1]
+		}
+		if !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}

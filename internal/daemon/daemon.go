@@ -1,0 +1,117 @@
+// Package daemon runs the injector as a process: beside leader election, probes and metrics.
+package daemon
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/version"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+// shutdownTimeout is well within Kubernetes' default grace period of 30 s.
+const shutdownTimeout = 10 * time.Second
+
+// Config is what the daemon runs with. An empty address turns its server off.
+type Config struct {
+	REST     *rest.Config
+	Injector injector.Options
+	// Election is nil for a replica that always leads.
+	Election *Election
+
+	MetricsAddress  string
+	MetricsTLS      *TLS
+	ProbeAddress    string
+	ProfilerAddress string
+}
+
+// Run returns nil after ctx ends, or the first error that no retry can mend.
+func Run(ctx context.Context, config Config) error {
+	klog.FromContext(ctx).Info("Starting cainjector", "version", version.Get(), "server", config.REST.Host)
+	parts, err := assemble(ctx, config)
+	if err != nil {
+		return err
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	for _, part := range parts {
+		group.Go(func() error { return part(ctx) })
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- group.Wait() }()
+
+	<-ctx.Done()
+	klog.FromContext(ctx).Info("Shutting down")
+	select {
+	case err := <-stopped:
+		return err
+	case <-time.After(shutdownTimeout):
+		return errors.Wrapf(context.Cause(ctx), "shutdown did not finish in %s", shutdownTimeout)
+	}
+}
+
+// part runs until its context ends.
+type part func(context.Context) error
+
+// assemble does all that can fail for good, so that a mistake shows before anything is written.
+func assemble(ctx context.Context, config Config) ([]part, error) {
+	config.Injector.Metrics = metrics.Registry
+	core, err := injector.New(config.REST, config.Injector)
+	if err != nil {
+		return nil, err
+	}
+	if err := metrics.Registry.Register(buildInfo()); err != nil {
+		return nil, errors.Wrap(err, "registering metrics")
+	}
+
+	ready := &readiness{injector: core}
+	lead := func(ctx context.Context) error { core.Lead(ctx); return nil }
+	if config.Election != nil {
+		if ready.lease, err = newLease(config.REST, *config.Election); err != nil {
+			return nil, err
+		}
+		lead = func(ctx context.Context) error { return config.Election.run(ctx, ready.lease, core.Lead) }
+	}
+
+	servers, err := listen(ctx, config, probes(core.Healthy, ready.check))
+	if err != nil {
+		return nil, err
+	}
+	return append(servers, core.Run, lead, func(ctx context.Context) error { return logServerVersion(ctx, config.REST) }), nil
+}
+
+func buildInfo() prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name:        "cainjector_build_info",
+		Help:        "The version of this build. Always 1.",
+		ConstLabels: prometheus.Labels{"version": version.Get(), "goversion": runtime.Version()},
+	}, func() float64 { return 1 })
+}
+
+// logServerVersion asks until the API server answers. The controllers report why it does not.
+func logServerVersion(ctx context.Context, config *rest.Config) error {
+	client, err := kube.NewClient(config)
+	if err != nil {
+		return err
+	}
+	for backoff := kube.Backoff(); ; {
+		if serverVersion, err := client.Version(ctx); err == nil {
+			klog.FromContext(ctx).Info("Connected to the API server", "serverVersion", serverVersion)
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(backoff.Step()):
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/klog/v2"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+// maxLeaseTimeout bounds a request for the lease, whatever the renew deadline.
+const maxLeaseTimeout = 5 * time.Second
+
+// lease is a lock that remembers what the elector only logs: who holds it, and why it cannot be had.
+type lease struct {
+	resourcelock.Interface
+	logger klog.Logger
+
+	mu            sync.Mutex
+	record        resourcelock.LeaderElectionRecord
+	renewed       bool // the holder has been seen to renew, whatever its clock says
+	reads, writes attempts
+	usurped       func()
+}
+
+// attempts is how one sort of request has been faring.
+type attempts struct {
+	err    error
+	denial kube.Denial
+}
+
+func newLease(config *rest.Config, election Election) (*lease, error) {
+	// A client of its own, so that neither throttled work nor one hung request can cost the lease.
+	config = rest.CopyConfig(config)
+	config.QPS, config.Timeout = -1, min(election.RenewDeadline/2, maxLeaseTimeout)
+	client, err := coordinationv1.NewForConfig(config)
+	if err != nil {
+		return nil, errors.Wrap(err, "making a client for the lease")
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, errors.Wrap(err, "naming this replica")
+	}
+	return &lease{Interface: &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
+		Client:     client,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+	}}, nil
+}
+
+// Get returns errors as they are, because the elector tests them.
+func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	switch {
+	case err == nil:
+		l.note(ctx, &l.reads, nil)
+		l.observe(*record)
+	case apierrors.IsNotFound(err):
+		l.note(ctx, &l.reads, nil)
+	default:
+		l.note(ctx, &l.reads, err)
+	}
+	return record, raw, err
+}
+
+func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.wrote(ctx, record, l.Interface.Create(ctx, record))
+}
+
+func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.wrote(ctx, record, l.Interface.Update(ctx, record))
+}
+
+func (l *lease) wrote(ctx context.Context, record resourcelock.LeaderElectionRecord, err error) error {
+	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) { // Losing a race is no failure.
+		l.note(ctx, &l.writes, err)
+	}
+	if err == nil {
+		l.observe(record)
+	}
+	return err
+}
+
+// note logs a failure when it begins or changes.
+func (l *lease) note(ctx context.Context, a *attempts, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if errors.Is(ctx.Err(), context.Canceled) || a.denial.Doubt(err, time.Now()) {
+		return
+	}
+	if err != nil && (a.err == nil || apierrors.ReasonForError(err) != apierrors.ReasonForError(a.err)) {
+		l.logger.Error(l.explain(err), "Cannot use the lease; retrying")
+	}
+	a.err = err
+}
+
+func (l *lease) explain(err error) error {
+	if apierrors.IsForbidden(err) {
+		return errors.Wrapf(err, "the lease %s is forbidden; grant create on leases and get and update on this one, or correct --leader-election-namespace and --leader-election-id", l.Describe())
+	}
+	return errors.Wrapf(err, "the lease %s cannot be used", l.Describe())
+}
+
+func (l *lease) observe(record resourcelock.LeaderElectionRecord) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.record
+	l.record = record
+	l.renewed = record.HolderIdentity == before.HolderIdentity && !record.RenewTime.Equal(&before.RenewTime)
+	if record.HolderIdentity == "" || record.HolderIdentity == l.Identity() {
+		return
+	}
+
+	if l.renewed {
+		l.writes = attempts{} // A standby does not write, so it would never learn that it may.
+	}
+	if record.HolderIdentity != before.HolderIdentity {
+		l.logger.Info("Standing by", "holder", record.HolderIdentity)
+	}
+	if l.usurped != nil {
+		l.usurped()
+	}
+}
+
+// onUsurped sets what to call when the lease is seen to have another holder.
+func (l *lease) onUsurped(usurped func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.usurped = usurped
+}
+
+// forbidden returns why this replica can never lead, or nil.
+func (l *lease) forbidden() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, err := range []error{l.reads.err, l.writes.err} {
+		if apierrors.IsForbidden(err) {
+			return l.explain(err)
+		}
+	}
+	return nil
+}
+
+// standing reports whether another replica that seems alive holds the lease. If nobody does, the error says why not.
+func (l *lease) standing(now time.Time) (standby bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	expiry := l.record.RenewTime.Add(time.Duration(l.record.LeaseDurationSeconds) * time.Second)
+	switch holder := l.record.HolderIdentity; {
+	case holder == l.Identity():
+		return false, nil
+	case holder != "" && (l.renewed || now.Before(expiry)):
+		return true, nil
+	case l.reads.err != nil:
+		return false, l.explain(l.reads.err)
+	case l.writes.err != nil:
+		return false, l.explain(l.writes.err)
+	}
+	return false, errors.Errorf("no replica holds the lease %s yet", l.Describe())
+}
+
+// release hands the lease over at once, if a fresh read shows that it is still ours.
+func (l *lease) release(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, maxLeaseTimeout)
+	defer cancel()
+	for {
+		record, _, err := l.Interface.Get(ctx)
+		if apierrors.IsNotFound(err) || err == nil && record.HolderIdentity != l.Identity() {
+			return nil
+		} else if err != nil {
+			return errors.WithStack(err)
+		}
+		record.HolderIdentity, record.LeaseDurationSeconds, record.RenewTime = "", 1, metav1.Now()
+		// A renewal that was cancelled in flight can still land in between.
+		if err := l.Interface.Update(ctx, *record); !apierrors.IsConflict(err) {
+			return errors.WithStack(err)
+		}
+	}
+}
