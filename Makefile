@@ -1,0 +1,85 @@
+# Tools are fetched or built into .tools, and products into bin. Git ignores both.
+TOOLS := $(CURDIR)/.tools/bin
+
+KUBERNETES_VERSION := 1.34.3
+
+VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
+	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")
+IMAGE ?= cainjector:$(VERSION)
+CONTAINER_TOOL ?= $(firstword $(foreach tool,docker podman buildah,$(shell command -v $(tool))))
+PROMTOOL ?= promtool
+
+CONTROL_PLANE := $(TOOLS)/etcd $(if $(KUBEBUILDER_ASSETS),,$(TOOLS)/kube-apiserver)
+
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+.PHONY: help build image demo test test-alerts lint check soak fuzz flakes bench tools clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/cainjector
+	CGO_ENABLED=0 go build -trimpath -o bin/cainjector \
+		-ldflags '-s -w -X github.com/cainjector/cainjector/internal/version.stamp=$(VERSION)' ./cmd/cainjector
+
+image: ## Build IMAGE with docker, podman or buildah; IMAGE_FLAGS adds arguments
+	$(if $(CONTAINER_TOOL),,$(error make image needs docker, podman or buildah))
+	$(CONTAINER_TOOL) build --tag '$(IMAGE)' --build-arg 'VERSION=$(VERSION)' \
+		--build-arg "REVISION=$$(git rev-parse HEAD 2>/dev/null)" $(IMAGE_FLAGS) .
+
+demo: build $(CONTROL_PLANE) ## Show an injection and a rotation on a real API server
+	go run ./test/demo -binary bin/cainjector
+
+test: tools ## Run the unit and end-to-end tests
+	go test -race -count=1 -timeout=30m ./...
+
+test-alerts: $(TOOLS)/helm ## Test the chart's alerts; needs promtool
+	$(TOOLS)/helm template cainjector deploy/helm --namespace cainjector --set metrics.prometheusRule.enabled=true \
+		--show-only templates/prometheusrule.yaml | sed -n '/^  groups:/,$$p' > .tools/alerts.yaml
+	$(PROMTOOL) check rules .tools/alerts.yaml
+	$(PROMTOOL) test rules test/alerts/alerts_test.yaml
+
+lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
+	go vet ./...
+	$(TOOLS)/golangci-lint run
+
+check: lint test test-alerts ## Run all that CI runs
+
+soak: $(CONTROL_PLANE) ## Run 100 rotations under load, and churn thousands of targets
+	go test -count=1 -timeout=60m -v -run '^TestSoak' ./test/e2e -args -soak
+
+FUZZ_TIME ?= 30s
+fuzz: ## Run each fuzz target for FUZZ_TIME
+	@set -e; for package in $$(go list ./pkg/...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package; done; done
+
+RUN ?= .
+flakes: tools ## Repeat the tests that match RUN until one fails, at most 10 times
+	go test -race -count=10 -failfast -timeout=0 -run '$(RUN)' ./...
+
+bench: build $(CONTROL_PLANE) ## Measure memory and API load; PEER=path adds cert-manager's cainjector
+	go run ./test/bench -binary bin/cainjector $(if $(PEER),-peer '$(PEER)') $(BENCH_FLAGS)
+
+tools: $(CONTROL_PLANE) $(TOOLS)/helm ## Fetch and build what the tests need
+
+clean: ## Remove the tools and products
+	if [ -d .tools ]; then chmod -R u+w .tools; fi
+	rm -rf .tools bin
+
+# Each Go tool is pinned in a module of its own, so that none moves another's dependencies.
+$(TOOLS)/%: tools/%/go.mod tools/%/go.sum
+	CGO_ENABLED=0 go -C tools/$* build -trimpath -o $@ $$(sed -n 's/^tool //p' $<)
+	@touch $@
+
+ifneq ($(shell command -v micromamba),)
+$(TOOLS)/kube-apiserver:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/kubernetes --override-channels --channel conda-forge \
+		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION)
+	mkdir -p $(TOOLS)
+	ln -sf ../kubernetes/bin/kubectl ../kubernetes/bin/kube-apiserver $(TOOLS)
+else
+# setup-envtest does not publish every patch release, so it picks the newest of the minor one.
+$(TOOLS)/kube-apiserver: | $(TOOLS)/setup-envtest
+	assets=$$($(TOOLS)/setup-envtest use $(basename $(KUBERNETES_VERSION)).x --bin-dir $(CURDIR)/.tools/envtest -p path) && \
+		ln -sf "$$assets/kubectl" "$$assets/kube-apiserver" $(TOOLS)
+endif

@@ -1,0 +1,107 @@
+// Package pki makes certificates for tests. The product does not link it.
+package pki
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/hex"
+	"encoding/pem"
+	"net"
+	"time"
+)
+
+// Pair is a certificate and its private key.
+type Pair struct {
+	*x509.Certificate
+	key *ecdsa.PrivateKey
+}
+
+// NewCA returns a CA that is valid for a year.
+func NewCA(name string) *Pair {
+	return NewCABetween(name, time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0))
+}
+
+// NewCABetween returns a CA with the given validity.
+func NewCABetween(name string, notBefore, notAfter time.Time) *Pair {
+	return sign(nil, &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotBefore: notBefore, NotAfter: notAfter,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	})
+}
+
+// SelfSigned returns a serving certificate that signs itself and is no CA.
+func SelfSigned(hosts ...string) *Pair {
+	return sign(nil, leaf(hosts))
+}
+
+// Issue returns a serving certificate for names and addresses.
+func (p *Pair) Issue(hosts ...string) *Pair {
+	return sign(p, leaf(hosts))
+}
+
+func leaf(hosts []string) *x509.Certificate {
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: hosts[0]}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 3, 0),
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return template
+}
+
+func sign(issuer *Pair, template *x509.Certificate) *Pair {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	if issuer == nil {
+		issuer = &Pair{Certificate: template, key: key}
+	}
+	der := must(x509.CreateCertificate(rand.Reader, template, issuer.Certificate, key.Public(), issuer.key))
+	return &Pair{Certificate: must(x509.ParseCertificate(der)), key: key}
+}
+
+// must is for calls that fail only if this package is wrong.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// PEM returns the certificate.
+func (p *Pair) PEM() string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.Raw}))
+}
+
+// KeyPEM returns the private key.
+func (p *Pair) KeyPEM() string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(p.key))}))
+}
+
+// Fingerprint returns the certificate's SHA-256 digest in hexadecimal.
+func (p *Pair) Fingerprint() string {
+	digest := sha256.Sum256(p.Raw)
+	return hex.EncodeToString(digest[:])
+}
+
+// TLS returns the pair as a server presents it.
+func (p *Pair) TLS() *tls.Certificate {
+	return &tls.Certificate{Certificate: [][]byte{p.Raw}, PrivateKey: p.key}
+}
+
+// Bundle returns the certificates one after another.
+func Bundle(pairs ...*Pair) string {
+	var bundle []byte
+	for _, pair := range pairs {
+		bundle = append(bundle, pair.PEM()...)
+	}
+	return string(bundle)
+}

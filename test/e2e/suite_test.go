@@ -1,0 +1,169 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+// patience is how long a condition is waited for. It is no measure of speed: only a failure reaches it.
+const patience = 2 * time.Minute
+
+var (
+	// A control plane takes a core to start and 300 MB to run.
+	starting, running = make(chan struct{}, 2), make(chan struct{}, 8)
+	names             atomic.Int64
+)
+
+// suite is one test's view of a control plane.
+type suite struct {
+	*testing.T
+	cluster *cluster.Cluster
+	// name is the test's own, both as a namespace and for cluster-scoped objects.
+	name string
+}
+
+// newSuite starts a control plane for a top-level test. An injector serves a whole
+// cluster, so subtests either share one injector or run one after another.
+func newSuite(t *testing.T, serverFlags map[string]string) *suite {
+	t.Parallel()
+	running <- struct{}{}
+	t.Cleanup(func() { <-running })
+
+	starting <- struct{}{}
+	c, err := cluster.Start(t.Context(), serverFlags)
+	<-starting
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := c.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return (&suite{cluster: c}).on(t)
+}
+
+func (s *suite) on(t *testing.T) *suite {
+	child := &suite{T: t, cluster: s.cluster, name: uniqueName()}
+	child.must(s.cluster.Create(t.Context(), fixture.Namespace(child.name)))
+	return child
+}
+
+func uniqueName() string {
+	return fmt.Sprintf("t%04d", names.Add(1))
+}
+
+// step runs a subtest and waits for it.
+func (s *suite) step(name string, test func(*suite)) {
+	s.Run(name, func(t *testing.T) { test(s.on(t)) })
+}
+
+// parallel runs a subtest beside its siblings.
+func (s *suite) parallel(name string, test func(*suite)) {
+	s.Run(name, func(t *testing.T) {
+		t.Parallel()
+		test(s.on(t))
+	})
+}
+
+func (s *suite) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+// eventually waits until check returns nil, and otherwise fails with its last error.
+func (s *suite) eventually(check func() error) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	defer cancel()
+	var last error
+	delay := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Steps: 100, Cap: 500 * time.Millisecond}.DelayFunc()
+	if delay.Until(ctx, true, true, func(context.Context) (bool, error) { last = check(); return last == nil, nil }) != nil {
+		s.Fatalf("still after %s: %v", patience, last)
+	}
+}
+
+// create makes objects, and deletes them when the test ends.
+func (s *suite) create(objects ...client.Object) {
+	s.Helper()
+	for _, object := range objects {
+		object.SetResourceVersion("")
+		object.SetUID("")
+		object.SetManagedFields(nil)
+		// A CRD takes a moment to be served.
+		s.must(retry.OnError(wait.Backoff{Duration: 200 * time.Millisecond, Steps: 300}, func(err error) bool {
+			return meta.IsNoMatchError(err) || client.IgnoreNotFound(err) == nil
+		}, func() error { return s.cluster.Create(s.Context(), object) }))
+		s.Cleanup(func() { _ = s.cluster.Delete(context.Background(), object) })
+	}
+}
+
+func (s *suite) delete(objects ...client.Object) {
+	s.Helper()
+	for _, object := range objects {
+		s.must(s.cluster.Delete(s.Context(), object))
+	}
+}
+
+// refresh reads an object again.
+func (s *suite) refresh(object client.Object) error {
+	return s.cluster.Get(s.Context(), client.ObjectKeyFromObject(object), object)
+}
+
+// update changes the latest version of an object.
+func (s *suite) update(object client.Object, change func(), options ...client.UpdateOption) {
+	s.Helper()
+	s.must(retry.RetryOnConflict(wait.Backoff{Duration: 10 * time.Millisecond, Steps: 100}, func() error {
+		if err := s.refresh(object); err != nil {
+			return err
+		}
+		change()
+		return s.cluster.Update(s.Context(), object, options...)
+	}))
+}
+
+// annotate sets an annotation, or removes it if value is empty.
+func (s *suite) annotate(object client.Object, key, value string) {
+	s.Helper()
+	annotations := map[string]*string{key: nil}
+	if value != "" {
+		annotations[key] = &value
+	}
+	patch, err := json.Marshal(annotations)
+	s.must(err)
+	s.must(s.cluster.Patch(s.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, patch))))
+}
+
+// file writes a file that lasts as long as the test.
+func (s *suite) file(name, content string) string {
+	s.Helper()
+	path := filepath.Join(s.TempDir(), name)
+	s.must(os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// unless returns an error unless ok.
+func unless(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return errors.Errorf(format, args...)
+}
