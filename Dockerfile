@@ -1,0 +1,27 @@
+ARG BUILDER_IMAGE=golang:1.26
+
+# Go cross-compiles, so no platform is emulated.
+FROM --platform=$BUILDPLATFORM $BUILDER_IMAGE AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY cmd cmd
+COPY internal internal
+COPY pkg pkg
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /cainjector \
+    -ldflags "-s -w -X github.com/cainjector/cainjector/internal/version.stamp=$VERSION" ./cmd/cainjector
+
+FROM scratch
+ARG VERSION REVISION
+LABEL org.opencontainers.image.title="cainjector" \
+      org.opencontainers.image.description="Keeps the CA bundles of webhooks, APIServices and CRDs in step with their CA" \
+      org.opencontainers.image.source="https://github.com/cainjector/cainjector" \
+      org.opencontainers.image.licenses="Apache-2.0" \
+      org.opencontainers.image.version="$VERSION" \
+      org.opencontainers.image.revision="$REVISION"
+COPY LICENSE /LICENSE
+COPY --from=build /cainjector /cainjector
+USER 65532:65532
+EXPOSE 9402 9403
+ENTRYPOINT ["/cainjector"]

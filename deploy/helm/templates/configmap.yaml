@@ -1,0 +1,9 @@
+{{- if .Values.extraKinds }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "cainjector.metadata" . | nindent 2 }}
+data:
+  kinds.yaml: |
+    {{- dict "kinds" .Values.extraKinds | toYaml | nindent 4 }}
+{{- end }}

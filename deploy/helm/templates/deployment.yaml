@@ -1,0 +1,55 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- with .Values.deploymentAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  selector:
+    matchLabels: {{- include "cainjector.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "cainjector.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+      {{- /* The kinds are read at start, so a change to them must replace the Pods. */}}
+      annotations: {{- merge (dict "checksum/kinds" (toJson .Values.extraKinds | sha256sum)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+    spec:
+      {{- include "cainjector.pod" . | nindent 6 }}
+      {{- if .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{- toYaml .Values.topologySpreadConstraints | nindent 8 }}
+      {{- else if gt (int .Values.replicaCount) 1 }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "cainjector.selectorLabels" $ | nindent 14 }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: cainjector
+          args:
+            {{- include "cainjector.planArgs" . | nindent 12 }}
+            - --leader-election-namespace={{ .Release.Namespace }}
+            - --leader-election-id={{ include "cainjector.fullname" . }}
+            - --metrics-listen-address=:{{ .Values.metrics.port }}
+            - --health-probe-bind-address=:{{ .Values.probes.port }}
+            - --logging-format={{ .Values.logging.format }}
+            - --v={{ .Values.logging.verbosity }}
+            {{- range .Values.extraArgs }}
+            - {{ toJson . }}
+            {{- end }}
+          {{- include "cainjector.container" . | nindent 10 }}
+          ports:
+            - {name: metrics, containerPort: {{ .Values.metrics.port }}, protocol: TCP}
+            - {name: probes, containerPort: {{ .Values.probes.port }}, protocol: TCP}
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 20
+            timeoutSeconds: 10

@@ -1,0 +1,22 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "cainjector.metadata" . | nindent 2 }}
+spec:
+  # This selects the test's Pod too, which needs the same way out.
+  podSelector:
+    matchLabels: {{- omit (include "cainjector.selectorLabels" . | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 6 }}
+    matchExpressions:
+      - {key: app.kubernetes.io/component, operator: In, values: [injector, test]}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{protocol: TCP, port: probes}]
+    - ports: [{protocol: TCP, port: metrics}]
+      {{- with .Values.networkPolicy.metricsFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+  {{- with .Values.networkPolicy.egress }}
+  egress: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,57 @@
+{{- with .Values.metrics.prometheusRule }}
+{{- if .enabled }}
+{{- $ours := .matchers | default (printf "namespace=%q, job=%q" $.Release.Namespace (include "cainjector.fullname" $)) }}
+{{- /* Only the leader knows why a write fails, and a standby's series would repeat each alert. */}}
+{{- $leading := printf "and on (instance) cainjector_leader{%s} == 1" $ours }}
+{{- $target := "{{ $labels.kind }} {{ with $labels.target_namespace }}{{ . }}/{{ end }}{{ $labels.target }}" }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ include "cainjector.fullname" $ | quote }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "cainjector.labelsWith" (list $ .labels) | nindent 4 }}
+spec:
+  groups:
+    - name: cainjector
+      rules:
+        - alert: CainjectorNoLeader
+          expr: {{ printf "absent(cainjector_leader{%s} == 1)" $ours | toJson }}
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: No replica of cainjector leads, so no CA is being injected.
+            description: Check that its Pods run, and read their logs and /readyz.
+
+        - alert: CainjectorKindNotWatched
+          expr: {{ printf "max by (kind) (cainjector_kind_watched{%s}) == 0" $ours | toJson }}
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: {{ "cainjector cannot watch the kind {{ $labels.kind }}." | quote }}
+            description: The kind is forbidden or not served. The injector's log says which.
+
+        - alert: CainjectorTargetNotInjected
+          expr: {{ printf `max by (kind, target_namespace, target, reason) (cainjector_target_status{%s, state!~"Injected|NothingToInject"} %s)` $ours $leading | toJson }}
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: {{ print $target " is not injected." | quote }}
+            description: Run cainjector status, or read the target's Events, for the cause and the fix.
+
+        - alert: CainjectorCAExpiringSoon
+          expr: {{ printf "min by (kind, target_namespace, target) (cainjector_target_ca_expiry_timestamp_seconds{%s}) - time() < %d * 86400" $ours (int .expiryDays) | toJson }}
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: {{ printf "The CA of %s expires within %d days." $target (int .expiryDays) | quote }}
+            description: Renew the CA. cainjector status names its source.
+
+        - alert: CainjectorWriteConflict
+          expr: {{ printf `max by (kind, target_namespace, target, reason) (cainjector_target_warning{%s, reason=~"WriteConflict|CertManagerInjectorRunning"})` $ours | toJson }}
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: {{ print "Another writer keeps changing " $target "." | quote }}
+            description: The target's Events name the writer and say how to stop it.
+{{- end }}
+{{- end }}

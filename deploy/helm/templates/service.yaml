@@ -1,0 +1,15 @@
+{{- if or .Values.metrics.service.enabled .Values.metrics.serviceMonitor.enabled }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- with .Values.metrics.service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  # A replica that is not ready has the metrics that say why.
+  publishNotReadyAddresses: true
+  selector: {{- include "cainjector.selectorLabels" . | nindent 4 }}
+  ports:
+    - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics, protocol: TCP}
+{{- end }}

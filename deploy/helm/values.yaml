@@ -1,0 +1,144 @@
+image:
+  # No image is published. Build one with `make image`, push it, and name your repository here.
+  repository: cainjector
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# Such as [{name: registry}].
+imagePullSecrets: []
+
+# More than one brings warm standbys, a PodDisruptionBudget, and spreading over nodes and zones.
+replicaCount: 1
+
+# Where CAs may come from. Each switch sets --sources and trims the RBAC alike.
+sources:
+  secret: true
+  certificate: true
+  kubeconfig: true
+  configmap: true
+  clustertrustbundle: true
+
+# What is injected into. Each switch sets --controllers and trims the RBAC alike.
+controllers:
+  mutatingwebhookconfiguration: true
+  validatingwebhookconfiguration: true
+  apiservice: true
+  customresourcedefinition: true
+
+# More kinds to inject into. The RBAC follows from them.
+#   - resource: providers.externaldata.gatekeeper.sh
+#     fields: [spec.caBundle]
+#     encoding: base64     # or pem
+#     selector: ""         # a label selector
+extraKinds: []
+
+# Which Secrets the injector may read, those of Certificates included.
+secretAccess:
+  # cluster: all of them. namespaces: those in the namespaces below. named: only the Secrets below.
+  level: cluster
+  # For the level namespaces. They must exist.
+  namespaces: []
+  # For the level named, as namespace/name. The namespaces must exist; the Secrets need not.
+  secrets: []
+
+# How long a certificate stays in a target after it has left its source: until-expiry, or a duration such as 48h.
+retain: until-expiry
+
+logging:
+  verbosity: 0
+  # text or json.
+  format: text
+
+# GOMEMLIMIT follows the memory limit. docs/performance.md has a sizing rule.
+resources:
+  requests:
+    cpu: 10m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+
+metrics:
+  port: 9402
+  service:
+    enabled: false
+    annotations: {}
+  # For the Prometheus Operator. It brings the Service with it.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    # More fields of the endpoint, such as interval, scheme or relabelings.
+    endpoint: {}
+  # Alerts, for the Prometheus Operator.
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # The label matchers that pick this release's series. Empty means those that the ServiceMonitor gives.
+    matchers: ""
+    # Alert when a source's CA expires within this many days.
+    expiryDays: 7
+
+probes:
+  port: 9403
+
+networkPolicy:
+  enabled: false
+  # The peers that may scrape the metrics. Empty means any.
+  metricsFrom: []
+  # The way to the API server, and to DNS for clusters that give it a name.
+  egress:
+    - ports:
+        - {protocol: TCP, port: 443}
+        - {protocol: TCP, port: 6443}
+        - {protocol: TCP, port: 53}
+        - {protocol: UDP, port: 53}
+
+# Applies with more than one replica.
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+serviceAccount:
+  create: true
+  # Empty means the release's full name.
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+
+# These two pass Pod Security's restricted level. The image's own user is not root.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# Empty means spreading over nodes and zones where there is more than one replica.
+topologySpreadConstraints: []
+priorityClassName: ""
+
+# Labels for every object and for the Pods alone; annotations for the Deployment and for the Pods.
+commonLabels: {}
+podLabels: {}
+deploymentAnnotations: {}
+podAnnotations: {}
+
+# More flags, such as --workers=8. `helm test` is given those that `cainjector status` takes too.
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# Replace the chart's name, or the whole name, in the names of the objects.
+nameOverride: ""
+fullnameOverride: ""

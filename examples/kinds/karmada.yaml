@@ -1,0 +1,4 @@
+# Karmada's resource interpreter webhooks.
+kinds:
+  - resource: resourceinterpreterwebhookconfigurations.config.karmada.io
+    fields: ['webhooks[*].clientConfig.caBundle']

@@ -1,0 +1,98 @@
+# `make test-alerts` renders the chart's rules and runs these with promtool.
+rule_files: [../../.tools/alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a failover is no alert, five minutes without a leader are
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="a"}', values: 1x4 0x30}
+      - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="b"}', values: 0x6 1x7 0x20}
+      - {series: 'cainjector_leader{namespace="other", job="cainjector", instance="c"}', values: 1x35}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: CainjectorNoLeader}
+      - {eval_time: 18m, alertname: CainjectorNoLeader}
+      - eval_time: 21m
+        alertname: CainjectorNoLeader
+        exp_alerts: &noLeader
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of cainjector leads, so no CA is being injected.
+              description: Check that its Pods run, and read their logs and /readyz.
+
+  - name: no Pod at all is no leader
+    alert_rule_test:
+      - {eval_time: 6m, alertname: CainjectorNoLeader, exp_alerts: *noLeader}
+
+  - name: a kind that no replica can watch
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_kind_watched{namespace="cainjector", job="cainjector", instance="a", kind="apiservice"}', values: 0x20}
+      - {series: 'cainjector_kind_watched{namespace="cainjector", job="cainjector", instance="a", kind="configmaps"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: CainjectorKindNotWatched}
+      - eval_time: 16m
+        alertname: CainjectorKindNotWatched
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: apiservice}
+            exp_annotations:
+              summary: cainjector cannot watch the kind apiservice.
+              description: The kind is forbidden or not served. The injector's log says which.
+
+  - name: a target that is not injected alerts once, with the leader's reason
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="a"}', values: 1x20}
+      - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="b"}', values: 0x20}
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="a", kind="configmaps", target_namespace="team", target="trust", state="OutOfDate", reason="WriteRejected"}'
+        values: 1x20
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="b", kind="configmaps", target_namespace="team", target="trust", state="OutOfDate"}'
+        values: 1x20
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="fine", state="Injected"}'
+        values: 1x20
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="a", kind="customresourcedefinition", target="plain", state="NothingToInject"}'
+        values: 1x20
+    alert_rule_test:
+      - {eval_time: 9m, alertname: CainjectorTargetNotInjected}
+      - eval_time: 11m
+        alertname: CainjectorTargetNotInjected
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: configmaps, target_namespace: team, target: trust, reason: WriteRejected}
+            exp_annotations:
+              summary: configmaps team/trust is not injected.
+              description: Run cainjector status, or read the target's Events, for the cause and the fix.
+
+  - name: a CA alerts from seven days before its expiry until it is renewed
+    interval: 1m
+    input_series:
+      # Seven days and ten minutes, and after half an hour a year.
+      - series: 'cainjector_target_ca_expiry_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="v1.example.com"}'
+        values: 605400x30 31536000x10
+    alert_rule_test:
+      - {eval_time: 24m, alertname: CainjectorCAExpiringSoon}
+      - eval_time: 28m
+        alertname: CainjectorCAExpiringSoon
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: apiservice, target: v1.example.com}
+            exp_annotations:
+              summary: The CA of apiservice v1.example.com expires within 7 days.
+              description: Renew the CA. cainjector status names its source.
+      - {eval_time: 33m, alertname: CainjectorCAExpiringSoon}
+
+  - name: a lasting fight alerts, and neither a short one nor another warning does
+    interval: 1m
+    input_series:
+      - series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="long", reason="WriteConflict"}'
+        values: 1x10
+      - series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="short", reason="WriteConflict"}'
+        values: 1x2 stale
+      - series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="untidy", reason="MultipleSources"}'
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: CainjectorWriteConflict
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: apiservice, target: long, reason: WriteConflict}
+            exp_annotations:
+              summary: Another writer keeps changing apiservice long.
+              description: The target's Events name the writer and say how to stop it.
