@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -55,9 +56,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 // mistakes collects all that is wrong with a command line, so that one attempt shows it all.
 type mistakes []string
 
-// add takes note of err, unless it is nil.
+// add takes note of err, unless it is nil or known.
 func (m *mistakes) add(err error) {
-	if err != nil {
+	if err != nil && !slices.Contains(*m, err.Error()) {
 		*m = append(*m, err.Error())
 	}
 }
@@ -95,10 +96,20 @@ func setUp(cmd *cobra.Command, groups cliflag.NamedFlagSets, run func(args []str
 
 // parse goes on past bad values and unknown flags.
 func parse(flags *pflag.FlagSet, args []string) (wrong mistakes) {
-	wrong.add(flags.ParseAll(args, func(*pflag.Flag, string) error { return nil }))
+	check := func(args ...string) error {
+		return flags.ParseAll(args, func(*pflag.Flag, string) error { return nil })
+	}
+	if err := check(args...); err != nil {
+		wrong.add(err)
+		for _, arg := range args { // pflag names only the first unknown flag.
+			if err := check(arg); strings.HasPrefix(arg, "--") && errors.As(err, new(*pflag.NotExistError)) {
+				wrong.add(err)
+			}
+		}
+	}
 
 	flags.ParseErrorsAllowlist.UnknownFlags = true
-	if err := flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
+	wrong.add(flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
 		before := flag.Value.String()
 		if err := flags.Set(flag.Name, value); err != nil {
 			wrong.add(err)
@@ -107,8 +118,6 @@ func parse(flags *pflag.FlagSet, args []string) (wrong mistakes) {
 			}
 		}
 		return nil
-	}); err != nil && (len(wrong) == 0 || wrong[0] != err.Error()) {
-		wrong.add(err)
-	}
+	}))
 	return wrong
 }
