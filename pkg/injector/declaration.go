@@ -103,7 +103,10 @@ func (k *Kind) addPath(field string) error {
 	if slices.ContainsFunc(k.paths, path.overlaps) {
 		return errors.New("it repeats or overlaps another field")
 	}
-	if k.resource == configMaps && len(path) == 2 && path[0].key == "data" {
+	if k.resource == configMaps && path[0].key == "data" {
+		if len(path) != 2 {
+			return errors.New(`it must name one key of data; a key with a dot is written data["ca.crt"]`)
+		}
 		path[0].create = true // An empty ConfigMap has no data at all.
 	}
 	k.paths = append(k.paths, path)
