@@ -97,6 +97,13 @@ func (p *Pair) TLS() *tls.Certificate {
 	return &tls.Certificate{Certificate: [][]byte{p.Raw}, PrivateKey: p.key}
 }
 
+// Pool returns a pool that trusts only the certificate.
+func (p *Pair) Pool() *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AddCert(p.Certificate)
+	return pool
+}
+
 // Bundle returns the certificates one after another.
 func Bundle(pairs ...*Pair) string {
 	var bundle []byte
