@@ -61,6 +61,12 @@ func (s *suite) launch(user cluster.User, args ...string) *daemon {
 	return s.supervise(user, binary(), nil, args...)
 }
 
+// confined runs an injector that reads only the test's namespace, so that parallel tests can have one each.
+func (s *suite) confined(user cluster.User, args ...string) *daemon {
+	s.Helper()
+	return s.launch(user, append(args, "--namespace", s.name)...)
+}
+
 // supervise fails the test if the program exits unasked, exits badly, has a data race or prints a key.
 func (s *suite) supervise(user cluster.User, program string, env []string, args ...string) *daemon {
 	s.Helper()

@@ -245,7 +245,10 @@ func TestCalls(t *testing.T) {
 
 		apis, err := discovery.NewDiscoveryClientForConfig(s.cluster.Admin.Config)
 		s.must(err)
-		prove(s, ca, func() error { return apis.RESTClient().Get().AbsPath("/apis", api.Spec.Group, "v1").Do(s.Context()).Error() })
+		prove(s, ca, func() error {
+			body, err := apis.RESTClient().Get().AbsPath("/apis", api.Spec.Group, "v1").DoRaw(s.Context())
+			return unless(err == nil, "%v: %s", err, body)
+		})
 	})
 }
 

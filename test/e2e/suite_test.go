@@ -101,6 +101,14 @@ func (s *suite) eventually(check func() error) {
 	}
 }
 
+// timed logs how long a step takes, for whoever runs the tests with -v. It judges nothing.
+func (s *suite) timed(what string, step func()) {
+	s.Helper()
+	started := time.Now()
+	step()
+	s.Logf("%s took %s", what, time.Since(started).Round(100*time.Millisecond))
+}
+
 // create makes objects, and deletes them when the test ends.
 func (s *suite) create(objects ...client.Object) {
 	s.Helper()
@@ -152,10 +160,12 @@ func (s *suite) annotate(object client.Object, key, value string) {
 	s.must(s.cluster.Patch(s.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, patch))))
 }
 
-// file writes a file that lasts as long as the test.
+// file writes a file that lasts as long as the control plane.
 func (s *suite) file(name, content string) string {
 	s.Helper()
-	path := filepath.Join(s.TempDir(), name)
+	dir, err := os.MkdirTemp(s.cluster.Dir, "") // TempDir's name has the test's, and helm splits paths at commas.
+	s.must(err)
+	path := filepath.Join(dir, name)
 	s.must(os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

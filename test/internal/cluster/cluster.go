@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -27,6 +28,10 @@ import (
 // of system:masters, they are subject to priority and fairness, as a Pod is.
 const Almighty = "almighty"
 
+func init() {
+	runtimelog.SetLogger(logr.Discard()) // envtest complains unless there is one.
+}
+
 // Cluster is a running control plane. Its Client is an administrator's.
 type Cluster struct {
 	client.Client
@@ -35,7 +40,8 @@ type Cluster struct {
 	// Admin is the administrator, whose requests are not audited.
 	Admin User
 
-	env *envtest.Environment
+	env     *envtest.Environment
+	signing sync.Mutex // envtest's CA is not safe for concurrent use
 }
 
 // User is a way to connect.
@@ -47,7 +53,6 @@ type User struct {
 
 // Start runs a control plane. flags are given to the API server.
 func Start(ctx context.Context, flags map[string]string) (*Cluster, error) {
-	runtimelog.SetLogger(logr.Discard())
 	dir, err := os.MkdirTemp("", "cainjector-cluster-")
 	if err != nil {
 		return nil, errors.WithStack(err)
@@ -144,6 +149,8 @@ func (c *Cluster) StartAPIServer() error {
 
 // AddUser returns a user who has only the rights of the groups.
 func (c *Cluster) AddUser(name string, groups ...string) (User, error) {
+	c.signing.Lock()
+	defer c.signing.Unlock()
 	user, err := c.env.AddUser(envtest.User{Name: name, Groups: groups}, &rest.Config{})
 	if err != nil {
 		return User{}, errors.WithStack(err)

@@ -110,6 +110,11 @@ func IsWatch(r *http.Request) bool {
 	return r.URL.Query().Get("watch") == "true"
 }
 
+// Names returns the test for requests whose path or selector has a name in it.
+func Names(name string) func(*http.Request) bool {
+	return func(r *http.Request) bool { return strings.Contains(r.URL.RequestURI(), name) }
+}
+
 // Answer returns the fault that fails a request with a status code.
 func Answer(code int) Fault {
 	return func(w http.ResponseWriter, r *http.Request) bool {

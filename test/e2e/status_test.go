@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+func TestStatus(t *testing.T) {
+	s := newSuite(t, nil)
+
+	s.step("a cluster without targets is in order", func(s *suite) {
+		s.expectAll("the output", s.status(0).stdout, "No annotated targets")
+		s.expectAll("the output", s.status(0, "-o", "json").stdout, `"targets": []`)
+	})
+
+	s.step("it needs only read rights, reads each source once, and puts problems first", func(s *suite) {
+		ca, secret, from := s.newSource()
+		old := pki.NewCA("old\x1b[2J")
+		plain := fixture.Converting(uniqueName(), from)
+		plain.Spec.Conversion = nil
+		s.create(plain, fixture.Holding(fixture.Converting(s.name, from), ca.PEM()), fixture.Holding(fixture.APIService(s.name, from), ca.PEM()),
+			fixture.Holding(fixture.Mutating("stale", from), old.PEM()),
+			fixture.Validating("broken", fixture.Annotations{fixture.FromSecret: s.name + "/absent"}))
+		reader := s.user()
+		s.grant(reader, rule("get", "secrets"), rule("list", validating), rule("list", mutating), rule("list", apiServices), rule("get list", crds))
+
+		table := s.status(1, "--kubeconfig", reader.Kubeconfig, "--retain=0s").stdout
+		want := `^KIND +NAME +SOURCE +STATE +CAS +EXPIRES\n` +
+			`validatingwebhookconfiguration +broken +secret:\S+/absent +Refused +0 +-\n` +
+			`mutatingwebhookconfiguration +stale +secret:\S+ +OutOfDate +1 +36\dd\n` +
+			`apiservice .* Injected .*\ncustomresourcedefinition .* Injected .*\ncustomresourcedefinition .* NothingToInject `
+		s.must(unless(regexp.MustCompile(want).MatchString(table), "the table is\n%s", table))
+		s.expectAll("the table", table, "Problem (SourceNotFound)", "Fix: Create it", "Would add: CN=first", `Would drop: CN=old\x1b[2J`)
+
+		reads := s.requests(reader, func(r cluster.Request) bool { return r.Object.Name == secret.Name })
+		s.must(unless(len(reads) == 1, "the source was read %d times", len(reads)))
+		denied := s.requests(reader, func(r cluster.Request) bool { return r.Status.Code == 403 })
+		s.must(unless(len(denied) == 0, "denied: %v", denied))
+
+		s.expectAll("the wide table", s.status(1, "-o", "wide").stdout, "SUBJECTS", "RETIRED", old.Fingerprint()[:12])
+		s.status(0, "apiservice/v1."+s.name+".example.com", "crd/"+plain.Name)
+	})
+
+	s.step("JSON and YAML have the documented fields", func(s *suite) {
+		ca, _, from := s.newSource()
+		s.create(fixture.Holding(fixture.Mutating(s.name, from), pki.NewCA("old").PEM()))
+		args := []string{"mutatingwebhookconfigurations/" + s.name, "--retain=0s", "-o"}
+		asJSON := s.status(1, append(args, "json")...).stdout
+		var report struct {
+			OK      *bool
+			Targets []map[string]json.RawMessage
+		}
+		s.must(json.Unmarshal([]byte(asJSON), &report))
+		fields := slices.Sorted(maps.Keys(report.Targets[0]))
+		want := []string{"add", "caExpiry", "certificates", "drop", "kind", "name", "notes", "problem", "reference", "source", "state"}
+		s.must(unless(!*report.OK && slices.Equal(fields, want), "the fields are %v", fields))
+		s.expectAll("add", string(report.Targets[0]["add"]), `"subject": "CN=first"`, `"fingerprint": "`+ca.Fingerprint(), `"notAfter"`)
+
+		converted, err := yaml.JSONToYAML([]byte(asJSON))
+		s.must(err)
+		s.must(unless(s.status(1, append(args, "yaml")...).stdout == string(converted), "YAML and JSON differ"))
+	})
+
+	s.step("notes leave the exit status alone", func(s *suite) {
+		ca, secret, from := s.newSource()
+		s.create(fixture.Holding(fixture.Validating(s.name, from), ca.PEM()))
+		for serving, want := range map[*pki.Pair][]string{
+			ca.Issue("127.0.0.1"):                 {"SharedOwnership"},
+			pki.NewCA("intermediate"):             {"SharedOwnership"},
+			ca.Issue("elsewhere"):                 {"SharedOwnership", "ServingCertificateNameMismatch"},
+			pki.NewCA("other").Issue("127.0.0.1"): {"SharedOwnership", "ServingCertificateUntrusted"},
+		} {
+			s.update(secret, func() { secret.Data["tls.crt"] = []byte(serving.PEM()) })
+			var got []string
+			for _, note := range s.statuses(0, "validatingwebhookconfiguration/"+s.name)[0].Notes {
+				got = append(got, string(note.Reason))
+			}
+			s.must(unless(slices.Equal(got, want), "the notes for %s are %v, want %v", serving.Subject, got, want))
+		}
+	})
+
+	s.step("a target that is absent or not annotated is 1, and a failure of the command is 2", func(s *suite) {
+		s.create(fixture.Validating(s.name, nil))
+		s.expectAll("the output", s.status(1, "crd/absent", "validatingwebhookconfiguration/"+s.name).stdout, "TargetNotFound", "NotAnnotated")
+		s.expectAll("the error", s.status(2, "--kubeconfig", s.user().Kubeconfig).stderr, "forbidden")
+		s.expectAll("the error", s.status(2, "pod/a").stderr, "enabled kinds")
+	})
+
+	s.step("--wait gives up in time, or returns when the daemon has injected", func(s *suite) {
+		ca, _, from := s.newSource()
+		target := fixture.Validating(s.name, from)
+		s.create(target)
+		name := "validatingwebhookconfiguration/" + s.name
+		s.expectAll("the error", s.status(1, name, "--wait", "--timeout=5s").stderr, "0 of 1 target injected")
+
+		waiter := s.user(cluster.Almighty)
+		var waited result
+		var waiting sync.WaitGroup
+		waiting.Go(func() { waited = s.execute(binary(), nil, "status", name, "--wait", "--kubeconfig", waiter.Kubeconfig) })
+		s.eventually(func() error {
+			return unless(len(s.requests(waiter, func(r cluster.Request) bool { return r.Object.Name == s.name })) > 1, "it is not waiting yet")
+		})
+		s.start()
+		waiting.Wait()
+		s.must(unless(waited.status == 0 && waited.stderr == "", "--wait ended with %+v", waited))
+		s.must(s.holds(target, ca))
+	})
+}
+
+func TestMetrics(t *testing.T) {
+	s := newSuite(t, nil)
+	d := s.start()
+	first, secret, target := s.injected()
+	s.expectBundle(target, first, s.rotate(secret))
+
+	const kind = `kind="validatingwebhookconfiguration"`
+	s.expectMetric(d, 2, "cainjector_writes_total", kind, `purpose="bundle"`, `result="success"`)
+	s.expectMetric(d, 1, "cainjector_injection_delay_seconds_count")
+	s.expectMetric(d, 1, "cainjector_target_status", kind, `target="`+target.GetName()+`"`, `state="Injected"`, `reason=""`)
+	s.expectMetric(d, 1, "cainjector_source_watches")
+	s.expectMetric(d, 1, "cainjector_build_info", `version="v0.`)
+	s.expectMetric(d, 0, "cainjector_conflicts_total")
+	s.must(unless(s.metric(d, "controller_runtime_reconcile_total") > 0, "controller-runtime's metrics are missing"))
+
+	s.delete(target)
+	s.expectMetric(d, 0, "cainjector_target_status")
+	s.expectMetric(d, 0, "cainjector_source_watches")
+}
