@@ -18,8 +18,9 @@ CONTROL_PLANE := $(TOOLS)/etcd $(if $(KUBEBUILDER_ASSETS),,$(TOOLS)/kube-apiserv
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
+# The demo and the benchmark are compiled the same way, so that they share its build cache.
 build: ## Build bin/cainjector
-	CGO_ENABLED=0 go build -trimpath -o bin/cainjector \
+	CGO_ENABLED=0 go build -o bin/cainjector \
 		-ldflags '-s -w -X github.com/cainjector/cainjector/internal/version.stamp=$(VERSION)' ./cmd/cainjector
 
 image: ## Build IMAGE with docker, podman or buildah; IMAGE_FLAGS adds arguments
@@ -28,7 +29,7 @@ image: ## Build IMAGE with docker, podman or buildah; IMAGE_FLAGS adds arguments
 		--build-arg "REVISION=$$(git rev-parse HEAD 2>/dev/null)" $(IMAGE_FLAGS) .
 
 demo: build $(CONTROL_PLANE) ## Show an injection and a rotation on a real API server
-	go run ./test/demo -binary bin/cainjector
+	CGO_ENABLED=0 go run ./test/demo -binary bin/cainjector
 
 test: tools ## Run the unit and end-to-end tests
 	go test -race -count=1 -timeout=30m ./...
@@ -58,7 +59,7 @@ flakes: tools ## Repeat the tests that match RUN until one fails, at most 10 tim
 	go test -race -count=10 -failfast -timeout=0 -run '$(RUN)' ./...
 
 bench: build $(CONTROL_PLANE) ## Measure memory and API load; PEER=path adds cert-manager's cainjector
-	go run ./test/bench -binary bin/cainjector $(if $(PEER),-peer '$(PEER)') $(BENCH_FLAGS)
+	CGO_ENABLED=0 go run ./test/bench -binary bin/cainjector $(if $(PEER),-peer '$(PEER)') $(BENCH_FLAGS)
 
 tools: $(CONTROL_PLANE) $(TOOLS)/helm ## Fetch and build what the tests need
 

@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"context"
 	"regexp"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -44,18 +41,8 @@ func TestSoakRotation(t *testing.T) {
 		return unless(s.admit(s.Context()) == nil && server.Admitted.Load() > 0, "the webhook is not called yet")
 	})
 
-	ctx, stop := context.WithCancel(s.Context())
-	var calling sync.WaitGroup
-	var failed atomic.Int64
-	defer calling.Wait()
-	defer stop()
-	calling.Go(func() {
-		for ctx.Err() == nil {
-			if err := s.admit(ctx); err != nil && ctx.Err() == nil && failed.Add(1) == 1 {
-				s.Errorf("a call failed: %v", err)
-			}
-		}
-	})
+	stream := webhook.Stream(s.Context(), s.admit)
+	defer stream.Stop()
 	calls := func() {
 		enough := server.Admitted.Load() + 20
 		s.eventually(func() error { return unless(server.Admitted.Load() >= enough, "the calls have stopped") })
@@ -78,7 +65,9 @@ func TestSoakRotation(t *testing.T) {
 		server.Present(all[len(all)-1].Issue("127.0.0.1"))
 		calls()
 	}
-	s.Logf("%d rotations, %d calls, %d failed", len(all)-1, server.Admitted.Load(), failed.Load())
+	passed, failures := stream.Stop()
+	s.Logf("%d rotations, %d calls passed, %d failed", len(all)-1, passed, len(failures))
+	s.must(unless(len(failures) == 0, "calls failed: %.2000v", failures))
 }
 
 func (s *suite) leader(replicas []*daemon) (index int) {
