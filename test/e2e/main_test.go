@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(binaries)
 
-	build := exec.CommandContext(context.Background(), "go", "build", fmt.Sprint("-race=", !*soak), "-o", binaries, "./cmd/cainjector", "./examples/embed")
+	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", fmt.Sprint("-race=", !*soak), "-o", binaries, "./cmd/cainjector", "./examples/embed")
 	build.Dir = cluster.Path()
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building: %v\n%s", err, output))

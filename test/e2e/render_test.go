@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/cainjector/cainjector/test/internal/cluster"
+)
+
+// render runs helm template, which needs no control plane.
+func render(t *testing.T, values string, args ...string) result {
+	t.Helper()
+	s := &suite{T: t, cluster: &cluster.Cluster{Dir: t.TempDir()}}
+	return s.try("helm", append([]string{"template", "release", cluster.Path("deploy", "helm"), "--namespace=home", "--values", s.file("values.yaml", values)}, args...)...)
+}
+
+func TestChartRejectsBadValues(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{
+		"replicas: 2":                                    "replicas",
+		"sources: {secrets: false}":                      "secrets",
+		"replicaCount: -1":                               "replicaCount",
+		"image: {digest: abc}":                           "digest",
+		"retain: 2d":                                     "retain",
+		"retain: -1h":                                    "retain",
+		"logging: {format: xml}":                         "format",
+		"resources: {limits: {memory: 1GB}}":             "memory",
+		"extraArgs: [workers]":                           "extraArgs",
+		"metrics: {port: 9403}":                          "must differ",
+		"secretAccess: {level: all}":                     "level",
+		"secretAccess: {level: named}":                   "secretAccess.secrets must not be empty",
+		"secretAccess: {level: named, secrets: [ca]}":    "secrets",
+		"secretAccess: {namespaces: [a]}":                "no effect",
+		"extraKinds: [{resource: a.b}]":                  "fields",
+		"extraKinds: [{resource: '*', fields: [a]}]":     "resource",
+		"extraKinds: [{resource: secrets, fields: [a]}]": "extraKinds[0]: secrets cannot be a kind",
+		"sources: {secret: false, certificate: false, kubeconfig: false, configmap: false, clustertrustbundle: false}": "enable at least one",
+	} {
+		if r := render(t, values); r.status == 0 || !strings.Contains(r.stderr, want) {
+			t.Errorf("%s gave status %d and %q, want a failure with %q", values, r.status, r.stderr, want)
+		}
+	}
+}
+
+func TestChartRendersTheDeployment(t *testing.T) {
+	t.Parallel()
+	digest := "sha256:" + strings.Repeat("0", 64)
+	// want is laid over the rendered Deployment, and must change nothing.
+	for name, test := range map[string]struct{ values, want string }{
+		"the defaults have probes, a memory limit for Go, and a lease of the release's own": {"", `
+spec:
+  template:
+    spec:
+      topologySpreadConstraints: null
+      containers:
+      - image: cainjector:` + appVersion(t) + `
+        args: ["--sources=certificate,clustertrustbundle,configmap,kubeconfig,secret",
+          "--controllers=apiservice,customresourcedefinition,mutatingwebhookconfiguration,validatingwebhookconfiguration",
+          --retain=until-expiry, --leader-election-namespace=home, --leader-election-id=release-cainjector,
+          "--metrics-listen-address=:9402", "--health-probe-bind-address=:9403", --logging-format=text, --v=0]
+        env: [{name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}]
+        ports: [{name: metrics, containerPort: 9402}, {name: probes, containerPort: 9403}]
+        readinessProbe: {httpGet: {path: /readyz, port: probes}}
+        livenessProbe: {httpGet: {path: /healthz, port: probes}}`},
+		"a digest wins over a tag": {
+			"image: {repository: example.com/c, tag: v9, digest: '" + digest + "'}",
+			"spec: {template: {spec: {containers: [{image: 'example.com/c@" + digest + "'}]}}}",
+		},
+		"without a memory limit there is no GOMEMLIMIT": {
+			"resources: {limits: null}",
+			"spec: {template: {spec: {containers: [{env: null}]}}}",
+		},
+		"the user's GOMEMLIMIT is the only one": {
+			"extraEnv: [{name: GOMEMLIMIT, value: 100MiB}]",
+			"spec: {template: {spec: {containers: [{env: [{name: GOMEMLIMIT, value: 100MiB}]}]}}}",
+		},
+		"replicas are spread": {
+			"replicaCount: 3",
+			"spec: {replicas: 3, template: {spec: {topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname}, {topologyKey: topology.kubernetes.io/zone}]}}}",
+		},
+		"the knobs reach the Pod, and text stays text": {`
+imagePullSecrets: [{name: registry}]
+tolerations: [{key: dedicated}]
+priorityClassName: system-cluster-critical
+commonLabels: {team: "yes", app.kubernetes.io/name: other}
+podAnnotations: {note: "{{ .Release.Name }}: #1\nb: c"}
+extraVolumes: [{name: tls, secret: {secretName: metrics}}]
+extraVolumeMounts: [{name: tls, mountPath: /tls}]`, `
+metadata: {labels: {team: "yes"}}
+spec:
+  template:
+    metadata:
+      labels: {team: "yes", app.kubernetes.io/name: cainjector}
+      annotations: {note: "{{ .Release.Name }}: #1\nb: c"}
+    spec:
+      imagePullSecrets: [{name: registry}]
+      tolerations: [{key: dedicated}]
+      priorityClassName: system-cluster-critical
+      volumes: [{name: tls, secret: {secretName: metrics}}]
+      containers: [{volumeMounts: [{name: tls, mountPath: /tls}]}]`},
+	} {
+		r := render(t, test.values, "--show-only=templates/deployment.yaml")
+		var got appsv1.Deployment
+		if err := yaml.UnmarshalStrict([]byte(r.stdout), &got); err != nil || r.status != 0 {
+			t.Fatalf("%s: %v %s", name, err, r.stderr)
+		}
+		want := got.DeepCopy()
+		if err := yaml.UnmarshalStrict([]byte(test.want), want); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if diff := cmp.Diff(want, &got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func appVersion(t *testing.T) string {
+	t.Helper()
+	var chart struct{ AppVersion string }
+	data, err := os.ReadFile(cluster.Path("deploy", "helm", "Chart.yaml"))
+	if err == nil {
+		err = yaml.Unmarshal(data, &chart)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return chart.AppVersion
+}
+
+func TestUnstampedVersionFollowsTheChart(t *testing.T) {
+	t.Parallel()
+	s := &suite{T: t}
+	s.expectAll("--version", s.execute(binary(), nil, "--version").stdout, "cainjector "+appVersion(t)+"-dev ")
+}
