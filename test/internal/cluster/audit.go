@@ -29,9 +29,14 @@ type Request struct {
 	Status struct{ Code int }                         `json:"responseStatus"`
 }
 
+// Reads reports whether the request changes nothing.
+func (r Request) Reads() bool {
+	return slices.Contains([]string{"get", "list", "watch"}, r.Verb)
+}
+
 // Writes reports whether the request tries to change anything but a lease or an Event.
 func (r Request) Writes() bool {
-	return !slices.Contains([]string{"get", "list", "watch"}, r.Verb) && r.Object.Resource != "leases" && r.Object.Resource != "events"
+	return !r.Reads() && r.Object.Resource != "leases" && r.Object.Resource != "events"
 }
 
 func (c *Cluster) auditLog() string {

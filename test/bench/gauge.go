@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	// quietWindow is longer than any pause that an injector makes before work that it has put off.
+	quietWindow = 1500 * time.Millisecond
+	// quietLoad, in cores, is above what an API server uses at rest.
+	quietLoad = 0.1
+)
+
+// gauge is the id of a process whose use of the machine is read from the operating system.
+type gauge int
+
+// child finds a process that this one started.
+func child(name string) (gauge, error) {
+	all, err := procfs.AllProcs()
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && stat.PPID == os.Getpid() && stat.Comm == name {
+			return gauge(process.PID), nil
+		}
+	}
+	if err != nil {
+		return 0, errors.Wrap(err, "listing processes")
+	}
+	return 0, errors.Errorf("%s is not running", name)
+}
+
+// cpu returns the seconds used so far, in user and system mode, to the nearest hundredth.
+func (g gauge) cpu() (float64, error) {
+	process, err := procfs.NewProc(int(g))
+	if err != nil {
+		return 0, errors.WithStack(err)
+	}
+	stat, err := process.Stat()
+	return stat.CPUTime(), errors.WithStack(err)
+}
+
+// cpuDuring returns the seconds used while do runs.
+func (g gauge) cpuDuring(do func() error) (float64, error) {
+	before, err := g.cpu()
+	if err != nil {
+		return 0, err
+	}
+	if err := do(); err != nil {
+		return 0, err
+	}
+	after, err := g.cpu()
+	return after - before, err
+}
+
+// peakRSS returns the most bytes that have been resident at once.
+func (g gauge) peakRSS() (float64, error) {
+	process, err := procfs.NewProc(int(g))
+	if err != nil {
+		return 0, errors.WithStack(err)
+	}
+	status, err := process.NewStatus()
+	return float64(status.VmHWM), errors.WithStack(err)
+}
+
+// quiet waits until the processes have nothing left to do.
+func quiet(ctx context.Context, gauges ...gauge) error {
+	var before float64
+	err := wait.PollUntilContextTimeout(ctx, quietWindow, patience, true, func(context.Context) (bool, error) {
+		var total float64
+		for _, g := range gauges {
+			used, err := g.cpu()
+			if err != nil {
+				return false, err
+			}
+			total += used
+		}
+		load := (total - before) / quietWindow.Seconds()
+		before = total
+		return load < quietLoad, nil
+	})
+	return errors.Wrap(err, "waiting for the machine to fall quiet")
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+// patience is how long a contender has to inject everything.
+const patience = 5 * time.Minute
+
+// sighting is a target's CA fields at the moment that a watch delivered them.
+type sighting struct {
+	name   string
+	fields []*[]byte
+	at     time.Time
+}
+
+// observer delivers every change to the targets of a trial.
+type observer chan sighting
+
+// observe watches until ctx ends.
+func observe(ctx context.Context, c *cluster.Cluster, trial string) (observer, error) {
+	watcher, err := client.NewWithWatch(c.Admin.Config, client.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()})
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	o := make(observer, 100_000) // The server would drop a watch that is not read.
+	for _, list := range []client.ObjectList{
+		&admissionv1.MutatingWebhookConfigurationList{}, &admissionv1.ValidatingWebhookConfigurationList{},
+		&apiregistrationv1.APIServiceList{}, &apiextensionsv1.CustomResourceDefinitionList{},
+	} {
+		stream, err := watcher.Watch(ctx, list, client.MatchingLabels{trialLabel: trial})
+		if err != nil {
+			return nil, errors.WithStack(err)
+		}
+		go func() {
+			for event := range stream.ResultChan() {
+				if target, ok := event.Object.(client.Object); ok && event.Type != watch.Deleted {
+					o <- sighting{name: target.GetName(), fields: fixture.Fields(target), at: time.Now()}
+				}
+			}
+		}()
+	}
+	return o, nil
+}
+
+// time runs cause, and returns how long it takes until every field of the workload holds its source's latest CA.
+func (o observer) time(ctx context.Context, w workload, cause func() error) (time.Duration, error) {
+	wanted := map[string][]byte{}
+	for _, s := range w {
+		for _, target := range s.targets {
+			wanted[target.GetName()] = s.secret.Data["ca.crt"]
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
+	started := time.Now()
+	if err := cause(); err != nil {
+		return 0, err
+	}
+	for {
+		select {
+		case seen := <-o:
+			if !slices.ContainsFunc(seen.fields, func(field *[]byte) bool { return !bytes.Contains(*field, wanted[seen.name]) }) {
+				delete(wanted, seen.name)
+			}
+			if len(wanted) == 0 {
+				return seen.at.Sub(started), nil
+			}
+		case <-ctx.Done():
+			return 0, errors.Wrapf(ctx.Err(), "%d targets are not injected", len(wanted))
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// figure is something that a trial measures.
+type figure struct {
+	name string
+	// format prints a value with its unit.
+	format string
+}
+
+var (
+	peakRSS           = figure{"peak RSS", "%.1f MiB"}
+	startTime         = figure{"start until all are injected", "%.2f s"}
+	startCPU          = figure{"CPU for that start", "%.2f s"}
+	restartWrites     = figure{"writes after a restart", "%.0f"}
+	rotateAllTime     = figure{"rotate every source, until all are injected", "%.2f s"}
+	rotateAllRequests = figure{"requests for that rotation", "%.0f"}
+	rotateOneTime     = figure{"rotate one source, median", "%.1f ms"}
+	churnCPU          = figure{"CPU while 5,000 unrelated Secrets change", "%.2f s"}
+	watchCount        = figure{"open watches", "%.0f"}
+	watchMemory       = figure{"API server memory for each watch", "%.0f KiB"}
+	watchLoad         = figure{"API server CPU for all watches at rest", "%.0f millicores"}
+)
+
+// figures is the outcome of a trial.
+type figures map[figure]float64
+
+func (f figures) String() string {
+	var parts []string
+	for _, figure := range slices.SortedFunc(maps.Keys(f), func(a, b figure) int { return strings.Compare(a.name, b.name) }) {
+		parts = append(parts, figure.name+" "+fmt.Sprintf(figure.format, f[figure]))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// row is a figure in a scenario.
+type row struct {
+	scenario string
+	figure   figure
+}
+
+func (r row) String() string {
+	return r.scenario + ": " + r.figure.name
+}
+
+// results holds each round's value.
+type results map[row]map[contender][]float64
+
+func (r results) add(scenario string, who contender, measured figures) {
+	for figure, value := range measured {
+		key := row{scenario, figure}
+		if r[key] == nil {
+			r[key] = map[contender][]float64{}
+		}
+		r[key][who] = append(r[key][who], value)
+	}
+}
+
+// ratio returns cainjector's median as a share of the peer's, if there is one to divide by.
+func (r results) ratio(key row) (float64, bool) {
+	if len(r[key][peer]) == 0 || median(r[key][peer]) == 0 {
+		return 0, false
+	}
+	return median(r[key][ours]) / median(r[key][peer]), true
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

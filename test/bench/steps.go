@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+const (
+	// singleRotations stays below the number of retired certificates that cainjector keeps.
+	singleRotations = 21
+	// singleGap lets one rotation's aftermath pass before the next.
+	singleGap = 200 * time.Millisecond
+	churned   = 5000
+)
+
+// start measures from the launch until every target is injected.
+func (t *trial) start(ctx context.Context) error {
+	took, err := t.observer.time(ctx, t.workload, func() error {
+		if t.who == floor {
+			return t.patch(ctx, t.workload)
+		}
+		return t.launch(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	t.figures[startTime] = took.Seconds()
+	if err := t.settle(ctx); err != nil || t.who == floor {
+		return err
+	}
+	t.figures[startCPU], err = t.gauge().cpu()
+	return err
+}
+
+// rotate measures from the first write of a source until every target of the workload is injected.
+func (t *trial) rotate(ctx context.Context, w workload) (time.Duration, error) {
+	for _, s := range w {
+		s.renew()
+	}
+	return t.observer.time(ctx, w, func() error {
+		if err := w.store(ctx, t.cluster); err != nil || t.who != floor {
+			return err
+		}
+		return t.patch(ctx, w)
+	})
+}
+
+func (t *trial) rotateAll(ctx context.Context) error {
+	requests, err := t.requestsDuring(ctx, func() error {
+		took, err := t.rotate(ctx, t.workload)
+		t.figures[rotateAllTime] = took.Seconds()
+		return err
+	})
+	t.figures[rotateAllRequests] = float64(len(requests))
+	return err
+}
+
+// rotateOne adds a source that has one target, and rotates it while nothing else happens.
+func (t *trial) rotateOne(ctx context.Context) error {
+	lone := newSource(t.name+"-lone", false)
+	lone.add(t.name, fixture.Validating(t.name+"-lone", nil))
+	t.workload = append(t.workload, lone)
+	if err := t.create(ctx, workload{lone}.objects()...); err != nil {
+		return err
+	}
+
+	var times []float64
+	for range singleRotations {
+		took, err := t.rotate(ctx, workload{lone})
+		if err != nil {
+			return err
+		}
+		times = append(times, took.Seconds()*1000)
+		time.Sleep(singleGap)
+	}
+	t.figures[rotateOneTime] = median(times)
+	return t.settle(ctx)
+}
+
+// churn changes Secrets that no target refers to.
+func (t *trial) churn(ctx context.Context) (err error) {
+	if t.who == floor {
+		return nil
+	}
+	t.figures[churnCPU], err = t.gauge().cpuDuring(func() error {
+		if err := each(ctx, 0, churned, func(ctx context.Context, i int) error {
+			return t.cluster.Update(ctx, unrelatedSecret(i%t.filled.secrets))
+		}); err != nil {
+			return err
+		}
+		return t.settle(ctx)
+	})
+	return err
+}
+
+// restart counts the writes of a new process that finds everything injected.
+func (t *trial) restart(ctx context.Context) error {
+	if t.who == floor {
+		return nil
+	}
+	if err := t.stop(); err != nil {
+		return err
+	}
+	requests, err := t.requestsDuring(ctx, func() error { return t.launch(ctx) })
+	t.figures[restartWrites] = float64(len(slices.DeleteFunc(requests, cluster.Request.Reads)))
+	return err
+}

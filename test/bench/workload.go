@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+const (
+	sourceNamespace = "sources"
+	// trialLabel marks the targets of one trial.
+	trialLabel = "example.com/trial"
+)
+
+// source is a Secret, perhaps a Certificate's, and the targets that use it.
+type source struct {
+	secret      *corev1.Secret
+	certificate client.Object
+	from        fixture.Annotations
+	// history holds every CA so far. Both injectors keep them all in the targets.
+	history []*pki.Pair
+	targets []client.Object
+}
+
+func newSource(name string, throughCertificate bool) *source {
+	s := &source{secret: fixture.Secret(sourceNamespace, name, "")}
+	s.from = fixture.From(fixture.FromSecret, s.secret)
+	if throughCertificate {
+		s.certificate, s.secret = fixture.Certificate(sourceNamespace, name, "")
+		s.from = fixture.From(fixture.FromCertificate, s.certificate)
+	}
+	s.renew()
+	return s
+}
+
+// renew puts a new CA and serving certificate in the Secret, without storing it.
+func (s *source) renew() {
+	ca := pki.NewCA(s.secret.Name)
+	serving := ca.Issue("127.0.0.1")
+	s.history = append(s.history, ca)
+	s.secret.Data = map[string][]byte{"ca.crt": []byte(ca.PEM()), corev1.TLSCertKey: []byte(serving.PEM()), corev1.TLSPrivateKeyKey: []byte(serving.KeyPEM())}
+}
+
+func (s *source) add(trial string, target client.Object) {
+	annotations := maps.Clone(s.from)
+	maps.Copy(annotations, target.GetAnnotations())
+	target.SetAnnotations(annotations)
+	target.SetLabels(map[string]string{trialLabel: trial})
+	s.targets = append(s.targets, target)
+}
+
+// workload is a set of sources with their targets.
+type workload []*source
+
+// newWorkload deals the targets out to the sources in turn.
+func newWorkload(trial string, s scenario) workload {
+	name := func(i int) string { return fmt.Sprintf("%s-%d", trial, i) }
+	w := make(workload, s.sources)
+	for i := range w {
+		w[i] = newSource(name(i), i%2 == 1)
+	}
+	for i := range s.webhooks + s.crds + s.apiServices {
+		var target client.Object
+		switch {
+		case i < s.webhooks/2:
+			target = fixture.Mutating(name(i), nil)
+		case i < s.webhooks:
+			target = fixture.Validating(name(i), nil)
+		case i < s.webhooks+s.crds:
+			target = inflate(fixture.Converting(name(i), nil), s.clutter.lastApplied)
+		default:
+			target = fixture.APIService(name(i), nil)
+		}
+		w[i%len(w)].add(trial, target)
+	}
+	return w
+}
+
+func (w workload) objects() []client.Object {
+	var objects []client.Object
+	for _, s := range w {
+		objects = append(append(objects, s.secret), s.targets...)
+		if s.certificate != nil {
+			objects = append(objects, s.certificate)
+		}
+	}
+	return objects
+}
+
+func (w workload) store(ctx context.Context, c client.Client) error {
+	return each(ctx, 0, len(w), func(ctx context.Context, i int) error { return c.Update(ctx, w[i].secret) })
+}
+
+func (w workload) remove(ctx context.Context, c client.Client) error {
+	objects := w.objects()
+	return each(ctx, 0, len(objects), func(ctx context.Context, i int) error { return c.Delete(ctx, objects[i]) })
+}
