@@ -35,6 +35,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, cmp.Or(config.Burst, rest.DefaultBurst))
 	}
 
+	config.Wrap(newDialGate)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the connection to the API server")

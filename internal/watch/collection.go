@@ -64,6 +64,20 @@ func (c Collection) watch(ctx context.Context, options metav1.ListOptions) (apiw
 	return cancellingWatch{Interface: stream, cancel: cancel}, nil
 }
 
+// open starts a watch that the server was asked to end after timeout. It gives up on a server
+// that does not answer, or does not end the watch. The caller must cancel once it is done.
+func open[T any](ctx context.Context, timeout time.Duration, start func(context.Context) (T, error)) (T, context.CancelFunc, error) {
+	ctx, cancel := kube.RequestContext(ctx, timeout+kube.ReadTimeout)
+	unanswered := time.AfterFunc(kube.ReadTimeout, cancel)
+	defer unanswered.Stop()
+
+	stream, err := start(ctx)
+	if err != nil {
+		cancel()
+	}
+	return stream, cancel, errors.Wrap(err, "opening a watch")
+}
+
 type cancellingWatch struct {
 	apiwatch.Interface
 	cancel context.CancelFunc

@@ -17,8 +17,13 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// probePeriod is how often a resource that is not served is looked for, however many watches wait for it.
-const probePeriod = 4 * time.Second
+const (
+	// probePeriod is how often a resource that is not served is looked for, however many watches wait for it.
+	probePeriod = 4 * time.Second
+	// maxConnecting bounds the watches of one resource that list and open at once, which is when they cost
+	// most at both ends. It cannot be much lower: a consistent list may wait 100 ms for the server's cache.
+	maxConnecting = 64
+)
 
 // Live is a sources.Getter that asks the API server every time.
 type Live struct {
@@ -30,6 +35,8 @@ type Live struct {
 
 // location is the latest answer to where a resource is served.
 type location struct {
+	turns chan struct{} // holds a token for each watch that is connecting
+
 	mu       sync.Mutex // held while asking, so that one request answers all who wait
 	resource schema.GroupVersionResource
 	err      error
@@ -59,7 +66,7 @@ func (l *Live) location(resource *sources.Resource) *location {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.locations[resource] == nil {
-		l.locations[resource] = &location{doubted: true}
+		l.locations[resource] = &location{turns: make(chan struct{}, maxConnecting), doubted: true}
 	}
 	return l.locations[resource]
 }

@@ -93,7 +93,8 @@ func (p *Pool) acquire(reader *Reader, ref sources.Ref) error {
 		ctx, stop := context.WithCancel(klog.NewContext(context.Background(), p.logger))
 		watch := &shared{stop: stop, readers: sets.New[*Reader](), err: ErrPending}
 		p.watches[ref] = watch
-		p.running.Go(func() { p.follow(ctx, ref, watch) })
+		f := &follower{pool: p, ref: ref, watch: watch, backoff: kube.Backoff()}
+		f.run(ctx, (*follower).connect)
 	}
 	p.watches[ref].readers.Insert(reader)
 	if reader.tenant != "" {
@@ -157,35 +158,6 @@ func (s *shared) tenantsOnly() bool {
 		}
 	}
 	return true
-}
-
-// follow keeps watch current until ctx ends.
-func (p *Pool) follow(ctx context.Context, ref sources.Ref, watch *shared) {
-	follower := follower{live: p.live, ref: ref, publish: func(object *sources.Object, err error) { p.publish(watch, object, err) }}
-	backoff := kube.Backoff()
-	var denial kube.Denial
-	defer p.outage.forget(watch)
-
-	for ctx.Err() == nil {
-		started := time.Now()
-		err := follower.list(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		if !denial.Doubt(err, time.Now()) {
-			p.record(ctx, ref, watch, err)
-		}
-		if err == nil {
-			for err == nil {
-				err = follower.watch(ctx)
-			}
-			klog.FromContext(ctx).V(4).Info("Watch ended", "source", ref.String(), "err", err)
-			if time.Since(started) > time.Minute {
-				backoff = kube.Backoff()
-			}
-		}
-		p.outage.pause(ctx, watch, backoff.Step())
-	}
 }
 
 // record takes note of how a list ended.

@@ -56,7 +56,7 @@ type managers struct {
 	others []string
 }
 
-// reduce returns the target that an object is, or nil if it is none.
+// reduce returns the target that an object is, or nil if it is none. It may strip the object.
 func (b *binding) reduce(object client.Object, words vocabulary) *target {
 	annotations := words.keep(object.GetAnnotations())
 	if annotations == nil {
@@ -74,6 +74,7 @@ func (b *binding) reduce(object client.Object, words vocabulary) *target {
 	if b.kind.bulky {
 		return t
 	}
+	object.SetManagedFields(nil) // They would be most of the conversion's work.
 	if whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
 		t.unsuitable = sources.Refuse(ReasonTargetUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
 	} else {
@@ -87,6 +88,7 @@ func (k *Kind) contentOf(object map[string]any) content {
 	if k.unsuitable != nil {
 		c.unsuitable = k.unsuitable(object)
 	}
+	var last string // A configuration's entries nearly always hold the same bundle, so they share one parse.
 	for _, path := range k.paths {
 		for _, place := range path.find(object, "") {
 			value, isText := place.value.(string)
@@ -95,8 +97,12 @@ func (k *Kind) contentOf(object map[string]any) content {
 					WithFix("Correct the kind's fields in --extra-kinds")
 			}
 			f := field{pointer: place.pointer, orphan: place.parent == nil, host: hostOf(place.parent)}
-			f.certificates, f.clean = bundle.ParseField(k.encoding.decode(value))
-			c.fields = append(c.fields, f)
+			if n := len(c.fields); n > 0 && value == last {
+				f.certificates, f.clean = c.fields[n-1].certificates, c.fields[n-1].clean
+			} else {
+				f.certificates, f.clean = bundle.ParseField(k.encoding.decode(value))
+			}
+			c.fields, last = append(c.fields, f), value
 		}
 	}
 	return c
