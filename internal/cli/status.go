@@ -109,7 +109,7 @@ func waiting(inspect inspector, progress io.Writer) inspector {
 		_ = wait.PollUntilContextCancel(ctx, waitPeriod, true, func(ctx context.Context) (bool, error) {
 			result, err := inspect(ctx)
 			if deadline, _ := ctx.Deadline(); err != nil && answered && (ctx.Err() != nil || time.Now().After(deadline)) {
-				return true, nil
+				return true, nil //nolint:nilerr // Time ran out during this pass, so the one before stands.
 			}
 			last, lastErr, answered = result, err, true
 			state := result.progress()

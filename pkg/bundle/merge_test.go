@@ -141,7 +141,7 @@ func promises(field, source bundle.Set, policy bundle.Policy, merged bundle.Merg
 
 func TestParseRetention(t *testing.T) {
 	for text, want := range map[string]string{
-		"until-expiry": "until-expiry", " Until-Expiry\n": "until-expiry", "0s": "0s", "0": "0s", "90m": "1h30m0s",
+		"until-expiry": "until-expiry", "  Until-Expiry\n": "until-expiry", "0s": "0s", "0": "0s", "90m": "1h30m0s",
 		"": "error", "-1s": "error", "7d": "error", "60": "error",
 	} {
 		got := "error"

@@ -46,7 +46,14 @@ func TestFightSlowsDown(t *testing.T) {
 
 func TestUpgradesNeverAddUpToAFight(t *testing.T) {
 	var f fight
-	upgrades := every(2*time.Minute, time.Hour, func(now time.Time) bool { return f.attempt(now) && f.attempt(now) && f.attempt(now) })
+	upgrades := every(2*time.Minute, time.Hour, func(now time.Time) bool {
+		for range 3 { // An upgrade may wipe a field more than once.
+			if !f.attempt(now) {
+				return false
+			}
+		}
+		return true
+	})
 	if len(upgrades) != 30 || f.warning() != nil {
 		t.Errorf("%d of 30 upgrades were repaired at once; the warning is %v", len(upgrades), f.warning())
 	}

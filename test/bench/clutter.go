@@ -23,11 +23,11 @@ const (
 	writers = 8
 )
 
-// each calls do for from, from+1, … and to-1, several at a time.
-func each(ctx context.Context, from, to int, do func(context.Context, int) error) error {
+// each calls do for 0 to n-1, several at a time.
+func each(ctx context.Context, n int, do func(context.Context, int) error) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(writers)
-	for i := from; i < to && running.Err() == nil; i++ {
+	for i := 0; i < n && running.Err() == nil; i++ {
 		group.Go(func() error { return do(running, i) })
 	}
 	if err := group.Wait(); err != nil {
@@ -38,7 +38,7 @@ func each(ctx context.Context, from, to int, do func(context.Context, int) error
 
 // create returns once the API server has digested the objects, so that a new CRD is served.
 func (b *bench) create(ctx context.Context, objects ...client.Object) error {
-	if err := each(ctx, 0, len(objects), func(ctx context.Context, i int) error { return b.cluster.Create(ctx, objects[i]) }); err != nil {
+	if err := each(ctx, len(objects), func(ctx context.Context, i int) error { return b.cluster.Create(ctx, objects[i]) }); err != nil {
 		return err
 	}
 	return quiet(ctx, b.server)
@@ -58,7 +58,7 @@ func (b *bench) fill(ctx context.Context, want clutter) error {
 		objects = append(objects, unrelatedCRD(i, want.lastApplied))
 	}
 	if want.lastApplied && !b.filled.lastApplied {
-		if err := each(ctx, 0, b.filled.crds, func(ctx context.Context, i int) error {
+		if err := each(ctx, b.filled.crds, func(ctx context.Context, i int) error {
 			return b.cluster.Patch(ctx, unrelatedCRD(i, true), client.MergeFrom(unrelatedCRD(i, false)))
 		}); err != nil {
 			return err

@@ -33,7 +33,7 @@ func (t *trial) patch(ctx context.Context, w workload) error {
 			targets, bundles = append(targets, target), append(bundles, pki.Bundle(s.history...))
 		}
 	}
-	return each(ctx, 0, len(targets), func(ctx context.Context, i int) error {
+	return each(ctx, len(targets), func(ctx context.Context, i int) error {
 		kind, err := bare.GroupVersionKindFor(targets[i])
 		if err != nil {
 			return errors.WithStack(err)

@@ -87,7 +87,7 @@ func (t *trial) churn(ctx context.Context) (err error) {
 		return nil
 	}
 	t.figures[churnCPU], err = t.gauge().cpuDuring(func() error {
-		if err := each(ctx, 0, churned, func(ctx context.Context, i int) error {
+		if err := each(ctx, churned, func(ctx context.Context, i int) error {
 			return t.cluster.Update(ctx, unrelatedSecret(i%t.filled.secrets))
 		}); err != nil {
 			return err

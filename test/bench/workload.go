@@ -94,10 +94,10 @@ func (w workload) objects() []client.Object {
 }
 
 func (w workload) store(ctx context.Context, c client.Client) error {
-	return each(ctx, 0, len(w), func(ctx context.Context, i int) error { return c.Update(ctx, w[i].secret) })
+	return each(ctx, len(w), func(ctx context.Context, i int) error { return c.Update(ctx, w[i].secret) })
 }
 
 func (w workload) remove(ctx context.Context, c client.Client) error {
 	objects := w.objects()
-	return each(ctx, 0, len(objects), func(ctx context.Context, i int) error { return c.Delete(ctx, objects[i]) })
+	return each(ctx, len(objects), func(ctx context.Context, i int) error { return c.Delete(ctx, objects[i]) })
 }

@@ -109,9 +109,9 @@ func (s *suite) expectLog(d *daemon, text string) {
 	s.eventually(func() error { return unless(strings.Contains(d.Log(), text), "the log lacks %q", text) })
 }
 
-func (s *suite) metric(d *daemon, name string, labels ...string) float64 {
+func (s *suite) metric(d *daemon, name string) float64 {
 	s.Helper()
-	value, err := d.Metric(s.Context(), name, labels...)
+	value, err := d.Metric(s.Context(), name)
 	s.must(err)
 	return value
 }
@@ -148,7 +148,7 @@ func (s *suite) execute(program string, env []string, args ...string) result {
 	s.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(s.Context(), program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(env, quickRace), &stdout, &stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{quickRace}, env...), &stdout, &stderr
 	var exit *exec.ExitError
 	if err := cmd.Run(); err != nil && !errors.As(err, &exit) {
 		s.Fatal(err)

@@ -137,14 +137,14 @@ func (s *suite) refresh(object client.Object) error {
 }
 
 // update changes the latest version of an object.
-func (s *suite) update(object client.Object, change func(), options ...client.UpdateOption) {
+func (s *suite) update(object client.Object, change func()) {
 	s.Helper()
 	s.must(retry.RetryOnConflict(wait.Backoff{Duration: 10 * time.Millisecond, Steps: 100}, func() error {
 		if err := s.refresh(object); err != nil {
 			return err
 		}
 		change()
-		return s.cluster.Update(s.Context(), object, options...)
+		return s.cluster.Update(s.Context(), object)
 	}))
 }
 
