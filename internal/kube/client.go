@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"path"
 
@@ -65,6 +66,29 @@ func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
 	}
 	body, _ := result.Raw()
 	return Decode(body, into)
+}
+
+// Stream sends a request whose answer may take minutes, and returns its body. Unlike the request's
+// own Stream, it keeps no traces or headers alive beside the body, and they add up over thousands of watches.
+func (c *Client) Stream(ctx context.Context, request *rest.Request) (io.ReadCloser, error) {
+	if err := request.Error(); err != nil {
+		return nil, errors.WithStack(err)
+	}
+	bare, err := http.NewRequestWithContext(ctx, http.MethodGet, request.URL().String(), nil)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	bare.Header.Set("Accept", runtime.ContentTypeJSON)
+	response, err := c.HTTP.Do(bare)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	if response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, errors.Errorf("the API server answered %s", response.Status)
+	}
+	response.Header = nil
+	return response.Body, nil
 }
 
 // Decode reads JSON as the API machinery does. Its error quotes none of the data, which may be a Secret's.

@@ -19,7 +19,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
@@ -35,7 +34,6 @@ const (
 // each with the stack that its deepest call needed, and buffers as large as the largest event.
 type follower struct {
 	pool  *Pool
-	ref   sources.Ref
 	watch *shared
 
 	resource schema.GroupVersionResource
@@ -65,7 +63,7 @@ func (f *follower) run(ctx context.Context, now step) {
 
 // connect waits for its turn, lists the object and opens a watch.
 func (f *follower) connect(ctx context.Context) step {
-	turns := f.pool.live.location(f.ref.Resource).turns
+	turns := f.pool.live.location(f.watch.ref.Resource).turns
 	select {
 	case turns <- struct{}{}:
 		defer func() { <-turns }()
@@ -75,7 +73,7 @@ func (f *follower) connect(ctx context.Context) step {
 
 	err := f.list(ctx)
 	if ctx.Err() == nil && !f.denial.Doubt(err, time.Now()) {
-		f.pool.record(ctx, f.ref, f.watch, err)
+		f.pool.record(ctx, f.watch, err)
 	}
 	if err != nil {
 		return (*follower).pause
@@ -84,14 +82,14 @@ func (f *follower) connect(ctx context.Context) step {
 }
 
 func (f *follower) request() *rest.Request {
-	return f.pool.live.client.Get(f.resource, f.ref.Namespace).
-		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, f.ref.Name).String())
+	return f.pool.live.client.Get(f.resource, f.watch.ref.Namespace).
+		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, f.watch.ref.Name).String())
 }
 
 // list publishes the object's present state. The read is a consistent one, so that a
 // lagging API server cannot bring back a CA that was withdrawn.
 func (f *follower) list(ctx context.Context) (err error) {
-	if f.resource, err = f.pool.live.locate(ctx, f.ref.Resource); err != nil {
+	if f.resource, err = f.pool.live.locate(ctx, f.watch.ref.Resource); err != nil {
 		return err
 	}
 	var list struct {
@@ -99,7 +97,7 @@ func (f *follower) list(ctx context.Context) (err error) {
 		Items    []map[string]any `json:"items"`
 	}
 	if err := kube.Read(ctx, f.request(), &list); apierrors.IsNotFound(err) {
-		f.pool.live.doubt(f.ref.Resource)
+		f.pool.live.doubt(f.watch.ref.Resource)
 		return kube.ErrNotServed
 	} else if err != nil {
 		return err
@@ -107,9 +105,9 @@ func (f *follower) list(ctx context.Context) (err error) {
 
 	f.version = list.Metadata.ResourceVersion
 	if len(list.Items) == 0 {
-		f.pool.publish(f.watch, nil, notFound(f.ref))
+		f.pool.publish(f.watch, nil, notFound(f.watch.ref))
 	} else {
-		f.pool.publish(f.watch, reduce(f.ref, list.Items[0]), nil)
+		f.pool.publish(f.watch, reduce(f.watch.ref, list.Items[0]), nil)
 	}
 	return nil
 }
@@ -119,7 +117,9 @@ func (f *follower) open(ctx context.Context) step {
 	request := f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", f.version).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
 	f.opened = time.Now()
-	body, cancel, err := open(ctx, timeout, request.Stream)
+	body, cancel, err := open(ctx, timeout, func(ctx context.Context) (io.ReadCloser, error) {
+		return f.pool.live.client.Stream(ctx, request)
+	})
 	if err != nil {
 		return f.end(ctx, err)
 	}
@@ -155,9 +155,9 @@ func (f *follower) receive() error {
 	case apiwatch.Error:
 		return errors.WithStack(apierrors.FromObject(object))
 	case apiwatch.Added, apiwatch.Modified:
-		f.pool.publish(f.watch, reduce(f.ref, event.Object), nil)
+		f.pool.publish(f.watch, reduce(f.watch.ref, event.Object), nil)
 	case apiwatch.Deleted:
-		f.pool.publish(f.watch, nil, notFound(f.ref))
+		f.pool.publish(f.watch, nil, notFound(f.watch.ref))
 	case apiwatch.Bookmark:
 	}
 	f.version = object.GetResourceVersion()
@@ -174,7 +174,7 @@ func (f *follower) end(ctx context.Context, err error) step {
 	if errors.Is(err, io.EOF) && lasted >= minWatchTimeout {
 		return (*follower).open
 	}
-	klog.FromContext(ctx).V(4).Info("Watch ended", "source", f.ref.String(), "err", err)
+	klog.FromContext(ctx).V(4).Info("Watch ended", "source", f.watch.ref.String(), "err", err)
 	return (*follower).pause
 }
 

@@ -39,8 +39,9 @@ type Pool struct {
 	waiting sets.Set[*Reader]              // the readers that a limit turned away
 }
 
-// shared is one watch and its latest result. The Pool's lock guards it.
+// shared is one watch and its latest result. The Pool's lock guards all that changes.
 type shared struct {
+	ref     sources.Ref
 	stop    context.CancelFunc
 	readers sets.Set[*Reader]
 
@@ -83,17 +84,17 @@ func (p *Pool) Len() int {
 }
 
 // acquire makes reader a holder of the watch on ref, which it does not hold yet.
-func (p *Pool) acquire(reader *Reader, ref sources.Ref) error {
+func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*shared, error) {
 	if err := p.admit(reader.tenant, ref); err != nil {
 		p.waiting.Insert(reader)
-		return err
+		return nil, err
 	}
 	if p.watches[ref] == nil {
 		// A watch outlives the call that starts it.
 		ctx, stop := context.WithCancel(klog.NewContext(context.Background(), p.logger))
-		watch := &shared{stop: stop, readers: sets.New[*Reader](), err: ErrPending}
+		watch := &shared{ref: ref, stop: stop, readers: sets.New[*Reader](), err: ErrPending}
 		p.watches[ref] = watch
-		f := &follower{pool: p, ref: ref, watch: watch, backoff: kube.Backoff()}
+		f := &follower{pool: p, watch: watch, backoff: kube.Backoff()}
 		f.run(ctx, (*follower).connect)
 	}
 	p.watches[ref].readers.Insert(reader)
@@ -103,11 +104,12 @@ func (p *Pool) acquire(reader *Reader, ref sources.Ref) error {
 		}
 		p.tenants[reader.tenant][ref]++
 	}
-	return nil
+	return p.watches[ref], nil
 }
 
-func (p *Pool) release(reader *Reader, ref sources.Ref) {
-	delete(reader.held, ref)
+// release undoes acquire.
+func (p *Pool) release(reader *Reader, watch *shared) {
+	ref := watch.ref
 	if held := p.tenants[reader.tenant]; held != nil {
 		if held[ref]--; held[ref] == 0 {
 			delete(held, ref)
@@ -116,7 +118,7 @@ func (p *Pool) release(reader *Reader, ref sources.Ref) {
 			delete(p.tenants, reader.tenant)
 		}
 	}
-	if watch := p.watches[ref]; watch.readers.Delete(reader).Len() == 0 {
+	if watch.readers.Delete(reader).Len() == 0 {
 		watch.stop()
 		delete(p.watches, ref)
 	}
@@ -141,7 +143,7 @@ func (p *Pool) evict() bool {
 		for ref := range held {
 			if watch := p.watches[ref]; watch.tenantsOnly() {
 				for reader := range watch.readers {
-					p.release(reader, ref)
+					reader.drop(func(h hold) bool { return h.shared == watch })
 					reader.wake()
 				}
 				return true
@@ -161,8 +163,8 @@ func (s *shared) tenantsOnly() bool {
 }
 
 // record takes note of how a list ended.
-func (p *Pool) record(ctx context.Context, ref sources.Ref, watch *shared, err error) {
-	err = explain(ref, err)
+func (p *Pool) record(ctx context.Context, watch *shared, err error) {
+	err = explain(watch.ref, err)
 	switch {
 	case err == nil:
 		p.outage.answered(ctx, watch)

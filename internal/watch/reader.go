@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -12,26 +13,36 @@ type Reader struct {
 	pool   *Pool
 	tenant string
 	wake   func()
-	held   map[sources.Ref]bool // true if read since the last Sweep; guarded by the pool's lock
+	held   []hold // guarded by the pool's lock
+}
+
+// hold is a reader's share in a watch.
+type hold struct {
+	*shared
+	read bool // since the last Sweep
 }
 
 // NewReader returns a reader for a target in the namespace tenant, or a cluster-scoped one if that
 // is empty. wake is called whenever a Get may have a new answer, and must not block.
 func (p *Pool) NewReader(tenant string, wake func()) *Reader {
-	return &Reader{pool: p, tenant: tenant, wake: wake, held: map[sources.Ref]bool{}}
+	return &Reader{pool: p, tenant: tenant, wake: wake}
 }
 
 // Get implements sources.Getter. It returns ErrPending until the object has been read.
 func (r *Reader) Get(_ context.Context, ref sources.Ref) (*sources.Object, error) {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	if _, ok := r.held[ref]; !ok {
-		if err := r.pool.acquire(r, ref); err != nil {
-			return nil, err
+	for i, h := range r.held {
+		if h.ref == ref {
+			r.held[i].read = true
+			return h.object, h.err
 		}
 	}
-	r.held[ref] = true
-	watch := r.pool.watches[ref]
+	watch, err := r.pool.acquire(r, ref)
+	if err != nil {
+		return nil, err
+	}
+	r.held = append(r.held, hold{shared: watch, read: true})
 	return watch.object, watch.err
 }
 
@@ -40,9 +51,9 @@ func (r *Reader) Changed() time.Time {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
 	var latest time.Time
-	for ref := range r.held {
-		if changed := r.pool.watches[ref].changed; changed.After(latest) {
-			latest = changed
+	for _, h := range r.held {
+		if h.changed.After(latest) {
+			latest = h.changed
 		}
 	}
 	return latest
@@ -52,16 +63,11 @@ func (r *Reader) Changed() time.Time {
 func (r *Reader) Sweep() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	before := len(r.held)
-	for ref, read := range r.held {
-		if read {
-			r.held[ref] = false
-		} else {
-			r.pool.release(r, ref)
-		}
-	}
-	if len(r.held) < before {
+	if r.drop(func(h hold) bool { return !h.read }) {
 		r.pool.wakeWaiting()
+	}
+	for i := range r.held {
+		r.held[i].read = false
 	}
 }
 
@@ -70,7 +76,7 @@ func (r *Reader) Sweep() {
 func (r *Reader) Yield() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	r.releaseAll()
+	r.drop(always)
 }
 
 // Close lets go of everything for good.
@@ -78,17 +84,24 @@ func (r *Reader) Close() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
 	r.pool.waiting.Delete(r)
-	if len(r.held) > 0 {
-		r.releaseAll()
+	if r.drop(always) {
 		r.pool.wakeWaiting()
 	}
 }
 
-func (r *Reader) releaseAll() {
-	for ref := range r.held {
-		r.pool.release(r, ref)
+// drop lets go of the watches that match, and reports whether there were any.
+func (r *Reader) drop(match func(hold) bool) bool {
+	before := len(r.held)
+	for _, h := range r.held {
+		if match(h) {
+			r.pool.release(r, h.shared)
+		}
 	}
+	r.held = slices.DeleteFunc(r.held, match)
+	return len(r.held) < before
 }
+
+func always(hold) bool { return true }
 
 func (p *Pool) wakeWaiting() {
 	for reader := range p.waiting {

@@ -4,6 +4,7 @@
 package bundle
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
@@ -56,6 +57,11 @@ func (s Set) Has(certificate Certificate) bool {
 	return slices.ContainsFunc(s, func(c Certificate) bool { return c.Fingerprint == certificate.Fingerprint })
 }
 
+// Equal reports whether both hold the same certificates in the same order.
+func (s Set) Equal(other Set) bool {
+	return slices.EqualFunc(s, other, func(a, b Certificate) bool { return a.Fingerprint == b.Fingerprint })
+}
+
 // Union returns the set followed by those of other that it lacks.
 func (s Set) Union(other Set) Set {
 	return slices.Concat(s, other.Without(s))
@@ -84,9 +90,9 @@ func (s Set) Expiry() time.Time {
 
 // PEM encodes the set afresh, so that no byte that stood beside a certificate survives.
 func (s Set) PEM() []byte {
-	var encoded []byte
+	var encoded bytes.Buffer
 	for _, c := range s {
-		encoded = append(encoded, pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: c.DER})...)
+		_ = pem.Encode(&encoded, &pem.Block{Type: certificateBlock, Bytes: c.DER}) // Only headers can be refused.
 	}
-	return encoded
+	return encoded.Bytes()
 }

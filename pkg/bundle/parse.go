@@ -62,7 +62,7 @@ func tidy(data []byte) []byte {
 	// These decoders replace what they cannot decode; they do not fail.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 
-	var text []byte
+	text := make([]byte, 0, len(decoded)+1)
 	for line := range bytes.FieldsFuncSeq(decoded, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line, _, _ = bytes.Cut(line, []byte("#"))
 		// A concatenation of files has byte order marks in the middle.

@@ -14,9 +14,9 @@ type operation struct {
 	Value json.RawMessage `json:"value,omitempty"`
 }
 
-func set(op, pointer, value string) operation {
+func quote(value string) json.RawMessage {
 	encoded, _ := json.Marshal(value) // A string always encodes.
-	return operation{Op: op, Path: pointer, Value: encoded}
+	return encoded
 }
 
 // newPatch returns the JSON patch that makes a change and removes the managedFields entries at disown.
@@ -26,15 +26,19 @@ func set(op, pointer, value string) operation {
 func newPatch(t *target, c change, disown []int) []byte {
 	// A stale resource version fails with 409, which also keeps the indexes below honest.
 	// A failed test operation would give the same 422 as invalid data.
-	operations := []operation{set("replace", "/metadata/resourceVersion", t.resourceVersion)}
+	operations := []operation{{Op: "replace", Path: "/metadata/resourceVersion", Value: quote(t.resourceVersion)}}
 
 	var created []string
-	for _, f := range c.edits {
+	var value json.RawMessage
+	for i, f := range c.edits {
 		if parent := f.pointer[:strings.LastIndex(f.pointer, "/")]; f.orphan && !slices.Contains(created, parent) {
 			created = append(created, parent)
 			operations = append(operations, operation{Op: "add", Path: parent, Value: json.RawMessage("{}")})
 		}
-		operations = append(operations, set("add", f.pointer, t.binding.kind.encoding.encode(f.certificates.PEM())))
+		if i == 0 || !f.certificates.Equal(c.edits[i-1].certificates) {
+			value = quote(t.binding.kind.encoding.encode(f.certificates.PEM()))
+		}
+		operations = append(operations, operation{Op: "add", Path: f.pointer, Value: value})
 	}
 
 	switch pointer := jsonPointer("metadata", "annotations", RetiredAnnotation); {
@@ -42,7 +46,7 @@ func newPatch(t *target, c change, disown []int) []byte {
 	case c.retired == "":
 		operations = append(operations, operation{Op: "remove", Path: pointer})
 	default:
-		operations = append(operations, set("add", pointer, c.retired))
+		operations = append(operations, operation{Op: "add", Path: pointer, Value: quote(c.retired)})
 	}
 
 	for _, index := range slices.Backward(slices.Sorted(slices.Values(disown))) {
