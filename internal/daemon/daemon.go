@@ -37,6 +37,9 @@ type Config struct {
 // Run returns nil after ctx ends, or the first error that no retry can mend.
 func Run(ctx context.Context, config Config) error {
 	klog.FromContext(ctx).Info("Starting cainjector", "version", version.Get(), "server", config.REST.Host)
+	if config.ProfilerAddress == "" {
+		runtime.MemProfileRate = 0 // Nobody could read the samples, and their table takes over a megabyte.
+	}
 	parts, err := assemble(ctx, config)
 	if err != nil {
 		return err
@@ -86,7 +89,7 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(servers, core.Run, lead, func(ctx context.Context) error { return logServerVersion(ctx, config.REST) }), nil
+	return append(servers, core.Run, lead, paceCollector, func(ctx context.Context) error { return logServerVersion(ctx, config.REST) }), nil
 }
 
 func buildInfo() prometheus.Collector {

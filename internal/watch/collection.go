@@ -67,7 +67,7 @@ func (c Collection) watch(ctx context.Context, options metav1.ListOptions) (apiw
 // open starts a watch that the server was asked to end after timeout. It gives up on a server
 // that does not answer, or does not end the watch. The caller must cancel once it is done.
 func open[T any](ctx context.Context, timeout time.Duration, start func(context.Context) (T, error)) (T, context.CancelFunc, error) {
-	ctx, cancel := kube.RequestContext(ctx, timeout+kube.ReadTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout+kube.ReadTimeout)
 	unanswered := time.AfterFunc(kube.ReadTimeout, cancel)
 	defer unanswered.Stop()
 

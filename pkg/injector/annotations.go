@@ -98,17 +98,21 @@ func (v vocabulary) unknown(annotations map[string]string, object string) []*sou
 	return mistakes
 }
 
+// optionKeys are the annotations that people write beside a source's.
+var optionKeys = []string{KeyAnnotation, RetainAnnotation, AllowNamespacesAnnotation}
+
 // keys lists the annotations that people write.
 func (v vocabulary) keys() []string {
 	var keys []string
 	for _, source := range v {
 		keys = append(keys, source.Info().Annotation)
 	}
-	return append(keys, KeyAnnotation, RetainAnnotation, AllowNamespacesAnnotation)
+	return append(keys, optionKeys...)
 }
 
 func (v vocabulary) knows(key string) bool {
-	return key == RetiredAnnotation || slices.Contains(v.keys(), key)
+	return key == RetiredAnnotation || slices.Contains(optionKeys, key) ||
+		slices.ContainsFunc(v, func(source sources.Source) bool { return source.Info().Annotation == key })
 }
 
 func isOurs(key string) bool {

@@ -23,7 +23,7 @@ const (
 	// eventLull is the pause in CA writes that an Event waits for.
 	eventLull = 50 * time.Millisecond
 	// correlatedEvents bounds the memory of what has been sent, which only serves to count repeats.
-	correlatedEvents = 512
+	correlatedEvents = 128
 )
 
 // events sends core Events, the only sort that cert-manager's RBAC allows. They are
