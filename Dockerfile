@@ -8,12 +8,16 @@ RUN go mod download
 COPY cmd cmd
 COPY internal internal
 COPY pkg pkg
-ARG TARGETOS TARGETARCH VERSION
+# One name on each line: older versions of buildah read no more.
+ARG TARGETOS
+ARG TARGETARCH
+ARG VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /cainjector \
     -ldflags "-s -w -X github.com/cainjector/cainjector/internal/version.stamp=$VERSION" ./cmd/cainjector
 
 FROM scratch
-ARG VERSION REVISION
+ARG VERSION
+ARG REVISION
 LABEL org.opencontainers.image.title="cainjector" \
       org.opencontainers.image.description="Keeps the CA bundles of webhooks, APIServices and CRDs in step with their CA" \
       org.opencontainers.image.source="https://github.com/cainjector/cainjector" \
