@@ -34,7 +34,8 @@ type Refusal struct {
 	Reason Reason `json:"reason"`
 	// Cause names the object at fault and what is wrong with it. It has no final full stop.
 	Cause string `json:"cause"`
-	// Fix says what a person can do. It has no final full stop.
+	// Fix says what a person can do. It has no final full stop. A command goes in backquotes,
+	// so that nobody copies it with the stop that is added.
 	Fix string `json:"fix"`
 }
 

@@ -48,7 +48,7 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 	}
 	if secret.Annotations[ConsentAnnotation] != "true" {
 		return CA{}, Refuse(ReasonNoConsent, "%s does not allow direct injection%s", ref, secret.consentHint).
-			WithFix("Run: kubectl annotate secret -n %s %s --overwrite %s=true", ref.Namespace, ref.Name, ConsentAnnotation)
+			WithFix("Run `kubectl annotate secret -n %s %s --overwrite %s=true`", ref.Namespace, ref.Name, ConsentAnnotation)
 	}
 	return secret.caAt(request.Key)
 }

@@ -40,7 +40,7 @@ func TestBadInput(t *testing.T) {
 		"base64 twice":     {data(base64.StdEncoding.EncodeToString([]byte(other.PEM()))), "InvalidCA", "base64-encoded twice"},
 		"only a key":       {data(other.KeyPEM()), "InvalidCA", "no PEM certificate"},
 		"expired":          {data(expired.PEM()), "CAExpired", "Renew"},
-		"no consent":       {consent(nil, nil), "ConsentMissing", "kubectl annotate secret"},
+		"no consent":       {consent(nil, nil), "ConsentMissing", "--overwrite cert-manager.io/allow-direct-injection=true`"},
 		"consent as True":  {consent(map[string]string{fixture.Consent: "True"}, nil), "ConsentMissing", `exactly "true"`},
 		"consent as label": {consent(nil, map[string]string{fixture.Consent: "true"}), "ConsentMissing", "as a label"},
 		"consent misspelt": {consent(map[string]string{"cert-manager.io/allow-direct-inject": "true"}, nil), "ConsentMissing", "misspelt"},
