@@ -26,7 +26,7 @@ func (p *pass) report(ctx context.Context) {
 	}
 
 	logger := klog.FromContext(ctx)
-	if before != nil && before.reason != "" && p.problem == nil && p.plan.state == StateInjected {
+	if before != nil && before.reason != "" && p.problem == nil && p.plan.state == StateInjected && !p.memory.fight.declared {
 		logger.Info("Recovered", "reason", before.reason)
 	}
 	// A pass that could not finish has not shown that any warning is over.

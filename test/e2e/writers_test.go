@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"regexp"
 	"sync"
 	"testing"
 
@@ -69,6 +70,7 @@ func TestOtherWriters(t *testing.T) {
 		})
 		s.expectBundle(target, stale)
 		stop()
+		s.must(unless(!regexp.MustCompile(`"Recovered".*"WriteConflict"`).MatchString(d.Log()), "a repair within the fight was logged as a recovery"))
 
 		second := s.rotate(secret)
 		s.eventually(func() error {
