@@ -10,9 +10,9 @@ import (
 
 const (
 	// headroom is the garbage that may pile up between two collections.
-	headroom = 5 << 20
+	headroom = 3 << 20
 	// The bounds of GOGC. The upper one is Go's default.
-	minGCPercent, maxGCPercent = 20, 100
+	minGCPercent, maxGCPercent = 10, 100
 )
 
 // paceCollector lowers GOGC as the heap grows, unless the environment sets it.
