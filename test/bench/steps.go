@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log"
 	"slices"
 	"time"
 
@@ -106,6 +107,10 @@ func (t *trial) restart(ctx context.Context) error {
 		return err
 	}
 	requests, err := t.requestsDuring(ctx, func() error { return t.launch(ctx) })
-	t.figures[restartWrites] = float64(len(slices.DeleteFunc(requests, cluster.Request.Reads)))
+	writes := slices.DeleteFunc(requests, cluster.Request.Reads)
+	t.figures[restartWrites] = float64(len(writes))
+	if t.who == ours && len(writes) > 0 {
+		log.Printf("%s wrote after a restart: %+v\n%s", t.name, writes, t.process.Log())
+	}
 	return err
 }
