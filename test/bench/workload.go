@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
+	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/pki"
@@ -97,7 +100,18 @@ func (w workload) store(ctx context.Context, c client.Client) error {
 	return each(ctx, len(w), func(ctx context.Context, i int) error { return c.Update(ctx, w[i].secret) })
 }
 
+// remove returns once the objects are gone. A deleted CRD can linger for minutes, and the next
+// contender would find a target that has lost its source.
 func (w workload) remove(ctx context.Context, c client.Client) error {
 	objects := w.objects()
-	return each(ctx, len(objects), func(ctx context.Context, i int) error { return c.Delete(ctx, objects[i]) })
+	if err := each(ctx, len(objects), func(ctx context.Context, i int) error { return c.Delete(ctx, objects[i]) }); err != nil {
+		return err
+	}
+	return each(ctx, len(objects), func(ctx context.Context, i int) error {
+		err := wait.PollUntilContextTimeout(ctx, time.Second, 2*patience, true, func(ctx context.Context) (bool, error) {
+			err := c.Get(ctx, client.ObjectKeyFromObject(objects[i]), objects[i])
+			return err != nil, client.IgnoreNotFound(err)
+		})
+		return errors.Wrapf(err, "waiting for %s to go", objects[i].GetName())
+	})
 }
