@@ -34,14 +34,18 @@ func Backoff() wait.Backoff {
 	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.75, Steps: math.MaxInt32, Cap: 2 * time.Second}
 }
 
-// RequestContext returns the context for one request: it ends after timeout, and
-// keeps client-go from logging bodies, which can hold private keys, at any verbosity.
+// RequestContext returns the context for one request: it ends after timeout, and logs no body.
 func RequestContext(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(WithoutBodyLogs(ctx), timeout)
+}
+
+// WithoutBodyLogs keeps client-go from logging bodies, which can hold private keys, at any verbosity.
+func WithoutBodyLogs(ctx context.Context) context.Context {
 	logger := klog.FromContext(ctx)
 	if sink := logger.GetSink(); sink != nil {
-		ctx = klog.NewContext(ctx, logger.WithSink(bodilessSink{sink}))
+		return klog.NewContext(ctx, logger.WithSink(bodilessSink{sink}))
 	}
-	return context.WithTimeout(ctx, timeout)
+	return ctx
 }
 
 type bodilessSink struct{ logr.LogSink }

@@ -55,7 +55,7 @@ func (c Collection) Each(ctx context.Context, visit func(client.Object)) (string
 
 func (c Collection) watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 	timeout := time.Duration(ptr.Deref(options.TimeoutSeconds, 0)) * time.Second
-	stream, cancel, err := open(ctx, timeout, func(ctx context.Context) (apiwatch.Interface, error) {
+	stream, cancel, err := open(kube.WithoutBodyLogs(ctx), timeout, func(ctx context.Context) (apiwatch.Interface, error) {
 		return c.Client.Watch(ctx, c.NewList(), &client.ListOptions{LabelSelector: c.Selector, Raw: &options})
 	})
 	if err != nil {

@@ -80,6 +80,15 @@ func TestOutages(t *testing.T) {
 		})
 	}
 
+	s.parallel("the answer to a watch that fails is not logged at any verbosity", func(s *suite) {
+		user, p := s.proxied()
+		d := s.ready(s.confined(user, "-v=10"))
+		p.Inject(proxy.When(proxy.IsWatch, proxy.Answer(http.StatusInternalServerError)))
+		p.Disconnect()
+		s.expectFaults(p, 12)
+		s.expectNone("the log", d.Log(), "Response Body")
+	})
+
 	s.parallel("connections die silently", func(s *suite) {
 		user, p := s.proxied()
 		s.ready(s.confined(user))
