@@ -130,6 +130,20 @@ func TestInjection(t *testing.T) {
 		}
 	})
 
+	s.parallel("each entry keeps its own retired certificates", func(s *suite) {
+		one, other := pki.NewCA("one"), pki.NewCA("other")
+		ca, _, from := s.newSource()
+		target := fixture.Validating(s.name, from)
+		target.Webhooks[0].ClientConfig.CABundle, target.Webhooks[1].ClientConfig.CABundle = []byte(one.PEM()), []byte(other.PEM())
+		s.create(target)
+		s.expectEvent(target, "CAInjected")
+		s.must(s.refresh(target))
+		for i, want := range []string{pki.Bundle(one, ca), pki.Bundle(other, ca)} {
+			got := string(target.Webhooks[i].ClientConfig.CABundle)
+			s.must(unless(got == want, "entry %d holds\n%s\nwant\n%s", i, got, want))
+		}
+	})
+
 	s.parallel("a wiped field is repaired in every kind", func(s *suite) {
 		ca, _, from := s.newSource()
 		for _, target := range fixture.EachKind(s.name, from) {
