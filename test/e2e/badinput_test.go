@@ -40,7 +40,7 @@ func TestBadInput(t *testing.T) {
 		"base64 twice":     {data(base64.StdEncoding.EncodeToString([]byte(other.PEM()))), "InvalidCA", "base64-encoded twice"},
 		"only a key":       {data(other.KeyPEM()), "InvalidCA", "no PEM certificate"},
 		"expired":          {data(expired.PEM()), "CAExpired", "Renew"},
-		"no consent":       {consent(nil, nil), "ConsentMissing", "--overwrite cert-manager.io/allow-direct-injection=true`"},
+		"no consent":       {consent(nil, nil), "ConsentMissing", "kubectl annotate secret"},
 		"consent as True":  {consent(map[string]string{fixture.Consent: "True"}, nil), "ConsentMissing", `exactly "true"`},
 		"consent as label": {consent(nil, map[string]string{fixture.Consent: "true"}), "ConsentMissing", "as a label"},
 		"consent misspelt": {consent(map[string]string{"cert-manager.io/allow-direct-inject": "true"}, nil), "ConsentMissing", "misspelt"},
@@ -60,6 +60,13 @@ func TestBadInput(t *testing.T) {
 			s.expectBundle(target, next)
 		})
 	}
+
+	s.parallel("the command that gives consent can be copied whole", func(s *suite) {
+		_, secret, target := s.injected()
+		s.update(secret, func() { secret.Annotations = nil })
+		s.expectEvent(target, "ConsentMissing",
+			"`kubectl annotate secret -n "+secret.Namespace+" "+secret.Name+" --overwrite cert-manager.io/allow-direct-injection=true`")
+	})
 
 	// Each of these namespaces has a Certificate "issued" with its Secret "issued-tls", and a Certificate "usurper" that names it too.
 	for name, c := range map[string]struct {
