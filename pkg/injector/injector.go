@@ -53,7 +53,8 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		return nil, err
 	}
 
-	i := &Injector{options: options, client: client, planner: newPlanner(options), live: watch.NewLive(client)}
+	i := &Injector{options: options, client: client, live: watch.NewLive(client)}
+	i.planner = newPlanner(options, i.wake)
 	i.pool = watch.NewPool(i.live, watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
 	for _, kind := range options.Kinds {
 		i.controllers = append(i.controllers, newController(i, kind))
@@ -95,6 +96,15 @@ func (i *Injector) Lead(ctx context.Context) {
 		c.enqueue(c.cache.Keys()...)
 	}
 	<-ctx.Done()
+}
+
+// wake queues a target of any kind.
+func (i *Injector) wake(id objectID) {
+	for _, c := range i.controllers {
+		if c.kind.resource == id.resource {
+			c.enqueue(id.key)
+		}
+	}
 }
 
 // Synced returns nil if each kind has been listed or is known to be failing.

@@ -37,7 +37,7 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 	if err != nil {
 		return nil, err
 	}
-	i := inspection{client: client, planner: newPlanner(options)}
+	i := inspection{client: client, planner: newPlanner(options, func(objectID) {})}
 
 	if len(named) == 0 {
 		for _, kind := range options.Kinds {

@@ -20,12 +20,12 @@ type planner struct {
 	rings     rings
 }
 
-func newPlanner(options Options) *planner {
+func newPlanner(options Options, wake func(objectID)) *planner {
 	return &planner{
 		words:     options.Sources,
 		scope:     scope{only: options.Namespaces, ignored: options.IgnoreNamespaces},
 		retention: options.Retention,
-		rings:     rings{links: map[objectID]link{}},
+		rings:     rings{links: map[objectID]link{}, wake: wake},
 	}
 }
 

@@ -25,6 +25,8 @@ type link struct {
 	writes []field
 	from   objectID
 	reads  string // a JSON pointer
+	// closed is true if the target was in a ring when it was last planned.
+	closed bool
 }
 
 // rings finds targets that feed themselves, directly or through others. With a short
@@ -32,6 +34,8 @@ type link struct {
 type rings struct {
 	mu    sync.Mutex
 	links map[objectID]link
+	// wake has a target planned again. When a ring closes, nothing changes that its other members watch.
+	wake func(objectID)
 }
 
 // join records where a target's CA comes from, and reports whether that closes a ring.
@@ -40,7 +44,7 @@ func (r *rings) join(t *target, ca sources.CA) bool {
 		return false
 	}
 	holder := ca.Holder.Ref
-	next := link{
+	own := link{
 		writes: t.fields,
 		from:   objectID{resource: holder.Resource.GroupResource, key: types.NamespacedName{Namespace: holder.Namespace, Name: holder.Name}},
 		reads:  jsonPointer(ca.Field...),
@@ -48,19 +52,35 @@ func (r *rings) join(t *target, ca sources.CA) bool {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.links[t.id()] = next
-	// A walk longer than there are links has entered a ring that the target only hangs on.
+	r.links[t.id()] = own
+	members := r.members(t.id())
+	own.closed = len(members) > 0
+	r.links[t.id()] = own
+	for _, id := range members {
+		if !r.links[id].closed {
+			r.wake(id)
+		}
+	}
+	return own.closed
+}
+
+// members returns the ring that start is part of, or nil.
+func (r *rings) members(start objectID) []objectID {
+	var walked []objectID
+	next := r.links[start]
+	// A walk longer than there are links has entered a ring that start only hangs on.
 	for range len(r.links) {
 		previous := r.links[next.from]
 		if !slices.ContainsFunc(previous.writes, func(f field) bool { return f.pointer == next.reads }) {
-			return false
+			return nil
 		}
-		if next.from == t.id() {
-			return true
+		walked = append(walked, next.from)
+		if next.from == start {
+			return walked
 		}
 		next = previous
 	}
-	return false
+	return nil
 }
 
 func (r *rings) leave(id objectID) {

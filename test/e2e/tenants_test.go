@@ -88,6 +88,28 @@ func TestTenants(t *testing.T) {
 			writes := s.writes(d, "ring-a") + s.writes(d, "ring-b") + s.writes(d, "ring-c")
 			s.must(unless(writes <= 3, "the ring drew %d writes", writes))
 		})
+
+		s.parallel("a chain that is closed into a ring is refused at every link, until it is opened", func(s *suite) {
+			ca := pki.NewCA("head")
+			links := []*corev1.ConfigMap{s.tenantTarget("head", ca.PEM(), nil)}
+			reference := func() string { return s.name + "/" + links[len(links)-1].Name }
+			for range 3 {
+				link := s.tenantTarget(uniqueName(), "", fixture.Annotations{fixture.FromConfigMap: reference()})
+				s.expectEvent(link, "CAInjected")
+				links = append(links, link)
+			}
+			s.settle()
+
+			s.annotate(links[0], fixture.FromConfigMap, reference())
+			for _, link := range links {
+				s.expectEvent(link, "SourceCycle")
+			}
+
+			s.annotate(links[0], fixture.FromConfigMap, "")
+			next := pki.NewCA("next")
+			s.update(links[0], func() { links[0].Data["ca.crt"] = next.PEM() })
+			s.expectData(links[3], next)
+		})
 	})
 
 	whole.step("at the limits", func(s *suite) {
