@@ -94,10 +94,10 @@ func TestSoakChurn(t *testing.T) {
 		creating.SetLimit(8)
 		for range size {
 			secret := fixture.Secret(s.name, uniqueName(), ca)
+			// Create decodes the reply into its object, so both are built before either is sent.
+			target := fixture.Validating(secret.Name, fixture.From(fixture.FromSecret, secret))
 			creating.Go(func() error { return s.cluster.Create(s.Context(), secret) })
-			creating.Go(func() error {
-				return s.cluster.Create(s.Context(), fixture.Validating(secret.Name, fixture.From(fixture.FromSecret, secret)))
-			})
+			creating.Go(func() error { return s.cluster.Create(s.Context(), target) })
 		}
 		s.must(creating.Wait())
 		s.expectMetric(d, float64(size), "cainjector_target_status", `state="Injected"`)
