@@ -3,8 +3,10 @@ package cluster
 
 import (
 	"context"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"time"
 
@@ -28,6 +30,9 @@ import (
 // of system:masters, they are subject to priority and fairness, as a Pod is.
 const Almighty = "almighty"
 
+// errorLine matches a line in which the API server or etcd reports an error.
+var errorLine = regexp.MustCompile(`(?m)^([EF]\d{4} |Error: |panic: |\{"level":"(error|fatal)").*`)
+
 func init() {
 	runtimelog.SetLogger(logr.Discard()) // envtest complains unless there is one.
 }
@@ -41,6 +46,7 @@ type Cluster struct {
 	Admin User
 
 	env     *envtest.Environment
+	output  *os.File   // what etcd and the API server print
 	signing sync.Mutex // envtest's CA is not safe for concurrent use
 }
 
@@ -66,12 +72,12 @@ func Start(ctx context.Context, flags map[string]string) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, flags map[string]string) (err error) {
-	if err := c.configure(flags); err != nil {
+	if err := c.configure(ctx, flags); err != nil {
 		return err
 	}
 	config, err := c.env.Start()
 	if err != nil {
-		return errors.WithStack(err)
+		return c.explain(err)
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	if c.Admin, err = c.Save("admin", config); err != nil {
@@ -93,7 +99,7 @@ func (c *Cluster) start(ctx context.Context, flags map[string]string) (err error
 	}))
 }
 
-func (c *Cluster) configure(flags map[string]string) error {
+func (c *Cluster) configure(ctx context.Context, flags map[string]string) (err error) {
 	paths := map[string]string{}
 	for _, name := range []string{"etcd", "kube-apiserver", "kubectl"} {
 		path, err := Tool(name)
@@ -106,9 +112,21 @@ func (c *Cluster) configure(flags map[string]string) error {
 	if err := os.WriteFile(policy, []byte(auditPolicy), 0o600); err != nil {
 		return errors.WithStack(err)
 	}
+	if c.output, err = os.Create(filepath.Join(c.Dir, "output.log")); err != nil {
+		return errors.WithStack(err)
+	}
+	var serving, etcdClients, etcdPeers *url.URL
+	for _, address := range []**url.URL{&serving, &etcdClients, &etcdPeers} {
+		if *address, err = freeAddress(ctx); err != nil {
+			return err
+		}
+	}
+	etcd := &envtest.Etcd{Path: paths["etcd"], URL: etcdClients, Err: c.output}
+	etcd.Configure().Set("listen-peer-urls", etcdPeers.String())
 
 	// With a directory of its own, the API server keeps its certificates over a restart.
-	server := &envtest.APIServer{Path: paths["kube-apiserver"], CertDir: c.Dir}
+	server := &envtest.APIServer{Path: paths["kube-apiserver"], CertDir: c.Dir, Err: c.output}
+	server.Address, server.Port = serving.Hostname(), serving.Port()
 	server.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -120,7 +138,7 @@ func (c *Cluster) configure(flags map[string]string) error {
 		server.Configure().Set(name, value)
 	}
 	c.env = &envtest.Environment{
-		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: &envtest.Etcd{Path: paths["etcd"]}, KubectlPath: paths["kubectl"]},
+		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: etcd, KubectlPath: paths["kubectl"]},
 		UseExistingCluster:       new(false),
 		ControlPlaneStartTimeout: 3 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,
@@ -128,9 +146,17 @@ func (c *Cluster) configure(flags map[string]string) error {
 	return nil
 }
 
+// explain adds the servers' last errors to a failed start, which envtest reports only as a timeout.
+func (c *Cluster) explain(err error) error {
+	output, _ := os.ReadFile(c.output.Name()) // The start's error is the one that matters.
+	lines := errorLine.FindAll(output, -1)
+	return errors.Wrapf(err, "the servers' last errors were %q", lines[max(0, len(lines)-5):])
+}
+
 // Stop ends both processes and removes their files.
 func (c *Cluster) Stop() error {
 	defer os.RemoveAll(c.Dir)
+	defer c.output.Close()
 	if c.env == nil {
 		return nil
 	}
@@ -144,7 +170,7 @@ func (c *Cluster) StopAPIServer() error {
 
 // StartAPIServer brings the API server back at the same address.
 func (c *Cluster) StartAPIServer() error {
-	return errors.WithStack(c.env.ControlPlane.APIServer.Start())
+	return c.explain(c.env.ControlPlane.APIServer.Start())
 }
 
 // AddUser returns a user who has only the rights of the groups.
