@@ -1,0 +1,114 @@
+package target
+
+import (
+	"cmp"
+	"encoding/base64"
+	"slices"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Encoding says how a field holds its PEM.
+type Encoding string
+
+// The encodings of a field.
+const (
+	// EncodingBase64 is that of a []byte field, such as caBundle.
+	EncodingBase64 Encoding = "base64"
+	// EncodingPEM is plain text, as in a ConfigMap's data.
+	EncodingPEM Encoding = "pem"
+)
+
+func (e Encoding) encode(pem []byte) string {
+	if e == EncodingPEM {
+		return string(pem)
+	}
+	return base64.StdEncoding.EncodeToString(pem)
+}
+
+// decode returns nothing for a value that no consumer could decode either.
+func (e Encoding) decode(value string) []byte {
+	if e == EncodingPEM {
+		return []byte(value)
+	}
+	decoded, err := base64.StdEncoding.DecodeString(value)
+	if err != nil {
+		return nil
+	}
+	return decoded
+}
+
+var configMaps = schema.GroupResource{Resource: "configmaps"}
+
+// Declaration describes a kind that is not built in.
+type Declaration struct {
+	// Resource is the plural name and the group, such as providers.externaldata.gatekeeper.sh.
+	Resource string `json:"resource"`
+	// Fields are paths such as spec.caBundle, webhooks[*].clientConfig.caBundle or data["ca.crt"].
+	Fields []string `json:"fields"`
+	// Encoding is base64 unless set.
+	Encoding Encoding `json:"encoding,omitempty"`
+	// Selector is a label selector. Only objects that match are watched.
+	Selector string `json:"selector,omitempty"`
+}
+
+// Kind validates the declaration and returns the kind that it describes.
+func (d Declaration) Kind() (*Kind, error) {
+	kind := &Kind{name: d.Resource, resource: schema.ParseGroupResource(d.Resource), encoding: cmp.Or(d.Encoding, EncodingBase64)}
+	if err := checkResource(d.Resource); err != nil {
+		return nil, err
+	}
+	if kind.encoding != EncodingBase64 && kind.encoding != EncodingPEM {
+		return nil, errors.Errorf("encoding is %q and must be base64 or pem", d.Encoding)
+	}
+
+	var err error
+	if kind.selector, err = labels.Parse(d.Selector); err != nil {
+		return nil, errors.Wrapf(err, "selector %q", d.Selector)
+	}
+	if len(d.Fields) == 0 {
+		return nil, errors.New("fields must list at least one path, such as spec.caBundle")
+	}
+	for _, field := range d.Fields {
+		if err := kind.addPath(field); err != nil {
+			return nil, errors.Wrapf(err, "field %q", field)
+		}
+	}
+	return kind, nil
+}
+
+func checkResource(resource string) error {
+	switch {
+	case len(validation.IsDNS1123Subdomain(resource)) > 0:
+		return errors.New("resource must be a plural name and a group in lower case, such as providers.externaldata.gatekeeper.sh")
+	case slices.Contains([]string{"secret", "secrets", "secrets.v1", "secrets.core"}, resource):
+		return errors.New("secrets cannot be a kind: the injector would have to list and write them")
+	case slices.ContainsFunc(BuiltinKinds(), func(k *Kind) bool { return k.HasName(resource) }):
+		return errors.New("the resource is built in; choose built-in kinds with --controllers")
+	}
+	return nil
+}
+
+func (k *Kind) addPath(field string) error {
+	path, err := parsePath(field)
+	if err != nil {
+		return err
+	}
+	if slices.Contains([]string{"apiVersion", "kind", "metadata"}, path[0].key) {
+		return errors.Errorf("%s cannot hold a CA", path[0].key)
+	}
+	if slices.ContainsFunc(k.paths, path.overlaps) {
+		return errors.New("it repeats or overlaps another field")
+	}
+	if k.resource == configMaps && path[0].key == "data" {
+		if len(path) != 2 {
+			return errors.New(`it must name one key of data; a key with a dot is written data["ca.crt"]`)
+		}
+		path[0].create = true // An empty ConfigMap has no data at all.
+	}
+	k.paths = append(k.paths, path)
+	return nil
+}

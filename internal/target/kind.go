@@ -1,0 +1,128 @@
+package target
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// ReasonUnsuitable is the reason for a target that can take no bundle at all.
+const ReasonUnsuitable sources.Reason = "TargetUnsuitable"
+
+// The names of the built-in kinds.
+const (
+	KindMutatingWebhookConfiguration   = "mutatingwebhookconfiguration"
+	KindValidatingWebhookConfiguration = "validatingwebhookconfiguration"
+	KindAPIService                     = "apiservice"
+	KindCustomResourceDefinition       = "customresourcedefinition"
+)
+
+// Kind says which resource is injected into, and where its objects' CA fields are.
+type Kind struct {
+	name     string
+	aliases  []string
+	resource schema.GroupResource
+	paths    []fieldPath
+	encoding Encoding
+	selector labels.Selector
+
+	// served is known in advance for a built-in kind, and discovered for a declared one.
+	served *kube.Served
+	// metadataOnly is for large objects: they are watched as metadata, and their fields are read when they may have changed.
+	metadataOnly bool
+	// unsuitable, if set, says why the API server would reject any bundle in an object.
+	unsuitable func(object map[string]any) *sources.Refusal
+}
+
+// Name identifies the kind in flags and reports. That of a declared kind is its resource.
+func (k *Kind) Name() string {
+	return k.name
+}
+
+// HasName reports whether name is the kind's singular, plural or short name, with or without its group.
+func (k *Kind) HasName(name string) bool {
+	named := schema.ParseGroupResource(strings.ToLower(name))
+	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: named.Resource})
+	return (named.Group == "" || named.Group == k.resource.Group) &&
+		(named.Resource == k.resource.Resource || plural.Resource == k.resource.Resource || slices.Contains(k.aliases, named.Resource))
+}
+
+// GroupResource returns the API resource of the kind's objects.
+func (k *Kind) GroupResource() schema.GroupResource {
+	return k.resource
+}
+
+// Selector returns the label selector that limits the kind's objects, or nil.
+func (k *Kind) Selector() labels.Selector {
+	return k.selector
+}
+
+// The functions below are not methods, because Kind is public API and they are not.
+
+// ServedAt returns where a built-in kind is served, and nil for a declared kind, which has to be discovered.
+func ServedAt(k *Kind) *kube.Served {
+	return k.served
+}
+
+// IsBuiltin reports whether Kubernetes itself calls servers with the kind's bundles.
+func IsBuiltin(k *Kind) bool {
+	return k.served != nil
+}
+
+// IsMetadataOnly reports whether the kind is watched as metadata, so that a target's Content has to be read separately.
+func IsMetadataOnly(k *Kind) bool {
+	return k.metadataOnly
+}
+
+// BuiltinKinds returns the kinds that Kubernetes itself calls over TLS.
+func BuiltinKinds() []*Kind {
+	webhooks := fieldPath{{key: "webhooks", each: true}, {key: "clientConfig"}, {key: "caBundle"}}
+	conversion := fieldPath{{key: "spec"}, {key: "conversion"}, {key: "webhook"}, {key: "clientConfig"}, {key: "caBundle"}}
+
+	apiService := builtinKind(apiregistrationv1.SchemeGroupVersion.WithKind("APIService"), fieldPath{{key: "spec"}, {key: "caBundle"}})
+	apiService.unsuitable = unsuitableAPIService
+	crd := builtinKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), conversion)
+	crd.metadataOnly = true
+	crd.aliases = []string{"crd", "crds"}
+
+	return []*Kind{
+		builtinKind(admissionv1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration"), webhooks),
+		builtinKind(admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration"), webhooks),
+		apiService,
+		crd,
+	}
+}
+
+func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {
+	name := strings.ToLower(gvk.Kind)
+	resource := gvk.GroupVersion().WithResource(name + "s")
+	return &Kind{
+		name:     name,
+		resource: resource.GroupResource(),
+		paths:    []fieldPath{path},
+		encoding: EncodingBase64,
+		served:   &kube.Served{GroupVersionResource: resource, Kind: gvk.Kind},
+	}
+}
+
+func unsuitableAPIService(object map[string]any) *sources.Refusal {
+	if service, _, _ := unstructured.NestedMap(object, "spec", "service"); service == nil {
+		return sources.Refuse(ReasonUnsuitable, "The APIService has no spec.service, so it is served locally and cannot take a CA bundle").
+			WithFix("Set spec.service, or remove the annotation")
+	}
+	if skip, _, _ := unstructured.NestedBool(object, "spec", "insecureSkipTLSVerify"); skip {
+		return sources.Refuse(ReasonUnsuitable, "The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle").
+			WithFix("Set it to false, or remove the annotation")
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package target
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+// step is one key of a path.
+type step struct {
+	key    string
+	each   bool // the value is a list, and the path goes on in each element
+	create bool // the value is a map that is made if it is missing
+}
+
+// fieldPath leads from an object to any number of CA fields.
+type fieldPath []step
+
+var stepSyntax = regexp.MustCompile(`^(?:\.([\w-]+)|\["([^"\\]+)"\]|\['([^'\\]+)'\])(\[\*\])?`)
+
+// parsePath reads the part of JSONPath that can be written to: .key, ["key"] and [*].
+func parsePath(text string) (fieldPath, error) {
+	rest := strings.TrimSpace(text)
+	if !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, "[") {
+		rest = "." + rest
+	}
+	var path fieldPath
+	for rest != "" {
+		match := stepSyntax.FindStringSubmatch(rest)
+		if match == nil {
+			return nil, errors.Errorf(`cannot read it from %q on; write key.key, key[*].key or key["other.key"]`, rest)
+		}
+		path = append(path, step{key: match[1] + match[2] + match[3], each: match[4] != ""})
+		rest = rest[len(match[0]):]
+	}
+	if path[len(path)-1].each {
+		return nil, errors.New("it must end in a key, not in [*]")
+	}
+	return path, nil
+}
+
+// overlaps reports whether one path is the other or lies within it.
+func (p fieldPath) overlaps(other fieldPath) bool {
+	for i := range min(len(p), len(other)) {
+		if p[i].key != other[i].key {
+			return false
+		}
+	}
+	return true
+}
+
+// place is where a path ends in one object.
+type place struct {
+	// pointer is the field's JSON pointer.
+	pointer string
+	// parent holds the field. It is nil if it has to be created.
+	parent map[string]any
+	value  any
+}
+
+// find returns the places at which the path's parent exists.
+func (p fieldPath) find(object map[string]any, pointer string) []place {
+	step, rest := p[0], p[1:]
+	value := object[step.key]
+	pointer += Pointer(step.key)
+	if len(rest) == 0 {
+		return []place{{pointer: pointer, parent: object, value: value}}
+	}
+	if !step.each {
+		if child, ok := value.(map[string]any); ok || step.create {
+			return rest.find(child, pointer)
+		}
+		return nil
+	}
+
+	var places []place
+	elements, _ := value.([]any)
+	for i, element := range elements {
+		if child, ok := element.(map[string]any); ok {
+			places = append(places, rest.find(child, pointer+Pointer(strconv.Itoa(i)))...)
+		}
+	}
+	return places
+}
+
+// ownedIn reports whether a managedFields entry's field set has the path's keys, in order. That is
+// far cheaper than parsing the set, and a wrong answer costs no more than a name in a message.
+func (p fieldPath) ownedIn(fieldSet string) bool {
+	for _, step := range p {
+		var found bool
+		if _, fieldSet, found = strings.Cut(fieldSet, `"f:`+step.key+`"`); !found {
+			return false
+		}
+	}
+	return true
+}
+
+var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+// Pointer returns the JSON pointer (RFC 6901) that follows the keys.
+func Pointer(keys ...string) string {
+	var pointer strings.Builder
+	for _, key := range keys {
+		pointer.WriteString("/" + pointerEscaper.Replace(key))
+	}
+	return pointer.String()
+}

@@ -1,0 +1,67 @@
+// Package target describes the objects that CAs are injected into: their kinds, where their CA
+// fields are, and who manages those fields. It does no I/O.
+package target
+
+import (
+	"path"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// Target is all that is kept of an object. It is never changed once made.
+type Target struct {
+	Kind            *Kind
+	Key             types.NamespacedName
+	UID             types.UID
+	ResourceVersion string
+	Generation      int64
+	// Annotations holds only those that concern injection.
+	Annotations map[string]string
+	Managers    Managers
+	// Content is empty for a kind that is watched as metadata, until it is set by WithContent.
+	Content
+}
+
+// New reduces an object to a target that has the given annotations. It strips the object's managedFields.
+func New(kind *Kind, object client.Object, annotations map[string]string) *Target {
+	t := &Target{
+		Kind:            kind,
+		Key:             client.ObjectKeyFromObject(object),
+		UID:             object.GetUID(),
+		ResourceVersion: object.GetResourceVersion(),
+		Generation:      object.GetGeneration(),
+		Annotations:     annotations,
+		Managers:        managersOf(kind, object),
+	}
+	if kind.metadataOnly {
+		return t
+	}
+	object.SetManagedFields(nil) // They would be most of the conversion's work.
+	if whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
+		t.Unsuitable = sources.Refuse(ReasonUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
+	} else {
+		t.Content = ContentOf(kind, whole)
+	}
+	return t
+}
+
+// WithContent returns a copy of the target that has other content.
+func (t *Target) WithContent(content Content) *Target {
+	changed := *t
+	changed.Content = content
+	return &changed
+}
+
+// Encode returns the value that one of the target's fields must have to hold a PEM bundle.
+func (t *Target) Encode(pem []byte) string {
+	return t.Kind.encoding.encode(pem)
+}
+
+// DisplayName returns NAME or NAMESPACE/NAME.
+func DisplayName(key types.NamespacedName) string {
+	return path.Join(key.Namespace, key.Name)
+}
