@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Change is the difference between what a target holds and what it should.
+type Change struct {
+	// Edits are the fields that need a new value, with the certificates that they should hold.
+	Edits []target.Field
+	// Result is the target's content after the edits.
+	Result target.Content
+	// Added and Dropped are the certificates that enter or leave any field.
+	Added, Dropped bundle.Set
+	// RemovesOtherPEM is true if a PEM block that is no certificate leaves a field.
+	RemovesOtherPEM bool
+	// Annotations holds those that need a new value. An empty value removes the annotation.
+	Annotations map[string]string
+
+	// Until is when time alone will make this out of date, or zero.
+	Until time.Time
+}
+
+// newChange merges a source's certificates into each of a target's fields.
+func newChange(t *target.Target, source bundle.Set, policy bundle.Policy, now time.Time) Change {
+	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields)}}
+	retirements := bundle.Retirements{}
+	for i, f := range t.Fields {
+		merged := bundle.Merge(f.Certificates, source, policy, now)
+		maps.Copy(retirements, merged.Retirements)
+		c.Until = Earliest(c.Until, merged.Until)
+		c.setField(i, merged.Certificates)
+	}
+	c.setAnnotation(t, RetiredAnnotation, encodeRetirements(retirements))
+	return c
+}
+
+// setField adds an edit, unless the field at an index holds those certificates and nothing else.
+func (c *Change) setField(index int, certificates bundle.Set) {
+	f := &c.Result.Fields[index]
+	added, dropped := certificates.Without(f.Certificates), f.Certificates.Without(certificates)
+	if f.Clean && len(added)+len(dropped) == 0 {
+		return
+	}
+	c.Added, c.Dropped, c.RemovesOtherPEM = c.Added.Union(added), c.Dropped.Union(dropped), c.RemovesOtherPEM || !f.Clean
+	f.Certificates, f.Clean = certificates, true
+	c.Edits = append(c.Edits, *f)
+}
+
+// setAnnotation makes the change set an annotation, or remove it if value is empty, unless that is so already.
+func (c *Change) setAnnotation(t *target.Target, key, value string) {
+	if stored, present := t.Annotations[key]; value == stored && present == (value != "") {
+		return
+	}
+	if c.Annotations == nil {
+		c.Annotations = map[string]string{}
+	}
+	c.Annotations[key] = value
+}
+
+// Needed reports whether there is anything to write.
+func (c Change) Needed() bool {
+	return len(c.Edits)+len(c.Annotations) > 0
+}
+
+// Withdraws reports whether a certificate that could still be in use would lose its trust.
+func (c Change) Withdraws(now time.Time) bool {
+	return len(c.Dropped.Unexpired(now)) > 0
+}
+
+// Earliest returns the first of the times that are not zero.
+func Earliest(times ...time.Time) time.Time {
+	var first time.Time
+	for _, t := range times {
+		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}

@@ -1,0 +1,139 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// set makes certificates from their names. "expired" has, and the others last a year.
+func set(names string) bundle.Set {
+	var certificates bundle.Set
+	for name := range strings.FieldsSeq(names) {
+		c := bundle.Certificate{Fingerprint: bundle.Fingerprint(name), Subject: name, DER: []byte(name), NotAfter: now.AddDate(1, 0, 0)}
+		if name == "expired" {
+			c.NotAfter = now
+		}
+		certificates = append(certificates, c)
+	}
+	return certificates
+}
+
+func names(certificates bundle.Set) string {
+	var all []string
+	for _, c := range certificates {
+		all = append(all, c.Subject)
+	}
+	return strings.Join(all, " ")
+}
+
+// webhooks returns a configuration whose fields are separated by "|".
+func webhooks(fields string) *target.Target {
+	t := &target.Target{Kind: target.BuiltinKinds()[0], ResourceVersion: "7", Annotations: map[string]string{}}
+	for i, field := range strings.Split(fields, "|") {
+		t.Fields = append(t.Fields, target.Field{Pointer: fmt.Sprintf("/webhooks/%d/clientConfig/caBundle", i), Certificates: set(field), Clean: true})
+	}
+	return t
+}
+
+func source(certificates string) plan.Source {
+	return plan.Source{CA: sources.CA{Contents: bundle.Contents{Certificates: set(certificates)}, Origin: "the source"}}
+}
+
+func broken(certificates string) plan.Source {
+	s := source(certificates)
+	s.CA.Broken = 1
+	return s
+}
+
+func retiredAgo(t *target.Target, name string, age time.Duration) *target.Target {
+	t.Annotations[plan.RetiredAnnotation] = fmt.Sprintf(`{%q:%q}`, name, now.Add(-age).Format(time.RFC3339))
+	return t
+}
+
+// summarize gives the state, the problem, the fields after the edits, and the annotations that change.
+func summarize(p plan.Plan) string {
+	parts := []string{string(p.State)}
+	if p.Problem != nil {
+		parts = append(parts, string(p.Problem.Reason))
+	}
+	if len(p.Edits) > 0 {
+		var fields []string
+		for _, f := range p.Result.Fields {
+			fields = append(fields, names(f.Certificates))
+		}
+		parts = append(parts, fmt.Sprintf("%d:[%s]", len(p.Edits), strings.Join(fields, "|")))
+	}
+	if value, changes := p.Annotations[plan.RetiredAnnotation]; changes {
+		parts = append(parts, "retired="+value)
+	}
+	return strings.Join(parts, " ")
+}
+
+type planCase struct {
+	target *target.Target
+	source plan.Source
+	policy plan.Policy
+	want   string
+}
+
+func runPlans(t *testing.T, cases map[string]planCase) {
+	t.Helper()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			before := fmt.Sprint(*c.target)
+			if got := summarize(plan.New(c.target, c.source, c.policy, now)); got != c.want {
+				t.Errorf("got  %s\nwant %s", got, c.want)
+			}
+			if fmt.Sprint(*c.target) != before {
+				t.Error("planning changed the target")
+			}
+		})
+	}
+}
+
+var (
+	atOnce  = plan.Policy{Retention: bundle.RetainFor(0)}
+	oneHour = plan.Policy{Retention: bundle.RetainFor(time.Hour)}
+)
+
+func TestNew(t *testing.T) {
+	withKey, unsuitable := webhooks("a"), webhooks("")
+	withKey.Fields[0].Clean = false
+	unsuitable.Unsuitable = sources.Refuse(target.ReasonUnsuitable, "no")
+	missing := plan.Source{Refusal: sources.Refuse(sources.ReasonNotFound, "gone")}
+
+	runPlans(t, map[string]planCase{
+		"empty fields are filled":             {target: webhooks("|"), source: source("a"), want: "OutOfDate 2:[a|a]"},
+		"only a field that differs is edited": {target: webhooks("a|"), source: source("a"), want: "OutOfDate 1:[a|a]"},
+		"order alone is no reason to write":   {target: webhooks("b a"), source: source("a b"), want: "Injected"},
+		"a rotation overlaps":                 {target: webhooks("a"), source: source("b"), want: "OutOfDate 1:[a b]"},
+		"each field keeps its own old CA":     {target: webhooks("x|y"), source: source("a"), want: "OutOfDate 2:[x a|y a]"},
+		"an expired CA leaves":                {target: webhooks("expired a"), source: source("a"), want: "OutOfDate 1:[a]"},
+		"other PEM leaves":                    {target: withKey, source: source("a"), want: "OutOfDate 1:[a]"},
+		"0s replaces":                         {webhooks("a"), source("b"), atOnce, "OutOfDate 1:[b]"},
+		"a broken block removes nothing":      {webhooks("a"), broken("b"), atOnce, "OutOfDate 1:[a b]"},
+		"nor does an unconfirmed source":      {webhooks("a"), source("b"), plan.Policy{Retention: atOnce.Retention, AddOnly: true}, "OutOfDate 1:[a b]"},
+		"a retirement time is recorded":       {webhooks("a b"), source("b"), oneHour, `Injected retired={"a":"2030-01-01T00:00:00Z"}`},
+		"it is kept while it is needed":       {retiredAgo(webhooks("a b"), "a", time.Minute), source("b"), oneHour, "Injected"},
+		"it goes with its certificate":        {retiredAgo(webhooks("a b"), "a", time.Hour), source("b"), oneHour, "OutOfDate 1:[b] retired="},
+		"a refused source changes nothing":    {webhooks("expired a"), missing, atOnce, "Refused SourceNotFound"},
+		"an unsuitable target is refused":     {target: unsuitable, source: source("a"), want: "Refused TargetUnsuitable"},
+		"no field needs no source":            {target: &target.Target{}, source: missing, want: "NothingToInject"},
+	})
+}
+
+func TestUntilIsTheEndOfTheRetention(t *testing.T) {
+	p := plan.New(retiredAgo(webhooks("a b"), "a", time.Minute), source("b"), oneHour, now)
+	if want := now.Add(59 * time.Minute); !p.Until.Equal(want) {
+		t.Errorf("got %s, want %s", p.Until, want)
+	}
+}
