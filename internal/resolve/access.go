@@ -1,0 +1,71 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// Scope is where sources may be read.
+type Scope struct {
+	// Namespaces, unless empty, are the only ones that are read.
+	Namespaces []string
+	Ignored    []string
+}
+
+func (s Scope) check(ref sources.Ref) error {
+	switch {
+	case ref.Namespace == "":
+	case slices.Contains(s.Ignored, ref.Namespace):
+		return sources.Refuse(sources.ReasonOutOfScope, "%s is in a namespace that the injector ignores", ref).
+			WithFix("Move it, or take %s out of --ignore-namespaces", ref.Namespace)
+	case len(s.Namespaces) > 0 && !slices.Contains(s.Namespaces, ref.Namespace):
+		return sources.Refuse(sources.ReasonOutOfScope, "%s is outside the namespaces that the injector reads", ref).
+			WithFix("Move it, or add %s to --namespace", ref.Namespace)
+	}
+	return nil
+}
+
+// accessGuard wraps the getter for one read of a source. It holds every source, an embedder's too, to the
+// scope, and to the rule that a target needs consent to use an object in another namespace.
+type accessGuard struct {
+	sources.Getter
+	scope  Scope
+	tenant string // the target's namespace
+
+	gets   int
+	denied bool // another tenant's object was asked for, and no consent has been seen since
+}
+
+func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
+	if err := g.scope.check(ref); err != nil {
+		return nil, err
+	}
+	object, err := g.Getter.Get(ctx, ref)
+	g.gets++
+	// A limit that stops the first read reveals nothing about the other tenant.
+	stopped := g.gets == 1 && sources.ReasonOf(err) == sources.ReasonLimitReached
+	if g.tenant != "" && ref.Namespace != "" && ref.Namespace != g.tenant && !stopped {
+		g.denied = err != nil || !allowsNamespace(object.Annotations[AllowNamespacesAnnotation], g.tenant)
+	}
+	return object, err
+}
+
+// read reads a source. Without consent, the refusal is the same whatever the other namespace holds.
+func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA, error) {
+	ca, err := selected.Source.Read(ctx, g, selected.Request)
+	if g.denied && (err == nil || sources.AsRefusal(err) != nil) {
+		return sources.CA{}, sources.Refuse(ReasonNamespaceNotAllowed, "The source %s is in another namespace, and does not exist or does not allow namespace %s", text.Quote(selected.Request.Value), g.tenant).
+			WithFix("Use a source in %s, or have its owner add %s to the annotation %s on the object that holds the CA", g.tenant, g.tenant, AllowNamespacesAnnotation)
+	}
+	return ca, err
+}
+
+func allowsNamespace(list, namespace string) bool {
+	names := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return slices.Contains(names, namespace) || slices.Contains(names, "*")
+}

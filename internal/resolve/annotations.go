@@ -1,0 +1,120 @@
+package resolve
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// The annotations that apply whichever the source.
+const (
+	// KeyAnnotation, on a target, picks the key of the Secret or ConfigMap.
+	KeyAnnotation = sources.AnnotationPrefix + "ca-key"
+	// RetainAnnotation, on a target or on the object that holds its CA, sets the retention.
+	RetainAnnotation = sources.AnnotationPrefix + "retain"
+	// AllowNamespacesAnnotation, on the object that holds a CA, admits targets in other namespaces.
+	AllowNamespacesAnnotation = sources.AnnotationPrefix + "allow-namespaces"
+)
+
+const (
+	certManagerPrefix = "cert-manager.io/inject-"
+	retiredPrefix     = "certmanager.k8s.io/inject-"
+)
+
+// annotationParser reads a target's annotations. It lists the sources in order of precedence.
+type annotationParser []sources.Source
+
+// Selection is what a target's annotations ask for.
+type Selection struct {
+	// Source is nil if the annotations name none.
+	Source   sources.Source
+	Request  sources.Request
+	mistakes []*sources.Refusal
+}
+
+// keep returns those of an object's annotations that matter, or nil if they do not make it a target.
+func (p annotationParser) keep(annotations map[string]string) map[string]string {
+	if selected := p.parse(annotations); selected.Source == nil && len(selected.mistakes) == 0 {
+		return nil
+	}
+	kept := map[string]string{}
+	for key, value := range annotations {
+		if p.knows(key) {
+			kept[key] = value
+		} else if isOurs(key) {
+			kept[key] = ""
+		}
+	}
+	return kept
+}
+
+func (p annotationParser) parse(annotations map[string]string) Selection {
+	selected := Selection{mistakes: p.unknown(annotations, "The target")}
+	var ignored []string
+	for _, source := range p {
+		info := source.Info()
+		value, set := annotations[info.Annotation]
+		value = strings.TrimSpace(value)
+		switch {
+		case !set || info.Switch && strings.EqualFold(value, "false"):
+		case selected.Source == nil:
+			selected.Source, selected.Request = source, sources.Request{Value: value, Key: corev1.ServiceAccountRootCAKey}
+		default:
+			ignored = append(ignored, info.Annotation)
+		}
+	}
+	if key, set := annotations[KeyAnnotation]; set {
+		selected.Request.Key = strings.TrimSpace(key)
+	}
+	if len(ignored) > 0 {
+		selected.mistakes = append(selected.mistakes,
+			sources.Refuse(ReasonMultipleSources, "The target names several sources: %s wins over %s", selected.Source.Info().Annotation, strings.Join(ignored, " and ")).
+				WithFix("Remove all but one"))
+	}
+	return selected
+}
+
+// unknown explains the annotations that look meant for the injector and mean nothing to it.
+func (p annotationParser) unknown(annotations map[string]string, object string) []*sources.Refusal {
+	var mistakes []*sources.Refusal
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if !isOurs(key) || p.knows(key) {
+			continue
+		}
+		if name, retired := strings.CutPrefix(key, retiredPrefix); retired {
+			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
+				WithFix("Write %s instead", text.Printable(certManagerPrefix+name)))
+		} else {
+			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
+				WithFix("Remove it, or correct it to one of %s", strings.Join(p.keys(), ", ")))
+		}
+	}
+	return mistakes
+}
+
+// optionKeys are the annotations that people write beside a source's.
+var optionKeys = []string{KeyAnnotation, RetainAnnotation, AllowNamespacesAnnotation}
+
+// keys lists the annotations that people write.
+func (p annotationParser) keys() []string {
+	var keys []string
+	for _, source := range p {
+		keys = append(keys, source.Info().Annotation)
+	}
+	return append(keys, optionKeys...)
+}
+
+func (p annotationParser) knows(key string) bool {
+	return key == plan.RetiredAnnotation || slices.Contains(optionKeys, key) ||
+		slices.ContainsFunc(p, func(source sources.Source) bool { return source.Info().Annotation == key })
+}
+
+func isOurs(key string) bool {
+	return strings.HasPrefix(key, certManagerPrefix) || strings.HasPrefix(key, retiredPrefix) || strings.HasPrefix(key, sources.AnnotationPrefix)
+}

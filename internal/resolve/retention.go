@@ -1,0 +1,38 @@
+package resolve
+
+import (
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// retentionFor returns the shorter of the retentions that a target and its CA's holder set, or else fallback.
+func retentionFor(annotations map[string]string, holder *sources.Object, fallback bundle.Retention) (bundle.Retention, []*sources.Refusal) {
+	var (
+		shortest bundle.Retention
+		set      bool
+		warnings []*sources.Refusal
+	)
+	consider := func(annotations map[string]string, object string) {
+		value, ok := annotations[RetainAnnotation]
+		if !ok {
+			return
+		}
+		// Someone meant to override the fallback, perhaps with more. So a bad value counts as the longest.
+		retention, err := bundle.ParseRetention(value)
+		if err != nil {
+			warnings = append(warnings, sources.Refuse(ReasonInvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
+				WithFix("Write until-expiry, or a duration such as 0s, 90m or 48h"))
+		}
+		shortest, set = shortest.Shorter(retention), true
+	}
+
+	consider(annotations, "the target")
+	if holder != nil {
+		consider(holder.Annotations, holder.Ref.String())
+	}
+	if !set {
+		return fallback, nil
+	}
+	return shortest, warnings
+}
