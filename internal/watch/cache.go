@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
@@ -18,6 +17,7 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
@@ -31,6 +31,7 @@ var ErrNotSynced = errors.New("not listed yet")
 // It drives a reflector and not an informer, because an informer keeps an entry for every
 // object and backs off for up to a minute, with no way to change either.
 type Cache[T any] struct {
+	clock  clock.Clock
 	reduce func(client.Object) *T
 	notify func(types.NamespacedName)
 
@@ -42,11 +43,11 @@ type Cache[T any] struct {
 
 // NewCache returns an empty cache. reduce sees each object as it arrives, and returns nil for one
 // of no interest. notify is called when an item appears, changes or goes, and must not block.
-func NewCache[T any](reduce func(client.Object) *T, notify func(types.NamespacedName)) *Cache[T] {
-	return &Cache[T]{reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, err: ErrNotSynced}
+func NewCache[T any](clock clock.Clock, reduce func(client.Object) *T, notify func(types.NamespacedName)) *Cache[T] {
+	return &Cache[T]{clock: clock, reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, err: ErrNotSynced}
 }
 
-// Run keeps the cache in step with a collection until ctx ends. It can be run again, on another collection.
+// Run keeps the cache up to date with a collection until ctx ends. It can be run again, on another collection.
 func (c *Cache[T]) Run(ctx context.Context, collection Collection) {
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
@@ -65,7 +66,7 @@ func (c *Cache[T]) Run(ctx context.Context, collection Collection) {
 			return stream, err
 		},
 	}
-	reflector := toolscache.NewReflectorWithOptions(source, nil, store[T]{c, func() { c.Report(ctx, nil) }}, toolscache.ReflectorOptions{Backoff: new(kube.Backoff())})
+	reflector := toolscache.NewReflectorWithOptions(source, nil, store[T]{c, func() { c.Report(ctx, nil) }}, toolscache.ReflectorOptions{Backoff: new(kube.Backoff()), Clock: c.clock})
 	// The reflector would log every failed attempt. Report logs each change.
 	reflector.RunWithContext(klog.NewContext(ctx, logr.Discard()))
 }
@@ -85,7 +86,7 @@ func (c *Cache[T]) list(ctx context.Context, collection Collection) (runtime.Obj
 func (c *Cache[T]) Report(ctx context.Context, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if ctx.Err() != nil || c.denial.Doubt(err, time.Now()) {
+	if ctx.Err() != nil || c.denial.Doubt(err, c.clock.Now()) {
 		return
 	}
 	failing := c.err != nil && !errors.Is(c.err, ErrNotSynced)
@@ -101,7 +102,7 @@ func (c *Cache[T]) Report(ctx context.Context, err error) {
 	c.err = err
 }
 
-// Err returns nil while the cache is in step, and otherwise ErrNotSynced or the latest failure.
+// Err returns nil while the cache is up to date, and otherwise ErrNotSynced or the latest failure.
 func (c *Cache[T]) Err() error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

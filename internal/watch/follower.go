@@ -61,18 +61,16 @@ func (f *follower) run(ctx context.Context, now step) {
 	})
 }
 
-// connect waits for its turn, lists the object and opens a watch.
+// connect lists the object and opens a watch, once few enough others are doing so.
 func (f *follower) connect(ctx context.Context) step {
-	turns := f.pool.live.location(f.watch.ref.Resource).turns
-	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
-	case <-ctx.Done():
+	connecting := f.pool.live.location(f.watch.ref.Resource).connecting
+	if connecting.Acquire(ctx, 1) != nil {
 		return nil
 	}
+	defer connecting.Release(1)
 
 	err := f.list(ctx)
-	if ctx.Err() == nil && !f.denial.Doubt(err, time.Now()) {
+	if ctx.Err() == nil && !f.denial.Doubt(err, f.pool.clock.Now()) {
 		f.pool.record(ctx, f.watch, err)
 	}
 	if err != nil {
@@ -97,7 +95,7 @@ func (f *follower) list(ctx context.Context) (err error) {
 		Items    []map[string]any `json:"items"`
 	}
 	if err := kube.Read(ctx, f.request(), &list); apierrors.IsNotFound(err) {
-		f.pool.live.doubt(f.watch.ref.Resource)
+		f.pool.live.rediscover(f.watch.ref.Resource)
 		return kube.ErrNotServed
 	} else if err != nil {
 		return err
@@ -116,7 +114,7 @@ func (f *follower) open(ctx context.Context) step {
 	timeout := wait.Jitter(minWatchTimeout, 1)
 	request := f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", f.version).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
-	f.opened = time.Now()
+	f.opened = f.pool.clock.Now()
 	body, cancel, err := open(ctx, timeout, func(ctx context.Context) (io.ReadCloser, error) {
 		return f.pool.live.client.Stream(ctx, request)
 	})
@@ -127,7 +125,7 @@ func (f *follower) open(ctx context.Context) step {
 	return (*follower).await
 }
 
-// await is where a follower spends its life.
+// await blocks until an event arrives, and handles it.
 func (f *follower) await(ctx context.Context) step {
 	if _, err := f.events.Peek(1); err != nil {
 		return f.end(ctx, err)
@@ -167,7 +165,7 @@ func (f *follower) receive() error {
 // end resumes a watch that has run its time. After any other end, the object is listed again.
 func (f *follower) end(ctx context.Context, err error) step {
 	f.close()
-	lasted := time.Since(f.opened)
+	lasted := f.pool.clock.Since(f.opened)
 	if lasted > time.Minute {
 		f.backoff = kube.Backoff()
 	}

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -28,6 +30,7 @@ const (
 // Live is a sources.Getter that asks the API server every time.
 type Live struct {
 	client *kube.Client
+	clock  clock.Clock
 
 	mu        sync.Mutex
 	locations map[*sources.Resource]*location
@@ -35,18 +38,18 @@ type Live struct {
 
 // location is the latest answer to where a resource is served.
 type location struct {
-	turns chan struct{} // holds a token for each watch that is connecting
+	connecting *semaphore.Weighted // bounds the watches that are listing or opening
 
 	mu       sync.Mutex // held while asking, so that one request answers all who wait
 	resource schema.GroupVersionResource
 	err      error
 	asked    time.Time
-	doubted  bool
+	stale    bool
 }
 
 // NewLive returns a getter that reads through client.
-func NewLive(client *kube.Client) *Live {
-	return &Live{client: client, locations: map[*sources.Resource]*location{}}
+func NewLive(client *kube.Client, clock clock.Clock) *Live {
+	return &Live{client: client, clock: clock, locations: map[*sources.Resource]*location{}}
 }
 
 // Get implements sources.Getter.
@@ -66,7 +69,7 @@ func (l *Live) location(resource *sources.Resource) *location {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.locations[resource] == nil {
-		l.locations[resource] = &location{turns: make(chan struct{}, maxConnecting), doubted: true}
+		l.locations[resource] = &location{connecting: semaphore.NewWeighted(maxConnecting), stale: true}
 	}
 	return l.locations[resource]
 }
@@ -79,23 +82,23 @@ func (l *Live) locate(ctx context.Context, resource *sources.Resource) (schema.G
 	at := l.location(resource)
 	at.mu.Lock()
 	defer at.mu.Unlock()
-	if at.doubted && time.Since(at.asked) >= probePeriod {
-		asked := time.Now()
+	if at.stale && l.clock.Since(at.asked) >= probePeriod {
+		asked := l.clock.Now()
 		served, err := l.client.Discover(ctx, resource.GroupResource, resource.Versions...)
 		if ctx.Err() != nil { // The answer is shared, so it must not be one caller's cancellation.
 			return schema.GroupVersionResource{}, errors.WithStack(ctx.Err())
 		}
-		at.resource, at.err, at.asked, at.doubted = served.GroupVersionResource, err, asked, err != nil
+		at.resource, at.err, at.asked, at.stale = served.GroupVersionResource, err, asked, err != nil
 	}
 	return at.resource, at.err
 }
 
-// doubt makes locate ask again, after a resource was not where it had been.
-func (l *Live) doubt(resource *sources.Resource) {
+// rediscover makes locate ask again, after a resource was not where it had been.
+func (l *Live) rediscover(resource *sources.Resource) {
 	at := l.location(resource)
 	at.mu.Lock()
 	defer at.mu.Unlock()
-	at.doubted = true
+	at.stale = true
 }
 
 func reduce(ref sources.Ref, content map[string]any) *sources.Object {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 )
 
 const (
@@ -20,6 +21,8 @@ const (
 // outage treats the watches that cannot reach the API server as one: it logs once for all
 // of them, and keeps thousands of retries from landing on a server that is already struggling.
 type outage struct {
+	clock clock.Clock
+
 	mu       sync.Mutex
 	failing  sets.Set[*shared]
 	recovery chan struct{} // closed when a failing watch gets an answer
@@ -60,15 +63,15 @@ func (o *outage) pause(ctx context.Context, watch *shared, delay time.Duration) 
 	size, failing, recovery := len(o.failing), o.failing.Has(watch), o.recovery
 	o.mu.Unlock()
 
-	sleep(ctx, delay, nil)
+	o.sleep(ctx, delay, nil)
 	if failing && size > crowd {
-		sleep(ctx, rand.N(2*probeGap*time.Duration(size)), recovery)
+		o.sleep(ctx, rand.N(2*probeGap*time.Duration(size)), recovery)
 	}
 }
 
-func sleep(ctx context.Context, delay time.Duration, interrupt <-chan struct{}) {
+func (o *outage) sleep(ctx context.Context, delay time.Duration, interrupt <-chan struct{}) {
 	select {
-	case <-time.After(delay):
+	case <-o.clock.After(delay):
 	case <-interrupt:
 	case <-ctx.Done():
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -29,6 +30,7 @@ type Limits struct {
 type Pool struct {
 	logger  klog.Logger
 	live    *Live
+	clock   clock.Clock
 	limits  Limits
 	running sync.WaitGroup
 	outage  outage
@@ -54,6 +56,8 @@ type shared struct {
 func NewPool(live *Live, limits Limits) *Pool {
 	return &Pool{
 		live:    live,
+		clock:   live.clock,
+		outage:  outage{clock: live.clock},
 		limits:  limits,
 		watches: map[sources.Ref]*shared{},
 		tenants: map[string]map[sources.Ref]int{},
@@ -189,7 +193,7 @@ func (p *Pool) publish(watch *shared, object *sources.Object, err error) {
 	if err != nil && watch.err != nil && err.Error() == watch.err.Error() {
 		return
 	}
-	watch.object, watch.err, watch.changed = object, err, time.Now()
+	watch.object, watch.err, watch.changed = object, err, p.clock.Now()
 	for reader := range watch.readers {
 		reader.wake()
 	}

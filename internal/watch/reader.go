@@ -71,9 +71,10 @@ func (r *Reader) Sweep() {
 	}
 }
 
-// Yield lets go of everything after a limit was reached, so that targets that need two objects
-// do not each keep one. It wakes nobody: they would only take turns at the same half-place.
-func (r *Reader) Yield() {
+// ReleaseAll is for a target that a limit turned away. A Certificate needs two watches, and holding one is of no use.
+// It does not wake the other readers that were turned away: each would take the free watch, fail to get
+// its second, release the first and wake the rest again, in a busy loop.
+func (r *Reader) ReleaseAll() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
 	r.drop(always)

@@ -12,50 +12,89 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
 	// discoveryPeriod is how often a declared kind's version is looked up.
 	discoveryPeriod = 8 * time.Second
-	// stuckAfter is far beyond the sum of the deadlines of one pass.
+	// stuckAfter is far beyond the sum of the deadlines of one reconcile.
 	stuckAfter = 3 * time.Minute
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// controller serves the targets of one kind.
-type controller struct {
-	injector   *Injector
-	kind       *Kind
-	releaseOwn bool
-
-	binding atomic.Pointer[binding]
-	cache   *watch.Cache[target]
-	queue   atomic.Pointer[queue]
-
-	mu       sync.RWMutex
-	memories map[types.NamespacedName]*memory
+// dependencies are what the controllers of all kinds share.
+type dependencies struct {
+	client   *kube.Client
+	resolver *resolve.Resolver
+	live     sources.Getter
+	pool     *watch.Pool
+	gate     *leaderGate
+	tracker  *writeTracker
+	events   eventRecorder
+	metrics  *writeMetrics
+	clock    clock.Clock
 }
 
-func newController(injector *Injector, kind *Kind) *controller {
-	c := &controller{
-		injector:   injector,
-		kind:       kind,
-		releaseOwn: slices.Contains(injector.options.ReleaseOwnership, kind.name),
-		memories:   map[types.NamespacedName]*memory{},
-	}
-	c.cache = watch.NewCache(
-		func(object client.Object) *target { return c.binding.Load().reduce(object, injector.planner.words) },
+// controller watches the targets of one kind, and runs the workers that reconcile them.
+type controller struct {
+	kind       *Kind
+	raw        *kube.Client
+	clock      clock.Clock
+	workers    int
+	cache      *watch.Cache[target.Target]
+	states     *targetStates
+	reconciler *reconciler
+
+	client atomic.Pointer[kindClient]
+	queue  atomic.Pointer[queue]
+}
+
+func newController(kind *Kind, options Options, deps dependencies) *controller {
+	c := &controller{kind: kind, raw: deps.client, clock: deps.clock, workers: options.Workers}
+	c.cache = watch.NewCache(deps.clock,
+		func(object client.Object) *target.Target { return deps.resolver.Target(kind, object) },
 		func(key types.NamespacedName) { c.enqueue(key) },
 	)
+	c.states = &targetStates{newReader: func(key types.NamespacedName) sourceReader {
+		return deps.pool.NewReader(key.Namespace, func() { c.enqueue(key) })
+	}}
+	c.reconciler = newReconciler(kind, options, deps, c.cache, c.states, func() targetClient { return c.client.Load() })
 	return c
+}
+
+func newReconciler(kind *Kind, options Options, deps dependencies, cache targetCache, states *targetStates, client func() targetClient) *reconciler {
+	return &reconciler{
+		kind:     kind,
+		cache:    cache,
+		client:   client,
+		states:   states,
+		resolver: deps.resolver,
+		writer: &writer{
+			patcher:    &patcher{client: client, gate: deps.gate, metrics: deps.metrics, clock: deps.clock},
+			resolver:   deps.resolver,
+			live:       deps.live,
+			gate:       deps.gate,
+			tracker:    deps.tracker,
+			metrics:    deps.metrics,
+			clock:      deps.clock,
+			releaseOwn: slices.Contains(options.ReleaseOwnership, kind.Name()),
+		},
+		reporter:     &reporter{gate: deps.gate, events: deps.events, clock: deps.clock},
+		clock:        deps.clock,
+		resyncPeriod: options.ResyncPeriod,
+	}
 }
 
 // enqueue does nothing before the workers start, which then take up every target.
@@ -70,29 +109,29 @@ func (c *controller) enqueue(keys ...types.NamespacedName) {
 // work runs the workers until ctx ends.
 func (c *controller) work(ctx context.Context) error {
 	logger := klog.FromContext(ctx)
-	workers, err := runtimecontroller.NewUnmanaged(c.kind.name, runtimecontroller.Options{
-		Reconciler:              c,
-		MaxConcurrentReconciles: c.injector.options.Workers,
+	workers, err := runtimecontroller.NewUnmanaged(c.kind.Name(), runtimecontroller.Options{
+		Reconciler:              c.reconciler,
+		MaxConcurrentReconciles: c.workers,
 		SkipNameValidation:      new(true), // A process may run several injectors.
 		Logger:                  logger,
 		LogConstructor: func(request *reconcile.Request) klog.Logger {
 			if request == nil {
 				return logger.V(1)
 			}
-			return logger.WithValues("target", displayName(request.NamespacedName))
+			return logger.WithValues("target", target.DisplayName(request.NamespacedName))
 		},
 	})
 	if err != nil {
-		return errors.Wrapf(err, "making the %s controller", c.kind.name)
+		return errors.Wrapf(err, "making the %s controller", c.kind.Name())
 	}
 	if err := workers.Watch(source.Func(func(_ context.Context, queue queue) error {
 		c.queue.Store(&queue)
 		c.enqueue(c.cache.Keys()...)
 		return nil
 	})); err != nil {
-		return errors.Wrapf(err, "connecting the %s controller", c.kind.name)
+		return errors.Wrapf(err, "connecting the %s controller", c.kind.Name())
 	}
-	return errors.Wrapf(workers.Start(ctx), "running the %s controller", c.kind.name)
+	return errors.Wrapf(workers.Start(ctx), "running the %s controller", c.kind.Name())
 }
 
 // watch keeps the cache filled until ctx ends, following the kind as it arrives, goes or changes version.
@@ -102,15 +141,15 @@ func (c *controller) watch(ctx context.Context) error {
 	defer func() { stop() }()
 
 	for {
-		served, err := c.kind.locate(ctx, c.injector.client)
+		served, err := discover(ctx, c.raw, c.kind)
 		switch {
 		case err == nil && served != current:
 			stop()
-			binding, err := c.kind.bind(c.injector.client, served)
+			client, err := newKindClient(c.raw, c.kind, served)
 			if err != nil {
 				return err
 			}
-			current, stop = served, c.fill(ctx, binding)
+			current, stop = served, c.fill(ctx, client)
 		case errors.Is(err, kube.ErrNotServed):
 			stop()
 			current = kube.Served{}
@@ -123,17 +162,17 @@ func (c *controller) watch(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(wait.Jitter(discoveryPeriod, 0.1)):
+		case <-c.clock.After(wait.Jitter(discoveryPeriod, 0.1)):
 		}
 	}
 }
 
-// fill runs the cache on a binding until the function that it returns is called.
-func (c *controller) fill(ctx context.Context, binding *binding) (stop func()) {
-	c.binding.Store(binding)
-	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", binding.served.Version)))
+// fill runs the cache on a client until the function that it returns is called.
+func (c *controller) fill(ctx context.Context, client *kindClient) (stop func()) {
+	c.client.Store(client)
+	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", client.served.Version)))
 	var running sync.WaitGroup
-	running.Go(func() { c.cache.Run(ctx, binding.collection()) })
+	running.Go(func() { c.cache.Run(ctx, client.collection()) })
 	return func() {
 		cancel()
 		running.Wait()

@@ -14,14 +14,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
-	// eventLull is the pause in CA writes that an Event waits for.
-	eventLull = 50 * time.Millisecond
+	// idleBeforeEvent is the pause in CA writes that an Event waits for.
+	idleBeforeEvent = 50 * time.Millisecond
 	// correlatedEvents bounds the memory of what has been sent, which only serves to count repeats.
 	correlatedEvents = 128
 )
@@ -30,22 +30,23 @@ const (
 // best effort: client-go drops some under pressure, and the logs and metrics say the same.
 type events struct {
 	client   corev1client.EventsGetter
-	term     *term
-	traffic  *traffic
+	gate     *leaderGate
+	tracker  *writeTracker
+	clock    clock.Clock
 	recorder record.EventRecorder
 }
 
-func newEvents(raw *kube.Client, term *term, traffic *traffic) (*events, error) {
+func newEvents(raw *kube.Client, gate *leaderGate, tracker *writeTracker, clock clock.Clock) (*events, error) {
 	config := rest.CopyConfig(raw.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := corev1client.NewForConfigAndClient(config, raw.HTTP)
 	if err != nil {
 		return nil, errors.Wrap(err, "making a client for Events")
 	}
-	return &events{client: client, term: term, traffic: traffic}, nil
+	return &events{client: client, gate: gate, tracker: tracker, clock: clock}, nil
 }
 
-// start must be called before record.
+// start must be called before Event.
 func (e *events) start(ctx context.Context) (stop func()) {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
 		LRUCacheSize: correlatedEvents,
@@ -57,17 +58,12 @@ func (e *events) start(ctx context.Context) (stop func()) {
 	return broadcaster.Shutdown
 }
 
-func (e *events) record(t *target, eventType string, reason sources.Reason, message string) {
-	e.recorder.Event(&corev1.ObjectReference{
-		APIVersion: t.binding.served.GroupVersion().String(),
-		Kind:       t.binding.served.Kind,
-		Namespace:  t.key.Namespace,
-		Name:       t.key.Name,
-		UID:        t.uid, // kubectl describe finds Events by it.
-	}, eventType, string(reason), message)
+// Event implements eventRecorder.
+func (e *events) Event(object runtime.Object, eventType, reason, message string) {
+	e.recorder.Event(object, eventType, reason, message)
 }
 
-// eventSink gives each request a deadline, and puts it behind the CA writes and within a term.
+// eventSink gives each request a deadline, lets CA writes go first, and sends only while this replica leads.
 type eventSink struct {
 	*events
 	ctx context.Context //nolint:containedctx // record.EventSink passes none.
@@ -94,22 +90,22 @@ func (s eventSink) Patch(event *corev1.Event, patch []byte) (*corev1.Event, erro
 // send returns the request's error unwrapped, because the broadcaster switches on its type.
 func (s eventSink) send(event *corev1.Event, request func(context.Context, corev1client.EventInterface) (*corev1.Event, error)) (*corev1.Event, error) {
 	for s.ctx.Err() == nil {
-		wait := s.traffic.wait(eventLull, event.LastTimestamp.Time, time.Now())
+		wait := s.tracker.untilIdle(idleBeforeEvent, event.LastTimestamp.Time)
 		if wait == 0 {
 			break
 		}
-		time.Sleep(wait)
+		s.clock.Sleep(wait)
 	}
 
 	var sent *corev1.Event
-	err := s.term.do(s.ctx, func(ctx context.Context) (err error) {
+	err := s.gate.do(s.ctx, func(ctx context.Context) (err error) {
 		ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
 		defer cancel()
 		sent, err = request(ctx, s.client.Events(event.Namespace))
 		return err
 	})
 	if errors.Is(err, errNotLeading) {
-		klog.FromContext(s.ctx).V(2).Info("Dropped an Event at the end of a term", "reason", event.Reason)
+		klog.FromContext(s.ctx).V(2).Info("Dropped an Event because this replica no longer leads", "reason", event.Reason)
 		return event, nil
 	}
 	return sent, err

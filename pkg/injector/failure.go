@@ -2,43 +2,16 @@ package injector
 
 import (
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-const (
-	// patience is how long a failure that nobody caused may last before it is reported on the target.
-	patience = 10 * time.Second
-	// rejectionRetry is the pause after a write that the API server will reject again unless somebody acts.
-	rejectionRetry = 30 * time.Second
-	// maxErrorLength bounds what is repeated of the API server's messages, which can quote whole bundles.
-	maxErrorLength = 400
-)
-
-// streak is a run of failures that are worth retrying soon.
-type streak struct {
-	since   time.Time
-	backoff wait.Backoff
-	denial  kube.Denial
-	problem *sources.Refusal // the first to outlast patience; later ones differ only in their wording
-}
-
-// failed returns when to try again, and the problem once it has lasted long enough to report.
-func (s *streak) failed(problem *sources.Refusal, now time.Time) (time.Time, *sources.Refusal) {
-	if s.since.IsZero() {
-		s.since, s.backoff = now, kube.Backoff()
-	}
-	if now.Sub(s.since) >= patience && (s.problem == nil || s.problem.Reason != problem.Reason) {
-		s.problem = problem
-	}
-	return now.Add(s.backoff.Step()), s.problem
-}
+// maxErrorLength bounds what is repeated of the API server's messages, which can quote whole bundles.
+const maxErrorLength = 400
 
 func readFailure(err error) *sources.Refusal {
 	return sources.Refuse(sources.ReasonUnavailable, "A read keeps failing: %s", text.Clip(err.Error(), maxErrorLength)).
@@ -51,17 +24,17 @@ func writeFailure(err error) *sources.Refusal {
 }
 
 // rejection explains an error that the same write would meet again, and returns nil for any other.
-func rejection(err error, c change) *sources.Refusal {
+func rejection(err error, c plan.Change) *sources.Refusal {
 	rejected := func(fix string) *sources.Refusal {
 		return sources.Refuse(ReasonWriteRejected, "The API server rejected the write: %s", text.Clip(err.Error(), maxErrorLength)).WithFix("%s", fix)
 	}
 	switch {
 	case isTooLarge(err):
 		size := 0
-		for _, f := range c.result.fields {
-			size = max(size, len(f.certificates.PEM()))
+		for _, f := range c.Result.Fields {
+			size = max(size, len(f.Certificates.PEM()))
 		}
-		return sources.Refuse(ReasonWriteRejected, "The API server rejected the write as too large: %d bytes of PEM × %s", size, text.Count(len(c.result.fields), "CA field")).
+		return sources.Refuse(ReasonWriteRejected, "The API server rejected the write as too large: %d bytes of PEM × %s", size, text.Count(len(c.Result.Fields), "CA field")).
 			WithFix("Use a source with fewer certificates, shorten the retention, or split the target")
 	case apierrors.IsForbidden(err):
 		return rejected("Grant the injector patch on the target, or exempt it from the policy that denies it")

@@ -1,4 +1,4 @@
-// Package injector keeps the CA fields of Kubernetes objects in step with the sources that their
+// Package injector keeps the CA fields of Kubernetes objects up to date with the sources that their
 // annotations name. [Run] is all that an embedding program needs. A program with several replicas
 // runs an [Injector] on each, and calls [Injector.Lead] on one at a time.
 package injector
@@ -10,8 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
 )
 
@@ -29,17 +32,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 // Injector watches targets and their sources. It writes only while it leads.
 type Injector struct {
-	options     Options
-	client      *kube.Client
-	planner     *planner
-	live        *watch.Live
-	pool        *watch.Pool
 	controllers []*controller
-
-	term    term
-	traffic traffic
-	events  *events
-	metrics *metrics
+	pool        *watch.Pool
+	gate        *leaderGate
+	events      *events
+	clock       clock.Clock
 }
 
 // New validates options and makes no request.
@@ -53,18 +50,28 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		return nil, err
 	}
 
-	i := &Injector{options: options, client: client, live: watch.NewLive(client)}
-	i.planner = newPlanner(options, i.wake)
-	i.pool = watch.NewPool(i.live, watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
-	for _, kind := range options.Kinds {
-		i.controllers = append(i.controllers, newController(i, kind))
-	}
-	if i.events, err = newEvents(client, &i.term, &i.traffic); err != nil {
+	i := &Injector{gate: &leaderGate{}, clock: clock.RealClock{}}
+	live, tracker := watch.NewLive(client, i.clock), &writeTracker{clock: i.clock}
+	i.pool = watch.NewPool(live, watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
+	if i.events, err = newEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
-	i.metrics = newMetrics(i)
+	deps := dependencies{
+		client:   client,
+		resolver: options.resolver(i.requeue),
+		live:     live,
+		pool:     i.pool,
+		gate:     i.gate,
+		tracker:  tracker,
+		events:   i.events,
+		metrics:  newWriteMetrics(options.Kinds),
+		clock:    i.clock,
+	}
+	for _, kind := range options.Kinds {
+		i.controllers = append(i.controllers, newController(kind, options, deps))
+	}
 	if options.Metrics != nil {
-		if err := options.Metrics.Register(i.metrics); err != nil {
+		if err := options.Metrics.Register(collector{writeMetrics: deps.metrics, controllers: i.controllers, pool: i.pool, gate: i.gate}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")
 		}
 	}
@@ -80,7 +87,7 @@ func (i *Injector) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	i.pool.SetLogger(klog.FromContext(ctx))
 	for _, c := range i.controllers {
-		ctx := klog.NewContext(ctx, klog.FromContext(ctx).WithValues("kind", c.kind.name))
+		ctx := klog.NewContext(ctx, klog.FromContext(ctx).WithValues("kind", c.kind.Name()))
 		group.Go(func() error { return c.watch(ctx) })
 		group.Go(func() error { return c.work(ctx) })
 	}
@@ -88,21 +95,21 @@ func (i *Injector) Run(ctx context.Context) error {
 }
 
 // Lead lets the injector write and send Events until ctx ends, and returns once it has stopped doing so.
-// It can be called again for a later term.
+// It can be called again when the replica is elected again.
 func (i *Injector) Lead(ctx context.Context) {
-	i.term.begin(ctx)
-	defer i.term.end()
+	i.gate.begin(ctx)
+	defer i.gate.end()
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
 	<-ctx.Done()
 }
 
-// wake queues a target of any kind.
-func (i *Injector) wake(id objectID) {
+// requeue queues a target of any kind.
+func (i *Injector) requeue(id resolve.ObjectID) {
 	for _, c := range i.controllers {
-		if c.kind.resource == id.resource {
-			c.enqueue(id.key)
+		if c.kind.GroupResource() == id.Resource {
+			c.enqueue(id.Key)
 		}
 	}
 }
@@ -114,11 +121,11 @@ func (i *Injector) Synced() error {
 	for _, c := range i.controllers {
 		switch err := c.cache.Err(); {
 		case errors.Is(err, watch.ErrNotSynced):
-			return errors.Wrap(err, c.kind.name)
+			return errors.Wrap(err, c.kind.Name())
 		case err == nil || isUnusable(err):
 			answered = true
 		default:
-			unanswered = errors.Wrap(err, c.kind.name)
+			unanswered = errors.Wrap(err, c.kind.Name())
 		}
 	}
 	if !answered {
@@ -133,8 +140,8 @@ func (i *Injector) Settled() error {
 		return err
 	}
 	for _, c := range i.controllers {
-		if key, ok := c.unsettled(); ok {
-			return errors.Errorf("%s %s has not been injected yet", c.kind.name, displayName(key))
+		if key, ok := c.states.unsettled(c.cache.Keys()); ok {
+			return errors.Errorf("%s %s has not been injected yet", c.kind.Name(), target.DisplayName(key))
 		}
 	}
 	return nil
@@ -143,8 +150,8 @@ func (i *Injector) Settled() error {
 // Healthy returns an error only if a worker is stuck, which no failure of the cluster can cause.
 func (i *Injector) Healthy() error {
 	for _, c := range i.controllers {
-		if key, ok := c.stuck(); ok {
-			return errors.Errorf("the worker for %s %s has not finished in %s", c.kind.name, displayName(key), stuckAfter)
+		if key, ok := c.states.startedBefore(i.clock.Now().Add(-stuckAfter)); ok {
+			return errors.Errorf("the worker for %s %s has not finished in %s", c.kind.Name(), target.DisplayName(key), stuckAfter)
 		}
 	}
 	return nil

@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -37,21 +38,21 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 	if err != nil {
 		return nil, err
 	}
-	i := inspection{client: client, planner: newPlanner(options, func(objectID) {})}
+	i := inspection{client: client, resolver: options.resolver(nil), clock: clock.RealClock{}}
 
 	if len(named) == 0 {
 		for _, kind := range options.Kinds {
 			if err := i.list(ctx, kind); err != nil {
-				return nil, errors.Wrapf(err, "listing %s", kind.resource)
+				return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
 			}
 		}
 	}
 	for _, ref := range named {
 		if err := i.get(ctx, ref); err != nil {
-			return nil, errors.Wrapf(err, "reading %s %s", ref.Kind.name, ref.Name)
+			return nil, errors.Wrapf(err, "reading %s %s", ref.Kind.Name(), ref.Name)
 		}
 	}
-	if err := i.judge(ctx); err != nil {
+	if err := i.evaluate(ctx); err != nil {
 		return nil, err
 	}
 
@@ -68,30 +69,31 @@ func (s Status) rank() int {
 // inspection is the state of one call of Inspect.
 type inspection struct {
 	client   *kube.Client
-	planner  *planner
-	targets  []*target
+	resolver *resolve.Resolver
+	clock    clock.Clock
+	targets  []*target.Target
 	statuses []Status
 }
 
-// bind returns nil for a kind that is not served, and so has no targets.
-func (i *inspection) bind(ctx context.Context, kind *Kind) (*binding, error) {
-	served, err := kind.locate(ctx, i.client)
+// clientFor returns nil for a kind that is not served, and so has no targets.
+func (i *inspection) clientFor(ctx context.Context, kind *Kind) (*kindClient, error) {
+	served, err := discover(ctx, i.client, kind)
 	if errors.Is(err, kube.ErrNotServed) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return kind.bind(i.client, served)
+	return newKindClient(i.client, kind, served)
 }
 
 func (i *inspection) list(ctx context.Context, kind *Kind) error {
-	binding, err := i.bind(ctx, kind)
-	if binding == nil {
+	objects, err := i.clientFor(ctx, kind)
+	if objects == nil {
 		return err
 	}
-	var found []*target
-	if _, err := binding.collection().Each(ctx, func(object client.Object) {
-		if t := binding.reduce(object, i.planner.words); t != nil {
+	var found []*target.Target
+	if _, err := objects.collection().Each(ctx, func(object client.Object) {
+		if t := i.resolver.Target(kind, object); t != nil {
 			found = append(found, t)
 		}
 	}); err != nil {
@@ -99,14 +101,14 @@ func (i *inspection) list(ctx context.Context, kind *Kind) error {
 	}
 
 	for _, t := range found {
-		if kind.bulky {
-			revision, err := binding.readRevision(ctx, t.key)
+		if target.IsMetadataOnly(kind) {
+			revision, err := objects.readRevision(ctx, t.Key)
 			if apierrors.IsNotFound(err) {
 				continue
 			} else if err != nil {
 				return err
 			}
-			t = t.with(revision.content)
+			t = t.WithContent(revision.content)
 		}
 		i.targets = append(i.targets, t)
 	}
@@ -116,56 +118,51 @@ func (i *inspection) list(ctx context.Context, kind *Kind) error {
 func (i *inspection) get(ctx context.Context, ref TargetRef) error {
 	refuse := func(reason sources.Reason, cause, fix string) error {
 		problem := &sources.Refusal{Reason: reason, Cause: cause, Fix: fix}
-		i.statuses = append(i.statuses, Status{Kind: ref.Kind.name, Namespace: ref.Namespace, Name: ref.Name, State: StateRefused, Problem: problem})
+		i.statuses = append(i.statuses, Status{Kind: ref.Kind.Name(), Namespace: ref.Namespace, Name: ref.Name, State: StateRefused, Problem: problem})
 		return nil
 	}
 
-	binding, err := i.bind(ctx, ref.Kind)
+	objects, err := i.clientFor(ctx, ref.Kind)
 	switch {
 	case err != nil:
 		return err
-	case binding == nil:
+	case objects == nil:
 		return refuse(ReasonTargetNotFound, "The API server does not serve the kind", "Install its CRD")
-	case binding.served.Namespaced && ref.Namespace == "":
+	case objects.served.Namespaced && ref.Namespace == "":
 		return errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
-	case !binding.served.Namespaced && ref.Namespace != "":
+	case !objects.served.Namespaced && ref.Namespace != "":
 		return errors.New("the kind is not namespaced: write KIND/NAME")
 	}
 
-	object, err := binding.get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})
+	object, err := objects.get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})
 	if apierrors.IsNotFound(err) {
 		return refuse(ReasonTargetNotFound, "The target does not exist", "Create it, or correct the name")
 	} else if err != nil {
 		return err
 	}
-	if selector := ref.Kind.selector; selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
+	if selector := ref.Kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
 		return refuse(ReasonNotAnnotated, "The target does not match its kind's selector "+selector.String(), "Label it")
 	}
-	t := binding.reduce(object, i.planner.words)
+	t := i.resolver.Target(ref.Kind, object)
 	if t == nil {
 		return refuse(ReasonNotAnnotated, "The target names no source", "Annotate it, for example with "+sources.CertificateAnnotation)
 	}
-	i.targets = append(i.targets, t.with(ref.Kind.contentOf(object.Object)))
+	i.targets = append(i.targets, t.WithContent(target.ContentOf(ref.Kind, object.Object)))
 	return nil
 }
 
-func (b *binding) get(ctx context.Context, key types.NamespacedName) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	return object, kube.Read(ctx, b.raw.Get(b.served.GroupVersionResource, key.Namespace).Name(key.Name), &object.Object)
-}
-
-// judge plans for each target. It does so twice, because a ring shows only once all its members have been planned for.
-func (i *inspection) judge(ctx context.Context) error {
-	objects := onceGetter{live: watch.NewLive(i.client), answers: map[sources.Ref]answer{}}
-	now := time.Now()
+// evaluate plans for each target. It resolves them twice, because a cycle shows only once all its members have been resolved.
+func (i *inspection) evaluate(ctx context.Context) error {
+	objects := onceGetter{live: watch.NewLive(i.client, i.clock), answers: map[sources.Ref]answer{}}
+	now := i.clock.Now()
 	for round := range 2 {
 		for _, t := range i.targets {
-			plan, err := i.planner.plan(ctx, objects, t, now)
+			resolved, err := i.resolver.Resolve(ctx, objects, t, now)
 			if err != nil {
 				return err
 			}
 			if round == 1 {
-				i.statuses = append(i.statuses, newStatus(t, plan, now))
+				i.statuses = append(i.statuses, newStatus(decide(t, resolved, now)))
 			}
 		}
 	}

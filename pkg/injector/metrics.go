@@ -1,9 +1,9 @@
 package injector
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/cainjector/cainjector/internal/watch"
 )
 
 // purpose is why a patch is sent.
@@ -38,17 +38,15 @@ var (
 	leaderDesc  = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
 )
 
-// metrics reads the gauges off the controllers at each scrape, so a target's series go when it does.
-type metrics struct {
-	injector  *Injector
+// writeMetrics counts what the writers do.
+type writeMetrics struct {
 	writes    *prometheus.CounterVec
 	conflicts *prometheus.CounterVec
 	delay     prometheus.Histogram
 }
 
-func newMetrics(injector *Injector) *metrics {
-	m := &metrics{
-		injector: injector,
+func newWriteMetrics(kinds []*Kind) *writeMetrics {
+	m := &writeMetrics{
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "cainjector_writes_total",
 			Help: "Patches sent to targets.",
@@ -64,23 +62,26 @@ func newMetrics(injector *Injector) *metrics {
 		}),
 	}
 	// A counter that starts at zero has a rate from its first increment.
-	for _, kind := range injector.options.Kinds {
-		m.conflicts.WithLabelValues(kind.name)
+	for _, kind := range kinds {
+		m.conflicts.WithLabelValues(kind.Name())
 		for _, why := range []purpose{purposeBundle, purposeOwnership} {
 			for _, result := range []writeResult{resultSuccess, resultConflict, resultRejected, resultError} {
-				m.writes.WithLabelValues(kind.name, string(why), string(result))
+				m.writes.WithLabelValues(kind.Name(), string(why), string(result))
 			}
 		}
 	}
 	return m
 }
 
-// observeDelay measures from when the change arrived, or for a polled source from when it was read.
-func (m *metrics) observeDelay(arrived, read time.Time) {
-	m.delay.Observe(time.Since(earliest(arrived, read)).Seconds())
+// collector reads the gauges off the controllers at each scrape, so a target's series go when it does.
+type collector struct {
+	*writeMetrics
+	controllers []*controller
+	pool        *watch.Pool
+	gate        *leaderGate
 }
 
-func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
+func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
 	m.conflicts.Describe(descs)
 	m.delay.Describe(descs)
@@ -89,7 +90,7 @@ func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
 	}
 }
 
-func (m *metrics) Collect(series chan<- prometheus.Metric) {
+func (m collector) Collect(series chan<- prometheus.Metric) {
 	m.writes.Collect(series)
 	m.conflicts.Collect(series)
 	m.delay.Collect(series)
@@ -97,21 +98,21 @@ func (m *metrics) Collect(series chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	gauge(watchesDesc, float64(m.injector.pool.Len()))
-	gauge(leaderDesc, oneIf(m.injector.term.active()))
-	for _, c := range m.injector.controllers {
-		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.name)
-		for key, memory := range c.snapshot() {
-			s := memory.summary.Load()
+	gauge(watchesDesc, float64(m.pool.Len()))
+	gauge(leaderDesc, oneIf(m.gate.active()))
+	for _, c := range m.controllers {
+		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())
+		for key, state := range c.states.snapshot() {
+			s := state.summary.Load()
 			if s == nil {
 				continue
 			}
-			gauge(statusDesc, 1, c.kind.name, key.Namespace, key.Name, string(s.state), string(s.reason))
+			gauge(statusDesc, 1, c.kind.Name(), key.Namespace, key.Name, string(s.state), string(s.reason))
 			for _, reason := range s.warnings {
-				gauge(warningDesc, 1, c.kind.name, key.Namespace, key.Name, string(reason))
+				gauge(warningDesc, 1, c.kind.Name(), key.Namespace, key.Name, string(reason))
 			}
 			if !s.caExpiry.IsZero() {
-				gauge(expiryDesc, float64(s.caExpiry.Unix()), c.kind.name, key.Namespace, key.Name)
+				gauge(expiryDesc, float64(s.caExpiry.Unix()), c.kind.Name(), key.Namespace, key.Name)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package injector
 import (
 	"crypto/x509"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,17 +13,18 @@ import (
 
 // notes lists what may break calls or upgrades although the bundle is right. They are guesses,
 // as the server may use another certificate than the Secret's, so the daemon does not warn of them.
-func notes(t *target, p plan, now time.Time) []*sources.Refusal {
+func notes(d decision) []*sources.Refusal {
+	t, holder := d.target, d.resolved.CA.Holder
 	var found []*sources.Refusal
-	if len(t.managers.others) > 0 && len(t.fields) > 0 {
-		found = append(found, sources.Refuse(ReasonSharedOwnership, "The field manager %s also owns the CA field, so its next upgrade may undo the bundle or conflict", quoteAll(t.managers.others)).
+	if len(t.Managers.Others) > 0 && len(t.Fields) > 0 {
+		found = append(found, sources.Refuse(ReasonSharedOwnership, "The field manager %s also owns the CA field, so its next upgrade may undo the bundle or conflict", quoteAll(t.Managers.Others)).
 			WithFix("Omit the field from the chart or manifest"))
 	}
-	if p.refusal != nil || p.ca.Holder == nil {
+	if d.plan.Problem != nil || holder == nil {
 		return found
 	}
 
-	chain := p.ca.Holder.Data[corev1.TLSCertKey].Certificates
+	chain := holder.Data[corev1.TLSCertKey].Certificates
 	if len(chain) == 0 {
 		return found
 	}
@@ -32,16 +32,16 @@ func notes(t *target, p plan, now time.Time) []*sources.Refusal {
 	if err != nil || leaf.IsCA {
 		return found
 	}
-	subject := "The serving certificate in " + p.ca.Holder.Ref.String()
+	subject := "The serving certificate in " + holder.Ref.String()
 
-	options := x509.VerifyOptions{Roots: poolOf(p.result.certificates()), Intermediates: poolOf(chain[1:]), CurrentTime: now}
+	options := x509.VerifyOptions{Roots: poolOf(d.plan.Result.Certificates()), Intermediates: poolOf(chain[1:]), CurrentTime: d.now}
 	if _, err := leaf.Verify(options); err != nil {
 		found = append(found, sources.Refuse(ReasonServingUntrusted, "%s does not chain to the bundle: %s", subject, text.Clip(err.Error(), maxErrorLength)).
 			WithFix("Issue it again from this CA, or add the missing intermediates to tls.crt"))
 	}
 	var uncovered []string
-	for _, f := range t.fields {
-		if host := text.Printable(f.host); host != "" && leaf.VerifyHostname(f.host) != nil && !slices.Contains(uncovered, host) {
+	for _, f := range t.Fields {
+		if host := text.Printable(f.Host); host != "" && leaf.VerifyHostname(f.Host) != nil && !slices.Contains(uncovered, host) {
 			uncovered = append(uncovered, host)
 		}
 	}

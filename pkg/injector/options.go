@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -42,7 +43,7 @@ type Options struct {
 
 	// Workers is the number of targets of each kind that are handled at once.
 	Workers int
-	// ResyncPeriod is the longest time between two looks at a target.
+	// ResyncPeriod is the longest time between two reconciles of a target.
 	ResyncPeriod time.Duration
 	// MaxWatches bounds the source objects that are watched.
 	MaxWatches int
@@ -73,8 +74,8 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 		return o, errors.New("the number of workers, the resync period and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {
-		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.resource == kind.resource }) {
-			return o, errors.Errorf("two kinds have the resource %s", kind.resource)
+		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.GroupResource() == kind.GroupResource() }) {
+			return o, errors.Errorf("two kinds have the resource %s", kind.GroupResource())
 		}
 	}
 	annotations := sets.New[string]()
@@ -86,4 +87,14 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 		annotations.Insert(info.Annotation)
 	}
 	return o, nil
+}
+
+// resolver returns the resolver that completed options describe. requeue may be nil.
+func (o Options) resolver(requeue func(resolve.ObjectID)) *resolve.Resolver {
+	return resolve.New(resolve.Config{
+		Sources:   o.Sources,
+		Scope:     resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces},
+		Retention: o.Retention,
+		Requeue:   requeue,
+	})
 }

@@ -1,17 +1,17 @@
 package injector
 
 import (
-	"slices"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
 	// rivalReleaseGap is the least time between two ownership-only writes while cert-manager's injector answers each.
 	rivalReleaseGap = 10 * time.Minute
-	// rivalMemory is how long its entry must stay away before it is believed to have stopped.
-	rivalMemory = time.Minute
+	// rivalTimeout is how long its entry must stay away before it is believed to have stopped.
+	rivalTimeout = time.Minute
 )
 
 // ownership decides when to remove entries from a target's managedFields.
@@ -19,7 +19,7 @@ const (
 // An entry that cert-manager's injector applied keeps the target's owner from removing or renaming
 // a webhook. On a CRD, any entry that owns the CA, ours too, keeps it from dropping the conversion webhook.
 type ownership struct {
-	// due is since when a release has been waiting for a lull.
+	// due is since when a release has been waiting for a pause in CA writes.
 	due time.Time
 	// released is the time of the latest ownership-only write.
 	released time.Time
@@ -30,24 +30,16 @@ type ownership struct {
 }
 
 // observe recognises cert-manager's injector, which shares our name, by its applied entry coming back.
-func (o *ownership) observe(m managers, now time.Time) {
-	if len(m.applied) > 0 && (o.cleared || now.Sub(o.released) < rivalReleaseGap) {
-		o.rivalUntil = now.Add(rivalMemory)
+func (o *ownership) observe(m target.Managers, now time.Time) {
+	if len(m.Applied) > 0 && (o.cleared || now.Sub(o.released) < rivalReleaseGap) {
+		o.rivalUntil = now.Add(rivalTimeout)
 	} else if !now.Before(o.rivalUntil) {
 		o.rivalUntil = time.Time{}
 	}
 }
 
-// unwanted returns the indexes of the entries to remove.
-func (m managers) unwanted(releaseOwn bool) []int {
-	if releaseOwn {
-		return slices.Concat(m.applied, m.updated)
-	}
-	return m.applied
-}
-
-// hold returns until when an ownership-only write must wait, or zero.
-func (o *ownership) hold(now time.Time) time.Time {
+// delay returns until when an ownership-only write must wait, or zero.
+func (o *ownership) delay(now time.Time) time.Time {
 	if until := o.released.Add(rivalReleaseGap); !o.rivalUntil.IsZero() && until.After(now) {
 		return until
 	}

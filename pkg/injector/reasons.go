@@ -1,20 +1,25 @@
 package injector
 
-import "github.com/cainjector/cainjector/pkg/sources"
+import (
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
 
 // State says how a target stands with its source.
-type State string
+type State = plan.State
 
 // The states of a target.
 const (
 	// StateInjected means that every CA field holds what it should.
-	StateInjected State = "Injected"
+	StateInjected = plan.StateInjected
 	// StateNothingToInject means that the target has no CA field, like a CRD without a conversion webhook.
-	StateNothingToInject State = "NothingToInject"
+	StateNothingToInject = plan.StateNothingToInject
 	// StateOutOfDate means that a write is due.
-	StateOutOfDate State = "OutOfDate"
+	StateOutOfDate = plan.StateOutOfDate
 	// StateRefused means that the target is left as it is until a person acts.
-	StateRefused State = "Refused"
+	StateRefused = plan.StateRefused
 	// StatePending means that the source has not been read yet.
 	StatePending State = "Pending"
 )
@@ -24,10 +29,10 @@ const ReasonInjected sources.Reason = "CAInjected"
 
 // Reasons, beside those of package sources, for which a target is not injected.
 const (
-	ReasonUnknownAnnotation   sources.Reason = "UnknownAnnotation"
-	ReasonTargetUnsuitable    sources.Reason = "TargetUnsuitable"
-	ReasonNamespaceNotAllowed sources.Reason = "NamespaceNotAllowed"
-	ReasonSourceCycle         sources.Reason = "SourceCycle"
+	ReasonUnknownAnnotation                  = resolve.ReasonUnknownAnnotation
+	ReasonTargetUnsuitable                   = target.ReasonUnsuitable
+	ReasonNamespaceNotAllowed                = resolve.ReasonNamespaceNotAllowed
+	ReasonSourceCycle                        = resolve.ReasonSourceCycle
 	ReasonWriteRejected       sources.Reason = "WriteRejected"
 	ReasonWriteFailed         sources.Reason = "WriteFailed"
 	ReasonWriteConflict       sources.Reason = "WriteConflict"
@@ -35,10 +40,10 @@ const (
 
 // Reasons of warnings, which do not stop an injection.
 const (
-	ReasonMultipleSources    sources.Reason = "MultipleSources"
-	ReasonPrivateKey         sources.Reason = "PrivateKeyInSource"
-	ReasonBrokenBlock        sources.Reason = "BrokenPEMBlock"
-	ReasonInvalidRetention   sources.Reason = "InvalidRetention"
+	ReasonMultipleSources                   = resolve.ReasonMultipleSources
+	ReasonPrivateKey                        = resolve.ReasonPrivateKey
+	ReasonBrokenBlock                       = resolve.ReasonBrokenBlock
+	ReasonInvalidRetention                  = resolve.ReasonInvalidRetention
 	ReasonCertManagerRunning sources.Reason = "CertManagerInjectorRunning"
 )
 

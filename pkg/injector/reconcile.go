@@ -5,131 +5,131 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// pass is one look at one target.
-type pass struct {
-	*controller
-	memory *memory
-	target *target
-	now    time.Time
+// errCacheBehind ends a reconcile early. The watch event that is on its way will queue the target again.
+var errCacheBehind = errors.New("the cache has not seen the latest version yet")
 
-	plan plan
+// targetClient is the part of a kindClient that reconciling needs.
+type targetClient interface {
+	readRevision(ctx context.Context, key types.NamespacedName) (*revision, error)
+	patch(ctx context.Context, key types.NamespacedName, body []byte) (metav1.Object, error)
+	reference(t *target.Target) *corev1.ObjectReference
+}
+
+// targetCache is the part of a watch.Cache that reconciling needs.
+type targetCache interface {
+	Get(key types.NamespacedName) *target.Target
+}
+
+// reconciler brings the targets of one kind up to date.
+type reconciler struct {
+	kind  *Kind
+	cache targetCache
+	// client returns the client for the version at which the kind is served now.
+	client       func() targetClient
+	states       *targetStates
+	resolver     *resolve.Resolver
+	writer       *writer
+	reporter     *reporter
+	clock        clock.PassiveClock
+	resyncPeriod time.Duration
+}
+
+// outcome is how a reconcile left a target.
+type outcome struct {
+	state State
 	// problem is why the target is not injected, once that is worth reporting.
-	problem *sources.Refusal
-	// next is when to look again if nothing happens before.
+	problem  *sources.Refusal
+	warnings []*sources.Refusal
+	ca       sources.CA
+	// written is the change that was made, if one was.
+	written *plan.Change
+	// retrying is true after a failure that should pass by itself.
+	retrying bool
+	// next is when to reconcile again if nothing happens before, or zero.
 	next time.Time
-	// failing is true if this pass continued the memory's streak.
-	failing bool
 }
 
 // Reconcile returns no error: each failure has a pace of retry and a report of its own.
-func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	t := c.cache.Get(request.NamespacedName)
-	if t == nil {
-		c.forget(request.NamespacedName)
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cached := r.cache.Get(request.NamespacedName)
+	if cached == nil {
+		r.states.forget(request.NamespacedName)
+		r.resolver.Forget(resolve.ObjectID{Resource: r.kind.GroupResource(), Key: request.NamespacedName})
 		return reconcile.Result{}, nil
 	}
-	now := time.Now()
-	p := &pass{controller: c, memory: c.remember(t), target: t, now: now, next: now.Add(c.injector.options.ResyncPeriod)}
-	p.memory.busy.Store(&now)
-	defer p.memory.busy.Store(nil)
+	state, now := r.states.get(cached), r.clock.Now()
+	state.started.Store(&now)
+	defer state.started.Store(nil)
 
-	switch err := p.read(ctx); {
-	case errors.Is(err, errCacheBehind):
-		// The watch event that is on its way will queue the target again.
-	case errors.Is(err, watch.ErrPending):
-		p.plan.state = StatePending
-		p.publish()
-	case err != nil:
-		p.plan.state = StatePending
-		p.fail(ctx, err, readFailure(err))
-		p.report(ctx)
-	default:
-		p.act(ctx)
-		p.report(ctx)
-	}
-	if !p.failing {
-		p.memory.streak = streak{}
-	}
-	return reconcile.Result{RequeueAfter: max(time.Until(p.next), time.Millisecond)}, nil
-}
-
-var errCacheBehind = errors.New("the cache has not seen the latest version yet")
-
-// read completes the target and plans for it from the watched sources.
-func (p *pass) read(ctx context.Context) (err error) {
-	if p.target.resourceVersion == p.memory.patched {
-		return errCacheBehind
-	}
-	if p.kind.bulky {
-		if err := p.readContent(ctx); err != nil {
-			return err
-		}
-	}
-
-	p.plan, err = p.injector.planner.plan(ctx, p.memory.reader, p.target, p.now)
-	if p.plan.refusal != nil && p.plan.refusal.Reason == sources.ReasonLimitReached {
-		p.memory.reader.Yield()
-	} else {
-		p.memory.reader.Sweep()
-	}
-	return err
-}
-
-// readContent reads a bulky target only if its generation is new.
-func (p *pass) readContent(ctx context.Context) error {
-	t, m := p.target, p.memory
-	if m.revision == nil || m.revision.generation != t.generation {
-		revision, err := t.binding.readRevision(ctx, t.key)
-		if apierrors.IsNotFound(err) || err == nil && revision.generation != t.generation {
-			m.revision = revision
-			return errCacheBehind
-		} else if err != nil {
-			return err
-		}
-		m.revision = revision
-	}
-	p.target = t.with(m.revision.content)
-	return nil
-}
-
-// act carries out the plan.
-func (p *pass) act(ctx context.Context) {
-	m := p.memory
-	m.fight.age(p.now)
-	m.ownership.observe(p.target.managers, p.now)
-
+	var result outcome
+	t, resolved, err := r.resolve(ctx, state, cached, now)
 	switch {
-	case p.plan.state == StateRefused || p.plan.state == StateNothingToInject:
-	case p.plan.needed():
-		p.inject(ctx)
+	case errors.Is(err, errCacheBehind):
+		state.retry = retryState{}
+		return reconcile.Result{RequeueAfter: r.resyncPeriod}, nil
+	case errors.Is(err, watch.ErrPending):
+		result = outcome{state: StatePending}
+	case err != nil:
+		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
+		result = outcome{state: StatePending}.with(state.retry.failed(readFailure(err), r.clock.Now()))
 	default:
-		m.delivered = newDelivery(p.plan)
-		p.release(ctx)
+		result = r.writer.write(ctx, state, decide(t, resolved, now))
+	}
+	if !result.retrying {
+		state.retry = retryState{}
 	}
 
-	if p.plan.refusal != nil {
-		p.problem = p.plan.refusal
+	reminder := r.reporter.report(ctx, state, r.client().reference(cached), result)
+	next := plan.Earliest(result.next, reminder, now.Add(r.resyncPeriod))
+	return reconcile.Result{RequeueAfter: max(next.Sub(r.clock.Now()), time.Millisecond)}, nil
+}
+
+// resolve returns the target with its content, and its CA from the watched sources.
+func (r *reconciler) resolve(ctx context.Context, state *targetState, cached *target.Target, now time.Time) (*target.Target, resolve.Result, error) {
+	t, err := r.withContent(ctx, state, cached)
+	if err != nil {
+		return nil, resolve.Result{}, err
 	}
-	p.wakeAt(p.plan.until, p.plan.recheck, m.fight.ends(), m.ownership.rivalUntil)
+	resolved, err := r.resolver.Resolve(ctx, state.reader, t, now)
+	if resolved.Refusal != nil && resolved.Refusal.Reason == sources.ReasonLimitReached {
+		state.reader.ReleaseAll()
+	} else {
+		state.reader.Sweep()
+	}
+	return t, resolved, err
 }
 
-// wakeAt brings the next pass forward. Zero times are ignored.
-func (p *pass) wakeAt(times ...time.Time) {
-	p.next = earliest(p.next, earliest(times...))
-}
-
-// fail schedules a retry after a failure that should pass by itself.
-func (p *pass) fail(ctx context.Context, err error, problem *sources.Refusal) {
-	klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
-	retry, lasting := p.memory.streak.failed(problem, time.Now())
-	p.failing, p.problem = true, lasting
-	p.wakeAt(retry)
+// withContent completes a metadata-only target. That costs a read only if its generation is new.
+func (r *reconciler) withContent(ctx context.Context, state *targetState, t *target.Target) (*target.Target, error) {
+	if t.ResourceVersion == state.patched {
+		return nil, errCacheBehind
+	}
+	if !target.IsMetadataOnly(t.Kind) {
+		return t, nil
+	}
+	if state.revision == nil || state.revision.generation != t.Generation {
+		revision, err := r.client().readRevision(ctx, t.Key)
+		if err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		if state.revision = revision; revision == nil || revision.generation != t.Generation {
+			return nil, errCacheBehind
+		}
+	}
+	return t.WithContent(state.revision.content), nil
 }

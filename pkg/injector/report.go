@@ -3,12 +3,16 @@ package injector
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -17,84 +21,103 @@ import (
 // warningPeriod is how often a warning is repeated while it stands.
 const warningPeriod = 30 * time.Minute
 
-// report turns the outcome of a pass into metrics and, on the leader, into logs and Events.
-func (p *pass) report(ctx context.Context) {
-	before := p.memory.summary.Load()
-	p.publish()
-	if !p.injector.term.active() {
-		return
-	}
+// eventRecorder is the part of record.EventRecorder that reporting needs.
+type eventRecorder interface {
+	Event(object runtime.Object, eventType, reason, message string)
+}
+
+// reporter turns outcomes into metrics and, on the leader, into logs and Events.
+type reporter struct {
+	gate   *leaderGate
+	events eventRecorder
+	clock  clock.PassiveClock
+}
+
+// report returns when a standing warning is next due to be repeated, or zero.
+func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
+	warnings := slices.DeleteFunc(append([]*sources.Refusal{o.problem, state.repairs.warning(), state.ownership.warning()}, o.warnings...),
+		func(warning *sources.Refusal) bool { return warning == nil })
+	before := state.summary.Swap(summarize(o, warnings))
 
 	logger := klog.FromContext(ctx)
-	if before != nil && before.reason != "" && p.problem == nil && p.plan.state == StateInjected && !p.memory.fight.declared {
+	if o.written != nil && len(o.written.Edits) > 0 {
+		message := "Injected the CA from " + o.ca.Origin + describeChange(*o.written)
+		logger.Info(message, "reason", ReasonInjected)
+		r.events.Event(object, corev1.EventTypeNormal, string(ReasonInjected), message)
+	}
+	if !r.gate.active() || o.state == StatePending && !o.retrying {
+		return time.Time{}
+	}
+
+	if before != nil && before.reason != "" && o.problem == nil && o.state == StateInjected && !state.repairs.limiting {
 		logger.Info("Recovered", "reason", before.reason)
 	}
-	// A pass that could not finish has not shown that any warning is over.
-	fresh, next := p.memory.due(p.warnings(), !p.failing, p.now)
-	for _, warning := range fresh {
+	if !o.retrying { // A reconcile that could not finish has not shown that any warning is over.
+		state.announced.keepOnly(warnings)
+	}
+	due, next := state.announced.due(warnings, r.clock.Now())
+	for _, warning := range due {
 		logger.Error(nil, warning.Error(), "reason", warning.Reason)
-		p.injector.events.record(p.target, corev1.EventTypeWarning, warning.Reason, warning.Error())
+		r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.Error())
 	}
-	p.wakeAt(next)
+	return next
 }
 
-// warnings lists all that stands against the target.
-func (p *pass) warnings() []*sources.Refusal {
-	all := append([]*sources.Refusal{p.problem, p.memory.fight.warning(), p.memory.ownership.warning()}, p.plan.warnings...)
-	return slices.DeleteFunc(all, func(warning *sources.Refusal) bool { return warning == nil })
+// summary is how a target stood after its latest reconcile. The metrics and the readiness probe read it.
+type summary struct {
+	state    State
+	reason   sources.Reason
+	warnings []sources.Reason
+	caExpiry time.Time
 }
 
-// publish makes the outcome known to the metrics and the readiness probe.
-func (p *pass) publish() {
-	s := &summary{state: p.plan.state, caExpiry: p.plan.ca.Certificates.Expiry()}
-	if p.problem != nil && s.state != StateInjected {
-		s.reason = p.problem.Reason
+func summarize(o outcome, warnings []*sources.Refusal) *summary {
+	s := &summary{state: o.state, caExpiry: o.ca.Certificates.Expiry()}
+	if o.problem != nil && s.state != StateInjected {
+		s.reason = o.problem.Reason
 	}
-	for _, warning := range p.warnings() {
+	for _, warning := range warnings {
 		s.warnings = append(s.warnings, warning.Reason)
 	}
 	slices.Sort(s.warnings)
 	s.warnings = slices.Compact(s.warnings)
-	p.memory.summary.Store(s)
+	return s
+}
+
+// settled reports whether the target has been injected, or has a reported reason not to be.
+func (s *summary) settled() bool {
+	return s != nil && (s.state == StateInjected || s.state == StateNothingToInject || s.reason != "")
+}
+
+// warningLog says when each standing warning was last announced.
+type warningLog map[sources.Refusal]time.Time
+
+// keepOnly forgets the warnings that are over, so that they are announced at once if they return.
+func (l *warningLog) keepOnly(standing []*sources.Refusal) {
+	maps.DeleteFunc(*l, func(warning sources.Refusal, _ time.Time) bool {
+		return !slices.ContainsFunc(standing, func(w *sources.Refusal) bool { return *w == warning })
+	})
 }
 
 // due returns the standing warnings that should be announced now, and when the next will be.
-// If standing is complete, all others are forgotten, so that they are announced at once if they return.
-func (m *memory) due(standing []*sources.Refusal, complete bool, now time.Time) (fresh []*sources.Refusal, next time.Time) {
-	if complete {
-		for warning := range m.warned {
-			if !slices.ContainsFunc(standing, func(w *sources.Refusal) bool { return *w == warning }) {
-				delete(m.warned, warning)
-			}
-		}
-	}
+func (l *warningLog) due(standing []*sources.Refusal, now time.Time) (due []*sources.Refusal, next time.Time) {
 	for _, warning := range standing {
-		if last, ok := m.warned[*warning]; !ok || now.Sub(last) >= warningPeriod {
-			if m.warned == nil {
-				m.warned = map[sources.Refusal]time.Time{}
+		if last, ok := (*l)[*warning]; !ok || now.Sub(last) >= warningPeriod {
+			if *l == nil {
+				*l = warningLog{}
 			}
-			m.warned[*warning] = now
-			fresh = append(fresh, warning)
+			(*l)[*warning] = now
+			due = append(due, warning)
 		}
-		next = earliest(next, m.warned[*warning].Add(warningPeriod))
+		next = plan.Earliest(next, (*l)[*warning].Add(warningPeriod))
 	}
-	return fresh, next
+	return due, next
 }
 
-// announceChange reports a write that changed a bundle.
-func (p *pass) announceChange(ctx context.Context) {
-	if len(p.plan.edits) == 0 {
-		return
-	}
-	message := "Injected the CA from " + p.plan.ca.Origin + p.plan.describe()
-	klog.FromContext(ctx).Info(message, "reason", ReasonInjected)
-	p.injector.events.record(p.target, corev1.EventTypeNormal, ReasonInjected, message)
-}
-
-// describe says what enters and leaves, as the end of a sentence.
-func (c change) describe() string {
-	description := describeSet("; added ", c.added) + describeSet("; dropped ", c.dropped)
-	if c.scrubs {
+// describeChange says what enters and leaves, as the end of a sentence.
+func describeChange(c plan.Change) string {
+	description := describeSet("; added ", c.Added) + describeSet("; dropped ", c.Dropped)
+	if c.RemovesOtherPEM {
 		description += "; removed PEM that is not a certificate"
 	}
 	return description

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -49,31 +50,32 @@ func (s Status) OK() bool {
 	return s.State == StateInjected || s.State == StateNothingToInject
 }
 
-func newStatus(t *target, p plan, now time.Time) Status {
+func newStatus(d decision) Status {
+	t, ca, selected := d.target, d.resolved.CA, d.resolved.Selection
 	status := Status{
-		Kind:         t.binding.kind.name,
-		Namespace:    t.key.Namespace,
-		Name:         t.key.Name,
-		State:        p.state,
-		Problem:      p.refusal,
-		Warnings:     p.warnings,
-		Notes:        notes(t, p, now),
-		CAExpiry:     p.ca.Certificates.Expiry(),
-		Certificates: p.statuses(t.certificates()),
-		Add:          p.statuses(p.added),
-		Drop:         p.statuses(p.dropped),
+		Kind:         t.Kind.Name(),
+		Namespace:    t.Key.Namespace,
+		Name:         t.Key.Name,
+		State:        d.plan.State,
+		Problem:      d.plan.Problem,
+		Warnings:     d.resolved.Warnings,
+		Notes:        notes(d),
+		CAExpiry:     ca.Certificates.Expiry(),
+		Certificates: d.statuses(t.Certificates()),
+		Add:          d.statuses(d.plan.Added),
+		Drop:         d.statuses(d.plan.Dropped),
 	}
-	if p.asked.source != nil {
-		info := p.asked.source.Info()
+	if selected.Source != nil {
+		info := selected.Source.Info()
 		status.Source = info.Name
 		// An invalid reference could be anything, a pasted key included.
-		if quoted := text.Quote(p.asked.request.Value); !info.Switch && (strings.HasPrefix(quoted, `"`) || p.ca.Origin != "") {
-			status.Reference = p.asked.request.Value
+		if quoted := text.Quote(selected.Request.Value); !info.Switch && (strings.HasPrefix(quoted, `"`) || ca.Origin != "") {
+			status.Reference = selected.Request.Value
 		}
 	}
-	if p.state == StateOutOfDate {
-		cause := "The target is not in step with " + p.ca.Origin
-		if p.scrubs {
+	if d.plan.State == StateOutOfDate {
+		cause := "The target is not up to date with " + ca.Origin
+		if d.plan.RemovesOtherPEM {
 			cause += ", and holds PEM that is not a certificate"
 		}
 		status.Problem = sources.Refuse(ReasonWritePending, "%s", cause).
@@ -82,15 +84,20 @@ func newStatus(t *target, p plan, now time.Time) Status {
 	return status
 }
 
-func (p plan) statuses(set bundle.Set) []CertificateStatus {
+func (d decision) statuses(set bundle.Set) []CertificateStatus {
+	ca := d.resolved.CA
+	var retirements bundle.Retirements
+	if d.plan.Problem == nil {
+		retirements = plan.RetirementsOf(d.target)
+	}
 	var statuses []CertificateStatus
 	for _, c := range set {
 		statuses = append(statuses, CertificateStatus{
 			Subject:     c.Subject,
 			Fingerprint: c.Fingerprint,
 			NotAfter:    c.NotAfter,
-			Retired:     len(p.ca.Certificates) > 0 && !p.ca.Certificates.Has(c),
-			RetiredAt:   p.policy.Retirements[c.Fingerprint],
+			Retired:     len(ca.Certificates) > 0 && !ca.Certificates.Has(c),
+			RetiredAt:   retirements[c.Fingerprint],
 		})
 	}
 	return statuses

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,33 +16,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
 )
 
 // Page sizes keep a page to a few megabytes, even where each object carries a copy of itself
 // in kubectl's last-applied-configuration.
 const (
-	pageSize      = 100
-	bulkyPageSize = 20
+	pageSize         = 100
+	metadataPageSize = 20
 )
 
-// binding is a kind at the version at which the API server serves it.
-type binding struct {
+// kindClient reads and patches the objects of one kind, at one version.
+type kindClient struct {
 	kind   *Kind
 	served kube.Served
 	raw    *kube.Client
 	client client.WithWatch
 }
 
-// locate finds where a kind is served. Only a declared kind costs a request.
-func (k *Kind) locate(ctx context.Context, raw *kube.Client) (kube.Served, error) {
-	if k.served != nil {
-		return *k.served, nil
+// discover finds where a kind is served. Only a declared kind costs a request.
+func discover(ctx context.Context, raw *kube.Client, kind *Kind) (kube.Served, error) {
+	if served := target.ServedAt(kind); served != nil {
+		return *served, nil
 	}
-	return raw.Discover(ctx, k.resource)
+	return raw.Discover(ctx, kind.GroupResource())
 }
 
-func (k *Kind) bind(raw *kube.Client, served kube.Served) (*binding, error) {
+func newKindClient(raw *kube.Client, kind *Kind, served kube.Served) (*kindClient, error) {
 	scheme := runtime.NewScheme()
 	types := runtime.NewSchemeBuilder(admissionv1.AddToScheme, apiregistrationv1.AddToScheme)
 	if err := types.AddToScheme(scheme); err != nil {
@@ -56,26 +58,26 @@ func (k *Kind) bind(raw *kube.Client, served kube.Served) (*binding, error) {
 
 	c, err := client.NewWithWatch(raw.Config, client.Options{HTTPClient: raw.HTTP, Scheme: scheme, Mapper: mapper})
 	if err != nil {
-		return nil, errors.Wrapf(err, "making a client for %s", k.resource)
+		return nil, errors.Wrapf(err, "making a client for %s", kind.GroupResource())
 	}
-	return &binding{kind: k, served: served, raw: raw, client: c}, nil
+	return &kindClient{kind: kind, served: served, raw: raw, client: c}, nil
 }
 
-func (b *binding) collection() watch.Collection {
-	collection := watch.Collection{Client: b.client, NewList: b.newList, Selector: b.kind.selector, PageSize: pageSize}
-	if b.kind.bulky {
-		collection.PageSize = bulkyPageSize
+func (c *kindClient) collection() watch.Collection {
+	collection := watch.Collection{Client: c.client, NewList: c.newList, Selector: c.kind.Selector(), PageSize: pageSize}
+	if target.IsMetadataOnly(c.kind) {
+		collection.PageSize = metadataPageSize
 	}
 	return collection
 }
 
 // newList prefers a Go type, which is the cheapest to decode.
-func (b *binding) newList() client.ObjectList {
-	gvk := b.served.GroupVersion().WithKind(b.served.Kind + "List")
-	typed, _ := b.client.Scheme().New(gvk)
+func (c *kindClient) newList() client.ObjectList {
+	gvk := c.served.GroupVersion().WithKind(c.served.Kind + "List")
+	typed, _ := c.client.Scheme().New(gvk)
 	list, ok := typed.(client.ObjectList)
 	switch {
-	case b.kind.bulky:
+	case target.IsMetadataOnly(c.kind):
 		list = &metav1.PartialObjectMetadataList{}
 	case !ok:
 		list = &unstructured.UnstructuredList{}
@@ -84,14 +86,14 @@ func (b *binding) newList() client.ObjectList {
 	return list
 }
 
-// revision is the content of a bulky target at one generation.
+// revision is the content of a metadata-only target at one generation.
 type revision struct {
 	generation int64
-	content
+	content    target.Content
 }
 
 // readRevision reads a CRD's conversion settings. The schemas, which are nearly all of it, are skipped undecoded.
-func (b *binding) readRevision(ctx context.Context, key types.NamespacedName) (*revision, error) {
+func (c *kindClient) readRevision(ctx context.Context, key types.NamespacedName) (*revision, error) {
 	var crd struct {
 		Metadata struct {
 			Generation int64 `json:"generation"`
@@ -100,21 +102,32 @@ func (b *binding) readRevision(ctx context.Context, key types.NamespacedName) (*
 			Conversion map[string]any `json:"conversion"`
 		} `json:"spec"`
 	}
-	if err := kube.Read(ctx, b.raw.Get(b.served.GroupVersionResource, key.Namespace).Name(key.Name), &crd); err != nil {
-		return nil, errors.Wrapf(err, "reading %s %s", b.served.Kind, key.Name)
+	if err := kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &crd); err != nil {
+		return nil, errors.Wrapf(err, "reading %s %s", c.served.Kind, key.Name)
 	}
 	object := map[string]any{"spec": map[string]any{"conversion": crd.Spec.Conversion}}
-	return &revision{generation: crd.Metadata.Generation, content: b.kind.contentOf(object)}, nil
+	return &revision{generation: crd.Metadata.Generation, content: target.ContentOf(c.kind, object)}, nil
+}
+
+// get reads a whole object.
+func (c *kindClient) get(ctx context.Context, key types.NamespacedName) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	return object, kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &object.Object)
+}
+
+// reference returns what an Event needs to name a target. kubectl describe finds Events by the UID.
+func (c *kindClient) reference(t *target.Target) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: c.served.GroupVersion().String(), Kind: c.served.Kind, Namespace: t.Key.Namespace, Name: t.Key.Name, UID: t.UID}
 }
 
 // patch sends a JSON patch and asks for only the metadata in reply.
-func (b *binding) patch(ctx context.Context, key types.NamespacedName, body []byte) (metav1.Object, error) {
+func (c *kindClient) patch(ctx context.Context, key types.NamespacedName, body []byte) (metav1.Object, error) {
 	ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
 	defer cancel()
 
 	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-	reply.SetGroupVersionKind(b.served.GroupVersionKind())
-	err := b.client.Patch(ctx, reply, client.RawPatch(types.JSONPatchType, body), client.FieldOwner(fieldManager))
+	reply.SetGroupVersionKind(c.served.GroupVersionKind())
+	err := c.client.Patch(ctx, reply, client.RawPatch(types.JSONPatchType, body), client.FieldOwner(target.FieldManager))
 	return reply, errors.WithStack(err)
 }
 

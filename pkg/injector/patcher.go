@@ -1,0 +1,101 @@
+package injector
+
+import (
+	"context"
+	"crypto/sha256"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// rejectionRetry is the pause after a write that the API server will reject again unless somebody acts.
+const rejectionRetry = 30 * time.Second
+
+// rejectedWrite keeps a rejected write from being repeated soon, unless the source or the target's spec changes.
+type rejectedWrite struct {
+	setback
+	digest     [sha256.Size]byte
+	generation int64
+}
+
+// standsFor reports whether a decision's write has to wait, because the same was rejected. r may be nil.
+func (r *rejectedWrite) standsFor(d decision) (setback, bool) {
+	if r == nil || !d.now.Before(r.retry) || r.generation != d.target.Generation || r.digest != d.inputs().digest {
+		return setback{}, false
+	}
+	return r.setback, true
+}
+
+// patcher sends patches, and says what their failures call for.
+type patcher struct {
+	client  func() targetClient
+	gate    *leaderGate
+	metrics *writeMetrics
+	clock   clock.PassiveClock
+}
+
+// send makes a decision's change and removes the managedFields entries at disown. It reports whether that took effect.
+func (p *patcher) send(ctx context.Context, state *targetState, d decision, why purpose, disown []int) (setback, bool) {
+	t := d.target
+	var reply metav1.Object
+	err := p.gate.do(ctx, func(ctx context.Context) (err error) {
+		reply, err = p.client().patch(ctx, t.Key, plan.Patch(t, d.plan.Change, disown))
+		return err
+	})
+	if errors.Is(err, errNotLeading) {
+		return setback{}, false // Whoever leads next queues every target.
+	}
+
+	now := p.clock.Now()
+	result, problem := classifyPatchResult(d, reply, err, state.retry.denial.Doubt(err, now))
+	p.metrics.writes.WithLabelValues(t.Kind.Name(), string(why), string(result)).Inc()
+	state.rejected = nil
+	switch result {
+	case resultConflict, resultError:
+		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
+		return state.retry.failed(problem, now), false
+	case resultRejected:
+		state.rejected = &rejectedWrite{setback: setback{problem: problem, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest, generation: t.Generation}
+		return state.rejected.setback, false
+	case resultSuccess:
+	}
+
+	state.patched = t.ResourceVersion
+	state.ownership.cleared = state.ownership.cleared || len(t.Managers.Applied) > 0
+	if target.IsMetadataOnly(t.Kind) {
+		state.revision = &revision{generation: reply.GetGeneration(), content: d.plan.Result}
+	}
+	return setback{}, true
+}
+
+// classifyPatchResult explains the answer to a patch. doubtful marks a 403 that a starting API server may have given.
+func classifyPatchResult(d decision, reply metav1.Object, err error, doubtful bool) (writeResult, *sources.Refusal) {
+	switch {
+	case err == nil && tookEffect(d, reply):
+		return resultSuccess, nil
+	case err == nil:
+		return resultRejected, ineffective()
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		return resultConflict, writeFailure(err)
+	}
+	if problem := rejection(err, d.plan.Change); problem != nil && !doubtful {
+		return resultRejected, problem
+	}
+	return resultError, writeFailure(err)
+}
+
+// tookEffect notices a field that the schema prunes or a webhook resets: nothing is stored, or the spec stays the same.
+func tookEffect(d decision, reply metav1.Object) bool {
+	if target.IsMetadataOnly(d.target.Kind) && len(d.plan.Edits) > 0 {
+		return reply.GetGeneration() != d.target.Generation
+	}
+	return reply.GetResourceVersion() != d.target.ResourceVersion
+}
