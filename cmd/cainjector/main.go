@@ -1,4 +1,4 @@
-// Command cainjector keeps the CA bundles of Kubernetes objects in step with their sources.
+// Command cainjector keeps the CA bundles of Kubernetes objects up to date with their sources.
 package main
 
 import (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	cliflag "k8s.io/component-base/cli/flag"
 	"k8s.io/klog/v2"
 
@@ -46,78 +46,38 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, errReported):
 		return exitFailure
 	default:
-		for line := range strings.Lines(err.Error()) {
-			fmt.Fprintln(stderr, "error:", text.Printable(strings.TrimSuffix(line, "\n")))
+		for _, line := range messages(err) {
+			fmt.Fprintln(stderr, "error:", text.Printable(line))
 		}
 		return exitError
 	}
 }
 
-// mistakes collects all that is wrong with a command line, so that one attempt shows it all.
-type mistakes []string
-
-// add takes note of err, unless it is nil or known.
-func (m *mistakes) add(err error) {
-	if err != nil && !slices.Contains(*m, err.Error()) {
-		*m = append(*m, err.Error())
+// messages returns what to print of an error: a line for each mistake that it aggregates.
+func messages(err error) []string {
+	var all utilerrors.Aggregate
+	if !errors.As(err, &all) {
+		return strings.Split(err.Error(), "\n")
 	}
-}
-
-func (m *mistakes) addf(format string, args ...any) {
-	m.add(errors.Errorf(format, args...))
-}
-
-func (m *mistakes) err() error {
-	if len(*m) == 0 {
-		return nil
+	var lines []string
+	for _, err := range all.Errors() {
+		lines = append(lines, messages(err)...)
 	}
-	return errors.New(strings.Join(*m, "\n"))
+	return slices.Compact(lines)
 }
 
-// setUp gives a command its groups of flags. run receives the mistakes that parsing found, and adds its own.
-func setUp(cmd *cobra.Command, groups cliflag.NamedFlagSets, run func(args []string, wrong *mistakes) error) {
-	help := groups.FlagSet("general").BoolP("help", "h", false, "Print this help.")
+// setUp gives a command its groups of flags, and help that shows them by group.
+func setUp(cmd *cobra.Command, groups cliflag.NamedFlagSets) {
+	groups.FlagSet("general").BoolP("help", "h", false, "Print this help.")
 	for _, group := range groups.FlagSets {
 		cmd.Flags().AddFlagSet(group)
 	}
 	cmd.Flags().SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
 	cliflag.SetUsageAndHelpFunc(cmd, groups, helpWidth)
-
-	cmd.DisableFlagParsing = true // cobra would stop at the first mistake.
-	cmd.Args = cobra.ArbitraryArgs
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		wrong := parse(cmd.Flags(), args)
-		if *help {
-			return errors.WithStack(cmd.Help())
-		}
-		return run(cmd.Flags().Args(), &wrong)
-	}
+	cmd.Args = cobra.ArbitraryArgs // Each command checks its arguments together with its flags.
 }
 
-// parse goes on past bad values and unknown flags.
-func parse(flags *pflag.FlagSet, args []string) (wrong mistakes) {
-	check := func(args ...string) error {
-		return flags.ParseAll(args, func(*pflag.Flag, string) error { return nil })
-	}
-	if err := check(args...); err != nil {
-		wrong.add(err)
-		for _, arg := range args { // pflag names only the first unknown flag.
-			if err := check(arg); strings.HasPrefix(arg, "--") && errors.As(err, new(*pflag.NotExistError)) {
-				wrong.add(err)
-			}
-		}
-	}
-
-	flags.ParseErrorsAllowlist.UnknownFlags = true
-	wrong.add(flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
-		before := flag.Value.String()
-		if err := flags.Set(flag.Name, value); err != nil {
-			wrong.add(err)
-			if _, isList := flag.Value.(pflag.SliceValue); !isList {
-				_ = flag.Value.Set(before) // A bad number is left as zero, which would be reported too.
-			}
-		}
-		return nil
-	}))
-	return wrong
+// aggregate joins the errors that are not nil, so that one attempt shows all that is wrong with a command line.
+func aggregate(errs ...error) error {
+	return utilerrors.NewAggregate(errs)
 }

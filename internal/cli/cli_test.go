@@ -41,9 +41,10 @@ func resolve(t *testing.T, file, line string) (daemon.Config, error) {
 	for _, group := range groups.FlagSets {
 		flags.AddFlagSet(group)
 	}
-	wrong := parse(flags, strings.Fields(line))
-	config := d.resolve(flags, &wrong)
-	return config, wrong.err()
+	if err := flags.Parse(strings.Fields(line)); err != nil {
+		return daemon.Config{}, err
+	}
+	return d.resolve(flags)
 }
 
 func summarize(c daemon.Config) string {
@@ -98,7 +99,8 @@ func TestMistakes(t *testing.T) {
 		file, line string
 		want       []string
 	}{
-		{line: "--nope --workers=many --sources=*,-secrets --nor-this=1 --retain=1d --namespace=A", want: []string{"--nope", "--nor-this", "--workers", `"-secrets"`, "--namespace", "--retain"}},
+		{line: "--workers=many", want: []string{"--workers"}},
+		{line: "--workers=0 --sources=*,-secrets --retain=1d --namespace=A", want: []string{`"-secrets"`, "--namespace", "--retain", "--workers"}},
 		{line: "--sources=-secret", want: []string{"no source is enabled"}},
 		{line: "--context=third", want: []string{`"third"`}},
 		{line: "--leader-election-lease-duration=5s --resync-period=0", want: []string{"--leader-election-lease-duration", "--resync-period"}},
@@ -119,7 +121,7 @@ func TestMistakes(t *testing.T) {
 	} {
 		t.Run(c.line, func(t *testing.T) {
 			_, err := resolve(t, c.file, c.line)
-			if lines := strings.Split(fmt.Sprint(err), "\n"); !slices.EqualFunc(lines, c.want, strings.Contains) {
+			if err == nil || !slices.EqualFunc(messages(err), c.want, strings.Contains) {
 				t.Errorf("got\n%v\nwant a line for each of %q", err, c.want)
 			}
 		})

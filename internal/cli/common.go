@@ -59,15 +59,14 @@ func (c *commonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	})
 }
 
-func (c *commonFlags) resolve(flags *pflag.FlagSet, wrong *mistakes) environment {
-	applyConfigFile(c.configFile, flags, &c.plan, wrong)
-	for _, err := range logsapi.Validate(c.logging, nil, field.NewPath("logging")) {
-		wrong.add(err)
-	}
+func (c *commonFlags) resolve(flags *pflag.FlagSet) (environment, error) {
 	var env environment
-	env.config, env.namespace = c.connection.resolve(wrong)
-	env.options, env.kinds = c.plan.resolve(flags, env.config, wrong)
-	return env
+	var connectionErr, planErr error
+	fileErr := applyConfigFile(c.configFile, flags, &c.plan)
+	loggingErr := logsapi.Validate(c.logging, nil, field.NewPath("logging")).ToAggregate()
+	env.config, env.namespace, connectionErr = c.connection.resolve()
+	env.options, env.kinds, planErr = c.plan.resolve(flags, env.config)
+	return env, aggregate(fileErr, loggingErr, connectionErr, planErr)
 }
 
 // startLogging may be called once in a process.

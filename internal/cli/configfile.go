@@ -69,32 +69,33 @@ type setting struct {
 }
 
 // applyConfigFile sets the flags that the command has and the command line left alone.
-func applyConfigFile(path string, flags *pflag.FlagSet, plan *planFlags, wrong *mistakes) {
+func applyConfigFile(path string, flags *pflag.FlagSet, plan *planFlags) error {
 	if path == "" {
-		return
+		return nil
 	}
 	where := "--config " + path
 	document, err := readDocument(path)
 	if err != nil {
-		wrong.add(errors.Wrap(err, where))
-		return
+		return errors.Wrap(err, where)
 	}
 	var file configFile
-	if decodeStrictly(document, &file, where, wrong) && file.TypeMeta != configType {
-		wrong.addf("%s: apiVersion must be %s and kind must be %s", where, configType.APIVersion, configType.Kind)
+	if err = decodeStrictly(document, &file, where); err == nil && file.TypeMeta != configType {
+		err = errors.Errorf("%s: apiVersion must be %s and kind must be %s", where, configType.APIVersion, configType.Kind)
 	}
+	errs := []error{err}
 
 	file.yieldTo(flags, plan)
 	for _, s := range file.settings(filepath.Dir(path)) {
 		if flag := flags.Lookup(s.flag); flag != nil && !flag.Changed && s.value != "" {
-			wrong.add(errors.Wrap(flags.Set(s.flag, s.value), where))
+			errs = append(errs, errors.Wrap(flags.Set(s.flag, s.value), where))
 		}
 	}
 	for name, enabled := range file.FeatureGates {
 		if _, set := plan.featureGates[name]; !set {
-			wrong.add(errors.Wrap(flags.Set("feature-gates", name+"="+strconv.FormatBool(enabled)), where))
+			errs = append(errs, errors.Wrap(flags.Set("feature-gates", name+"="+strconv.FormatBool(enabled)), where))
 		}
 	}
+	return aggregate(errs...)
 }
 
 // yieldTo drops the fields that the command line overrules under another name.

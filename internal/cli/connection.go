@@ -26,9 +26,10 @@ func (c *connectionFlags) addTo(flags *pflag.FlagSet) {
 }
 
 // resolve returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
-func (c *connectionFlags) resolve(wrong *mistakes) (*rest.Config, string) {
+func (c *connectionFlags) resolve() (*rest.Config, string, error) {
+	var errs []error
 	if c.qps < 0 || c.burst < 0 {
-		wrong.addf("--kube-api-qps and --kube-api-burst must not be negative")
+		errs = append(errs, errors.Errorf("--kube-api-qps and --kube-api-burst must not be negative"))
 	}
 
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -47,9 +48,9 @@ func (c *connectionFlags) resolve(wrong *mistakes) (*rest.Config, string) {
 		namespace, _, err = loader.Namespace()
 	}
 	if err != nil {
-		wrong.add(errors.Wrap(err, "kubeconfig"))
-		return &rest.Config{}, "default"
+		errs = append(errs, errors.Wrap(err, "kubeconfig"))
+		return &rest.Config{}, "default", aggregate(errs...)
 	}
 	config.QPS, config.Burst, config.UserAgent = c.qps, c.burst, "cainjector/"+version.Get()
-	return config, namespace
+	return config, namespace, aggregate(errs...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	cliflag "k8s.io/component-base/cli/flag"
@@ -17,7 +18,7 @@ import (
 )
 
 const daemonHelp = `cainjector keeps the caBundle of admission webhooks, APIServices and CRD conversion webhooks
-in step with the CA that an annotation on each names.
+up to date with the CA that an annotation on each names.
 
 Commands:
   cainjector status    Show how each target stands, and how to fix what is wrong`
@@ -41,16 +42,18 @@ func newDaemonCommand() *cobra.Command {
 	printVersion := groups.FlagSet("general").Bool("version", false, "Print the version.")
 
 	cmd := &cobra.Command{Use: "cainjector", Long: daemonHelp}
-	setUp(cmd, groups, func(args []string, wrong *mistakes) error {
+	setUp(cmd, groups)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *printVersion {
 			cmd.Printf("cainjector %s (%s, %s/%s)\n", version.Get(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return nil
 		}
+		var errs []error
 		for _, arg := range args {
-			wrong.addf("unexpected argument %q; the only command is status, and a boolean flag is written --flag=false", arg)
+			errs = append(errs, errors.Errorf("unexpected argument %q; the only command is status, and a boolean flag is written --flag=false", arg))
 		}
-		config := d.resolve(cmd.Flags(), wrong)
-		if err := wrong.err(); err != nil {
+		config, err := d.resolve(cmd.Flags())
+		if err := aggregate(append(errs, err)...); err != nil {
 			return err
 		}
 		if err := d.startLogging(); err != nil {
@@ -61,7 +64,7 @@ func newDaemonCommand() *cobra.Command {
 			return errReported
 		}
 		return nil
-	})
+	}
 	return cmd
 }
 
@@ -71,7 +74,7 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 
 	flags := groups.FlagSet("capacity")
 	flags.IntVar(&d.workers, "workers", injector.DefaultWorkers, "How many targets of each kind are handled at once.")
-	flags.DurationVar(&d.resyncPeriod, "resync-period", injector.DefaultResyncPeriod, "The longest time between two looks at a target. A look costs no request.")
+	flags.DurationVar(&d.resyncPeriod, "resync-period", injector.DefaultResyncPeriod, "The longest time between two reconciles of a target. A reconcile costs no request.")
 	flags.IntVar(&d.maxWatches, "max-watches", injector.DefaultMaxWatches, "The most source objects to watch.")
 	flags.IntVar(&d.maxWatchesPerNamespace, "max-watches-per-namespace", injector.DefaultMaxWatchesPerNamespace, "The most source objects to watch for the targets in one namespace.")
 
@@ -81,26 +84,28 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	addDynamicServingTo(groups.FlagSet(compatibleGroup))
 }
 
-func (d *daemonFlags) resolve(flags *pflag.FlagSet, wrong *mistakes) daemon.Config {
-	env := d.commonFlags.resolve(flags, wrong)
-	config := daemon.Config{REST: env.config, Injector: env.options, Election: d.election.resolve(env.namespace, wrong)}
-	d.servers.resolve(&config, wrong)
-	refuseDynamicServing(flags, wrong)
+func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
+	env, err := d.commonFlags.resolve(flags)
+	election, electionErr := d.election.resolve(env.namespace)
+	config := daemon.Config{REST: env.config, Injector: env.options, Election: election}
+	serversErr := d.servers.resolve(&config)
 
-	release := gate(d.releaseOwnership)
-	release.check("release-ownership", kindNames(env.kinds), wrong)
-	options := &config.Injector
+	release, options := gate(d.releaseOwnership), &config.Injector
 	options.ReleaseOwnership = slices.DeleteFunc(kindNames(env.kinds), func(name string) bool { return !release.enabled(name) })
-	options.Workers = positive("workers", d.workers, wrong)
-	options.ResyncPeriod = positive("resync-period", d.resyncPeriod, wrong)
-	options.MaxWatches = positive("max-watches", d.maxWatches, wrong)
-	options.MaxWatchesPerNamespace = positive("max-watches-per-namespace", d.maxWatchesPerNamespace, wrong)
-	return config
+	options.Workers, options.ResyncPeriod = d.workers, d.resyncPeriod
+	options.MaxWatches, options.MaxWatchesPerNamespace = d.maxWatches, d.maxWatchesPerNamespace
+	return config, aggregate(err, electionErr, serversErr, refuseDynamicServing(flags),
+		release.check("release-ownership", kindNames(env.kinds)),
+		positive("workers", d.workers),
+		positive("resync-period", d.resyncPeriod),
+		positive("max-watches", d.maxWatches),
+		positive("max-watches-per-namespace", d.maxWatchesPerNamespace),
+	)
 }
 
-func positive[T int | time.Duration](flag string, value T, wrong *mistakes) T {
+func positive[T int | time.Duration](flag string, value T) error {
 	if value <= 0 {
-		wrong.addf("--%s is %v and must be more than zero", flag, value)
+		return errors.Errorf("--%s is %v and must be more than zero", flag, value)
 	}
-	return value
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/leaderelection"
@@ -26,24 +27,25 @@ func (e *electionFlags) addTo(flags *pflag.FlagSet) {
 }
 
 // resolve returns nil if there is to be no election.
-func (e *electionFlags) resolve(ownNamespace string, wrong *mistakes) *daemon.Election {
+func (e *electionFlags) resolve(ownNamespace string) (*daemon.Election, error) {
 	if !e.enabled {
-		return nil
+		return nil, nil
 	}
 	election := e.Election
 	election.Namespace = cmp.Or(e.Namespace, ownNamespace)
-	namespaces("leader-election-namespace", []string{election.Namespace}, wrong)
+	_, err := namespaces("leader-election-namespace", []string{election.Namespace})
+	errs := []error{err}
 	if len(validation.IsDNS1123Subdomain(e.Name)) > 0 {
-		wrong.addf("--leader-election-id: %q is not a valid name for a lease", e.Name)
+		errs = append(errs, errors.Errorf("--leader-election-id: %q is not a valid name for a lease", e.Name))
 	}
 
-	positive("leader-election-retry-period", e.RetryPeriod, wrong)
+	errs = append(errs, positive("leader-election-retry-period", e.RetryPeriod))
 	if float64(e.RenewDeadline) <= leaderelection.JitterFactor*float64(e.RetryPeriod) {
-		wrong.addf("--leader-election-renew-deadline (%s) must be more than %v times --leader-election-retry-period (%s)", e.RenewDeadline, leaderelection.JitterFactor, e.RetryPeriod)
+		errs = append(errs, errors.Errorf("--leader-election-renew-deadline (%s) must be more than %v times --leader-election-retry-period (%s)", e.RenewDeadline, leaderelection.JitterFactor, e.RetryPeriod))
 	}
 	// A lease records its duration in whole seconds.
 	if e.LeaseDuration.Truncate(time.Second) <= e.RenewDeadline {
-		wrong.addf("--leader-election-lease-duration (%s), in whole seconds, must be more than --leader-election-renew-deadline (%s)", e.LeaseDuration, e.RenewDeadline)
+		errs = append(errs, errors.Errorf("--leader-election-lease-duration (%s), in whole seconds, must be more than --leader-election-renew-deadline (%s)", e.LeaseDuration, e.RenewDeadline))
 	}
-	return &election
+	return &election, aggregate(errs...)
 }

@@ -45,11 +45,12 @@ func readDocument(path string) (json.RawMessage, error) {
 	return document, errors.WithStack(err)
 }
 
-// decodeStrictly reports each unknown field, and returns whether there was no mistake. where begins the messages.
-func decodeStrictly[T any](document json.RawMessage, into *T, where string, wrong *mistakes) bool {
+// decodeStrictly reports each unknown field. where begins the messages.
+func decodeStrictly[T any](document json.RawMessage, into *T, where string) error {
 	unknown, err := kjson.UnmarshalStrict(document, into)
+	var errs []error
 	for _, err := range append(unknown, err) {
-		wrong.add(errors.Wrap(err, where))
+		errs = append(errs, errors.Wrap(err, where))
 	}
-	return err == nil && len(unknown) == 0
+	return aggregate(errs...)
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"slices"
 	"strings"
+
+	"github.com/pkg/errors"
 )
 
 // gate is a list such as "*,-secret". The first mention of a name wins, and "*" covers the rest.
@@ -26,12 +28,14 @@ func (g gate) enabled(name string) bool {
 }
 
 // check reports each name that is not known.
-func (g gate) check(flag string, known []string, wrong *mistakes) {
+func (g gate) check(flag string, known []string) error {
+	var errs []error
 	for _, item := range g {
 		if name := normal(item); name != "*" && !slices.Contains(known, strings.TrimPrefix(name, "-")) {
-			wrong.addf("--%s: unknown name %q; the names are %s", flag, item, strings.Join(known, ", "))
+			errs = append(errs, errors.Errorf("--%s: unknown name %q; the names are %s", flag, item, strings.Join(known, ", ")))
 		}
 	}
+	return aggregate(errs...)
 }
 
 func normal(item string) string {

@@ -62,30 +62,27 @@ func injectableFlag(kind string) string {
 }
 
 // resolve returns the options, and all kinds that there are, enabled or not.
-func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config, wrong *mistakes) (injector.Options, []*injector.Kind) {
-	declared := loadKinds(p.extraKinds, wrong)
+func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config) (injector.Options, []*injector.Kind, error) {
+	declared, kindsErr := loadKinds(p.extraKinds)
 	all := append(injector.BuiltinKinds(), declared...)
-	gate(p.sources).check("sources", sourceNames(), wrong)
-	gate(p.controllers).check("controllers", kindNames(all), wrong)
+	only, onlyErr := namespaces("namespace", p.namespaces)
+	ignored, ignoredErr := namespaces("ignore-namespaces", p.ignoreNamespaces)
+	retention, retentionErr := p.retention(flags.Changed("retain"))
+	errs := []error{kindsErr, gate(p.sources).check("sources", sourceNames()), gate(p.controllers).check("controllers", kindNames(all)), onlyErr, ignoredErr, retentionErr}
 
-	options := injector.Options{
-		Sources:          sources.Builtin(config, p.sourceEnabled),
-		Namespaces:       namespaces("namespace", p.namespaces, wrong),
-		IgnoreNamespaces: namespaces("ignore-namespaces", p.ignoreNamespaces, wrong),
-		Retention:        p.retention(flags.Changed("retain"), wrong),
-	}
+	options := injector.Options{Sources: sources.Builtin(config, p.sourceEnabled), Namespaces: only, IgnoreNamespaces: ignored, Retention: retention}
 	for _, kind := range all {
 		if p.kindEnabled(kind.Name(), slices.Contains(declared, kind)) {
 			options.Kinds = append(options.Kinds, kind)
 		}
 	}
 	if len(options.Kinds) == 0 {
-		wrong.addf("--controllers: no kind is enabled; to leave one out, write '*,-NAME'")
+		errs = append(errs, errors.Errorf("--controllers: no kind is enabled; to leave one out, write '*,-NAME'"))
 	}
 	if !slices.ContainsFunc(sourceNames(), p.sourceEnabled) {
-		wrong.addf("--sources: no source is enabled; to leave one out, write '*,-NAME'")
+		errs = append(errs, errors.Errorf("--sources: no source is enabled; to leave one out, write '*,-NAME'"))
 	}
-	return options, all
+	return options, all, aggregate(errs...)
 }
 
 func (p *planFlags) sourceEnabled(name string) bool {
@@ -100,34 +97,36 @@ func (p *planFlags) kindEnabled(name string, declared bool) bool {
 	return gate(p.controllers).enabled(name) && *p.switches[name]
 }
 
-func (p *planFlags) retention(explicit bool, wrong *mistakes) bundle.Retention {
+func (p *planFlags) retention(explicit bool) (bundle.Retention, error) {
+	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(p.featureGates)) {
 		if !slices.Contains(featureGates, name) {
-			wrong.addf("--feature-gates: unknown gate %q; the gates are %s", name, strings.Join(featureGates, ", "))
+			errs = append(errs, errors.Errorf("--feature-gates: unknown gate %q; the gates are %s", name, strings.Join(featureGates, ", ")))
 		}
 	}
 	retention, err := bundle.ParseRetention(p.retain)
-	wrong.add(errors.Wrapf(err, "--retain is %q", p.retain))
+	errs = append(errs, errors.Wrapf(err, "--retain is %q", p.retain))
 
 	if merging, set := p.featureGates[mergingGate]; merging || !set {
-		return retention
+		return retention, aggregate(errs...)
 	}
 	if explicit && err == nil && retention != bundle.RetainFor(0) {
-		wrong.addf("--retain=%s contradicts %s=false, which means --retain=0s; give only one", retention, mergingGate)
+		errs = append(errs, errors.Errorf("--retain=%s contradicts %s=false, which means --retain=0s; give only one", retention, mergingGate))
 	}
-	return bundle.RetainFor(0)
+	return bundle.RetainFor(0), aggregate(errs...)
 }
 
-func namespaces(flag string, values []string, wrong *mistakes) []string {
+func namespaces(flag string, values []string) ([]string, error) {
+	var errs []error
 	var names []string
 	for _, value := range values {
 		name := strings.TrimSpace(value)
 		if len(validation.IsDNS1123Label(name)) > 0 {
-			wrong.addf("--%s: %q is not the name of a namespace", flag, value)
+			errs = append(errs, errors.Errorf("--%s: %q is not the name of a namespace", flag, value))
 		}
 		names = append(names, name)
 	}
-	return names
+	return names, aggregate(errs...)
 }
 
 func sourceNames() []string {

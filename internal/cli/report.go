@@ -23,7 +23,7 @@ import (
 
 const none = "<none>"
 
-// report is the outcome of one pass of status. docs/status.md describes its JSON form.
+// report is the outcome of one run of status. docs/status.md describes its JSON form.
 type report struct {
 	OK      bool              `json:"ok"`
 	Targets []injector.Status `json:"targets"`

@@ -34,41 +34,48 @@ func (s *serverFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&s.minVersion, "metrics-tls-min-version", "", "The lowest TLS version: "+strings.Join(cliflag.TLSPossibleVersions(), ", ")+". Without it, VersionTLS12.")
 }
 
-func (s *serverFlags) resolve(config *daemon.Config, wrong *mistakes) {
-	config.MetricsAddress = address("metrics-listen-address", s.metrics, wrong)
-	config.ProbeAddress = address("health-probe-bind-address", s.probes, wrong)
+func (s *serverFlags) resolve(config *daemon.Config) error {
+	var errs []error
+	listen := func(flag, value string) string {
+		address, err := parseAddress(flag, value)
+		errs = append(errs, err)
+		return address
+	}
+	config.MetricsAddress = listen("metrics-listen-address", s.metrics)
+	config.ProbeAddress = listen("health-probe-bind-address", s.probes)
 	if s.profiling {
-		config.ProfilerAddress = address("profiler-address", s.profiler, wrong)
+		config.ProfilerAddress = listen("profiler-address", s.profiler)
 	}
 
 	suites, err := cliflag.TLSCipherSuites(s.cipherSuites)
-	wrong.add(errors.Wrap(err, "--metrics-tls-cipher-suites"))
+	errs = append(errs, errors.Wrap(err, "--metrics-tls-cipher-suites"))
 	minVersion, err := cliflag.TLSVersion(s.minVersion)
-	wrong.add(errors.Wrap(err, "--metrics-tls-min-version"))
+	errs = append(errs, errors.Wrap(err, "--metrics-tls-min-version"))
 
 	switch {
 	case (s.certFile == "") != (s.keyFile == ""):
-		wrong.addf("--metrics-tls-cert-file and --metrics-tls-private-key-file must be given together")
+		errs = append(errs, errors.Errorf("--metrics-tls-cert-file and --metrics-tls-private-key-file must be given together"))
 	case s.certFile != "" && config.MetricsAddress != "":
 		_, err := tls.LoadX509KeyPair(s.certFile, s.keyFile)
-		wrong.add(errors.Wrap(err, "--metrics-tls-cert-file and --metrics-tls-private-key-file"))
+		errs = append(errs, errors.Wrap(err, "--metrics-tls-cert-file and --metrics-tls-private-key-file"))
 		config.MetricsTLS = &daemon.TLS{CertFile: s.certFile, KeyFile: s.keyFile, CipherSuites: suites, MinVersion: minVersion}
 	}
+	return aggregate(errs...)
 }
 
-// address returns "" for a server that is turned off.
-func address(flag, value string, wrong *mistakes) string {
+// parseAddress returns "" for a server that is turned off.
+func parseAddress(flag, value string) (string, error) {
 	if value == "0" {
-		return ""
+		return "", nil
 	}
 	_, port, err := net.SplitHostPort(value)
 	if err == nil {
 		_, err = netutils.ParsePort(port, true)
 	}
 	if err != nil {
-		wrong.addf("--%s is %q and must be HOST:PORT, :PORT or 0", flag, value)
+		return value, errors.Errorf("--%s is %q and must be HOST:PORT, :PORT or 0", flag, value)
 	}
-	return value
+	return value, nil
 }
 
 // addDynamicServingTo adds cert-manager's flags only so that they can be refused with advice.
@@ -79,11 +86,13 @@ func addDynamicServingTo(flags *pflag.FlagSet) {
 	}
 }
 
-func refuseDynamicServing(flags *pflag.FlagSet, wrong *mistakes) {
+func refuseDynamicServing(flags *pflag.FlagSet) error {
+	var errs []error
 	flags.Visit(func(flag *pflag.Flag) {
 		if strings.HasPrefix(flag.Name, dynamicServingPrefix) {
-			wrong.addf("--%s (metricsTLSConfig.dynamic) is not supported, because cainjector issues no certificates; "+
-				"mount one and use --metrics-tls-cert-file and --metrics-tls-private-key-file", flag.Name)
+			errs = append(errs, errors.Errorf("--%s (metricsTLSConfig.dynamic) is not supported, because cainjector issues no certificates; "+
+				"mount one and use --metrics-tls-cert-file and --metrics-tls-private-key-file", flag.Name))
 		}
 	})
+	return aggregate(errs...)
 }

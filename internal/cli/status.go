@@ -31,7 +31,7 @@ Examples:
   cainjector status crd/widgets.example.com -o wide
   cainjector status --wait --timeout=2m`
 
-// waitPeriod is the pause between two passes of --wait.
+// waitPeriod is the pause between two checks of --wait.
 const waitPeriod = time.Second
 
 type statusFlags struct {
@@ -52,20 +52,20 @@ func newStatusCommand() *cobra.Command {
 	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take, waiting included.")
 	s.addTo(&groups)
 
-	cmd := &cobra.Command{Use: "status [KIND/NAME...]", Long: statusHelp}
-	setUp(cmd, groups, func(args []string, wrong *mistakes) error { return s.run(cmd, args, wrong) })
+	cmd := &cobra.Command{Use: "status [KIND/NAME...]", Long: statusHelp, RunE: s.run}
+	setUp(cmd, groups)
 	return cmd
 }
 
-func (s *statusFlags) run(cmd *cobra.Command, args []string, wrong *mistakes) error {
-	env := s.resolve(cmd.Flags(), wrong)
-	named := parseTargets(args, env.options.Kinds, wrong)
-	positive("timeout", s.timeout, wrong)
+func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
+	env, err := s.resolve(cmd.Flags())
+	named, argsErr := parseTargets(args, env.options.Kinds)
+	errs := []error{err, argsErr, positive("timeout", s.timeout)}
 	printReport, known := printers[s.output]
 	if !known {
-		wrong.addf("--output is %q and must be wide, json or yaml", s.output)
+		errs = append(errs, errors.Errorf("--output is %q and must be wide, json or yaml", s.output))
 	}
-	if err := wrong.err(); err != nil {
+	if err := aggregate(errs...); err != nil {
 		return err
 	}
 	if err := s.startLogging(); err != nil {
@@ -109,7 +109,7 @@ func waiting(inspect inspector, progress io.Writer) inspector {
 		_ = wait.PollUntilContextCancel(ctx, waitPeriod, true, func(ctx context.Context) (bool, error) {
 			result, err := inspect(ctx)
 			if deadline, _ := ctx.Deadline(); err != nil && answered && (ctx.Err() != nil || time.Now().After(deadline)) {
-				return true, nil //nolint:nilerr // Time ran out during this pass, so the one before stands.
+				return true, nil //nolint:nilerr // Time ran out during this check, so the one before stands.
 			}
 			last, lastErr, answered = result, err, true
 			state := result.progress()
@@ -131,17 +131,18 @@ func terminalOnly(w io.Writer) io.Writer {
 }
 
 // parseTargets reads KIND/NAME and KIND/NAMESPACE/NAME.
-func parseTargets(args []string, kinds []*injector.Kind, wrong *mistakes) []injector.TargetRef {
+func parseTargets(args []string, kinds []*injector.Kind) ([]injector.TargetRef, error) {
+	var errs []error
 	var refs []injector.TargetRef
 	for _, arg := range args {
 		parts := strings.Split(arg, "/")
 		if len(parts) < 2 || len(parts) > 3 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || len(content.IsPathSegmentName(part)) > 0 }) {
-			wrong.addf("%q is not KIND/NAME or KIND/NAMESPACE/NAME", arg)
+			errs = append(errs, errors.Errorf("%q is not KIND/NAME or KIND/NAMESPACE/NAME", arg))
 			continue
 		}
 		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *injector.Kind) bool { return !kind.HasName(parts[0]) })
 		if len(matches) != 1 {
-			wrong.addf("%q must name exactly one of the enabled kinds: %s", parts[0], strings.Join(kindNames(kinds), ", "))
+			errs = append(errs, errors.Errorf("%q must name exactly one of the enabled kinds: %s", parts[0], strings.Join(kindNames(kinds), ", ")))
 			continue
 		}
 		ref := injector.TargetRef{Kind: matches[0], Name: parts[len(parts)-1]}
@@ -152,5 +153,5 @@ func parseTargets(args []string, kinds []*injector.Kind, wrong *mistakes) []inje
 			refs = append(refs, ref)
 		}
 	}
-	return refs
+	return refs, aggregate(errs...)
 }
