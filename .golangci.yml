@@ -42,6 +42,34 @@ linters:
           files: ["**/examples/**"]
           deny:
             - {pkg: github.com/cainjector/cainjector/internal, desc: an embedding program cannot import it}
+        # Imports point one way: see the diagram in docs/architecture.md.
+        below-cli:
+          files: ["**/internal/daemon/*.go", "**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
+        below-daemon:
+          files: ["**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
+        below-injector:
+          files: ["**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/pkg/injector}]
+        below-resolve:
+          files: ["**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/resolve}]
+        below-plan:
+          files: ["**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/plan}]
+        below-target:
+          files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/target}]
+        below-watch:
+          files: ["**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/watch}]
+        below-kube:
+          files: ["**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/kube}]
+        below-sources:
+          files: ["**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/pkg/sources}]
     forbidigo:
       forbid:
         - {pattern: ^fmt\.Errorf$, msg: use github.com/pkg/errors}

@@ -2,6 +2,8 @@
 TOOLS := $(CURDIR)/.tools/bin
 
 KUBERNETES_VERSION := 1.34.3
+# The latest release, whose exported API later ones must keep.
+RELEASED := 3f5c676
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")
@@ -13,7 +15,7 @@ CONTROL_PLANE := $(TOOLS)/etcd $(if $(KUBEBUILDER_ASSETS),,$(TOOLS)/kube-apiserv
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build image demo test test-alerts lint check soak fuzz flakes bench tools clean
+.PHONY: help build image demo test test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +36,9 @@ demo: build $(CONTROL_PLANE) ## Show an injection and a rotation on a real API s
 test: tools ## Run the unit and end-to-end tests
 	go test -race -count=1 -timeout=30m ./...
 
+test-unit: ## Run the tests that need no API server
+	go test -race -count=1 ./internal/... ./pkg/... ./test/docs
+
 test-alerts: $(TOOLS)/helm ## Test the chart's alerts; needs promtool
 	$(TOOLS)/helm template cainjector deploy/helm --namespace cainjector --set metrics.prometheusRule.enabled=true \
 		--show-only templates/prometheusrule.yaml | sed -n '/^  groups:/,$$p' > .tools/alerts.yaml
@@ -44,14 +49,22 @@ lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
 	go vet ./...
 	$(TOOLS)/golangci-lint run
 
-check: lint test test-alerts ## Run all that CI runs
+apidiff: $(TOOLS)/apidiff ## Check that pkg/ has no incompatible change since RELEASED
+	rm -rf .tools/released && mkdir -p .tools/released
+	git archive $(RELEASED) | tar -x -C .tools/released
+	@set -e; for package in $$(ls .tools/released/pkg); do \
+		(cd .tools/released && $(TOOLS)/apidiff -w $$package.api ./pkg/$$package); \
+		changes=$$($(TOOLS)/apidiff -incompatible .tools/released/$$package.api ./pkg/$$package); \
+		if [ -n "$$changes" ]; then echo "pkg/$$package: $$changes"; exit 1; fi; done
+
+check: lint apidiff test test-alerts ## Run all that CI runs
 
 soak: $(CONTROL_PLANE) ## Run 100 rotations under load, and churn thousands of targets
 	go test -count=1 -timeout=60m -v -run '^TestSoak' ./test/e2e -args -soak
 
 FUZZ_TIME ?= 30s
 fuzz: ## Run each fuzz target for FUZZ_TIME
-	@set -e; for package in $$(go list ./pkg/...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+	@set -e; for package in $$(go list ./pkg/... ./internal/...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package; done; done
 
 RUN ?= .
