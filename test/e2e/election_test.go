@@ -57,7 +57,8 @@ func TestElection(t *testing.T) {
 	})
 
 	s.parallel("a lease that another holds is neither used nor released", func(s *suite) {
-		d := s.ready(s.confined(s.user(cluster.Almighty)))
+		// The renew deadline outlasts the test's patience, so only seeing the other holder can end the leadership.
+		d := s.ready(s.confined(s.user(cluster.Almighty), "--leader-election-lease-duration=2h", "--leader-election-renew-deadline=1h"))
 		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: defaultLease}}
 		s.update(lease, func() { lease.Spec.HolderIdentity, lease.Spec.LeaseDurationSeconds = new("usurper"), new(int32(3600)) })
 		s.expectMetric(d, 0, "cainjector_leader")

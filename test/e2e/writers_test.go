@@ -54,7 +54,7 @@ func TestOtherWriters(t *testing.T) {
 		s.expectUntouched(webhooks)
 	})
 
-	s.parallel("repairs slow down in a fight, and a rotation does not wait", func(s *suite) {
+	s.parallel("repairs slow down in a fight, and a rotation gets through", func(s *suite) {
 		first, secret, target := s.injected()
 		stale := pki.NewCA("stale")
 		stop := s.rival(target.GetName(), func(current *admissionv1.ValidatingWebhookConfiguration) {
