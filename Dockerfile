@@ -19,7 +19,7 @@ FROM scratch
 ARG VERSION
 ARG REVISION
 LABEL org.opencontainers.image.title="cainjector" \
-      org.opencontainers.image.description="Keeps the CA bundles of webhooks, APIServices and CRDs in step with their CA" \
+      org.opencontainers.image.description="Keeps the CA bundles of webhooks, APIServices and CRDs up to date with their CA" \
       org.opencontainers.image.source="https://github.com/cainjector/cainjector" \
       org.opencontainers.image.licenses="Apache-2.0" \
       org.opencontainers.image.version="$VERSION" \

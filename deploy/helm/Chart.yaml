@@ -1,6 +1,6 @@
 apiVersion: v2
 name: cainjector
-description: Keeps the CA bundles of webhooks, APIServices and CRDs in step with their CA
+description: Keeps the CA bundles of webhooks, APIServices and CRDs up to date with their CA
 type: application
 version: 0.1.0
 appVersion: v0.1.0

@@ -38,11 +38,11 @@ type chartRow struct {
 // draw writes the ratios as an SVG image.
 func (r results) draw(path string) error {
 	var rows []chartRow
-	for _, bar := range bars {
-		if ratio, ok := r.ratio(bar.row); ok {
+	for _, key := range reported {
+		if ratio, ok := r.ratio(key); ok {
 			width := int(ratio * peerWidth)
 			rows = append(rows, chartRow{
-				Label: bar.String(), Ours: r.cell(bar.row, ours), Peer: r.cell(bar.row, peer),
+				Label: key.String(), Ours: r.cell(key, ours), Peer: r.cell(key, peer),
 				Y: chartTop + len(rows)*rowHeight, Width: width, End: max(width, peerWidth),
 			})
 		}
