@@ -2,6 +2,8 @@
 package pki
 
 import (
+	"bytes"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -11,14 +13,18 @@ import (
 	"crypto/x509/pkix"
 	"encoding/hex"
 	"encoding/pem"
+	"math/big"
 	"net"
+	"slices"
 	"time"
 )
 
 // Pair is a certificate and its private key.
 type Pair struct {
 	*x509.Certificate
-	key *ecdsa.PrivateKey
+	key crypto.Signer
+	// chain holds the intermediates that a server sends after the certificate.
+	chain [][]byte
 }
 
 // NewCA returns a CA that is valid for a year.
@@ -59,6 +65,56 @@ func leaf(hosts []string) *x509.Certificate {
 	return template
 }
 
+// Option changes a certificate before it is signed.
+type Option func(*x509.Certificate)
+
+// IssueWith returns a serving certificate for a host, changed by options. With a nil receiver it signs itself.
+func (p *Pair) IssueWith(host string, options ...Option) *Pair {
+	template := leaf([]string{host})
+	for _, option := range options {
+		option(template)
+	}
+	return sign(p, template)
+}
+
+// AsCA turns a serving certificate into a CA that only issues.
+func AsCA(c *x509.Certificate) {
+	c.IsCA, c.BasicConstraintsValid, c.KeyUsage, c.ExtKeyUsage, c.DNSNames = true, true, x509.KeyUsageCertSign, nil, nil
+}
+
+// Between sets the validity, relative to now.
+func Between(notBefore, notAfter time.Duration) Option {
+	return func(c *x509.Certificate) {
+		c.NotBefore, c.NotAfter = time.Now().Add(notBefore), time.Now().Add(notAfter)
+	}
+}
+
+// Sending returns the pair as a server that also sends the intermediates.
+func (p *Pair) Sending(intermediates ...*Pair) *Pair {
+	sending := *p
+	for _, intermediate := range intermediates {
+		sending.chain = append(sending.chain, intermediate.Raw)
+	}
+	return &sending
+}
+
+// Chain returns the certificates that a server with the pair presents.
+func (p *Pair) Chain() []*x509.Certificate {
+	return append([]*x509.Certificate{p.Certificate}, must(x509.ParseCertificates(slices.Concat(p.chain...)))...)
+}
+
+// Patched returns the certificate as PEM, with bytes of its encoding replaced. That makes ones that Go will not, though their signature is wrong.
+func (p *Pair) Patched(from, to string) string {
+	der := bytes.Replace(p.Raw, []byte(from), []byte(to), 1)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+}
+
+// NegativeSerial returns the PEM of a CA that Go accepted before 1.23, and rejects since.
+func NegativeSerial(name string) string {
+	ca := (*Pair)(nil).IssueWith(name, AsCA, func(c *x509.Certificate) { c.SerialNumber = big.NewInt(0x7a7b7c7d) })
+	return ca.Patched("\x7a\x7b\x7c\x7d", "\xfa\x7b\x7c\x7d")
+}
+
 func sign(issuer *Pair, template *x509.Certificate) *Pair {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	if issuer == nil {
@@ -94,7 +150,7 @@ func (p *Pair) Fingerprint() string {
 
 // TLS returns the pair as a server presents it.
 func (p *Pair) TLS() *tls.Certificate {
-	return &tls.Certificate{Certificate: [][]byte{p.Raw}, PrivateKey: p.key}
+	return &tls.Certificate{Certificate: append([][]byte{p.Raw}, p.chain...), PrivateKey: p.key}
 }
 
 // Pool returns a pool that trusts only the certificate.

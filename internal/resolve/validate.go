@@ -21,6 +21,8 @@ func validateCA(ca sources.CA, now time.Time) *sources.Refusal {
 	case len(ca.Certificates) > 0:
 		return sources.Refuse(sources.ReasonExpired, "Every certificate in %s has expired, the last at %s", ca.Origin, ca.Certificates.Expiry().UTC().Format(time.RFC3339)).
 			WithFix("Renew the CA")
+	case ca.Unsupported != nil:
+		return invalid("is "+ca.Unsupported.What, ca.Unsupported.Remedy)
 	case ca.Broken > 0:
 		return invalid("is truncated or damaged: no PEM block in it is a readable certificate", "Store the whole certificate, from its BEGIN line to its END line")
 	case ca.Format == bundle.FormatEmpty:
@@ -41,8 +43,11 @@ func caWarnings(ca sources.CA) []*sources.Refusal {
 			WithFix("Remove it, and replace the CA if another tool has published it"))
 	}
 	if ca.Broken > 0 && len(ca.Certificates) > 0 {
-		warnings = append(warnings, sources.Refuse(ReasonBrokenBlock, "Skipped %s in %s; meanwhile no certificate is removed from the target", text.Count(ca.Broken, "broken PEM block"), ca.Origin).
-			WithFix("Repair or remove what is broken"))
+		skipped, fix := text.Count(ca.Broken, "broken PEM block"), "Repair or remove what is broken"
+		if ca.Unsupported != nil {
+			skipped, fix = text.Count(ca.Broken, "PEM block")+", including "+ca.Unsupported.What+",", ca.Unsupported.Remedy
+		}
+		warnings = append(warnings, sources.Refuse(ReasonBrokenBlock, "Skipped %s in %s; meanwhile no certificate is removed from the target", skipped, ca.Origin).WithFix("%s", fix))
 	}
 	return warnings
 }

@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
 	"encoding/hex"
 	"encoding/pem"
 	"slices"
@@ -20,7 +22,7 @@ const certificateBlock = "CERTIFICATE"
 // Fingerprint is the SHA-256 digest of a certificate's DER encoding, in lower-case hexadecimal.
 type Fingerprint string
 
-// Certificate is an X.509 certificate that is known to parse.
+// Certificate is an X.509 certificate that is known to be well formed.
 type Certificate struct {
 	DER         []byte
 	Fingerprint Fingerprint
@@ -29,19 +31,43 @@ type Certificate struct {
 	NotAfter    time.Time
 }
 
+// newCertificate accepts what Go's TLS client accepts.
 func newCertificate(der []byte) (Certificate, error) {
 	parsed, err := x509.ParseCertificate(der)
 	if err != nil {
-		return Certificate{}, errors.Wrap(err, "parsing certificate")
+		return Certificate{}, errors.WithStack(err)
 	}
+	return Certificate{DER: der, Fingerprint: fingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter}, nil
+}
+
+// wellFormedCertificate accepts anything that has the structure of a certificate (RFC 5280, section 4.1).
+// An API server that was built with an older Go may trust one that this Go rejects, for a negative serial number, say.
+func wellFormedCertificate(der []byte) (Certificate, bool) {
+	var parsed struct {
+		Signed struct {
+			Version   int `asn1:"optional,explicit,tag:0"`
+			Serial    asn1.RawValue
+			Algorithm pkix.AlgorithmIdentifier
+			Issuer    pkix.RDNSequence
+			Validity  struct{ NotBefore, NotAfter time.Time }
+			Subject   pkix.RDNSequence
+			PublicKey asn1.RawValue
+		}
+		Algorithm pkix.AlgorithmIdentifier
+		Signature asn1.BitString
+	}
+	if rest, err := asn1.Unmarshal(der, &parsed); err != nil || len(rest) > 0 {
+		return Certificate{}, false
+	}
+	var subject pkix.Name
+	subject.FillFromRDNSequence(&parsed.Signed.Subject)
+	validity := parsed.Signed.Validity
+	return Certificate{DER: der, Fingerprint: fingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore, NotAfter: validity.NotAfter}, true
+}
+
+func fingerprintOf(der []byte) Fingerprint {
 	digest := sha256.Sum256(der)
-	return Certificate{
-		DER:         der,
-		Fingerprint: Fingerprint(hex.EncodeToString(digest[:])),
-		Subject:     parsed.Subject.String(),
-		NotBefore:   parsed.NotBefore,
-		NotAfter:    parsed.NotAfter,
-	}, nil
+	return Fingerprint(hex.EncodeToString(digest[:]))
 }
 
 // Expired reports whether the certificate's validity has ended by now.

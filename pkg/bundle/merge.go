@@ -17,7 +17,7 @@ type Policy struct {
 	Retention Retention
 	// Retirements is what the previous Merge returned.
 	Retirements Retirements
-	// Hold removes nothing and starts no clock. It is for a source that may be incomplete.
+	// Hold starts no clock, and removes only what exceeds MaxRetired. It is for a source that may be incomplete.
 	Hold bool
 }
 
@@ -27,6 +27,8 @@ type Merged struct {
 	Certificates Set
 	// Retirements holds the times that a finite retention still needs.
 	Retirements Retirements
+	// Evicted lists the unexpired certificates that the retention would keep, but MaxRetired does not.
+	Evicted Set
 	// Until is when time alone will next change the result. It is zero if time never will.
 	Until time.Time
 }
@@ -38,10 +40,18 @@ func Merge(field, source Set, policy Policy, now time.Time) Merged {
 	retired := field.Without(current)
 	hold := policy.Hold || len(current) == 0
 	if !hold {
-		retired = policy.retain(retired, field, now)
+		retired = slices.DeleteFunc(retired, func(c Certificate) bool { return policy.isOver(c, now) })
 	}
+	excess := 0
+	if len(current) > 0 {
+		excess = max(0, len(retired)-MaxRetired)
+	}
+	if !hold || excess > 0 {
+		policy.sortOldestFirst(retired, field, now)
+	}
+	evicted, retired := retired[:excess], retired[excess:]
 
-	merged := Merged{Certificates: slices.Concat(retired, current), Retirements: Retirements{}}
+	merged := Merged{Certificates: slices.Concat(retired, current), Retirements: Retirements{}, Evicted: evicted.Unexpired(now)}
 	for _, c := range merged.Certificates.Unexpired(now) {
 		merged.changesAt(c.NotAfter)
 	}
@@ -66,28 +76,34 @@ func (m *Merged) changesAt(t time.Time) {
 	}
 }
 
-// retain returns those of the field's retired certificates that stay, oldest first.
-func (p Policy) retain(retired, field Set, now time.Time) Set {
-	retired = slices.DeleteFunc(retired, func(c Certificate) bool {
-		return c.Expired(now) || p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
-	})
+// isOver reports whether a retired certificate is due to leave.
+func (p Policy) isOver(c Certificate, now time.Time) bool {
+	return c.Expired(now) || p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
+}
 
+// sortOldestFirst puts a field's retired certificates in the order in which they make room.
+func (p Policy) sortOldestFirst(retired, field Set, now time.Time) {
 	// The source's certificates are written last, so the field's last one is the CA that was in use
 	// until now. However long ago it was issued, it must not be the one to make room.
-	recency := func(c Certificate) int {
-		if c.Fingerprint == field[len(field)-1].Fingerprint {
-			return 1
-		}
-		return 0
-	}
+	isLast := func(c Certificate) bool { return c.Fingerprint == field[len(field)-1].Fingerprint }
 	slices.SortStableFunc(retired, func(a, b Certificate) int {
 		return cmp.Or(
+			falseFirst(!a.Expired(now), !b.Expired(now)),
 			p.retiredAt(a, now).Compare(p.retiredAt(b, now)),
-			cmp.Compare(recency(a), recency(b)),
+			falseFirst(isLast(a), isLast(b)),
 			a.NotBefore.Compare(b.NotBefore),
 		)
 	})
-	return retired[max(0, len(retired)-MaxRetired):]
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
 }
 
 // retiredAt starts the clock now if there is no record, or only one from the future.

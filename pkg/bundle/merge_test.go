@@ -132,9 +132,10 @@ func promises(field, source bundle.Set, policy bundle.Policy, merged bundle.Merg
 		"only certificates, each once":        clean && len(read) == len(result),
 		"none is invented":                    len(result.Without(field).Without(current)) == 0,
 		"the source's unexpired are included": len(current.Without(result)) == 0,
-		"a hold removes nothing":              !held || len(field.Without(result)) == 0,
+		"a hold removes only to make room":    !held || len(field.Without(result)) == 0 || len(result.Without(current)) == bundle.MaxRetired,
+		"each eviction is named":              policy.Retention != (bundle.Retention{}) || len(field.Unexpired(now).Without(result)) == len(merged.Evicted),
 		"no expired one stays":                held || len(result.Unexpired(now)) == len(result),
-		"at most MaxRetired are retired":      held || len(result.Without(current)) <= bundle.MaxRetired,
+		"at most MaxRetired are retired":      len(current) == 0 || len(result.Without(current)) <= bundle.MaxRetired,
 		"0s leaves only the source":           held || policy.Retention != bundle.RetainFor(0) || len(result) == len(current),
 	}
 }

@@ -2,11 +2,14 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"slices"
 
+	"github.com/pkg/errors"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -39,6 +42,16 @@ type Contents struct {
 	PrivateKeys int
 	// Broken counts the blocks that could not be read, any of which may have been a certificate.
 	Broken int
+	// Unsupported describes the first of those that is intact, if one is.
+	Unsupported *Unsupported
+}
+
+// Unsupported says why an intact PEM block cannot be used. It quotes none of the block.
+type Unsupported struct {
+	// What names the block, as in "a certificate with PEM headers".
+	What string
+	// Remedy says how to convert or replace it.
+	Remedy string
 }
 
 // Parse reads PEM as people save it: with a byte order mark, in UTF-16, with any line ending,
@@ -90,21 +103,55 @@ func (c *Contents) add(text []byte) {
 	if isKey || slices.Contains(harmlessBlocks, block.Type) {
 		return
 	}
-	certificate, ok := certificateIn(block)
+	certificate, err := certificateIn(block)
 	switch {
-	case !ok:
+	case err != nil:
 		c.Broken++
+		c.Unsupported = cmp.Or(c.Unsupported, unsupported(block, err))
 	case !c.Certificates.Has(certificate):
 		c.Certificates = append(c.Certificates, certificate)
 	}
 }
 
-func certificateIn(block *pem.Block) (Certificate, bool) {
+var errNotPlain = errors.New("the block is not a plain certificate")
+
+func certificateIn(block *pem.Block) (Certificate, error) {
 	if block.Type != certificateBlock || len(block.Headers) > 0 {
-		return Certificate{}, false
+		return Certificate{}, errNotPlain
 	}
-	certificate, err := newCertificate(block.Bytes)
-	return certificate, err == nil
+	return newCertificate(block.Bytes)
+}
+
+// fieldCertificateIn also accepts a certificate that this Go rejects, so that it is retired and not deleted at once.
+func fieldCertificateIn(block *pem.Block) (Certificate, bool) {
+	certificate, err := certificateIn(block)
+	if err == nil || errors.Is(err, errNotPlain) {
+		return certificate, err == nil
+	}
+	return wellFormedCertificate(block.Bytes)
+}
+
+// unsupported explains a block that certificateIn rejected with err. It returns nil if the block is damaged.
+func unsupported(block *pem.Block, err error) *Unsupported {
+	switch block.Type {
+	case certificateBlock:
+	case "TRUSTED CERTIFICATE", "X509 CERTIFICATE":
+		return &Unsupported{What: "a block of type " + block.Type + ", which TLS clients ignore", Remedy: "Convert it with `openssl x509 -in FILE -out ca.crt`"}
+	case "PKCS7":
+		return &Unsupported{What: "a PKCS #7 container", Remedy: "Convert it with `openssl pkcs7 -print_certs -in FILE -out ca.crt`"}
+	default:
+		return &Unsupported{What: "a PEM block of another type than CERTIFICATE", Remedy: "Remove it, or store the certificate itself"}
+	}
+	switch _, intact := wellFormedCertificate(block.Bytes); {
+	case !intact:
+		return nil
+	case len(block.Headers) > 0:
+		return &Unsupported{What: "a certificate with PEM headers, which TLS clients ignore", Remedy: "Remove the headers with `grep -v -e : -e '^$' FILE > ca.crt`"}
+	}
+	return &Unsupported{
+		What:   fmt.Sprintf("a certificate that Go rejects (%.100s)", err),
+		Remedy: "No conversion helps: issue it again, with an RSA, P-256, P-384 or Ed25519 key, as with `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256`",
+	}
 }
 
 // diagnose names the format of data that holds no PEM block.
@@ -122,11 +169,11 @@ func diagnose(data, text []byte) Format {
 }
 
 // ParseField reads a CA field as strictly as the TLS client that consumes it: a certificate that
-// the client would not see is not there. clean is false if the field holds any other PEM block.
+// no client would see is not there. clean is false if the field holds any other PEM block.
 func ParseField(data []byte) (certificates Set, clean bool) {
 	unread := bytes.Count(data, beginMarker)
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, ok := certificateIn(block); ok {
+		if certificate, ok := fieldCertificateIn(block); ok {
 			unread--
 			if !certificates.Has(certificate) {
 				certificates = append(certificates, certificate)

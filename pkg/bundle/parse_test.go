@@ -82,12 +82,15 @@ func TestParseBad(t *testing.T) {
 }
 
 func TestParseField(t *testing.T) {
+	old := pki.NegativeSerial("old")
 	for name, c := range map[string]struct {
 		data, want string
 		clean      bool
 	}{
 		"a placeholder is empty":                     {"\n", "", true},
 		"comments do not call for a write":           {"# a\n" + a.PEM(), a.PEM(), true},
+		"one that only an older Go accepts is there": {old, old, true},
+		"a key with a false label is not":            {strings.ReplaceAll(a.KeyPEM(), "PRIVATE KEY", "CERTIFICATE"), "", false},
 		"a key does":                                 {a.PEM() + a.KeyPEM(), a.PEM(), false},
 		"so does half a key":                         {a.PEM() + a.KeyPEM()[:100], a.PEM(), false},
 		"what a TLS client cannot see is not there":  {"  " + strings.ReplaceAll(a.PEM(), "\n", "\n  "), "", false},
@@ -111,9 +114,26 @@ func FuzzParse(f *testing.F) {
 		for _, set := range []bundle.Set{bundle.Parse(data).Certificates, fromField} {
 			written := set.PEM()
 			read, clean := bundle.ParseField(written)
-			if !clean || len(read) != len(set) || !bytes.Equal(bundle.Parse(written).Certificates.PEM(), written) {
+			if !clean || !bytes.Equal(read.PEM(), written) {
 				t.Errorf("this does not read back as it was written:\n%s", written)
 			}
 		}
 	})
+}
+
+func TestParseExplainsIntactBlocks(t *testing.T) {
+	for want, data := range map[string]string{
+		"unsupported elliptic curve": a.Patched("\xce\x3d\x03\x01\x07", "\xce\x3d\x03\x01\x06"),
+		"negative serial number":     pki.NegativeSerial("old"),
+		"openssl x509 -in":           strings.ReplaceAll(a.PEM(), "CERTIFICATE", "TRUSTED CERTIFICATE"),
+		"openssl pkcs7":              strings.ReplaceAll(a.PEM(), "CERTIFICATE", "PKCS7"),
+		"PEM headers":                string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Headers: map[string]string{"Comment": "ours"}, Bytes: a.Raw})),
+	} {
+		if got := bundle.Parse([]byte(data)); got.Broken != 1 || got.Unsupported == nil || !strings.Contains(got.Unsupported.What+got.Unsupported.Remedy, want) {
+			t.Errorf("got %d broken and %+v, want %q", got.Broken, got.Unsupported, want)
+		}
+	}
+	if got := bundle.Parse([]byte(strings.ReplaceAll(a.KeyPEM(), "PRIVATE KEY", "CERTIFICATE"))); got.Unsupported != nil {
+		t.Errorf("a key with a false label is called %+v", got.Unsupported)
+	}
 }
