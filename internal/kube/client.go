@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -36,6 +37,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, cmp.Or(config.Burst, rest.DefaultBurst))
 	}
 
+	config.Wrap(newSendGuard)
 	config.Wrap(newDialGate)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -85,7 +87,7 @@ func (c *Client) Stream(ctx context.Context, request *rest.Request) (io.ReadClos
 	}
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
-		return nil, errors.Errorf("the API server answered %s", response.Status)
+		return nil, errors.WithStack(apierrors.NewGenericServerResponse(response.StatusCode, "watch", schema.GroupResource{}, "", response.Status, 0, false))
 	}
 	response.Header = nil
 	return response.Body, nil

@@ -22,8 +22,8 @@ const (
 	// so that one that fails open cannot block a write.
 	WriteTimeout = 11 * time.Second
 
-	// forbiddenGrace outlasts the moment in which a starting API server forbids everything.
-	forbiddenGrace = 3 * time.Second
+	// ForbiddenGrace outlasts the moment in which a starting API server forbids everything.
+	ForbiddenGrace = 3 * time.Second
 
 	// bodyVerbosity is the level from which client-go logs the bodies of requests and responses.
 	bodyVerbosity = 8
@@ -69,5 +69,5 @@ func (d *Denial) Doubt(err error, now time.Time) bool {
 	if d.since.IsZero() {
 		d.since = now
 	}
-	return now.Sub(d.since) < forbiddenGrace
+	return now.Sub(d.since) < ForbiddenGrace
 }

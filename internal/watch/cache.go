@@ -1,10 +1,12 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
@@ -26,6 +28,9 @@ import (
 // ErrNotSynced is the error of a cache that has neither been filled nor failed yet.
 var ErrNotSynced = errors.New("not listed yet")
 
+// relistGap is the least time between two lists that Relist causes.
+const relistGap = 15 * time.Second
+
 // Cache holds a reduced form of those objects of a Collection that are of interest.
 //
 // It drives a reflector and not an informer, because an informer keeps an entry for every
@@ -35,8 +40,17 @@ type Cache[T any] struct {
 	reduce func(client.Object) *T
 	notify func(types.NamespacedName)
 
-	mu     sync.RWMutex
-	items  map[types.NamespacedName]*T
+	mu    sync.RWMutex
+	items map[types.NamespacedName]*T
+	// A kind may be listed and yet not watched, so each has a result of its own.
+	lists, watches health
+	// restart ends the present reflector, and restarted is when Relist last called it.
+	restart   context.CancelFunc
+	restarted time.Time
+}
+
+// health is how one sort of request has been faring.
+type health struct {
 	err    error
 	denial kube.Denial
 }
@@ -44,11 +58,36 @@ type Cache[T any] struct {
 // NewCache returns an empty cache. reduce sees each object as it arrives, and returns nil for one
 // of no interest. notify is called when an item appears, changes or goes, and must not block.
 func NewCache[T any](clock clock.Clock, reduce func(client.Object) *T, notify func(types.NamespacedName)) *Cache[T] {
-	return &Cache[T]{clock: clock, reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, err: ErrNotSynced}
+	return &Cache[T]{clock: clock, reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, lists: health{err: ErrNotSynced}}
 }
 
 // Run keeps the cache up to date with a collection until ctx ends. It can be run again, on another collection.
 func (c *Cache[T]) Run(ctx context.Context, collection Collection) {
+	for ctx.Err() == nil {
+		ctx, restart := context.WithCancel(ctx)
+		c.mu.Lock()
+		c.restart = restart
+		c.mu.Unlock()
+		c.reflect(ctx, collection)
+		restart()
+	}
+}
+
+// Relist starts again from a fresh list, unless it has just done so, and reports whether it did. It is for a cache that has
+// shown itself to be stale: after etcd is restored, a watch can wait in silence for a resource version that is far ahead.
+func (c *Cache[T]) Relist() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.restart == nil || c.clock.Since(c.restarted) < relistGap {
+		return false
+	}
+	c.restarted = c.clock.Now()
+	c.restart()
+	return true
+}
+
+// reflect lists and watches until ctx ends.
+func (c *Cache[T]) reflect(ctx context.Context, collection Collection) {
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
 			list, err := c.list(ctx, collection)
@@ -60,7 +99,10 @@ func (c *Cache[T]) Run(ctx context.Context, collection Collection) {
 		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			stream, err := collection.watch(ctx, options)
 			// A streaming list is not done when it opens, and after most failures the reflector tries a plain list.
-			if options.SendInitialEvents == nil || utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err) {
+			switch {
+			case err == nil || options.SendInitialEvents == nil:
+				c.record(ctx, &c.watches, err)
+			case utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err):
 				c.Report(ctx, err)
 			}
 			return stream, err
@@ -82,31 +124,39 @@ func (c *Cache[T]) list(ctx context.Context, collection Collection) (runtime.Obj
 	return list, err
 }
 
-// Report records whether the collection can be watched, and logs when that changes.
+// Report records whether the collection can be listed.
 func (c *Cache[T]) Report(ctx context.Context, err error) {
+	c.record(ctx, &c.lists, err)
+}
+
+// record notes the result of a request, and logs if that changes the cache's error.
+func (c *Cache[T]) record(ctx context.Context, h *health, result error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if ctx.Err() != nil || c.denial.Doubt(err, c.clock.Now()) {
+	if ctx.Err() != nil || h.denial.Doubt(result, c.clock.Now()) {
 		return
 	}
-	failing := c.err != nil && !errors.Is(c.err, ErrNotSynced)
+	before := cmp.Or(c.lists.err, c.watches.err)
+	h.err = result
+	err := cmp.Or(c.lists.err, c.watches.err)
+
+	failing := before != nil && !errors.Is(before, ErrNotSynced)
 	switch logger := klog.FromContext(ctx); {
-	case err == nil && c.err != nil:
+	case err == nil && before != nil:
 		logger.Info("Watching targets", "annotated", len(c.items))
-	case err == nil || failing && apierrors.ReasonForError(err) == apierrors.ReasonForError(c.err):
+	case err == nil || errors.Is(err, ErrNotSynced) || failing && apierrors.ReasonForError(err) == apierrors.ReasonForError(before):
 	case apierrors.IsForbidden(err):
 		logger.Error(err, "Watching targets is forbidden; grant get, list, watch and patch, or leave the kind out of --controllers")
 	default:
 		logger.Error(err, "Cannot watch targets; retrying")
 	}
-	c.err = err
 }
 
 // Err returns nil while the cache is up to date, and otherwise ErrNotSynced or the latest failure.
 func (c *Cache[T]) Err() error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.err
+	return cmp.Or(c.lists.err, c.watches.err)
 }
 
 // Get returns an item, which must not be changed, or nil.

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/klog/v2"
@@ -112,5 +114,32 @@ func TestCacheRecoversSoonAfterALongOutage(t *testing.T) {
 		advance(4 * time.Second)
 		expect(t, "the error", cache.Err(), nil)
 		expect(t, "the items", cached(cache), "target1")
+	})
+}
+
+func TestCacheReportsAKindThatIsListedAndNotWatched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		collection := &fakeCollection{watchErr: apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))}
+		cache := runCache(t, collection)
+		advance(10 * time.Second)
+		for range 100 {
+			advance(100 * time.Millisecond)
+			expect(t, "it is reported", apierrors.IsForbidden(cache.Err()), true)
+		}
+		collection.set(func() { collection.watchErr = nil })
+		advance(4 * time.Second)
+		expect(t, "the error after the grant", cache.Err(), nil)
+	})
+}
+
+func TestRelistFindsWhatASilentWatchMissed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		collection := &fakeCollection{names: []string{"target1"}}
+		cache := runCache(t, collection)
+		collection.set(func() { collection.names = []string{"target2"} })
+		expect(t, "the first call", cache.Relist(), true)
+		advance(time.Second)
+		expect(t, "the items", cached(cache), "target2")
+		expect(t, "a second call soon after", cache.Relist(), false)
 	})
 }

@@ -88,6 +88,9 @@ func (s *fakeServer) RoundTrip(request *http.Request) (*http.Response, error) {
 	reply.Header().Set("Content-Type", "application/json")
 	switch {
 	case s.fail != nil && s.fail(verb, name) != 0:
+		if s.fail(verb, name) == http.StatusTooManyRequests {
+			reply.Header().Set("Retry-After", "30")
+		}
 		reply.WriteHeader(s.fail(verb, name))
 	case verb == "get":
 		fmt.Fprint(reply, s.object(name))

@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
@@ -43,7 +44,9 @@ type follower struct {
 	hangUp  func()
 	opened  time.Time
 	backoff wait.Backoff
-	denial  kube.Denial
+	// failures counts the attempts that have failed in a row, and queue paces the next. It is nil if none has.
+	failures int
+	queue    *retryQueue
 }
 
 // step is one stage in a follower's life. It waits, works, and returns the next.
@@ -69,14 +72,52 @@ func (f *follower) connect(ctx context.Context) step {
 	}
 	defer connecting.Release(1)
 
-	err := f.list(ctx)
-	if ctx.Err() == nil && !f.denial.Doubt(err, f.pool.clock.Now()) {
-		f.pool.record(ctx, f.watch, err)
+	return f.attempt(ctx)
+}
+
+// attempt lists the object and opens a watch.
+func (f *follower) attempt(ctx context.Context) step {
+	sent := f.pool.clock.Now()
+	result, err := f.list(ctx)
+	if ctx.Err() != nil {
+		return nil
 	}
-	if err != nil {
-		return (*follower).pause
+	if err == nil {
+		f.pool.publishList(f.watch, result, sent)
+		return f.open(ctx)
 	}
-	return f.open(ctx)
+
+	explained := explain(f.watch.ref, err)
+	f.pool.publishList(f.watch, snapshot{err: explained}, sent)
+	if sources.AsRefusal(explained) == nil {
+		f.pool.outage.failed(ctx, f.watch, explained)
+	} else {
+		f.pool.outage.answered(ctx, f.watch) // Its targets report the refusal.
+	}
+	return f.failed(err)
+}
+
+// failed picks the queue for the next attempt, and honours the server's Retry-After.
+func (f *follower) failed(err error) step {
+	f.failures++
+	switch {
+	case errors.Is(err, kube.ErrNotServed): // Looking for the resource is shared, and has a pace of its own.
+		f.leaveQueue(nil)
+	case apierrors.IsForbidden(err):
+		f.leaveQueue(&f.pool.forbidden)
+	default:
+		f.leaveQueue(&f.pool.unavailable)
+	}
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return func(f *follower, ctx context.Context) step { return f.retry(ctx, time.Duration(seconds)*time.Second) }
+}
+
+// leaveQueue moves to another queue, or to none. Whatever was wrong before may then be over for the others too.
+func (f *follower) leaveQueue(next *retryQueue) {
+	if f.queue != nil && f.queue != next {
+		f.queue.recovered()
+	}
+	f.queue = next
 }
 
 func (f *follower) request() *rest.Request {
@@ -84,30 +125,28 @@ func (f *follower) request() *rest.Request {
 		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, f.watch.ref.Name).String())
 }
 
-// list publishes the object's present state. The read is a consistent one, so that a
+// list returns the object's present state. The read is a consistent one, so that a
 // lagging API server cannot bring back a CA that was withdrawn.
-func (f *follower) list(ctx context.Context) (err error) {
+func (f *follower) list(ctx context.Context) (_ snapshot, err error) {
 	if f.resource, err = f.pool.live.locate(ctx, f.watch.ref.Resource); err != nil {
-		return err
+		return snapshot{}, err
 	}
 	var list struct {
 		Metadata metav1.ListMeta  `json:"metadata"`
 		Items    []map[string]any `json:"items"`
 	}
-	if err := kube.Read(ctx, f.request(), &list); apierrors.IsNotFound(err) {
+	if err := kube.Read(ctx, f.request().MaxRetries(0), &list); apierrors.IsNotFound(err) {
 		f.pool.live.rediscover(f.watch.ref.Resource)
-		return kube.ErrNotServed
+		return snapshot{}, kube.ErrNotServed
 	} else if err != nil {
-		return err
+		return snapshot{}, err
 	}
 
 	f.version = list.Metadata.ResourceVersion
 	if len(list.Items) == 0 {
-		f.pool.publish(f.watch, nil, notFound(f.watch.ref))
-	} else {
-		f.pool.publish(f.watch, reduce(f.watch.ref, list.Items[0]), nil)
+		return snapshot{err: notFound(f.watch.ref)}, nil
 	}
-	return nil
+	return reduce(f.watch.ref, list.Items[0]), nil
 }
 
 func (f *follower) open(ctx context.Context) step {
@@ -119,8 +158,15 @@ func (f *follower) open(ctx context.Context) step {
 		return f.pool.live.client.Stream(ctx, request)
 	})
 	if err != nil {
-		return f.end(ctx, err)
+		if ctx.Err() == nil {
+			f.pool.outage.failed(ctx, f.watch, err) // Meanwhile each attempt's list keeps the object up to date.
+		}
+		return f.failed(err)
 	}
+	f.failures = 0
+	f.leaveQueue(nil)
+	f.pool.outage.answered(ctx, f.watch)
+	f.pool.setDisconnect(f.watch, cancel)
 	f.events, f.hangUp = bufio.NewReaderSize(body, readBuffer), func() { cancel(); body.Close() }
 	return (*follower).await
 }
@@ -153,9 +199,9 @@ func (f *follower) receive() error {
 	case apiwatch.Error:
 		return errors.WithStack(apierrors.FromObject(object))
 	case apiwatch.Added, apiwatch.Modified:
-		f.pool.publish(f.watch, reduce(f.watch.ref, event.Object), nil)
+		f.pool.publishEvent(f.watch, reduce(f.watch.ref, event.Object))
 	case apiwatch.Deleted:
-		f.pool.publish(f.watch, nil, notFound(f.watch.ref))
+		f.pool.publishEvent(f.watch, snapshot{err: notFound(f.watch.ref)})
 	case apiwatch.Bookmark:
 	}
 	f.version = object.GetResourceVersion()
@@ -173,11 +219,19 @@ func (f *follower) end(ctx context.Context, err error) step {
 		return (*follower).open
 	}
 	klog.FromContext(ctx).V(4).Info("Watch ended", "source", f.watch.ref.String(), "err", err)
-	return (*follower).pause
+	return func(f *follower, ctx context.Context) step { return f.retry(ctx, 0) }
 }
 
-func (f *follower) pause(ctx context.Context) step {
-	f.pool.outage.pause(ctx, f.watch, f.backoff.Step())
+// retry waits for the backoff, but for no less than atLeast, and then for its place in the queue.
+func (f *follower) retry(ctx context.Context, atLeast time.Duration) step {
+	select {
+	case <-f.pool.clock.After(max(f.backoff.Step(), atLeast)):
+	case <-ctx.Done():
+	}
+	if f.queue != nil && f.queue.wait(ctx, f.failures) {
+		// Paced retries are few, and if they hang they must not use up the places of the watches that are connecting.
+		return (*follower).attempt
+	}
 	return (*follower).connect
 }
 

@@ -30,7 +30,7 @@ const (
 // Live is a sources.Getter that asks the API server every time.
 type Live struct {
 	client *kube.Client
-	clock  clock.Clock
+	clock  clock.WithDelayedExecution
 
 	mu        sync.Mutex
 	locations map[*sources.Resource]*location
@@ -48,21 +48,34 @@ type location struct {
 }
 
 // NewLive returns a getter that reads through client.
-func NewLive(client *kube.Client, clock clock.Clock) *Live {
+func NewLive(client *kube.Client, clock clock.WithDelayedExecution) *Live {
 	return &Live{client: client, clock: clock, locations: map[*sources.Resource]*location{}}
 }
 
 // Get implements sources.Getter.
 func (l *Live) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
+	s := l.read(ctx, ref)
+	return s.object, s.err
+}
+
+// snapshot is the result of reading an object.
+type snapshot struct {
+	object *sources.Object
+	// version is the object's resource version.
+	version string
+	err     error
+}
+
+func (l *Live) read(ctx context.Context, ref sources.Ref) snapshot {
 	resource, err := l.locate(ctx, ref.Resource)
 	if err != nil {
-		return nil, explain(ref, err)
+		return snapshot{err: explain(ref, err)}
 	}
 	var content map[string]any
 	if err := kube.Read(ctx, l.client.Get(resource, ref.Namespace).Name(ref.Name), &content); err != nil {
-		return nil, explain(ref, err)
+		return snapshot{err: explain(ref, err)}
 	}
-	return reduce(ref, content), nil
+	return reduce(ref, content)
 }
 
 func (l *Live) location(resource *sources.Resource) *location {
@@ -101,10 +114,11 @@ func (l *Live) rediscover(resource *sources.Resource) {
 	at.stale = true
 }
 
-func reduce(ref sources.Ref, content map[string]any) *sources.Object {
-	object := ref.Resource.Reduce(&unstructured.Unstructured{Object: content})
+func reduce(ref sources.Ref, content map[string]any) snapshot {
+	whole := &unstructured.Unstructured{Object: content}
+	object := ref.Resource.Reduce(whole)
 	object.Ref = ref
-	return &object
+	return snapshot{object: &object, version: whole.GetResourceVersion()}
 }
 
 // explain turns the failures that need a person into refusals.

@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -33,7 +32,9 @@ type Pool struct {
 	clock   clock.Clock
 	limits  Limits
 	running sync.WaitGroup
-	outage  outage
+	outage  outageLog
+	// unavailable and forbidden pace the retries of the watches that fail in that way.
+	unavailable, forbidden retryQueue
 
 	mu      sync.Mutex
 	watches map[sources.Ref]*shared
@@ -41,27 +42,17 @@ type Pool struct {
 	waiting sets.Set[*Reader]              // the readers that a limit turned away
 }
 
-// shared is one watch and its latest result. The Pool's lock guards all that changes.
-type shared struct {
-	ref     sources.Ref
-	stop    context.CancelFunc
-	readers sets.Set[*Reader]
-
-	object  *sources.Object
-	err     error
-	changed time.Time
-}
-
 // NewPool returns an empty pool.
 func NewPool(live *Live, limits Limits) *Pool {
 	return &Pool{
-		live:    live,
-		clock:   live.clock,
-		outage:  outage{clock: live.clock},
-		limits:  limits,
-		watches: map[sources.Ref]*shared{},
-		tenants: map[string]map[sources.Ref]int{},
-		waiting: sets.New[*Reader](),
+		live:        live,
+		clock:       live.clock,
+		unavailable: retryQueue{clock: live.clock, gap: unavailableGap},
+		forbidden:   retryQueue{clock: live.clock, gap: forbiddenGap},
+		limits:      limits,
+		watches:     map[sources.Ref]*shared{},
+		tenants:     map[string]map[sources.Ref]int{},
+		waiting:     sets.New[*Reader](),
 	}
 }
 
@@ -96,7 +87,7 @@ func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*shared, error) {
 	if p.watches[ref] == nil {
 		// A watch outlives the call that starts it.
 		ctx, stop := context.WithCancel(klog.NewContext(context.Background(), p.logger))
-		watch := &shared{ref: ref, stop: stop, readers: sets.New[*Reader](), err: ErrPending}
+		watch := &shared{ref: ref, stop: stop, readers: sets.New[*Reader](), snapshot: snapshot{err: ErrPending}}
 		p.watches[ref] = watch
 		f := &follower{pool: p, watch: watch, backoff: kube.Backoff()}
 		f.run(ctx, (*follower).connect)
@@ -164,37 +155,4 @@ func (s *shared) tenantsOnly() bool {
 		}
 	}
 	return true
-}
-
-// record takes note of how a list ended.
-func (p *Pool) record(ctx context.Context, watch *shared, err error) {
-	err = explain(watch.ref, err)
-	switch {
-	case err == nil:
-		p.outage.answered(ctx, watch)
-	case sources.AsRefusal(err) != nil:
-		p.outage.answered(ctx, watch)
-		p.publish(watch, nil, err)
-	default:
-		p.outage.failed(ctx, watch, err)
-		// An outage says nothing about the object, so what was known stands.
-		p.mu.Lock()
-		known := watch.err == nil || sources.AsRefusal(watch.err) != nil
-		p.mu.Unlock()
-		if !known {
-			p.publish(watch, nil, err)
-		}
-	}
-}
-
-func (p *Pool) publish(watch *shared, object *sources.Object, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err != nil && watch.err != nil && err.Error() == watch.err.Error() {
-		return
-	}
-	watch.object, watch.err, watch.changed = object, err, p.clock.Now()
-	for reader := range watch.readers {
-		reader.wake()
-	}
 }

@@ -35,7 +35,7 @@ func (r *Reader) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 	for i, h := range r.held {
 		if h.ref == ref {
 			r.held[i].read = true
-			return h.object, h.err
+			return h.result(r.pool.clock.Now())
 		}
 	}
 	watch, err := r.pool.acquire(r, ref)
@@ -43,7 +43,7 @@ func (r *Reader) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 		return nil, err
 	}
 	r.held = append(r.held, hold{shared: watch, read: true})
-	return watch.object, watch.err
+	return watch.result(r.pool.clock.Now())
 }
 
 // Changed returns when the latest change to any of the held objects arrived.
@@ -57,6 +57,29 @@ func (r *Reader) Changed() time.Time {
 		}
 	}
 	return latest
+}
+
+// Confirmed reports whether what Get returns for an object was known to be its state at a time, or later.
+// A quiet watch proves nothing: it may have stalled.
+func (r *Reader) Confirmed(ref sources.Ref, since time.Time) bool {
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	watch := r.pool.watches[ref]
+	return watch != nil && !watch.lagging && !watch.confirmed.Before(since)
+}
+
+// Live returns a getter that asks the API server. Each answer also confirms the object's watch, or shows that it lags.
+func (r *Reader) Live() sources.Getter {
+	return confirmingGetter{r.pool}
+}
+
+type confirmingGetter struct{ pool *Pool }
+
+func (g confirmingGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
+	sent := g.pool.clock.Now()
+	live := g.pool.live.read(ctx, ref)
+	g.pool.compare(ref, live, sent)
+	return live.object, live.err
 }
 
 // Sweep lets go of the objects that were not read since the last Sweep.

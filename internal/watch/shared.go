@@ -1,0 +1,102 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// recentList is the age below which Refresh does not list an object again.
+const recentList = 5 * time.Second
+
+// errBrieflyForbidden stands in for a 403 until it has lasted. An API server forbids everything for a moment as it starts.
+var errBrieflyForbidden = errors.New("reading the source is forbidden for now")
+
+// shared is one watch and its latest result. The Pool's lock guards all that changes.
+type shared struct {
+	ref     sources.Ref
+	stop    context.CancelFunc
+	readers sets.Set[*Reader]
+	// disconnect ends the open watch, if there is one, after which the object is listed again.
+	disconnect context.CancelFunc
+
+	snapshot
+	// changed is when the snapshot arrived, and listed when the latest list was sent.
+	changed, listed time.Time
+	// confirmed is the latest time at which the snapshot was known to be the object's state.
+	confirmed time.Time
+	// lagging is true if the watch may be delivering old events, which then confirm nothing.
+	lagging bool
+}
+
+// result returns what a reader gets.
+func (s *shared) result(now time.Time) (*sources.Object, error) {
+	if sources.ReasonOf(s.err) == sources.ReasonForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
+		return nil, errBrieflyForbidden
+	}
+	return s.object, s.err
+}
+
+// set stores a snapshot, and wakes the readers unless it repeats the last.
+func (s *shared) set(next snapshot, now time.Time) {
+	if next.err == nil && s.err == nil && next.version == s.version || next.err != nil && s.err != nil && next.err.Error() == s.err.Error() {
+		return
+	}
+	s.snapshot, s.changed = next, now
+	for reader := range s.readers {
+		reader.wake()
+	}
+}
+
+// publishList stores the result of a list that was sent at a time.
+func (p *Pool) publishList(watch *shared, result snapshot, sent time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	watch.listed, watch.confirmed, watch.lagging = sent, sent, false
+	watch.set(result, p.clock.Now())
+}
+
+// publishEvent stores what a watch has delivered.
+func (p *Pool) publishEvent(watch *shared, result snapshot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !watch.lagging {
+		watch.confirmed = p.clock.Now()
+	}
+	watch.set(result, p.clock.Now())
+}
+
+// compare checks a watch, if there is one, against a live read that was sent at a time.
+func (p *Pool) compare(ref sources.Ref, live snapshot, sent time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	watch := p.watches[ref]
+	if watch == nil || live.err != nil && sources.AsRefusal(live.err) == nil {
+		return
+	}
+	watch.confirmed, watch.lagging = sent, live.version != watch.version
+}
+
+func (p *Pool) setDisconnect(watch *shared, disconnect context.CancelFunc) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	watch.disconnect = disconnect
+}
+
+// Refresh is for when the watches may have stalled unnoticed. It lists their objects again,
+// and until a read has confirmed an object, Reader.Confirmed is false for it.
+func (p *Pool) Refresh() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, watch := range p.watches {
+		watch.lagging = true
+		if watch.disconnect != nil && p.clock.Since(watch.listed) > recentList {
+			watch.disconnect()
+		}
+	}
+}
