@@ -44,20 +44,23 @@ linters:
             - {pkg: github.com/cainjector/cainjector/internal, desc: an embedding program cannot import it}
         # Imports point one way: see the diagram in docs/architecture.md.
         below-cli:
-          files: ["**/internal/daemon/*.go", "**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/internal/daemon/*.go", "**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
         below-daemon:
-          files: ["**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
         below-injector:
-          files: ["**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/injector}]
         below-resolve:
-          files: ["**/internal/plan/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/resolve}]
         below-plan:
-          files: ["**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/plan}]
+        below-verify:
+          files: ["**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/verify}]
         below-target:
           files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/target}]

@@ -1,0 +1,193 @@
+package verify
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rsa"
+	"crypto/x509"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+const (
+	// maxErrorLength bounds what is repeated of an error, which can quote a server's text.
+	maxErrorLength = 200
+	// minRSABits is the size below which Go refuses a key.
+	minRSABits = 1024
+)
+
+// Chain is what a server presents: its own certificate first, and then any others. It is never empty.
+type Chain []*x509.Certificate
+
+// Verdict is what the API server would make of a chain.
+type Verdict struct {
+	// Fault is nil if the chain passes. Its cause continues a sentence that begins with the certificate, as in "has expired".
+	Fault *sources.Refusal
+	// Paths lead from the server's certificate to a trusted one. There are none if it has a fault.
+	Paths [][]*x509.Certificate
+}
+
+// Judge verifies a chain as Go's TLS client does. An empty host checks no name.
+func Judge(chain Chain, roots bundle.Set, host string, now time.Time) Verdict {
+	// A bundle may hold hundreds of roots. Only those that the chain names can matter, so only they are parsed.
+	pool, candidates := x509.NewCertPool(), slices.Clone(chain[1:])
+	var unreadable bundle.Set
+	for _, root := range chain.named(roots) {
+		if parsed, err := x509.ParseCertificate(root.DER); err != nil {
+			unreadable = append(unreadable, root)
+		} else {
+			pool.AddCert(parsed)
+			candidates = slices.Insert(candidates, 0, parsed)
+		}
+	}
+	verdict := judge(chain, pool, candidates, host, now)
+	if verdict.Fault != nil && verdict.Fault.Reason == ReasonUntrusted && len(unreadable) > 0 {
+		_, err := x509.ParseCertificate(unreadable[0].DER)
+		verdict.Fault = sources.Refuse(ReasonIssuerInvalid, "was issued by %s, which is in the bundle and which Go cannot read (%s)", text.Clip(unreadable[0].Subject, maxNameLength), describeError(err)).
+			WithFix("Replace the CA, and issue the certificate again")
+	}
+	return verdict
+}
+
+// named returns the roots that have the name of a certificate in the chain, or of its issuer.
+func (c Chain) named(roots bundle.Set) (found bundle.Set) {
+	names := sets.New(c[0].Subject.String())
+	for _, certificate := range c {
+		names.Insert(certificate.Issuer.String())
+	}
+	for _, root := range roots {
+		if names.Has(root.Subject) {
+			found = append(found, root)
+		}
+	}
+	return found
+}
+
+// judge verifies against a pool. candidates are the certificates that may have issued one in the chain, the trusted ones first.
+func judge(chain Chain, roots *x509.CertPool, candidates []*x509.Certificate, host string, now time.Time) Verdict {
+	options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: now}
+	for _, certificate := range chain[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	paths, err := chain[0].Verify(options)
+	if err == nil {
+		return Verdict{Paths: paths}
+	}
+
+	var invalid x509.CertificateInvalidError
+	switch {
+	case validityFault(chain[0], now) != nil:
+		return Verdict{Fault: validityFault(chain[0], now)}
+	case errors.As(err, new(x509.HostnameError)):
+		return Verdict{Fault: NameFault(chain[0], host)}
+	case errors.As(err, &invalid) && invalid.Reason == x509.IncompatibleUsage:
+		return Verdict{Fault: sources.Refuse(ReasonWrongUsage, "may not be used by a server: it or its issuer is limited to other uses, such as client authentication").
+			WithFix("Issue it again with the usage `server auth`")}
+	}
+	if fault := issuerFault(chain[0], candidates, now); fault != nil {
+		return Verdict{Fault: fault}
+	}
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return Verdict{Fault: sources.Refuse(ReasonUntrusted, "does not chain to the bundle (x509: certificate signed by unknown authority)").
+			WithFix("Issue it again from a CA in the bundle, or have the server send the missing intermediates")}
+	}
+	return Verdict{Fault: sources.Refuse(ReasonInvalid, "is rejected (%s)", describeError(err)).WithFix("Issue it again, within the limits that its CA sets")}
+}
+
+// NameFault returns nil if a certificate covers a host.
+func NameFault(certificate *x509.Certificate, host string) *sources.Refusal {
+	if certificate.VerifyHostname(host) == nil {
+		return nil
+	}
+	names := slices.Clone(certificate.DNSNames)
+	for _, address := range certificate.IPAddresses {
+		names = append(names, address.String())
+	}
+	covered := "it has no subject alternative name, and the common name does not count"
+	if len(names) > 0 {
+		covered = "it is for " + text.Clip(text.List(names), maxErrorLength)
+	}
+	return sources.Refuse(ReasonNameMismatch, "does not cover %s, which the target calls: %s", text.Printable(host), covered).
+		WithFix("Add %s to the certificate's dnsNames or ipAddresses", text.Printable(host))
+}
+
+func validityFault(certificate *x509.Certificate, now time.Time) *sources.Refusal {
+	switch {
+	case now.After(certificate.NotAfter):
+		return sources.Refuse(ReasonExpired, "expired at %s", FormatTime(certificate.NotAfter)).WithFix("Renew it, and have the server load the new one")
+	case now.Before(certificate.NotBefore):
+		return sources.Refuse(ReasonNotYetValid, "is not valid until %s", FormatTime(certificate.NotBefore)).WithFix("Correct the clock of its issuer and issue it again, or wait until then")
+	}
+	return nil
+}
+
+// issuerFault follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
+// for it. x509.Certificate.Verify reports most of these as an unknown authority, and does not expose why.
+func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *sources.Refusal {
+	for range candidates {
+		var fault *sources.Refusal
+		var sound *x509.Certificate
+		for _, parent := range candidates {
+			if parent.Equal(child) || !mayHaveSigned(parent, child) {
+				continue
+			}
+			if linkFault := linkFault(child, parent, now); linkFault == nil {
+				sound = cmp.Or(sound, parent)
+			} else {
+				fault = cmp.Or(fault, linkFault)
+			}
+		}
+		if sound == nil {
+			return fault
+		}
+		child = sound
+	}
+	return nil
+}
+
+// mayHaveSigned rules out a CA that only shares its name with the issuer, as after a rotation.
+func mayHaveSigned(parent, child *x509.Certificate) bool {
+	if !bytes.Equal(parent.RawSubject, child.RawIssuer) {
+		return false
+	}
+	err := parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature)
+	return err == nil || !usableKey(parent) || errors.As(err, new(x509.InsecureAlgorithmError))
+}
+
+func linkFault(child, parent *x509.Certificate, now time.Time) *sources.Refusal {
+	issuer := nameOf(parent.Subject)
+	if fault := validityFault(parent, now); fault != nil {
+		return sources.Refuse(fault.Reason, "depends on the CA %s, which %s", issuer, fault.Cause).WithFix("Renew that CA, and issue the certificate again")
+	}
+	switch err := child.CheckSignatureFrom(parent); {
+	case err == nil:
+		return nil
+	case !usableKey(parent):
+		return sources.Refuse(ReasonIssuerInvalid, "depends on the CA %s, whose key Go rejects (%s)", issuer, describeError(err)).
+			WithFix("Replace the CA with one that has an RSA key of 2048 bits or more, or a P-256 key")
+	case errors.As(err, new(x509.InsecureAlgorithmError)):
+		return sources.Refuse(ReasonWeakSignature, "depends on a signature by %s with %s, which Go rejects", issuer, child.SignatureAlgorithm).
+			WithFix("Issue it again, signed with SHA-256")
+	}
+	return sources.Refuse(ReasonIssuerInvalid, "depends on %s, which may not sign certificates: it lacks CA:TRUE or the key usage keyCertSign", issuer).
+		WithFix("Replace the CA with one that has both; in a Certificate, set isCA: true")
+}
+
+func usableKey(certificate *x509.Certificate) bool {
+	switch key := certificate.PublicKey.(type) {
+	case *rsa.PublicKey:
+		return key.N.BitLen() >= minRSABits
+	case *ecdsa.PublicKey, ed25519.PublicKey:
+		return true
+	}
+	return false
+}
