@@ -7,6 +7,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Change is the difference between what a target holds and what it should.
@@ -17,6 +18,12 @@ type Change struct {
 	Result target.Content
 	// Added and Dropped are the certificates that enter or leave any field.
 	Added, Dropped bundle.Set
+	// Evicted are those of Dropped that leave only because a field keeps at most bundle.MaxRetired.
+	Evicted bundle.Set
+	// Overdue are unexpired certificates that are due to leave, and stay because the source is in doubt.
+	Overdue bundle.Set
+	// Trust is what the target trusts after the edits.
+	Trust Trust
 	// RemovesOtherPEM is true if a PEM block that is no certificate leaves a field.
 	RemovesOtherPEM bool
 	// Annotations holds those that need a new value. An empty value removes the annotation.
@@ -27,16 +34,32 @@ type Change struct {
 }
 
 // newChange merges a source's certificates into each of a target's fields.
-func newChange(t *target.Target, source bundle.Set, policy bundle.Policy, now time.Time) Change {
-	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields)}}
-	retirements := bundle.Retirements{}
+func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Change {
+	current := ca.Certificates.Unexpired(now)
+	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields)}, Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
+	due := bundle.Policy{Retention: policy.Retention, Retirements: policy.Previous.retirementsWith(t)}
+	allowed := due
+	allowed.Hold = policy.AddOnly || ca.Broken > 0 // A block that cannot be read may be a certificate that is still in use.
+	restorable := policy.Previous.restorable(t, current, now)
+
 	for i, f := range t.Fields {
-		merged := bundle.Merge(f.Certificates, source, policy, now)
-		maps.Copy(retirements, merged.Retirements)
+		held := f.Certificates
+		if policy.Previous.wasReset(f, current, now) {
+			held = held.Union(restorable)
+		}
+		merged := bundle.Merge(held, current, allowed, now)
+		if allowed.Hold {
+			unhindered := bundle.Merge(held, current, due, now)
+			c.Overdue = c.Overdue.Union(merged.Certificates.Without(unhindered.Certificates).Unexpired(now))
+			c.Until = Earliest(c.Until, unhindered.Until)
+		}
+		maps.Copy(c.Trust.Retirements, merged.Retirements)
+		c.Trust.Retired = c.Trust.Retired.Union(merged.Certificates.Without(current))
+		c.Evicted = c.Evicted.Union(merged.Evicted)
 		c.Until = Earliest(c.Until, merged.Until)
 		c.setField(i, merged.Certificates)
 	}
-	c.setAnnotation(t, RetiredAnnotation, encodeRetirements(retirements))
+	c.setAnnotation(t, RetiredAnnotation, encodeRetirements(c.Trust.Retirements))
 	return c
 }
 

@@ -3,9 +3,11 @@
 package plan
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -21,6 +23,13 @@ const (
 	StateRefused         State = "Refused"
 )
 
+// ReleaseAnnotation, when "true" on a target, has the injector give up its field ownership after each write.
+// The injector sets it, because the write that takes a field from its owner also erases the evidence of that owner.
+const ReleaseAnnotation = sources.AnnotationPrefix + "release-ownership"
+
+// ReasonWithdrawalBlocked is the reason for a certificate that is due to leave and cannot.
+const ReasonWithdrawalBlocked sources.Reason = "WithdrawalBlocked"
+
 // Source is what became of reading a target's source: a CA, or the reason why there is none to inject.
 type Source struct {
 	CA      sources.CA
@@ -32,12 +41,16 @@ type Policy struct {
 	Retention bundle.Retention
 	// AddOnly removes nothing. It is for a source that could not be confirmed.
 	AddOnly bool
+	// Previous is what the target trusted when it was last up to date, if that is known.
+	Previous Trust
+	// YieldToAppliers sets ReleaseAnnotation on a target whose CA field is taken from a manager that would conflict.
+	YieldToAppliers bool
 }
 
 // Plan is what should become of a target.
 type Plan struct {
 	State State
-	// Problem is set if the target is refused.
+	// Problem is set if the target is refused, or will still be out of date after the change.
 	Problem *sources.Refusal
 	Change
 }
@@ -53,14 +66,27 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 		return Plan{State: StateRefused, Problem: source.Refusal}
 	}
 
-	change := newChange(t, source.CA.Certificates, bundle.Policy{
-		Retention:   policy.Retention,
-		Retirements: RetirementsOf(t),
-		// A block that cannot be read may be a certificate that is still in use.
-		Hold: policy.AddOnly || source.CA.Broken > 0,
-	}, now)
-	if len(change.Edits) > 0 {
-		return Plan{State: StateOutOfDate, Change: change}
+	p := Plan{State: StateInjected, Change: newChange(t, source.CA, policy, now)}
+	if len(p.Edits) > 0 && policy.YieldToAppliers && t.Managers.ApplierConflicts && !t.Managers.ArgoCD {
+		if _, set := t.Annotations[ReleaseAnnotation]; !set {
+			p.setAnnotation(t, ReleaseAnnotation, "true")
+		}
 	}
-	return Plan{State: StateInjected, Change: change}
+	if len(p.Edits)+len(p.Overdue) > 0 {
+		p.State = StateOutOfDate
+	}
+	if len(p.Overdue) > 0 && source.CA.Broken > 0 {
+		p.Problem = sources.Refuse(ReasonWithdrawalBlocked, "The retention of %s is over, but nothing is removed while a block in %s cannot be read", Describe(p.Overdue), source.CA.Origin).
+			WithFix("Repair or remove that block")
+	}
+	return p
+}
+
+// Describe names the first few certificates of a set, and counts the rest.
+func Describe(set bundle.Set) string {
+	names := make([]string, len(set))
+	for i, certificate := range set {
+		names[i] = fmt.Sprintf("%s (%.12s)", text.Clip(certificate.Subject, 60), certificate.Fingerprint)
+	}
+	return text.List(names)
 }

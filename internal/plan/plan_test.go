@@ -120,7 +120,9 @@ func TestNew(t *testing.T) {
 		"an expired CA leaves":                {target: webhooks("expired a"), source: source("a"), want: "OutOfDate 1:[a]"},
 		"other PEM leaves":                    {target: withKey, source: source("a"), want: "OutOfDate 1:[a]"},
 		"0s replaces":                         {webhooks("a"), source("b"), atOnce, "OutOfDate 1:[b]"},
-		"a broken block removes nothing":      {webhooks("a"), broken("b"), atOnce, "OutOfDate 1:[a b]"},
+		"a broken block removes nothing":      {webhooks("a"), broken("b"), atOnce, "OutOfDate WithdrawalBlocked 1:[a b]"},
+		"and so is not Injected":              {webhooks("a b"), broken("b"), atOnce, "OutOfDate WithdrawalBlocked"},
+		"unless nothing is due":               {retiredAgo(webhooks("expired a b"), "a", time.Minute), broken("b"), oneHour, "Injected"},
 		"nor does an unconfirmed source":      {webhooks("a"), source("b"), plan.Policy{Retention: atOnce.Retention, AddOnly: true}, "OutOfDate 1:[a b]"},
 		"a retirement time is recorded":       {webhooks("a b"), source("b"), oneHour, `Injected retired={"a":"2030-01-01T00:00:00Z"}`},
 		"it is kept while it is needed":       {retiredAgo(webhooks("a b"), "a", time.Minute), source("b"), oneHour, "Injected"},
@@ -135,5 +137,44 @@ func TestUntilIsTheEndOfTheRetention(t *testing.T) {
 	p := plan.New(retiredAgo(webhooks("a b"), "a", time.Minute), source("b"), oneHour, now)
 	if want := now.Add(59 * time.Minute); !p.Until.Equal(want) {
 		t.Errorf("got %s, want %s", p.Until, want)
+	}
+}
+
+func TestAResetFieldGetsTheRetiredCAsBack(t *testing.T) {
+	overlap := plan.Trust{Current: set("b"), Retired: set("a")}
+	remembering := plan.Policy{Previous: overlap}
+	timed := func(age time.Duration) plan.Policy {
+		overlap.Retirements = bundle.Retirements{"a": now.Add(-age)}
+		return plan.Policy{Retention: oneHour.Retention, Previous: overlap}
+	}
+	runPlans(t, map[string]planCase{
+		"when it is wiped":               {webhooks(""), source("b"), remembering, "OutOfDate 1:[a b]"},
+		"when it holds something else":   {webhooks("x"), source("b"), remembering, "OutOfDate 1:[x a b]"},
+		"when the source moves on too":   {webhooks(""), source("c"), remembering, "OutOfDate 1:[a b c]"},
+		"when it is new beside another":  {target: webhooks("a b|"), source: source("b"), want: "OutOfDate 1:[a b|a b]"},
+		"with their clocks":              {webhooks(""), source("b"), timed(time.Minute), `OutOfDate 1:[a b] retired={"a":"2029-12-31T23:59:00Z"}`},
+		"but not after their time":       {webhooks(""), source("b"), timed(time.Hour), "OutOfDate 1:[b]"},
+		"nor under 0s":                   {webhooks(""), source("b"), plan.Policy{Retention: atOnce.Retention, Previous: overlap}, "OutOfDate 1:[b]"},
+		"nor if one was removed by hand": {webhooks("b"), source("b"), remembering, "Injected"},
+		"not even at the next rotation":  {webhooks("a b|b"), source("c"), remembering, "OutOfDate 2:[a b c|b c]"},
+	})
+}
+
+func TestOwnershipIsReleasedOnlyToAnApplierThatWouldConflict(t *testing.T) {
+	for _, c := range []struct {
+		managers target.Managers
+		holds    string
+		want     bool
+	}{
+		{target.Managers{ApplierConflicts: true}, "", true},
+		{target.Managers{ApplierConflicts: true}, "a", false},
+		{target.Managers{ApplierConflicts: true, ArgoCD: true}, "", false},
+		{target.Managers{}, "", false},
+	} {
+		object := webhooks(c.holds)
+		object.Managers = c.managers
+		if got := plan.New(object, source("a"), plan.Policy{YieldToAppliers: true}, now).Annotations[plan.ReleaseAnnotation] == "true"; got != c.want {
+			t.Errorf("%+v holding %q: got %t", c.managers, c.holds, got)
+		}
 	}
 }

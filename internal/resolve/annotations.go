@@ -99,7 +99,7 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 }
 
 // optionKeys are the annotations that people write beside a source's.
-var optionKeys = []string{KeyAnnotation, RetainAnnotation, AllowNamespacesAnnotation}
+var optionKeys = []string{KeyAnnotation, RetainAnnotation, AllowNamespacesAnnotation, plan.ReleaseAnnotation}
 
 // keys lists the annotations that people write.
 func (p annotationParser) keys() []string {

@@ -2,6 +2,7 @@ package target
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -17,6 +18,18 @@ type Managers struct {
 	Applied, Updated []int
 	// Others are the other managers that own a CA field.
 	Others []string
+	// ApplierConflicts is true if one of them applies without force, as Helm 4 and kubectl do.
+	// Once the injector has taken the field from it, its next apply fails with a conflict.
+	ApplierConflicts bool
+	// ArgoCD is true if Argo CD manages the object. Its rule to ignore a field manager needs that manager's entry.
+	ArgoCD bool
+}
+
+const argoCDPrefix = "argocd"
+
+// forces reports whether a field manager is one of Argo CD's or Flux's, which always apply with force.
+func forces(manager string) bool {
+	return strings.HasPrefix(manager, argoCDPrefix) || manager == "kustomize-controller" || manager == "helm-controller"
 }
 
 func managersOf(kind *Kind, object metav1.Object) Managers {
@@ -24,7 +37,12 @@ func managersOf(kind *Kind, object metav1.Object) Managers {
 	for i, entry := range object.GetManagedFields() {
 		switch {
 		case entry.Manager != FieldManager:
-			if kind.ownedBy(entry) && !slices.Contains(m.Others, entry.Manager) {
+			m.ArgoCD = m.ArgoCD || strings.HasPrefix(entry.Manager, argoCDPrefix)
+			if !kind.ownedBy(entry) {
+				continue
+			}
+			m.ApplierConflicts = m.ApplierConflicts || entry.Operation == metav1.ManagedFieldsOperationApply && !forces(entry.Manager)
+			if !slices.Contains(m.Others, entry.Manager) {
 				m.Others = append(m.Others, entry.Manager)
 			}
 		case entry.Operation == metav1.ManagedFieldsOperationApply:

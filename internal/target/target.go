@@ -4,6 +4,7 @@ package target
 
 import (
 	"path"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +23,8 @@ type Target struct {
 	// Annotations holds only those that concern injection.
 	Annotations map[string]string
 	Managers    Managers
+	// Seen is when this version of the object arrived in a cache. It is zero for a live read.
+	Seen time.Time
 	// Content is empty for a kind that is watched as metadata, until it is set by WithContent.
 	Content
 }

@@ -13,6 +13,8 @@ const (
 	RetainAnnotation = resolve.RetainAnnotation
 	// RetiredAnnotation, on a target, is where the injector records when certificates were retired.
 	RetiredAnnotation = plan.RetiredAnnotation
+	// ReleaseAnnotation, when "true" on a target, has the injector give up its field ownership after each write.
+	ReleaseAnnotation = plan.ReleaseAnnotation
 	// AllowNamespacesAnnotation, on the object that holds a CA, admits targets in other namespaces.
 	AllowNamespacesAnnotation = resolve.AllowNamespacesAnnotation
 )

@@ -22,7 +22,6 @@ import (
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
@@ -38,7 +37,6 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 type dependencies struct {
 	client   *kube.Client
 	resolver *resolve.Resolver
-	live     sources.Getter
 	pool     *watch.Pool
 	gate     *leaderGate
 	tracker  *writeTracker
@@ -64,17 +62,38 @@ type controller struct {
 func newController(kind *Kind, options Options, deps dependencies) *controller {
 	c := &controller{kind: kind, raw: deps.client, clock: deps.clock, workers: options.Workers}
 	c.cache = watch.NewCache(deps.clock,
-		func(object client.Object) *target.Target { return deps.resolver.Target(kind, object) },
+		func(object client.Object) *target.Target {
+			t := deps.resolver.Target(kind, object)
+			if t != nil {
+				t.Seen = deps.clock.Now()
+			}
+			return t
+		},
 		func(key types.NamespacedName) { c.enqueue(key) },
 	)
-	c.states = &targetStates{newReader: func(key types.NamespacedName) sourceReader {
+	c.states = &targetStates{clock: deps.clock, newReader: func(key types.NamespacedName) sourceReader {
 		return deps.pool.NewReader(key.Namespace, func() { c.enqueue(key) })
 	}}
-	c.reconciler = newReconciler(kind, options, deps, c.cache, c.states, func() targetClient { return c.client.Load() })
+	c.reconciler = newReconciler(kind, options, deps, relistingCache{c.cache, deps.pool}, c.states, func() targetClient { return c.client.Load() })
 	return c
 }
 
+// relistingCache refreshes the sources along with the targets, as whatever silenced one watch may have silenced all.
+type relistingCache struct {
+	*watch.Cache[target.Target]
+	pool *watch.Pool
+}
+
+func (c relistingCache) Relist() bool {
+	relisted := c.Cache.Relist()
+	if relisted {
+		c.pool.Refresh()
+	}
+	return relisted
+}
+
 func newReconciler(kind *Kind, options Options, deps dependencies, cache targetCache, states *targetStates, client func() targetClient) *reconciler {
+	releaseOwn := slices.Contains(options.ReleaseOwnership, kind.Name())
 	return &reconciler{
 		kind:     kind,
 		cache:    cache,
@@ -82,14 +101,14 @@ func newReconciler(kind *Kind, options Options, deps dependencies, cache targetC
 		states:   states,
 		resolver: deps.resolver,
 		writer: &writer{
-			patcher:    &patcher{client: client, gate: deps.gate, metrics: deps.metrics, clock: deps.clock},
-			resolver:   deps.resolver,
-			live:       deps.live,
-			gate:       deps.gate,
-			tracker:    deps.tracker,
-			metrics:    deps.metrics,
-			clock:      deps.clock,
-			releaseOwn: slices.Contains(options.ReleaseOwnership, kind.Name()),
+			patcher:         &patcher{client: client, gate: deps.gate, metrics: deps.metrics, clock: deps.clock},
+			resolver:        deps.resolver,
+			gate:            deps.gate,
+			tracker:         deps.tracker,
+			metrics:         deps.metrics,
+			clock:           deps.clock,
+			releaseOwn:      releaseOwn,
+			yieldToAppliers: !releaseOwn && len(options.ReleaseOwnership) > 0,
 		},
 		reporter:     &reporter{gate: deps.gate, events: deps.events, clock: deps.clock},
 		clock:        deps.clock,

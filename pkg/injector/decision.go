@@ -33,12 +33,16 @@ type inputHash struct {
 }
 
 func (d decision) inputs() inputHash {
-	ca, policy := d.resolved.CA, d.resolved.Policy
+	return inputHash{origin: d.resolved.CA.Origin, digest: digestOf(d.resolved), until: d.plan.Until}
+}
+
+func digestOf(resolved resolve.Result) [sha256.Size]byte {
+	ca, policy := resolved.CA, resolved.Policy
 	inputs := fmt.Append(nil, ca.Origin, policy.Retention, policy.AddOnly || ca.Broken > 0)
 	for _, certificate := range ca.Certificates {
 		inputs = append(inputs, certificate.Fingerprint...)
 	}
-	return inputHash{origin: ca.Origin, digest: sha256.Sum256(inputs), until: d.plan.Until}
+	return sha256.Sum256(inputs)
 }
 
 // isRepair reports whether the decision's write is needed only because another writer changed the target.
@@ -71,10 +75,13 @@ type setback struct {
 	retry time.Time
 	// transient is true for a failure that should pass by itself.
 	transient bool
+	// conflict is true if the target was not as the cache has it.
+	conflict bool
 }
 
 // with returns the outcome after a setback.
 func (o outcome) with(s setback) outcome {
 	o.problem, o.next, o.retrying = cmp.Or(s.problem, o.problem), plan.Earliest(o.next, s.retry), o.retrying || s.transient
+	o.conflict = o.conflict || s.conflict
 	return o
 }

@@ -39,6 +39,9 @@ type stubSource struct {
 	pem   string
 	err   error
 	reads int
+	// confirmed is when the watch last delivered, and live is where its live reads go.
+	confirmed time.Time
+	live      *stubSource
 }
 
 func (s *stubSource) Get(_ context.Context, ref sources.Ref) (*sources.Object, error) {
@@ -48,6 +51,11 @@ func (s *stubSource) Get(_ context.Context, ref sources.Ref) (*sources.Object, e
 	}
 	return &sources.Object{Ref: ref, Data: map[string]bundle.Contents{"ca.crt": bundle.Parse([]byte(s.pem))}}, nil
 }
+
+func (s *stubSource) Confirmed(_ sources.Ref, since time.Time) bool {
+	return !s.confirmed.Before(since)
+}
+func (s *stubSource) Live() sources.Getter { return s.live }
 
 func (*stubSource) Changed() time.Time { return time.Time{} }
 func (*stubSource) Sweep()             {}
@@ -66,13 +74,16 @@ type harness struct {
 	object *admissionv1.ValidatingWebhookConfiguration
 	// next is when the target is due to be reconciled.
 	next time.Time
+	// seen is when the object last changed.
+	seen        time.Time
+	leaseLapsed bool
 	// fail, if set, is the answer to each patch. afterPatch, if set, plays another writer.
 	fail       error
 	afterPatch func()
 
-	// patches and events record what was sent, by the time since the epoch.
-	patches []time.Duration
-	events  []sentEvent
+	// patches, relists and events record what was sent, by the time since the epoch.
+	patches, relists []time.Duration
+	events           []sentEvent
 }
 
 type sentEvent struct {
@@ -92,12 +103,13 @@ func newHarness(t *testing.T, options Options, ca *pki.Pair) *harness {
 		Webhooks:   make([]admissionv1.ValidatingWebhook, 1),
 	}
 	deps := dependencies{
-		resolver: options.resolver(nil), live: &h.live, gate: h.gate, tracker: &writeTracker{clock: h.clock},
+		resolver: options.resolver(nil), gate: h.gate, tracker: &writeTracker{clock: h.clock},
 		events: h, metrics: newWriteMetrics(options.Kinds), clock: h.clock,
 	}
-	states := &targetStates{newReader: func(types.NamespacedName) sourceReader { return &h.watched }}
+	states := &targetStates{clock: h.clock, newReader: func(types.NamespacedName) sourceReader { return &h.watched }}
 	h.reconciler = newReconciler(options.Kinds[1], options, deps, h, states, func() targetClient { return h })
-	h.gate.begin(t.Context())
+	h.watched.live = &h.live
+	h.gate.begin(t.Context(), func() bool { return !h.leaseLapsed })
 	h.store(ca.PEM())
 	return h
 }
@@ -105,13 +117,14 @@ func newHarness(t *testing.T, options Options, ca *pki.Pair) *harness {
 // store changes the source.
 func (h *harness) store(pem string) {
 	h.watched.pem, h.live.pem, h.next = pem, pem, h.clock.Now()
+	h.watched.confirmed = h.clock.Now()
 }
 
 // update changes the target.
 func (h *harness) update(change func()) {
 	change()
 	version, _ := strconv.Atoi(h.object.ResourceVersion)
-	h.object.ResourceVersion, h.next = strconv.Itoa(version+1), h.clock.Now()
+	h.object.ResourceVersion, h.seen, h.next = strconv.Itoa(version+1), h.clock.Now(), h.clock.Now()
 }
 
 func (h *harness) setBundle(pem string) {
@@ -181,7 +194,14 @@ func (h *harness) Get(types.NamespacedName) *target.Target {
 	if h.object == nil {
 		return nil
 	}
-	return h.reconciler.resolver.Target(h.reconciler.kind, h.object.DeepCopy())
+	t := h.reconciler.resolver.Target(h.reconciler.kind, h.object.DeepCopy())
+	t.Seen = h.seen
+	return t
+}
+
+func (h *harness) Relist() bool {
+	h.relists = append(h.relists, h.clock.Since(epoch))
+	return true
 }
 
 func (*harness) reference(*target.Target) *corev1.ObjectReference {

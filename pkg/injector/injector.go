@@ -36,7 +36,7 @@ type Injector struct {
 	pool        *watch.Pool
 	gate        *leaderGate
 	events      *events
-	clock       clock.Clock
+	clock       clock.WithDelayedExecution
 }
 
 // New validates options and makes no request.
@@ -51,15 +51,14 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	}
 
 	i := &Injector{gate: &leaderGate{}, clock: clock.RealClock{}}
-	live, tracker := watch.NewLive(client, i.clock), &writeTracker{clock: i.clock}
-	i.pool = watch.NewPool(live, watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
+	tracker := &writeTracker{clock: i.clock}
+	i.pool = watch.NewPool(watch.NewLive(client, i.clock), watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
 	if i.events, err = newEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
 	deps := dependencies{
 		client:   client,
 		resolver: options.resolver(i.requeue),
-		live:     live,
 		pool:     i.pool,
 		gate:     i.gate,
 		tracker:  tracker,
@@ -97,7 +96,14 @@ func (i *Injector) Run(ctx context.Context) error {
 // Lead lets the injector write and send Events until ctx ends, and returns once it has stopped doing so.
 // It can be called again when the replica is elected again.
 func (i *Injector) Lead(ctx context.Context) {
-	i.gate.begin(ctx)
+	i.LeadWhile(ctx, func() bool { return true })
+}
+
+// LeadWhile is Lead for a lease that runs out. Just before each write it asks held whether the clock says that the lease
+// still holds, because a process that was paused learns too late that it has lost it. Once held is false, ctx should end.
+func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
+	i.pool.Refresh() // A standby's watch may have stalled with nothing to show it.
+	i.gate.begin(ctx, held)
 	defer i.gate.end()
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)

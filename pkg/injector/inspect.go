@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -38,7 +38,7 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 	if err != nil {
 		return nil, err
 	}
-	i := inspection{client: client, resolver: options.resolver(nil), clock: clock.RealClock{}}
+	i := inspection{client: client, resolver: options.resolver(nil), kinds: options.Kinds, partial: len(named) > 0, sources: newOnceGetter(client), now: time.Now()}
 
 	if len(named) == 0 {
 		for _, kind := range options.Kinds {
@@ -48,8 +48,13 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 		}
 	}
 	for _, ref := range named {
-		if err := i.get(ctx, ref); err != nil {
+		switch t, problem, err := i.get(ctx, ref); {
+		case err != nil:
 			return nil, errors.Wrapf(err, "reading %s %s", ref.Kind.Name(), ref.Name)
+		case problem != nil:
+			i.statuses = append(i.statuses, Status{Kind: ref.Kind.Name(), Namespace: ref.Namespace, Name: ref.Name, State: StateRefused, Problem: problem})
+		default:
+			i.targets = append(i.targets, t)
 		}
 	}
 	if err := i.evaluate(ctx); err != nil {
@@ -63,14 +68,19 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 }
 
 func (s Status) rank() int {
-	return slices.Index([]bool{s.State == StateRefused, s.State == StateOutOfDate, len(s.Warnings)+len(s.Notes) > 0, true}, true)
+	return slices.Index([]bool{s.State == StateRefused, !s.OK(), len(s.Warnings)+len(s.Notes) > 0, true}, true)
 }
 
 // inspection is the state of one call of Inspect.
 type inspection struct {
 	client   *kube.Client
 	resolver *resolve.Resolver
-	clock    clock.Clock
+	kinds    []*Kind
+	// partial is true if only some of the targets are looked at.
+	partial bool
+	sources *onceGetter
+	now     time.Time
+
 	targets  []*target.Target
 	statuses []Status
 }
@@ -115,30 +125,29 @@ func (i *inspection) list(ctx context.Context, kind *Kind) error {
 	return nil
 }
 
-func (i *inspection) get(ctx context.Context, ref TargetRef) error {
-	refuse := func(reason sources.Reason, cause, fix string) error {
-		problem := &sources.Refusal{Reason: reason, Cause: cause, Fix: fix}
-		i.statuses = append(i.statuses, Status{Kind: ref.Kind.Name(), Namespace: ref.Namespace, Name: ref.Name, State: StateRefused, Problem: problem})
-		return nil
+// get returns a target, or the reason why the reference names none.
+func (i *inspection) get(ctx context.Context, ref TargetRef) (*target.Target, *sources.Refusal, error) {
+	refuse := func(reason sources.Reason, cause, fix string) (*target.Target, *sources.Refusal, error) {
+		return nil, &sources.Refusal{Reason: reason, Cause: cause, Fix: fix}, nil
 	}
 
 	objects, err := i.clientFor(ctx, ref.Kind)
 	switch {
 	case err != nil:
-		return err
+		return nil, nil, err
 	case objects == nil:
 		return refuse(ReasonTargetNotFound, "The API server does not serve the kind", "Install its CRD")
 	case objects.served.Namespaced && ref.Namespace == "":
-		return errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
+		return nil, nil, errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
 	case !objects.served.Namespaced && ref.Namespace != "":
-		return errors.New("the kind is not namespaced: write KIND/NAME")
+		return nil, nil, errors.New("the kind is not namespaced: write KIND/NAME")
 	}
 
 	object, err := objects.get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})
 	if apierrors.IsNotFound(err) {
 		return refuse(ReasonTargetNotFound, "The target does not exist", "Create it, or correct the name")
 	} else if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if selector := ref.Kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
 		return refuse(ReasonNotAnnotated, "The target does not match its kind's selector "+selector.String(), "Label it")
@@ -147,44 +156,49 @@ func (i *inspection) get(ctx context.Context, ref TargetRef) error {
 	if t == nil {
 		return refuse(ReasonNotAnnotated, "The target names no source", "Annotate it, for example with "+sources.CertificateAnnotation)
 	}
-	i.targets = append(i.targets, t.WithContent(target.ContentOf(ref.Kind, object.Object)))
+	return t.WithContent(target.ContentOf(ref.Kind, object.Object)), nil, nil
+}
+
+// evaluate plans for each target.
+func (i *inspection) evaluate(ctx context.Context) error {
+	// A cycle shows only once all its members have been resolved.
+	visited := sets.New[resolve.ObjectID]()
+	for _, t := range i.targets {
+		if err := i.resolveUpstream(ctx, t, visited); err != nil {
+			return err
+		}
+	}
+	for _, t := range i.targets {
+		resolved, err := i.resolver.Resolve(ctx, i.sources, t, i.now)
+		if err != nil {
+			return err
+		}
+		status := newStatus(decide(t, resolved, i.now))
+		if forbidden := i.sources.hidden(resolved); forbidden != nil && status.State == StateRefused {
+			status.State, status.Problem = StateUnknown, forbidden
+		}
+		i.statuses = append(i.statuses, status)
+	}
 	return nil
 }
 
-// evaluate plans for each target. It resolves them twice, because a cycle shows only once all its members have been resolved.
-func (i *inspection) evaluate(ctx context.Context) error {
-	objects := onceGetter{live: watch.NewLive(i.client, i.clock), answers: map[sources.Ref]answer{}}
-	now := i.clock.Now()
-	for round := range 2 {
-		for _, t := range i.targets {
-			resolved, err := i.resolver.Resolve(ctx, objects, t, now)
-			if err != nil {
-				return err
-			}
-			if round == 1 {
-				i.statuses = append(i.statuses, newStatus(decide(t, resolved, now)))
-			}
+// resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.
+func (i *inspection) resolveUpstream(ctx context.Context, t *target.Target, visited sets.Set[resolve.ObjectID]) error {
+	for t != nil {
+		visited.Insert(resolve.TargetID(t))
+		resolved, err := i.resolver.Resolve(ctx, i.sources, t, i.now)
+		if err != nil || resolved.CA.Holder == nil || !i.partial {
+			return err
+		}
+		id := resolve.SourceID(resolved.CA.Holder.Ref)
+		kind := slices.IndexFunc(i.kinds, func(k *Kind) bool { return k.GroupResource() == id.Resource })
+		if kind < 0 || visited.Has(id) {
+			return nil
+		}
+		visited.Insert(id)
+		if t, _, err = i.get(ctx, TargetRef{Kind: i.kinds[kind], Namespace: id.Key.Namespace, Name: id.Key.Name}); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-// onceGetter reads each object once.
-type onceGetter struct {
-	live    sources.Getter
-	answers map[sources.Ref]answer
-}
-
-type answer struct {
-	object *sources.Object
-	err    error
-}
-
-func (g onceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
-	a, ok := g.answers[ref]
-	if !ok {
-		a.object, a.err = g.live.Get(ctx, ref)
-		g.answers[ref] = a
-	}
-	return a.object, a.err
 }

@@ -6,18 +6,38 @@ import (
 	"sync/atomic"
 
 	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/kube"
 )
 
-var errNotLeading = errors.New("this replica does not lead")
+var (
+	errNotLeading = errors.New("this replica does not lead")
+	// errInterrupted is errNotLeading for a write that was under way, and so may have been made.
+	errInterrupted = errors.WithMessage(errNotLeading, "the write was interrupted")
+)
 
 // leaderGate lets writes and Events through only while this replica leads.
 type leaderGate struct {
-	current atomic.Pointer[context.Context]
+	current atomic.Pointer[leadership]
 	writers sync.RWMutex // each write holds it for reading
 }
 
-func (g *leaderGate) begin(ctx context.Context) {
-	g.current.Store(&ctx)
+// leadership is one spell as the leader.
+type leadership struct {
+	ctx context.Context //nolint:containedctx // Its end is the end of the leadership.
+	// held reports whether the lease still holds by the clock. A process that was paused learns of the end of ctx too late.
+	held func() bool
+}
+
+func (l *leadership) check() error {
+	if l == nil || l.ctx.Err() != nil || !l.held() {
+		return errNotLeading
+	}
+	return nil
+}
+
+func (g *leaderGate) begin(ctx context.Context, held func() bool) {
+	g.current.Store(&leadership{ctx: ctx, held: held})
 }
 
 // end waits for the writes under way, which the end of leadership has cancelled.
@@ -28,8 +48,7 @@ func (g *leaderGate) end() {
 }
 
 func (g *leaderGate) active() bool {
-	current := g.current.Load()
-	return current != nil && (*current).Err() == nil
+	return g.current.Load().check() == nil
 }
 
 // do runs a write with a context that ends with leadership, or returns errNotLeading.
@@ -37,16 +56,16 @@ func (g *leaderGate) do(ctx context.Context, write func(context.Context) error) 
 	g.writers.RLock()
 	defer g.writers.RUnlock()
 	current := g.current.Load()
-	if current == nil || (*current).Err() != nil {
-		return errNotLeading
+	if err := current.check(); err != nil {
+		return err
 	}
 
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(kube.WithPrecondition(ctx, current.check))
 	defer cancel()
-	defer context.AfterFunc(*current, cancel)()
+	defer context.AfterFunc(current.ctx, cancel)()
 	err := write(ctx)
 	if err != nil && ctx.Err() != nil {
-		return errNotLeading
+		return errInterrupted
 	}
 	return err
 }

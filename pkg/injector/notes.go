@@ -3,57 +3,87 @@ package injector
 import (
 	"crypto/x509"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// notes lists what may break calls or upgrades although the bundle is right. They are guesses,
-// as the server may use another certificate than the Secret's, so the daemon does not warn of them.
+// notes lists what may break calls or upgrades although the bundle is right.
 func notes(d decision) []*sources.Refusal {
-	t, holder := d.target, d.resolved.CA.Holder
-	var found []*sources.Refusal
-	if len(t.Managers.Others) > 0 && len(t.Fields) > 0 {
+	return append(ownershipNotes(d.target), servingNotes(d)...)
+}
+
+func ownershipNotes(t *target.Target) (found []*sources.Refusal) {
+	if len(t.Fields) == 0 {
+		return nil
+	}
+	if len(t.Managers.Others) > 0 {
 		found = append(found, sources.Refuse(ReasonSharedOwnership, "The field manager %s also owns the CA field, so its next upgrade may undo the bundle or conflict", quoteAll(t.Managers.Others)).
 			WithFix("Omit the field from the chart or manifest"))
 	}
-	if d.plan.Problem != nil || holder == nil {
-		return found
-	}
-
-	chain := holder.Data[corev1.TLSCertKey].Certificates
-	if len(chain) == 0 {
-		return found
-	}
-	leaf, err := x509.ParseCertificate(chain[0].DER)
-	if err != nil || leaf.IsCA {
-		return found
-	}
-	subject := "The serving certificate in " + holder.Ref.String()
-
-	options := x509.VerifyOptions{Roots: poolOf(d.plan.Result.Certificates()), Intermediates: poolOf(chain[1:]), CurrentTime: d.now}
-	if _, err := leaf.Verify(options); err != nil {
-		found = append(found, sources.Refuse(ReasonServingUntrusted, "%s does not chain to the bundle: %s", subject, text.Clip(err.Error(), maxErrorLength)).
-			WithFix("Issue it again from this CA, or add the missing intermediates to tls.crt"))
-	}
-	var uncovered []string
-	for _, f := range t.Fields {
-		if host := text.Printable(f.Host); host != "" && leaf.VerifyHostname(f.Host) != nil && !slices.Contains(uncovered, host) {
-			uncovered = append(uncovered, host)
-		}
-	}
-	if len(uncovered) > 0 {
-		found = append(found, sources.Refuse(ReasonServingName, "%s does not cover %s, which the target calls", subject, text.List(uncovered)).
-			WithFix("Add that to the certificate's dnsNames or ipAddresses"))
+	if len(t.Managers.Applied) > 0 {
+		found = append(found, sources.Refuse(ReasonCertManagerOwnership, "cert-manager's own injector owns fields of the target, so an upgrade that removes or renames a webhook fails, as with `sideEffects: Required value`").
+			WithFix("Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted"))
 	}
 	return found
 }
 
-func poolOf(set bundle.Set) *x509.CertPool {
-	pool := x509.NewCertPool()
-	pool.AppendCertsFromPEM(set.PEM())
-	return pool
+// servingNotes judges the certificate beside the CA in its Secret. They are guesses, as the
+// server may present another certificate, so the daemon does not warn of them.
+func servingNotes(d decision) (found []*sources.Refusal) {
+	var hosts []string
+	for _, f := range d.target.Fields {
+		if f.Host != "" && !slices.Contains(hosts, f.Host) {
+			hosts = append(hosts, f.Host)
+		}
+	}
+	chain := servingChain(d.resolved.CA.Holder, hosts)
+	if d.plan.State == StateRefused || chain == nil {
+		return nil
+	}
+	note := func(reason sources.Reason, fault *sources.Refusal) {
+		found = append(found, sources.Refuse(reason, "The serving certificate in %s %s", d.resolved.CA.Holder.Ref, fault.Cause).WithFix("%s", fault.Fix))
+	}
+	if fault := verify.Judge(chain, d.plan.Result.Certificates(), "", d.now).Fault; fault != nil {
+		note(ReasonServingUntrusted, fault)
+	}
+	for _, host := range hosts {
+		if fault := verify.NameFault(chain[0], host); fault != nil {
+			note(ReasonServingName, fault)
+		}
+	}
+	return found
+}
+
+// servingChain returns the chain in a Secret's tls.crt, or nil if there is none that is meant for a server.
+func servingChain(holder *sources.Object, hosts []string) (chain verify.Chain) {
+	if holder == nil {
+		return nil
+	}
+	for _, certificate := range holder.Data[corev1.TLSCertKey].Certificates {
+		parsed, err := x509.ParseCertificate(certificate.DER)
+		if err != nil {
+			return nil
+		}
+		chain = append(chain, parsed)
+	}
+	if len(chain) == 0 || onlyIssues(chain[0], hosts) {
+		return nil
+	}
+	return chain
+}
+
+// onlyIssues reports whether a certificate is plainly a CA and no server's. Self-signed servers often have CA:TRUE too.
+func onlyIssues(c *x509.Certificate, hosts []string) bool {
+	if !c.IsCA || slices.ContainsFunc(hosts, func(host string) bool {
+		return c.VerifyHostname(host) == nil || strings.EqualFold(host, c.Subject.CommonName)
+	}) {
+		return false
+	}
+	cannotServe := c.KeyUsage != 0 && c.KeyUsage&(x509.KeyUsageDigitalSignature|x509.KeyUsageKeyEncipherment) == 0
+	return cannotServe || len(c.DNSNames)+len(c.IPAddresses) == 0
 }

@@ -39,6 +39,7 @@ type Options struct {
 	Retention bundle.Retention
 	// ReleaseOwnership names the kinds whose field ownership is given up after a write.
 	// Nil means CustomResourceDefinitions, and an empty list none.
+	// Unless it is empty, ownership is also given up where it would make Helm or kubectl conflict.
 	ReleaseOwnership []string
 
 	// Workers is the number of targets of each kind that are handled at once.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -50,25 +51,36 @@ func (p *patcher) send(ctx context.Context, state *targetState, d decision, why 
 		reply, err = p.client().patch(ctx, t.Key, plan.Patch(t, d.plan.Change, disown))
 		return err
 	})
+	if errors.Is(err, errInterrupted) {
+		klog.FromContext(ctx).Info("Leadership ended during a write, which may have been made" + describeChange(d.plan.Change))
+	}
 	if errors.Is(err, errNotLeading) {
 		return setback{}, false // Whoever leads next queues every target.
 	}
 
 	now := p.clock.Now()
-	result, problem := classifyPatchResult(d, reply, err, state.retry.denial.Doubt(err, now))
+	doubtful := state.denial.Doubt(err, now)
+	result, problem := classifyPatchResult(d, reply, err, doubtful)
 	p.metrics.writes.WithLabelValues(t.Kind.Name(), string(why), string(result)).Inc()
-	state.rejected = nil
 	switch result {
 	case resultConflict, resultError:
 		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
-		return state.retry.failed(problem, now), false
+		failure := state.retry.failed(problem, now)
+		failure.conflict = result == resultConflict
+		if doubtful {
+			failure.retry = now.Add(kube.ForbiddenGrace)
+		}
+		if failure.problem == nil && state.rejected != nil {
+			failure.problem = state.rejected.problem // A passing failure does not show that the rejection is over.
+		}
+		return failure, false
 	case resultRejected:
 		state.rejected = &rejectedWrite{setback: setback{problem: problem, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest, generation: t.Generation}
 		return state.rejected.setback, false
 	case resultSuccess:
 	}
 
-	state.patched = t.ResourceVersion
+	state.patched, state.rejected = versionOf(t), nil
 	state.ownership.cleared = state.ownership.cleared || len(t.Managers.Applied) > 0
 	if target.IsMetadataOnly(t.Kind) {
 		state.revision = &revision{generation: reply.GetGeneration(), content: d.plan.Result}

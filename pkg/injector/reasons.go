@@ -20,8 +20,10 @@ const (
 	StateOutOfDate = plan.StateOutOfDate
 	// StateRefused means that the target is left as it is until a person acts.
 	StateRefused = plan.StateRefused
-	// StatePending means that the source has not been read yet.
+	// StatePending means that the source has not been read yet, or cannot be read now.
 	StatePending State = "Pending"
+	// StateUnknown means that the caller of Inspect may not read the source.
+	StateUnknown State = "Unknown"
 )
 
 // ReasonInjected is the reason of the Normal Event for a change of a bundle.
@@ -33,6 +35,7 @@ const (
 	ReasonTargetUnsuitable                   = target.ReasonUnsuitable
 	ReasonNamespaceNotAllowed                = resolve.ReasonNamespaceNotAllowed
 	ReasonSourceCycle                        = resolve.ReasonSourceCycle
+	ReasonWithdrawalBlocked                  = plan.ReasonWithdrawalBlocked
 	ReasonWriteRejected       sources.Reason = "WriteRejected"
 	ReasonWriteFailed         sources.Reason = "WriteFailed"
 	ReasonWriteConflict       sources.Reason = "WriteConflict"
@@ -44,15 +47,17 @@ const (
 	ReasonPrivateKey                        = resolve.ReasonPrivateKey
 	ReasonBrokenBlock                       = resolve.ReasonBrokenBlock
 	ReasonInvalidRetention                  = resolve.ReasonInvalidRetention
+	ReasonRetiredLimit       sources.Reason = "RetiredCALimit"
 	ReasonCertManagerRunning sources.Reason = "CertManagerInjectorRunning"
 )
 
 // Reasons that only Inspect gives.
 const (
-	ReasonTargetNotFound   sources.Reason = "TargetNotFound"
-	ReasonNotAnnotated     sources.Reason = "NotAnnotated"
-	ReasonWritePending     sources.Reason = "WritePending"
-	ReasonServingUntrusted sources.Reason = "ServingCertificateUntrusted"
-	ReasonServingName      sources.Reason = "ServingCertificateNameMismatch"
-	ReasonSharedOwnership  sources.Reason = "SharedOwnership"
+	ReasonTargetNotFound       sources.Reason = "TargetNotFound"
+	ReasonNotAnnotated         sources.Reason = "NotAnnotated"
+	ReasonWritePending         sources.Reason = "WritePending"
+	ReasonServingUntrusted     sources.Reason = "ServingCertificateUntrusted"
+	ReasonServingName          sources.Reason = "ServingCertificateNameMismatch"
+	ReasonCertManagerOwnership sources.Reason = "CertManagerOwnership"
+	ReasonSharedOwnership      sources.Reason = "SharedOwnership"
 )

@@ -20,6 +20,9 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
+// cacheTimeout is how long the cache may keep a version that is known to be out of date.
+const cacheTimeout = 10 * time.Second
+
 // errCacheBehind ends a reconcile early. The watch event that is on its way will queue the target again.
 var errCacheBehind = errors.New("the cache has not seen the latest version yet")
 
@@ -33,6 +36,7 @@ type targetClient interface {
 // targetCache is the part of a watch.Cache that reconciling needs.
 type targetCache interface {
 	Get(key types.NamespacedName) *target.Target
+	Relist() bool
 }
 
 // reconciler brings the targets of one kind up to date.
@@ -60,6 +64,8 @@ type outcome struct {
 	written *plan.Change
 	// retrying is true after a failure that should pass by itself.
 	retrying bool
+	// conflict is true if a write showed that the cached target is out of date.
+	conflict bool
 	// next is when to reconcile again if nothing happens before, or zero.
 	next time.Time
 }
@@ -81,14 +87,18 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	switch {
 	case errors.Is(err, errCacheBehind):
 		state.retry = retryState{}
-		return reconcile.Result{RequeueAfter: r.resyncPeriod}, nil
+		r.awaitCache(ctx, state, cached)
+		return reconcile.Result{RequeueAfter: cacheTimeout}, nil
 	case errors.Is(err, watch.ErrPending):
 		result = outcome{state: StatePending}
 	case err != nil:
 		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
 		result = outcome{state: StatePending}.with(state.retry.failed(readFailure(err), r.clock.Now()))
 	default:
-		result = r.writer.write(ctx, state, decide(t, resolved, now))
+		result = r.writer.write(ctx, state, r.writer.decide(state, t, resolved, now))
+	}
+	if result.conflict {
+		r.awaitCache(ctx, state, cached)
 	}
 	if !result.retrying {
 		state.retry = retryState{}
@@ -97,6 +107,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	reminder := r.reporter.report(ctx, state, r.client().reference(cached), result)
 	next := plan.Earliest(result.next, reminder, now.Add(r.resyncPeriod))
 	return reconcile.Result{RequeueAfter: max(next.Sub(r.clock.Now()), time.Millisecond)}, nil
+}
+
+// awaitCache notes that a cached target is out of date, and lists the kind again if the watch does not put that right.
+func (r *reconciler) awaitCache(ctx context.Context, state *targetState, cached *target.Target) {
+	if state.stale != versionOf(cached) {
+		state.stale, state.staleSince = versionOf(cached), r.clock.Now()
+	} else if r.clock.Since(state.staleSince) >= cacheTimeout && r.cache.Relist() {
+		klog.FromContext(ctx).Info("The watch of targets has missed a change; listing them again")
+	}
 }
 
 // resolve returns the target with its content, and its CA from the watched sources.
@@ -116,7 +135,7 @@ func (r *reconciler) resolve(ctx context.Context, state *targetState, cached *ta
 
 // withContent completes a metadata-only target. That costs a read only if its generation is new.
 func (r *reconciler) withContent(ctx context.Context, state *targetState, t *target.Target) (*target.Target, error) {
-	if t.ResourceVersion == state.patched {
+	if versionOf(t) == state.patched {
 		return nil, errCacheBehind
 	}
 	if !target.IsMetadataOnly(t.Kind) {

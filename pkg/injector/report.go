@@ -2,7 +2,6 @@ package injector
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -37,13 +35,23 @@ type reporter struct {
 func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
 	warnings := slices.DeleteFunc(append([]*sources.Refusal{o.problem, state.repairs.warning(), state.ownership.warning()}, o.warnings...),
 		func(warning *sources.Refusal) bool { return warning == nil })
-	before := state.summary.Swap(summarize(o, warnings))
+	before, after := state.summary.Load(), summarize(o, warnings)
+	if before != nil && o.state == StatePending && o.retrying {
+		if o.problem == nil {
+			return time.Time{} // The last report stands until the failure has lasted.
+		}
+		after.caExpiry = before.caExpiry
+	}
+	state.summary.Store(after)
 
 	logger := klog.FromContext(ctx)
 	if o.written != nil && len(o.written.Edits) > 0 {
 		message := "Injected the CA from " + o.ca.Origin + describeChange(*o.written)
 		logger.Info(message, "reason", ReasonInjected)
 		r.events.Event(object, corev1.EventTypeNormal, string(ReasonInjected), message)
+		if warning := evictionWarning(*o.written); warning != nil {
+			r.warn(ctx, object, warning)
+		}
 	}
 	if !r.gate.active() || o.state == StatePending && !o.retrying {
 		return time.Time{}
@@ -57,10 +65,23 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 	}
 	due, next := state.announced.due(warnings, r.clock.Now())
 	for _, warning := range due {
-		logger.Error(nil, warning.Error(), "reason", warning.Reason)
-		r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.Error())
+		r.warn(ctx, object, warning)
 	}
 	return next
+}
+
+func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *sources.Refusal) {
+	klog.FromContext(ctx).Error(nil, warning.Error(), "reason", warning.Reason)
+	r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.Error())
+}
+
+// evictionWarning returns nil unless a change drops an unexpired CA for want of room.
+func evictionWarning(c plan.Change) *sources.Refusal {
+	if len(c.Evicted) == 0 {
+		return nil
+	}
+	return sources.Refuse(ReasonRetiredLimit, "A field keeps at most %d retired CAs, so %s leaves before its time", bundle.MaxRetired, plan.Describe(c.Evicted)).
+		WithFix("Check that no server still depends on it, and set a shorter retention or a CA that lasts longer")
 }
 
 // summary is how a target stood after its latest reconcile. The metrics and the readiness probe read it.
@@ -127,9 +148,5 @@ func describeSet(prefix string, set bundle.Set) string {
 	if len(set) == 0 {
 		return ""
 	}
-	names := make([]string, len(set))
-	for i, certificate := range set {
-		names[i] = fmt.Sprintf("%s (%.12s)", text.Clip(certificate.Subject, 60), certificate.Fingerprint)
-	}
-	return prefix + text.List(names)
+	return prefix + plan.Describe(set)
 }

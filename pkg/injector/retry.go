@@ -16,7 +16,6 @@ const reportAfter = 10 * time.Second
 type retryState struct {
 	since   time.Time
 	backoff wait.Backoff
-	denial  kube.Denial
 	// problem is the first failure after reportAfter. Later ones of its reason differ only in their wording.
 	problem *sources.Refusal
 }

@@ -7,7 +7,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -16,26 +20,36 @@ import (
 type sourceReader interface {
 	sources.Getter
 	Changed() time.Time
+	Confirmed(ref sources.Ref, since time.Time) bool
+	Live() sources.Getter
 	Sweep()
 	ReleaseAll()
 	Close()
 }
 
 // targetState is what a controller keeps between the reconciles of a target. Losing it, as on a restart,
-// never changes a bundle. Only the worker that has the target uses it, except for the atomic fields.
+// never removes a certificate. Only the worker that has the target uses it, except for the atomic fields.
 type targetState struct {
 	uid    types.UID
 	reader sourceReader
 	// revision is the content of a metadata-only target.
 	revision *revision
-	// patched is the resource version that the latest write replaced.
-	patched string
+	// patched is the cached version that the latest write replaced.
+	patched cachedVersion
+	// stale is a cached version that is known to be out of date, and staleSince is since when.
+	stale      cachedVersion
+	staleSince time.Time
 	// applied describes the inputs for which the target was last known to be up to date.
 	applied inputHash
+	// trust is what the target held then.
+	trust plan.Trust
+	// predecessor is the object that had the name before, until this one has been up to date.
+	predecessor *deletedTarget
 	// rejected is the latest write, if the API server rejected it.
 	rejected *rejectedWrite
 
 	retry     retryState
+	denial    kube.Denial
 	repairs   repairLimiter
 	ownership ownership
 	announced warningLog
@@ -45,24 +59,67 @@ type targetState struct {
 	started atomic.Pointer[time.Time]
 }
 
-// targetStates holds the state of each target of one kind.
-type targetStates struct {
-	newReader func(types.NamespacedName) sourceReader
-
-	mu     sync.RWMutex
-	states map[types.NamespacedName]*targetState
+// upToDate records that the target holds what a decision calls for.
+func (s *targetState) upToDate(d decision) {
+	s.applied, s.trust, s.predecessor = d.inputs(), d.plan.Trust, nil
 }
 
-// get returns the state of a target. An object made again under the same name starts afresh.
+// previousTrust returns what the target last held. A predecessor counts only if the source is still as it was then.
+func (s *targetState) previousTrust(resolved resolve.Result) plan.Trust {
+	if s.predecessor != nil && s.predecessor.applied.digest == digestOf(resolved) {
+		return s.predecessor.trust
+	}
+	return s.trust
+}
+
+// cachedVersion identifies one entry of the cache. After etcd is restored, a resource version alone can come round again.
+type cachedVersion struct {
+	resourceVersion string
+	seen            time.Time
+}
+
+func versionOf(t *target.Target) cachedVersion {
+	return cachedVersion{resourceVersion: t.ResourceVersion, seen: t.Seen}
+}
+
+// recreationWindow is how long a deleted target's retired CAs are kept for an object that is made in its place.
+const recreationWindow = 5 * time.Minute
+
+// deletedTarget is what is kept of a target that was deleted during a rotation. Some tools replace an object in that way.
+type deletedTarget struct {
+	applied inputHash
+	trust   plan.Trust
+	deleted time.Time
+}
+
+// targetStates holds the state of each target of one kind.
+type targetStates struct {
+	clock     clock.PassiveClock
+	newReader func(types.NamespacedName) sourceReader
+
+	mu      sync.RWMutex
+	states  map[types.NamespacedName]*targetState
+	deleted map[types.NamespacedName]deletedTarget
+}
+
+// get returns the state of a target. An object made again under the same name starts afresh, but for its predecessor.
 func (s *targetStates) get(t *target.Target) *targetState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.states[t.Key]
-	if state == nil {
+	switch {
+	case state == nil:
 		state = &targetState{uid: t.UID, reader: s.newReader(t.Key)}
-	} else if state.uid != t.UID {
+	case state.uid != t.UID:
+		s.bury(t.Key, state)
 		state = &targetState{uid: t.UID, reader: state.reader}
+	default:
+		return state
 	}
+	if predecessor, ok := s.deleted[t.Key]; ok && s.clock.Since(predecessor.deleted) < recreationWindow {
+		state.predecessor = &predecessor
+	}
+	delete(s.deleted, t.Key)
 	if s.states == nil {
 		s.states = map[types.NamespacedName]*targetState{}
 	}
@@ -70,11 +127,26 @@ func (s *targetStates) get(t *target.Target) *targetState {
 	return state
 }
 
+// bury keeps a deleted target's retired CAs, if it has any. The lock must be held.
+func (s *targetStates) bury(key types.NamespacedName, state *targetState) {
+	maps.DeleteFunc(s.deleted, func(_ types.NamespacedName, d deletedTarget) bool {
+		return s.clock.Since(d.deleted) >= recreationWindow
+	})
+	if len(state.trust.Retired) == 0 {
+		return
+	}
+	if s.deleted == nil {
+		s.deleted = map[types.NamespacedName]deletedTarget{}
+	}
+	s.deleted[key] = deletedTarget{applied: state.applied, trust: state.trust, deleted: s.clock.Now()}
+}
+
 func (s *targetStates) forget(key types.NamespacedName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if state := s.states[key]; state != nil {
 		state.reader.Close()
+		s.bury(key, state)
 		delete(s.states, key)
 	}
 }

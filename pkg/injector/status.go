@@ -1,6 +1,7 @@
 package injector
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ type Status struct {
 	Reference string `json:"reference,omitempty"`
 
 	State State `json:"state"`
-	// Problem is set if the target is refused or out of date.
+	// Problem is set if the target is not injected.
 	Problem *sources.Refusal `json:"problem,omitempty"`
 	// Warnings are the daemon's, and Notes are found only by Inspect. Neither stops an injection.
 	Warnings []*sources.Refusal `json:"warnings,omitempty"`
@@ -73,7 +74,10 @@ func newStatus(d decision) Status {
 			status.Reference = selected.Request.Value
 		}
 	}
-	if d.plan.State == StateOutOfDate {
+	if warning := evictionWarning(d.plan.Change); warning != nil {
+		status.Warnings = append(slices.Clip(status.Warnings), warning)
+	}
+	if d.plan.State == StateOutOfDate && d.plan.Problem == nil {
 		cause := "The target is not up to date with " + ca.Origin
 		if d.plan.RemovesOtherPEM {
 			cause += ", and holds PEM that is not a certificate"
@@ -87,7 +91,7 @@ func newStatus(d decision) Status {
 func (d decision) statuses(set bundle.Set) []CertificateStatus {
 	ca := d.resolved.CA
 	var retirements bundle.Retirements
-	if d.plan.Problem == nil {
+	if d.plan.State != StateRefused {
 		retirements = plan.RetirementsOf(d.target)
 	}
 	var statuses []CertificateStatus

@@ -10,25 +10,34 @@ import (
 
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
-	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // idleBeforeRelease is the pause in CA writes that a release of field ownership waits for.
 // It also gives cert-manager's injector, if it is running, time to write and so be noticed.
 const idleBeforeRelease = 500 * time.Millisecond
 
+// maxSourceAge is how long news of a source counts as current.
+const maxSourceAge = 30 * time.Second
+
 // writer carries out the plans for the targets of one kind.
 type writer struct {
 	patcher  *patcher
 	resolver *resolve.Resolver
-	// live reads sources from the API server.
-	live    sources.Getter
-	gate    *leaderGate
-	tracker *writeTracker
-	metrics *writeMetrics
-	clock   clock.PassiveClock
+	gate     *leaderGate
+	tracker  *writeTracker
+	metrics  *writeMetrics
+	clock    clock.PassiveClock
 	// releaseOwn is true if the injector gives up its own field ownership after a write.
 	releaseOwn bool
+	// yieldToAppliers is true if it does so only where plan.ReleaseAnnotation says to.
+	yieldToAppliers bool
+}
+
+// decide plans with what is remembered of the target.
+func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.Result, now time.Time) decision {
+	resolved.Policy.Previous, resolved.Policy.YieldToAppliers = state.previousTrust(resolved), w.yieldToAppliers
+	return decide(t, resolved, now)
 }
 
 // write sends the patch that a decision calls for, if it calls for one and one may be sent now.
@@ -42,7 +51,7 @@ func (w *writer) write(ctx context.Context, state *targetState, d decision) outc
 	case d.plan.Needed():
 		result = w.inject(ctx, state, d)
 	default:
-		state.applied = d.inputs()
+		state.upToDate(d)
 		result = result.with(w.release(ctx, state, d))
 	}
 	result.next = plan.Earliest(result.next, state.repairs.resetsAt(), state.ownership.rivalUntil)
@@ -64,8 +73,15 @@ func (w *writer) inject(ctx context.Context, state *targetState, d decision) out
 		}
 	}
 	var unconfirmed setback
-	if d.plan.Withdraws(d.now) {
-		if d, unconfirmed = w.confirm(ctx, state, d); !d.plan.Needed() {
+	if current := isCurrent(state.reader, d); d.plan.Withdraws(d.now) || len(d.plan.Added) > 0 && !current {
+		d, unconfirmed = w.confirm(ctx, state, d)
+		if unconfirmed.transient && !current {
+			return d.outcome().with(unconfirmed)
+		}
+		if !d.plan.Needed() {
+			if d.plan.State == StateInjected {
+				state.upToDate(d)
+			}
 			return d.outcome().with(unconfirmed)
 		}
 	}
@@ -86,21 +102,31 @@ func (w *writer) inject(ctx context.Context, state *targetState, d decision) out
 		// A polled source has no time of arrival, so its delay counts from when it was read.
 		w.metrics.delay.Observe(w.clock.Since(plan.Earliest(state.reader.Changed(), d.now)).Seconds())
 	}
-	state.applied = d.inputs()
-	result.state, result.written = StateInjected, &d.plan.Change
+	state.upToDate(d)
+	result.written = &d.plan.Change
+	if len(d.plan.Overdue) == 0 {
+		result.state = StateInjected
+	}
 	return result
 }
 
-// confirm decides again from a live read. The patch's guard covers the target but not
-// the source, and trust must not be withdrawn on the word of a watch that may be stale.
+// isCurrent reports whether a decision's source is known to be as the watch has it: it has been heard of lately,
+// and since the target last changed. A rotation is so, because it is the source's own event that prompts the write.
+func isCurrent(reader sourceReader, d decision) bool {
+	holder := d.resolved.CA.Holder
+	return holder == nil || reader.Confirmed(holder.Ref, d.target.Seen) && reader.Confirmed(holder.Ref, d.now.Add(-maxSourceAge))
+}
+
+// confirm decides again from a live read. The patch's guard covers the target but not the source, so on the word
+// of a stale watch, a write could withdraw a CA that is in use or bring back one that was revoked.
 func (w *writer) confirm(ctx context.Context, state *targetState, d decision) (decision, setback) {
-	resolved, err := w.resolver.Resolve(ctx, w.live, d.target, d.now)
+	resolved, err := w.resolver.Resolve(ctx, state.reader.Live(), d.target, d.now)
 	if err != nil {
 		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
 		d.resolved.Policy.AddOnly = true
 		return decide(d.target, d.resolved, d.now), state.retry.failed(readFailure(err), w.clock.Now())
 	}
-	live := decide(d.target, resolved, d.now)
+	live := w.decide(state, d.target, resolved, d.now)
 	if live.inputs().digest != d.inputs().digest {
 		return live, setback{retry: d.now.Add(resolve.RecheckPeriod)} // Until the watch catches up, it will not queue the target.
 	}
@@ -110,10 +136,12 @@ func (w *writer) confirm(ctx context.Context, state *targetState, d decision) (d
 // release removes the managedFields entries that would obstruct the target's owner.
 func (w *writer) release(ctx context.Context, state *targetState, d decision) setback {
 	o, unwanted := &state.ownership, d.target.Managers.Applied
-	if w.releaseOwn {
+	// An applier may be about to apply again, so this release waits for nothing.
+	urgent := w.yieldToAppliers && d.target.Annotations[plan.ReleaseAnnotation] == "true" && !d.target.Managers.ArgoCD && len(d.target.Managers.Updated) > 0
+	if w.releaseOwn || urgent {
 		unwanted = slices.Concat(unwanted, d.target.Managers.Updated)
 	}
-	if len(unwanted) == 0 || !w.gate.active() || state.repairs.limiting {
+	if len(unwanted) == 0 || !w.gate.active() || state.repairs.limiting && !urgent {
 		o.due = time.Time{}
 		return setback{}
 	}
@@ -127,7 +155,7 @@ func (w *writer) release(ctx context.Context, state *targetState, d decision) se
 	if o.due.IsZero() {
 		o.due = d.now
 	}
-	if wait := w.tracker.untilIdle(idleBeforeRelease, o.due); wait > 0 {
+	if wait := w.tracker.untilIdle(idleBeforeRelease, o.due); wait > 0 && !urgent {
 		return setback{retry: d.now.Add(wait)}
 	}
 

@@ -16,7 +16,7 @@ const trustBundleKey = "trustBundle"
 var clusterTrustBundles = &Resource{
 	GroupResource: schema.GroupResource{Group: "certificates.k8s.io", Resource: "clustertrustbundles"},
 	Kind:          "ClusterTrustBundle",
-	Versions:      []string{"v1", "v1beta1"},
+	Versions:      []string{"v1", "v1beta1", "v1alpha1"},
 	Reduce: func(trustBundle *unstructured.Unstructured) Object {
 		data, _, _ := unstructured.NestedString(trustBundle.Object, "spec", trustBundleKey)
 		return Object{
