@@ -86,7 +86,7 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 
 func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 	env, err := d.commonFlags.resolve(flags)
-	election, electionErr := d.election.resolve(env.namespace)
+	election, electionErr := d.election.resolve(flags, env.namespace)
 	config := daemon.Config{REST: env.config, Injector: env.options, Election: election}
 	serversErr := d.servers.resolve(&config)
 

@@ -26,8 +26,11 @@ func (e *electionFlags) addTo(flags *pflag.FlagSet) {
 	flags.DurationVar(&e.RetryPeriod, "leader-election-retry-period", 2*time.Second, "The time between attempts to take or renew the lease.")
 }
 
+// certManagerTimings are the defaults of cert-manager's injector.
+var certManagerTimings = daemon.Election{LeaseDuration: 60 * time.Second, RenewDeadline: 40 * time.Second, RetryPeriod: 15 * time.Second}
+
 // resolve returns nil if there is to be no election.
-func (e *electionFlags) resolve(ownNamespace string) (*daemon.Election, error) {
+func (e *electionFlags) resolve(flags *pflag.FlagSet, ownNamespace string) (*daemon.Election, error) {
 	if !e.enabled {
 		return nil, nil
 	}
@@ -39,13 +42,33 @@ func (e *electionFlags) resolve(ownNamespace string) (*daemon.Election, error) {
 		errs = append(errs, errors.Errorf("--leader-election-id: %q is not a valid name for a lease", e.Name))
 	}
 
-	errs = append(errs, positive("leader-election-retry-period", e.RetryPeriod))
-	if float64(e.RenewDeadline) <= leaderelection.JitterFactor*float64(e.RetryPeriod) {
+	// Timings that clash with our defaults may have been chosen beside cert-manager's.
+	if err := checkTimings(election); err != nil {
+		for flag, timing := range map[string]struct{ value, fallback *time.Duration }{
+			"leader-election-lease-duration": {&election.LeaseDuration, &certManagerTimings.LeaseDuration},
+			"leader-election-renew-deadline": {&election.RenewDeadline, &certManagerTimings.RenewDeadline},
+			"leader-election-retry-period":   {&election.RetryPeriod, &certManagerTimings.RetryPeriod},
+		} {
+			if !flags.Changed(flag) {
+				*timing.value = *timing.fallback
+			}
+		}
+		if checkTimings(election) != nil {
+			errs = append(errs, err)
+		}
+	}
+	// A lease records whole seconds, and must not seem shorter to a standby than it is.
+	election.LeaseDuration = (election.LeaseDuration + time.Second - 1).Truncate(time.Second)
+	return &election, aggregate(errs...)
+}
+
+func checkTimings(e daemon.Election) error {
+	errs := []error{positive("leader-election-retry-period", e.RetryPeriod)}
+	if e.RenewDeadline <= time.Duration(leaderelection.JitterFactor*float64(e.RetryPeriod)) {
 		errs = append(errs, errors.Errorf("--leader-election-renew-deadline (%s) must be more than %v times --leader-election-retry-period (%s)", e.RenewDeadline, leaderelection.JitterFactor, e.RetryPeriod))
 	}
-	// A lease records its duration in whole seconds.
-	if e.LeaseDuration.Truncate(time.Second) <= e.RenewDeadline {
-		errs = append(errs, errors.Errorf("--leader-election-lease-duration (%s), in whole seconds, must be more than --leader-election-renew-deadline (%s)", e.LeaseDuration, e.RenewDeadline))
+	if e.LeaseDuration <= e.RenewDeadline {
+		errs = append(errs, errors.Errorf("--leader-election-lease-duration (%s) must be more than --leader-election-renew-deadline (%s)", e.LeaseDuration, e.RenewDeadline))
 	}
-	return &election, aggregate(errs...)
+	return aggregate(errs...)
 }

@@ -36,6 +36,15 @@ func newReport(statuses []injector.Status) report {
 	}
 }
 
+func (r report) count(state injector.State) (n int) {
+	for _, s := range r.Targets {
+		if s.State == state {
+			n++
+		}
+	}
+	return n
+}
+
 func (r report) progress() string {
 	done := slices.DeleteFunc(slices.Clone(r.Targets), func(s injector.Status) bool { return !s.OK() })
 	return fmt.Sprintf("%d of %s injected", len(done), text.Count(len(r.Targets), "target"))
@@ -137,6 +146,9 @@ func details(s injector.Status) []string {
 		}
 	}
 	explain("Problem", s.Problem)
+	if s.State == injector.StateUnknown {
+		list("Holds", s.Certificates)
+	}
 	list("Would add", s.Add)
 	list("Would drop", s.Drop)
 	explain("Warning", s.Warnings...)

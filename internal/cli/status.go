@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	cliflag "k8s.io/component-base/cli/flag"
 
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -93,6 +94,9 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if s.wait {
 		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
+	}
+	if unknown := result.count(injector.StateUnknown); unknown > 0 {
+		return errors.Errorf("you may not read the source of %s", text.Count(unknown, "target"))
 	}
 	return errReported
 }

@@ -82,7 +82,9 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 		if ready.lease, err = newLease(config.REST, *config.Election); err != nil {
 			return nil, err
 		}
-		lead = func(ctx context.Context) error { return config.Election.run(ctx, ready.lease, core.Lead) }
+		lead = func(ctx context.Context) error {
+			return config.Election.run(ctx, ready.lease, func(term context.Context) { core.LeadWhile(term, ready.lease.held) })
+		}
 	}
 
 	servers, err := listen(ctx, config, probes(core.Healthy, ready.check))

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
 )
@@ -25,12 +26,17 @@ const maxLeaseTimeout = 5 * time.Second
 type lease struct {
 	resourcelock.Interface
 	logger klog.Logger
+	clock  clock.PassiveClock
+	// renewDeadline is how long a renewal entitles this replica to write.
+	renewDeadline time.Duration
 
 	mu            sync.Mutex
 	record        resourcelock.LeaderElectionRecord
 	renewed       bool // the holder has been seen to renew, whatever its clock says
 	reads, writes attempts
 	usurped       func()
+	// heldUntil counts from when the latest successful renewal was sent.
+	heldUntil time.Time
 }
 
 // attempts is how one sort of request has been faring.
@@ -51,7 +57,7 @@ func newLease(config *rest.Config, election Election) (*lease, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
 	}
-	return &lease{Interface: &resourcelock.LeaseLock{
+	return &lease{clock: clock.RealClock{}, renewDeadline: election.RenewDeadline, Interface: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
 		Client:     client,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
@@ -74,28 +80,56 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 }
 
 func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.wrote(ctx, record, l.Interface.Create(ctx, record))
+	return l.write(ctx, record, l.Interface.Create)
 }
 
 func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.wrote(ctx, record, l.Interface.Update(ctx, record))
+	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l *lease) wrote(ctx context.Context, record resourcelock.LeaderElectionRecord, err error) error {
+func (l *lease) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	sent := l.clock.Now()
+	err := send(ctx, record)
 	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) { // Losing a race is no failure.
 		l.note(ctx, &l.writes, err)
 	}
 	if err == nil {
 		l.observe(record)
+		l.extend(sent)
 	}
 	return err
+}
+
+// extend takes note of a renewal. One that comes too late ends the term instead: the process may have been
+// paused, so that what its watches deliver next is old. The next campaign wins at once, and starts afresh.
+func (l *lease) extend(sent time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.usurped != nil && l.lapsed() {
+		l.usurped()
+		return
+	}
+	l.heldUntil = sent.Add(l.renewDeadline)
+}
+
+// held reports whether this replica may write.
+func (l *lease) held() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.lapsed()
+}
+
+// lapsed asks the wall clock too, because the monotonic one stands still while a machine is suspended.
+func (l *lease) lapsed() bool {
+	now := l.clock.Now()
+	return !now.Before(l.heldUntil) || !now.Round(0).Before(l.heldUntil)
 }
 
 // note logs a failure when it begins or changes.
 func (l *lease) note(ctx context.Context, a *attempts, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if errors.Is(ctx.Err(), context.Canceled) || a.denial.Doubt(err, time.Now()) {
+	if errors.Is(ctx.Err(), context.Canceled) || a.denial.Doubt(err, l.clock.Now()) {
 		return
 	}
 	if err != nil && (a.err == nil || apierrors.ReasonForError(err) != apierrors.ReasonForError(a.err)) {
@@ -132,7 +166,7 @@ func (l *lease) observe(record resourcelock.LeaderElectionRecord) {
 	}
 }
 
-// onUsurped sets what to call when the lease is seen to have another holder.
+// onUsurped sets what to call when the lease is seen to have another holder, or to have lapsed.
 func (l *lease) onUsurped(usurped func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
