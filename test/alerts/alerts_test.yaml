@@ -39,7 +39,7 @@ tests:
               summary: cainjector cannot watch the kind apiservice.
               description: The kind is forbidden or not served. The injector's log says which.
 
-  - name: a target that is not injected alerts once, with the leader's reason
+  - name: a target that is not injected alerts once
     interval: 1m
     input_series:
       - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="a"}', values: 1x20}
@@ -57,10 +57,33 @@ tests:
       - eval_time: 11m
         alertname: CainjectorTargetNotInjected
         exp_alerts:
-          - exp_labels: {severity: warning, kind: configmaps, target_namespace: team, target: trust, reason: WriteRejected}
+          - exp_labels: {severity: warning, kind: configmaps, target_namespace: team, target: trust}
             exp_annotations:
               summary: configmaps team/trust is not injected.
               description: Run cainjector status, or read the target's Events, for the cause and the fix.
+
+  - name: the wait survives a change of reason, and a new leader after a gap
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="a"}', values: 1x5 stale}
+      - {series: 'cainjector_leader{namespace="cainjector", job="cainjector", instance="b"}', values: _x7 1x20}
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="t", state="OutOfDate", reason="WriteFailed"}'
+        values: 1x2 stale
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="t", state="OutOfDate", reason="WriteRejected"}'
+        values: _x3 1x2 stale
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="b", kind="apiservice", target="t", state="OutOfDate", reason="WriteRejected"}'
+        values: _x7 1x5 stale
+      - series: 'cainjector_target_status{namespace="cainjector", job="cainjector", instance="b", kind="apiservice", target="t", state="Injected"}'
+        values: _x13 1x5
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: CainjectorTargetNotInjected
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: apiservice, target: t}
+            exp_annotations:
+              summary: apiservice t is not injected.
+              description: Run cainjector status, or read the target's Events, for the cause and the fix.
+      - {eval_time: 13m, alertname: CainjectorTargetNotInjected}
 
   - name: a CA alerts from seven days before its expiry until it is renewed
     interval: 1m

@@ -1,7 +1,6 @@
 {{- with .Values.metrics.prometheusRule }}
 {{- if .enabled }}
 {{- $ours := .matchers | default (printf "namespace=%q, job=%q" $.Release.Namespace (include "cainjector.fullname" $)) }}
-{{- /* Only the leader knows why a write fails, and a standby's series would repeat each alert. */}}
 {{- $leading := printf "and on (instance) cainjector_leader{%s} == 1" $ours }}
 {{- $target := "{{ $labels.kind }} {{ with $labels.target_namespace }}{{ . }}/{{ end }}{{ $labels.target }}" }}
 apiVersion: monitoring.coreos.com/v1
@@ -30,8 +29,9 @@ spec:
             summary: {{ "cainjector cannot watch the kind {{ $labels.kind }}." | quote }}
             description: The kind is forbidden or not served. The injector's log says which.
 
+        {{- /* Neither a change of reason nor a gap between two leaders may restart the wait. Only the leader's word ends it. */}}
         - alert: CainjectorTargetNotInjected
-          expr: {{ printf `max by (kind, target_namespace, target, reason) (cainjector_target_status{%s, state!~"Injected|NothingToInject"} %s)` $ours $leading | toJson }}
+          expr: {{ printf `max by (kind, target_namespace, target) (max_over_time(cainjector_target_status{%s, state!~"Injected|NothingToInject"}[3m])) unless on (kind, target_namespace, target) (cainjector_target_status{%s, state=~"Injected|NothingToInject"} %s)` $ours $ours $leading | toJson }}
           for: 10m
           labels: {severity: warning}
           annotations:
