@@ -28,7 +28,7 @@ func length(short, long int) int {
 func TestSoakRotation(t *testing.T) {
 	s := newSuite(t, nil)
 	launch := func() *daemon {
-		return s.launch(s.user(cluster.Almighty), "--leader-election-lease-duration=4s", "--leader-election-renew-deadline=3s", "--leader-election-retry-period=500ms")
+		return s.launch(s.user(cluster.Almighty), quickElection...)
 	}
 	replicas := []*daemon{s.ready(launch()), s.ready(launch())}
 

@@ -81,6 +81,11 @@ func (p *Process) Stop() error {
 	return nil
 }
 
+// Signal sends a signal, such as SIGSTOP.
+func (p *Process) Signal(signal syscall.Signal) error {
+	return errors.WithStack(p.cmd.Process.Signal(signal))
+}
+
 // Kill sends SIGKILL and waits.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // It fails only if the process is gone.
