@@ -37,7 +37,7 @@ type Change struct {
 func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Change {
 	current := ca.Certificates.Unexpired(now)
 	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields)}, Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
-	due := bundle.Policy{Retention: policy.Retention, Retirements: policy.Previous.retirementsWith(t)}
+	due := bundle.Policy{Retention: policy.Retention, Unused: policy.Unused, Retirements: policy.Previous.retirementsWith(t)}
 	allowed := due
 	allowed.Hold = policy.AddOnly || ca.Broken > 0 // A block that cannot be read may be a certificate that is still in use.
 	restorable := policy.Previous.restorable(t, current, now)
@@ -71,7 +71,7 @@ func (c *Change) setField(index int, certificates bundle.Set) {
 		return
 	}
 	c.Added, c.Dropped, c.RemovesOtherPEM = c.Added.Union(added), c.Dropped.Union(dropped), c.RemovesOtherPEM || !f.Clean
-	f.Certificates, f.Clean = certificates, true
+	f.Certificates, f.Clean, f.Empty = certificates, true, false
 	c.Edits = append(c.Edits, *f)
 }
 

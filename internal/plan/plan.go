@@ -3,11 +3,9 @@
 package plan
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -39,6 +37,8 @@ type Source struct {
 // Policy says what becomes of the certificates that a target holds and its source does not.
 type Policy struct {
 	Retention bundle.Retention
+	// Unused lists the retired CAs that every server has been seen to do without.
+	Unused bundle.Set
 	// AddOnly removes nothing. It is for a source that could not be confirmed.
 	AddOnly bool
 	// Previous is what the target trusted when it was last up to date, if that is known.
@@ -76,17 +76,8 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 		p.State = StateOutOfDate
 	}
 	if len(p.Overdue) > 0 && source.CA.Broken > 0 {
-		p.Problem = sources.Refuse(ReasonWithdrawalBlocked, "The retention of %s is over, but nothing is removed while a block in %s cannot be read", Describe(p.Overdue), source.CA.Origin).
+		p.Problem = sources.Refuse(ReasonWithdrawalBlocked, "The retention of %s is over, but nothing is removed while a block in %s cannot be read", p.Overdue.Describe(), source.CA.Origin).
 			WithFix("Repair or remove that block")
 	}
 	return p
-}
-
-// Describe names the first few certificates of a set, and counts the rest.
-func Describe(set bundle.Set) string {
-	names := make([]string, len(set))
-	for i, certificate := range set {
-		names[i] = fmt.Sprintf("%s (%.12s)", text.Clip(certificate.Subject, 60), certificate.Fingerprint)
-	}
-	return text.List(names)
 }

@@ -1,9 +1,7 @@
 package target
 
 import (
-	"net/url"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"bytes"
 
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -25,8 +23,15 @@ type Field struct {
 	Certificates  bundle.Set
 	// Clean is false if the field holds a PEM block that is not a certificate.
 	Clean bool
-	// Host is the name of the server that the field authenticates, if that is known.
-	Host string
+	// Empty is true if the field holds nothing, so that the API server uses its system's roots.
+	Empty bool
+
+	// Server is what the field authenticates.
+	Server Server
+	// FailsOpen is true for a webhook with failurePolicy: Ignore.
+	FailsOpen bool
+	// SkipsVerification is true for an APIService with insecureSkipTLSVerify.
+	SkipsVerification bool
 }
 
 // ContentOf finds the CA fields of an object.
@@ -37,17 +42,21 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 	}
 	var last string // A configuration's entries nearly always hold the same bundle, so they share one parse.
 	for _, path := range kind.paths {
-		for _, place := range path.find(object, "") {
+		for _, place := range path.find(object) {
 			value, isText := place.value.(string)
 			if !isText && place.value != nil {
 				c.Unsuitable = sources.Refuse(ReasonUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds", place.pointer).
 					WithFix("Correct the kind's fields in --extra-kinds")
 			}
-			f := Field{Pointer: place.pointer, ParentMissing: place.parent == nil, Host: hostOf(place.parent)}
+			f := Field{Pointer: place.pointer, ParentMissing: place.parent == nil, Server: serverOf(place.parent)}
+			f.FailsOpen, f.SkipsVerification = place.grandparent["failurePolicy"] == "Ignore", place.parent["insecureSkipTLSVerify"] == true
 			if n := len(c.Fields); n > 0 && value == last {
-				f.Certificates, f.Clean = c.Fields[n-1].Certificates, c.Fields[n-1].Clean
+				f.Certificates, f.Clean, f.Empty = c.Fields[n-1].Certificates, c.Fields[n-1].Clean, c.Fields[n-1].Empty
 			} else {
-				f.Certificates, f.Clean = bundle.ParseField(kind.encoding.decode(value))
+				data := kind.encoding.decode(value)
+				f.Certificates, f.Clean = bundle.ParseField(data)
+				// Only for conversion does the API server take white space for nothing.
+				f.Empty = value == "" || kind.name == KindCustomResourceDefinition && len(data) > 0 && len(bytes.TrimSpace(data)) == 0
 			}
 			c.Fields, last = append(c.Fields, f), value
 		}
@@ -62,18 +71,4 @@ func (c Content) Certificates() bundle.Set {
 		all = all.Union(f.Certificates)
 	}
 	return all
-}
-
-// hostOf returns the name that a client configuration verifies, from its service or its URL.
-func hostOf(config map[string]any) string {
-	name, _, _ := unstructured.NestedString(config, "service", "name")
-	namespace, _, _ := unstructured.NestedString(config, "service", "namespace")
-	if name != "" && namespace != "" {
-		return name + "." + namespace + ".svc"
-	}
-	address, _, _ := unstructured.NestedString(config, "url")
-	if parsed, err := url.Parse(address); err == nil {
-		return parsed.Hostname()
-	}
-	return ""
 }

@@ -53,7 +53,7 @@ func TestPathsFindOnlyExistingParents(t *testing.T) {
 			t.Fatal(err)
 		}
 		var pointers []string
-		for _, place := range path.find(object, "") {
+		for _, place := range path.find(object) {
 			pointers = append(pointers, place.pointer)
 		}
 		if got := strings.Join(pointers, " "); got != want {

@@ -57,20 +57,26 @@ type place struct {
 	pointer string
 	// parent holds the field. It is nil if it has to be created.
 	parent map[string]any
-	value  any
+	// grandparent holds the parent: for a webhook, it is the entry.
+	grandparent map[string]any
+	value       any
 }
 
 // find returns the places at which the path's parent exists.
-func (p fieldPath) find(object map[string]any, pointer string) []place {
+func (p fieldPath) find(object map[string]any) []place {
+	return p.descend(object, nil, "")
+}
+
+func (p fieldPath) descend(object, above map[string]any, pointer string) []place {
 	step, rest := p[0], p[1:]
 	value := object[step.key]
 	pointer += Pointer(step.key)
 	if len(rest) == 0 {
-		return []place{{pointer: pointer, parent: object, value: value}}
+		return []place{{pointer: pointer, parent: object, grandparent: above, value: value}}
 	}
 	if !step.each {
 		if child, ok := value.(map[string]any); ok || step.create {
-			return rest.find(child, pointer)
+			return rest.descend(child, object, pointer)
 		}
 		return nil
 	}
@@ -79,7 +85,7 @@ func (p fieldPath) find(object map[string]any, pointer string) []place {
 	elements, _ := value.([]any)
 	for i, element := range elements {
 		if child, ok := element.(map[string]any); ok {
-			places = append(places, rest.find(child, pointer+Pointer(strconv.Itoa(i)))...)
+			places = append(places, rest.descend(child, object, pointer+Pointer(strconv.Itoa(i)))...)
 		}
 	}
 	return places

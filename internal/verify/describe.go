@@ -3,8 +3,13 @@ package verify
 import (
 	"cmp"
 	"crypto/x509/pkix"
+	"fmt"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -22,4 +27,44 @@ func describeError(err error) string {
 // FormatTime returns a time as messages give it.
 func FormatTime(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
+}
+
+// String names an endpoint as the subject of a sentence.
+func (e Endpoint) String() string {
+	if e.Pod.Name == "" {
+		return "The server at " + text.Printable(e.Address)
+	}
+	return fmt.Sprintf("Pod %s at %s", text.Printable(e.Pod.String()), e.Address)
+}
+
+// presents begins a sentence on what an endpoint presented.
+func (e Endpoint) presents() string {
+	leaf := e.Chain[0]
+	return fmt.Sprintf("%s presents a certificate (%s, issued by %s, valid until %s)", e, nameOf(leaf.Subject), nameOf(leaf.Issuer), FormatTime(leaf.NotAfter))
+}
+
+// restartAdvice is the fix for an endpoint that has not loaded its Secret's certificate.
+func (e Endpoint) restartAdvice() string {
+	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
+		return "Restart the server, so that it loads that certificate"
+	}
+	return fmt.Sprintf("Restart it with `kubectl delete pod -n %s %s`, or all replicas with `kubectl rollout restart`", e.Pod.Namespace, e.Pod.Name)
+}
+
+// consequence says what becomes of requests when calls through some of a target's fields fail.
+func consequence(kind *target.Kind, fields []target.Field) string {
+	const refused, skipped = "requests are refused (failurePolicy: Fail)", "the webhook is skipped in silence (failurePolicy: Ignore)"
+	open := slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen })
+	closed := slices.ContainsFunc(fields, func(f target.Field) bool { return !f.FailsOpen })
+	switch {
+	case kind.Name() == target.KindAPIService:
+		return "requests to the aggregated API fail"
+	case kind.Name() == target.KindCustomResourceDefinition:
+		return "requests that need a conversion fail"
+	case open && closed:
+		return refused + ", or " + skipped
+	case open:
+		return skipped
+	}
+	return refused
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -58,6 +59,23 @@ func Judge(chain Chain, roots bundle.Set, host string, now time.Time) Verdict {
 	return verdict
 }
 
+// judgeField verifies a chain as the API server does with a field's present content.
+func judgeField(chain Chain, f target.Field, now time.Time) Verdict {
+	switch {
+	case f.SkipsVerification:
+		return Verdict{}
+	case !f.Empty:
+		return Judge(chain, f.Certificates, f.Server.Host(), now)
+	}
+	// The API server's system roots cannot be seen from here, so this machine's stand in for them.
+	verdict := judge(chain, nil, chain[1:], f.Server.Host(), now)
+	if verdict.Fault != nil && verdict.Fault.Reason == ReasonUntrusted {
+		verdict.Fault = sources.Refuse(ReasonUntrusted, "is from no public CA, and the bundle is empty. The API server then uses its system's roots, which cannot be seen from here").
+			WithFix("Inject the CA that issued it")
+	}
+	return verdict
+}
+
 // named returns the roots that have the name of a certificate in the chain, or of its issuer.
 func (c Chain) named(roots bundle.Set) (found bundle.Set) {
 	names := sets.New(c[0].Subject.String())
@@ -72,7 +90,7 @@ func (c Chain) named(roots bundle.Set) (found bundle.Set) {
 	return found
 }
 
-// judge verifies against a pool. candidates are the certificates that may have issued one in the chain, the trusted ones first.
+// judge verifies against a pool, or the system's if that is nil. candidates are the certificates that may have issued one in the chain, the trusted ones first.
 func judge(chain Chain, roots *x509.CertPool, candidates []*x509.Certificate, host string, now time.Time) Verdict {
 	options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: now}
 	for _, certificate := range chain[1:] {
@@ -96,7 +114,7 @@ func judge(chain Chain, roots *x509.CertPool, candidates []*x509.Certificate, ho
 	if fault := issuerFault(chain[0], candidates, now); fault != nil {
 		return Verdict{Fault: fault}
 	}
-	if errors.As(err, new(x509.UnknownAuthorityError)) {
+	if errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.SystemRootsError)) {
 		return Verdict{Fault: sources.Refuse(ReasonUntrusted, "does not chain to the bundle (x509: certificate signed by unknown authority)").
 			WithFix("Issue it again from a CA in the bundle, or have the server send the missing intermediates")}
 	}

@@ -3,6 +3,25 @@ package verify
 
 import "github.com/cainjector/cainjector/pkg/sources"
 
+// The reasons for which a server presents no chain.
+const (
+	ReasonServiceNotFound sources.Reason = "ServiceNotFound"
+	ReasonPortNotFound    sources.Reason = "ServicePortNotFound"
+	ReasonHeadless        sources.Reason = "ServiceHeadless"
+	ReasonNoEndpoints     sources.Reason = "NoEndpoints"
+	ReasonUnreachable     sources.Reason = "ServerUnreachable"
+	ReasonHandshakeFailed sources.Reason = "ServerHandshakeFailed"
+	// ReasonNotChecked says nothing about the server: the check itself could not be made.
+	ReasonNotChecked sources.Reason = "ServerNotChecked"
+)
+
+// The reasons of remarks on a server that passes.
+const (
+	ReasonStale       sources.Reason = "ServerCertificateStale"
+	ReasonSystemRoots sources.Reason = "SystemRoots"
+	ReasonCAInUse     sources.Reason = "RetiredCAInUse"
+)
+
 // The faults of a certificate chain.
 const (
 	ReasonUntrusted     sources.Reason = "ServerUntrusted"

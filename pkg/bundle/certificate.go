@@ -11,13 +11,19 @@ import (
 	"encoding/asn1"
 	"encoding/hex"
 	"encoding/pem"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/text"
 )
 
-const certificateBlock = "CERTIFICATE"
+const (
+	certificateBlock = "CERTIFICATE"
+	maxSubjectLength = 60
+)
 
 // Fingerprint is the SHA-256 digest of a certificate's DER encoding, in lower-case hexadecimal.
 type Fingerprint string
@@ -37,7 +43,7 @@ func newCertificate(der []byte) (Certificate, error) {
 	if err != nil {
 		return Certificate{}, errors.WithStack(err)
 	}
-	return Certificate{DER: der, Fingerprint: fingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter}, nil
+	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter}, nil
 }
 
 // wellFormedCertificate accepts anything that has the structure of a certificate (RFC 5280, section 4.1).
@@ -62,10 +68,11 @@ func wellFormedCertificate(der []byte) (Certificate, bool) {
 	var subject pkix.Name
 	subject.FillFromRDNSequence(&parsed.Signed.Subject)
 	validity := parsed.Signed.Validity
-	return Certificate{DER: der, Fingerprint: fingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore, NotAfter: validity.NotAfter}, true
+	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore, NotAfter: validity.NotAfter}, true
 }
 
-func fingerprintOf(der []byte) Fingerprint {
+// FingerprintOf returns the fingerprint of a certificate's DER encoding.
+func FingerprintOf(der []byte) Fingerprint {
 	digest := sha256.Sum256(der)
 	return Fingerprint(hex.EncodeToString(digest[:]))
 }
@@ -121,4 +128,13 @@ func (s Set) PEM() []byte {
 		_ = pem.Encode(&encoded, &pem.Block{Type: certificateBlock, Bytes: c.DER}) // Only headers can be refused.
 	}
 	return encoded.Bytes()
+}
+
+// Describe names the first few certificates, and counts the rest. The result is safe to print.
+func (s Set) Describe() string {
+	names := make([]string, len(s))
+	for i, c := range s {
+		names[i] = fmt.Sprintf("%s (%.12s)", text.Clip(c.Subject, maxSubjectLength), c.Fingerprint)
+	}
+	return text.List(names)
 }

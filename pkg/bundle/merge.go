@@ -17,6 +17,8 @@ type Policy struct {
 	Retention Retention
 	// Retirements is what the previous Merge returned.
 	Retirements Retirements
+	// Unused lists the certificates that no server depends on. Only RetainUntilUnused heeds it.
+	Unused Set
 	// Hold starts no clock, and removes only what exceeds MaxRetired. It is for a source that may be incomplete.
 	Hold bool
 }
@@ -78,7 +80,7 @@ func (m *Merged) changesAt(t time.Time) {
 
 // isOver reports whether a retired certificate is due to leave.
 func (p Policy) isOver(c Certificate, now time.Time) bool {
-	return c.Expired(now) || p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
+	return c.Expired(now) || p.Retention.untilUnused && p.Unused.Has(c) || p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
 }
 
 // sortOldestFirst puts a field's retired certificates in the order in which they make room.

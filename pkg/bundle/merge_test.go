@@ -49,17 +49,19 @@ func TestMerge(t *testing.T) {
 		retirements   times
 		until         int
 	}{
-		"a rotation overlaps":          {field: "a", source: "b", want: "a b", until: 100},
-		"expired ones leave":           {field: "x soon", source: "x b", want: "soon b", until: 5},
-		"0s replaces":                  {field: "a", source: "b", policy: bundle.Policy{Retention: bundle.RetainFor(0)}, want: "b", until: 100},
-		"a clock starts":               {field: "a", source: "b", policy: bundle.Policy{Retention: twoHours}, want: "a b", retirements: times{"a": epoch}, until: 2},
-		"a clock runs on":              {field: "a b", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-1)}}, want: "a b", retirements: times{"a": hour(-1)}, until: 1},
-		"a clock runs out":             {field: "a b", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-2)}}, want: "b", until: 100},
-		"a future clock starts now":    {field: "a", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(50)}}, want: "a b", retirements: times{"a": epoch}, until: 2},
-		"a CA that returns has none":   {field: "a", source: "a", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-9)}}, want: "a", until: 100},
-		"until-expiry needs none":      {field: "a b", source: "b", policy: bundle.Policy{Retirements: times{"a": hour(-9)}}, want: "a b", until: 100},
-		"a hold only adds":             {field: "x a c", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-9)}, Hold: true}, want: "x a c b", retirements: times{"a": hour(-9)}, until: 100},
-		"an expired source takes none": {field: "x a", source: "x", policy: bundle.Policy{Retention: bundle.RetainFor(0)}, want: "x a", until: 100},
+		"a rotation overlaps":           {field: "a", source: "b", want: "a b", until: 100},
+		"expired ones leave":            {field: "x soon", source: "x b", want: "soon b", until: 5},
+		"0s replaces":                   {field: "a", source: "b", policy: bundle.Policy{Retention: bundle.RetainFor(0)}, want: "b", until: 100},
+		"a clock starts":                {field: "a", source: "b", policy: bundle.Policy{Retention: twoHours}, want: "a b", retirements: times{"a": epoch}, until: 2},
+		"a clock runs on":               {field: "a b", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-1)}}, want: "a b", retirements: times{"a": hour(-1)}, until: 1},
+		"a clock runs out":              {field: "a b", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-2)}}, want: "b", until: 100},
+		"a future clock starts now":     {field: "a", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(50)}}, want: "a b", retirements: times{"a": epoch}, until: 2},
+		"a CA that returns has none":    {field: "a", source: "a", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-9)}}, want: "a", until: 100},
+		"until-expiry needs none":       {field: "a b", source: "b", policy: bundle.Policy{Retirements: times{"a": hour(-9)}}, want: "a b", until: 100},
+		"an unused CA leaves":           {field: "a c b", source: "b", policy: bundle.Policy{Retention: bundle.RetainUntilUnused(), Unused: set("a b")}, want: "c b", until: 100},
+		"but only if that is asked for": {field: "a b", source: "b", policy: bundle.Policy{Unused: set("a")}, want: "a b", until: 100},
+		"a hold only adds":              {field: "x a c", source: "b", policy: bundle.Policy{Retention: twoHours, Retirements: times{"a": hour(-9)}, Hold: true}, want: "x a c b", retirements: times{"a": hour(-9)}, until: 100},
+		"an expired source takes none":  {field: "x a", source: "x", policy: bundle.Policy{Retention: bundle.RetainFor(0)}, want: "x a", until: 100},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := bundle.Merge(set(c.field), set(c.source), c.policy, epoch)
@@ -142,7 +144,7 @@ func promises(field, source bundle.Set, policy bundle.Policy, merged bundle.Merg
 
 func TestParseRetention(t *testing.T) {
 	for text, want := range map[string]string{
-		"until-expiry": "until-expiry", "  Until-Expiry\n": "until-expiry", "0s": "0s", "0": "0s", "90m": "1h30m0s",
+		"until-expiry": "until-expiry", "  Until-Expiry\n": "until-expiry", "until-unused": "until-unused", "0s": "0s", "0": "0s", "90m": "1h30m0s",
 		"": "error", "-1s": "error", "7d": "error", "60": "error",
 	} {
 		got := "error"

@@ -1,0 +1,55 @@
+package target
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const defaultPort = 443
+
+// Server is what a CA field authenticates: a port of a Service, or else of a URL's host. The zero value is unknown.
+type Server struct {
+	Service types.NamespacedName
+	URLHost string
+	Port    int32
+}
+
+// Host returns the name that the API server verifies, wherever the connection goes.
+func (s Server) Host() string {
+	if s.IsService() {
+		return s.Service.Name + "." + s.Service.Namespace + ".svc"
+	}
+	return s.URLHost
+}
+
+// IsService reports whether the server is named by a Service.
+func (s Server) IsService() bool {
+	return s.Service.Name != ""
+}
+
+// String returns the host and the port.
+func (s Server) String() string {
+	return net.JoinHostPort(s.Host(), strconv.Itoa(int(s.Port)))
+}
+
+// serverOf reads the service or the URL of a client configuration.
+func serverOf(config map[string]any) Server {
+	name, _, _ := unstructured.NestedString(config, "service", "name")
+	namespace, _, _ := unstructured.NestedString(config, "service", "namespace")
+	if name != "" && namespace != "" {
+		port, _, _ := unstructured.NestedInt64(config, "service", "port")
+		return Server{Service: types.NamespacedName{Namespace: namespace, Name: name}, Port: cmp.Or(int32(port), defaultPort)}
+	}
+	address, _, _ := unstructured.NestedString(config, "url")
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Hostname() == "" {
+		return Server{}
+	}
+	port, _ := strconv.ParseUint(parsed.Port(), 10, 16) // Zero if there is none.
+	return Server{URLHost: parsed.Hostname(), Port: cmp.Or(int32(port), defaultPort)}
+}

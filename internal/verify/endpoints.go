@@ -1,0 +1,135 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+var (
+	services       = corev1.SchemeGroupVersion.WithResource("services")
+	endpointSlices = discoveryv1.SchemeGroupVersion.WithResource("endpointslices")
+)
+
+// Endpoint is one address that may get a server's calls, and what it answered.
+type Endpoint struct {
+	// Address is a host and a port.
+	Address string
+	// Pod is empty for a URL, an ExternalName Service, or an address that is no Pod's.
+	Pod   types.NamespacedName
+	Ready bool
+
+	// Chain is what it presented. If it is nil, Failure says why, as the end of a sentence that begins with the endpoint.
+	Chain   Chain
+	Failure *sources.Refusal
+}
+
+// Observation is what was seen of one server.
+type Observation struct {
+	// Problem is set if calls reach no endpoint.
+	Problem   *sources.Refusal
+	Endpoints []Endpoint
+}
+
+// locate finds a server's endpoints, ready or not.
+func locate(ctx context.Context, client *kube.Client, server target.Server) Observation {
+	direct := func(host string) Observation {
+		return Observation{Endpoints: []Endpoint{{Address: joinAddress(host, server.Port), Ready: true}}}
+	}
+	if !server.IsService() {
+		return direct(server.URLHost)
+	}
+
+	var service corev1.Service
+	err := kube.Read(ctx, client.Get(services, server.Service.Namespace).Name(server.Service.Name), &service)
+	switch {
+	case apierrors.IsNotFound(err):
+		return Observation{Problem: sources.Refuse(ReasonServiceNotFound, "Service %s does not exist", text.Printable(server.Service.String())).
+			WithFix("Create it, correct the target, or delete the target if its application is gone")}
+	case err != nil:
+		return unreadable(server, err)
+	case service.Spec.Type == corev1.ServiceTypeExternalName:
+		return direct(service.Spec.ExternalName)
+	}
+
+	var list discoveryv1.EndpointSliceList
+	selector := labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})
+	if err := kube.Read(ctx, client.Get(endpointSlices, service.Namespace).Param("labelSelector", selector.String()), &list); err != nil {
+		return unreadable(server, err)
+	}
+	return endpointsOf(&service, server.Port, list.Items)
+}
+
+func unreadable(server target.Server, err error) Observation {
+	return Observation{Problem: sources.Refuse(ReasonNotChecked, "The endpoints of Service %s cannot be read: %s", text.Printable(server.Service.String()), describeError(err)).
+		WithFix("Check the API server, and the rights to get Services and list EndpointSlices")}
+}
+
+// endpointsOf picks the endpoints behind one port of a Service.
+func endpointsOf(service *corev1.Service, port int32, endpointSlices []discoveryv1.EndpointSlice) Observation {
+	name := service.Namespace + "/" + service.Name
+	index := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port && p.Protocol == corev1.ProtocolTCP })
+	if index < 0 {
+		return Observation{Problem: sources.Refuse(ReasonPortNotFound, "Service %s has no TCP port %d", name, port).
+			WithFix("Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")}
+	}
+
+	var seen Observation
+	for _, slice := range endpointSlices {
+		// A dual-stack Pod is in two slices, and the cluster IP leads to the first family.
+		if len(service.Spec.IPFamilies) > 0 && string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
+			continue
+		}
+		for _, p := range slice.Ports {
+			if p.Port != nil && ptr.Deref(p.Name, "") == service.Spec.Ports[index].Name {
+				seen.Endpoints = appendEndpoints(seen.Endpoints, slice, *p.Port)
+			}
+		}
+	}
+	slices.SortFunc(seen.Endpoints, func(a, b Endpoint) int { return cmp.Compare(a.Address, b.Address) })
+
+	switch {
+	case !slices.ContainsFunc(seen.Endpoints, func(e Endpoint) bool { return e.Ready }):
+		seen.Problem = sources.Refuse(ReasonNoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
+			WithFix("Check its selector, and that its Pods are ready, with `kubectl describe service -n %s %s`", service.Namespace, service.Name)
+	case service.Spec.ClusterIP == corev1.ClusterIPNone:
+		seen.Problem = sources.Refuse(ReasonHeadless, "Service %s is headless, and the API server calls a cluster IP unless it runs with --enable-aggregator-routing", name).
+			WithFix("Give the Service a cluster IP")
+	}
+	return seen
+}
+
+func appendEndpoints(endpoints []Endpoint, slice discoveryv1.EndpointSlice, port int32) []Endpoint {
+	for _, listed := range slice.Endpoints {
+		// Only the first address has a meaning, and an endpoint whose readiness is unknown gets calls.
+		e := Endpoint{Address: joinAddress(listed.Addresses[0], port), Ready: ptr.Deref(listed.Conditions.Ready, true)}
+		if ref := listed.TargetRef; ref != nil && ref.Kind == "Pod" {
+			e.Pod = types.NamespacedName{Namespace: cmp.Or(ref.Namespace, slice.Namespace), Name: ref.Name}
+		}
+		// An endpoint is in two slices while it moves between them.
+		if i := slices.IndexFunc(endpoints, func(other Endpoint) bool { return other.Address == e.Address }); i < 0 {
+			endpoints = append(endpoints, e)
+		} else if e.Ready {
+			endpoints[i] = e
+		}
+	}
+	return endpoints
+}
+
+func joinAddress(host string, port int32) string {
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}

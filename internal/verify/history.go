@@ -1,0 +1,94 @@
+package verify
+
+import (
+	"cmp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+const (
+	// staleAfter outlasts the time that the kubelet and a server take to load a renewed Secret.
+	staleAfter = 10 * time.Minute
+	// startingGrace is how long a server's Pods may all be unready before that is more than a rollout.
+	startingGrace = 5 * time.Minute
+)
+
+// History turns a target's successive reports into the findings that have lasted, so that a rollout raises nothing.
+// The zero value has seen none.
+type History struct {
+	since map[findingKey]time.Time
+	// unused is what the previous report said.
+	unused bundle.Set
+}
+
+// findingKey is what stays the same while a finding lasts. A new Pod with the same fault is a new finding.
+type findingKey struct {
+	reason  sources.Reason
+	server  target.Server
+	address string
+	pod     types.NamespacedName
+	// certificate is set for a stale one, so that a server that keeps up with frequent renewals never adds up to stale.
+	certificate bundle.Fingerprint
+}
+
+// Findings is what the daemon reports of a target's servers.
+type Findings struct {
+	// Warnings have lasted, and deserve an Event.
+	Warnings []*sources.Refusal
+	// Inconclusive are the reasons that have lasted and may hold only from where the injector runs.
+	Inconclusive []sources.Reason
+	Forecast     Forecast
+	// Unused are the retired CAs that no endpoint needed in the last two reports.
+	Unused bundle.Set
+	// Unsettled is true if another check soon may confirm something, or see it end.
+	Unsettled bool
+}
+
+// Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
+func (h *History) Add(report Report, grace time.Duration, now time.Time) Findings {
+	findings := Findings{Forecast: report.Forecast, Unused: report.Unused.Without(report.Unused.Without(h.unused)), Unsettled: len(report.Unused) > 0}
+	since := map[findingKey]time.Time{}
+	lasted := func(key findingKey, period time.Duration) bool {
+		first, seen := h.since[key]
+		since[key] = cmp.Or(first, now)
+		return seen && now.Sub(first) >= period
+	}
+
+	for _, r := range report.Results {
+		key := findingKey{server: r.Server, address: r.Endpoint.Address, pod: r.Endpoint.Pod}
+		switch {
+		case r.Problem != nil:
+			key.reason = r.Problem.Reason
+			period := grace
+			if r.Starting {
+				period = startingGrace
+			}
+			inconclusive := key.reason == ReasonUnreachable || key.reason == ReasonNotChecked
+			switch {
+			case !lasted(key, period):
+				findings.Unsettled = true
+			case inconclusive:
+				findings.Inconclusive = append(findings.Inconclusive, key.reason)
+			default:
+				findings.Warnings, findings.Unsettled = append(findings.Warnings, r.Problem), true
+			}
+		case r.Stale != nil:
+			key.reason, key.certificate = ReasonStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
+			if lasted(key, staleAfter) {
+				findings.Warnings = append(findings.Warnings, r.Stale)
+			}
+		}
+	}
+	h.since, h.unused = since, report.Unused
+	return findings
+}
+
+// ForgetUnused is for when the target's bundle or servers change, after which earlier reports prove nothing about them.
+func (h *History) ForgetUnused() {
+	h.unused = nil
+}
