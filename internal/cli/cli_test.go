@@ -106,6 +106,7 @@ func TestMistakes(t *testing.T) {
 		{line: "--workers=many", want: []string{"--workers"}},
 		{line: "--workers=0 --sources=*,-secrets --retain=1d --namespace=A", want: []string{`"-secrets"`, "--namespace", "--retain", "--workers"}},
 		{line: "--sources=-secret", want: []string{"no source is enabled"}},
+		{line: "--retain=until-unused", want: []string{"needs --verify-interval"}},
 		{line: "--context=third", want: []string{`"third"`}},
 		{line: "--leader-election-lease-duration=5s --resync-period=0", want: []string{"--leader-election-lease-duration", "--resync-period"}},
 		{line: "--metrics-listen-address=9402 --metrics-tls-cert-file=file --metrics-tls-cipher-suites=ROT13", want: []string{"HOST:PORT", "ROT13", "together"}},

@@ -54,3 +54,8 @@ func (c *connectionFlags) resolve() (*rest.Config, string, error) {
 	config.QPS, config.Burst, config.UserAgent = c.qps, c.burst, "cainjector/"+version.Get()
 	return config, namespace, aggregate(errs...)
 }
+
+// inPod reports whether the process runs in a Pod, where the kubelet sets this variable.
+func inPod() bool {
+	return os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+}

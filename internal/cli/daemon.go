@@ -14,6 +14,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/version"
+	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -94,7 +95,11 @@ func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 	options.ReleaseOwnership = slices.DeleteFunc(kindNames(env.kinds), func(name string) bool { return !release.enabled(name) })
 	options.Workers, options.ResyncPeriod = d.workers, d.resyncPeriod
 	options.MaxWatches, options.MaxWatchesPerNamespace = d.maxWatches, d.maxWatchesPerNamespace
-	return config, aggregate(err, electionErr, serversErr, refuseDynamicServing(flags),
+	var retentionErr error
+	if options.Retention == bundle.RetainUntilUnused() && options.VerifyInterval == 0 {
+		retentionErr = errors.New("--retain=until-unused needs --verify-interval, to see which CAs the servers use")
+	}
+	return config, aggregate(err, electionErr, serversErr, retentionErr, refuseDynamicServing(flags),
 		release.check("release-ownership", kindNames(env.kinds)),
 		positive("workers", d.workers),
 		positive("resync-period", d.resyncPeriod),

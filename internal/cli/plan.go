@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
@@ -26,6 +27,7 @@ type planFlags struct {
 	sources, controllers         []string
 	namespaces, ignoreNamespaces []string
 	retain, extraKinds           string
+	verifyInterval               time.Duration
 
 	// cert-manager's switches, by the name of the source or kind. They can only turn it off.
 	switches     map[string]*bool
@@ -42,7 +44,8 @@ func (p *planFlags) addTo(groups *cliflag.NamedFlagSets) {
 	flags.StringSliceVar(&p.namespaces, "namespace", nil, "Read sources only in these namespaces. Without it, in all.")
 	flags.StringSliceVar(&p.ignoreNamespaces, "ignore-namespaces", nil, "Never read sources in these namespaces.")
 	flags.StringVar(&p.retain, "retain", bundle.Retention{}.String(),
-		"How long a certificate stays in a target after it has left its source: until-expiry, or a duration such as 0s or 48h.")
+		"How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 0s or 48h.")
+	flags.DurationVar(&p.verifyInterval, "verify-interval", 0, "How often the daemon checks what each target's servers present. 0 means never.")
 
 	p.addCompatibleTo(groups.FlagSet(compatibleGroup))
 }
@@ -70,7 +73,10 @@ func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config) (injector
 	retention, retentionErr := p.retention(flags.Changed("retain"))
 	errs := []error{kindsErr, gate(p.sources).check("sources", sourceNames()), gate(p.controllers).check("controllers", kindNames(all)), onlyErr, ignoredErr, retentionErr}
 
-	options := injector.Options{Sources: sources.Builtin(config, p.sourceEnabled), Namespaces: only, IgnoreNamespaces: ignored, Retention: retention}
+	options := injector.Options{Sources: sources.Builtin(config, p.sourceEnabled), Namespaces: only, IgnoreNamespaces: ignored, Retention: retention, VerifyInterval: p.verifyInterval}
+	if p.verifyInterval < 0 {
+		errs = append(errs, errors.New("--verify-interval must not be negative"))
+	}
 	for _, kind := range all {
 		if p.kindEnabled(kind.Name(), slices.Contains(declared, kind)) {
 			options.Kinds = append(options.Kinds, kind)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	cliflag "k8s.io/component-base/cli/flag"
 
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -25,12 +25,22 @@ const statusHelp = `Show how each annotated target stands with its source, and h
 It runs the daemon's own plan from live reads and writes nothing, so it needs no daemon. Give it
 the same injection flags as the daemon. A namespaced target is named KIND/NAMESPACE/NAME.
 
-Exit status: 0 if every target is injected or needs nothing, 1 if not, 2 if the command failed.
+Exit status: 0 if every target is injected or needs nothing and every server passed, 1 if not, 2 if the command failed.
 
 Examples:
   cainjector status
   cainjector status crd/widgets.example.com -o wide
-  cainjector status --wait --timeout=2m`
+  cainjector status --verify --wait --timeout=2m`
+
+// The values of --dial.
+const (
+	dialAuto        = "auto"
+	dialDirect      = "direct"
+	dialPortForward = "port-forward"
+)
+
+// assumedVerifyInterval stands in for the daemon's where that is not known, so that until-unused raises no false warning.
+const assumedVerifyInterval = 5 * time.Minute
 
 // waitPeriod is the pause between two checks of --wait.
 const waitPeriod = time.Second
@@ -39,6 +49,8 @@ type statusFlags struct {
 	commonFlags
 	output  string
 	wait    bool
+	verify  bool
+	dial    string
 	timeout time.Duration
 }
 
@@ -49,7 +61,9 @@ func newStatusCommand() *cobra.Command {
 	)
 	flags := groups.FlagSet("status")
 	flags.StringVarP(&s.output, "output", "o", "", "The format: wide, json or yaml. Without it, a table.")
-	flags.BoolVar(&s.wait, "wait", false, "Wait until the targets are injected.")
+	flags.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
+	flags.BoolVar(&s.verify, "verify", false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
+	flags.StringVar(&s.dial, "dial", dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
 	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take, waiting included.")
 	s.addTo(&groups)
 
@@ -61,22 +75,23 @@ func newStatusCommand() *cobra.Command {
 func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	env, err := s.resolve(cmd.Flags())
 	named, argsErr := parseTargets(args, env.options.Kinds)
-	errs := []error{err, argsErr, positive("timeout", s.timeout)}
-	printReport, known := printers[s.output]
-	if !known {
-		errs = append(errs, errors.Errorf("--output is %q and must be wide, json or yaml", s.output))
-	}
-	if err := aggregate(errs...); err != nil {
+	portForward, dialErr := parseDial(s.dial)
+	printReport, outputErr := newPrinter(s.output, s.verify)
+	if err := aggregate(err, argsErr, dialErr, positive("timeout", s.timeout), outputErr); err != nil {
 		return err
 	}
 	if err := s.startLogging(); err != nil {
 		return err
 	}
 
+	if !cmd.Flags().Changed("verify-interval") {
+		env.options.VerifyInterval = assumedVerifyInterval
+	}
+	query := injector.Query{Targets: named, Verify: s.verify, PortForward: portForward}
 	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
 	defer cancel()
 	inspect := func(ctx context.Context) (report, error) {
-		statuses, err := injector.Inspect(ctx, env.config, env.options, named...)
+		statuses, err := query.Run(ctx, env.config, env.options)
 		return newReport(statuses), err
 	}
 	if s.wait {
@@ -95,10 +110,18 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if s.wait {
 		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
 	}
-	if unknown := result.count(injector.StateUnknown); unknown > 0 {
-		return errors.Errorf("you may not read the source of %s", text.Count(unknown, "target"))
+	return cmp.Or(result.incomplete(), errReported)
+}
+
+// parseDial reports whether to reach Pods by port-forwarding.
+func parseDial(mode string) (bool, error) {
+	switch mode {
+	case dialDirect, dialPortForward:
+		return mode == dialPortForward, nil
+	case dialAuto:
+		return !inPod(), nil
 	}
-	return errReported
+	return false, errors.Errorf("--dial is %q and must be direct, port-forward or auto", mode)
 }
 
 type inspector func(context.Context) (report, error)

@@ -64,6 +64,8 @@ func TestRetentionFor(t *testing.T) {
 		{"", "until-expiry", "until-expiry, 0 warnings"},
 		{"until-expiry", "0s", "0s, 0 warnings"},
 		{"1h", "3h", "1h0m0s, 0 warnings"},
+		{"until-unused", "until-expiry", "until-unused, 0 warnings"},
+		{"until-unused", "3h", "3h0m0s, 0 warnings"},
 		{"soon", "", "until-expiry, 1 warnings"},
 		{"soon", "0s", "0s, 1 warnings"},
 	} {

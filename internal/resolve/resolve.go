@@ -24,6 +24,8 @@ type Config struct {
 	Scope   Scope
 	// Retention applies where no annotation sets one.
 	Retention bundle.Retention
+	// Verifying is true if servers are checked, which until-unused needs.
+	Verifying bool
 	// Requeue, if set, is called for a target that has to be resolved again. It must not block.
 	Requeue func(ObjectID)
 }
@@ -33,6 +35,7 @@ type Resolver struct {
 	parser    annotationParser
 	scope     Scope
 	retention bundle.Retention
+	verifying bool
 	cycles    cycleDetector
 }
 
@@ -45,6 +48,7 @@ func New(config Config) *Resolver {
 		parser:    config.Sources,
 		scope:     config.Scope,
 		retention: config.Retention,
+		verifying: config.Verifying,
 		cycles:    cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue},
 	}
 }
@@ -129,6 +133,12 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 		result.Warnings = append(result.Warnings, r.parser.unknown(ca.Holder.Annotations, ca.Holder.Ref.String())...)
 	}
 	retention, warnings := retentionFor(t.Annotations, ca.Holder, r.retention)
+	if obstacle := r.cannotVerify(t); obstacle != nil && retention == bundle.RetainUntilUnused() {
+		// The flag is meant for the targets that can honour it. An annotation is meant for this one.
+		if retention = (bundle.Retention{}); r.retention != bundle.RetainUntilUnused() || setsRetention(t.Annotations, ca.Holder) {
+			warnings = append(warnings, obstacle)
+		}
+	}
 	result.Policy.Retention, result.Warnings = retention, append(result.Warnings, warnings...)
 	return result, nil
 }

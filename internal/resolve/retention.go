@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -22,7 +23,7 @@ func retentionFor(annotations map[string]string, holder *sources.Object, fallbac
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
 			warnings = append(warnings, sources.Refuse(ReasonInvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
-				WithFix("Write until-expiry, or a duration such as 0s, 90m or 48h"))
+				WithFix("Write until-expiry, until-unused, or a duration such as 0s, 90m or 48h"))
 		}
 		shortest, set = shortest.Shorter(retention), true
 	}
@@ -35,4 +36,20 @@ func retentionFor(annotations map[string]string, holder *sources.Object, fallbac
 		return fallback, nil
 	}
 	return shortest, warnings
+}
+
+func setsRetention(annotations map[string]string, holder *sources.Object) bool {
+	return annotations[RetainAnnotation] != "" || holder != nil && holder.Annotations[RetainAnnotation] != ""
+}
+
+// cannotVerify returns the warning for a target that asks for until-unused in vain, or nil if its servers are checked.
+func (r *Resolver) cannotVerify(t *target.Target) *sources.Refusal {
+	const cause = "The retention until-unused counts as until-expiry, because %s"
+	switch {
+	case !target.IsBuiltin(t.Kind):
+		return sources.Refuse(ReasonRetentionUnsupported, cause, "the servers of a declared kind are not known").WithFix("Set a duration on the target instead")
+	case !r.verifying:
+		return sources.Refuse(ReasonRetentionUnsupported, cause, "the injector does not check servers").WithFix("Run it with --verify-interval, or set a duration instead")
+	}
+	return nil
 }

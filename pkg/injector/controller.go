@@ -42,6 +42,7 @@ type dependencies struct {
 	tracker  *writeTracker
 	events   eventRecorder
 	metrics  *writeMetrics
+	verifier *verifier
 	clock    clock.Clock
 }
 
@@ -105,11 +106,13 @@ func newReconciler(kind *Kind, options Options, deps dependencies, cache targetC
 			resolver:        deps.resolver,
 			gate:            deps.gate,
 			tracker:         deps.tracker,
+			verifier:        deps.verifier,
 			metrics:         deps.metrics,
 			clock:           deps.clock,
 			releaseOwn:      releaseOwn,
 			yieldToAppliers: !releaseOwn && len(options.ReleaseOwnership) > 0,
 		},
+		verifier:     deps.verifier,
 		reporter:     &reporter{gate: deps.gate, events: deps.events, clock: deps.clock},
 		clock:        deps.clock,
 		resyncPeriod: options.ResyncPeriod,

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -47,7 +51,7 @@ func digestOf(resolved resolve.Result) [sha256.Size]byte {
 
 // isRepair reports whether the decision's write is needed only because another writer changed the target.
 func (d decision) isRepair(applied inputHash) bool {
-	return d.inputs().digest == applied.digest && (applied.until.IsZero() || d.now.Before(applied.until))
+	return len(d.resolved.Policy.Unused) == 0 && d.inputs().digest == applied.digest && (applied.until.IsZero() || d.now.Before(applied.until))
 }
 
 // isRotation reports whether the decision's write adds a certificate that is new in the same source.
@@ -63,6 +67,7 @@ func (d decision) outcome() outcome {
 		problem:  d.plan.Problem,
 		warnings: d.resolved.Warnings,
 		ca:       d.resolved.CA,
+		decision: &d,
 		next:     plan.Earliest(d.plan.Until, d.resolved.Recheck),
 	}
 }
@@ -84,4 +89,32 @@ func (o outcome) with(s setback) outcome {
 	o.problem, o.next, o.retrying = cmp.Or(s.problem, o.problem), plan.Earliest(o.next, s.retry), o.retrying || s.transient
 	o.conflict = o.conflict || s.conflict
 	return o
+}
+
+// serving returns the certificates under tls.crt beside the CA.
+func (d decision) serving() bundle.Set {
+	if d.resolved.CA.Holder == nil {
+		return nil
+	}
+	return d.resolved.CA.Holder.Data[corev1.TLSCertKey].Certificates
+}
+
+// subject describes the target for verification, as it was before the decision's write.
+func (d decision) subject() verify.Subject {
+	s := verify.Subject{Kind: d.target.Kind, Fields: d.target.Fields, Current: d.plan.Trust.Current, Serving: d.serving()}
+	if len(d.plan.Edits) > 0 {
+		s.Planned = d.plan.Result.Fields
+	}
+	if len(s.Serving) > 0 {
+		s.Secret = d.resolved.CA.Holder.Ref.String()
+	}
+	retention := d.resolved.Policy.Retention
+	s.UntilUnused = retention == bundle.RetainUntilUnused() && len(d.plan.Trust.Retired) > 0
+	if period, finite := retention.Period(); finite && len(d.plan.Trust.Retirements) > 0 {
+		s.Removals = map[bundle.Fingerprint]time.Time{}
+		for fingerprint, retired := range d.plan.Trust.Retirements {
+			s.Removals[fingerprint] = retired.Add(period)
+		}
+	}
+	return s
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 // Run injects until ctx ends, as the only replica. It logs to the logger in ctx.
@@ -36,6 +38,7 @@ type Injector struct {
 	pool        *watch.Pool
 	gate        *leaderGate
 	events      *events
+	verifier    *verifier
 	clock       clock.WithDelayedExecution
 }
 
@@ -44,6 +47,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	options, err := options.complete(config)
 	if err != nil {
 		return nil, err
+	}
+	if options.Retention == bundle.RetainUntilUnused() && options.VerifyInterval == 0 {
+		return nil, errors.New("the retention until-unused needs a VerifyInterval")
 	}
 	client, err := kube.NewClient(config)
 	if err != nil {
@@ -56,7 +62,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	if i.events, err = newEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
+	i.verifier = newVerifier(verify.Prober{Client: client, Dial: options.Dial}, options.VerifyInterval, i.clock, i.requeue)
 	deps := dependencies{
+		verifier: i.verifier,
 		client:   client,
 		resolver: options.resolver(i.requeue),
 		pool:     i.pool,
@@ -93,7 +101,7 @@ func (i *Injector) Run(ctx context.Context) error {
 	return errors.WithStack(group.Wait())
 }
 
-// Lead lets the injector write and send Events until ctx ends, and returns once it has stopped doing so.
+// Lead lets the injector write, send Events and check servers until ctx ends, and returns once it has stopped doing so.
 // It can be called again when the replica is elected again.
 func (i *Injector) Lead(ctx context.Context) {
 	i.LeadWhile(ctx, func() bool { return true })
@@ -108,6 +116,7 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
+	i.verifier.run(ctx)
 	<-ctx.Done()
 }
 

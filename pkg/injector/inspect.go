@@ -12,11 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -30,6 +32,21 @@ type TargetRef struct {
 // Inspect runs the daemon's plan once, from live reads, and writes nothing. It reports on the named
 // targets, or on all annotated ones if none is named. Problems come first in the result.
 func Inspect(ctx context.Context, config *rest.Config, options Options, named ...TargetRef) ([]Status, error) {
+	return Query{Targets: named}.Run(ctx, config, options)
+}
+
+// Query is Inspect with more choices.
+type Query struct {
+	// Targets, unless empty, are the only ones to report on.
+	Targets []TargetRef
+	// Verify makes a TLS handshake with every ready endpoint of each target's servers.
+	Verify bool
+	// PortForward reaches the endpoints that are Pods through the API server, and not directly.
+	PortForward bool
+}
+
+// Run writes nothing. Problems come first in the result.
+func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([]Status, error) {
 	options, err := options.complete(config)
 	if err != nil {
 		return nil, err
@@ -38,16 +55,16 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 	if err != nil {
 		return nil, err
 	}
-	i := inspection{client: client, resolver: options.resolver(nil), kinds: options.Kinds, partial: len(named) > 0, sources: newOnceGetter(client), now: time.Now()}
+	i := inspection{client: client, resolver: options.resolver(nil), kinds: options.Kinds, partial: len(q.Targets) > 0, sources: newOnceGetter(client), now: time.Now()}
 
-	if len(named) == 0 {
+	if len(q.Targets) == 0 {
 		for _, kind := range options.Kinds {
 			if err := i.list(ctx, kind); err != nil {
 				return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
 			}
 		}
 	}
-	for _, ref := range named {
+	for _, ref := range q.Targets {
 		switch t, problem, err := i.get(ctx, ref); {
 		case err != nil:
 			return nil, errors.Wrapf(err, "reading %s %s", ref.Kind.Name(), ref.Name)
@@ -57,9 +74,17 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 			i.targets = append(i.targets, t)
 		}
 	}
-	if err := i.evaluate(ctx); err != nil {
+	statuses, subjects, err := i.evaluate(ctx)
+	if err != nil {
 		return nil, err
 	}
+	if q.Verify {
+		prober := verify.Prober{Client: client, Dial: options.Dial, PortForward: q.PortForward}
+		if err := verifyAll(ctx, prober, statuses, subjects, clock.RealClock{}); err != nil {
+			return nil, err
+		}
+	}
+	i.statuses = append(i.statuses, statuses...)
 
 	slices.SortFunc(i.statuses, func(a, b Status) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -159,27 +184,28 @@ func (i *inspection) get(ctx context.Context, ref TargetRef) (*target.Target, *s
 	return t.WithContent(target.ContentOf(ref.Kind, object.Object)), nil, nil
 }
 
-// evaluate plans for each target.
-func (i *inspection) evaluate(ctx context.Context) error {
+// evaluate plans for each target, and returns its status and its subject for verification.
+func (i *inspection) evaluate(ctx context.Context) (statuses []Status, subjects []verify.Subject, _ error) {
 	// A cycle shows only once all its members have been resolved.
 	visited := sets.New[resolve.ObjectID]()
 	for _, t := range i.targets {
 		if err := i.resolveUpstream(ctx, t, visited); err != nil {
-			return err
+			return nil, nil, err
 		}
 	}
 	for _, t := range i.targets {
 		resolved, err := i.resolver.Resolve(ctx, i.sources, t, i.now)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
-		status := newStatus(decide(t, resolved, i.now))
+		d := decide(t, resolved, i.now)
+		status := newStatus(d)
 		if forbidden := i.sources.hidden(resolved); forbidden != nil && status.State == StateRefused {
 			status.State, status.Problem = StateUnknown, forbidden
 		}
-		i.statuses = append(i.statuses, status)
+		statuses, subjects = append(statuses, status), append(subjects, d.subject())
 	}
-	return nil
+	return statuses, subjects, nil
 }
 
 // resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.

@@ -1,7 +1,10 @@
 package injector
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/watch"
 )
@@ -33,6 +36,8 @@ var (
 	statusDesc  = targetDesc("cainjector_target_status", "The state of each annotated target, and the reason if it is not injected. Always 1.", "state", "reason")
 	warningDesc = targetDesc("cainjector_target_warning", "Each warning that stands against a target. Always 1.", "reason")
 	expiryDesc  = targetDesc("cainjector_target_ca_expiry_timestamp_seconds", "When the last certificate in the target's source expires.")
+	failureDesc = targetDesc("cainjector_target_calls_fail_timestamp_seconds", "When calls to the target's servers will start to fail if nothing changes.")
+	renewalDesc = targetDesc("cainjector_target_renewal_due_timestamp_seconds", "When the certificate behind that forecast should have been renewed.")
 	kindDesc    = prometheus.NewDesc("cainjector_kind_watched", "1 if the targets of a kind are being watched, 0 if that fails.", []string{"kind"}, nil)
 	watchesDesc = prometheus.NewDesc("cainjector_source_watches", "The number of source objects being watched.", nil, nil)
 	leaderDesc  = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
@@ -85,7 +90,7 @@ func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
 	m.conflicts.Describe(descs)
 	m.delay.Describe(descs)
-	for _, desc := range []*prometheus.Desc{statusDesc, warningDesc, expiryDesc, kindDesc, watchesDesc, leaderDesc} {
+	for _, desc := range []*prometheus.Desc{statusDesc, warningDesc, expiryDesc, failureDesc, renewalDesc, kindDesc, watchesDesc, leaderDesc} {
 		descs <- desc
 	}
 }
@@ -103,19 +108,30 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 	for _, c := range m.controllers {
 		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())
 		for key, state := range c.states.snapshot() {
-			s := state.summary.Load()
-			if s == nil {
-				continue
-			}
-			gauge(statusDesc, 1, c.kind.Name(), key.Namespace, key.Name, string(s.state), string(s.reason))
-			for _, reason := range s.warnings {
-				gauge(warningDesc, 1, c.kind.Name(), key.Namespace, key.Name, string(reason))
-			}
-			if !s.caExpiry.IsZero() {
-				gauge(expiryDesc, float64(s.caExpiry.Unix()), c.kind.Name(), key.Namespace, key.Name)
+			if s := state.summary.Load(); s != nil {
+				s.collect(series, c.kind, key)
 			}
 		}
 	}
+}
+
+// collect sends a target's series.
+func (s *summary) collect(series chan<- prometheus.Metric, kind *Kind, key types.NamespacedName) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{kind.Name(), key.Namespace, key.Name}, labels...)...)
+	}
+	timestamp := func(desc *prometheus.Desc, t time.Time) {
+		if !t.IsZero() {
+			gauge(desc, float64(t.Unix()))
+		}
+	}
+	gauge(statusDesc, 1, string(s.state), string(s.reason))
+	for _, reason := range s.warnings {
+		gauge(warningDesc, 1, string(reason))
+	}
+	timestamp(expiryDesc, s.caExpiry)
+	timestamp(failureDesc, s.forecast.FailsAt)
+	timestamp(renewalDesc, s.forecast.RenewalDue)
 }
 
 func oneIf(condition bool) float64 {

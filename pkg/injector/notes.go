@@ -1,11 +1,7 @@
 package injector
 
 import (
-	"crypto/x509"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -37,11 +33,11 @@ func ownershipNotes(t *target.Target) (found []*sources.Refusal) {
 func servingNotes(d decision) (found []*sources.Refusal) {
 	var hosts []string
 	for _, f := range d.target.Fields {
-		if f.Host != "" && !slices.Contains(hosts, f.Host) {
-			hosts = append(hosts, f.Host)
+		if host := f.Server.Host(); host != "" && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
 		}
 	}
-	chain := servingChain(d.resolved.CA.Holder, hosts)
+	chain := verify.ServingChain(d.serving(), hosts...)
 	if d.plan.State == StateRefused || chain == nil {
 		return nil
 	}
@@ -57,33 +53,4 @@ func servingNotes(d decision) (found []*sources.Refusal) {
 		}
 	}
 	return found
-}
-
-// servingChain returns the chain in a Secret's tls.crt, or nil if there is none that is meant for a server.
-func servingChain(holder *sources.Object, hosts []string) (chain verify.Chain) {
-	if holder == nil {
-		return nil
-	}
-	for _, certificate := range holder.Data[corev1.TLSCertKey].Certificates {
-		parsed, err := x509.ParseCertificate(certificate.DER)
-		if err != nil {
-			return nil
-		}
-		chain = append(chain, parsed)
-	}
-	if len(chain) == 0 || onlyIssues(chain[0], hosts) {
-		return nil
-	}
-	return chain
-}
-
-// onlyIssues reports whether a certificate is plainly a CA and no server's. Self-signed servers often have CA:TRUE too.
-func onlyIssues(c *x509.Certificate, hosts []string) bool {
-	if !c.IsCA || slices.ContainsFunc(hosts, func(host string) bool {
-		return c.VerifyHostname(host) == nil || strings.EqualFold(host, c.Subject.CommonName)
-	}) {
-		return false
-	}
-	cannotServe := c.KeyUsage != 0 && c.KeyUsage&(x509.KeyUsageDigitalSignature|x509.KeyUsageKeyEncipherment) == 0
-	return cannotServe || len(c.DNSNames)+len(c.IPAddresses) == 0
 }

@@ -2,6 +2,8 @@ package injector
 
 import (
 	"cmp"
+	"context"
+	"net"
 	"slices"
 	"time"
 
@@ -51,6 +53,11 @@ type Options struct {
 	// MaxWatchesPerNamespace bounds those watched on behalf of one namespace's targets.
 	MaxWatchesPerNamespace int
 
+	// VerifyInterval is how often the leader checks what each target's servers present. Zero means never.
+	VerifyInterval time.Duration
+	// Dial, if set, makes the connections to those servers.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
 	// Metrics, if set, is where the injector's metrics are registered.
 	Metrics prometheus.Registerer
 }
@@ -71,8 +78,8 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 	o.MaxWatches = cmp.Or(o.MaxWatches, DefaultMaxWatches)
 	o.MaxWatchesPerNamespace = cmp.Or(o.MaxWatchesPerNamespace, DefaultMaxWatchesPerNamespace)
 
-	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 || o.ResyncPeriod < 0 {
-		return o, errors.New("the number of workers, the resync period and the watch limits must not be negative")
+	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 || min(o.ResyncPeriod, o.VerifyInterval) < 0 {
+		return o, errors.New("the number of workers, the periods and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {
 		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.GroupResource() == kind.GroupResource() }) {
@@ -96,6 +103,7 @@ func (o Options) resolver(requeue func(resolve.ObjectID)) *resolve.Resolver {
 		Sources:   o.Sources,
 		Scope:     resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces},
 		Retention: o.Retention,
+		Verifying: o.VerifyInterval > 0,
 		Requeue:   requeue,
 	})
 }

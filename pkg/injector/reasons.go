@@ -4,6 +4,7 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -43,12 +44,13 @@ const (
 
 // Reasons of warnings, which do not stop an injection.
 const (
-	ReasonMultipleSources                   = resolve.ReasonMultipleSources
-	ReasonPrivateKey                        = resolve.ReasonPrivateKey
-	ReasonBrokenBlock                       = resolve.ReasonBrokenBlock
-	ReasonInvalidRetention                  = resolve.ReasonInvalidRetention
-	ReasonRetiredLimit       sources.Reason = "RetiredCALimit"
-	ReasonCertManagerRunning sources.Reason = "CertManagerInjectorRunning"
+	ReasonMultipleSources                     = resolve.ReasonMultipleSources
+	ReasonPrivateKey                          = resolve.ReasonPrivateKey
+	ReasonBrokenBlock                         = resolve.ReasonBrokenBlock
+	ReasonInvalidRetention                    = resolve.ReasonInvalidRetention
+	ReasonRetentionUnsupported                = resolve.ReasonRetentionUnsupported
+	ReasonRetiredLimit         sources.Reason = "RetiredCALimit"
+	ReasonCertManagerRunning   sources.Reason = "CertManagerInjectorRunning"
 )
 
 // Reasons that only Inspect gives.
@@ -60,4 +62,26 @@ const (
 	ReasonServingName          sources.Reason = "ServingCertificateNameMismatch"
 	ReasonCertManagerOwnership sources.Reason = "CertManagerOwnership"
 	ReasonSharedOwnership      sources.Reason = "SharedOwnership"
+)
+
+// Reasons that a check of a target's servers gives.
+const (
+	ReasonServiceNotFound                = verify.ReasonServiceNotFound
+	ReasonServicePortNotFound            = verify.ReasonPortNotFound
+	ReasonServiceHeadless                = verify.ReasonHeadless
+	ReasonNoEndpoints                    = verify.ReasonNoEndpoints
+	ReasonServerUnreachable              = verify.ReasonUnreachable
+	ReasonServerHandshakeFailed          = verify.ReasonHandshakeFailed
+	ReasonServerNotChecked               = verify.ReasonNotChecked
+	ReasonServerCertificateStale         = verify.ReasonStale
+	ReasonSystemRoots                    = verify.ReasonSystemRoots
+	ReasonRetiredCAInUse                 = verify.ReasonCAInUse
+	ReasonServerUntrusted                = verify.ReasonUntrusted
+	ReasonServerCertificateExpired       = verify.ReasonExpired
+	ReasonServerCertificateNotYetValid   = verify.ReasonNotYetValid
+	ReasonServerNameMismatch             = verify.ReasonNameMismatch
+	ReasonServerCertificateWrongUsage    = verify.ReasonWrongUsage
+	ReasonServerCertificateWeakSignature = verify.ReasonWeakSignature
+	ReasonServerIssuerInvalid            = verify.ReasonIssuerInvalid
+	ReasonServerCertificateInvalid       = verify.ReasonInvalid
 )

@@ -16,6 +16,7 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -49,6 +50,7 @@ type reconciler struct {
 	resolver     *resolve.Resolver
 	writer       *writer
 	reporter     *reporter
+	verifier     *verifier
 	clock        clock.PassiveClock
 	resyncPeriod time.Duration
 }
@@ -60,6 +62,10 @@ type outcome struct {
 	problem  *sources.Refusal
 	warnings []*sources.Refusal
 	ca       sources.CA
+	// decision is what the outcome follows from. It is nil if the source could not be read.
+	decision *decision
+	// servers is what the latest check of the target's servers found.
+	servers verify.Findings
 	// written is the change that was made, if one was.
 	written *plan.Change
 	// retrying is true after a failure that should pass by itself.
@@ -74,8 +80,7 @@ type outcome struct {
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	cached := r.cache.Get(request.NamespacedName)
 	if cached == nil {
-		r.states.forget(request.NamespacedName)
-		r.resolver.Forget(resolve.ObjectID{Resource: r.kind.GroupResource(), Key: request.NamespacedName})
+		r.forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	state, now := r.states.get(cached), r.clock.Now()
@@ -104,9 +109,32 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		state.retry = retryState{}
 	}
 
+	result.servers = r.verify(t, result)
 	reminder := r.reporter.report(ctx, state, r.client().reference(cached), result)
 	next := plan.Earliest(result.next, reminder, now.Add(r.resyncPeriod))
 	return reconcile.Result{RequeueAfter: max(next.Sub(r.clock.Now()), time.Millisecond)}, nil
+}
+
+func (r *reconciler) forget(key types.NamespacedName) {
+	id := resolve.ObjectID{Resource: r.kind.GroupResource(), Key: key}
+	r.states.forget(key)
+	r.resolver.Forget(id)
+	r.verifier.forget(id)
+}
+
+// verify tells the verifier how a target stands, and returns what that last found. t is nil if it could not be read.
+func (r *reconciler) verify(t *target.Target, o outcome) verify.Findings {
+	if t == nil || r.verifier == nil {
+		return verify.Findings{}
+	}
+	switch id := resolve.TargetID(t); {
+	case o.written != nil: // The write's own event brings the target back, as it is now.
+	case o.decision != nil:
+		r.verifier.track(id, o.decision.subject())
+	case o.retrying:
+		r.verifier.track(id, verify.Subject{Kind: t.Kind, Fields: t.Fields})
+	}
+	return r.verifier.findings(resolve.TargetID(t))
 }
 
 // awaitCache notes that a cached target is out of date, and lists the kind again if the watch does not put that right.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -33,7 +34,7 @@ type reporter struct {
 
 // report returns when a standing warning is next due to be repeated, or zero.
 func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
-	warnings := slices.DeleteFunc(append([]*sources.Refusal{o.problem, state.repairs.warning(), state.ownership.warning()}, o.warnings...),
+	warnings := slices.DeleteFunc(slices.Concat([]*sources.Refusal{o.problem, state.repairs.warning(), state.ownership.warning()}, o.warnings, o.servers.Warnings),
 		func(warning *sources.Refusal) bool { return warning == nil })
 	before, after := state.summary.Load(), summarize(o, warnings)
 	if before != nil && o.state == StatePending && o.retrying {
@@ -80,7 +81,7 @@ func evictionWarning(c plan.Change) *sources.Refusal {
 	if len(c.Evicted) == 0 {
 		return nil
 	}
-	return sources.Refuse(ReasonRetiredLimit, "A field keeps at most %d retired CAs, so %s leaves before its time", bundle.MaxRetired, plan.Describe(c.Evicted)).
+	return sources.Refuse(ReasonRetiredLimit, "A field keeps at most %d retired CAs, so %s leaves before its time", bundle.MaxRetired, c.Evicted.Describe()).
 		WithFix("Check that no server still depends on it, and set a shorter retention or a CA that lasts longer")
 }
 
@@ -90,10 +91,11 @@ type summary struct {
 	reason   sources.Reason
 	warnings []sources.Reason
 	caExpiry time.Time
+	forecast verify.Forecast
 }
 
 func summarize(o outcome, warnings []*sources.Refusal) *summary {
-	s := &summary{state: o.state, caExpiry: o.ca.Certificates.Expiry()}
+	s := &summary{state: o.state, caExpiry: o.ca.Certificates.Expiry(), forecast: o.servers.Forecast, warnings: slices.Clone(o.servers.Inconclusive)}
 	if o.problem != nil && s.state != StateInjected {
 		s.reason = o.problem.Reason
 	}
@@ -148,5 +150,5 @@ func describeSet(prefix string, set bundle.Set) string {
 	if len(set) == 0 {
 		return ""
 	}
-	return prefix + plan.Describe(set)
+	return prefix + set.Describe()
 }

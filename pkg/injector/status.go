@@ -33,6 +33,9 @@ type Status struct {
 	Certificates []CertificateStatus `json:"certificates,omitempty"`
 	Add          []CertificateStatus `json:"add,omitempty"`
 	Drop         []CertificateStatus `json:"drop,omitempty"`
+
+	// Verification is set if the target has servers, and Query.Verify asked for them to be checked.
+	Verification *Verification `json:"verification,omitempty"`
 }
 
 // CertificateStatus describes a certificate of a target.
@@ -46,8 +49,11 @@ type CertificateStatus struct {
 	RetiredAt time.Time `json:"retiredAt,omitzero"`
 }
 
-// OK reports whether the target is injected or needs nothing.
+// OK reports whether the target is injected or needs nothing, and every server that was checked passed.
 func (s Status) OK() bool {
+	if s.Verification != nil && s.Verification.Passed < s.Verification.Tried {
+		return false
+	}
 	return s.State == StateInjected || s.State == StateNothingToInject
 }
 

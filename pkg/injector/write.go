@@ -11,6 +11,7 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 // idleBeforeRelease is the pause in CA writes that a release of field ownership waits for.
@@ -24,6 +25,7 @@ const maxSourceAge = 30 * time.Second
 type writer struct {
 	patcher  *patcher
 	resolver *resolve.Resolver
+	verifier *verifier
 	gate     *leaderGate
 	tracker  *writeTracker
 	metrics  *writeMetrics
@@ -34,9 +36,16 @@ type writer struct {
 	yieldToAppliers bool
 }
 
-// decide plans with what is remembered of the target.
+// decide plans with what is remembered of the target, and what has been seen of its servers.
 func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.Result, now time.Time) decision {
 	resolved.Policy.Previous, resolved.Policy.YieldToAppliers = state.previousTrust(resolved), w.yieldToAppliers
+	d := decide(t, resolved, now)
+	if resolved.Policy.Retention != bundle.RetainUntilUnused() {
+		return d
+	}
+	if resolved.Policy.Unused = w.verifier.unused(resolve.TargetID(t), d.subject()); len(resolved.Policy.Unused) == 0 {
+		return d
+	}
 	return decide(t, resolved, now)
 }
 

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+const none = "<none>"
+
+// column is one column of the table. No cell is empty.
+type column struct {
+	header string
+	cell   func(s injector.Status, now time.Time) string
+}
+
+var (
+	baseColumns = []column{
+		{"KIND", func(s injector.Status, _ time.Time) string { return s.Kind }},
+		{"NAME", func(s injector.Status, _ time.Time) string { return path.Join(s.Namespace, s.Name) }},
+		{"SOURCE", sourceCell},
+		{"STATE", func(s injector.Status, _ time.Time) string { return string(s.State) }},
+		{"CAS", func(s injector.Status, _ time.Time) string { return strconv.Itoa(len(s.Certificates)) }},
+		{"EXPIRES", func(s injector.Status, now time.Time) string { return timeLeft(s.CAExpiry, now, "expired") }},
+	}
+	verifyColumns = []column{{"SERVERS", serversCell}, {"FAILS-IN", failsInCell}}
+	wideColumns   = []column{
+		{"SUBJECTS", certificatesCell("; ", func(c injector.CertificateStatus) string { return c.Subject })},
+		{"FINGERPRINTS", certificatesCell(",", short)},
+		{"RETIRED", certificatesCell(",", func(c injector.CertificateStatus) string {
+			if !c.Retired {
+				return ""
+			}
+			return short(c)
+		})},
+	}
+)
+
+// printTable prints a row for each target, and then all that there is to say about each.
+func printTable(w io.Writer, r report, columns []column, now time.Time) error {
+	if len(r.Targets) == 0 {
+		_, err := fmt.Fprintln(w, "No annotated targets found.")
+		return errors.WithStack(err)
+	}
+
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = c.header
+	}
+	printLine(table, cells...)
+	for _, s := range r.Targets {
+		for i, c := range columns {
+			cells[i] = c.cell(s, now)
+		}
+		printLine(table, cells...)
+	}
+	for _, s := range r.Targets {
+		if lines := details(s); len(lines) > 0 {
+			printLine(table)
+			printLine(table, path.Join(s.Kind, s.Namespace, s.Name))
+			for _, line := range lines {
+				printLine(table, "  "+line)
+			}
+		}
+	}
+	return errors.WithStack(table.Flush())
+}
+
+// printLine escapes its cells: names, references and subjects are other people's text.
+func printLine(w io.Writer, cells ...string) {
+	printable := make([]string, len(cells))
+	for i, cell := range cells {
+		printable[i] = text.Printable(cell)
+	}
+	fmt.Fprintln(w, strings.Join(printable, "\t"))
+}
+
+func sourceCell(s injector.Status, _ time.Time) string {
+	if s.Reference == "" {
+		return cmp.Or(s.Source, none)
+	}
+	return s.Source + ":" + s.Reference
+}
+
+func timeLeft(end, now time.Time, over string) string {
+	switch {
+	case end.IsZero():
+		return "-"
+	case end.After(now):
+		return duration.HumanDuration(end.Sub(now))
+	}
+	return over
+}
+
+func serversCell(s injector.Status, _ time.Time) string {
+	if s.Verification == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%d/%d", s.Verification.Passed, s.Verification.Tried)
+}
+
+func failsInCell(s injector.Status, now time.Time) string {
+	problems := serverProblems(s)
+	switch {
+	case s.Verification == nil:
+		return "-"
+	case len(problems) == 0:
+		return timeLeft(s.Verification.FailsAt, now, "now")
+	case slices.ContainsFunc(problems, func(p *sources.Refusal) bool {
+		return p.Reason != injector.ReasonServerUnreachable && p.Reason != injector.ReasonServerNotChecked
+	}):
+		return "failing"
+	}
+	return "unknown"
+}
+
+// certificatesCell returns the cell that joins what describe makes of each certificate, unless that is nothing.
+func certificatesCell(separator string, describe func(injector.CertificateStatus) string) func(injector.Status, time.Time) string {
+	return func(s injector.Status, _ time.Time) string {
+		var parts []string
+		for _, c := range s.Certificates {
+			if part := describe(c); part != "" {
+				parts = append(parts, part)
+			}
+		}
+		return cmp.Or(strings.Join(parts, separator), none)
+	}
+}
+
+func details(s injector.Status) []string {
+	var lines []string
+	explain := func(label string, refusals ...*sources.Refusal) {
+		for _, r := range refusals {
+			if r != nil {
+				lines = append(lines, fmt.Sprintf("%s (%s): %s.", label, r.Reason, r.Cause), "  Fix: "+r.Fix+".")
+			}
+		}
+	}
+	list := func(label string, certificates []injector.CertificateStatus) {
+		for _, c := range certificates {
+			lines = append(lines, fmt.Sprintf("%s: %s (%s, expires %s)", label, c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly)))
+		}
+	}
+	explain("Problem", s.Problem)
+	if s.State == injector.StateUnknown {
+		list("Holds", s.Certificates)
+	}
+	list("Would add", s.Add)
+	list("Would drop", s.Drop)
+	explain("Problem", serverProblems(s)...)
+	explain("Warning", s.Warnings...)
+	explain("Note", s.Notes...)
+	return lines
+}
+
+// short returns as much of a fingerprint as Events give.
+func short(c injector.CertificateStatus) string {
+	return fmt.Sprintf("%.12s", c.Fingerprint)
+}
