@@ -25,6 +25,8 @@ LABEL org.opencontainers.image.title="cainjector" \
       org.opencontainers.image.version="$VERSION" \
       org.opencontainers.image.revision="$REVISION"
 COPY LICENSE /LICENSE
+# A webhook with a URL and no bundle is verified with the public CAs.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /cainjector /cainjector
 USER 65532:65532
 EXPOSE 9402 9403

@@ -43,8 +43,12 @@ secretAccess:
   # For the level named, as namespace/name. The namespaces must exist; the Secrets need not.
   secrets: []
 
-# How long a certificate stays in a target after it has left its source: until-expiry, or a duration such as 48h.
+# How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 48h.
 retain: until-expiry
+
+# How often the leader checks what each target's servers present. It brings the rights to read Services
+# and EndpointSlices, and networkPolicy.verifyEgress. 0s turns all that off.
+verifyInterval: 5m
 
 logging:
   verbosity: 0
@@ -76,7 +80,7 @@ metrics:
     labels: {}
     # The label matchers that pick this release's series. Empty means those that the ServiceMonitor gives.
     matchers: ""
-    # Alert when a source's CA expires within this many days.
+    # Alert when a CA expires, or calls will start to fail, within this many days.
     expiryDays: 7
 
 probes:
@@ -93,6 +97,9 @@ networkPolicy:
         - {protocol: TCP, port: 6443}
         - {protocol: TCP, port: 53}
         - {protocol: UDP, port: 53}
+  # The way to the webhooks, while verifyInterval is on: any Pod, on any port. Add those on a host's network or outside.
+  verifyEgress:
+    - to: [{namespaceSelector: {}}]
 
 # Applies with more than one replica.
 podDisruptionBudget:

@@ -119,3 +119,35 @@ tests:
             exp_annotations:
               summary: Another writer keeps changing apiservice long.
               description: The target's Events name the writer and say how to stop it.
+
+  - name: calls that fail alert, and neither a rollout nor a server that only the injector cannot reach does
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="expired", reason="ServerCertificateExpired"}', values: 1x10}
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="rollout", reason="NoEndpoints"}', values: 1 stale}
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="fenced", reason="ServerUnreachable"}', values: 1x10}
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="stale", reason="ServerCertificateStale"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: CainjectorCallsFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: apiservice, target: expired}
+            exp_annotations:
+              summary: Calls to a server of apiservice expired are failing.
+              description: Run cainjector status --verify for the Pod, the cause and the fix.
+
+  - name: a forecast alerts unless it is far off, or a renewal is still to be expected
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_target_calls_fail_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="stale"}', values: 86400x40}
+      - {series: 'cainjector_target_calls_fail_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="far"}', values: 8640000x40}
+      - {series: 'cainjector_target_calls_fail_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="brief"}', values: 86400x40}
+      - {series: 'cainjector_target_renewal_due_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="brief"}', values: 64800x40}
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: CainjectorCallsWillFail
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: apiservice, target: stale}
+            exp_annotations:
+              summary: Calls to a server of apiservice stale will fail within 7 days.
+              description: Run cainjector status --verify for the date and the certificate.

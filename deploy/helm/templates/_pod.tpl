@@ -7,11 +7,17 @@
 {{- join "," $names }}
 {{- end }}
 
+{{/* Takes a duration, and gives it back unless it is zero or unset. */}}
+{{- define "cainjector.interval" -}}
+{{- if regexMatch "[1-9]" (toString .) }}{{ . }}{{ end }}
+{{- end }}
+
 {{/* The flags that shape what a target should hold. */}}
 {{- define "cainjector.planArgs" -}}
 - --sources={{ include "cainjector.enabled" .Values.sources }}
 - --controllers={{ include "cainjector.enabled" .Values.controllers }}
 - --retain={{ .Values.retain }}
+- --verify-interval={{ include "cainjector.interval" .Values.verifyInterval | default "0s" }}
 {{- if .Values.extraKinds }}
 - --extra-kinds=/etc/cainjector/kinds.yaml
 {{- end }}

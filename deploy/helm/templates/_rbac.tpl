@@ -56,5 +56,9 @@ subjects:
 {{- if $read }}{{ include "cainjector.rule" (list $resource "get, list, watch") }}{{ end }}
 {{- end }}
 {{- end }}
+{{- if include "cainjector.interval" .Values.verifyInterval }}
+{{- include "cainjector.rule" (list "services" "get") }}
+{{- include "cainjector.rule" (list "endpointslices.discovery.k8s.io" "list") }}
+{{- end }}
 {{- include "cainjector.rule" (list "events" "create, patch") }}
 {{- end }}

@@ -16,7 +16,11 @@ spec:
       {{- with .Values.networkPolicy.metricsFrom }}
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
-  {{- with .Values.networkPolicy.egress }}
+  {{- $egress := .Values.networkPolicy.egress | default list }}
+  {{- if include "cainjector.interval" .Values.verifyInterval }}
+  {{- $egress = concat $egress (.Values.networkPolicy.verifyEgress | default list) }}
+  {{- end }}
+  {{- with $egress }}
   egress: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}

@@ -13,6 +13,23 @@ spec:
   groups:
     - name: cainjector
       rules:
+        - alert: CainjectorCallsFailing
+          expr: {{ printf `max by (kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale"}[3m]))` $ours | toJson }}
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: {{ print "Calls to a server of " $target " are failing." | quote }}
+            description: Run cainjector status --verify for the Pod, the cause and the fix.
+
+        {{- /* A short-lived certificate always ends within days. That counts only once its renewal is overdue. */}}
+        - alert: CainjectorCallsWillFail
+          expr: {{ printf "min by (kind, target_namespace, target) (cainjector_target_calls_fail_timestamp_seconds{%s} unless cainjector_target_renewal_due_timestamp_seconds{%s} > time()) - time() < %d * 86400" $ours $ours (int .expiryDays) | toJson }}
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: {{ printf "Calls to a server of %s will fail within %d days." $target (int .expiryDays) | quote }}
+            description: Run cainjector status --verify for the date and the certificate.
+
         - alert: CainjectorNoLeader
           expr: {{ printf "absent(cainjector_leader{%s} == 1)" $ours | toJson }}
           for: 5m

@@ -28,3 +28,7 @@
 {{- if eq (int .Values.metrics.port) (int .Values.probes.port) }}
 {{- fail "metrics.port and probes.port must differ" }}
 {{- end }}
+
+{{- if and (eq .Values.retain "until-unused") (not (include "cainjector.interval" .Values.verifyInterval)) }}
+{{- fail "retain: until-unused needs a verifyInterval" }}
+{{- end }}
