@@ -1,4 +1,4 @@
-// Command demo shows an injection and a rotation on a real control plane.
+// Command demo shows an injection, a rotation and a stale server on a real control plane.
 package main
 
 import (
@@ -75,7 +75,10 @@ func run(ctx context.Context, binary string) (err error) {
 	if err := d.pass(ctx); err != nil {
 		return errors.Wrapf(err, "after the log\n%s", injector.Log())
 	}
-	return d.rotate(ctx)
+	if err := d.rotate(ctx); err != nil {
+		return err
+	}
+	return d.catch(ctx)
 }
 
 // fail registers a webhook that the API server has no CA for.
@@ -140,6 +143,39 @@ func (d *demo) rotate(ctx context.Context) error {
 		return errors.Wrap(failures[0], "a call failed during the rotation")
 	}
 	return nil
+}
+
+// catch renews the Secret while the webhook keeps its old certificate, and shows the warning and then the failure.
+func (d *demo) catch(ctx context.Context) error {
+	say("Renewing the Secret, with a retention of two days, while the webhook keeps its old certificate")
+	next := pki.NewCA("third demo CA")
+	serving := next.Issue("127.0.0.1")
+	d.secret.Data = map[string][]byte{"ca.crt": []byte(next.PEM()), corev1.TLSCertKey: []byte(serving.PEM())}
+	retain := func(retention string) error {
+		d.secret.Annotations[fixture.Retain] = retention
+		return errors.WithStack(d.cluster.Update(ctx, d.secret))
+	}
+	if err := retain("48h"); err != nil {
+		return err
+	}
+	if err := d.status(ctx, 0, "--verify", "--wait"); err != nil {
+		return err
+	}
+
+	say("Skipping those two days")
+	if err := retain("0s"); err != nil {
+		return err
+	}
+	if err := await(ctx, "a call to fail", func() bool { return d.call(ctx) != nil }); err != nil {
+		return err
+	}
+	if err := d.status(ctx, 1, "--verify"); err != nil {
+		return err
+	}
+
+	say("Having the webhook load its certificate")
+	d.webhook.Present(serving)
+	return d.status(ctx, 0, "--verify")
 }
 
 // call makes the API server ask the webhook.

@@ -27,6 +27,8 @@ func TestChartRejectsBadValues(t *testing.T) {
 		"replicaCount: -1":                               "replicaCount",
 		"image: {digest: abc}":                           "digest",
 		"retain: 2d":                                     "retain",
+		"{retain: until-unused, verifyInterval: 0}":      "needs a verifyInterval",
+		"verifyInterval: 5":                              "verifyInterval",
 		"retain: -1h":                                    "retain",
 		"logging: {format: xml}":                         "format",
 		"resources: {limits: {memory: 1GB}}":             "memory",
@@ -61,7 +63,7 @@ spec:
       - image: cainjector:` + appVersion(t) + `
         args: ["--sources=certificate,clustertrustbundle,configmap,kubeconfig,secret",
           "--controllers=apiservice,customresourcedefinition,mutatingwebhookconfiguration,validatingwebhookconfiguration",
-          --retain=until-expiry, --leader-election-namespace=home, --leader-election-id=release-cainjector,
+          --retain=until-expiry, --verify-interval=5m, --leader-election-namespace=home, --leader-election-id=release-cainjector,
           "--metrics-listen-address=:9402", "--health-probe-bind-address=:9403", --logging-format=text, --v=0]
         env: [{name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}]
         ports: [{name: metrics, containerPort: 9402}, {name: probes, containerPort: 9403}]

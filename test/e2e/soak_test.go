@@ -23,50 +23,62 @@ func length(short, long int) int {
 	return short
 }
 
-// TestSoakRotation rotates under a stream of admission calls, each with a fresh handshake. The webhook
-// takes up each certificate late: after the new CA is injected and calls have been made on the old one.
+// TestSoakRotation rotates under until-unused and a stream of admission calls, each with a fresh handshake.
+// The webhook has two replicas, which take up each certificate late, and one later than the other.
 func TestSoakRotation(t *testing.T) {
 	s := newSuite(t, nil)
 	launch := func() *daemon {
-		return s.launch(s.user(cluster.Almighty), quickElection...)
+		return s.launch(s.user(cluster.Almighty), append([]string{"--retain=until-unused", "--verify-interval=100ms"}, quickElection...)...)
 	}
-	replicas := []*daemon{s.ready(launch()), s.ready(launch())}
+	injectors := []*daemon{s.ready(launch()), s.ready(launch())}
 
+	// Each replica has an entry of its own, so that the API server calls both. It cannot reach Pods behind a Service.
 	ca, secret, from := s.newSource()
-	server := webhook.Start(ca.Issue("127.0.0.1"))
-	s.Cleanup(server.Close)
-	target := fixture.Guard(s.name, server.URL+"/admit", from)
+	servers := []*webhook.Server{webhook.Start(ca.Issue("127.0.0.1")), webhook.Start(ca.Issue("127.0.0.1"))}
+	target := fixture.Guard(s.name, servers[0].URL+"/admit", from)
+	second := fixture.Guard(s.name, servers[1].URL+"/admit", nil).Webhooks[0]
+	second.Name = "second.example.com"
+	target.Webhooks = append(target.Webhooks, second)
 	s.create(target)
-	s.eventually(func() error {
-		return unless(s.admit(s.Context()) == nil && server.Admitted.Load() > 0, "the webhook is not called yet")
-	})
+	for _, server := range servers {
+		s.Cleanup(server.Close)
+		s.eventually(func() error {
+			return unless(s.admit(s.Context()) == nil && server.Admitted.Load() > 0, "the webhook is not called yet")
+		})
+	}
 
 	stream := webhook.Stream(s.Context(), s.admit)
 	defer stream.Stop()
-	calls := func() {
-		enough := server.Admitted.Load() + 20
-		s.eventually(func() error { return unless(server.Admitted.Load() >= enough, "the calls have stopped") })
+	// dwell waits for calls, and for more checks than it takes to drop a CA.
+	dwell := func() {
+		calls, checks := servers[1].Admitted.Load()+20, servers[1].Probed()+5
+		s.eventually(func() error {
+			return unless(servers[1].Admitted.Load() >= calls && servers[1].Probed() >= checks, "the calls or the checks have stopped")
+		})
 	}
 
-	all := []*pki.Pair{ca}
-	for i := range length(6, 100) {
+	rotations := length(6, 100)
+	for i := range rotations {
 		if i%3 == 2 {
-			leader := s.leader(replicas)
+			leader := s.leader(injectors)
 			if i%2 == 0 {
-				replicas[leader].Kill()
+				injectors[leader].Kill()
 			} else {
-				s.must(replicas[leader].Stop())
+				s.must(injectors[leader].Stop())
 			}
-			replicas[leader] = launch()
+			injectors[leader] = launch()
 		}
-		all = append(all, s.rotate(secret))
-		s.expectBundle(target, all[max(0, len(all)-33):]...)
-		calls()
-		server.Present(all[len(all)-1].Issue("127.0.0.1"))
-		calls()
+		next := s.rotate(secret)
+		s.expectBundle(target, ca, next)
+		for j := range servers {
+			dwell()
+			servers[(i+j)%2].Present(next.Issue("127.0.0.1"))
+		}
+		ca = next
+		s.expectBundle(target, ca)
 	}
 	passed, failures := stream.Stop()
-	s.Logf("%d rotations, %d calls passed, %d failed", len(all)-1, passed, len(failures))
+	s.Logf("%d rotations, %d calls passed, %d failed", rotations, passed, len(failures))
 	s.must(unless(len(failures) == 0, "calls failed: %.2000v", failures))
 }
 

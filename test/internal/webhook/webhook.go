@@ -26,11 +26,17 @@ type Server struct {
 	// Admitted counts the admission calls that got through the handshake.
 	Admitted atomic.Int64
 
+	handshakes  atomic.Int64
 	certificate atomic.Pointer[tls.Certificate]
 }
 
 // Start serves with a certificate until Close.
 func Start(serving *pki.Pair) *Server {
+	return StartWith(serving, func(*tls.Config) {})
+}
+
+// StartWith is Start with other TLS settings.
+func StartWith(serving *pki.Pair, configure func(*tls.Config)) *Server {
 	s := &Server{}
 	s.Present(serving)
 
@@ -45,7 +51,10 @@ func Start(serving *pki.Pair) *Server {
 	s.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	s.Config.SetKeepAlivesEnabled(false) // Each call has to verify the present certificate.
 	s.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		return &tls.Config{Certificates: []tls.Certificate{*s.certificate.Load()}}, nil
+		config := &tls.Config{Certificates: []tls.Certificate{*s.certificate.Load()}}
+		configure(config)
+		s.handshakes.Add(1)
+		return config, nil
 	}}
 	s.StartTLS()
 	return s
@@ -54,6 +63,11 @@ func Start(serving *pki.Pair) *Server {
 // Present changes the serving certificate.
 func (s *Server) Present(serving *pki.Pair) {
 	s.certificate.Store(serving.TLS())
+}
+
+// Probed counts the handshakes that led to no admission call.
+func (s *Server) Probed() int64 {
+	return s.handshakes.Load() - s.Admitted.Load()
 }
 
 // Port returns the port on 127.0.0.1.

@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/internal/webhook"
+)
+
+// TestVerdictsMatchTheAPIServer compares each verdict with a real admission call.
+func TestVerdictsMatchTheAPIServer(t *testing.T) {
+	s := newSuite(t, nil)
+	const host = "127.0.0.1"
+	var none *pki.Pair // As an issuer, it makes a certificate sign itself.
+	type cert = x509.Certificate
+	past, future := pki.Between(-2*time.Hour, -time.Hour), pki.Between(time.Hour, 2*time.Hour)
+	usage := func(usages ...x509.ExtKeyUsage) pki.Option { return func(c *cert) { c.ExtKeyUsage = usages } }
+
+	ca, namesake := pki.NewCA("ca"), pki.NewCA("ca")
+	middle, lapsed, forClients := ca.IssueWith("middle", pki.AsCA), ca.IssueWith("middle", pki.AsCA, past), ca.IssueWith("middle", pki.AsCA, usage(x509.ExtKeyUsageClientAuth))
+	expiredCA, cannotSign := none.IssueWith("old", pki.AsCA, past), none.IssueWith("mute", pki.AsCA, func(c *cert) { c.KeyUsage = x509.KeyUsageCRLSign })
+	flat := none.IssueWith("flat", pki.AsCA, func(c *cert) { c.MaxPathLenZero = true })
+	tooDeep := flat.IssueWith("middle", pki.AsCA)
+	narrow := none.IssueWith("narrow", pki.AsCA, func(c *cert) {
+		c.ExcludedIPRanges = []*net.IPNet{{IP: net.IP{127, 0, 0, 0}, Mask: net.CIDRMask(8, 32)}}
+	})
+	good, alone, aloneAsCA := ca.Issue(host), pki.SelfSigned(host), none.IssueWith(host, func(c *cert) { c.IsCA, c.BasicConstraintsValid = true, true })
+
+	for name, c := range map[string]struct {
+		serving   *pki.Pair
+		bundle    string
+		want      sources.Reason
+		configure func(*tls.Config)
+	}{
+		"plain":                       {serving: good, bundle: ca.PEM()},
+		"no usage":                    {serving: ca.IssueWith(host, usage()), bundle: ca.PEM()},
+		"any usage":                   {serving: ca.IssueWith(host, usage(x509.ExtKeyUsageAny)), bundle: ca.PEM()},
+		"self-signed":                 {serving: alone, bundle: alone.PEM()},
+		"self-signed as a CA":         {serving: aloneAsCA, bundle: aloneAsCA.PEM()},
+		"pinned":                      {serving: good, bundle: good.PEM()},
+		"an intermediate sent":        {serving: middle.Issue(host).Sending(middle), bundle: ca.PEM()},
+		"an intermediate trusted":     {serving: middle.Issue(host), bundle: middle.PEM()},
+		"needless expired extras":     {serving: middle.Issue(host).Sending(lapsed, expiredCA, middle), bundle: expiredCA.PEM() + ca.PEM()},
+		"a bundle with rubbish":       {serving: good, bundle: "junk\n" + pki.NegativeSerial("x") + namesake.PEM() + ca.PEM()},
+		"a client certificate wanted": {serving: good, bundle: ca.PEM(), configure: func(c *tls.Config) { c.ClientAuth = tls.RequestClientCert }},
+		"TLS 1.2":                     {serving: good, bundle: ca.PEM(), configure: func(c *tls.Config) { c.MaxVersion = tls.VersionTLS12 }},
+
+		"TLS 1.1":                     {good, ca.PEM(), injector.ReasonServerHandshakeFailed, func(c *tls.Config) { c.MinVersion, c.MaxVersion = tls.VersionTLS10, tls.VersionTLS11 }},
+		"another's key":               {good, ca.PEM(), injector.ReasonServerHandshakeFailed, func(c *tls.Config) { c.Certificates[0].PrivateKey = alone.TLS().PrivateKey }},
+		"an empty bundle":             {serving: good, want: injector.ReasonServerUntrusted},
+		"a placeholder":               {serving: good, bundle: "\n", want: injector.ReasonServerUntrusted},
+		"an indented bundle":          {serving: good, bundle: " " + strings.ReplaceAll(ca.PEM(), "\n", "\n "), want: injector.ReasonServerUntrusted},
+		"a namesake CA":               {serving: good, bundle: namesake.PEM(), want: injector.ReasonServerUntrusted},
+		"an intermediate missing":     {serving: middle.Issue(host), bundle: ca.PEM(), want: injector.ReasonServerUntrusted},
+		"expired":                     {serving: ca.IssueWith(host, past), bundle: ca.PEM(), want: injector.ReasonServerCertificateExpired},
+		"an expired intermediate":     {serving: lapsed.Issue(host).Sending(lapsed), bundle: ca.PEM(), want: injector.ReasonServerCertificateExpired},
+		"not valid yet":               {serving: ca.IssueWith(host, future), bundle: ca.PEM(), want: injector.ReasonServerCertificateNotYetValid},
+		"another name":                {serving: ca.Issue("localhost"), bundle: ca.PEM(), want: injector.ReasonServerNameMismatch},
+		"only a common name":          {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses = nil }), bundle: ca.PEM(), want: injector.ReasonServerNameMismatch},
+		"the address as a DNS name":   {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses, c.DNSNames = nil, []string{host} }), bundle: ca.PEM(), want: injector.ReasonServerNameMismatch},
+		"for clients":                 {serving: ca.IssueWith(host, usage(x509.ExtKeyUsageClientAuth)), bundle: ca.PEM(), want: injector.ReasonServerCertificateWrongUsage},
+		"an intermediate for clients": {serving: forClients.Issue(host).Sending(forClients), bundle: ca.PEM(), want: injector.ReasonServerCertificateWrongUsage},
+		"SHA-1":                       {serving: ca.IssueWith(host, func(c *cert) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }), bundle: ca.PEM(), want: injector.ReasonServerCertificateWeakSignature},
+		"a CA that cannot sign":       {serving: cannotSign.Issue(host), bundle: cannotSign.PEM(), want: injector.ReasonServerIssuerInvalid},
+		"issued by a server":          {serving: alone.IssueWith("other", func(c *cert) { c.IPAddresses = alone.IPAddresses }), bundle: alone.PEM(), want: injector.ReasonServerIssuerInvalid},
+		"a path that is too long":     {serving: tooDeep.Issue(host).Sending(tooDeep), bundle: flat.PEM(), want: injector.ReasonServerCertificateInvalid},
+		"an excluded address":         {serving: narrow.Issue(host), bundle: narrow.PEM(), want: injector.ReasonServerCertificateInvalid},
+		"an unknown critical extension": {serving: ca.IssueWith(host, func(c *cert) {
+			c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{1, 2, 3}, Critical: true, Value: asn1.NullBytes}}
+		}), bundle: ca.PEM(), want: injector.ReasonServerCertificateInvalid},
+	} {
+		s.step(name, func(s *suite) {
+			if c.configure == nil {
+				c.configure = func(*tls.Config) {}
+			}
+			server := webhook.StartWith(c.serving, c.configure)
+			s.Cleanup(server.Close)
+			s.create(fixture.Holding(fixture.Guard(s.name, server.URL+"/admit", fixture.Annotations{fixture.FromSecret: "absent/absent"}), c.bundle))
+			var callErr error
+			s.eventually(func() error {
+				callErr = s.admit(s.Context())
+				return unless(callErr != nil || server.Admitted.Load() > 0, "the webhook is not called yet")
+			})
+
+			problem := s.verified(injector.Options{}).Servers[0].Problem
+			s.must(unless((problem == nil) == (callErr == nil), "our verdict is %v, and the API server's is %v", problem, callErr))
+			s.must(unless(cmp.Or(problem, &sources.Refusal{}).Reason == c.want, "got %+v, want %q", problem, c.want))
+		})
+	}
+}
