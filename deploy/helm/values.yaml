@@ -50,6 +50,9 @@ retain: until-expiry
 # and EndpointSlices, and networkPolicy.verifyEgress. 0s turns all that off.
 verifyInterval: 5m
 
+# How often the leader audits the bundles that have no annotation, such as 1h. 0s is never.
+auditInterval: 0s
+
 logging:
   verbosity: 0
   # text or json.

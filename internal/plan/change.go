@@ -71,7 +71,7 @@ func (c *Change) setField(index int, certificates bundle.Set) {
 		return
 	}
 	c.Added, c.Dropped, c.RemovesOtherPEM = c.Added.Union(added), c.Dropped.Union(dropped), c.RemovesOtherPEM || !f.Clean
-	f.Certificates, f.Clean, f.Empty = certificates, true, false
+	f.Certificates, f.Clean, f.Empty, f.Other = certificates, true, false, nil
 	c.Edits = append(c.Edits, *f)
 }
 

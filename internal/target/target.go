@@ -4,6 +4,7 @@ package target
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -67,4 +68,10 @@ func (t *Target) Encode(pem []byte) string {
 // DisplayName returns NAME or NAMESPACE/NAME.
 func DisplayName(key types.NamespacedName) string {
 	return path.Join(key.Namespace, key.Name)
+}
+
+// CallsServer reports whether Kubernetes calls anything for the target. It does not for
+// a declared kind, a CRD without a conversion webhook, or an APIService that it serves itself.
+func (t *Target) CallsServer() bool {
+	return IsBuiltin(t.Kind) && slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Server != Server{} })
 }

@@ -33,3 +33,13 @@ const (
 	ReasonIssuerInvalid sources.Reason = "ServerIssuerInvalid"
 	ReasonInvalid       sources.Reason = "ServerCertificateInvalid"
 )
+
+// The reasons that an audit of bundles gives.
+const (
+	ReasonBundleEmpty       sources.Reason = "BundleEmpty"
+	ReasonBundleInvalid     sources.Reason = "BundleInvalid"
+	ReasonBundleExpired     sources.Reason = "BundleExpired"
+	ReasonBundleExpiring    sources.Reason = "BundleExpiringSoon"
+	ReasonBundlePrivateKey  sources.Reason = "PrivateKeyInBundle"
+	ReasonSkipsVerification sources.Reason = "InsecureSkipTLSVerify"
+)

@@ -5,6 +5,7 @@ package injector
 
 import (
 	"context"
+	"sync"
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
@@ -39,6 +40,7 @@ type Injector struct {
 	gate        *leaderGate
 	events      *events
 	verifier    *verifier
+	auditor     *auditor
 	clock       clock.WithDelayedExecution
 }
 
@@ -62,7 +64,8 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	if i.events, err = newEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
-	i.verifier = newVerifier(verify.Prober{Client: client, Dial: options.Dial}, options.VerifyInterval, i.clock, i.requeue)
+	prober := verify.Prober{Client: client, Dial: options.Dial}
+	i.verifier = newVerifier(prober, options.VerifyInterval, i.clock, i.requeue)
 	deps := dependencies{
 		verifier: i.verifier,
 		client:   client,
@@ -77,8 +80,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	for _, kind := range options.Kinds {
 		i.controllers = append(i.controllers, newController(kind, options, deps))
 	}
+	i.auditor = newAuditor(options, deps, prober)
 	if options.Metrics != nil {
-		if err := options.Metrics.Register(collector{writeMetrics: deps.metrics, controllers: i.controllers, pool: i.pool, gate: i.gate}); err != nil {
+		if err := options.Metrics.Register(collector{writeMetrics: deps.metrics, controllers: i.controllers, pool: i.pool, gate: i.gate, auditor: i.auditor}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")
 		}
 	}
@@ -116,8 +120,11 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
-	i.verifier.run(ctx)
+	var checking sync.WaitGroup
+	checking.Go(func() { i.verifier.run(ctx) })
+	checking.Go(func() { i.auditor.run(ctx) })
 	<-ctx.Done()
+	checking.Wait()
 }
 
 // requeue queues a target of any kind.

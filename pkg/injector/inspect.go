@@ -7,17 +7,14 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -39,6 +36,8 @@ func Inspect(ctx context.Context, config *rest.Config, options Options, named ..
 type Query struct {
 	// Targets, unless empty, are the only ones to report on.
 	Targets []TargetRef
+	// Unmanaged adds the targets of the built-in kinds that have no annotation, and says why an APIService is not Available.
+	Unmanaged bool
 	// Verify makes a TLS handshake with every ready endpoint of each target's servers.
 	Verify bool
 	// PortForward reaches the endpoints that are Pods through the API server, and not directly.
@@ -55,26 +54,20 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	if err != nil {
 		return nil, err
 	}
-	i := inspection{client: client, resolver: options.resolver(nil), kinds: options.Kinds, partial: len(q.Targets) > 0, sources: newOnceGetter(client), now: time.Now()}
+	i := inspection{
+		query:    q,
+		finder:   finder{client: client, resolver: options.resolver(nil), unmanaged: q.Unmanaged},
+		kinds:    options.Kinds,
+		sources:  newOnceGetter(client),
+		adopters: adoptionFinder{client: client},
+		now:      time.Now(),
+	}
 
-	if len(q.Targets) == 0 {
-		for _, kind := range options.Kinds {
-			if err := i.list(ctx, kind); err != nil {
-				return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
-			}
-		}
+	targets, missing, err := i.find(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for _, ref := range q.Targets {
-		switch t, problem, err := i.get(ctx, ref); {
-		case err != nil:
-			return nil, errors.Wrapf(err, "reading %s %s", ref.Kind.Name(), ref.Name)
-		case problem != nil:
-			i.statuses = append(i.statuses, Status{Kind: ref.Kind.Name(), Namespace: ref.Namespace, Name: ref.Name, State: StateRefused, Problem: problem})
-		default:
-			i.targets = append(i.targets, t)
-		}
-	}
-	statuses, subjects, err := i.evaluate(ctx)
+	statuses, subjects, err := i.evaluate(ctx, targets)
 	if err != nil {
 		return nil, err
 	}
@@ -84,136 +77,102 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 			return nil, err
 		}
 	}
-	i.statuses = append(i.statuses, statuses...)
 
-	slices.SortFunc(i.statuses, func(a, b Status) int {
+	statuses = append(statuses, missing...)
+	slices.SortFunc(statuses, func(a, b Status) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	return i.statuses, nil
+	return statuses, nil
 }
 
 func (s Status) rank() int {
 	return slices.Index([]bool{s.State == StateRefused, !s.OK(), len(s.Warnings)+len(s.Notes) > 0, true}, true)
 }
 
-// inspection is the state of one call of Inspect.
+// inspection is the state of one run of a Query.
 type inspection struct {
-	client   *kube.Client
-	resolver *resolve.Resolver
+	query    Query
+	finder   finder
 	kinds    []*Kind
-	// partial is true if only some of the targets are looked at.
-	partial bool
-	sources *onceGetter
-	now     time.Time
-
-	targets  []*target.Target
-	statuses []Status
+	sources  *onceGetter
+	adopters adoptionFinder
+	now      time.Time
 }
 
-// clientFor returns nil for a kind that is not served, and so has no targets.
-func (i *inspection) clientFor(ctx context.Context, kind *Kind) (*kindClient, error) {
-	served, err := discover(ctx, i.client, kind)
-	if errors.Is(err, kube.ErrNotServed) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return newKindClient(i.client, kind, served)
-}
-
-func (i *inspection) list(ctx context.Context, kind *Kind) error {
-	objects, err := i.clientFor(ctx, kind)
-	if objects == nil {
-		return err
-	}
-	var found []*target.Target
-	if _, err := objects.collection().Each(ctx, func(object client.Object) {
-		if t := i.resolver.Target(kind, object); t != nil {
-			found = append(found, t)
+// find returns the targets that the query asks about, and a status for each name that is none.
+func (i *inspection) find(ctx context.Context) (targets []*target.Target, missing []Status, _ error) {
+	for _, ref := range i.query.Targets {
+		switch t, problem, err := i.finder.get(ctx, ref); {
+		case err != nil:
+			return nil, nil, errors.Wrapf(err, "reading %s %s", ref.Kind.Name(), ref.Name)
+		case problem != nil:
+			missing = append(missing, Status{Kind: ref.Kind.Name(), Namespace: ref.Namespace, Name: ref.Name, State: StateRefused, Problem: problem})
+		default:
+			targets = append(targets, t)
 		}
-	}); err != nil {
-		return err
 	}
-
-	for _, t := range found {
-		if target.IsMetadataOnly(kind) {
-			revision, err := objects.readRevision(ctx, t.Key)
-			if apierrors.IsNotFound(err) {
-				continue
-			} else if err != nil {
-				return err
-			}
-			t = t.WithContent(revision.content)
+	if len(i.query.Targets) > 0 {
+		return targets, missing, nil
+	}
+	for _, kind := range i.kinds {
+		f := i.finder
+		f.unmanaged = f.unmanaged && target.IsBuiltin(kind)
+		found, err := f.list(ctx, kind)
+		if err != nil {
+			return nil, nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
 		}
-		i.targets = append(i.targets, t)
+		targets = append(targets, found...)
 	}
-	return nil
+	return targets, nil, nil
 }
 
-// get returns a target, or the reason why the reference names none.
-func (i *inspection) get(ctx context.Context, ref TargetRef) (*target.Target, *sources.Refusal, error) {
-	refuse := func(reason sources.Reason, cause, fix string) (*target.Target, *sources.Refusal, error) {
-		return nil, &sources.Refusal{Reason: reason, Cause: cause, Fix: fix}, nil
-	}
-
-	objects, err := i.clientFor(ctx, ref.Kind)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case objects == nil:
-		return refuse(ReasonTargetNotFound, "The API server does not serve the kind", "Install its CRD")
-	case objects.served.Namespaced && ref.Namespace == "":
-		return nil, nil, errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
-	case !objects.served.Namespaced && ref.Namespace != "":
-		return nil, nil, errors.New("the kind is not namespaced: write KIND/NAME")
-	}
-
-	object, err := objects.get(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})
-	if apierrors.IsNotFound(err) {
-		return refuse(ReasonTargetNotFound, "The target does not exist", "Create it, or correct the name")
-	} else if err != nil {
-		return nil, nil, err
-	}
-	if selector := ref.Kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
-		return refuse(ReasonNotAnnotated, "The target does not match its kind's selector "+selector.String(), "Label it")
-	}
-	t := i.resolver.Target(ref.Kind, object)
-	if t == nil {
-		return refuse(ReasonNotAnnotated, "The target names no source", "Annotate it, for example with "+sources.CertificateAnnotation)
-	}
-	return t.WithContent(target.ContentOf(ref.Kind, object.Object)), nil, nil
-}
-
-// evaluate plans for each target, and returns its status and its subject for verification.
-func (i *inspection) evaluate(ctx context.Context) (statuses []Status, subjects []verify.Subject, _ error) {
+// evaluate returns the status of each target, and its subject for verification.
+func (i *inspection) evaluate(ctx context.Context, targets []*target.Target) (statuses []Status, subjects []verify.Subject, _ error) {
 	// A cycle shows only once all its members have been resolved.
 	visited := sets.New[resolve.ObjectID]()
-	for _, t := range i.targets {
+	for _, t := range targets {
 		if err := i.resolveUpstream(ctx, t, visited); err != nil {
 			return nil, nil, err
 		}
 	}
-	for _, t := range i.targets {
-		resolved, err := i.resolver.Resolve(ctx, i.sources, t, i.now)
+	for _, t := range targets {
+		status, subject, err := i.status(ctx, t)
 		if err != nil {
 			return nil, nil, err
 		}
-		d := decide(t, resolved, i.now)
-		status := newStatus(d)
-		if forbidden := i.sources.hidden(resolved); forbidden != nil && status.State == StateRefused {
-			status.State, status.Problem = StateUnknown, forbidden
+		if i.query.Unmanaged && t.Unavailable != "" {
+			status.Notes = append(status.Notes, sources.Refuse(ReasonAPIServiceUnavailable, "The APIService is not Available: %s", text.Clip(t.Unavailable, maxErrorLength)).
+				WithFix("Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting"))
 		}
-		statuses, subjects = append(statuses, status), append(subjects, d.subject())
+		statuses, subjects = append(statuses, status), append(subjects, subject)
 	}
 	return statuses, subjects, nil
 }
 
+func (i *inspection) status(ctx context.Context, t *target.Target) (Status, verify.Subject, error) {
+	if t.Annotations == nil {
+		status := unmanagedStatus(t, i.now)
+		status.Adopt = i.adopters.command(ctx, t)
+		return status, verify.Subject{Kind: t.Kind, Fields: t.Fields}, nil
+	}
+	resolved, err := i.finder.resolver.Resolve(ctx, i.sources, t, i.now)
+	if err != nil {
+		return Status{}, verify.Subject{}, err
+	}
+	d := decide(t, resolved, i.now)
+	status := newStatus(d)
+	if forbidden := i.sources.hidden(resolved); forbidden != nil && status.State == StateRefused {
+		status.State, status.Problem = StateUnknown, forbidden
+	}
+	return status, d.subject(), nil
+}
+
 // resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.
 func (i *inspection) resolveUpstream(ctx context.Context, t *target.Target, visited sets.Set[resolve.ObjectID]) error {
-	for t != nil {
+	for t != nil && t.Annotations != nil {
 		visited.Insert(resolve.TargetID(t))
-		resolved, err := i.resolver.Resolve(ctx, i.sources, t, i.now)
-		if err != nil || resolved.CA.Holder == nil || !i.partial {
+		resolved, err := i.finder.resolver.Resolve(ctx, i.sources, t, i.now)
+		if err != nil || resolved.CA.Holder == nil || len(i.query.Targets) == 0 {
 			return err
 		}
 		id := resolve.SourceID(resolved.CA.Holder.Ref)
@@ -222,7 +181,7 @@ func (i *inspection) resolveUpstream(ctx context.Context, t *target.Target, visi
 			return nil
 		}
 		visited.Insert(id)
-		if t, _, err = i.get(ctx, TargetRef{Kind: i.kinds[kind], Namespace: id.Key.Namespace, Name: id.Key.Name}); err != nil {
+		if t, _, err = i.finder.get(ctx, TargetRef{Kind: i.kinds[kind], Namespace: id.Key.Namespace, Name: id.Key.Name}); err != nil {
 			return err
 		}
 	}

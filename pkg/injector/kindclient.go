@@ -2,6 +2,7 @@ package injector
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -25,6 +26,7 @@ import (
 const (
 	pageSize         = 100
 	metadataPageSize = 20
+	wholeCRDPageSize = 10
 )
 
 // kindClient reads and patches the objects of one kind, at one version.
@@ -92,21 +94,47 @@ type revision struct {
 	content    target.Content
 }
 
-// readRevision reads a CRD's conversion settings. The schemas, which are nearly all of it, are skipped undecoded.
+// crdWithoutSchemas is what is decoded of a CRD. The schemas, which are nearly all of it, are skipped.
+type crdWithoutSchemas[Metadata any] struct {
+	Metadata Metadata `json:"metadata"`
+	Spec     struct {
+		Conversion map[string]any `json:"conversion"`
+	} `json:"spec"`
+}
+
+func (crd crdWithoutSchemas[Metadata]) content(kind *Kind) target.Content {
+	return target.ContentOf(kind, map[string]any{"spec": map[string]any{"conversion": crd.Spec.Conversion}})
+}
+
+// readRevision reads a CRD's conversion settings.
 func (c *kindClient) readRevision(ctx context.Context, key types.NamespacedName) (*revision, error) {
-	var crd struct {
-		Metadata struct {
-			Generation int64 `json:"generation"`
-		} `json:"metadata"`
-		Spec struct {
-			Conversion map[string]any `json:"conversion"`
-		} `json:"spec"`
-	}
+	var crd crdWithoutSchemas[struct {
+		Generation int64 `json:"generation"`
+	}]
 	if err := kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &crd); err != nil {
 		return nil, errors.Wrapf(err, "reading %s %s", c.served.Kind, key.Name)
 	}
-	object := map[string]any{"spec": map[string]any{"conversion": crd.Spec.Conversion}}
-	return &revision{generation: crd.Metadata.Generation, content: target.ContentOf(c.kind, object)}, nil
+	return &revision{generation: crd.Metadata.Generation, content: crd.content(c.kind)}, nil
+}
+
+// eachCRD lists the metadata and the conversion settings of all CRDs, page by page.
+func (c *kindClient) eachCRD(ctx context.Context, visit func(client.Object, target.Content)) error {
+	for next := ""; ; {
+		var page struct {
+			Metadata metav1.ListMeta                        `json:"metadata"`
+			Items    []crdWithoutSchemas[metav1.ObjectMeta] `json:"items"`
+		}
+		request := c.raw.Get(c.served.GroupVersionResource, "").Param("limit", strconv.Itoa(wholeCRDPageSize)).Param("continue", next)
+		if err := kube.Read(ctx, request, &page); err != nil {
+			return err
+		}
+		for _, crd := range page.Items {
+			visit(&metav1.PartialObjectMetadata{ObjectMeta: crd.Metadata}, crd.content(c.kind))
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
 }
 
 // get reads a whole object.

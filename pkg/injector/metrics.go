@@ -35,7 +35,7 @@ func targetDesc(name, help string, labels ...string) *prometheus.Desc {
 var (
 	statusDesc  = targetDesc("cainjector_target_status", "The state of each annotated target, and the reason if it is not injected. Always 1.", "state", "reason")
 	warningDesc = targetDesc("cainjector_target_warning", "Each warning that stands against a target. Always 1.", "reason")
-	expiryDesc  = targetDesc("cainjector_target_ca_expiry_timestamp_seconds", "When the last certificate in the target's source expires.")
+	expiryDesc  = targetDesc("cainjector_target_ca_expiry_timestamp_seconds", "When the last certificate in the target's source expires, or in the bundle of an unmanaged one.")
 	failureDesc = targetDesc("cainjector_target_calls_fail_timestamp_seconds", "When calls to the target's servers will start to fail if nothing changes.")
 	renewalDesc = targetDesc("cainjector_target_renewal_due_timestamp_seconds", "When the certificate behind that forecast should have been renewed.")
 	kindDesc    = prometheus.NewDesc("cainjector_kind_watched", "1 if the targets of a kind are being watched, 0 if that fails.", []string{"kind"}, nil)
@@ -84,6 +84,7 @@ type collector struct {
 	controllers []*controller
 	pool        *watch.Pool
 	gate        *leaderGate
+	auditor     *auditor
 }
 
 func (m collector) Describe(descs chan<- *prometheus.Desc) {
@@ -107,10 +108,14 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 	gauge(leaderDesc, oneIf(m.gate.active()))
 	for _, c := range m.controllers {
 		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())
-		for key, state := range c.states.snapshot() {
+		summaries := m.auditor.summaries(c.kind)
+		for key, state := range c.states.snapshot() { // A target that was annotated since the audit counts as what it is now.
 			if s := state.summary.Load(); s != nil {
-				s.collect(series, c.kind, key)
+				summaries[key] = s
 			}
+		}
+		for key, s := range summaries {
+			s.collect(series, c.kind, key)
 		}
 	}
 }
@@ -125,7 +130,9 @@ func (s *summary) collect(series chan<- prometheus.Metric, kind *Kind, key types
 			gauge(desc, float64(t.Unix()))
 		}
 	}
-	gauge(statusDesc, 1, string(s.state), string(s.reason))
+	if s.state != StateUnmanaged { // Alerts take any other state than Injected for a failure to inject.
+		gauge(statusDesc, 1, string(s.state), string(s.reason))
+	}
 	for _, reason := range s.warnings {
 		gauge(warningDesc, 1, string(reason))
 	}

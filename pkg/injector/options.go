@@ -55,7 +55,9 @@ type Options struct {
 
 	// VerifyInterval is how often the leader checks what each target's servers present. Zero means never.
 	VerifyInterval time.Duration
-	// Dial, if set, makes the connections to those servers.
+	// AuditInterval is how often the leader looks at the bundles of the targets that have no annotation. Zero means never.
+	AuditInterval time.Duration
+	// Dial, if set, makes the connections to the servers that are checked.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	// Metrics, if set, is where the injector's metrics are registered.
@@ -78,7 +80,7 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 	o.MaxWatches = cmp.Or(o.MaxWatches, DefaultMaxWatches)
 	o.MaxWatchesPerNamespace = cmp.Or(o.MaxWatchesPerNamespace, DefaultMaxWatchesPerNamespace)
 
-	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 || min(o.ResyncPeriod, o.VerifyInterval) < 0 {
+	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 || min(o.ResyncPeriod, o.VerifyInterval, o.AuditInterval) < 0 {
 		return o, errors.New("the number of workers, the periods and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {

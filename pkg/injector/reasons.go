@@ -25,6 +25,8 @@ const (
 	StatePending State = "Pending"
 	// StateUnknown means that the caller of Inspect may not read the source.
 	StateUnknown State = "Unknown"
+	// StateUnmanaged means that the target has no annotation, so its bundle is someone else's to keep.
+	StateUnmanaged State = "Unmanaged"
 )
 
 // ReasonInjected is the reason of the Normal Event for a change of a bundle.
@@ -55,13 +57,14 @@ const (
 
 // Reasons that only Inspect gives.
 const (
-	ReasonTargetNotFound       sources.Reason = "TargetNotFound"
-	ReasonNotAnnotated         sources.Reason = "NotAnnotated"
-	ReasonWritePending         sources.Reason = "WritePending"
-	ReasonServingUntrusted     sources.Reason = "ServingCertificateUntrusted"
-	ReasonServingName          sources.Reason = "ServingCertificateNameMismatch"
-	ReasonCertManagerOwnership sources.Reason = "CertManagerOwnership"
-	ReasonSharedOwnership      sources.Reason = "SharedOwnership"
+	ReasonAPIServiceUnavailable sources.Reason = "APIServiceUnavailable"
+	ReasonTargetNotFound        sources.Reason = "TargetNotFound"
+	ReasonNotAnnotated          sources.Reason = "NotAnnotated"
+	ReasonWritePending          sources.Reason = "WritePending"
+	ReasonServingUntrusted      sources.Reason = "ServingCertificateUntrusted"
+	ReasonServingName           sources.Reason = "ServingCertificateNameMismatch"
+	ReasonCertManagerOwnership  sources.Reason = "CertManagerOwnership"
+	ReasonSharedOwnership       sources.Reason = "SharedOwnership"
 )
 
 // Reasons that a check of a target's servers gives.
@@ -84,4 +87,14 @@ const (
 	ReasonServerCertificateWeakSignature = verify.ReasonWeakSignature
 	ReasonServerIssuerInvalid            = verify.ReasonIssuerInvalid
 	ReasonServerCertificateInvalid       = verify.ReasonInvalid
+)
+
+// Reasons that an audit of unmanaged targets gives.
+const (
+	ReasonBundleEmpty           = verify.ReasonBundleEmpty
+	ReasonBundleInvalid         = verify.ReasonBundleInvalid
+	ReasonBundleExpired         = verify.ReasonBundleExpired
+	ReasonBundleExpiringSoon    = verify.ReasonBundleExpiring
+	ReasonPrivateKeyInBundle    = verify.ReasonBundlePrivateKey
+	ReasonInsecureSkipTLSVerify = verify.ReasonSkipsVerification
 )

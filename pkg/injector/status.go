@@ -19,6 +19,9 @@ type Status struct {
 	// Source is the name of the source, and Reference is what the annotation asks it for.
 	Source    string `json:"source,omitempty"`
 	Reference string `json:"reference,omitempty"`
+	// FieldManagers wrote the bundle of an unmanaged target, and Adopt is the command that has it injected, if one was found.
+	FieldManagers []string `json:"fieldManagers,omitempty"`
+	Adopt         string   `json:"adopt,omitempty"`
 
 	State State `json:"state"`
 	// Problem is set if the target is not injected.
@@ -27,7 +30,7 @@ type Status struct {
 	Warnings []*sources.Refusal `json:"warnings,omitempty"`
 	Notes    []*sources.Refusal `json:"notes,omitempty"`
 
-	// CAExpiry is when the last certificate in the source expires.
+	// CAExpiry is when the last certificate in the source expires, or in an unmanaged target's bundle.
 	CAExpiry time.Time `json:"caExpiry,omitzero"`
 	// Certificates are those in the target now. Add and Drop are what a write would change.
 	Certificates []CertificateStatus `json:"certificates,omitempty"`
@@ -54,7 +57,7 @@ func (s Status) OK() bool {
 	if s.Verification != nil && s.Verification.Passed < s.Verification.Tried {
 		return false
 	}
-	return s.State == StateInjected || s.State == StateNothingToInject
+	return s.State == StateInjected || s.State == StateNothingToInject || s.State == StateUnmanaged && s.Problem == nil
 }
 
 func newStatus(d decision) Status {

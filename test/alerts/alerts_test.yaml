@@ -99,7 +99,7 @@ tests:
           - exp_labels: {severity: warning, kind: apiservice, target: v1.example.com}
             exp_annotations:
               summary: The CA of apiservice v1.example.com expires within 7 days.
-              description: Renew the CA. cainjector status names its source.
+              description: Renew the CA. cainjector status --all names its source.
       - {eval_time: 33m, alertname: CainjectorCAExpiringSoon}
 
   - name: a lasting fight alerts, and neither a short one nor another warning does
@@ -124,6 +124,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="expired", reason="ServerCertificateExpired"}', values: 1x10}
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="pasted", reason="BundleExpired"}', values: 1x10}
       - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="rollout", reason="NoEndpoints"}', values: 1 stale}
       - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="fenced", reason="ServerUnreachable"}', values: 1x10}
       - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="stale", reason="ServerCertificateStale"}', values: 1x10}
@@ -134,7 +135,11 @@ tests:
           - exp_labels: {severity: critical, kind: apiservice, target: expired}
             exp_annotations:
               summary: Calls to a server of apiservice expired are failing.
-              description: Run cainjector status --verify for the Pod, the cause and the fix.
+              description: Run cainjector status --all --verify for the Pod, the cause and the fix.
+          - exp_labels: {severity: critical, kind: apiservice, target: pasted}
+            exp_annotations:
+              summary: Calls to a server of apiservice pasted are failing.
+              description: Run cainjector status --all --verify for the Pod, the cause and the fix.
 
   - name: a forecast alerts unless it is far off, or a renewal is still to be expected
     interval: 1m
@@ -150,4 +155,4 @@ tests:
           - exp_labels: {severity: warning, kind: apiservice, target: stale}
             exp_annotations:
               summary: Calls to a server of apiservice stale will fail within 7 days.
-              description: Run cainjector status --verify for the date and the certificate.
+              description: Run cainjector status --all --verify for the date and the certificate.

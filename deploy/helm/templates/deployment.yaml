@@ -32,6 +32,9 @@ spec:
         - name: cainjector
           args:
             {{- include "cainjector.planArgs" . | nindent 12 }}
+            {{- with include "cainjector.interval" .Values.auditInterval }}
+            - --audit-interval={{ . }}
+            {{- end }}
             - --leader-election-namespace={{ .Release.Namespace }}
             - --leader-election-id={{ include "cainjector.fullname" . }}
             - --metrics-listen-address=:{{ .Values.metrics.port }}

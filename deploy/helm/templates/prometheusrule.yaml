@@ -14,12 +14,12 @@ spec:
     - name: cainjector
       rules:
         - alert: CainjectorCallsFailing
-          expr: {{ printf `max by (kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale"}[3m]))` $ours | toJson }}
+          expr: {{ printf `max by (kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints|Bundle(Empty|Invalid|Expired)", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale"}[3m]))` $ours | toJson }}
           for: 5m
           labels: {severity: critical}
           annotations:
             summary: {{ print "Calls to a server of " $target " are failing." | quote }}
-            description: Run cainjector status --verify for the Pod, the cause and the fix.
+            description: Run cainjector status --all --verify for the Pod, the cause and the fix.
 
         {{- /* A short-lived certificate always ends within days. That counts only once its renewal is overdue. */}}
         - alert: CainjectorCallsWillFail
@@ -28,7 +28,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: {{ printf "Calls to a server of %s will fail within %d days." $target (int .expiryDays) | quote }}
-            description: Run cainjector status --verify for the date and the certificate.
+            description: Run cainjector status --all --verify for the date and the certificate.
 
         - alert: CainjectorNoLeader
           expr: {{ printf "absent(cainjector_leader{%s} == 1)" $ours | toJson }}
@@ -61,7 +61,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: {{ printf "The CA of %s expires within %d days." $target (int .expiryDays) | quote }}
-            description: Renew the CA. cainjector status names its source.
+            description: Renew the CA. cainjector status --all names its source.
 
         - alert: CainjectorWriteConflict
           expr: {{ printf `max by (kind, target_namespace, target, reason) (cainjector_target_warning{%s, reason=~"WriteConflict|CertManagerInjectorRunning"})` $ours | toJson }}

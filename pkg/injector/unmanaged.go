@@ -1,0 +1,85 @@
+package injector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/klog/v2"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+var certificates = schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}
+
+func unmanagedStatus(t *target.Target, now time.Time) Status {
+	status := Status{
+		Kind:          t.Kind.Name(),
+		Namespace:     t.Key.Namespace,
+		Name:          t.Key.Name,
+		State:         StateUnmanaged,
+		FieldManagers: t.Managers.Others,
+		Certificates:  decision{target: t}.statuses(t.Certificates()),
+	}
+	if len(t.Managers.Applied)+len(t.Managers.Updated) > 0 {
+		status.FieldManagers = append(slices.Clip(status.FieldManagers), target.FieldManager)
+	}
+	if t.CallsServer() {
+		audit := verify.AuditBundles(t.Fields, now)
+		status.Problem, status.Notes, status.CAExpiry = audit.Problem, audit.Notes, audit.Expiry
+	}
+	return status
+}
+
+// adoptionFinder looks for the Certificates that unmanaged targets could be injected from.
+type adoptionFinder struct {
+	client      *kube.Client
+	byNamespace map[string][]certificateNames
+}
+
+// certificateNames is what is decoded of a Certificate.
+type certificateNames struct {
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Spec struct {
+		DNSNames []string `json:"dnsNames"`
+	} `json:"spec"`
+}
+
+// command returns the one that annotates a target, if a Certificate in its Service's namespace covers all that it calls.
+func (a *adoptionFinder) command(ctx context.Context, t *target.Target) string {
+	if !t.CallsServer() || t.Unsuitable != nil || !t.Fields[0].Server.IsService() {
+		return ""
+	}
+	namespace := t.Fields[0].Server.Service.Namespace
+	for _, c := range a.certificatesIn(ctx, namespace) {
+		if !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(c.Spec.DNSNames, f.Server.Host()) }) {
+			return fmt.Sprintf("kubectl annotate %s %s %s=%s/%s", t.Kind.Name(), t.Key.Name, sources.CertificateAnnotation, namespace, c.Metadata.Name)
+		}
+	}
+	return ""
+}
+
+func (a *adoptionFinder) certificatesIn(ctx context.Context, namespace string) []certificateNames {
+	if found, listed := a.byNamespace[namespace]; listed {
+		return found
+	}
+	var list struct {
+		Items []certificateNames `json:"items"`
+	}
+	// It is only a suggestion. The cluster may have no Certificates, and the user may not be allowed to list them.
+	if err := kube.Read(ctx, a.client.Get(certificates, namespace), &list); err != nil {
+		klog.FromContext(ctx).V(2).Info("Cannot list Certificates", "namespace", namespace, "err", err)
+	}
+	if a.byNamespace == nil {
+		a.byNamespace = map[string][]certificateNames{}
+	}
+	a.byNamespace[namespace] = list.Items
+	return list.Items
+}
