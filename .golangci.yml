@@ -44,34 +44,40 @@ linters:
             - {pkg: github.com/cainjector/cainjector/internal, desc: an embedding program cannot import it}
         # Imports point one way: see the diagram in docs/architecture.md.
         below-cli:
-          files: ["**/internal/daemon/*.go", "**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{daemon,injector,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
         below-daemon:
-          files: ["**/pkg/injector/*.go", "**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{injector,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
         below-injector:
-          files: ["**/internal/resolve/*.go", "**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/injector}]
+        below-check:
+          files: ["**/{resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/check}]
         below-resolve:
-          files: ["**/internal/plan/*.go", "**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/resolve}]
         below-plan:
-          files: ["**/internal/verify/*.go", "**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/plan}]
         below-verify:
-          files: ["**/internal/target/*.go", "**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/verify}]
+        below-manifest:
+          files: ["**/{target,watch,kube,sources,bundle}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/manifest}]
         below-target:
-          files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/target}]
         below-watch:
-          files: ["**/internal/kube/*.go", "**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/watch}]
         below-kube:
-          files: ["**/pkg/sources/*.go", "**/pkg/bundle/*.go"]
+          files: ["**/{sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/kube}]
         below-sources:
-          files: ["**/pkg/bundle/*.go"]
+          files: ["**/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/sources}]
     forbidigo:
       forbid:

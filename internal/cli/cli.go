@@ -33,7 +33,7 @@ var errReported = errors.New("reported")
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	defer klog.Flush()
 	root := newDaemonCommand()
-	root.AddCommand(newStatusCommand())
+	root.AddCommand(newStatusCommand(), newCheckCommand())
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.

@@ -22,7 +22,8 @@ const daemonHelp = `cainjector keeps the caBundle of admission webhooks, APIServ
 up to date with the CA that an annotation on each names.
 
 Commands:
-  cainjector status    Show how each target stands, and how to fix what is wrong`
+  cainjector status    Show how each target stands, and how to fix what is wrong
+  cainjector check     Find mistakes in manifests, with no cluster`
 
 type daemonFlags struct {
 	commonFlags
@@ -31,7 +32,7 @@ type daemonFlags struct {
 
 	releaseOwnership                            []string
 	workers, maxWatches, maxWatchesPerNamespace int
-	resyncPeriod                                time.Duration
+	resyncPeriod, auditInterval                 time.Duration
 }
 
 func newDaemonCommand() *cobra.Command {
@@ -51,7 +52,7 @@ func newDaemonCommand() *cobra.Command {
 		}
 		var errs []error
 		for _, arg := range args {
-			errs = append(errs, errors.Errorf("unexpected argument %q; the only command is status, and a boolean flag is written --flag=false", arg))
+			errs = append(errs, errors.Errorf("unexpected argument %q; --help lists the commands, and a boolean flag is written --flag=false", arg))
 		}
 		config, err := d.resolve(cmd.Flags())
 		if err := aggregate(append(errs, err)...); err != nil {
@@ -73,6 +74,8 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	groups.FlagSet("injection").StringSliceVar(&d.releaseOwnership, "release-ownership", []string{injector.KindCustomResourceDefinition},
 		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
 
+	groups.FlagSet("injection").DurationVar(&d.auditInterval, "audit-interval", 0, "How often to audit the bundles of the targets that have no annotation. 0 means never.")
+
 	flags := groups.FlagSet("capacity")
 	flags.IntVar(&d.workers, "workers", injector.DefaultWorkers, "How many targets of each kind are handled at once.")
 	flags.DurationVar(&d.resyncPeriod, "resync-period", injector.DefaultResyncPeriod, "The longest time between two reconciles of a target. A reconcile costs no request.")
@@ -93,7 +96,7 @@ func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 
 	release, options := gate(d.releaseOwnership), &config.Injector
 	options.ReleaseOwnership = slices.DeleteFunc(kindNames(env.kinds), func(name string) bool { return !release.enabled(name) })
-	options.Workers, options.ResyncPeriod = d.workers, d.resyncPeriod
+	options.Workers, options.ResyncPeriod, options.AuditInterval = d.workers, d.resyncPeriod, d.auditInterval
 	options.MaxWatches, options.MaxWatchesPerNamespace = d.maxWatches, d.maxWatchesPerNamespace
 	var retentionErr error
 	if options.Retention == bundle.RetainUntilUnused() && options.VerifyInterval == 0 {
@@ -101,6 +104,7 @@ func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 	}
 	return config, aggregate(err, electionErr, serversErr, retentionErr, refuseDynamicServing(flags),
 		release.check("release-ownership", kindNames(env.kinds)),
+		notNegative("audit-interval", d.auditInterval),
 		positive("workers", d.workers),
 		positive("resync-period", d.resyncPeriod),
 		positive("max-watches", d.maxWatches),
@@ -111,6 +115,13 @@ func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 func positive[T int | time.Duration](flag string, value T) error {
 	if value <= 0 {
 		return errors.Errorf("--%s is %v and must be more than zero", flag, value)
+	}
+	return nil
+}
+
+func notNegative(flag string, value time.Duration) error {
+	if value < 0 {
+		return errors.Errorf("--%s is %v and must not be negative", flag, value)
 	}
 	return nil
 }

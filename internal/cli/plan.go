@@ -74,9 +74,7 @@ func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config) (injector
 	errs := []error{kindsErr, gate(p.sources).check("sources", sourceNames()), gate(p.controllers).check("controllers", kindNames(all)), onlyErr, ignoredErr, retentionErr}
 
 	options := injector.Options{Sources: sources.Builtin(config, p.sourceEnabled), Namespaces: only, IgnoreNamespaces: ignored, Retention: retention, VerifyInterval: p.verifyInterval}
-	if p.verifyInterval < 0 {
-		errs = append(errs, errors.New("--verify-interval must not be negative"))
-	}
+	errs = append(errs, notNegative("verify-interval", p.verifyInterval))
 	for _, kind := range all {
 		if p.kindEnabled(kind.Name(), slices.Contains(declared, kind)) {
 			options.Kinds = append(options.Kinds, kind)

@@ -19,13 +19,20 @@ import (
 type report struct {
 	OK      bool              `json:"ok"`
 	Targets []injector.Status `json:"targets"`
+
+	// done counts the targets that are in order.
+	done int
 }
 
-func newReport(statuses []injector.Status) report {
-	return report{
-		OK:      !slices.ContainsFunc(statuses, func(s injector.Status) bool { return !s.OK() }),
-		Targets: append([]injector.Status{}, statuses...), // [] and not null
+func newReport(statuses []injector.Status, strict bool) report {
+	r := report{Targets: append([]injector.Status{}, statuses...)} // [] and not null
+	for _, s := range statuses {
+		if s.OK() && (!strict || len(s.Warnings)+len(s.Notes) == 0) {
+			r.done++
+		}
 	}
+	r.OK = r.done == len(statuses)
+	return r
 }
 
 // incomplete returns an error if something could not be looked at.
@@ -61,12 +68,11 @@ func serverProblems(s injector.Status) (problems []*sources.Refusal) {
 }
 
 func (r report) progress() string {
-	done := slices.DeleteFunc(slices.Clone(r.Targets), func(s injector.Status) bool { return !s.OK() })
-	progress := fmt.Sprintf("%d of %s injected", len(done), text.Count(len(r.Targets), "target"))
-	if slices.ContainsFunc(r.Targets, func(s injector.Status) bool { return s.Verification != nil }) {
-		return progress + " and verified"
+	goal := "injected"
+	if slices.ContainsFunc(r.Targets, func(s injector.Status) bool { return s.Verification != nil || s.State == injector.StateUnmanaged }) {
+		goal = "in order"
 	}
-	return progress
+	return fmt.Sprintf("%d of %s %s", r.done, text.Count(len(r.Targets), "target"), goal)
 }
 
 // printer prints a report.

@@ -28,7 +28,7 @@ the same injection flags as the daemon. A namespaced target is named KIND/NAMESP
 Exit status: 0 if every target is injected or needs nothing and every server passed, 1 if not, 2 if the command failed.
 
 Examples:
-  cainjector status
+  cainjector status --all --verify
   cainjector status crd/widgets.example.com -o wide
   cainjector status --verify --wait --timeout=2m`
 
@@ -47,11 +47,11 @@ const waitPeriod = time.Second
 
 type statusFlags struct {
 	commonFlags
-	output  string
-	wait    bool
-	verify  bool
-	dial    string
-	timeout time.Duration
+	output              string
+	wait                bool
+	verify, all, strict bool
+	dial                string
+	timeout             time.Duration
 }
 
 func newStatusCommand() *cobra.Command {
@@ -62,6 +62,8 @@ func newStatusCommand() *cobra.Command {
 	flags := groups.FlagSet("status")
 	flags.StringVarP(&s.output, "output", "o", "", "The format: wide, json or yaml. Without it, a table.")
 	flags.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
+	flags.BoolVar(&s.all, "all", false, "Also audit the webhook configurations, APIServices and CRDs that have no annotation.")
+	flags.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
 	flags.BoolVar(&s.verify, "verify", false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
 	flags.StringVar(&s.dial, "dial", dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
 	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take, waiting included.")
@@ -87,12 +89,12 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if !cmd.Flags().Changed("verify-interval") {
 		env.options.VerifyInterval = assumedVerifyInterval
 	}
-	query := injector.Query{Targets: named, Verify: s.verify, PortForward: portForward}
+	query := injector.Query{Targets: named, Unmanaged: s.all, Verify: s.verify, PortForward: portForward}
 	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
 	defer cancel()
 	inspect := func(ctx context.Context) (report, error) {
 		statuses, err := query.Run(ctx, env.config, env.options)
-		return newReport(statuses), err
+		return newReport(statuses, s.strict), err
 	}
 	if s.wait {
 		inspect = waiting(inspect, terminalOnly(cmd.ErrOrStderr()))

@@ -20,7 +20,7 @@ func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 			if states = states[1:]; state == "" {
 				return report{}, errors.New("connection refused")
 			}
-			return newReport([]injector.Status{{State: state}, {State: injector.StateNothingToInject}}), nil
+			return newReport([]injector.Status{{State: state}, {State: injector.StateNothingToInject}}, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()

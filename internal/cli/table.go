@@ -90,6 +90,9 @@ func printLine(w io.Writer, cells ...string) {
 }
 
 func sourceCell(s injector.Status, _ time.Time) string {
+	if len(s.FieldManagers) > 0 {
+		return "manager:" + strings.Join(s.FieldManagers, ",")
+	}
 	if s.Reference == "" {
 		return cmp.Or(s.Source, none)
 	}
@@ -164,6 +167,9 @@ func details(s injector.Status) []string {
 	explain("Problem", serverProblems(s)...)
 	explain("Warning", s.Warnings...)
 	explain("Note", s.Notes...)
+	if s.Adopt != "" {
+		lines = append(lines, "To have it injected: `"+s.Adopt+"`")
+	}
 	return lines
 }
 

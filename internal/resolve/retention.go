@@ -53,3 +53,9 @@ func (r *Resolver) cannotVerify(t *target.Target) *sources.Refusal {
 	}
 	return nil
 }
+
+// RetentionWarnings checks a target's own annotation, for a caller that cannot read its source.
+func RetentionWarnings(t *target.Target) []*sources.Refusal {
+	_, warnings := retentionFor(t.Annotations, nil, bundle.Retention{})
+	return warnings
+}

@@ -1,0 +1,136 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// checkAnnotated resolves and plans for a target as the daemon would, and keeps the refusals that the input proves.
+func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Resolver, t *target.Target) error {
+	objects := &getter{input: c.input}
+	resolved, err := resolver.Resolve(ctx, objects, t, c.now)
+	if err != nil {
+		return err
+	}
+	planned := plan.New(t, resolved.Source, resolved.Policy, c.now)
+	if planned.State == plan.StateNothingToInject {
+		return nil
+	}
+
+	pointer := annotationPointer(t, resolved)
+	if planned.State == plan.StateRefused {
+		c.report(SeverityError, pointer, c.proven(planned.Problem, resolved.CA, objects))
+	}
+	c.report(SeverityWarning, pointer, resolved.Warnings...)
+	c.report(SeverityWarning, target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
+	if target.IsBuiltin(t.Kind) {
+		c.checkOwnBundle(t)
+		if len(objects.asked) > 0 {
+			c.checkNames(t, objects.asked[0], pointer)
+		}
+	}
+	return nil
+}
+
+// annotationPointer leads to the annotation that names the source, or else to the first that is meant for the injector.
+func annotationPointer(t *target.Target, resolved resolve.Result) string {
+	key := slices.Min(slices.Collect(maps.Keys(t.Annotations)))
+	if source := resolved.Selection.Source; source != nil {
+		key = source.Info().Annotation
+	}
+	return target.Pointer("metadata", "annotations", key)
+}
+
+// proven returns what to report of a refusal, which is nothing if it rests on what the input leaves out.
+func (c *targetCheck) proven(refusal *sources.Refusal, ca sources.CA, objects *getter) *sources.Refusal {
+	if len(objects.missing) > 0 && objects.missing[0] == objects.asked[0] {
+		return c.missing(refusal, objects.asked[0])
+	}
+	// Charts ship Secrets and ConfigMaps that are empty, encrypted or placeholders, for something else to fill.
+	switch {
+	case len(objects.missing) > 0, refusal.Reason == sources.ReasonNotFound:
+		return nil
+	case refusal.Reason == sources.ReasonKeyMissing && !holdsCertificates(objects.last):
+		return nil
+	case refusal.Reason == sources.ReasonInvalidCA && (ca.Format == bundle.FormatEmpty || ca.Format == bundle.FormatUnknown):
+		return nil
+	case refusal.Reason == sources.ReasonNoConsent:
+		return refusal.WithFix(`Give it the annotation %s: "true"; for a Certificate's Secret, in spec.secretTemplate`, sources.ConsentAnnotation)
+	}
+	return refusal
+}
+
+// missing looks for what was meant by a reference to an object that is not in the input.
+func (c *targetCheck) missing(refusal *sources.Refusal, ref sources.Ref) *sources.Refusal {
+	if namesakes := c.input.namesakes(ref); len(namesakes) > 0 {
+		return wrongNamespace(ref.String(), namesakes[0])
+	}
+	if refusal.Reason != sources.ReasonWrongAnnotation {
+		return nil
+	}
+	if issuers := within(ref.Namespace, c.input.issued[ref.Name]); len(issuers) > 0 {
+		name := text.Printable(issuers[0].GetName())
+		return sources.Refuse(sources.ReasonWrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s", sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
+			WithFix("Name the Certificate: %s/%s", ref.Namespace, name)
+	}
+	return refusal
+}
+
+func holdsCertificates(object *sources.Object) bool {
+	for _, contents := range object.Data {
+		if len(contents.Certificates) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// checkOwnBundle warns of a bundle in a manifest whose bundle is injected.
+func (c *targetCheck) checkOwnBundle(t *target.Target) {
+	for _, f := range t.Fields {
+		if len(f.Certificates) == 0 && f.Other == nil {
+			continue
+		}
+		effect := "each upgrade undoes the injected bundle, and calls fail until it is back"
+		if t.Kind.Name() == target.KindCustomResourceDefinition && len(f.Certificates) == 0 {
+			effect = "it would undo the injected bundle, and the API server rejects the second apply of the CRD for that"
+		}
+		c.report(SeverityWarning, f.Pointer, sources.Refuse(ReasonBundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s", effect).
+			WithFix("Remove caBundle from the manifest"))
+	}
+}
+
+// checkNames compares the Services that a target calls with the names of the Certificate that it is injected from.
+func (c *targetCheck) checkNames(t *target.Target, source sources.Ref, pointer string) {
+	for _, certificate := range within(source.Namespace, c.input.namesakes(source)) {
+		// A CA's own Certificate says nothing of the server's.
+		if isCA, _, _ := unstructured.NestedBool(certificate.Object, "spec", "isCA"); isCA || certificate.GetKind() != certificateKind.Kind {
+			continue
+		}
+		for _, f := range t.Fields {
+			// The server may use another Certificate from the same CA.
+			covered := slices.ContainsFunc(c.input.certificates, func(o *manifest.Object) bool { return verify.Covers(dnsNames(o), f.Server.Host()) })
+			if host := text.Printable(f.Server.Host()); f.Server.IsService() && !covered {
+				c.report(SeverityError, pointer, sources.Refuse(ReasonNameNotCovered, "The dnsNames of Certificate %s (%s:%d) do not cover %s, which the target calls",
+					text.Printable(certificate.GetName()), certificate.File, certificate.Line("/spec/dnsNames"), host).WithFix("Add %s to them", host))
+			}
+		}
+	}
+}
+
+func dnsNames(certificate *manifest.Object) []string {
+	names, _, _ := unstructured.NestedStringSlice(certificate.Object, "spec", "dnsNames")
+	return names
+}

@@ -1,0 +1,183 @@
+// Package check finds mistakes in manifests, with the daemon's own parser and plan and no cluster.
+// It reports only what the input shows: an object that is not there may be in another chart.
+package check
+
+import (
+	"context"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+
+	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// Severity says whether a finding always counts.
+type Severity string
+
+// The severities.
+const (
+	SeverityError   Severity = "error"
+	SeverityWarning Severity = "warning"
+)
+
+// The reasons that only a check of manifests gives.
+const (
+	ReasonWrongNamespace   sources.Reason = "WrongNamespace"
+	ReasonNameNotCovered   sources.Reason = "CertificateNameMismatch"
+	ReasonBundleInManifest sources.Reason = "BundleInManifest"
+)
+
+// Finding is one mistake. Its JSON form is what `cainjector check -o json` prints.
+type Finding struct {
+	File      string   `json:"file"`
+	Line      int      `json:"line"`
+	Severity  Severity `json:"severity"`
+	Kind      string   `json:"kind"`
+	Namespace string   `json:"namespace,omitempty"`
+	Name      string   `json:"name"`
+	sources.Refusal
+}
+
+// Checker checks the objects of one input.
+type Checker struct {
+	Kinds []*target.Kind
+	// Namespace stands in for a missing one. If it is empty, an object without one matches any.
+	Namespace string
+	Now       time.Time
+}
+
+// Needs reports whether Run has any use for an object.
+func (c Checker) Needs(o *manifest.Object) bool {
+	return c.kindOf(o) != nil || slices.Contains(relatedKinds, o.GroupVersionKind().GroupKind())
+}
+
+func (c Checker) kindOf(o *manifest.Object) *target.Kind {
+	gvk := o.GroupVersionKind()
+	for _, kind := range c.Kinds {
+		if kind.GroupResource().Group == gvk.Group && kind.HasName(gvk.Kind) &&
+			(kind.Selector() == nil || kind.Selector().Matches(labels.Set(textMap(o, "metadata", "labels")))) {
+			return kind
+		}
+	}
+	return nil
+}
+
+// Run returns the findings in the order of the objects. It fills in their missing namespaces.
+func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding, error) {
+	for _, o := range objects {
+		if kind := c.kindOf(o); kind != nil && target.IsBuiltin(kind) {
+			o.SetNamespace("") // Charts often give one, and the API server ignores it.
+		} else if o.GetNamespace() == "" {
+			o.SetNamespace(c.Namespace)
+		}
+	}
+	in := newInput(objects)
+	resolver := resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil), Verifying: true})
+
+	var findings []Finding
+	for _, o := range objects {
+		if kind := c.kindOf(o); kind != nil {
+			o.SetAnnotations(textMap(o, "metadata", "annotations"))
+			check := targetCheck{input: in, object: o, now: c.Now}
+			if err := check.run(ctx, resolver, kind); err != nil {
+				return nil, errors.Wrapf(err, "%s:%d", o.File, o.Line(""))
+			}
+			findings = append(findings, check.findings...)
+		}
+	}
+	return findings, nil
+}
+
+// targetCheck collects the findings on one object.
+type targetCheck struct {
+	input    input
+	object   *manifest.Object
+	now      time.Time
+	findings []Finding
+}
+
+// report adds findings at the field that a JSON pointer leads to. One that has been made at another field is not repeated.
+func (c *targetCheck) report(severity Severity, pointer string, refusals ...*sources.Refusal) {
+	o := c.object
+	for _, r := range refusals {
+		if r != nil && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Refusal == *r }) {
+			c.findings = append(c.findings, Finding{
+				File: o.File, Line: o.Line(pointer), Severity: severity, Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Refusal: *r,
+			})
+		}
+	}
+}
+
+func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind *target.Kind) error {
+	content := target.ContentOf(kind, c.object.Object)
+	if t := resolver.Target(kind, &c.object.Unstructured); t != nil {
+		if err := c.checkAnnotated(ctx, resolver, t.WithContent(content)); err != nil {
+			return err
+		}
+	} else if target.IsBuiltin(kind) {
+		c.checkUnannotated(content)
+	}
+	if target.IsBuiltin(kind) {
+		c.checkServices(content)
+	}
+	return nil
+}
+
+// openShiftAnnotations have OpenShift's service CA operator fill the bundle.
+var openShiftAnnotations = []string{"service.beta.openshift.io/inject-cabundle", "service.alpha.openshift.io/inject-cabundle"}
+
+func (c *targetCheck) checkUnannotated(content target.Content) {
+	if slices.ContainsFunc(openShiftAnnotations, func(key string) bool { return c.object.GetAnnotations()[key] != "" }) {
+		return
+	}
+	for _, f := range content.Fields {
+		if problem := verify.BundleProblem(f, c.now); problem != nil && f.Server != (target.Server{}) {
+			c.report(SeverityWarning, f.Pointer, problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
+		}
+	}
+}
+
+// checkServices compares what a target calls with the Services in the input.
+func (c *targetCheck) checkServices(content target.Content) {
+	for _, f := range content.Fields {
+		service, pointer := f.Server.Service, path.Dir(f.Pointer)+"/service"
+		namesakes := c.input.byName[objectName{serviceKind, service.Name}]
+		if !f.Server.IsService() || len(namesakes) == 0 {
+			continue
+		}
+		name := "Service " + text.Printable(service.String())
+		if found := within(service.Namespace, namesakes); len(found) == 0 {
+			c.report(SeverityError, pointer+"/namespace", wrongNamespace(name, namesakes[0]))
+		} else if !slices.ContainsFunc(found, func(o *manifest.Object) bool { return serves(o, f.Server.Port) }) {
+			c.report(SeverityError, pointer+"/port", sources.Refuse(verify.ReasonPortNotFound, "%s has no port %d", name, f.Server.Port).
+				WithFix("Set service.port to the Service's port, not its targetPort; it defaults to 443"))
+		}
+	}
+}
+
+func serves(service *manifest.Object, port int32) bool {
+	serviceType, _, _ := unstructured.NestedString(service.Object, "spec", "type")
+	ports, _, _ := unstructured.NestedSlice(service.Object, "spec", "ports")
+	return serviceType == string(corev1.ServiceTypeExternalName) || slices.ContainsFunc(ports, func(item any) bool {
+		entry, _ := item.(map[string]any)
+		number, isNumber := entry["port"].(int64)
+		return !isNumber || number == int64(port) // A variable may stand for any port.
+	})
+}
+
+func wrongNamespace(wanted string, namesake *manifest.Object) *sources.Refusal {
+	return sources.Refuse(ReasonWrongNamespace, "The target names %s, but the input has %s %s (%s:%d)",
+		wanted, namesake.GetKind(), text.Printable(namesake.GetNamespace()+"/"+namesake.GetName()), namesake.File, namesake.Line("")).
+		WithFix("Correct the namespace of one or the other")
+}

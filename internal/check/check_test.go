@@ -1,0 +1,104 @@
+package check_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/check"
+	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// working has no mistake. Each case changes it.
+const working = `apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: hook
+  annotations:
+    cert-manager.io/inject-ca-from: shop/serving
+webhooks:
+- clientConfig:
+    service: {namespace: shop, name: hook}
+---
+{apiVersion: v1, kind: Service, metadata: {name: hook, namespace: shop}, spec: {ports: [{port: 443, targetPort: 9443}]}}
+---
+{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {namespace: shop, name: serving}, spec: {secretName: tls, dnsNames: [hook.shop.svc]}}
+`
+
+func run(t *testing.T, namespace, text string) string {
+	t.Helper()
+	checker := check.Checker{Kinds: target.BuiltinKinds(), Namespace: namespace, Now: time.Now()}
+	objects, _, err := manifest.Read("f", strings.NewReader(text), checker.Needs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings, err := checker.Run(t.Context(), objects)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var found []string
+	for _, f := range findings {
+		found = append(found, fmt.Sprintf("%d %s %s", f.Line, f.Severity, f.Reason))
+	}
+	return strings.Join(found, ", ")
+}
+
+func TestCheck(t *testing.T) {
+	const (
+		reference  = "inject-ca-from: shop/serving"
+		fromSecret = "inject-ca-from-secret: shop/ca"
+		consent    = `annotations: {cert-manager.io/allow-direct-injection: "true"}`
+	)
+	secret := func(metadata, rest string) string {
+		return "---\n{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: ca, " + metadata + "}, " + rest + "}\n"
+	}
+	ca := pki.NewCA("ca").PEM()
+	type edits = []string
+
+	for name, c := range map[string]struct {
+		edits                 edits
+		more, namespace, want string
+	}{
+		"as it is":                           {},
+		"a source in another chart":          {edits: edits{"shop/serving", "pki/root"}},
+		"a Service in another chart":         {edits: edits{"name: hook, namespace: shop", "name: other, namespace: shop"}},
+		"objects without a namespace":        {edits: edits{"name: hook, namespace: shop", "name: hook", "namespace: shop, name: serving", "name: serving"}},
+		"a wildcard":                         {edits: edits{"[hook.shop.svc]", "['*.shop.svc']"}},
+		"a CA's Certificate":                 {edits: edits{"dnsNames: [hook.shop.svc]", "isCA: true"}},
+		"another Certificate for the server": {edits: edits{"[hook.shop.svc]", "[client]"}, more: "---\n{apiVersion: cert-manager.io/v1, kind: Certificate, spec: {dnsNames: [hook.shop.svc]}}"},
+		"an ExternalName Service":            {edits: edits{"ports: [{port: 443, targetPort: 9443}]", "type: ExternalName"}},
+		"Knative's Service":                  {edits: edits{"apiVersion: v1, kind: Service", "apiVersion: serving.knative.dev/v1, kind: Service", "443,", "80,"}},
+		"a Secret for an operator to fill":   {edits: edits{reference, fromSecret}, more: secret(consent, "data: {ca.crt: ''}")},
+		"a Secret with its CA":               {edits: edits{reference, fromSecret}, more: secret(consent, fmt.Sprintf("stringData: {ca.crt: %q}", ca))},
+		"consent in a secretTemplate":        {edits: edits{reference, "inject-ca-from-secret: shop/tls", "secretName: tls", "secretName: tls, secretTemplate: {" + consent + "}"}},
+		"an empty caBundle":                  {edits: edits{"- clientConfig:", "- clientConfig:\n    caBundle: ''"}},
+		"the API server's CA":                {edits: edits{reference, "inject-apiserver-ca: 'true'"}},
+		"OpenShift's injector":               {edits: edits{"cert-manager.io/" + reference, "service.beta.openshift.io/inject-cabundle: 'true'"}},
+		"a CRD without conversion":           {more: "---\n{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {annotations: {cert-manager.io/inject-ca-from: $(A)/$(B)}}}"},
+
+		"no namespace in the reference": {edits: edits{"shop/serving", "serving"}, want: "6 error InvalidReference"},
+		"a variable":                    {edits: edits{"shop/serving", "CERTIFICATE_NAMESPACE/CERTIFICATE_NAME"}, want: "6 error InvalidReference"},
+		"an unknown key":                {edits: edits{"ca-from", "ca-form"}, want: "6 error UnknownAnnotation"},
+		"the Secret's name":             {edits: edits{"shop/serving", "shop/tls"}, want: "6 error WrongAnnotation"},
+		"no consent":                    {edits: edits{reference, fromSecret}, more: secret("", ""), want: "6 error ConsentMissing"},
+		"base64 twice":                  {edits: edits{reference, fromSecret}, more: secret(consent, "stringData: {ca.crt: "+base64.StdEncoding.EncodeToString([]byte(ca))+"}"), want: "6 error InvalidCA"},
+		"a source in another namespace": {edits: edits{"shop/serving", "default/serving"}, want: "6 error WrongNamespace"},
+		"a Service in another one":      {edits: edits{"name: hook, namespace: shop", "name: hook"}, namespace: "other", want: "9 error WrongNamespace"},
+		"the target port":               {edits: edits{"name: hook}", "name: hook, port: 9443}"}, want: "9 error ServicePortNotFound"},
+		"only the long name":            {edits: edits{"[hook.shop.svc]", "[hook.shop.svc.cluster.local]"}, want: "6 error CertificateNameMismatch"},
+		"insecureSkipTLSVerify": {want: "15 error TargetUnsuitable", more: "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, " +
+			"metadata: {annotations: {cert-manager.io/inject-ca-from: shop/serving}}, spec: {insecureSkipTLSVerify: true, service: {namespace: shop, name: hook}}}"},
+
+		"a placeholder":        {edits: edits{"- clientConfig:", "- clientConfig:\n    caBundle: Cg=="}, want: "9 warning BundleInManifest"},
+		"no bundle, no source": {edits: edits{"cert-manager.io/" + reference, "a: b"}, want: "8 warning BundleEmpty"},
+		"a retention in days":  {edits: edits{reference, reference + "\n    cainjector.dev/retain: 2d"}, want: "7 warning InvalidRetention"},
+	} {
+		if got := run(t, c.namespace, strings.NewReplacer(c.edits...).Replace(working)+c.more); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
