@@ -15,8 +15,8 @@ import (
 
 	"github.com/cainjector/cainjector/internal/check"
 	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 const checkHelp = `Find mistakes in manifests before they are applied. It needs no cluster.
@@ -82,7 +82,10 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	checker := check.Checker{Kinds: append(injector.BuiltinKinds(), declared...), Namespace: c.namespace, Now: time.Now()}
+	checker := check.Checker{Kinds: target.BuiltinKinds(), Namespace: c.namespace, Now: time.Now()}
+	for _, kind := range declared {
+		checker.Kinds = append(checker.Kinds, (*target.Kind)(kind))
+	}
 	objects, total, err := readManifests(args, cmd.InOrStdin(), checker.Needs)
 	if err != nil {
 		return err

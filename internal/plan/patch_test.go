@@ -28,7 +28,7 @@ func TestPatch(t *testing.T) {
 	}{
 		"only the field that differs":       {webhooks("b|"), nil, []string{guard, "add /webhooks/1/clientConfig/caBundle BASE64"}},
 		"a missing parent is created once":  {empty, nil, []string{guard, "add /data {}", "add /data/ca.crt PEM", "add /data/a~1b~0c PEM"}},
-		"an annotation that is not needed":  {retiredAgo(webhooks("b"), "a", time.Hour), nil, []string{guard, "remove /metadata/annotations/cainjector.dev~1retired"}},
+		"an annotation that is not needed":  {retiredAgo(webhooks("b"), time.Hour), nil, []string{guard, "remove /metadata/annotations/cainjector.dev~1retired"}},
 		"managers are removed from the end": {webhooks("b"), []int{0, 3, 1}, []string{guard, "remove /metadata/managedFields/3", "remove /metadata/managedFields/1", "remove /metadata/managedFields/0"}},
 	} {
 		t.Run(name, func(t *testing.T) {

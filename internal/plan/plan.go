@@ -21,7 +21,7 @@ const (
 	StateRefused         State = "Refused"
 )
 
-// ReleaseAnnotation, when "true" on a target, has the injector give up its field ownership after each write.
+// ReleaseAnnotation is "true" on a target to have the injector give up its field ownership after each write.
 // The injector sets it, because the write that takes a field from its owner also erases the evidence of that owner.
 const ReleaseAnnotation = sources.AnnotationPrefix + "release-ownership"
 

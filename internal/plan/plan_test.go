@@ -54,8 +54,9 @@ func broken(certificates string) plan.Source {
 	return s
 }
 
-func retiredAgo(t *target.Target, name string, age time.Duration) *target.Target {
-	t.Annotations[plan.RetiredAnnotation] = fmt.Sprintf(`{%q:%q}`, name, now.Add(-age).Format(time.RFC3339))
+// retiredAgo records that the certificate "a" was retired.
+func retiredAgo(t *target.Target, age time.Duration) *target.Target {
+	t.Annotations[plan.RetiredAnnotation] = fmt.Sprintf(`{"a":%q}`, now.Add(-age).Format(time.RFC3339))
 	return t
 }
 
@@ -122,11 +123,11 @@ func TestNew(t *testing.T) {
 		"0s replaces":                         {webhooks("a"), source("b"), atOnce, "OutOfDate 1:[b]"},
 		"a broken block removes nothing":      {webhooks("a"), broken("b"), atOnce, "OutOfDate WithdrawalBlocked 1:[a b]"},
 		"and so is not Injected":              {webhooks("a b"), broken("b"), atOnce, "OutOfDate WithdrawalBlocked"},
-		"unless nothing is due":               {retiredAgo(webhooks("expired a b"), "a", time.Minute), broken("b"), oneHour, "Injected"},
+		"unless nothing is due":               {retiredAgo(webhooks("expired a b"), time.Minute), broken("b"), oneHour, "Injected"},
 		"nor does an unconfirmed source":      {webhooks("a"), source("b"), plan.Policy{Retention: atOnce.Retention, AddOnly: true}, "OutOfDate 1:[a b]"},
 		"a retirement time is recorded":       {webhooks("a b"), source("b"), oneHour, `Injected retired={"a":"2030-01-01T00:00:00Z"}`},
-		"it is kept while it is needed":       {retiredAgo(webhooks("a b"), "a", time.Minute), source("b"), oneHour, "Injected"},
-		"it goes with its certificate":        {retiredAgo(webhooks("a b"), "a", time.Hour), source("b"), oneHour, "OutOfDate 1:[b] retired="},
+		"it is kept while it is needed":       {retiredAgo(webhooks("a b"), time.Minute), source("b"), oneHour, "Injected"},
+		"it goes with its certificate":        {retiredAgo(webhooks("a b"), time.Hour), source("b"), oneHour, "OutOfDate 1:[b] retired="},
 		"a refused source changes nothing":    {webhooks("expired a"), missing, atOnce, "Refused SourceNotFound"},
 		"an unsuitable target is refused":     {target: unsuitable, source: source("a"), want: "Refused TargetUnsuitable"},
 		"no field needs no source":            {target: &target.Target{}, source: missing, want: "NothingToInject"},
@@ -134,7 +135,7 @@ func TestNew(t *testing.T) {
 }
 
 func TestUntilIsTheEndOfTheRetention(t *testing.T) {
-	p := plan.New(retiredAgo(webhooks("a b"), "a", time.Minute), source("b"), oneHour, now)
+	p := plan.New(retiredAgo(webhooks("a b"), time.Minute), source("b"), oneHour, now)
 	if want := now.Add(59 * time.Minute); !p.Until.Equal(want) {
 		t.Errorf("got %s, want %s", p.Until, want)
 	}

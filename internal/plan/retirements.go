@@ -9,7 +9,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// RetiredAnnotation, on a target, is where the injector records when certificates were retired.
+// RetiredAnnotation is where the injector records on a target when certificates were retired.
 const RetiredAnnotation = sources.AnnotationPrefix + "retired"
 
 // RetirementsOf returns the times that are recorded on a target.

@@ -48,7 +48,7 @@ type cycleDetector struct {
 
 // add records where a target's CA comes from, and reports whether the target is in a cycle.
 func (d *cycleDetector) add(t *target.Target, ca sources.CA) bool {
-	if ca.Holder == nil || target.IsBuiltin(t.Kind) { // No built-in kind can be a source.
+	if ca.Holder == nil || t.Kind.IsBuiltin() { // No built-in kind can be a source.
 		return false
 	}
 	id, own := TargetID(t), edge{writes: t.Fields, from: SourceID(ca.Holder.Ref), reads: target.Pointer(ca.Field...)}

@@ -109,14 +109,13 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 
 	guard := accessGuard{Getter: objects, scope: r.scope, tenant: t.Key.Namespace}
 	ca, err := guard.read(ctx, selected)
-	if err != nil {
-		if result.Refusal = sources.AsRefusal(err); result.Refusal == nil {
-			return Result{}, err
-		}
+	if result.Refusal = sources.AsRefusal(err); result.Refusal != nil {
 		if result.Refusal.Reason == sources.ReasonLimitReached {
 			result.Recheck = now.Add(RecheckPeriod)
 		}
 		return result, nil
+	} else if err != nil {
+		return Result{}, err
 	}
 
 	result.CA, result.Warnings = ca, append(result.Warnings, caWarnings(ca)...)

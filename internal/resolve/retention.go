@@ -46,7 +46,7 @@ func setsRetention(annotations map[string]string, holder *sources.Object) bool {
 func (r *Resolver) cannotVerify(t *target.Target) *sources.Refusal {
 	const cause = "The retention until-unused counts as until-expiry, because %s"
 	switch {
-	case !target.IsBuiltin(t.Kind):
+	case !t.Kind.IsBuiltin():
 		return sources.Refuse(ReasonRetentionUnsupported, cause, "the servers of a declared kind are not known").WithFix("Set a duration on the target instead")
 	case !r.verifying:
 		return sources.Refuse(ReasonRetentionUnsupported, cause, "the injector does not check servers").WithFix("Run it with --verify-interval, or set a duration instead")

@@ -43,16 +43,12 @@ func (e Encoding) decode(value string) []byte {
 
 var configMaps = schema.GroupResource{Resource: "configmaps"}
 
-// Declaration describes a kind that is not built in.
+// Declaration describes a kind that is not built in. Package injector describes its fields.
 type Declaration struct {
-	// Resource is the plural name and the group, such as providers.externaldata.gatekeeper.sh.
-	Resource string `json:"resource"`
-	// Fields are paths such as spec.caBundle, webhooks[*].clientConfig.caBundle or data["ca.crt"].
-	Fields []string `json:"fields"`
-	// Encoding is base64 unless set.
-	Encoding Encoding `json:"encoding,omitempty"`
-	// Selector is a label selector. Only objects that match are watched.
-	Selector string `json:"selector,omitempty"`
+	Resource string
+	Fields   []string
+	Encoding Encoding
+	Selector string
 }
 
 // Kind validates the declaration and returns the kind that it describes.

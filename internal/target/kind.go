@@ -67,20 +67,18 @@ func (k *Kind) Selector() labels.Selector {
 	return k.selector
 }
 
-// The functions below are not methods, because Kind is public API and they are not.
-
 // ServedAt returns where a built-in kind is served, and nil for a declared kind, which has to be discovered.
-func ServedAt(k *Kind) *kube.Served {
+func (k *Kind) ServedAt() *kube.Served {
 	return k.served
 }
 
 // IsBuiltin reports whether Kubernetes itself calls servers with the kind's bundles.
-func IsBuiltin(k *Kind) bool {
+func (k *Kind) IsBuiltin() bool {
 	return k.served != nil
 }
 
 // IsMetadataOnly reports whether the kind is watched as metadata, so that a target's Content has to be read separately.
-func IsMetadataOnly(k *Kind) bool {
+func (k *Kind) IsMetadataOnly() bool {
 	return k.metadataOnly
 }
 

@@ -73,5 +73,5 @@ func DisplayName(key types.NamespacedName) string {
 // CallsServer reports whether Kubernetes calls anything for the target. It does not for
 // a declared kind, a CRD without a conversion webhook, or an APIService that it serves itself.
 func (t *Target) CallsServer() bool {
-	return IsBuiltin(t.Kind) && slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Server != Server{} })
+	return t.Kind.IsBuiltin() && slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Server != Server{} })
 }

@@ -51,7 +51,7 @@ func (s Subject) HasServers() bool {
 }
 
 func (s Subject) servers() (servers []target.Server) {
-	if !target.IsBuiltin(s.Kind) {
+	if !s.Kind.IsBuiltin() {
 		return nil
 	}
 	for _, f := range s.Fields {

@@ -23,13 +23,13 @@ const auditRetry = time.Minute
 // verifier needs of each target. It writes nothing, not even an Event. A nil auditor does nothing.
 type auditor struct {
 	finder   finder
-	kinds    []*Kind
+	kinds    []*target.Kind
 	interval time.Duration
 	clock    clock.Clock
 	verifier *verifier
 
 	mu       sync.Mutex
-	findings map[*Kind]map[types.NamespacedName]verify.Audit
+	findings map[*target.Kind]map[types.NamespacedName]verify.Audit
 }
 
 func newAuditor(options Options, deps dependencies, prober verify.Prober) *auditor {
@@ -38,11 +38,11 @@ func newAuditor(options Options, deps dependencies, prober verify.Prober) *audit
 	}
 	return &auditor{
 		finder:   finder{client: deps.client, resolver: deps.resolver, unmanaged: true},
-		kinds:    slices.DeleteFunc(slices.Clone(options.Kinds), func(kind *Kind) bool { return !target.IsBuiltin(kind) }),
+		kinds:    slices.DeleteFunc(slices.Clone(options.kinds()), func(kind *target.Kind) bool { return !kind.IsBuiltin() }),
 		interval: options.AuditInterval,
 		clock:    deps.clock,
 		verifier: newVerifier(prober, options.VerifyInterval, deps.clock, func(resolve.ObjectID) {}),
-		findings: map[*Kind]map[types.NamespacedName]verify.Audit{},
+		findings: map[*target.Kind]map[types.NamespacedName]verify.Audit{},
 	}
 }
 
@@ -73,7 +73,7 @@ func (a *auditor) run(ctx context.Context) {
 	}
 }
 
-func (a *auditor) audit(ctx context.Context, kind *Kind) error {
+func (a *auditor) audit(ctx context.Context, kind *target.Kind) error {
 	targets, err := a.finder.list(ctx, kind)
 	if err != nil {
 		return err
@@ -95,13 +95,13 @@ func (a *auditor) audit(ctx context.Context, kind *Kind) error {
 }
 
 // of returns the findings for a kind, which must not be changed.
-func (a *auditor) of(kind *Kind) map[types.NamespacedName]verify.Audit {
+func (a *auditor) of(kind *target.Kind) map[types.NamespacedName]verify.Audit {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.findings[kind]
 }
 
-func (a *auditor) replace(kind *Kind, findings map[types.NamespacedName]verify.Audit) {
+func (a *auditor) replace(kind *target.Kind, findings map[types.NamespacedName]verify.Audit) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for key := range a.findings[kind] {
@@ -113,7 +113,7 @@ func (a *auditor) replace(kind *Kind, findings map[types.NamespacedName]verify.A
 }
 
 // summaries returns how each unmanaged target of a kind stands.
-func (a *auditor) summaries(kind *Kind) map[types.NamespacedName]*summary {
+func (a *auditor) summaries(kind *target.Kind) map[types.NamespacedName]*summary {
 	summaries := map[types.NamespacedName]*summary{}
 	if a == nil {
 		return summaries

@@ -48,7 +48,7 @@ type dependencies struct {
 
 // controller watches the targets of one kind, and runs the workers that reconcile them.
 type controller struct {
-	kind       *Kind
+	kind       *target.Kind
 	raw        *kube.Client
 	clock      clock.Clock
 	workers    int
@@ -60,7 +60,7 @@ type controller struct {
 	queue  atomic.Pointer[queue]
 }
 
-func newController(kind *Kind, options Options, deps dependencies) *controller {
+func newController(kind *target.Kind, options Options, deps dependencies) *controller {
 	c := &controller{kind: kind, raw: deps.client, clock: deps.clock, workers: options.Workers}
 	c.cache = watch.NewCache(deps.clock,
 		func(object client.Object) *target.Target {
@@ -93,7 +93,7 @@ func (c relistingCache) Relist() bool {
 	return relisted
 }
 
-func newReconciler(kind *Kind, options Options, deps dependencies, cache targetCache, states *targetStates, client func() targetClient) *reconciler {
+func newReconciler(kind *target.Kind, options Options, deps dependencies, cache targetCache, states *targetStates, client func() targetClient) *reconciler {
 	releaseOwn := slices.Contains(options.ReleaseOwnership, kind.Name())
 	return &reconciler{
 		kind:     kind,

@@ -63,7 +63,7 @@ func (d decision) isRotation(applied inputHash) bool {
 // outcome returns how the target stands if nothing is written.
 func (d decision) outcome() outcome {
 	return outcome{
-		state:    d.plan.State,
+		state:    State(d.plan.State),
 		problem:  d.plan.Problem,
 		warnings: d.resolved.Warnings,
 		ca:       d.resolved.CA,

@@ -24,7 +24,7 @@ type finder struct {
 }
 
 // clientFor returns nil for a kind that is not served, and so has no targets.
-func (f finder) clientFor(ctx context.Context, kind *Kind) (*kindClient, error) {
+func (f finder) clientFor(ctx context.Context, kind *target.Kind) (*kindClient, error) {
 	served, err := discover(ctx, f.client, kind)
 	if errors.Is(err, kube.ErrNotServed) {
 		return nil, nil
@@ -35,7 +35,7 @@ func (f finder) clientFor(ctx context.Context, kind *Kind) (*kindClient, error) 
 }
 
 // reduce returns nil for an object that is of no interest.
-func (f finder) reduce(kind *Kind, object client.Object) *target.Target {
+func (f finder) reduce(kind *target.Kind, object client.Object) *target.Target {
 	if t := f.resolver.Target(kind, object); t != nil || !f.unmanaged {
 		return t
 	}
@@ -43,12 +43,12 @@ func (f finder) reduce(kind *Kind, object client.Object) *target.Target {
 }
 
 // list returns the targets of a kind, with their content. It holds one page of objects at a time.
-func (f finder) list(ctx context.Context, kind *Kind) (found []*target.Target, _ error) {
+func (f finder) list(ctx context.Context, kind *target.Kind) (found []*target.Target, _ error) {
 	objects, err := f.clientFor(ctx, kind)
 	if objects == nil {
 		return nil, err
 	}
-	if target.IsMetadataOnly(kind) && f.unmanaged { // Nothing in a CRD's metadata shows whether it has a conversion webhook.
+	if kind.IsMetadataOnly() && f.unmanaged { // Nothing in a CRD's metadata shows whether it has a conversion webhook.
 		err := objects.eachCRD(ctx, func(object client.Object, content target.Content) {
 			if t := f.reduce(kind, object).WithContent(content); t.Annotations != nil || t.CallsServer() {
 				found = append(found, t)
@@ -62,7 +62,7 @@ func (f finder) list(ctx context.Context, kind *Kind) (found []*target.Target, _
 		if t := f.reduce(kind, object); t != nil && (t.Annotations != nil || kind.Name() != KindAPIService || t.CallsServer()) {
 			found = append(found, t)
 		}
-	}); err != nil || !target.IsMetadataOnly(kind) {
+	}); err != nil || !kind.IsMetadataOnly() {
 		return found, err
 	}
 	var complete []*target.Target
@@ -82,7 +82,8 @@ func (f finder) get(ctx context.Context, ref TargetRef) (*target.Target, *source
 		return nil, &sources.Refusal{Reason: reason, Cause: cause, Fix: fix}, nil
 	}
 
-	objects, err := f.clientFor(ctx, ref.Kind)
+	kind := ref.Kind.internal()
+	objects, err := f.clientFor(ctx, kind)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -100,12 +101,12 @@ func (f finder) get(ctx context.Context, ref TargetRef) (*target.Target, *source
 	} else if err != nil {
 		return nil, nil, err
 	}
-	if selector := ref.Kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
+	if selector := kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
 		return refuse(ReasonNotAnnotated, "The target does not match its kind's selector "+selector.String(), "Label it")
 	}
-	t := f.reduce(ref.Kind, object)
+	t := f.reduce(kind, object)
 	if t == nil {
 		return refuse(ReasonNotAnnotated, "The target names no source", "Annotate it, for example with "+sources.CertificateAnnotation)
 	}
-	return t.WithContent(target.ContentOf(ref.Kind, object.Object)), nil, nil
+	return t.WithContent(target.ContentOf(kind, object.Object)), nil, nil
 }

@@ -104,10 +104,10 @@ func newHarness(t *testing.T, options Options, ca *pki.Pair) *harness {
 	}
 	deps := dependencies{
 		resolver: options.resolver(nil), gate: h.gate, tracker: &writeTracker{clock: h.clock},
-		events: h, metrics: newWriteMetrics(options.Kinds), clock: h.clock,
+		events: h, metrics: newWriteMetrics(options.kinds()), clock: h.clock,
 	}
 	states := &targetStates{clock: h.clock, newReader: func(types.NamespacedName) sourceReader { return &h.watched }}
-	h.reconciler = newReconciler(options.Kinds[1], options, deps, h, states, func() targetClient { return h })
+	h.reconciler = newReconciler(options.kinds()[1], options, deps, h, states, func() targetClient { return h })
 	h.watched.live = &h.live
 	h.gate.begin(t.Context(), func() bool { return !h.leaseLapsed })
 	h.store(ca.PEM())

@@ -74,10 +74,10 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		gate:     i.gate,
 		tracker:  tracker,
 		events:   i.events,
-		metrics:  newWriteMetrics(options.Kinds),
+		metrics:  newWriteMetrics(options.kinds()),
 		clock:    i.clock,
 	}
-	for _, kind := range options.Kinds {
+	for _, kind := range options.kinds() {
 		i.controllers = append(i.controllers, newController(kind, options, deps))
 	}
 	i.auditor = newAuditor(options, deps, prober)

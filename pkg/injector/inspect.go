@@ -57,7 +57,7 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	i := inspection{
 		query:    q,
 		finder:   finder{client: client, resolver: options.resolver(nil), unmanaged: q.Unmanaged},
-		kinds:    options.Kinds,
+		kinds:    options.kinds(),
 		sources:  newOnceGetter(client),
 		adopters: adoptionFinder{client: client},
 		now:      time.Now(),
@@ -93,7 +93,7 @@ func (s Status) rank() int {
 type inspection struct {
 	query    Query
 	finder   finder
-	kinds    []*Kind
+	kinds    []*target.Kind
 	sources  *onceGetter
 	adopters adoptionFinder
 	now      time.Time
@@ -116,7 +116,7 @@ func (i *inspection) find(ctx context.Context) (targets []*target.Target, missin
 	}
 	for _, kind := range i.kinds {
 		f := i.finder
-		f.unmanaged = f.unmanaged && target.IsBuiltin(kind)
+		f.unmanaged = f.unmanaged && kind.IsBuiltin()
 		found, err := f.list(ctx, kind)
 		if err != nil {
 			return nil, nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
@@ -176,12 +176,12 @@ func (i *inspection) resolveUpstream(ctx context.Context, t *target.Target, visi
 			return err
 		}
 		id := resolve.SourceID(resolved.CA.Holder.Ref)
-		kind := slices.IndexFunc(i.kinds, func(k *Kind) bool { return k.GroupResource() == id.Resource })
+		kind := slices.IndexFunc(i.kinds, func(k *target.Kind) bool { return k.GroupResource() == id.Resource })
 		if kind < 0 || visited.Has(id) {
 			return nil
 		}
 		visited.Insert(id)
-		if t, _, err = i.finder.get(ctx, TargetRef{Kind: i.kinds[kind], Namespace: id.Key.Namespace, Name: id.Key.Name}); err != nil {
+		if t, _, err = i.finder.get(ctx, TargetRef{Kind: (*Kind)(i.kinds[kind]), Namespace: id.Key.Namespace, Name: id.Key.Name}); err != nil {
 			return err
 		}
 	}

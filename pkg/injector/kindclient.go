@@ -31,21 +31,21 @@ const (
 
 // kindClient reads and patches the objects of one kind, at one version.
 type kindClient struct {
-	kind   *Kind
+	kind   *target.Kind
 	served kube.Served
 	raw    *kube.Client
 	client client.WithWatch
 }
 
 // discover finds where a kind is served. Only a declared kind costs a request.
-func discover(ctx context.Context, raw *kube.Client, kind *Kind) (kube.Served, error) {
-	if served := target.ServedAt(kind); served != nil {
+func discover(ctx context.Context, raw *kube.Client, kind *target.Kind) (kube.Served, error) {
+	if served := kind.ServedAt(); served != nil {
 		return *served, nil
 	}
 	return raw.Discover(ctx, kind.GroupResource())
 }
 
-func newKindClient(raw *kube.Client, kind *Kind, served kube.Served) (*kindClient, error) {
+func newKindClient(raw *kube.Client, kind *target.Kind, served kube.Served) (*kindClient, error) {
 	scheme := runtime.NewScheme()
 	types := runtime.NewSchemeBuilder(admissionv1.AddToScheme, apiregistrationv1.AddToScheme)
 	if err := types.AddToScheme(scheme); err != nil {
@@ -67,7 +67,7 @@ func newKindClient(raw *kube.Client, kind *Kind, served kube.Served) (*kindClien
 
 func (c *kindClient) collection() watch.Collection {
 	collection := watch.Collection{Client: c.client, NewList: c.newList, Selector: c.kind.Selector(), PageSize: pageSize}
-	if target.IsMetadataOnly(c.kind) {
+	if c.kind.IsMetadataOnly() {
 		collection.PageSize = metadataPageSize
 	}
 	return collection
@@ -79,7 +79,7 @@ func (c *kindClient) newList() client.ObjectList {
 	typed, _ := c.client.Scheme().New(gvk)
 	list, ok := typed.(client.ObjectList)
 	switch {
-	case target.IsMetadataOnly(c.kind):
+	case c.kind.IsMetadataOnly():
 		list = &metav1.PartialObjectMetadataList{}
 	case !ok:
 		list = &unstructured.UnstructuredList{}
@@ -102,7 +102,7 @@ type crdWithoutSchemas[Metadata any] struct {
 	} `json:"spec"`
 }
 
-func (crd crdWithoutSchemas[Metadata]) content(kind *Kind) target.Content {
+func (crd crdWithoutSchemas[Metadata]) content(kind *target.Kind) target.Content {
 	return target.ContentOf(kind, map[string]any{"spec": map[string]any{"conversion": crd.Spec.Conversion}})
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
 )
 
@@ -50,7 +51,7 @@ type writeMetrics struct {
 	delay     prometheus.Histogram
 }
 
-func newWriteMetrics(kinds []*Kind) *writeMetrics {
+func newWriteMetrics(kinds []*target.Kind) *writeMetrics {
 	m := &writeMetrics{
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "cainjector_writes_total",
@@ -121,7 +122,7 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 }
 
 // collect sends a target's series.
-func (s *summary) collect(series chan<- prometheus.Metric, kind *Kind, key types.NamespacedName) {
+func (s *summary) collect(series chan<- prometheus.Metric, kind *target.Kind, key types.NamespacedName) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{kind.Name(), key.Namespace, key.Name}, labels...)...)
 	}

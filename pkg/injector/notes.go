@@ -3,6 +3,7 @@ package injector
 import (
 	"slices"
 
+	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -38,7 +39,7 @@ func servingNotes(d decision) (found []*sources.Refusal) {
 		}
 	}
 	chain := verify.ServingChain(d.serving(), hosts...)
-	if d.plan.State == StateRefused || chain == nil {
+	if d.plan.State == plan.StateRefused || chain == nil {
 		return nil
 	}
 	note := func(reason sources.Reason, fault *sources.Refusal) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -84,8 +85,8 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 		return o, errors.New("the number of workers, the periods and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {
-		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.GroupResource() == kind.GroupResource() }) {
-			return o, errors.Errorf("two kinds have the resource %s", kind.GroupResource())
+		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.internal().GroupResource() == kind.internal().GroupResource() }) {
+			return o, errors.Errorf("two kinds have the resource %s", kind.internal().GroupResource())
 		}
 	}
 	annotations := sets.New[string]()
@@ -108,4 +109,12 @@ func (o Options) resolver(requeue func(resolve.ObjectID)) *resolve.Resolver {
 		Verifying: o.VerifyInterval > 0,
 		Requeue:   requeue,
 	})
+}
+
+func (o Options) kinds() []*target.Kind {
+	kinds := make([]*target.Kind, len(o.Kinds))
+	for i, kind := range o.Kinds {
+		kinds[i] = kind.internal()
+	}
+	return kinds
 }

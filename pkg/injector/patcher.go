@@ -13,7 +13,6 @@ import (
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -82,7 +81,7 @@ func (p *patcher) send(ctx context.Context, state *targetState, d decision, why 
 
 	state.patched, state.rejected = versionOf(t), nil
 	state.ownership.cleared = state.ownership.cleared || len(t.Managers.Applied) > 0
-	if target.IsMetadataOnly(t.Kind) {
+	if t.Kind.IsMetadataOnly() {
 		state.revision = &revision{generation: reply.GetGeneration(), content: d.plan.Result}
 	}
 	return setback{}, true
@@ -106,7 +105,7 @@ func classifyPatchResult(d decision, reply metav1.Object, err error, doubtful bo
 
 // tookEffect notices a field that the schema prunes or a webhook resets: nothing is stored, or the spec stays the same.
 func tookEffect(d decision, reply metav1.Object) bool {
-	if target.IsMetadataOnly(d.target.Kind) && len(d.plan.Edits) > 0 {
+	if d.target.Kind.IsMetadataOnly() && len(d.plan.Edits) > 0 {
 		return reply.GetGeneration() != d.target.Generation
 	}
 	return reply.GetResourceVersion() != d.target.ResourceVersion

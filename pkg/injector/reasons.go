@@ -9,18 +9,18 @@ import (
 )
 
 // State says how a target stands with its source.
-type State = plan.State
+type State string
 
 // The states of a target.
 const (
 	// StateInjected means that every CA field holds what it should.
-	StateInjected = plan.StateInjected
+	StateInjected = State(plan.StateInjected)
 	// StateNothingToInject means that the target has no CA field, like a CRD without a conversion webhook.
-	StateNothingToInject = plan.StateNothingToInject
+	StateNothingToInject = State(plan.StateNothingToInject)
 	// StateOutOfDate means that a write is due.
-	StateOutOfDate = plan.StateOutOfDate
+	StateOutOfDate = State(plan.StateOutOfDate)
 	// StateRefused means that the target is left as it is until a person acts.
-	StateRefused = plan.StateRefused
+	StateRefused = State(plan.StateRefused)
 	// StatePending means that the source has not been read yet, or cannot be read now.
 	StatePending State = "Pending"
 	// StateUnknown means that the caller of Inspect may not read the source.

@@ -42,7 +42,7 @@ type targetCache interface {
 
 // reconciler brings the targets of one kind up to date.
 type reconciler struct {
-	kind  *Kind
+	kind  *target.Kind
 	cache targetCache
 	// client returns the client for the version at which the kind is served now.
 	client       func() targetClient
@@ -166,7 +166,7 @@ func (r *reconciler) withContent(ctx context.Context, state *targetState, t *tar
 	if versionOf(t) == state.patched {
 		return nil, errCacheBehind
 	}
-	if !target.IsMetadataOnly(t.Kind) {
+	if !t.Kind.IsMetadataOnly() {
 		return t, nil
 	}
 	if state.revision == nil || state.revision.generation != t.Generation {

@@ -66,7 +66,7 @@ func newStatus(d decision) Status {
 		Kind:         t.Kind.Name(),
 		Namespace:    t.Key.Namespace,
 		Name:         t.Key.Name,
-		State:        d.plan.State,
+		State:        State(d.plan.State),
 		Problem:      d.plan.Problem,
 		Warnings:     d.resolved.Warnings,
 		Notes:        notes(d),
@@ -86,7 +86,7 @@ func newStatus(d decision) Status {
 	if warning := evictionWarning(d.plan.Change); warning != nil {
 		status.Warnings = append(slices.Clip(status.Warnings), warning)
 	}
-	if d.plan.State == StateOutOfDate && d.plan.Problem == nil {
+	if d.plan.State == plan.StateOutOfDate && d.plan.Problem == nil {
 		cause := "The target is not up to date with " + ca.Origin
 		if d.plan.RemovesOtherPEM {
 			cause += ", and holds PEM that is not a certificate"
@@ -100,7 +100,7 @@ func newStatus(d decision) Status {
 func (d decision) statuses(set bundle.Set) []CertificateStatus {
 	ca := d.resolved.CA
 	var retirements bundle.Retirements
-	if d.plan.State != StateRefused {
+	if d.plan.State != plan.StateRefused {
 		retirements = plan.RetirementsOf(d.target)
 	}
 	var statuses []CertificateStatus

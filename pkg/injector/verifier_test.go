@@ -38,7 +38,7 @@ func TestVerifierSchedule(t *testing.T) {
 			times, checks = checks, nil
 			return times
 		}
-		subject := verify.Subject{Kind: BuiltinKinds()[0], Fields: []target.Field{{Server: server}}}
+		subject := verify.Subject{Kind: target.BuiltinKinds()[0], Fields: []target.Field{{Server: server}}}
 
 		v.track(id, subject)
 		expectTimes(t, "a standby's checks", after(time.Minute), nil)

@@ -56,7 +56,7 @@ func (w *writer) write(ctx context.Context, state *targetState, d decision) outc
 
 	result := d.outcome()
 	switch {
-	case d.plan.State == StateRefused || d.plan.State == StateNothingToInject:
+	case d.plan.State == plan.StateRefused || d.plan.State == plan.StateNothingToInject:
 	case d.plan.Needed():
 		result = w.inject(ctx, state, d)
 	default:
@@ -88,7 +88,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d decision) out
 			return d.outcome().with(unconfirmed)
 		}
 		if !d.plan.Needed() {
-			if d.plan.State == StateInjected {
+			if d.plan.State == plan.StateInjected {
 				state.upToDate(d)
 			}
 			return d.outcome().with(unconfirmed)
