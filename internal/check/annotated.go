@@ -7,12 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/cainjector/cainjector/internal/manifest"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -35,7 +33,7 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 	}
 	c.report(SeverityWarning, pointer, resolved.Warnings...)
 	c.report(SeverityWarning, target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
-	if target.IsBuiltin(t.Kind) {
+	if t.Kind.IsBuiltin() {
 		c.checkOwnBundle(t)
 		if len(objects.asked) > 0 {
 			c.checkNames(t, objects.asked[0], pointer)
@@ -75,13 +73,16 @@ func (c *targetCheck) proven(refusal *sources.Refusal, ca sources.CA, objects *g
 // missing looks for what was meant by a reference to an object that is not in the input.
 func (c *targetCheck) missing(refusal *sources.Refusal, ref sources.Ref) *sources.Refusal {
 	if namesakes := c.input.namesakes(ref); len(namesakes) > 0 {
-		return wrongNamespace(ref.String(), namesakes[0])
+		return wrongNamespace(ref.String(), namesakes.first())
 	}
 	if refusal.Reason != sources.ReasonWrongAnnotation {
 		return nil
 	}
-	if issuers := within(ref.Namespace, c.input.issued[ref.Name]); len(issuers) > 0 {
-		name := text.Printable(issuers[0].GetName())
+	for _, maker := range c.input.byName[objectName{secretKind, ref.Name}].within(ref.Namespace) {
+		if maker.GetKind() != certificateKind.Kind {
+			continue
+		}
+		name := text.Printable(maker.GetName())
 		return sources.Refuse(sources.ReasonWrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s", sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
 			WithFix("Name the Certificate: %s/%s", ref.Namespace, name)
 	}
@@ -114,23 +115,17 @@ func (c *targetCheck) checkOwnBundle(t *target.Target) {
 
 // checkNames compares the Services that a target calls with the names of the Certificate that it is injected from.
 func (c *targetCheck) checkNames(t *target.Target, source sources.Ref, pointer string) {
-	for _, certificate := range within(source.Namespace, c.input.namesakes(source)) {
+	for _, certificate := range c.input.namesakes(source).within(source.Namespace) {
 		// A CA's own Certificate says nothing of the server's.
 		if isCA, _, _ := unstructured.NestedBool(certificate.Object, "spec", "isCA"); isCA || certificate.GetKind() != certificateKind.Kind {
 			continue
 		}
 		for _, f := range t.Fields {
 			// The server may use another Certificate from the same CA.
-			covered := slices.ContainsFunc(c.input.certificates, func(o *manifest.Object) bool { return verify.Covers(dnsNames(o), f.Server.Host()) })
-			if host := text.Printable(f.Server.Host()); f.Server.IsService() && !covered {
+			if host := text.Printable(f.Server.Host()); f.Server.IsService() && !c.input.certified(f.Server.Host()) {
 				c.report(SeverityError, pointer, sources.Refuse(ReasonNameNotCovered, "The dnsNames of Certificate %s (%s:%d) do not cover %s, which the target calls",
 					text.Printable(certificate.GetName()), certificate.File, certificate.Line("/spec/dnsNames"), host).WithFix("Add %s to them", host))
 			}
 		}
 	}
-}
-
-func dnsNames(certificate *manifest.Object) []string {
-	names, _, _ := unstructured.NestedStringSlice(certificate.Object, "spec", "dnsNames")
-	return names
 }

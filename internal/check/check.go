@@ -76,7 +76,7 @@ func (c Checker) kindOf(o *manifest.Object) *target.Kind {
 // Run returns the findings in the order of the objects. It fills in their missing namespaces.
 func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding, error) {
 	for _, o := range objects {
-		if kind := c.kindOf(o); kind != nil && target.IsBuiltin(kind) {
+		if kind := c.kindOf(o); kind != nil && kind.IsBuiltin() {
 			o.SetNamespace("") // Charts often give one, and the API server ignores it.
 		} else if o.GetNamespace() == "" {
 			o.SetNamespace(c.Namespace)
@@ -125,10 +125,10 @@ func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind 
 		if err := c.checkAnnotated(ctx, resolver, t.WithContent(content)); err != nil {
 			return err
 		}
-	} else if target.IsBuiltin(kind) {
+	} else if kind.IsBuiltin() {
 		c.checkUnannotated(content)
 	}
-	if target.IsBuiltin(kind) {
+	if kind.IsBuiltin() {
 		c.checkServices(content)
 	}
 	return nil
@@ -157,8 +157,8 @@ func (c *targetCheck) checkServices(content target.Content) {
 			continue
 		}
 		name := "Service " + text.Printable(service.String())
-		if found := within(service.Namespace, namesakes); len(found) == 0 {
-			c.report(SeverityError, pointer+"/namespace", wrongNamespace(name, namesakes[0]))
+		if found := namesakes.within(service.Namespace); len(found) == 0 {
+			c.report(SeverityError, pointer+"/namespace", wrongNamespace(name, namesakes.first()))
 		} else if !slices.ContainsFunc(found, func(o *manifest.Object) bool { return serves(o, f.Server.Port) }) {
 			c.report(SeverityError, pointer+"/port", sources.Refuse(verify.ReasonPortNotFound, "%s has no port %d", name, f.Server.Port).
 				WithFix("Set service.port to the Service's port, not its targetPort; it defaults to 443"))

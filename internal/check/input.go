@@ -5,10 +5,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/manifest"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -27,41 +30,75 @@ type objectName struct {
 	name string
 }
 
+// namesakes are the objects that have one name, by namespace.
+type namesakes map[string][]*manifest.Object
+
+// add keeps an object beside another of its namespace only if they differ, as those of two overlays may.
+func (n namesakes) add(o *manifest.Object) {
+	namespace := o.GetNamespace()
+	if !slices.ContainsFunc(n[namespace], func(other *manifest.Object) bool { return reflect.DeepEqual(o.Object, other.Object) }) {
+		n[namespace] = append(n[namespace], o)
+	}
+}
+
+// within returns those in a namespace. One that names none may be installed into any.
+func (n namesakes) within(namespace string) []*manifest.Object {
+	if namespace == "" {
+		return n[""]
+	}
+	return slices.Concat(n[""], n[namespace])
+}
+
+// first returns one of them, in whatever namespace, or nil.
+func (n namesakes) first() *manifest.Object {
+	if len(n) == 0 {
+		return nil
+	}
+	return n[slices.Min(slices.Collect(maps.Keys(n)))][0]
+}
+
 // input finds the objects of the manifests by name.
 type input struct {
-	byName       map[objectName][]*manifest.Object
-	certificates []*manifest.Object
-	// issued holds each Certificate under the name of the Secret that it is issued into.
-	issued map[string][]*manifest.Object
+	// byName also has each Certificate under the name of the Secret that it is issued into.
+	byName map[objectName]namesakes
+	// dnsNames are those of all the Certificates, in lower case.
+	dnsNames sets.Set[string]
 }
 
 func newInput(objects []*manifest.Object) input {
-	in := input{byName: map[objectName][]*manifest.Object{}, issued: map[string][]*manifest.Object{}}
+	in := input{byName: map[objectName]namesakes{}, dnsNames: sets.New[string]()}
+	index := func(name objectName, o *manifest.Object) {
+		if in.byName[name] == nil {
+			in.byName[name] = namesakes{}
+		}
+		in.byName[name].add(o)
+	}
 	for _, o := range objects {
-		name := objectName{kind: o.GroupVersionKind().GroupKind(), name: o.GetName()}
-		in.byName[name] = append(in.byName[name], o)
-		if name.kind == certificateKind {
+		kind := o.GroupVersionKind().GroupKind()
+		if slices.Contains(relatedKinds, kind) {
+			index(objectName{kind, o.GetName()}, o)
+		}
+		if kind == certificateKind {
 			secret, _, _ := unstructured.NestedString(o.Object, "spec", "secretName")
-			in.certificates, in.issued[secret] = append(in.certificates, o), append(in.issued[secret], o)
+			index(objectName{secretKind, secret}, o)
+			names, _, _ := unstructured.NestedStringSlice(o.Object, "spec", "dnsNames")
+			for _, name := range names {
+				in.dnsNames.Insert(strings.ToLower(name))
+			}
 		}
 	}
 	return in
 }
 
-// within returns the objects that are in a namespace. One that names none may be installed into any.
-func within(namespace string, objects []*manifest.Object) []*manifest.Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
-		return namespace != "" && o.GetNamespace() != "" && o.GetNamespace() != namespace
-	})
+// namesakes returns the objects that have a source's name or are issued into it.
+func (in input) namesakes(ref sources.Ref) namesakes {
+	return in.byName[objectName{schema.GroupKind{Group: ref.Resource.Group, Kind: ref.Resource.Kind}, ref.Name}]
 }
 
-// namesakes returns the objects, in any namespace, that have a source's name or are issued into it.
-func (in input) namesakes(ref sources.Ref) []*manifest.Object {
-	kind := schema.GroupKind{Group: ref.Resource.Group, Kind: ref.Resource.Kind}
-	if kind == secretKind {
-		return slices.Concat(in.byName[objectName{kind, ref.Name}], in.issued[ref.Name])
-	}
-	return in.byName[objectName{kind, ref.Name}]
+// certified reports whether any Certificate covers a host, by its name or by a wildcard.
+func (in input) certified(host string) bool {
+	_, domain, _ := strings.Cut(host, ".")
+	return in.dnsNames.HasAny(host, "*."+domain)
 }
 
 // getter reads one target's sources from the input, and remembers what it was asked.
@@ -74,7 +111,7 @@ type getter struct {
 
 func (g *getter) Get(_ context.Context, ref sources.Ref) (*sources.Object, error) {
 	g.asked = append(g.asked, ref)
-	found := within(ref.Namespace, g.input.namesakes(ref))
+	found := g.input.namesakes(ref).within(ref.Namespace)
 	if len(found) == 0 {
 		g.missing = append(g.missing, ref)
 		return nil, sources.Refuse(sources.ReasonNotFound, "%s is not in the input", ref)
@@ -109,6 +146,8 @@ func (g *getter) storedSecret(makers []*manifest.Object) *unstructured.Unstructu
 		if annotations[sources.CertificateNameAnnotation] != g.asked[0].Name {
 			annotations[sources.CertificateNameAnnotation] = o.GetName()
 		}
+	}
+	if annotations[sources.CertificateNameAnnotation] != "" {
 		clear(data) // The issuer replaces it.
 	}
 	secret := &unstructured.Unstructured{Object: map[string]any{"data": data}}
