@@ -46,6 +46,9 @@ secretAccess:
 # How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 48h.
 retain: until-expiry
 
+# The SHA-256 fingerprints of certificates that no target may hold. They can stay here for ever.
+distrust: []
+
 # How often the leader checks what each target's servers present. It brings the rights to read Services
 # and EndpointSlices, and networkPolicy.verifyEgress. 0s turns all that off.
 verifyInterval: 5m

@@ -31,8 +31,8 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 	if planned.State == plan.StateRefused {
 		c.report(SeverityError, pointer, c.proven(planned.Problem, resolved.CA, objects))
 	}
-	c.report(SeverityWarning, pointer, resolved.Warnings...)
 	c.report(SeverityWarning, target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
+	c.report(SeverityWarning, pointer, resolved.Warnings...)
 	if t.Kind.IsBuiltin() {
 		c.checkOwnBundle(t)
 		if len(objects.asked) > 0 {

@@ -107,6 +107,7 @@ func TestMistakes(t *testing.T) {
 		{line: "--workers=0 --sources=*,-secrets --retain=1d --namespace=A", want: []string{`"-secrets"`, "--namespace", "--retain", "--workers"}},
 		{line: "--sources=-secret", want: []string{"no source is enabled"}},
 		{line: "--retain=until-unused", want: []string{"needs --verify-interval"}},
+		{line: "--distrust=AB:CD," + strings.Repeat("AB:", 32), want: []string{"this has 4"}},
 		{line: "--context=third", want: []string{`"third"`}},
 		{line: "--leader-election-lease-duration=5s --resync-period=0", want: []string{"--leader-election-lease-duration", "--resync-period"}},
 		{line: "--metrics-listen-address=9402 --metrics-tls-cert-file=file --metrics-tls-cipher-suites=ROT13", want: []string{"HOST:PORT", "ROT13", "together"}},
@@ -140,6 +141,8 @@ func TestCommands(t *testing.T) {
 	}{
 		{"--version", "cainjector v", 0},
 		{"--help", "Leader election flags:", 0},
+		{"status --kubeconfig=absent --trusting=abcdef", "no fingerprint (a SHA-256 fingerprint has 64", 2},
+		{"status --kubeconfig=absent --trusting=", "no file", 2},
 		{"status -h", "--wait", 0},
 		{"--kubeconfig=absent stauts", `error: unexpected argument "stauts"`, 2},
 		{"status --kubeconfig=absent -o xml a/b/c/d", `error: "a/b/c/d" is not KIND/NAME`, 2},

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -26,6 +27,7 @@ var featureGates = []string{mergingGate, "ServerSideApply", "AllAlpha", "AllBeta
 type planFlags struct {
 	sources, controllers         []string
 	namespaces, ignoreNamespaces []string
+	distrust                     []string
 	retain, extraKinds           string
 	verifyInterval               time.Duration
 
@@ -45,6 +47,7 @@ func (p *planFlags) addTo(groups *cliflag.NamedFlagSets) {
 	flags.StringSliceVar(&p.ignoreNamespaces, "ignore-namespaces", nil, "Never read sources in these namespaces.")
 	flags.StringVar(&p.retain, "retain", bundle.Retention{}.String(),
 		"How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 0s or 48h.")
+	flags.StringSliceVar(&p.distrust, "distrust", nil, "The SHA-256 fingerprints of certificates that no target may hold.")
 	flags.DurationVar(&p.verifyInterval, "verify-interval", 0, "How often the daemon checks what each target's servers present. 0 means never.")
 
 	p.addCompatibleTo(groups.FlagSet(compatibleGroup))
@@ -74,6 +77,10 @@ func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config) (injector
 	errs := []error{kindsErr, gate(p.sources).check("sources", sourceNames()), gate(p.controllers).check("controllers", kindNames(all)), onlyErr, ignoredErr, retentionErr}
 
 	options := injector.Options{Sources: sources.Builtin(config, p.sourceEnabled), Namespaces: only, IgnoreNamespaces: ignored, Retention: retention, VerifyInterval: p.verifyInterval}
+	for _, value := range p.distrust {
+		fingerprint, err := bundle.ParseFingerprint(value)
+		options.Distrust, errs = append(options.Distrust, fingerprint), append(errs, errors.Wrapf(err, "--distrust lists %s", text.Quote(value)))
+	}
 	errs = append(errs, notNegative("verify-interval", p.verifyInterval))
 	for _, kind := range all {
 		if p.kindEnabled(kind.Name(), slices.Contains(declared, kind)) {

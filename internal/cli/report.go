@@ -19,6 +19,7 @@ import (
 type report struct {
 	OK      bool              `json:"ok"`
 	Targets []injector.Status `json:"targets"`
+	evidence
 
 	// done counts the targets that are in order.
 	done int
@@ -39,7 +40,7 @@ func newReport(statuses []injector.Status, strict bool) report {
 func (r report) incomplete() error {
 	var unread, unchecked int
 	for _, s := range r.Targets {
-		if s.State == injector.StateUnknown {
+		if s.State == injector.StateUnknown && len(r.Trusting) == 0 { // What a target holds is known without its source.
 			unread++
 		}
 		if slices.ContainsFunc(serverProblems(s), func(p *sources.Refusal) bool { return p.Reason == injector.ReasonServerNotChecked }) {
@@ -47,6 +48,9 @@ func (r report) incomplete() error {
 		}
 	}
 	var errs []error
+	for _, message := range r.Errors {
+		errs = append(errs, errors.New(message))
+	}
 	if unread > 0 {
 		errs = append(errs, errors.Errorf("you may not read the source of %s", text.Count(unread, "target")))
 	}
@@ -68,6 +72,9 @@ func serverProblems(s injector.Status) (problems []*sources.Refusal) {
 }
 
 func (r report) progress() string {
+	if len(r.Trusting) > 0 {
+		return "it is still trusted by " + text.Count(len(r.Targets), "object")
+	}
 	goal := "injected"
 	if slices.ContainsFunc(r.Targets, func(s injector.Status) bool { return s.Verification != nil || s.State == injector.StateUnmanaged }) {
 		goal = "in order"

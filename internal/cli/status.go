@@ -50,6 +50,7 @@ type statusFlags struct {
 	output              string
 	wait                bool
 	verify, all, strict bool
+	trusting            string
 	dial                string
 	timeout             time.Duration
 }
@@ -63,6 +64,7 @@ func newStatusCommand() *cobra.Command {
 	flags.StringVarP(&s.output, "output", "o", "", "The format: wide, json or yaml. Without it, a table.")
 	flags.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
 	flags.BoolVar(&s.all, "all", false, "Also audit the webhook configurations, APIServices and CRDs that have no annotation.")
+	flags.StringVar(&s.trusting, "trusting", "", "List every object whose bundle holds a certificate, given as a PEM file or a SHA-256 fingerprint. Any is a failure.")
 	flags.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
 	flags.BoolVar(&s.verify, "verify", false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
 	flags.StringVar(&s.dial, "dial", dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
@@ -79,7 +81,13 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	named, argsErr := parseTargets(args, env.options.Kinds)
 	portForward, dialErr := parseDial(s.dial)
 	printReport, outputErr := newPrinter(s.output, s.verify)
-	if err := aggregate(err, argsErr, dialErr, positive("timeout", s.timeout), outputErr); err != nil {
+	var revoked injector.Revoked
+	var trustingErr error
+	if cmd.Flags().Changed("trusting") {
+		revoked, trustingErr = parseTrusting(s.trusting)
+		env.options.Kinds = env.kinds // A kind that is not injected into still trusts.
+	}
+	if err := aggregate(err, argsErr, trustingErr, dialErr, positive("timeout", s.timeout), outputErr); err != nil {
 		return err
 	}
 	if err := s.startLogging(); err != nil {
@@ -89,11 +97,14 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if !cmd.Flags().Changed("verify-interval") {
 		env.options.VerifyInterval = assumedVerifyInterval
 	}
-	query := injector.Query{Targets: named, Unmanaged: s.all, Verify: s.verify, PortForward: portForward}
+	query := injector.Query{Targets: named, Unmanaged: s.all, Trusting: revoked, Verify: s.verify, PortForward: portForward}
 	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
 	defer cancel()
 	inspect := func(ctx context.Context) (report, error) {
 		statuses, err := query.Run(ctx, env.config, env.options)
+		if s.trusting != "" && ctx.Err() == nil {
+			return newReport(statuses, s.strict).asProof(env, revoked, err, time.Now()), nil
+		}
 		return newReport(statuses, s.strict), err
 	}
 	if s.wait {

@@ -38,8 +38,11 @@ var (
 	}
 	verifyColumns = []column{{"SERVERS", serversCell}, {"FAILS-IN", failsInCell}}
 	wideColumns   = []column{
+		{"SECRET", func(s injector.Status, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
+		{"RETENTION", func(s injector.Status, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
+		{"SET-BY", retentionFromCell},
 		{"SUBJECTS", certificatesCell("; ", func(c injector.CertificateStatus) string { return c.Subject })},
-		{"FINGERPRINTS", certificatesCell(",", short)},
+		{"FINGERPRINTS", certificatesCell(",", func(c injector.CertificateStatus) string { return string(c.Fingerprint) })},
 		{"RETIRED", certificatesCell(",", func(c injector.CertificateStatus) string {
 			if !c.Retired {
 				return ""
@@ -52,7 +55,13 @@ var (
 // printTable prints a row for each target, and then all that there is to say about each.
 func printTable(w io.Writer, r report, columns []column, now time.Time) error {
 	if len(r.Targets) == 0 {
-		_, err := fmt.Fprintln(w, "No annotated targets found.")
+		message := "No annotated targets found."
+		if len(r.Errors) > 0 {
+			message = "Nothing was found, but not every kind could be listed."
+		} else if len(r.Trusting) > 0 {
+			message = "No object trusts it."
+		}
+		_, err := fmt.Fprintln(w, message)
 		return errors.WithStack(err)
 	}
 
@@ -97,6 +106,11 @@ func sourceCell(s injector.Status, _ time.Time) string {
 		return cmp.Or(s.Source, none)
 	}
 	return s.Source + ":" + s.Reference
+}
+
+// retentionFromCell writes "the target" and "Secret a/b" as one word each.
+func retentionFromCell(s injector.Status, _ time.Time) string {
+	return cmp.Or(strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.RetentionFrom, "the ")), " ", ":"), "-")
 }
 
 func timeLeft(end, now time.Time, over string) string {
@@ -158,6 +172,7 @@ func details(s injector.Status) []string {
 			lines = append(lines, fmt.Sprintf("%s: %s (%s, expires %s)", label, c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly)))
 		}
 	}
+	explain("Problem", s.Trusting...)
 	explain("Problem", s.Problem)
 	if s.State == injector.StateUnknown {
 		list("Holds", s.Certificates)
@@ -173,7 +188,7 @@ func details(s injector.Status) []string {
 	return lines
 }
 
-// short returns as much of a fingerprint as Events give.
+// short returns enough of a fingerprint to tell certificates apart.
 func short(c injector.CertificateStatus) string {
 	return fmt.Sprintf("%.12s", c.Fingerprint)
 }

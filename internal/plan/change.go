@@ -35,7 +35,7 @@ type Change struct {
 
 // newChange merges a source's certificates into each of a target's fields.
 func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Change {
-	current := ca.Certificates.Unexpired(now)
+	current := policy.Distrust.removeFrom(ca.Certificates.Unexpired(now))
 	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields)}, Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
 	due := bundle.Policy{Retention: policy.Retention, Unused: policy.Unused, Retirements: policy.Previous.retirementsWith(t)}
 	allowed := due
@@ -47,6 +47,7 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 		if policy.Previous.wasReset(f, current, now) {
 			held = held.Union(restorable)
 		}
+		held = policy.Distrust.removeFrom(held)
 		merged := bundle.Merge(held, current, allowed, now)
 		if allowed.Hold {
 			unhindered := bundle.Merge(held, current, due, now)

@@ -37,6 +37,7 @@ type Source struct {
 // Policy says what becomes of the certificates that a target holds and its source does not.
 type Policy struct {
 	Retention bundle.Retention
+	Distrust  Distrust
 	// Unused lists the retired CAs that every server has been seen to do without.
 	Unused bundle.Set
 	// AddOnly removes nothing. It is for a source that could not be confirmed.
@@ -47,7 +48,7 @@ type Policy struct {
 	YieldToAppliers bool
 }
 
-// Plan is what should become of a target.
+// Plan is what should become of a target. Even a refused one has a change, if it holds a distrusted certificate.
 type Plan struct {
 	State State
 	// Problem is set if the target is refused, or will still be out of date after the change.
@@ -63,7 +64,9 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 	case len(t.Fields) == 0:
 		return Plan{State: StateNothingToInject}
 	case source.Refusal != nil:
-		return Plan{State: StateRefused, Problem: source.Refusal}
+		return refuse(t, source.Refusal, policy.Distrust)
+	case len(policy.Distrust) > 0 && len(policy.Distrust.removeFrom(source.CA.Certificates.Unexpired(now))) == 0:
+		return refuse(t, whollyDistrusted(source.CA), policy.Distrust)
 	}
 
 	p := Plan{State: StateInjected, Change: newChange(t, source.CA, policy, now)}

@@ -179,3 +179,23 @@ func TestOwnershipIsReleasedOnlyToAnApplierThatWouldConflict(t *testing.T) {
 		}
 	}
 }
+
+func TestDistrust(t *testing.T) {
+	policy := plan.Policy{Distrust: plan.Distrust{"x"}}
+	remembering, unconfirmed := policy, policy
+	remembering.Previous, unconfirmed.AddOnly = plan.Trust{Current: set("b"), Retired: set("x a")}, true
+	missing := plan.Source{Refusal: sources.Refuse(sources.ReasonNotFound, "gone")}
+	runPlans(t, map[string]planCase{
+		"it overrides the retention":       {webhooks("x a|x"), source("a"), policy, "OutOfDate 2:[a|a]"},
+		"and the source":                   {webhooks("x"), source("x a"), policy, "OutOfDate 1:[a]"},
+		"and a broken block":               {webhooks("x a"), broken("a"), policy, "OutOfDate 1:[a]"},
+		"and an unconfirmed source":        {webhooks("x a"), source("a"), unconfirmed, "OutOfDate 1:[a]"},
+		"and a repair":                     {webhooks(""), source("b"), remembering, "OutOfDate 1:[a b]"},
+		"and a refusal":                    {webhooks("x a"), missing, policy, "Refused SourceNotFound 1:[a]"},
+		"a field is never emptied":         {webhooks("x|x a"), missing, policy, "Refused CADistrusted 1:[x|a]"},
+		"it is never written":              {webhooks(""), source("x"), policy, "Refused CADistrusted"},
+		"the other CAs then stay":          {webhooks("a x"), source("expired x"), policy, "Refused CADistrusted 1:[a]"},
+		"it does no harm to a rotation":    {webhooks("a"), source("b"), policy, "OutOfDate 1:[a b]"},
+		"a source that has it is injected": {webhooks("a"), source("x a"), policy, "Injected"},
+	})
+}

@@ -37,8 +37,10 @@ type accessGuard struct {
 	scope  Scope
 	tenant string // the target's namespace
 
-	gets   int
-	denied bool // another tenant's object was asked for, and no consent has been seen since
+	// objects are those that were read, in order.
+	objects []*sources.Object
+	gets    int
+	denied  bool // another tenant's object was asked for, and no consent has been seen since
 }
 
 func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
@@ -47,6 +49,9 @@ func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object
 	}
 	object, err := g.Getter.Get(ctx, ref)
 	g.gets++
+	if err == nil {
+		g.objects = append(g.objects, object)
+	}
 	// A limit that stops the first read reveals nothing about the other tenant.
 	stopped := g.gets == 1 && sources.ReasonOf(err) == sources.ReasonLimitReached
 	if g.tenant != "" && ref.Namespace != "" && ref.Namespace != g.tenant && !stopped {
@@ -66,6 +71,20 @@ func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA,
 }
 
 func allowsNamespace(list, namespace string) bool {
-	names := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	names := splitList(list)
 	return slices.Contains(names, namespace) || slices.Contains(names, "*")
+}
+
+// consulted returns the objects whose annotations bear on the target, after a read that ended with err.
+func (g *accessGuard) consulted(err error) []*sources.Object {
+	// The object behind WrongAnnotation was read only to make a suggestion.
+	if g.denied || sources.ReasonOf(err) == sources.ReasonWrongAnnotation {
+		return nil
+	}
+	return g.objects
+}
+
+// splitList reads an annotation whose items are separated by commas or white space.
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }

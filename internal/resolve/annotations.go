@@ -18,6 +18,8 @@ const (
 	KeyAnnotation = sources.AnnotationPrefix + "ca-key"
 	// RetainAnnotation, on a target or on the object that holds its CA, sets the retention.
 	RetainAnnotation = sources.AnnotationPrefix + "retain"
+	// DistrustAnnotation, on a target or on the object that holds its CA, lists fingerprints that it must not hold.
+	DistrustAnnotation = sources.AnnotationPrefix + "distrust"
 	// AllowNamespacesAnnotation, on the object that holds a CA, admits targets in other namespaces.
 	AllowNamespacesAnnotation = sources.AnnotationPrefix + "allow-namespaces"
 )
@@ -99,7 +101,7 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 }
 
 // optionKeys are the annotations that people write beside a source's.
-var optionKeys = []string{KeyAnnotation, RetainAnnotation, AllowNamespacesAnnotation, plan.ReleaseAnnotation}
+var optionKeys = []string{KeyAnnotation, RetainAnnotation, DistrustAnnotation, AllowNamespacesAnnotation, plan.ReleaseAnnotation}
 
 // keys lists the annotations that people write.
 func (p annotationParser) keys() []string {
@@ -117,4 +119,13 @@ func (p annotationParser) knows(key string) bool {
 
 func isOurs(key string) bool {
 	return strings.HasPrefix(key, certManagerPrefix) || strings.HasPrefix(key, retiredPrefix) || strings.HasPrefix(key, sources.AnnotationPrefix)
+}
+
+// misplaced warns of the injector's annotations on a Certificate, where people expect them to work.
+func misplaced(certificate *sources.Object) (warnings []*sources.Refusal) {
+	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
+		warnings = append(warnings, sources.Refuse(ReasonOnCertificate, "%s has the annotation %s, which has no effect there", certificate.Ref, text.Quote(key)).
+			WithFix("Move it to spec.secretTemplate.annotations, so that it reaches the Secret, or to the target"))
+	}
+	return warnings
 }

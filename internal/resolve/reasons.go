@@ -11,5 +11,8 @@ const (
 	ReasonPrivateKey           sources.Reason = "PrivateKeyInSource"
 	ReasonBrokenBlock          sources.Reason = "BrokenPEMBlock"
 	ReasonRetentionUnsupported sources.Reason = "RetentionUnsupported"
+	ReasonInvalidFingerprint   sources.Reason = "InvalidFingerprint"
+	ReasonDistrustedInSource   sources.Reason = "DistrustedCAInSource"
+	ReasonOnCertificate        sources.Reason = "AnnotationOnCertificate"
 	ReasonInvalidRetention     sources.Reason = "InvalidRetention"
 )

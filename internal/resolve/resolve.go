@@ -4,8 +4,10 @@ package resolve
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/plan"
@@ -17,6 +19,8 @@ import (
 // RecheckPeriod is how often to resolve again while waiting for a change that no watch may report.
 const RecheckPeriod = 10 * time.Second
 
+var certificates = schema.GroupResource{Group: "cert-manager.io", Resource: "certificates"}
+
 // Config configures a Resolver.
 type Config struct {
 	// Sources are in order of precedence.
@@ -24,6 +28,8 @@ type Config struct {
 	Scope   Scope
 	// Retention applies where no annotation sets one.
 	Retention bundle.Retention
+	// Distrust applies to every target.
+	Distrust plan.Distrust
 	// Verifying is true if servers are checked, which until-unused needs.
 	Verifying bool
 	// Requeue, if set, is called for a target that has to be resolved again. It must not block.
@@ -35,6 +41,7 @@ type Resolver struct {
 	parser    annotationParser
 	scope     Scope
 	retention bundle.Retention
+	distrust  plan.Distrust
 	verifying bool
 	cycles    cycleDetector
 }
@@ -48,6 +55,7 @@ func New(config Config) *Resolver {
 		parser:    config.Sources,
 		scope:     config.Scope,
 		retention: config.Retention,
+		distrust:  config.Distrust,
 		verifying: config.Verifying,
 		cycles:    cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue},
 	}
@@ -58,6 +66,8 @@ type Result struct {
 	Selection Selection
 	plan.Source
 	Policy plan.Policy
+	// RetentionFrom says where the policy's retention was set. It is empty if the source is refused.
+	RetentionFrom string
 	// Warnings do not stop an injection.
 	Warnings []*sources.Refusal
 	// Recheck is when to resolve again although nothing has been seen to change, or zero.
@@ -67,27 +77,35 @@ type Result struct {
 // Target returns the target that an object is, or nil if its annotations ask for nothing. It may strip the object.
 func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Target {
 	annotations := r.parser.keep(object.GetAnnotations())
+	// Distrust must not be ignored in silence. On a declared kind, it may be meant for the object as a source.
+	if distrust := object.GetAnnotations()[DistrustAnnotation]; annotations == nil && distrust != "" && kind.IsBuiltin() {
+		annotations = map[string]string{DistrustAnnotation: distrust}
+	}
 	if annotations == nil {
 		return nil
 	}
 	return target.New(kind, object, annotations)
 }
 
-// Resolve reads a target's source through objects. It returns an error only for a failure that is worth retrying.
+// Resolve reads a target's source through objects. It returns an error only for a failure
+// that is worth retrying, and the result then still says what the target must not trust.
 func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Result, error) {
 	selected := r.parser.parse(t.Annotations)
-	result := Result{Selection: selected, Warnings: selected.mistakes}
+	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: r.distrust}}.withDistrustOf(t.Annotations, fromTarget)
 	switch {
 	case t.Unsuitable != nil:
 	case len(t.Fields) == 0:
 		// Published manifests often annotate CRDs that have no conversion webhook. That is no mistake.
 		result.Warnings = nil
+	case selected.Source == nil && len(selected.mistakes) == 0:
+		result.Refusal = sources.Refuse(sources.ReasonInvalidReference, "The target has %s, and names no source", DistrustAnnotation).
+			WithFix("Name one, as with %s, or remove the annotation", sources.CertificateAnnotation)
 	case selected.Source == nil:
-		result.Refusal, result.Warnings = selected.mistakes[0], selected.mistakes[1:]
+		result.Refusal, result.Warnings = result.Warnings[0], result.Warnings[1:]
 	default:
 		var err error
-		if result, err = r.readSource(ctx, objects, t, selected, now); err != nil {
-			return Result{}, err
+		if result, err = r.readSource(ctx, objects, t, result, now); err != nil {
+			return result, err
 		}
 	}
 	if result.CA.Holder == nil {
@@ -101,43 +119,55 @@ func (r *Resolver) Forget(id ObjectID) {
 	r.cycles.remove(id)
 }
 
-func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *target.Target, selected Selection, now time.Time) (Result, error) {
-	result := Result{Selection: selected, Warnings: selected.mistakes}
-	if poll := selected.Source.Info().Poll; poll > 0 {
+// readSource returns the result with all that depends on the source.
+func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *target.Target, result Result, now time.Time) (Result, error) {
+	if poll := result.Selection.Source.Info().Poll; poll > 0 {
 		result.Recheck = now.Add(poll)
 	}
-
 	guard := accessGuard{Getter: objects, scope: r.scope, tenant: t.Key.Namespace}
-	ca, err := guard.read(ctx, selected)
-	if result.Refusal = sources.AsRefusal(err); result.Refusal != nil {
-		if result.Refusal.Reason == sources.ReasonLimitReached {
-			result.Recheck = now.Add(RecheckPeriod)
+	ca, err := guard.read(ctx, result.Selection)
+	for _, object := range guard.consulted(err) {
+		if object.Ref.Resource.GroupResource == certificates {
+			result.Warnings = append(result.Warnings, misplaced(object)...)
+		} else {
+			result = result.withDistrustOf(object.Annotations, object.Ref.String())
 		}
-		return result, nil
-	} else if err != nil {
-		return Result{}, err
 	}
 
-	result.CA, result.Warnings = ca, append(result.Warnings, caWarnings(ca)...)
+	switch result.Refusal = sources.AsRefusal(err); {
+	case err == nil:
+		return r.acceptCA(t, ca, result, now), nil
+	case result.Refusal == nil:
+		return result, err
+	case result.Refusal.Reason == sources.ReasonLimitReached:
+		result.Recheck = now.Add(RecheckPeriod)
+	}
+	return result, nil
+}
+
+// acceptCA returns the result with a CA that was read, and either its policy or the reason why it cannot be injected.
+func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now time.Time) Result {
+	result.CA, result.Warnings = ca, slices.Concat(result.Warnings, caWarnings(ca), distrustWarnings(ca, result.Policy.Distrust))
 	if r.cycles.add(t, ca) {
 		result.Recheck = now.Add(RecheckPeriod)
 		result.Refusal = sources.Refuse(ReasonSourceCycle, "The target is its own source: %s is written from the target, directly or through other targets", ca.Origin).
 			WithFix("Point it at the object that the CA comes from")
-		return result, nil
+		return result
 	}
 	if result.Refusal = validateCA(ca, now); result.Refusal != nil {
-		return result, nil
+		return result
 	}
 	if ca.Holder != nil {
 		result.Warnings = append(result.Warnings, r.parser.unknown(ca.Holder.Annotations, ca.Holder.Ref.String())...)
 	}
-	retention, warnings := retentionFor(t.Annotations, ca.Holder, r.retention)
-	if obstacle := r.cannotVerify(t); obstacle != nil && retention == bundle.RetainUntilUnused() {
+
+	result = result.withRetention(t.Annotations, r.retention)
+	if result.Policy.Retention == bundle.RetainUntilUnused() && (!r.verifying || !t.Kind.IsBuiltin()) {
+		result.Policy.Retention = bundle.Retention{}
 		// The flag is meant for the targets that can honour it. An annotation is meant for this one.
-		if retention = (bundle.Retention{}); r.retention != bundle.RetainUntilUnused() || setsRetention(t.Annotations, ca.Holder) {
-			warnings = append(warnings, obstacle)
+		if result.RetentionFrom != fromFlag {
+			result.Warnings = append(result.Warnings, retentionUnsupported(t))
 		}
 	}
-	result.Policy.Retention, result.Warnings = retention, append(result.Warnings, warnings...)
-	return result, nil
+	return result
 }

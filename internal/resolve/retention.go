@@ -7,13 +7,15 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// retentionFor returns the shorter of the retentions that a target and its CA's holder set, or else fallback.
-func retentionFor(annotations map[string]string, holder *sources.Object, fallback bundle.Retention) (bundle.Retention, []*sources.Refusal) {
-	var (
-		shortest bundle.Retention
-		set      bool
-		warnings []*sources.Refusal
-	)
+// The origins of a retention, besides the object that holds the CA.
+const (
+	fromFlag   = "--retain"
+	fromTarget = "the target"
+)
+
+// withRetention returns the result with the shorter of the retentions that the target and its CA's holder set, or else fallback.
+func (r Result) withRetention(annotations map[string]string, fallback bundle.Retention) Result {
+	r.Policy.Retention, r.RetentionFrom = fallback, fromFlag
 	consider := func(annotations map[string]string, object string) {
 		value, ok := annotations[RetainAnnotation]
 		if !ok {
@@ -22,40 +24,31 @@ func retentionFor(annotations map[string]string, holder *sources.Object, fallbac
 		// Someone meant to override the fallback, perhaps with more. So a bad value counts as the longest.
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
-			warnings = append(warnings, sources.Refuse(ReasonInvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
+			r.Warnings = append(r.Warnings, sources.Refuse(ReasonInvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
 				WithFix("Write until-expiry, until-unused, or a duration such as 0s, 90m or 48h"))
 		}
-		shortest, set = shortest.Shorter(retention), true
+		if r.RetentionFrom == fromFlag || r.Policy.Retention.Shorter(retention) != r.Policy.Retention {
+			r.Policy.Retention, r.RetentionFrom = retention, object
+		}
 	}
 
-	consider(annotations, "the target")
-	if holder != nil {
+	consider(annotations, fromTarget)
+	if holder := r.CA.Holder; holder != nil {
 		consider(holder.Annotations, holder.Ref.String())
 	}
-	if !set {
-		return fallback, nil
-	}
-	return shortest, warnings
+	return r
 }
 
-func setsRetention(annotations map[string]string, holder *sources.Object) bool {
-	return annotations[RetainAnnotation] != "" || holder != nil && holder.Annotations[RetainAnnotation] != ""
-}
-
-// cannotVerify returns the warning for a target that asks for until-unused in vain, or nil if its servers are checked.
-func (r *Resolver) cannotVerify(t *target.Target) *sources.Refusal {
+// retentionUnsupported is the warning for a target that asks for until-unused in vain.
+func retentionUnsupported(t *target.Target) *sources.Refusal {
 	const cause = "The retention until-unused counts as until-expiry, because %s"
-	switch {
-	case !t.Kind.IsBuiltin():
+	if !t.Kind.IsBuiltin() {
 		return sources.Refuse(ReasonRetentionUnsupported, cause, "the servers of a declared kind are not known").WithFix("Set a duration on the target instead")
-	case !r.verifying:
-		return sources.Refuse(ReasonRetentionUnsupported, cause, "the injector does not check servers").WithFix("Run it with --verify-interval, or set a duration instead")
 	}
-	return nil
+	return sources.Refuse(ReasonRetentionUnsupported, cause, "the injector does not check servers").WithFix("Run it with --verify-interval, or set a duration instead")
 }
 
 // RetentionWarnings checks a target's own annotation, for a caller that cannot read its source.
 func RetentionWarnings(t *target.Target) []*sources.Refusal {
-	_, warnings := retentionFor(t.Annotations, nil, bundle.Retention{})
-	return warnings
+	return Result{}.withRetention(t.Annotations, bundle.Retention{}).Warnings
 }

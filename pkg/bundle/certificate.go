@@ -5,11 +5,9 @@ package bundle
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
-	"encoding/hex"
 	"encoding/pem"
 	"fmt"
 	"slices"
@@ -24,9 +22,6 @@ const (
 	certificateBlock = "CERTIFICATE"
 	maxSubjectLength = 60
 )
-
-// Fingerprint is the SHA-256 digest of a certificate's DER encoding, in lower-case hexadecimal.
-type Fingerprint string
 
 // Certificate is an X.509 certificate that is known to be well formed.
 type Certificate struct {
@@ -46,22 +41,25 @@ func newCertificate(der []byte) (Certificate, error) {
 	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter}, nil
 }
 
-// wellFormedCertificate accepts anything that has the structure of a certificate (RFC 5280, section 4.1).
+// structure is the outline of a certificate (RFC 5280, section 4.1).
+type structure struct {
+	Signed struct {
+		Version   int `asn1:"optional,explicit,tag:0"`
+		Serial    asn1.RawValue
+		Algorithm pkix.AlgorithmIdentifier
+		Issuer    pkix.RDNSequence
+		Validity  struct{ NotBefore, NotAfter time.Time }
+		Subject   pkix.RDNSequence
+		PublicKey asn1.RawValue
+	}
+	Algorithm pkix.AlgorithmIdentifier
+	Signature asn1.BitString
+}
+
+// wellFormedCertificate accepts anything that has the structure of a certificate.
 // An API server that was built with an older Go may trust one that this Go rejects, for a negative serial number, say.
 func wellFormedCertificate(der []byte) (Certificate, bool) {
-	var parsed struct {
-		Signed struct {
-			Version   int `asn1:"optional,explicit,tag:0"`
-			Serial    asn1.RawValue
-			Algorithm pkix.AlgorithmIdentifier
-			Issuer    pkix.RDNSequence
-			Validity  struct{ NotBefore, NotAfter time.Time }
-			Subject   pkix.RDNSequence
-			PublicKey asn1.RawValue
-		}
-		Algorithm pkix.AlgorithmIdentifier
-		Signature asn1.BitString
-	}
+	var parsed structure
 	if rest, err := asn1.Unmarshal(der, &parsed); err != nil || len(rest) > 0 {
 		return Certificate{}, false
 	}
@@ -71,10 +69,13 @@ func wellFormedCertificate(der []byte) (Certificate, bool) {
 	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore, NotAfter: validity.NotAfter}, true
 }
 
-// FingerprintOf returns the fingerprint of a certificate's DER encoding.
-func FingerprintOf(der []byte) Fingerprint {
-	digest := sha256.Sum256(der)
-	return Fingerprint(hex.EncodeToString(digest[:]))
+// PublicKey returns the DER encoding of the certificate's public key, or nil if it is not well formed.
+func (c Certificate) PublicKey() []byte {
+	var parsed structure
+	if _, err := asn1.Unmarshal(c.DER, &parsed); err != nil {
+		return nil
+	}
+	return parsed.Signed.PublicKey.FullBytes
 }
 
 // Expired reports whether the certificate's validity has ended by now.
@@ -134,7 +135,7 @@ func (s Set) PEM() []byte {
 func (s Set) Describe() string {
 	names := make([]string, len(s))
 	for i, c := range s {
-		names[i] = fmt.Sprintf("%s (%.12s)", text.Clip(c.Subject, maxSubjectLength), c.Fingerprint)
+		names[i] = fmt.Sprintf("%s (%s)", text.Clip(c.Subject, maxSubjectLength), c.Fingerprint)
 	}
 	return text.List(names)
 }

@@ -15,6 +15,8 @@ const (
 	RetiredAnnotation = plan.RetiredAnnotation
 	// ReleaseAnnotation, when "true" on a target, has the injector give up its field ownership after each write.
 	ReleaseAnnotation = plan.ReleaseAnnotation
+	// DistrustAnnotation, on a target or on the object that holds its CA, lists fingerprints that it must not hold.
+	DistrustAnnotation = resolve.DistrustAnnotation
 	// AllowNamespacesAnnotation, on the object that holds a CA, admits targets in other namespaces.
 	AllowNamespacesAnnotation = resolve.AllowNamespacesAnnotation
 )

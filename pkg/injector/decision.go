@@ -28,6 +28,17 @@ func decide(t *target.Target, resolved resolve.Result, now time.Time) decision {
 	return decision{target: t, resolved: resolved, plan: plan.New(t, resolved.Source, resolved.Policy, now), now: now}
 }
 
+// withoutSource returns the decision for a target whose source cannot be relied on. It only removes what is distrusted.
+func withoutSource(t *target.Target, resolved resolve.Result, problem *sources.Refusal, now time.Time) decision {
+	resolved.Source = plan.Source{Refusal: problem}
+	return decide(t, resolved, now)
+}
+
+// dropsDistrusted reports whether the decision's write removes a distrusted certificate.
+func (d decision) dropsDistrusted() bool {
+	return len(d.resolved.Policy.Distrust.Among(d.plan.Dropped)) > 0
+}
+
 // inputHash identifies all that a plan depends on besides the target. If it is the same as when the target
 // was last up to date, and until has not passed, then a write is needed only because of another writer.
 type inputHash struct {
@@ -42,7 +53,7 @@ func (d decision) inputs() inputHash {
 
 func digestOf(resolved resolve.Result) [sha256.Size]byte {
 	ca, policy := resolved.CA, resolved.Policy
-	inputs := fmt.Append(nil, ca.Origin, policy.Retention, policy.AddOnly || ca.Broken > 0)
+	inputs := fmt.Append(nil, ca.Origin, policy.Retention, policy.Distrust, policy.AddOnly || ca.Broken > 0)
 	for _, certificate := range ca.Certificates {
 		inputs = append(inputs, certificate.Fingerprint...)
 	}

@@ -161,3 +161,28 @@ func TestEvictionIsAnnounced(t *testing.T) {
 		}
 	}
 }
+
+func TestDistrustWaitsForNothing(t *testing.T) {
+	distrusting := func() (h *harness, leaked string, b *pki.Pair) {
+		h, a, b := overlapping(t, Options{})
+		h.update(func() { h.object.Annotations[DistrustAnnotation] = strings.ToUpper(a.Fingerprint()) })
+		return h, a.PEM(), b
+	}
+
+	h, _, b := distrusting()
+	h.watched.err = errors.New("timeout")
+	h.run(0)
+	h.expectBundle(b)
+
+	h, _, b = distrusting()
+	h.live.err = errors.New("timeout")
+	h.run(0)
+	h.expectBundle(b)
+
+	h, leaked, _ := distrusting()
+	h.afterPatch, h.patches = func() { h.setBundle(leaked) }, nil
+	h.run(time.Minute)
+	if len(h.patches) < 60 || len(h.patches) > 70 {
+		t.Errorf("against a writer that restores it, a minute took %d patches", len(h.patches))
+	}
+}

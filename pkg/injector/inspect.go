@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -38,6 +39,9 @@ type Query struct {
 	Targets []TargetRef
 	// Unmanaged adds the targets of the built-in kinds that have no annotation, and says why an APIService is not Available.
 	Unmanaged bool
+	// Trusting, unless empty, reports only on the objects that hold such a certificate, annotated or not.
+	// If some kind cannot be listed, Run then returns what it found in the others together with the error.
+	Trusting Revoked
 	// Verify makes a TLS handshake with every ready endpoint of each target's servers.
 	Verify bool
 	// PortForward reaches the endpoints that are Pods through the API server, and not directly.
@@ -56,16 +60,19 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	}
 	i := inspection{
 		query:    q,
-		finder:   finder{client: client, resolver: options.resolver(nil), unmanaged: q.Unmanaged},
+		finder:   finder{client: client, resolver: options.resolver(nil), unmanaged: q.Unmanaged || !q.Trusting.empty()},
 		kinds:    options.kinds(),
 		sources:  newOnceGetter(client),
 		adopters: adoptionFinder{client: client},
+		revoked:  newRevokedMatcher(q.Trusting),
 		now:      time.Now(),
 	}
 
-	targets, missing, err := i.find(ctx)
-	if err != nil {
-		return nil, err
+	targets, missing, findErr := i.find(ctx)
+	if !q.Trusting.empty() {
+		targets = slices.DeleteFunc(targets, func(t *target.Target) bool { return len(i.revoked.heldBy(t)) == 0 })
+	} else if findErr != nil {
+		return nil, findErr
 	}
 	statuses, subjects, err := i.evaluate(ctx, targets)
 	if err != nil {
@@ -82,7 +89,7 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	slices.SortFunc(statuses, func(a, b Status) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	return statuses, nil
+	return statuses, findErr
 }
 
 func (s Status) rank() int {
@@ -96,6 +103,7 @@ type inspection struct {
 	kinds    []*target.Kind
 	sources  *onceGetter
 	adopters adoptionFinder
+	revoked  revokedMatcher
 	now      time.Time
 }
 
@@ -114,16 +122,17 @@ func (i *inspection) find(ctx context.Context) (targets []*target.Target, missin
 	if len(i.query.Targets) > 0 {
 		return targets, missing, nil
 	}
+	var errs []error
 	for _, kind := range i.kinds {
 		f := i.finder
-		f.unmanaged = f.unmanaged && kind.IsBuiltin()
+		f.unmanaged = f.unmanaged && kind.IsBuiltin() || !i.query.Trusting.empty()
 		found, err := f.list(ctx, kind)
-		if err != nil {
-			return nil, nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
+		if err = errors.Wrapf(err, "listing %s", kind.GroupResource()); err != nil && i.query.Trusting.empty() {
+			return nil, nil, err
 		}
-		targets = append(targets, found...)
+		targets, errs = append(targets, found...), append(errs, err)
 	}
-	return targets, nil, nil
+	return targets, nil, utilerrors.NewAggregate(errs)
 }
 
 // evaluate returns the status of each target, and its subject for verification.
@@ -143,6 +152,9 @@ func (i *inspection) evaluate(ctx context.Context, targets []*target.Target) (st
 		if i.query.Unmanaged && t.Unavailable != "" {
 			status.Notes = append(status.Notes, sources.Refuse(ReasonAPIServiceUnavailable, "The APIService is not Available: %s", text.Clip(t.Unavailable, maxErrorLength)).
 				WithFix("Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting"))
+		}
+		for _, c := range i.revoked.heldBy(t) {
+			status.Trusting = append(status.Trusting, stillTrusted(status, c))
 		}
 		statuses, subjects = append(statuses, status), append(subjects, subject)
 	}

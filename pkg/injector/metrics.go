@@ -37,6 +37,7 @@ var (
 	statusDesc  = targetDesc("cainjector_target_status", "The state of each annotated target, and the reason if it is not injected. Always 1.", "state", "reason")
 	warningDesc = targetDesc("cainjector_target_warning", "Each warning that stands against a target. Always 1.", "reason")
 	expiryDesc  = targetDesc("cainjector_target_ca_expiry_timestamp_seconds", "When the last certificate in the target's source expires, or in the bundle of an unmanaged one.")
+	retiredDesc = targetDesc("cainjector_target_retired_cas", "The number of certificates that the target holds and its source does not.")
 	failureDesc = targetDesc("cainjector_target_calls_fail_timestamp_seconds", "When calls to the target's servers will start to fail if nothing changes.")
 	renewalDesc = targetDesc("cainjector_target_renewal_due_timestamp_seconds", "When the certificate behind that forecast should have been renewed.")
 	kindDesc    = prometheus.NewDesc("cainjector_kind_watched", "1 if the targets of a kind are being watched, 0 if that fails.", []string{"kind"}, nil)
@@ -92,7 +93,7 @@ func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
 	m.conflicts.Describe(descs)
 	m.delay.Describe(descs)
-	for _, desc := range []*prometheus.Desc{statusDesc, warningDesc, expiryDesc, failureDesc, renewalDesc, kindDesc, watchesDesc, leaderDesc} {
+	for _, desc := range []*prometheus.Desc{statusDesc, warningDesc, expiryDesc, retiredDesc, failureDesc, renewalDesc, kindDesc, watchesDesc, leaderDesc} {
 		descs <- desc
 	}
 }
@@ -136,6 +137,9 @@ func (s *summary) collect(series chan<- prometheus.Metric, kind *target.Kind, ke
 	}
 	for _, reason := range s.warnings {
 		gauge(warningDesc, 1, string(reason))
+	}
+	if s.retired != nil {
+		gauge(retiredDesc, float64(*s.retired))
 	}
 	timestamp(expiryDesc, s.caExpiry)
 	timestamp(failureDesc, s.forecast.FailsAt)

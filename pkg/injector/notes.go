@@ -6,12 +6,18 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // notes lists what may break calls or upgrades although the bundle is right.
 func notes(d decision) []*sources.Refusal {
-	return append(ownershipNotes(d.target), servingNotes(d)...)
+	found := append(ownershipNotes(d.target), servingNotes(d)...)
+	if d.resolved.Policy.Retention == bundle.RetainFor(0) {
+		found = append(found, sources.Refuse(ReasonNoOverlap, "The retention is 0s, set by %s, so rotations have no overlap and calls can fail during one", d.resolved.RetentionFrom).
+			WithFix("Remove that setting; to revoke a CA, name it in --distrust or %s", DistrustAnnotation))
+	}
+	return found
 }
 
 func ownershipNotes(t *target.Target) (found []*sources.Refusal) {

@@ -40,6 +40,8 @@ type Options struct {
 
 	// Retention applies where no annotation sets one.
 	Retention bundle.Retention
+	// Distrust lists the certificates that no target may hold, whatever its source and its retention say.
+	Distrust []bundle.Fingerprint
 	// ReleaseOwnership names the kinds whose field ownership is given up after a write.
 	// Nil means CustomResourceDefinitions, and an empty list none.
 	// Unless it is empty, ownership is also given up where it would make Helm or kubectl conflict.
@@ -89,6 +91,13 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 			return o, errors.Errorf("two kinds have the resource %s", kind.internal().GroupResource())
 		}
 	}
+	o.Distrust = slices.Clone(o.Distrust)
+	for i, given := range o.Distrust {
+		var err error
+		if o.Distrust[i], err = bundle.ParseFingerprint(string(given)); err != nil {
+			return o, errors.Wrapf(err, "Distrust[%d]", i)
+		}
+	}
 	annotations := sets.New[string]()
 	for _, source := range o.Sources {
 		info := source.Info()
@@ -106,6 +115,7 @@ func (o Options) resolver(requeue func(resolve.ObjectID)) *resolve.Resolver {
 		Sources:   o.Sources,
 		Scope:     resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces},
 		Retention: o.Retention,
+		Distrust:  o.Distrust,
 		Verifying: o.VerifyInterval > 0,
 		Requeue:   requeue,
 	})

@@ -39,6 +39,7 @@ const (
 	ReasonNamespaceNotAllowed                = resolve.ReasonNamespaceNotAllowed
 	ReasonSourceCycle                        = resolve.ReasonSourceCycle
 	ReasonWithdrawalBlocked                  = plan.ReasonWithdrawalBlocked
+	ReasonDistrusted                         = plan.ReasonDistrusted
 	ReasonWriteRejected       sources.Reason = "WriteRejected"
 	ReasonWriteFailed         sources.Reason = "WriteFailed"
 	ReasonWriteConflict       sources.Reason = "WriteConflict"
@@ -51,6 +52,9 @@ const (
 	ReasonBrokenBlock                         = resolve.ReasonBrokenBlock
 	ReasonInvalidRetention                    = resolve.ReasonInvalidRetention
 	ReasonRetentionUnsupported                = resolve.ReasonRetentionUnsupported
+	ReasonInvalidFingerprint                  = resolve.ReasonInvalidFingerprint
+	ReasonDistrustedInSource                  = resolve.ReasonDistrustedInSource
+	ReasonOnCertificate                       = resolve.ReasonOnCertificate
 	ReasonRetiredLimit         sources.Reason = "RetiredCALimit"
 	ReasonCertManagerRunning   sources.Reason = "CertManagerInjectorRunning"
 )
@@ -58,6 +62,8 @@ const (
 // Reasons that only Inspect gives.
 const (
 	ReasonAPIServiceUnavailable sources.Reason = "APIServiceUnavailable"
+	ReasonNoOverlap             sources.Reason = "NoOverlap"
+	ReasonStillTrusted          sources.Reason = "StillTrusted"
 	ReasonTargetNotFound        sources.Reason = "TargetNotFound"
 	ReasonNotAnnotated          sources.Reason = "NotAnnotated"
 	ReasonWritePending          sources.Reason = "WritePending"

@@ -99,6 +99,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case err != nil:
 		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
 		result = outcome{state: StatePending}.with(state.retry.failed(readFailure(err), r.clock.Now()))
+		result.written = r.writer.removeDistrusted(ctx, state, t, resolved, now)
 	default:
 		result = r.writer.write(ctx, state, r.writer.decide(state, t, resolved, now))
 	}

@@ -11,6 +11,9 @@ import (
 // quietPeriod without a repair resets the limiter.
 const quietPeriod = 2 * time.Minute
 
+// urgentGap is the longest that the removal of a distrusted certificate waits. With no gap, two writers would spin.
+const urgentGap = time.Second
+
 // repairGaps is the least time before each successive repair. The last applies to all later ones.
 var repairGaps = []time.Duration{0, 0, 0, 0, 0, time.Second, 2 * time.Second, 4 * time.Second, 35 * time.Second}
 
@@ -31,11 +34,15 @@ func (l *repairLimiter) resetIfQuiet(now time.Time) {
 }
 
 // delay takes note that a repair is needed, and returns until when it must wait, or zero.
-func (l *repairLimiter) delay(rivals []string, now time.Time) time.Time {
+func (l *repairLimiter) delay(rivals []string, urgent bool, now time.Time) time.Time {
 	if len(rivals) > 0 {
 		l.rivals = rivals
 	}
-	until := l.last.Add(repairGaps[min(l.repairs, len(repairGaps)-1)])
+	gap := repairGaps[min(l.repairs, len(repairGaps)-1)]
+	if urgent {
+		gap = min(gap, urgentGap)
+	}
+	until := l.last.Add(gap)
 	if !until.After(now) {
 		return time.Time{}
 	}

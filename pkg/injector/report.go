@@ -38,21 +38,16 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 		func(warning *sources.Refusal) bool { return warning == nil })
 	before, after := state.summary.Load(), summarize(o, warnings)
 	if before != nil && o.state == StatePending && o.retrying {
-		if o.problem == nil {
-			return time.Time{} // The last report stands until the failure has lasted.
-		}
 		after.caExpiry = before.caExpiry
+		if o.problem == nil {
+			after = before // The last report stands until the failure has lasted.
+		}
 	}
 	state.summary.Store(after)
 
 	logger := klog.FromContext(ctx)
 	if o.written != nil && len(o.written.Edits) > 0 {
-		message := "Injected the CA from " + o.ca.Origin + describeChange(*o.written)
-		logger.Info(message, "reason", ReasonInjected)
-		r.events.Event(object, corev1.EventTypeNormal, string(ReasonInjected), message)
-		if warning := evictionWarning(*o.written); warning != nil {
-			r.warn(ctx, object, warning)
-		}
+		r.announce(ctx, object, o.ca, *o.written)
 	}
 	if !r.gate.active() || o.state == StatePending && !o.retrying {
 		return time.Time{}
@@ -69,6 +64,20 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 		r.warn(ctx, object, warning)
 	}
 	return next
+}
+
+// announce reports a write that changed a bundle.
+func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change) {
+	message := "Injected the CA from " + ca.Origin
+	if len(written.Trust.Current) == 0 {
+		message = "Removed what is distrusted"
+	}
+	message += describeChange(written)
+	klog.FromContext(ctx).Info(message, "reason", ReasonInjected)
+	r.events.Event(object, corev1.EventTypeNormal, string(ReasonInjected), message)
+	if warning := evictionWarning(written); warning != nil {
+		r.warn(ctx, object, warning)
+	}
 }
 
 func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *sources.Refusal) {
@@ -92,10 +101,19 @@ type summary struct {
 	warnings []sources.Reason
 	caExpiry time.Time
 	forecast verify.Forecast
+	// retired counts the certificates that the target holds and its source does not. It is nil if that is not known.
+	retired *int
 }
 
 func summarize(o outcome, warnings []*sources.Refusal) *summary {
 	s := &summary{state: o.state, caExpiry: o.ca.Certificates.Expiry(), forecast: o.servers.Forecast, warnings: slices.Clone(o.servers.Inconclusive)}
+	if d := o.decision; d != nil && len(o.ca.Certificates) > 0 {
+		content := d.target.Content
+		if o.written != nil {
+			content = o.written.Result
+		}
+		s.retired = new(len(content.Certificates().Without(o.ca.Certificates)))
+	}
 	if o.problem != nil && s.state != StateInjected {
 		s.reason = o.problem.Reason
 	}

@@ -61,7 +61,12 @@ type targetState struct {
 
 // upToDate records that the target holds what a decision calls for.
 func (s *targetState) upToDate(d decision) {
-	s.applied, s.trust, s.predecessor = d.inputs(), d.plan.Trust, nil
+	s.applied, s.predecessor = d.inputs(), nil
+	if d.plan.State == plan.StateRefused { // It has only lost what is distrusted, which no repair may bring back.
+		s.trust.Current, s.trust.Retired = s.trust.Current.Without(d.plan.Dropped), s.trust.Retired.Without(d.plan.Dropped)
+	} else {
+		s.trust = d.plan.Trust
+	}
 }
 
 // previousTrust returns what the target last held. A predecessor counts only if the source is still as it was then.

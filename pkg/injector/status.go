@@ -1,6 +1,7 @@
 package injector
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,11 @@ type Status struct {
 	// Source is the name of the source, and Reference is what the annotation asks it for.
 	Source    string `json:"source,omitempty"`
 	Reference string `json:"reference,omitempty"`
+	// Secret is the one behind a Certificate, as NAMESPACE/NAME.
+	Secret string `json:"secret,omitempty"`
+	// Retention is the one in force, and RetentionFrom is where it was set: "--retain", "the target", or the object that holds the CA.
+	Retention     string `json:"retention,omitempty"`
+	RetentionFrom string `json:"retentionFrom,omitempty"`
 	// FieldManagers wrote the bundle of an unmanaged target, and Adopt is the command that has it injected, if one was found.
 	FieldManagers []string `json:"fieldManagers,omitempty"`
 	Adopt         string   `json:"adopt,omitempty"`
@@ -37,6 +43,8 @@ type Status struct {
 	Add          []CertificateStatus `json:"add,omitempty"`
 	Drop         []CertificateStatus `json:"drop,omitempty"`
 
+	// Trusting says, for each certificate that Query.Trusting asks about, why the target still holds it.
+	Trusting []*sources.Refusal `json:"trusting,omitempty"`
 	// Verification is set if the target has servers, and Query.Verify asked for them to be checked.
 	Verification *Verification `json:"verification,omitempty"`
 }
@@ -54,7 +62,7 @@ type CertificateStatus struct {
 
 // OK reports whether the target is injected or needs nothing, and every server that was checked passed.
 func (s Status) OK() bool {
-	if s.Verification != nil && s.Verification.Passed < s.Verification.Tried {
+	if len(s.Trusting) > 0 || s.Verification != nil && s.Verification.Passed < s.Verification.Tried {
 		return false
 	}
 	return s.State == StateInjected || s.State == StateNothingToInject || s.State == StateUnmanaged && s.Problem == nil
@@ -82,6 +90,12 @@ func newStatus(d decision) Status {
 		if quoted := text.Quote(selected.Request.Value); !info.Switch && (strings.HasPrefix(quoted, `"`) || ca.Origin != "") {
 			status.Reference = selected.Request.Value
 		}
+	}
+	if status.Source != "" && ca.Holder != nil && selected.Source.Info().Annotation == sources.CertificateAnnotation {
+		status.Secret = path.Join(ca.Holder.Ref.Namespace, ca.Holder.Ref.Name)
+	}
+	if status.RetentionFrom = d.resolved.RetentionFrom; status.RetentionFrom != "" {
+		status.Retention = d.resolved.Policy.Retention.String()
 	}
 	if warning := evictionWarning(d.plan.Change); warning != nil {
 		status.Warnings = append(slices.Clip(status.Warnings), warning)

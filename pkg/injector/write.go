@@ -12,14 +12,12 @@ import (
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // idleBeforeRelease is the pause in CA writes that a release of field ownership waits for.
 // It also gives cert-manager's injector, if it is running, time to write and so be noticed.
 const idleBeforeRelease = 500 * time.Millisecond
-
-// maxSourceAge is how long news of a source counts as current.
-const maxSourceAge = 30 * time.Second
 
 // writer carries out the plans for the targets of one kind.
 type writer struct {
@@ -56,15 +54,28 @@ func (w *writer) write(ctx context.Context, state *targetState, d decision) outc
 
 	result := d.outcome()
 	switch {
-	case d.plan.State == plan.StateRefused || d.plan.State == plan.StateNothingToInject:
 	case d.plan.Needed():
 		result = w.inject(ctx, state, d)
+	case d.plan.State == plan.StateRefused || d.plan.State == plan.StateNothingToInject:
 	default:
 		state.upToDate(d)
 		result = result.with(w.release(ctx, state, d))
 	}
 	result.next = plan.Earliest(result.next, state.repairs.resetsAt(), state.ownership.rivalUntil)
 	return result
+}
+
+// removeDistrusted is all that is done for a target whose source cannot be read. It returns the change, if it made one.
+// The read is being retried, and so this is too. t is nil if the target could not be read either.
+func (w *writer) removeDistrusted(ctx context.Context, state *targetState, t *target.Target, resolved resolve.Result, now time.Time) *plan.Change {
+	if t == nil {
+		return nil
+	}
+	d := withoutSource(t, resolved, &sources.Refusal{Reason: sources.ReasonUnavailable}, now)
+	if !d.plan.Needed() {
+		return nil
+	}
+	return w.inject(ctx, state, d).written
 }
 
 // inject writes the plan's change.
@@ -77,24 +88,21 @@ func (w *writer) inject(ctx context.Context, state *targetState, d decision) out
 	}
 	repair := d.isRepair(state.applied)
 	if repair {
-		if until := state.repairs.delay(d.target.Managers.Others, d.now); !until.IsZero() {
+		if until := state.repairs.delay(d.target.Managers.Others, d.dropsDistrusted(), d.now); !until.IsZero() {
 			return d.outcome().with(setback{problem: state.repairs.warning(), retry: until})
 		}
 	}
-	var unconfirmed setback
-	if current := isCurrent(state.reader, d); d.plan.Withdraws(d.now) || len(d.plan.Added) > 0 && !current {
-		d, unconfirmed = w.confirm(ctx, state, d)
-		if unconfirmed.transient && !current {
-			return d.outcome().with(unconfirmed)
-		}
-		if !d.plan.Needed() {
-			if d.plan.State == plan.StateInjected {
-				state.upToDate(d)
-			}
-			return d.outcome().with(unconfirmed)
-		}
-	}
+	d, unconfirmed := w.confirm(ctx, state, d)
 	result := d.outcome().with(unconfirmed)
+	if unconfirmed.transient && d.plan.State == plan.StateRefused {
+		result.state, result.problem = StateOutOfDate, unconfirmed.problem
+	}
+	if !d.plan.Needed() {
+		if d.plan.State == plan.StateInjected {
+			state.upToDate(d)
+		}
+		return result
+	}
 
 	end := w.tracker.begin()
 	failure, written := w.patcher.send(ctx, state, d, purposeBundle, d.target.Managers.Applied)
@@ -112,34 +120,10 @@ func (w *writer) inject(ctx context.Context, state *targetState, d decision) out
 		w.metrics.delay.Observe(w.clock.Since(plan.Earliest(state.reader.Changed(), d.now)).Seconds())
 	}
 	state.upToDate(d)
-	result.written = &d.plan.Change
-	if len(d.plan.Overdue) == 0 {
+	if result.written = &d.plan.Change; d.plan.State != plan.StateRefused && len(d.plan.Overdue) == 0 {
 		result.state = StateInjected
 	}
 	return result
-}
-
-// isCurrent reports whether a decision's source is known to be as the watch has it: it has been heard of lately,
-// and since the target last changed. A rotation is so, because it is the source's own event that prompts the write.
-func isCurrent(reader sourceReader, d decision) bool {
-	holder := d.resolved.CA.Holder
-	return holder == nil || reader.Confirmed(holder.Ref, d.target.Seen) && reader.Confirmed(holder.Ref, d.now.Add(-maxSourceAge))
-}
-
-// confirm decides again from a live read. The patch's guard covers the target but not the source, so on the word
-// of a stale watch, a write could withdraw a CA that is in use or bring back one that was revoked.
-func (w *writer) confirm(ctx context.Context, state *targetState, d decision) (decision, setback) {
-	resolved, err := w.resolver.Resolve(ctx, state.reader.Live(), d.target, d.now)
-	if err != nil {
-		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
-		d.resolved.Policy.AddOnly = true
-		return decide(d.target, d.resolved, d.now), state.retry.failed(readFailure(err), w.clock.Now())
-	}
-	live := w.decide(state, d.target, resolved, d.now)
-	if live.inputs().digest != d.inputs().digest {
-		return live, setback{retry: d.now.Add(resolve.RecheckPeriod)} // Until the watch catches up, it will not queue the target.
-	}
-	return live, setback{}
 }
 
 // release removes the managedFields entries that would obstruct the target's owner.

@@ -17,7 +17,7 @@ var certificates = &Resource{
 	Versions:      []string{"v1"},
 	Reduce: func(certificate *unstructured.Unstructured) Object {
 		name, _, _ := unstructured.NestedString(certificate.Object, "spec", "secretName")
-		return Object{secretName: name}
+		return Object{Annotations: keepAnnotations(certificate), secretName: name}
 	},
 }
 

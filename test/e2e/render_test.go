@@ -29,6 +29,7 @@ func TestChartRejectsBadValues(t *testing.T) {
 		"retain: 2d":                                     "retain",
 		"{retain: until-unused, verifyInterval: 0}":      "needs a verifyInterval",
 		"verifyInterval: 5":                              "verifyInterval",
+		"distrust: [b46de39d2b27]":                       "distrust",
 		"retain: -1h":                                    "retain",
 		"logging: {format: xml}":                         "format",
 		"resources: {limits: {memory: 1GB}}":             "memory",

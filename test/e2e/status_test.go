@@ -62,7 +62,7 @@ func TestStatus(t *testing.T) {
 		}
 		s.must(json.Unmarshal([]byte(asJSON), &report))
 		fields := slices.Sorted(maps.Keys(report.Targets[0]))
-		want := []string{"add", "caExpiry", "certificates", "drop", "kind", "name", "notes", "problem", "reference", "source", "state"}
+		want := []string{"add", "caExpiry", "certificates", "drop", "kind", "name", "notes", "problem", "reference", "retention", "retentionFrom", "source", "state"}
 		s.must(unless(!*report.OK && slices.Equal(fields, want), "the fields are %v", fields))
 		s.expectAll("add", string(report.Targets[0]["add"]), `"subject": "CN=first"`, `"fingerprint": "`+ca.Fingerprint(), `"notAfter"`)
 

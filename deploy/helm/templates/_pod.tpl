@@ -18,6 +18,9 @@
 - --controllers={{ include "cainjector.enabled" .Values.controllers }}
 - --retain={{ .Values.retain }}
 - --verify-interval={{ include "cainjector.interval" .Values.verifyInterval | default "0s" }}
+{{- with .Values.distrust }}
+- {{ print "--distrust=" (join "," .) | quote }}
+{{- end }}
 {{- if .Values.extraKinds }}
 - --extra-kinds=/etc/cainjector/kinds.yaml
 {{- end }}

@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// ReasonDistrusted is the reason for a target that has nothing but distrusted certificates to hold.
+const ReasonDistrusted sources.Reason = "CADistrusted"
+
+// Distrust lists the certificates that no field may hold.
+type Distrust []bundle.Fingerprint
+
+// Among returns the distrusted certificates of a set.
+func (d Distrust) Among(set bundle.Set) (found bundle.Set) {
+	if len(d) == 0 {
+		return nil
+	}
+	for _, c := range set {
+		if slices.Contains(d, c.Fingerprint) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func (d Distrust) removeFrom(set bundle.Set) bundle.Set {
+	return set.Without(d.Among(set))
+}
+
+// refuse plans for a target that has no CA to inject. Distrusted certificates still leave, unless that would empty a field.
+func refuse(t *target.Target, problem *sources.Refusal, distrust Distrust) Plan {
+	p := Plan{State: StateRefused, Problem: problem, Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields)}}}
+	var stuck bundle.Set
+	for i, f := range t.Fields {
+		switch rest := distrust.removeFrom(f.Certificates); len(rest) {
+		case len(f.Certificates):
+		case 0:
+			stuck = stuck.Union(f.Certificates)
+		default:
+			p.setField(i, rest)
+		}
+	}
+	if len(stuck) > 0 && problem.Reason != ReasonDistrusted {
+		p.Problem = sources.Refuse(ReasonDistrusted, "The distrusted %s stays, because it is all that a field holds and there is no CA to put in its place (%s: %s)", stuck.Describe(), problem.Reason, problem.Cause).
+			WithFix("%s; then reissue the server's certificate from a new CA", problem.Fix)
+	}
+	return p
+}
+
+func whollyDistrusted(ca sources.CA) *sources.Refusal {
+	return sources.Refuse(ReasonDistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied", ca.Certificates.Describe(), ca.Origin).
+		WithFix("Reissue what it holds from a new CA; for a Certificate, with `cmctl renew`")
+}

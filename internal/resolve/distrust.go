@@ -1,0 +1,32 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// withDistrustOf returns the result with the fingerprints that an object's annotations add, and a warning for each that is malformed.
+func (r Result) withDistrustOf(annotations map[string]string, object string) Result {
+	for _, item := range splitList(annotations[DistrustAnnotation]) {
+		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
+			r.Policy.Distrust = append(slices.Clip(r.Policy.Distrust), fingerprint)
+		} else {
+			r.Warnings = append(r.Warnings, sources.Refuse(ReasonInvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v", DistrustAnnotation, object, text.Quote(item), err).
+				WithFix("Copy the whole fingerprint from `cainjector status -o wide`"))
+		}
+	}
+	return r
+}
+
+func distrustWarnings(ca sources.CA, distrust plan.Distrust) []*sources.Refusal {
+	held := distrust.Among(ca.Certificates)
+	if len(held) == 0 {
+		return nil
+	}
+	return []*sources.Refusal{sources.Refuse(ReasonDistrustedInSource, "The distrusted %s is still in %s; it is not injected", held.Describe(), ca.Origin).
+		WithFix("Remove it from there, and reissue any certificate that it signed")}
+}

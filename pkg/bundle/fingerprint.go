@@ -1,0 +1,30 @@
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+// Fingerprint is the SHA-256 digest of a certificate's DER encoding, in lower-case hexadecimal.
+type Fingerprint string
+
+// FingerprintOf returns the fingerprint of a certificate's DER encoding.
+func FingerprintOf(der []byte) Fingerprint {
+	digest := sha256.Sum256(der)
+	return Fingerprint(hex.EncodeToString(digest[:]))
+}
+
+// ParseFingerprint reads one in any case, with or without colons. Its error does not repeat the text.
+func ParseFingerprint(text string) (Fingerprint, error) {
+	digits := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), ":", "")
+	switch {
+	case strings.Trim(digits, "0123456789abcdef") != "":
+		return "", errors.New("a SHA-256 fingerprint has only hexadecimal digits and colons")
+	case len(digits) != hex.EncodedLen(sha256.Size):
+		return "", errors.Errorf("a SHA-256 fingerprint has %d hexadecimal digits, and this has %d", hex.EncodedLen(sha256.Size), len(digits))
+	}
+	return Fingerprint(digits), nil
+}
