@@ -90,6 +90,8 @@ func TestCheck(t *testing.T) {
 		"a Service in another one":      {edits: edits{"name: hook, namespace: shop", "name: hook"}, namespace: "other", want: "9 error WrongNamespace"},
 		"the target port":               {edits: edits{"name: hook}", "name: hook, port: 9443}"}, want: "9 error ServicePortNotFound"},
 		"only the long name":            {edits: edits{"[hook.shop.svc]", "[hook.shop.svc.cluster.local]"}, want: "6 error CertificateNameMismatch"},
+		"a bundle that cannot fit": {edits: edits{reference, fromSecret, "webhooks:", "webhooks:" + strings.Repeat("\n- {clientConfig: {}}", 5000)},
+			more: secret(consent, fmt.Sprintf("stringData: {ca.crt: %q}", ca)), want: "6 error BundleTooLarge"},
 		"insecureSkipTLSVerify": {want: "15 error TargetUnsuitable", more: "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, " +
 			"metadata: {annotations: {cert-manager.io/inject-ca-from: shop/serving}}, spec: {insecureSkipTLSVerify: true, service: {namespace: shop, name: hook}}}"},
 

@@ -19,7 +19,11 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-const none = "<none>"
+const (
+	none = "<none>"
+	// maxListed is how many certificates of a change are listed. JSON has them all.
+	maxListed = 5
+)
 
 // column is one column of the table. No cell is empty.
 type column struct {
@@ -168,7 +172,11 @@ func details(s injector.Status) []string {
 		}
 	}
 	list := func(label string, certificates []injector.CertificateStatus) {
-		for _, c := range certificates {
+		for i, c := range certificates {
+			if i == maxListed {
+				lines = append(lines, fmt.Sprintf("%s: %d more", label, len(certificates)-i))
+				break
+			}
 			lines = append(lines, fmt.Sprintf("%s: %s (%s, expires %s)", label, c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly)))
 		}
 	}

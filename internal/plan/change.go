@@ -35,43 +35,73 @@ type Change struct {
 
 // newChange merges a source's certificates into each of a target's fields.
 func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Change {
-	current := policy.Distrust.removeFrom(ca.Certificates.Unexpired(now))
-	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields)}, Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
+	current := ca.Certificates
+	if usable := policy.Distrust.removeFrom(current.Unexpired(now)); len(usable) < len(current) {
+		current = usable // Otherwise it stays the set that all the source's targets share.
+	}
+	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}, Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
 	due := bundle.Policy{Retention: policy.Retention, Unused: policy.Unused, Retirements: policy.Previous.retirementsWith(t)}
 	allowed := due
 	allowed.Hold = policy.AddOnly || ca.Broken > 0 // A block that cannot be read may be a certificate that is still in use.
 	restorable := policy.Previous.restorable(t, current, now)
 
+	var wanted bundle.Set
 	for i, f := range t.Fields {
-		held := f.Certificates
-		if policy.Previous.wasReset(f, current, now) {
-			held = held.Union(restorable)
+		// A configuration's entries nearly always hold the same bundle, so they share one merge.
+		if i == 0 || !f.Certificates.Equal(t.Fields[i-1].Certificates) {
+			held := f.Certificates
+			if policy.Previous.wasReset(f, current, now) {
+				held = held.Union(restorable)
+			}
+			wanted = c.merge(policy.Distrust.removeFrom(held), due, allowed, now)
 		}
-		held = policy.Distrust.removeFrom(held)
-		merged := bundle.Merge(held, current, allowed, now)
-		if allowed.Hold {
-			unhindered := bundle.Merge(held, current, due, now)
-			c.Overdue = c.Overdue.Union(merged.Certificates.Without(unhindered.Certificates).Unexpired(now))
-			c.Until = Earliest(c.Until, unhindered.Until)
-		}
-		maps.Copy(c.Trust.Retirements, merged.Retirements)
-		c.Trust.Retired = c.Trust.Retired.Union(merged.Certificates.Without(current))
-		c.Evicted = c.Evicted.Union(merged.Evicted)
-		c.Until = Earliest(c.Until, merged.Until)
-		c.setField(i, merged.Certificates)
+		c.setField(i, wanted)
 	}
 	c.setAnnotation(t, RetiredAnnotation, encodeRetirements(c.Trust.Retirements))
 	return c
+}
+
+// merge returns what a field should hold under the allowed policy, which may put off what is due, and takes note of the rest.
+func (c *Change) merge(held bundle.Set, due, allowed bundle.Policy, now time.Time) bundle.Set {
+	current := c.Trust.Current
+	merged := bundle.Merge(held, current, allowed, now)
+	if allowed.Hold {
+		unhindered := bundle.Merge(held, current, due, now)
+		c.Overdue = extend(c.Overdue, merged.Certificates.Without(unhindered.Certificates).Unexpired(now))
+		c.Until = Earliest(c.Until, unhindered.Until)
+	}
+	maps.Copy(c.Trust.Retirements, merged.Retirements)
+	c.Trust.Retired = extend(c.Trust.Retired, merged.Certificates.Without(current))
+	c.Evicted = extend(c.Evicted, merged.Evicted)
+	c.Until = Earliest(c.Until, merged.Until)
+	if len(merged.Certificates) == len(current) {
+		return current
+	}
+	return merged.Certificates
+}
+
+// extend is Union that copies nothing if there is nothing to add, or nothing to add to.
+func extend(set, more bundle.Set) bundle.Set {
+	if len(set) == 0 {
+		return more
+	}
+	if more = more.Without(set); len(more) == 0 {
+		return set
+	}
+	return slices.Concat(set, more)
 }
 
 // setField adds an edit, unless the field at an index holds those certificates and nothing else.
 func (c *Change) setField(index int, certificates bundle.Set) {
 	f := &c.Result.Fields[index]
 	added, dropped := certificates.Without(f.Certificates), f.Certificates.Without(certificates)
+	if len(added) == len(certificates) {
+		added = certificates // It may be shared, and the copy is not.
+	}
 	if f.Clean && len(added)+len(dropped) == 0 {
 		return
 	}
-	c.Added, c.Dropped, c.RemovesOtherPEM = c.Added.Union(added), c.Dropped.Union(dropped), c.RemovesOtherPEM || !f.Clean
+	c.Added, c.Dropped, c.RemovesOtherPEM = extend(c.Added, added), extend(c.Dropped, dropped), c.RemovesOtherPEM || !f.Clean
 	f.Certificates, f.Clean, f.Empty, f.Other = certificates, true, false, nil
 	c.Edits = append(c.Edits, *f)
 }

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -19,8 +21,9 @@ func (d Distrust) Among(set bundle.Set) (found bundle.Set) {
 	if len(d) == 0 {
 		return nil
 	}
+	distrusted := sets.New(d...)
 	for _, c := range set {
-		if slices.Contains(d, c.Fingerprint) {
+		if distrusted.Has(c.Fingerprint) {
 			found = append(found, c)
 		}
 	}
@@ -28,12 +31,15 @@ func (d Distrust) Among(set bundle.Set) (found bundle.Set) {
 }
 
 func (d Distrust) removeFrom(set bundle.Set) bundle.Set {
-	return set.Without(d.Among(set))
+	if found := d.Among(set); len(found) > 0 {
+		return set.Without(found)
+	}
+	return set
 }
 
 // refuse plans for a target that has no CA to inject. Distrusted certificates still leave, unless that would empty a field.
 func refuse(t *target.Target, problem *sources.Refusal, distrust Distrust) Plan {
-	p := Plan{State: StateRefused, Problem: problem, Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields)}}}
+	p := Plan{State: StateRefused, Problem: problem, Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}}}
 	var stuck bundle.Set
 	for i, f := range t.Fields {
 		switch rest := distrust.removeFrom(f.Certificates); len(rest) {

@@ -2,61 +2,100 @@ package plan
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/cainjector/cainjector/internal/intern"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// operation is one step of a JSON patch.
-type operation struct {
-	Op    string          `json:"op"`
-	Path  string          `json:"path"`
-	Value json.RawMessage `json:"value,omitempty"`
+// encodedBundles shares the JSON value of a bundle among the patches that write it.
+var encodedBundles intern.Table[[]byte]
+
+// Patch is a JSON patch.
+type Patch struct {
+	Body []byte
+	// Values are the encoded bundles in it. While they are kept, a patch of the same bundle does not encode it again.
+	Values []*[]byte
 }
 
-func quote(value string) json.RawMessage {
-	encoded, _ := json.Marshal(value) // A string always encodes.
-	return encoded
-}
-
-// Patch returns the JSON patch that makes a change and removes the managedFields entries at the indexes in disown.
+// NewPatch returns the patch that makes a change and removes the managedFields entries at the indexes in disown.
 //
 // It is never an apply: that would make the injector a co-owner of each webhook entry,
 // and the entry's real owner could then neither remove nor rename it.
-func Patch(t *target.Target, c Change, disown []int) []byte {
+func NewPatch(t *target.Target, c Change, disown []int) Patch {
+	var patch Patch
 	// If the target has changed since it was read, this makes the patch fail with 409, so the list indexes
 	// below cannot hit the wrong entries. A failed test operation would give the same 422 as invalid data.
-	operations := []operation{{Op: "replace", Path: "/metadata/resourceVersion", Value: quote(t.ResourceVersion)}}
+	operations := []operation{{op: "replace", path: "/metadata/resourceVersion", value: quote(t.ResourceVersion)}}
 
 	var created []string
-	var value json.RawMessage
 	for i, f := range c.Edits {
 		if parent := f.Pointer[:strings.LastIndex(f.Pointer, "/")]; f.ParentMissing && !slices.Contains(created, parent) {
 			created = append(created, parent)
-			operations = append(operations, operation{Op: "add", Path: parent, Value: json.RawMessage("{}")})
+			operations = append(operations, operation{op: "add", path: parent, value: []byte("{}")})
 		}
 		if i == 0 || !f.Certificates.Equal(c.Edits[i-1].Certificates) {
-			value = quote(t.Encode(f.Certificates.PEM()))
+			patch.Values = append(patch.Values, encode(f.Certificates, t.Kind.Encoding()))
 		}
-		operations = append(operations, operation{Op: "add", Path: f.Pointer, Value: value})
+		operations = append(operations, operation{op: "add", path: f.Pointer, value: *patch.Values[len(patch.Values)-1]})
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
 		if pointer := target.Pointer("metadata", "annotations", key); c.Annotations[key] == "" {
-			operations = append(operations, operation{Op: "remove", Path: pointer})
+			operations = append(operations, operation{op: "remove", path: pointer})
 		} else {
-			operations = append(operations, operation{Op: "add", Path: pointer, Value: quote(c.Annotations[key])})
+			operations = append(operations, operation{op: "add", path: pointer, value: quote(c.Annotations[key])})
 		}
 	}
 
 	// The last entry goes first, so that the indexes of the others stay valid.
 	for _, index := range slices.Backward(slices.Sorted(slices.Values(disown))) {
-		operations = append(operations, operation{Op: "remove", Path: target.Pointer("metadata", "managedFields", strconv.Itoa(index))})
+		operations = append(operations, operation{op: "remove", path: target.Pointer("metadata", "managedFields", strconv.Itoa(index))})
 	}
+	if patch.Body = join(operations); len(patch.Body) < minSharedSize {
+		patch.Values = nil
+	}
+	return patch
+}
 
-	body, _ := json.Marshal(operations) // Marshal cannot fail on strings and valid JSON.
-	return body
+// minSharedSize is the size of a patch below which its values are not worth keeping.
+const minSharedSize = 32 << 10
+
+func encode(certificates bundle.Set, encoding target.Encoding) *[]byte {
+	var identity strings.Builder
+	identity.WriteString(string(encoding))
+	for _, c := range certificates {
+		identity.WriteString(string(c.Fingerprint))
+	}
+	return encodedBundles.Of(identity.String(), func() []byte { return quote(encoding.Encode(certificates.PEM())) })
+}
+
+// operation is one step of a JSON patch. Its value is JSON already.
+type operation struct {
+	op, path string
+	value    []byte
+}
+
+// join copies each value once. json.Marshal would also scan it, which is most of the cost of a large patch.
+func join(operations []operation) []byte {
+	var parts [][]byte
+	separator := '['
+	for _, o := range operations {
+		parts = append(parts, fmt.Appendf(nil, `%c{"op":%s,"path":%s`, separator, quote(o.op), quote(o.path)))
+		if o.value != nil {
+			parts = append(parts, []byte(`,"value":`), o.value)
+		}
+		parts, separator = append(parts, []byte("}")), ','
+	}
+	return slices.Concat(append(parts, []byte("]"))...)
+}
+
+func quote(value string) []byte {
+	encoded, _ := json.Marshal(value) // A string always encodes.
+	return encoded
 }

@@ -36,7 +36,7 @@ func TestPatch(t *testing.T) {
 				Op, Path string
 				Value    json.RawMessage
 			}
-			if err := json.Unmarshal(plan.Patch(c.target, plan.New(c.target, source("b"), atOnce, now).Change, c.disown), &operations); err != nil {
+			if err := json.Unmarshal(plan.NewPatch(c.target, plan.New(c.target, source("b"), atOnce, now).Change, c.disown).Body, &operations); err != nil {
 				t.Fatal(err)
 			}
 			var got []string

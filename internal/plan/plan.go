@@ -70,6 +70,11 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 	}
 
 	p := Plan{State: StateInjected, Change: newChange(t, source.CA, policy, now)}
+	if problem := checkSize(t, p.Change); problem != nil {
+		refused := refuse(t, problem, policy.Distrust)
+		refused.Until = p.Until // A certificate that leaves then may make room.
+		return refused
+	}
 	if len(p.Edits) > 0 && policy.YieldToAppliers && t.Managers.ApplierConflicts && !t.Managers.ArgoCD {
 		if _, set := t.Annotations[ReleaseAnnotation]; !set {
 			p.setAnnotation(t, ReleaseAnnotation, "true")

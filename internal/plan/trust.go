@@ -27,7 +27,7 @@ func (previous Trust) restorable(t *target.Target, current bundle.Set, now time.
 	retained := previous.Retired.Union(previous.Current.Without(current))
 	for _, f := range t.Fields {
 		if len(f.Certificates) > len(current) && holdsAll(f, current) {
-			retained = retained.Union(f.Certificates.Without(current))
+			retained = extend(retained, f.Certificates.Without(current))
 		}
 	}
 	return retained.Unexpired(now)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/cainjector/cainjector/internal/intern"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -17,6 +18,8 @@ type Content struct {
 	Unsuitable *sources.Refusal
 	// Unavailable is the reason and the message of an APIService that is not Available.
 	Unavailable string
+	// OtherSize is the least that the rest of the object counts towards its size limit, in bytes.
+	OtherSize int
 }
 
 // Field is one CA field of a target.
@@ -39,18 +42,22 @@ type Field struct {
 	FailsOpen bool
 	// SkipsVerification is true for an APIService with insecureSkipTLSVerify.
 	SkipsVerification bool
+
+	// parsed keeps what the field holds in the table that shares it.
+	parsed *parsedValue
 }
 
 // ContentOf finds the CA fields of an object.
 func ContentOf(kind *Kind, object map[string]any) Content {
-	var c Content
+	c := Content{OtherSize: kind.sizeOf(object)}
 	if kind.unsuitable != nil {
 		c.Unsuitable = kind.unsuitable(object)
 	}
 	if kind.name == KindAPIService {
 		c.Unavailable = unavailability(object)
 	}
-	var last string // A configuration's entries nearly always hold the same bundle, so they share one parse.
+	var parsed *parsedValue
+	var last string
 	for _, path := range kind.paths {
 		for _, place := range path.find(object) {
 			value, isText := place.value.(string)
@@ -60,36 +67,52 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 			}
 			f := Field{Pointer: place.pointer, ParentMissing: place.parent == nil, Server: serverOf(place.parent)}
 			f.FailsOpen, f.SkipsVerification = place.grandparent["failurePolicy"] == "Ignore", place.parent["insecureSkipTLSVerify"] == true
-			if n := len(c.Fields); n > 0 && value == last {
-				previous := c.Fields[n-1]
-				f.Certificates, f.Clean, f.Empty, f.Other = previous.Certificates, previous.Clean, previous.Empty, previous.Other
-			} else {
-				f.parse(kind, value)
+			if parsed == nil || value != last { // A configuration's entries nearly always hold the same bundle.
+				parsed, last = parsedValues[kind.encoding].Of(value, func() parsedValue { return parseValue(kind.encoding, value) }), value
 			}
-			c.Fields, last = append(c.Fields, f), value
+			f.Certificates, f.Clean, f.Other, f.parsed = parsed.certificates, parsed.clean, parsed.other, parsed
+			// Only for conversion does the API server take white space for nothing.
+			f.Empty = value == "" || parsed.blank && kind.name == KindCustomResourceDefinition
+			c.Fields = append(c.Fields, f)
+			c.OtherSize -= len(value)
 		}
 	}
 	return c
 }
 
-// Certificates returns those that any of the fields holds.
+// Certificates returns those that any of the fields holds. The result must not be changed.
 func (c Content) Certificates() bundle.Set {
 	var all bundle.Set
 	for _, f := range c.Fields {
-		all = all.Union(f.Certificates)
+		if len(all) == 0 {
+			all = f.Certificates
+		} else if !all.Equal(f.Certificates) {
+			all = all.Union(f.Certificates)
+		}
 	}
 	return all
 }
 
-// parse fills in what a field holds.
-func (f *Field) parse(kind *Kind, value string) {
-	data := kind.encoding.decode(value)
-	f.Certificates, f.Clean = bundle.ParseField(data)
-	// Only for conversion does the API server take white space for nothing.
-	f.Empty = value == "" || kind.name == KindCustomResourceDefinition && len(data) > 0 && len(bytes.TrimSpace(data)) == 0
-	if value != "" && (!f.Clean || len(f.Certificates) == 0) {
-		f.Other = new(bundle.Parse(data))
+// parsedValue is what the value of a field amounts to.
+type parsedValue struct {
+	certificates bundle.Set
+	clean        bool
+	other        *bundle.Contents
+	// blank is true for white space.
+	blank bool
+}
+
+// parsedValues shares the parse of a bundle among all the fields that hold it.
+var parsedValues = map[Encoding]*intern.Table[parsedValue]{EncodingBase64: {}, EncodingPEM: {}}
+
+func parseValue(encoding Encoding, value string) parsedValue {
+	data := encoding.decode(value)
+	parsed := parsedValue{blank: len(data) > 0 && len(bytes.TrimSpace(data)) == 0}
+	parsed.certificates, parsed.clean = bundle.ParseField(data)
+	if value != "" && (!parsed.clean || len(parsed.certificates) == 0) {
+		parsed.other = new(bundle.Parse(data))
 	}
+	return parsed
 }
 
 func unavailability(apiService map[string]any) string {

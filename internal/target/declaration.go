@@ -22,7 +22,8 @@ const (
 	EncodingPEM Encoding = "pem"
 )
 
-func (e Encoding) encode(pem []byte) string {
+// Encode returns the value of a field that holds a PEM bundle.
+func (e Encoding) Encode(pem []byte) string {
 	if e == EncodingPEM {
 		return string(pem)
 	}

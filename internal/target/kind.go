@@ -62,6 +62,11 @@ func (k *Kind) GroupResource() schema.GroupResource {
 	return k.resource
 }
 
+// Encoding returns how the kind's fields hold their PEM.
+func (k *Kind) Encoding() Encoding {
+	return k.encoding
+}
+
 // Selector returns the label selector that limits the kind's objects, or nil.
 func (k *Kind) Selector() labels.Selector {
 	return k.selector

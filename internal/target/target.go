@@ -60,11 +60,6 @@ func (t *Target) WithContent(content Content) *Target {
 	return &changed
 }
 
-// Encode returns the value that one of the target's fields must have to hold a PEM bundle.
-func (t *Target) Encode(pem []byte) string {
-	return t.Kind.encoding.encode(pem)
-}
-
 // DisplayName returns NAME or NAMESPACE/NAME.
 func DisplayName(key types.NamespacedName) string {
 	return path.Join(key.Namespace, key.Name)

@@ -4,18 +4,12 @@
 package bundle
 
 import (
-	"bytes"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
-	"encoding/pem"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/pkg/errors"
-
-	"github.com/cainjector/cainjector/internal/text"
 )
 
 const (
@@ -81,61 +75,4 @@ func (c Certificate) PublicKey() []byte {
 // Expired reports whether the certificate's validity has ended by now.
 func (c Certificate) Expired(now time.Time) bool {
 	return !now.Before(c.NotAfter)
-}
-
-// Set is a list of certificates without duplicates. Its methods keep the order and leave the receiver alone.
-type Set []Certificate
-
-// Has reports whether the set holds the certificate.
-func (s Set) Has(certificate Certificate) bool {
-	return slices.ContainsFunc(s, func(c Certificate) bool { return c.Fingerprint == certificate.Fingerprint })
-}
-
-// Equal reports whether both hold the same certificates in the same order.
-func (s Set) Equal(other Set) bool {
-	return slices.EqualFunc(s, other, func(a, b Certificate) bool { return a.Fingerprint == b.Fingerprint })
-}
-
-// Union returns the set followed by those of other that it lacks.
-func (s Set) Union(other Set) Set {
-	return slices.Concat(s, other.Without(s))
-}
-
-// Without returns the certificates that other does not hold.
-func (s Set) Without(other Set) Set {
-	return slices.DeleteFunc(slices.Clone(s), other.Has)
-}
-
-// Unexpired returns the certificates whose validity has not ended by now.
-func (s Set) Unexpired(now time.Time) Set {
-	return slices.DeleteFunc(slices.Clone(s), func(c Certificate) bool { return c.Expired(now) })
-}
-
-// Expiry returns when the last certificate expires, or the zero time for an empty set.
-func (s Set) Expiry() time.Time {
-	var last time.Time
-	for _, c := range s {
-		if c.NotAfter.After(last) {
-			last = c.NotAfter
-		}
-	}
-	return last
-}
-
-// PEM encodes the set afresh, so that no byte that stood beside a certificate survives.
-func (s Set) PEM() []byte {
-	var encoded bytes.Buffer
-	for _, c := range s {
-		_ = pem.Encode(&encoded, &pem.Block{Type: certificateBlock, Bytes: c.DER}) // Only headers can be refused.
-	}
-	return encoded.Bytes()
-}
-
-// Describe names the first few certificates, and counts the rest. The result is safe to print.
-func (s Set) Describe() string {
-	names := make([]string, len(s))
-	for i, c := range s {
-		names[i] = fmt.Sprintf("%s (%s)", text.Clip(c.Subject, maxSubjectLength), c.Fingerprint)
-	}
-	return text.List(names)
 }

@@ -54,8 +54,10 @@ func Merge(field, source Set, policy Policy, now time.Time) Merged {
 	evicted, retired := retired[:excess], retired[excess:]
 
 	merged := Merged{Certificates: slices.Concat(retired, current), Retirements: Retirements{}, Evicted: evicted.Unexpired(now)}
-	for _, c := range merged.Certificates.Unexpired(now) {
-		merged.changesAt(c.NotAfter)
+	for _, c := range merged.Certificates {
+		if !c.Expired(now) {
+			merged.changesAt(c.NotAfter)
+		}
 	}
 	if !policy.Retention.finite {
 		return merged

@@ -67,6 +67,7 @@ func Parse(data []byte) Contents {
 	for _, block := range blocks[1:] {
 		contents.add(block)
 	}
+	contents.Certificates = distinct(contents.Certificates)
 	return contents
 }
 
@@ -108,7 +109,7 @@ func (c *Contents) add(text []byte) {
 	case err != nil:
 		c.Broken++
 		c.Unsupported = cmp.Or(c.Unsupported, unsupported(block, err))
-	case !c.Certificates.Has(certificate):
+	default:
 		c.Certificates = append(c.Certificates, certificate)
 	}
 }
@@ -175,10 +176,8 @@ func ParseField(data []byte) (certificates Set, clean bool) {
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if certificate, ok := fieldCertificateIn(block); ok {
 			unread--
-			if !certificates.Has(certificate) {
-				certificates = append(certificates, certificate)
-			}
+			certificates = append(certificates, certificate)
 		}
 	}
-	return certificates, unread == 0
+	return distinct(certificates), unread == 0
 }

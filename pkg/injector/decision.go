@@ -3,6 +3,7 @@ package injector
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"time"
 
@@ -53,7 +54,7 @@ func (d decision) inputs() inputHash {
 
 func digestOf(resolved resolve.Result) [sha256.Size]byte {
 	ca, policy := resolved.CA, resolved.Policy
-	inputs := fmt.Append(nil, ca.Origin, policy.Retention, policy.Distrust, policy.AddOnly || ca.Broken > 0)
+	inputs := fmt.Append(make([]byte, 0, len(ca.Certificates)*hex.EncodedLen(sha256.Size)+256), ca.Origin, policy.Retention, policy.Distrust, policy.AddOnly || ca.Broken > 0)
 	for _, certificate := range ca.Certificates {
 		inputs = append(inputs, certificate.Fingerprint...)
 	}
@@ -93,11 +94,16 @@ type setback struct {
 	transient bool
 	// conflict is true if the target was not as the cache has it.
 	conflict bool
+	// refused is true if nothing more is tried until something changes.
+	refused bool
 }
 
 // with returns the outcome after a setback.
 func (o outcome) with(s setback) outcome {
 	o.problem, o.next, o.retrying = cmp.Or(s.problem, o.problem), plan.Earliest(o.next, s.retry), o.retrying || s.transient
+	if s.refused {
+		o.state = StateRefused
+	}
 	o.conflict = o.conflict || s.conflict
 	return o
 }

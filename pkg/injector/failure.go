@@ -1,9 +1,11 @@
 package injector
 
 import (
+	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/text"
@@ -12,6 +14,9 @@ import (
 
 // maxErrorLength bounds what is repeated of the API server's messages, which can quote whole bundles.
 const maxErrorLength = 400
+
+// defaultEtcdLimit is the largest object that etcd takes unless it is set to take more.
+const defaultEtcdLimit = 3 << 19
 
 func readFailure(err error) *sources.Refusal {
 	return sources.Refuse(sources.ReasonUnavailable, "A read keeps failing: %s", text.Clip(err.Error(), maxErrorLength)).
@@ -24,18 +29,14 @@ func writeFailure(err error) *sources.Refusal {
 }
 
 // rejection explains an error that the same write would meet again, and returns nil for any other.
-func rejection(err error, c plan.Change) *sources.Refusal {
+func rejection(err error, d decision) *sources.Refusal {
 	rejected := func(fix string) *sources.Refusal {
 		return sources.Refuse(ReasonWriteRejected, "The API server rejected the write: %s", text.Clip(err.Error(), maxErrorLength)).WithFix("%s", fix)
 	}
 	switch {
 	case isTooLarge(err):
-		size := 0
-		for _, f := range c.Result.Fields {
-			size = max(size, len(f.Certificates.PEM()))
-		}
-		return sources.Refuse(ReasonWriteRejected, "The API server rejected the write as too large: %d bytes of PEM × %s", size, text.Count(len(c.Result.Fields), "CA field")).
-			WithFix("Use a source with fewer certificates, shorten the retention, or split the target")
+		size := plan.Size(d.target, d.plan.Change)
+		return plan.TooLarge(d.target, d.plan.Change, fmt.Sprintf("The API server rejected a write of %s as too large (%s)", text.Bytes(size), text.Clip(err.Error(), maxErrorLength)), size-defaultEtcdLimit)
 	case apierrors.IsForbidden(err):
 		return rejected("Grant the injector patch on the target, or exempt it from the policy that denies it")
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsMethodNotSupported(err):
@@ -44,9 +45,9 @@ func rejection(err error, c plan.Change) *sources.Refusal {
 	return nil
 }
 
-// isTooLarge also knows etcd's two limits, which the API server passes on as a 500.
+// isTooLarge also knows a field's own limit, and etcd's two, which the API server passes on as a 500.
 func isTooLarge(err error) bool {
-	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsInternalError(err) &&
+	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) || apierrors.IsInternalError(err) &&
 		(strings.Contains(err.Error(), "ResourceExhausted") || strings.Contains(err.Error(), "request is too large"))
 }
 

@@ -186,3 +186,15 @@ func TestDistrustWaitsForNothing(t *testing.T) {
 		t.Errorf("against a writer that restores it, a minute took %d patches", len(h.patches))
 	}
 }
+
+func TestAWriteThatIsTooLargeRestsUntilSomethingChanges(t *testing.T) {
+	h := newHarness(t, Options{}, newCA("a"))
+	h.fail = apierrors.NewInternalError(errors.New("etcdserver: request is too large"))
+	h.run(2 * time.Hour)
+	h.expectState(StateRefused, ReasonBundleTooLarge)
+	h.update(func() {})
+	h.run(time.Hour)
+	h.store(newCA("b").PEM())
+	h.run(time.Hour)
+	expectTimes(t, "patches", h.patches, seconds(0, 2*3600, 3*3600))
+}

@@ -59,13 +59,14 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 		return nil, err
 	}
 	i := inspection{
-		query:    q,
-		finder:   finder{client: client, resolver: options.resolver(nil), unmanaged: q.Unmanaged || !q.Trusting.empty()},
-		kinds:    options.kinds(),
-		sources:  newOnceGetter(client),
-		adopters: adoptionFinder{client: client},
-		revoked:  newRevokedMatcher(q.Trusting),
-		now:      time.Now(),
+		query:     q,
+		finder:    finder{client: client, resolver: options.resolver(nil), unmanaged: q.Unmanaged || !q.Trusting.empty()},
+		kinds:     options.kinds(),
+		sources:   newOnceGetter(client),
+		adopters:  adoptionFinder{client: client},
+		revoked:   newRevokedMatcher(q.Trusting),
+		described: descriptions{},
+		now:       time.Now(),
 	}
 
 	targets, missing, findErr := i.find(ctx)
@@ -98,13 +99,14 @@ func (s Status) rank() int {
 
 // inspection is the state of one run of a Query.
 type inspection struct {
-	query    Query
-	finder   finder
-	kinds    []*target.Kind
-	sources  *onceGetter
-	adopters adoptionFinder
-	revoked  revokedMatcher
-	now      time.Time
+	query     Query
+	finder    finder
+	kinds     []*target.Kind
+	sources   *onceGetter
+	adopters  adoptionFinder
+	revoked   revokedMatcher
+	described descriptions
+	now       time.Time
 }
 
 // find returns the targets that the query asks about, and a status for each name that is none.
@@ -163,7 +165,7 @@ func (i *inspection) evaluate(ctx context.Context, targets []*target.Target) (st
 
 func (i *inspection) status(ctx context.Context, t *target.Target) (Status, verify.Subject, error) {
 	if t.Annotations == nil {
-		status := unmanagedStatus(t, i.now)
+		status := unmanagedStatus(t, i.described, i.now)
 		status.Adopt = i.adopters.command(ctx, t)
 		return status, verify.Subject{Kind: t.Kind, Fields: t.Fields}, nil
 	}
@@ -172,7 +174,7 @@ func (i *inspection) status(ctx context.Context, t *target.Target) (Status, veri
 		return Status{}, verify.Subject{}, err
 	}
 	d := decide(t, resolved, i.now)
-	status := newStatus(d)
+	status := newStatus(d, i.described)
 	if forbidden := i.sources.hidden(resolved); forbidden != nil && status.State == StateRefused {
 		status.State, status.Problem = StateUnknown, forbidden
 	}

@@ -21,11 +21,10 @@ import (
 	"github.com/cainjector/cainjector/internal/watch"
 )
 
-// Page sizes keep a page to a few megabytes, even where each object carries a copy of itself
-// in kubectl's last-applied-configuration.
+// Page sizes keep a page to a few megabytes, even where each object holds a large bundle,
+// or a copy of itself in kubectl's last-applied-configuration.
 const (
-	pageSize         = 100
-	metadataPageSize = 20
+	pageSize         = 20
 	wholeCRDPageSize = 10
 )
 
@@ -51,6 +50,9 @@ func newKindClient(raw *kube.Client, kind *target.Kind, served kube.Served) (*ki
 	if err := types.AddToScheme(scheme); err != nil {
 		return nil, errors.Wrap(err, "registering types")
 	}
+	// A ConfigMap is mostly its bundle, which is far cheaper to decode from protobuf than from JSON.
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.ConfigMap{}, &corev1.ConfigMapList{})
+	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	scope := meta.RESTScopeRoot
 	if served.Namespaced {
 		scope = meta.RESTScopeNamespace
@@ -66,11 +68,7 @@ func newKindClient(raw *kube.Client, kind *target.Kind, served kube.Served) (*ki
 }
 
 func (c *kindClient) collection() watch.Collection {
-	collection := watch.Collection{Client: c.client, NewList: c.newList, Selector: c.kind.Selector(), PageSize: pageSize}
-	if c.kind.IsMetadataOnly() {
-		collection.PageSize = metadataPageSize
-	}
-	return collection
+	return watch.Collection{Client: c.client, NewList: c.newList, Selector: c.kind.Selector(), PageSize: pageSize}
 }
 
 // newList prefers a Go type, which is the cheapest to decode.

@@ -13,22 +13,35 @@ import (
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // rejectionRetry is the pause after a write that the API server will reject again unless somebody acts.
 const rejectionRetry = 30 * time.Second
 
-// rejectedWrite keeps a rejected write from being repeated soon, unless the source or the target's spec changes.
+// rejectedWrite keeps a rejected write from being repeated until its retry, if it has one, unless the source or the target changes.
 type rejectedWrite struct {
 	setback
-	digest     [sha256.Size]byte
-	generation int64
+	digest [sha256.Size]byte
+	target *target.Target
+}
+
+func newRejectedWrite(d decision, problem *sources.Refusal, now time.Time) *rejectedWrite {
+	r := &rejectedWrite{setback: setback{problem: problem, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest, target: d.target}
+	if problem.Reason == ReasonBundleTooLarge {
+		r.refused, r.retry = true, d.plan.Until // Time helps only when a certificate leaves.
+	}
+	return r
 }
 
 // standsFor reports whether a decision's write has to wait, because the same was rejected. r may be nil.
 func (r *rejectedWrite) standsFor(d decision) (setback, bool) {
-	if r == nil || !d.now.Before(r.retry) || r.generation != d.target.Generation || r.digest != d.inputs().digest {
+	if r == nil || !r.retry.IsZero() && !d.now.Before(r.retry) || r.digest != d.inputs().digest {
+		return setback{}, false
+	}
+	// Any part of a target counts towards its size. Other rejections are about its spec.
+	if r.target.Generation != d.target.Generation || r.refused && r.target.ResourceVersion != d.target.ResourceVersion {
 		return setback{}, false
 	}
 	return r.setback, true
@@ -45,9 +58,10 @@ type patcher struct {
 // send makes a decision's change and removes the managedFields entries at disown. It reports whether that took effect.
 func (p *patcher) send(ctx context.Context, state *targetState, d decision, why purpose, disown []int) (setback, bool) {
 	t := d.target
+	patch := plan.NewPatch(t, d.plan.Change, disown)
 	var reply metav1.Object
 	err := p.gate.do(ctx, func(ctx context.Context) (err error) {
-		reply, err = p.client().patch(ctx, t.Key, plan.Patch(t, d.plan.Change, disown))
+		reply, err = p.client().patch(ctx, t.Key, patch.Body)
 		return err
 	})
 	if errors.Is(err, errInterrupted) {
@@ -74,12 +88,15 @@ func (p *patcher) send(ctx context.Context, state *targetState, d decision, why 
 		}
 		return failure, false
 	case resultRejected:
-		state.rejected = &rejectedWrite{setback: setback{problem: problem, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest, generation: t.Generation}
+		state.rejected = newRejectedWrite(d, problem, now)
 		return state.rejected.setback, false
 	case resultSuccess:
 	}
 
 	state.patched, state.rejected = versionOf(t), nil
+	if why == purposeBundle {
+		state.encoded = patch.Values
+	}
 	state.ownership.cleared = state.ownership.cleared || len(t.Managers.Applied) > 0
 	if t.Kind.IsMetadataOnly() {
 		state.revision = &revision{generation: reply.GetGeneration(), content: d.plan.Result}
@@ -97,7 +114,7 @@ func classifyPatchResult(d decision, reply metav1.Object, err error, doubtful bo
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		return resultConflict, writeFailure(err)
 	}
-	if problem := rejection(err, d.plan.Change); problem != nil && !doubtful {
+	if problem := rejection(err, d); problem != nil && !doubtful {
 		return resultRejected, problem
 	}
 	return resultError, writeFailure(err)

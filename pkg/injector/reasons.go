@@ -40,6 +40,7 @@ const (
 	ReasonSourceCycle                        = resolve.ReasonSourceCycle
 	ReasonWithdrawalBlocked                  = plan.ReasonWithdrawalBlocked
 	ReasonDistrusted                         = plan.ReasonDistrusted
+	ReasonBundleTooLarge                     = plan.ReasonTooLarge
 	ReasonWriteRejected       sources.Reason = "WriteRejected"
 	ReasonWriteFailed         sources.Reason = "WriteFailed"
 	ReasonWriteConflict       sources.Reason = "WriteConflict"

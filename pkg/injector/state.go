@@ -45,6 +45,8 @@ type targetState struct {
 	trust plan.Trust
 	// predecessor is the object that had the name before, until this one has been up to date.
 	predecessor *deletedTarget
+	// encoded keeps the bundles of the latest write for the other targets that get the same.
+	encoded []*[]byte
 	// rejected is the latest write, if the API server rejected it.
 	rejected *rejectedWrite
 

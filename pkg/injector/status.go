@@ -1,10 +1,13 @@
 package injector
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/text"
@@ -68,7 +71,7 @@ func (s Status) OK() bool {
 	return s.State == StateInjected || s.State == StateNothingToInject || s.State == StateUnmanaged && s.Problem == nil
 }
 
-func newStatus(d decision) Status {
+func newStatus(d decision, described descriptions) Status {
 	t, ca, selected := d.target, d.resolved.CA, d.resolved.Selection
 	status := Status{
 		Kind:         t.Kind.Name(),
@@ -79,9 +82,9 @@ func newStatus(d decision) Status {
 		Warnings:     d.resolved.Warnings,
 		Notes:        notes(d),
 		CAExpiry:     ca.Certificates.Expiry(),
-		Certificates: d.statuses(t.Certificates()),
-		Add:          d.statuses(d.plan.Added),
-		Drop:         d.statuses(d.plan.Dropped),
+		Certificates: described.of(d, t.Certificates()),
+		Add:          described.of(d, d.plan.Added),
+		Drop:         described.of(d, d.plan.Dropped),
 	}
 	if selected.Source != nil {
 		info := selected.Source.Info()
@@ -105,27 +108,48 @@ func newStatus(d decision) Status {
 		if d.plan.RemovesOtherPEM {
 			cause += ", and holds PEM that is not a certificate"
 		}
+		if size := plan.Size(t, d.plan.Change); size > defaultEtcdLimit {
+			cause += fmt.Sprintf(". It would take %s, more than the %s that etcd takes by default", text.Bytes(size), text.Bytes(defaultEtcdLimit))
+		}
 		status.Problem = sources.Refuse(ReasonWritePending, "%s", cause).
 			WithFix("If this lasts, check that the injector is running and leads, and read the target's Events")
 	}
 	return status
 }
 
-func (d decision) statuses(set bundle.Set) []CertificateStatus {
-	ca := d.resolved.CA
+// descriptions lets the statuses of targets that share a bundle share its description too.
+type descriptions map[descriptionKey][]CertificateStatus
+
+// descriptionKey names shared sets by where they are in memory.
+type descriptionKey struct {
+	set, source *bundle.Certificate
+	length      int
+	retirements string
+}
+
+func (known descriptions) of(d decision, set bundle.Set) []CertificateStatus {
+	if len(set) == 0 {
+		return nil
+	}
+	source := d.resolved.CA.Certificates
+	key := descriptionKey{set: &set[0], length: len(set)}
+	retired := sets.New[bundle.Fingerprint]()
+	if len(source) > 0 {
+		key.source = &source[0]
+		for _, c := range set.Without(source) {
+			retired.Insert(c.Fingerprint)
+		}
+	}
 	var retirements bundle.Retirements
 	if d.plan.State != plan.StateRefused {
-		retirements = plan.RetirementsOf(d.target)
+		key.retirements, retirements = d.target.Annotations[RetiredAnnotation], plan.RetirementsOf(d.target)
 	}
-	var statuses []CertificateStatus
-	for _, c := range set {
-		statuses = append(statuses, CertificateStatus{
-			Subject:     c.Subject,
-			Fingerprint: c.Fingerprint,
-			NotAfter:    c.NotAfter,
-			Retired:     len(ca.Certificates) > 0 && !ca.Certificates.Has(c),
-			RetiredAt:   retirements[c.Fingerprint],
-		})
+	if known[key] == nil {
+		statuses := make([]CertificateStatus, len(set))
+		for i, c := range set {
+			statuses[i] = CertificateStatus{Subject: c.Subject, Fingerprint: c.Fingerprint, NotAfter: c.NotAfter, Retired: retired.Has(c.Fingerprint), RetiredAt: retirements[c.Fingerprint]}
+		}
+		known[key] = statuses
 	}
-	return statuses
+	return known[key]
 }

@@ -17,14 +17,14 @@ import (
 
 var certificates = schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}
 
-func unmanagedStatus(t *target.Target, now time.Time) Status {
+func unmanagedStatus(t *target.Target, described descriptions, now time.Time) Status {
 	status := Status{
 		Kind:          t.Kind.Name(),
 		Namespace:     t.Key.Namespace,
 		Name:          t.Key.Name,
 		State:         StateUnmanaged,
 		FieldManagers: t.Managers.Others,
-		Certificates:  decision{target: t}.statuses(t.Certificates()),
+		Certificates:  described.of(decision{target: t}, t.Certificates()),
 	}
 	if len(t.Managers.Applied)+len(t.Managers.Updated) > 0 {
 		status.FieldManagers = append(slices.Clip(status.FieldManagers), target.FieldManager)

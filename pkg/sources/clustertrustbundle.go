@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 const trustBundleKey = "trustBundle"
@@ -19,10 +18,9 @@ var clusterTrustBundles = &Resource{
 	Versions:      []string{"v1", "v1beta1", "v1alpha1"},
 	Reduce: func(trustBundle *unstructured.Unstructured) Object {
 		data, _, _ := unstructured.NestedString(trustBundle.Object, "spec", trustBundleKey)
-		return Object{
-			Annotations: keepAnnotations(trustBundle),
-			Data:        map[string]bundle.Contents{trustBundleKey: bundle.Parse([]byte(data))},
-		}
+		object := Object{Annotations: keepAnnotations(trustBundle)}
+		object.addText(trustBundleKey, data)
+		return object
 	},
 }
 

@@ -5,8 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 var configMaps = &Resource{
@@ -14,12 +12,13 @@ var configMaps = &Resource{
 	Kind:          "ConfigMap",
 	Versions:      []string{"v1"},
 	Reduce: func(configMap *unstructured.Unstructured) Object {
-		data := parseBinary(configMap, "binaryData")
+		object := Object{Annotations: keepAnnotations(configMap)}
+		object.addBinary(configMap, "binaryData")
 		values, _, _ := unstructured.NestedStringMap(configMap.Object, "data")
 		for key, value := range values {
-			data[key] = bundle.Parse([]byte(value))
+			object.addText(key, value)
 		}
-		return Object{Annotations: keepAnnotations(configMap), Data: data}
+		return object
 	},
 }
 

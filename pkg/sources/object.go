@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/cainjector/cainjector/internal/intern"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -56,8 +57,9 @@ type Object struct {
 	// Data holds the certificates under each key, and nothing else of the values.
 	Data map[string]bundle.Contents
 
-	secretName  string // a Certificate's spec.secretName
-	consentHint string // how a Secret's owner tried to consent and failed
+	shared      []*bundle.Contents // keeps the values of Data in their tables
+	secretName  string             // a Certificate's spec.secretName
+	consentHint string             // how a Secret's owner tried to consent and failed
 }
 
 // keepAnnotations returns the object's cainjector.dev annotations and the named ones.
@@ -74,16 +76,31 @@ func keepAnnotations(object *unstructured.Unstructured, names ...string) map[str
 	return kept
 }
 
-// parseBinary parses each value of a field that holds bytes by key, such as a Secret's data.
-func parseBinary(object *unstructured.Unstructured, field string) map[string]bundle.Contents {
+// texts and binaries share the parse of a bundle among all the objects that hold it.
+var texts, binaries intern.Table[bundle.Contents]
+
+// addText parses the value under a key.
+func (o *Object) addText(key, value string) {
+	o.add(key, texts.Of(value, func() bundle.Contents { return bundle.Parse([]byte(value)) }))
+}
+
+// addBinary parses each value of a field that holds bytes by key, such as a Secret's data.
+func (o *Object) addBinary(object *unstructured.Unstructured, field string) {
 	values, _, _ := unstructured.NestedStringMap(object.Object, field)
 	delete(values, corev1.TLSPrivateKeyKey)
-	parsed := make(map[string]bundle.Contents, len(values))
 	for key, value := range values {
-		data, _ := base64.StdEncoding.DecodeString(value) // The API server encoded it.
-		parsed[key] = bundle.Parse(data)
+		o.add(key, binaries.Of(value, func() bundle.Contents {
+			data, _ := base64.StdEncoding.DecodeString(value) // The API server encoded it.
+			return bundle.Parse(data)
+		}))
 	}
-	return parsed
+}
+
+func (o *Object) add(key string, contents *bundle.Contents) {
+	if o.Data == nil {
+		o.Data = map[string]bundle.Contents{}
+	}
+	o.Data[key], o.shared = *contents, append(o.shared, contents)
 }
 
 // checkKey refuses a key that cannot or must not be read.

@@ -21,11 +21,12 @@ var secrets = &Resource{
 	Kind:          "Secret",
 	Versions:      []string{"v1"},
 	Reduce: func(secret *unstructured.Unstructured) Object {
-		return Object{
+		object := Object{
 			Annotations: keepAnnotations(secret, ConsentAnnotation, CertificateNameAnnotation),
-			Data:        parseBinary(secret, "data"),
 			consentHint: failedConsent(secret.GetAnnotations(), secret.GetLabels()),
 		}
+		object.addBinary(secret, "data")
+		return object
 	},
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"sync"
 	"testing"
@@ -111,16 +112,24 @@ func TestOtherWriters(t *testing.T) {
 		s.create(target)
 		s.expectBundle(target, first)
 
-		// The first size trips etcd's limit, and the second the API server's.
-		for i, size := range []int{30, 60} {
+		// The first size trips etcd's limit, which only a write can show. No API server takes the second.
+		for _, size := range []int{30, 60} {
 			var many []*pki.Pair
 			for range size {
 				many = append(many, pki.NewCA("many"))
 			}
 			s.store(secret, pki.Bundle(many...))
-			s.expectMetric(d, float64(i+1), "cainjector_writes_total", `kind="validatingwebhookconfiguration"`, `result="rejected"`)
+			s.expectEvent(target, "BundleTooLarge", fmt.Sprint(size, " certificates"), "100 CA fields")
+			s.expectMetric(d, 1, "cainjector_target_status", `target="`+s.name+`"`, `state="Refused"`, `reason="BundleTooLarge"`)
+			s.eventually(func() error {
+				return unless(s.writes(d, s.name) == 2, "%d writes, want the injection and one attempt", s.writes(d, s.name))
+			})
+			if output := s.status(1, "validatingwebhookconfiguration/"+s.name).stdout; size == 30 {
+				s.expectAll("status", output, "that etcd takes by default", "Would add: 25 more")
+			} else {
+				s.expectAll("status", output, "BundleTooLarge")
+			}
 		}
-		s.expectEvent(target, "WriteRejected", "too large", "100 CA fields")
 		s.expectUntouched(target)
 		s.expectBundle(target, first, s.rotate(secret))
 	})

@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// ReasonTooLarge is the reason for a bundle that the target cannot hold.
+const ReasonTooLarge sources.Reason = "BundleTooLarge"
+
+// Size returns the least size of a target after a change, in bytes.
+func Size(t *target.Target, c Change) int {
+	size := max(0, t.OtherSize)
+	for _, f := range c.Result.Fields {
+		size += f.Certificates.PEMSize()
+	}
+	return size
+}
+
+// checkSize refuses a change that no API server takes. It encodes nothing.
+func checkSize(t *target.Target, c Change) *sources.Refusal {
+	if len(c.Edits) == 0 {
+		return nil
+	}
+	request := 0
+	for _, f := range c.Edits {
+		request += t.Kind.EncodedSize(f.Certificates.PEMSize())
+	}
+	size, limit := Size(t, c), t.Kind.MaxSize()
+	if size <= limit {
+		size, limit = request, target.MaxRequestSize
+	}
+	if size <= limit {
+		return nil
+	}
+	return TooLarge(t, c, fmt.Sprintf("The write would take %s, and the limit is %s", text.Bytes(size), text.Bytes(limit)), size-limit)
+}
+
+// TooLarge explains a change that exceeds a limit by some bytes. verdict gives the size and the limit.
+func TooLarge(t *target.Target, c Change, verdict string, excess int) *sources.Refusal {
+	current, retired := c.Trust.Current.PEMSize(), 0
+	for _, f := range c.Result.Fields {
+		retired += f.Certificates.PEMSize() - current
+	}
+	refusal := sources.Refuse(ReasonTooLarge, "%s: the source's %s take %s in each of %s, beside %s of other content", verdict,
+		text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current), text.Count(len(c.Result.Fields), "CA field"), text.Bytes(max(0, t.OtherSize)))
+	if retired >= excess && excess > 0 {
+		refusal.Cause += fmt.Sprintf(". Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired))
+		return refusal.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
+	}
+	return refusal.WithFix("Use a source with fewer certificates, or split the target")
+}
