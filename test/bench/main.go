@@ -21,6 +21,7 @@ var (
 	peerBinary = flag.String("peer", "", "the `path` of cert-manager's cainjector")
 	rounds     = flag.Int("rounds", 3, "how often each contender runs each scenario")
 	only       = flag.String("run", "", "run only the scenarios that match this `regexp`")
+	scale      = flag.Int("scale", 1, "multiply the number of targets by this")
 	chartFile  = flag.String("chart", "", "write an SVG chart of the ratios to this `path`; needs -peer")
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
@@ -39,7 +40,7 @@ func observe(ctx context.Context, c *cluster.Cluster, trial string) (observer, e
 	o := make(observer, 100_000) // The server would drop a watch that is not read.
 	for _, list := range []client.ObjectList{
 		&admissionv1.MutatingWebhookConfigurationList{}, &admissionv1.ValidatingWebhookConfigurationList{},
-		&apiregistrationv1.APIServiceList{}, &apiextensionsv1.CustomResourceDefinitionList{},
+		&apiregistrationv1.APIServiceList{}, &apiextensionsv1.CustomResourceDefinitionList{}, &corev1.ConfigMapList{},
 	} {
 		stream, err := watcher.Watch(ctx, list, client.MatchingLabels{trialLabel: trial})
 		if err != nil {
@@ -61,7 +62,7 @@ func (o observer) time(ctx context.Context, w workload, cause func() error) (tim
 	wanted := map[string][]byte{}
 	for _, s := range w {
 		for _, target := range s.targets {
-			wanted[target.GetName()] = s.secret.Data["ca.crt"]
+			wanted[target.GetName()] = []byte(s.history[len(s.history)-1].PEM())
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)

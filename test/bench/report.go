@@ -27,6 +27,19 @@ var reported = []row{
 	{wide, startTime},
 	{wide, rotateAllTime},
 	{wide, peakRSS},
+	{heavy, peakRSS},
+	{heavy, startCPU},
+	{fanOut, peakRSS},
+	{fanOut, restartCPU},
+	{fanOut, rotateAmidTime},
+	{fanOut, statusTime},
+	{fanOut, statusRSS},
+	{oversized, peakRSS},
+	{oversized, restartWrites},
+	{verifying, peakRSS},
+	{verifying, verifyCPU},
+	{silent, statusTime},
+	{manyCRDs, statusRSS},
 }
 
 // print writes the medians as Markdown.

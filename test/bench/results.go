@@ -23,6 +23,11 @@ var (
 	rotateAllRequests = figure{"requests for that rotation", "%.0f"}
 	rotateOneTime     = figure{"rotate one source, median", "%.1f ms"}
 	churnCPU          = figure{"CPU while 5,000 unrelated Secrets change", "%.2f s"}
+	restartCPU        = figure{"CPU for a restart", "%.2f s"}
+	rotateAmidTime    = figure{"rotate a webhook in the midst of a rotation", "%.2f s"}
+	verifyCPU         = figure{"CPU for one round of checks", "%.2f s"}
+	statusTime        = figure{"time for status", "%.1f s"}
+	statusRSS         = figure{"peak RSS of status", "%.1f MiB"}
 	watchCount        = figure{"open watches", "%.0f"}
 	watchMemory       = figure{"API server memory for each watch", "%.0f KiB"}
 	watchLoad         = figure{"API server CPU for all watches at rest", "%.0f millicores"}

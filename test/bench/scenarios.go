@@ -19,11 +19,15 @@ type scenario struct {
 	env        []string
 	// steps follow the start and the rotation of every source, and come before the restart.
 	steps []step
+	// only, if set, replaces all the steps.
+	only []step
 }
 
 // shape counts the annotated targets and their sources, of which half are Certificates.
 type shape struct {
-	webhooks, crds, apiServices, sources int
+	webhooks, crds, apiServices, configMaps, sources int
+	// roots is the number of certificates in each source besides its CA, and entries that of each webhook configuration beyond two.
+	roots, entries int
 }
 
 // clutter counts the objects that no target refers to.
@@ -36,6 +40,12 @@ type clutter struct {
 // The names of the scenarios.
 const (
 	wide       = "wide"
+	heavy      = "heavy"
+	fanOut     = "fan-out"
+	oversized  = "oversized"
+	verifying  = "200 servers"
+	silent     = "500 servers, 50 silent"
+	manyCRDs   = "1,000 CRDs"
 	small      = "small"
 	tenth      = "large, a tenth of the unrelated Secrets and Certificates"
 	large      = "large"
@@ -51,6 +61,7 @@ var (
 	largeSteps     = []step{(*trial).rotateOne, (*trial).churn}
 	noStreaming    = []string{"KUBE_FEATURE_WatchListClient=false"}
 
+	alone    = []contender{ours}
 	binaries = []contender{ours, peer}
 	everyone = []contender{ours, peer, floor}
 )
@@ -58,10 +69,16 @@ var (
 // scenarios share a control plane, so each one's clutter includes that of the ones before it.
 var scenarios = []scenario{
 	{name: wide, shape: shape{webhooks: 1000, sources: 1000}, contenders: everyone, steps: []step{(*trial).weighWatches}},
+	{name: heavy, shape: shape{webhooks: 100, sources: 2, roots: 299}, contenders: binaries},
+	{name: fanOut, shape: shape{configMaps: 500, sources: 1, roots: 299}, contenders: alone, steps: []step{(*trial).rotateAmidAll, (*trial).status}},
+	{name: oversized, shape: shape{webhooks: 4, entries: 48, sources: 1, roots: 1450}, contenders: alone, only: []step{(*trial).restart}},
+	{name: verifying, contenders: alone, only: []step{(*trial).verifyInDaemon}},
+	{name: silent, contenders: alone, only: []step{(*trial).verifyInStatus}},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4}, clutter: clutter{secrets: 2000, certificates: 200, crds: 30}, contenders: binaries},
-	{name: tenth, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: []contender{ours}, steps: largeSteps},
+	{name: tenth, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: alone, steps: largeSteps},
 	{name: large, shape: largeShape, clutter: largeClutter, contenders: everyone, steps: largeSteps},
 	{name: paged, shape: largeShape, clutter: largeClutter, contenders: binaries, env: noStreaming},
 	{name: applied, shape: largeShape, clutter: appliedClutter, contenders: binaries},
 	{name: pagedHeavy, shape: largeShape, clutter: appliedClutter, contenders: binaries, env: noStreaming},
+	{name: manyCRDs, clutter: clutter{secrets: 20_000, certificates: 2000, crds: 1000, lastApplied: true}, contenders: alone, only: []step{(*trial).audit}},
 }

@@ -60,18 +60,46 @@ func (t *trial) rotateAll(ctx context.Context) error {
 	return err
 }
 
-// rotateOne adds a source that has one target, and rotates it while nothing else happens.
-func (t *trial) rotateOne(ctx context.Context) error {
-	lone := newSource(t.name+"-lone", false)
+// addLone adds a source that has one target.
+func (t *trial) addLone(ctx context.Context) (workload, error) {
+	lone := newSource(t.name+"-lone", false, 0)
 	lone.add(t.name, fixture.Validating(t.name+"-lone", nil))
 	t.workload = append(t.workload, lone)
-	if err := t.create(ctx, workload{lone}.objects()...); err != nil {
+	_, err := t.observer.time(ctx, workload{lone}, func() error { return t.create(ctx, workload{lone}.objects()...) })
+	return workload{lone}, err
+}
+
+// rotateAmidAll rotates a lone source while all the others are being rotated.
+func (t *trial) rotateAmidAll(ctx context.Context) error {
+	others := t.workload
+	lone, err := t.addLone(ctx)
+	if err != nil {
+		return err
+	}
+	for _, s := range others {
+		s.renew()
+	}
+	if err := others.store(ctx, t.cluster); err != nil {
+		return err
+	}
+	time.Sleep(singleGap)
+	took, err := t.rotate(ctx, lone)
+	if t.figures[rotateAmidTime] = took.Seconds(); err != nil {
+		return err
+	}
+	return t.settle(ctx)
+}
+
+// rotateOne rotates a lone source while nothing else happens.
+func (t *trial) rotateOne(ctx context.Context) error {
+	lone, err := t.addLone(ctx)
+	if err != nil {
 		return err
 	}
 
 	var times []float64
 	for range singleRotations {
-		took, err := t.rotate(ctx, workload{lone})
+		took, err := t.rotate(ctx, lone)
 		if err != nil {
 			return err
 		}
@@ -98,7 +126,7 @@ func (t *trial) churn(ctx context.Context) (err error) {
 	return err
 }
 
-// restart counts the writes of a new process that finds everything injected.
+// restart counts the writes of a new process that finds nothing to inject. A refusal's Event is no write.
 func (t *trial) restart(ctx context.Context) error {
 	if t.who == floor {
 		return nil
@@ -107,8 +135,14 @@ func (t *trial) restart(ctx context.Context) error {
 		return err
 	}
 	requests, err := t.requestsDuring(ctx, func() error { return t.launch(ctx) })
-	writes := slices.DeleteFunc(requests, cluster.Request.Reads)
+	writes := slices.DeleteFunc(requests, func(r cluster.Request) bool {
+		return r.Reads() || t.scenario.only != nil && r.Object.Resource == "events"
+	})
 	t.figures[restartWrites] = float64(len(writes))
+	if err != nil {
+		return err
+	}
+	t.figures[restartCPU], err = t.gauge().cpu()
 	if t.who == ours && len(writes) > 0 {
 		log.Printf("%s wrote after a restart: %+v\n%s", t.name, writes, t.process.Log())
 	}

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -20,6 +22,8 @@ type trial struct {
 	user     cluster.User
 	workload workload
 	observer observer
+	// args are more flags for cainjector.
+	args []string
 	// process is nil for the floor, which runs inside the benchmark.
 	process *process.Process
 	figures figures
@@ -45,7 +49,19 @@ func (b *bench) try(ctx context.Context, s scenario, who contender) (_ figures, 
 		return nil, err
 	}
 
-	for _, step := range slices.Concat([]step{(*trial).start, (*trial).rotateAll}, s.steps, []step{(*trial).restart}) {
+	if s.configMaps > 0 {
+		kinds := filepath.Join(b.cluster.Dir, "kinds.yaml")
+		if err := os.WriteFile(kinds, []byte(`kinds: [{resource: configmaps, fields: ['data["ca.crt"]'], encoding: pem}]`), 0o600); err != nil {
+			return nil, errors.WithStack(err)
+		}
+		t.args = []string{"--extra-kinds", kinds}
+	}
+
+	steps := s.only
+	if steps == nil {
+		steps = slices.Concat([]step{(*trial).start, (*trial).rotateAll}, s.steps, []step{(*trial).restart})
+	}
+	for _, step := range steps {
 		if err := step(t, ctx); err != nil {
 			return nil, t.explain(err)
 		}
@@ -58,7 +74,7 @@ func (b *bench) try(ctx context.Context, s scenario, who contender) (_ figures, 
 
 // launch starts the binary with default flags, but for leader election and the addresses that it listens on.
 func (t *trial) launch(ctx context.Context) (err error) {
-	binary, args := *ourBinary, process.Loopback
+	binary, args := *ourBinary, slices.Concat(process.Loopback, t.args)
 	if t.who == peer {
 		binary, args = *peerBinary, []string{"--metrics-listen-address=127.0.0.1:0"}
 	}

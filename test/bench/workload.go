@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,11 +29,18 @@ type source struct {
 	from        fixture.Annotations
 	// history holds every CA so far. Both injectors keep them all in the targets.
 	history []*pki.Pair
+	// roots is the PEM that precedes the CA, and never changes.
+	roots   string
 	targets []client.Object
 }
 
-func newSource(name string, throughCertificate bool) *source {
+func newSource(name string, throughCertificate bool, roots int) *source {
 	s := &source{secret: fixture.Secret(sourceNamespace, name, "")}
+	var pairs []*pki.Pair
+	for i := range roots {
+		pairs = append(pairs, pki.NewCA(fmt.Sprint("root ", i)))
+	}
+	s.roots = pki.Bundle(pairs...)
 	s.from = fixture.From(fixture.FromSecret, s.secret)
 	if throughCertificate {
 		s.certificate, s.secret = fixture.Certificate(sourceNamespace, name, "")
@@ -47,7 +55,7 @@ func (s *source) renew() {
 	ca := pki.NewCA(s.secret.Name)
 	serving := ca.Issue("127.0.0.1")
 	s.history = append(s.history, ca)
-	s.secret.Data = map[string][]byte{"ca.crt": []byte(ca.PEM()), corev1.TLSCertKey: []byte(serving.PEM()), corev1.TLSPrivateKeyKey: []byte(serving.KeyPEM())}
+	s.secret.Data = map[string][]byte{"ca.crt": []byte(s.roots + ca.PEM()), corev1.TLSCertKey: []byte(serving.PEM()), corev1.TLSPrivateKeyKey: []byte(serving.KeyPEM())}
 }
 
 func (s *source) add(trial string, target client.Object) {
@@ -64,25 +72,39 @@ type workload []*source
 // newWorkload deals the targets out to the sources in turn.
 func newWorkload(trial string, s scenario) workload {
 	name := func(i int) string { return fmt.Sprintf("%s-%d", trial, i) }
+	s.webhooks, s.crds, s.apiServices, s.configMaps = s.webhooks**scale, s.crds**scale, s.apiServices**scale, s.configMaps**scale
 	w := make(workload, s.sources)
 	for i := range w {
-		w[i] = newSource(name(i), i%2 == 1)
+		w[i] = newSource(name(i), i%2 == 1, s.roots)
 	}
-	for i := range s.webhooks + s.crds + s.apiServices {
+	for i := range s.webhooks + s.crds + s.apiServices + s.configMaps {
 		var target client.Object
 		switch {
+		case s.entries > 0:
+			target = withEntries(fixture.Validating(name(i), nil), s.entries)
 		case i < s.webhooks/2:
 			target = fixture.Mutating(name(i), nil)
 		case i < s.webhooks:
 			target = fixture.Validating(name(i), nil)
 		case i < s.webhooks+s.crds:
 			target = inflate(fixture.Converting(name(i), nil), s.clutter.lastApplied)
-		default:
+		case i < s.webhooks+s.crds+s.apiServices:
 			target = fixture.APIService(name(i), nil)
+		default:
+			target = fixture.ConfigMap(sourceNamespace, name(i), "")
 		}
 		w[i%len(w)].add(trial, target)
 	}
 	return w
+}
+
+func withEntries(configuration *admissionv1.ValidatingWebhookConfiguration, more int) client.Object {
+	for i := range more {
+		entry := configuration.Webhooks[0]
+		entry.Name = fmt.Sprint("entry", i, ".example.com")
+		configuration.Webhooks = append(configuration.Webhooks, entry)
+	}
+	return configuration
 }
 
 func (w workload) objects() []client.Object {

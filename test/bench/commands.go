@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/internal/process"
+	"github.com/cainjector/cainjector/test/internal/webhook"
+)
+
+const (
+	// samplePeriod is how often a command's memory is read. The kernel keeps the peak, but only until the process ends.
+	samplePeriod = 5 * time.Millisecond
+	// verifyRounds is how many rounds of handshakes the daemon's CPU is averaged over.
+	verifyRounds = 10
+)
+
+// runStatus measures the status command, which must print what is wanted.
+func (t *trial) runStatus(ctx context.Context, want string, args ...string) error {
+	started := time.Now()
+	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + t.user.Kubeconfig}, slices.Concat([]string{"status"}, t.args, args)...)
+	if err != nil {
+		return err
+	}
+	for ; !p.Exited(); time.Sleep(samplePeriod) {
+		if peak, err := gauge(p.PID()).peakRSS(); err == nil {
+			t.figures[statusRSS] = max(t.figures[statusRSS], peak/(1<<20))
+		}
+	}
+	t.figures[statusTime] = time.Since(started).Seconds()
+	if !strings.Contains(p.Log(), want) {
+		return errors.Errorf("status did not print %q:\n%.2000s", want, p.Log())
+	}
+	return nil
+}
+
+func (t *trial) status(ctx context.Context) error {
+	return t.runStatus(ctx, "Injected")
+}
+
+func (t *trial) audit(ctx context.Context) error {
+	return t.runStatus(ctx, "No annotated targets", "--all")
+}
+
+// addServers adds a target for each of a number of TLS servers, and of ports that never answer. They last until ctx ends.
+func (t *trial) addServers(ctx context.Context, answering, mute int) (first *webhook.Server, _ error) {
+	s := newSource(t.name+"-servers", false, 0)
+	serving := s.history[0].Issue("127.0.0.1")
+	delete(s.secret.Data, corev1.TLSCertKey)
+	for i := range answering + mute {
+		var address net.Addr
+		if i < answering {
+			server := webhook.Start(serving)
+			context.AfterFunc(ctx, server.Close)
+			first, address = cmp.Or(first, server), server.Listener.Addr()
+		} else {
+			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+			if err != nil {
+				return nil, errors.WithStack(err)
+			}
+			context.AfterFunc(ctx, func() { listener.Close() })
+			address = listener.Addr()
+		}
+		target := fixture.Holding(fixture.Validating(fmt.Sprint(t.name, "-", i), nil), s.history[0].PEM())
+		target.Webhooks = target.Webhooks[:1]
+		target.Webhooks[0].ClientConfig.URL = new("https://" + address.String())
+		s.add(t.name, target)
+	}
+	t.workload = append(t.workload, s)
+	return first, t.create(ctx, workload{s}.objects()...)
+}
+
+func (t *trial) verifyInStatus(ctx context.Context) error {
+	if _, err := t.addServers(ctx, 450, 50); err != nil {
+		return err
+	}
+	return t.runStatus(ctx, "ServerUnreachable", "--verify")
+}
+
+func (t *trial) verifyInDaemon(ctx context.Context) error {
+	server, err := t.addServers(ctx, 200, 0)
+	if err != nil {
+		return err
+	}
+	t.args = []string{"--verify-interval=2s"}
+	if err := t.launch(ctx); err != nil {
+		return err
+	}
+	awaitRounds := func(rounds int64) error {
+		enough := server.Probed() + rounds
+		return errors.WithStack(wait.PollUntilContextTimeout(ctx, samplePeriod, patience, true, func(context.Context) (bool, error) { return server.Probed() >= enough, nil }))
+	}
+	if err := awaitRounds(2); err != nil {
+		return err
+	}
+	used, err := t.gauge().cpuDuring(func() error { return awaitRounds(verifyRounds) })
+	t.figures[verifyCPU] = used / verifyRounds
+	return err
+}
