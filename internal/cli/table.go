@@ -19,11 +19,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-const (
-	none = "<none>"
-	// maxListed is how many certificates of a change are listed. JSON has them all.
-	maxListed = 5
-)
+const none = "<none>"
 
 // column is one column of the table. No cell is empty.
 type column struct {
@@ -173,7 +169,7 @@ func details(s injector.Status) []string {
 	}
 	list := func(label string, certificates []injector.CertificateStatus) {
 		for i, c := range certificates {
-			if i == maxListed {
+			if i == text.MaxListed {
 				lines = append(lines, fmt.Sprintf("%s: %d more", label, len(certificates)-i))
 				break
 			}

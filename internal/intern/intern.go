@@ -27,12 +27,12 @@ type entry[V any] struct {
 
 // Of returns the value for some content, and calls compute only if there is none. The value is
 // shared and must not be changed. It stays in the table while the result is referred to.
-func (t *Table[V]) Of(content string, compute func() V) *V {
+func Of[V any, Content string | []byte](t *Table[V], content Content, compute func() V) *V {
 	if len(content) < minSize {
 		return new(compute())
 	}
 	digest := sha256.New()
-	var buffer [minSize]byte // Converting the whole string would copy it.
+	var buffer [minSize]byte // Converting a whole string would copy it.
 	for len(content) > 0 {
 		n := copy(buffer[:], content)
 		digest.Write(buffer[:n])

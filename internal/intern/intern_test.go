@@ -14,7 +14,7 @@ func TestAValueIsSharedUntilItsLastUserLetsGo(t *testing.T) {
 	var table Table[int]
 	computed := 0
 	of := func(end string) *int {
-		return table.Of(strings.Repeat("x", 2*minSize)+end, func() int { computed++; return computed })
+		return Of(&table, strings.Repeat("x", 2*minSize)+end, func() int { computed++; return computed })
 	}
 	first := of("a")
 	runtime.GC()

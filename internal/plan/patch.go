@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -68,11 +70,12 @@ const minSharedSize = 32 << 10
 
 func encode(certificates bundle.Set, encoding target.Encoding) *[]byte {
 	var identity strings.Builder
+	identity.Grow(len(encoding) + len(certificates)*hex.EncodedLen(sha256.Size))
 	identity.WriteString(string(encoding))
 	for _, c := range certificates {
 		identity.WriteString(string(c.Fingerprint))
 	}
-	return encodedBundles.Of(identity.String(), func() []byte { return quote(encoding.Encode(certificates.PEM())) })
+	return intern.Of(&encodedBundles, identity.String(), func() []byte { return quote(encoding.Encode(certificates.PEM())) })
 }
 
 // operation is one step of a JSON patch. Its value is JSON already.

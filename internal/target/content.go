@@ -47,7 +47,7 @@ type Field struct {
 	parsed *parsedValue
 }
 
-// ContentOf finds the CA fields of an object.
+// ContentOf finds the CA fields of an object. A field may also be a []byte, which then holds PEM whatever the kind's encoding.
 func ContentOf(kind *Kind, object map[string]any) Content {
 	c := Content{OtherSize: kind.sizeOf(object)}
 	if kind.unsuitable != nil {
@@ -57,27 +57,46 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 		c.Unavailable = unavailability(object)
 	}
 	var parsed *parsedValue
-	var last string
+	var last any
 	for _, path := range kind.paths {
 		for _, place := range path.find(object) {
-			value, isText := place.value.(string)
-			if !isText && place.value != nil {
+			// A configuration's entries nearly always hold the same bundle, so they share one parse.
+			switch value := place.value.(type) {
+			case []byte:
+				if previous, _ := last.([]byte); !bytes.Equal(value, previous) {
+					parsed = intern.Of(parsedValues[EncodingPEM], value, func() parsedValue { return parseValue(value, false) })
+				}
+			case string:
+				if c.OtherSize -= len(value); last != value {
+					parsed = intern.Of(parsedValues[kind.encoding], value, func() parsedValue { return parseValue(kind.encoding.decode(value), value == "") })
+				}
+			case nil:
+				parsed = &emptyValue
+			default:
+				parsed = &emptyValue
 				c.Unsuitable = sources.Refuse(ReasonUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds", place.pointer).
 					WithFix("Correct the kind's fields in --extra-kinds")
 			}
-			f := Field{Pointer: place.pointer, ParentMissing: place.parent == nil, Server: serverOf(place.parent)}
-			f.FailsOpen, f.SkipsVerification = place.grandparent["failurePolicy"] == "Ignore", place.parent["insecureSkipTLSVerify"] == true
-			if parsed == nil || value != last { // A configuration's entries nearly always hold the same bundle.
-				parsed, last = parsedValues[kind.encoding].Of(value, func() parsedValue { return parseValue(kind.encoding, value) }), value
-			}
-			f.Certificates, f.Clean, f.Other, f.parsed = parsed.certificates, parsed.clean, parsed.other, parsed
-			// Only for conversion does the API server take white space for nothing.
-			f.Empty = value == "" || parsed.blank && kind.name == KindCustomResourceDefinition
-			c.Fields = append(c.Fields, f)
-			c.OtherSize -= len(value)
+			c.Fields, last = append(c.Fields, newField(kind, place, parsed)), place.value
 		}
 	}
 	return c
+}
+
+func newField(kind *Kind, at place, parsed *parsedValue) Field {
+	return Field{
+		Pointer:       at.pointer,
+		ParentMissing: at.parent == nil,
+		Certificates:  parsed.certificates,
+		Clean:         parsed.clean,
+		// Only for conversion does the API server take white space for nothing.
+		Empty:             parsed.empty || parsed.blank && kind.name == KindCustomResourceDefinition,
+		Other:             parsed.other,
+		Server:            serverOf(at.parent),
+		FailsOpen:         at.grandparent["failurePolicy"] == "Ignore",
+		SkipsVerification: at.parent["insecureSkipTLSVerify"] == true,
+		parsed:            parsed,
+	}
 }
 
 // Certificates returns those that any of the fields holds. The result must not be changed.
@@ -98,18 +117,19 @@ type parsedValue struct {
 	certificates bundle.Set
 	clean        bool
 	other        *bundle.Contents
-	// blank is true for white space.
-	blank bool
+	// empty is true for no value, and blank for white space.
+	empty, blank bool
 }
 
 // parsedValues shares the parse of a bundle among all the fields that hold it.
 var parsedValues = map[Encoding]*intern.Table[parsedValue]{EncodingBase64: {}, EncodingPEM: {}}
 
-func parseValue(encoding Encoding, value string) parsedValue {
-	data := encoding.decode(value)
-	parsed := parsedValue{blank: len(data) > 0 && len(bytes.TrimSpace(data)) == 0}
+var emptyValue = parseValue(nil, true)
+
+func parseValue(data []byte, empty bool) parsedValue {
+	parsed := parsedValue{empty: empty, blank: len(data) > 0 && len(bytes.TrimSpace(data)) == 0}
 	parsed.certificates, parsed.clean = bundle.ParseField(data)
-	if value != "" && (!parsed.clean || len(parsed.certificates) == 0) {
+	if !empty && (!parsed.clean || len(parsed.certificates) == 0) {
 		parsed.other = new(bundle.Parse(data))
 	}
 	return parsed

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,7 +32,7 @@ type Target struct {
 	Content
 }
 
-// New reduces an object to a target that has the given annotations. It strips the object's managedFields.
+// New reduces an object to a target that has the given annotations. It strips the object.
 func New(kind *Kind, object client.Object, annotations map[string]string) *Target {
 	t := &Target{
 		Kind:            kind,
@@ -45,7 +47,7 @@ func New(kind *Kind, object client.Object, annotations map[string]string) *Targe
 		return t
 	}
 	object.SetManagedFields(nil) // They would be most of the conversion's work.
-	if whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
+	if whole, err := toUnstructured(kind, object); err != nil {
 		t.Unsuitable = sources.Refuse(ReasonUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
 	} else {
 		t.Content = ContentOf(kind, whole)
@@ -69,4 +71,32 @@ func DisplayName(key types.NamespacedName) string {
 // a declared kind, a CRD without a conversion webhook, or an APIService that it serves itself.
 func (t *Target) CallsServer() bool {
 	return t.Kind.IsBuiltin() && slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Server != Server{} })
+}
+
+// toUnstructured converts an object, and leaves the bundles of a webhook configuration as []byte.
+// The converter would take each through JSON and back, which for large ones is most of the injector's work.
+func toUnstructured(kind *Kind, object client.Object) (map[string]any, error) {
+	var bundles [][]byte
+	detach := func(config *admissionv1.WebhookClientConfig) {
+		bundles, config.CABundle = append(bundles, config.CABundle), nil
+	}
+	switch object := object.(type) {
+	case *admissionv1.MutatingWebhookConfiguration:
+		for i := range object.Webhooks {
+			detach(&object.Webhooks[i].ClientConfig)
+		}
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i := range object.Webhooks {
+			detach(&object.Webhooks[i].ClientConfig)
+		}
+	}
+	whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if len(bundles) > 0 {
+		for i, place := range kind.paths[0].find(whole) {
+			if len(bundles[i]) > 0 {
+				place.parent["caBundle"] = bundles[i]
+			}
+		}
+	}
+	return whole, errors.WithStack(err)
 }

@@ -10,7 +10,8 @@ import (
 
 const (
 	maxQuoted = 100
-	maxListed = 5
+	// MaxListed is how many items List names.
+	MaxListed = 5
 )
 
 // Quote returns a short, escaped form of a value. A pasted PEM block, which may be a private key,
@@ -48,10 +49,10 @@ func Clip(value string, limit int) string {
 
 // List joins the first few items and counts the rest.
 func List(items []string) string {
-	if len(items) <= maxListed {
+	if len(items) <= MaxListed {
 		return strings.Join(items, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), len(items)-maxListed)
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:MaxListed], ", "), len(items)-MaxListed)
 }
 
 // Count returns a number and its noun, such as "1 block" or "2 blocks".

@@ -39,6 +39,9 @@ func (s Set) Without(other Set) Set {
 	for len(s) > 0 && len(other) > 0 && s[len(s)-1].Fingerprint == other[len(other)-1].Fingerprint {
 		s, other = s[:len(s)-1], other[:len(other)-1]
 	}
+	if len(other) == 0 {
+		return slices.Clone(s)
+	}
 	if min(len(s), len(other)) <= maxScanned {
 		return s.except(other.Has)
 	}
@@ -108,7 +111,7 @@ func (s Set) PEMSize() (size int) {
 // Describe names the first few certificates, and counts the rest. The result is safe to print.
 func (s Set) Describe() string {
 	names := make([]string, len(s))
-	for i, c := range s {
+	for i, c := range s[:min(len(s), text.MaxListed)] {
 		names[i] = fmt.Sprintf("%s (%s)", text.Clip(c.Subject, maxSubjectLength), c.Fingerprint)
 	}
 	return text.List(names)

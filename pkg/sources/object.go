@@ -81,7 +81,7 @@ var texts, binaries intern.Table[bundle.Contents]
 
 // addText parses the value under a key.
 func (o *Object) addText(key, value string) {
-	o.add(key, texts.Of(value, func() bundle.Contents { return bundle.Parse([]byte(value)) }))
+	o.add(key, intern.Of(&texts, value, func() bundle.Contents { return bundle.Parse([]byte(value)) }))
 }
 
 // addBinary parses each value of a field that holds bytes by key, such as a Secret's data.
@@ -89,7 +89,7 @@ func (o *Object) addBinary(object *unstructured.Unstructured, field string) {
 	values, _, _ := unstructured.NestedStringMap(object.Object, field)
 	delete(values, corev1.TLSPrivateKeyKey)
 	for key, value := range values {
-		o.add(key, binaries.Of(value, func() bundle.Contents {
+		o.add(key, intern.Of(&binaries, value, func() bundle.Contents {
 			data, _ := base64.StdEncoding.DecodeString(value) // The API server encoded it.
 			return bundle.Parse(data)
 		}))
