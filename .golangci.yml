@@ -47,7 +47,7 @@ linters:
           files: ["**/{daemon,injector,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
         below-daemon:
-          files: ["**/{injector,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{injector,servingcert,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
         below-injector:
           files: ["**/{check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]

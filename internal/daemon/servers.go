@@ -13,10 +13,14 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/cainjector/cainjector/internal/servingcert"
 )
 
-// TLS secures the metrics server. The two files are read again when they change.
+// TLS secures the metrics server.
 type TLS struct {
+	// Dynamic, if set, issues the certificate. Otherwise the two files hold it, and are read again when they change.
+	Dynamic           *servingcert.Config
 	CertFile, KeyFile string
 	CipherSuites      []uint16
 	MinVersion        uint16
@@ -34,12 +38,20 @@ func listen(ctx context.Context, config Config, probes http.Handler) ([]part, er
 	var parts []part
 	metricsServer := server{name: "metrics", address: config.MetricsAddress, handler: metricsHandler()}
 	if secure := config.MetricsTLS; secure != nil && config.MetricsAddress != "" {
-		watcher, err := certwatcher.New(secure.CertFile, secure.KeyFile)
-		if err != nil {
-			return nil, errors.Wrap(err, "loading the metrics server's certificate")
+		metricsServer.tls = &tls.Config{CipherSuites: secure.CipherSuites, MinVersion: secure.MinVersion}
+		if secure.Dynamic != nil {
+			source, err := servingcert.New(config.REST, *secure.Dynamic)
+			if err != nil {
+				return nil, err
+			}
+			metricsServer.tls.GetCertificate, parts = source.GetCertificate, append(parts, source.Run)
+		} else {
+			watcher, err := certwatcher.New(secure.CertFile, secure.KeyFile)
+			if err != nil {
+				return nil, errors.Wrap(err, "loading the metrics server's certificate")
+			}
+			metricsServer.tls.GetCertificate, parts = watcher.GetCertificate, append(parts, watcher.Start)
 		}
-		metricsServer.tls = &tls.Config{GetCertificate: watcher.GetCertificate, CipherSuites: secure.CipherSuites, MinVersion: secure.MinVersion}
-		parts = append(parts, watcher.Start)
 	}
 
 	for _, s := range []server{

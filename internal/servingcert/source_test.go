@@ -1,0 +1,38 @@
+package servingcert
+
+import (
+	"crypto/tls"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/cainjector/cainjector/internal/pki"
+)
+
+func TestRenewals(t *testing.T) {
+	fake := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
+	data, err := newCA(fake.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Source{config: Config{DNSNames: []string{"metrics"}, LeafDuration: 9 * time.Hour}, clock: fake}
+	after := func(period time.Duration) *tls.Certificate {
+		fake.Step(period)
+		if err := s.renew(usableCA(data, fake.Now())); err != nil {
+			t.Fatal(err)
+		}
+		return s.leaf.Load()
+	}
+	first := after(0)
+	if early, due := after(6*time.Hour-time.Second), after(time.Second); early != first || due == first {
+		t.Error("the leaf is not renewed after two thirds of its life")
+	}
+	if usableCA(data, fake.Now().AddDate(0, 0, 242)) == nil || usableCA(data, fake.Now().AddDate(0, 0, 244)) != nil {
+		t.Error("the CA is not renewed after two thirds of its life")
+	}
+	if data[corev1.TLSPrivateKeyKey] = []byte(pki.NewCA("other").KeyPEM()); usableCA(data, fake.Now()) != nil {
+		t.Error("a CA with another's key is used")
+	}
+}
