@@ -59,13 +59,14 @@ func newCheckCommand() *cobra.Command {
 	flags.StringVar(&c.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds of target.")
 	flags.BoolVar(&c.strict, "strict", false, "Let warnings count towards the exit status.")
 
-	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Long: checkHelp, RunE: c.run}
+	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Short: "Find mistakes in manifests, with no cluster", Long: checkHelp, RunE: c.run}
 	setUp(cmd, groups)
 	return cmd
 }
 
 func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
-	declared, err := loadKinds(c.extraKinds)
+	declarations, err := loadDeclarations(c.extraKinds)
+	declared, _ := kindsOf(declarations) // Loading has validated them.
 	errs := []error{err}
 	if c.namespace != "" {
 		_, err := namespaces("namespace", []string{c.namespace})

@@ -31,12 +31,12 @@ var errReported = errors.New("reported")
 
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	return invocation{args: args}.run(ctx, stdout, stderr)
+}
+
+func (i invocation) run(ctx context.Context, stdout, stderr io.Writer) int {
 	defer klog.Flush()
-	root := newDaemonCommand()
-	root.AddCommand(newStatusCommand(), newCheckCommand())
-	root.CompletionOptions.DisableDefaultCmd = true
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	root := i.command()
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
@@ -74,6 +74,16 @@ func setUp(cmd *cobra.Command, groups cliflag.NamedFlagSets) {
 	}
 	cmd.Flags().SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
 	cliflag.SetUsageAndHelpFunc(cmd, groups, helpWidth)
+	// Subcommands inherit these functions, and those that cobra adds have none of the groups.
+	groupedHelp, plainHelp := cmd.HelpFunc(), new(cobra.Command).HelpFunc()
+	cmd.SetHelpFunc(func(c *cobra.Command, args []string) {
+		if c == cmd {
+			groupedHelp(c, args)
+		} else {
+			c.SetUsageFunc(new(cobra.Command).UsageFunc())
+			plainHelp(c, args)
+		}
+	})
 	cmd.Args = cobra.ArbitraryArgs // Each command checks its arguments together with its flags.
 }
 

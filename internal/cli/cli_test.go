@@ -111,13 +111,13 @@ func TestMistakes(t *testing.T) {
 		{line: "--context=third", want: []string{`"third"`}},
 		{line: "--leader-election-lease-duration=5s --resync-period=0", want: []string{"--leader-election-lease-duration", "--resync-period"}},
 		{line: "--metrics-listen-address=9402 --metrics-tls-cert-file=file --metrics-tls-cipher-suites=ROT13", want: []string{"HOST:PORT", "ROT13", "together"}},
-		{line: "--metrics-dynamic-serving-dns-names=a", want: []string{"--metrics-tls-cert-file"}},
+		{line: "--metrics-dynamic-serving-dns-names=a --metrics-tls-cert-file=file", want: []string{"together", "not both"}},
 		{line: "--feature-gates=CAInjectorMerging=false,Other=true --retain=1h", want: []string{`"Other"`, "contradicts"}},
 		{line: "--logging-format=xml", want: []string{"xml"}},
 
 		{line: "--config=absent", want: []string{"--config absent"}},
 		{file: configHeader + "nameSpace: a\nlogging: {colour: true}", line: "--config=file", want: []string{`"logging.colour"`, `"nameSpace"`}},
-		{file: configHeader + "metricsTLSConfig: {dynamic: {secretName: a}}", line: "--config=file", want: []string{"--metrics-tls-cert-file"}},
+		{file: configHeader + "metricsTLSConfig: {dynamic: {secretName: a}}", line: "--config=file", want: []string{"together"}},
 		{file: "kind: ControllerConfiguration", line: "--config=file", want: []string{"kind must be CAInjectorConfiguration"}},
 
 		{file: "kinds: [{resource: a.b, field: [c]}, {resource: secrets, fields: [c]}]", line: "--extra-kinds=file", want: []string{`kinds[0] (a.b): unknown field "field"`, "kinds[1] (secrets)"}},

@@ -61,12 +61,13 @@ func (c *commonFlags) addTo(groups *cliflag.NamedFlagSets) {
 
 func (c *commonFlags) resolve(flags *pflag.FlagSet) (environment, error) {
 	var env environment
-	var connectionErr, planErr error
+	var connectionErr, kindsErr, planErr error
 	fileErr := applyConfigFile(c.configFile, flags, &c.plan)
 	loggingErr := logsapi.Validate(c.logging, nil, field.NewPath("logging")).ToAggregate()
 	env.config, env.namespace, connectionErr = c.connection.resolve()
+	c.plan.declarations, kindsErr = loadDeclarations(c.plan.extraKinds)
 	env.options, env.kinds, planErr = c.plan.resolve(flags, env.config)
-	return env, aggregate(fileErr, loggingErr, connectionErr, planErr)
+	return env, aggregate(fileErr, loggingErr, connectionErr, kindsErr, planErr)
 }
 
 // startLogging may be called once in a process.

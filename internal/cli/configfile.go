@@ -152,7 +152,7 @@ func (f *configFile) settings(dir string) []setting {
 		{"metrics-tls-min-version", tls.MinVersion},
 		{"metrics-tls-cert-file", path(tls.Filesystem.CertFile)},
 		{"metrics-tls-private-key-file", path(tls.Filesystem.KeyFile)},
-		// leafDuration alone turns nothing on, and a file that was dumped with its defaults has it.
+		{dynamicServingPrefix + "leaf-duration", formatDuration(tls.Dynamic.LeafDuration)},
 		{dynamicServingPrefix + "ca-secret-namespace", tls.Dynamic.SecretNamespace},
 		{dynamicServingPrefix + "ca-secret-name", tls.Dynamic.SecretName},
 		{dynamicServingPrefix + "dns-names", strings.Join(tls.Dynamic.DNSNames, ",")},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // auth-provider: oidc
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -13,16 +14,28 @@ import (
 
 // connectionFlags say how to reach the API server.
 type connectionFlags struct {
-	kubeconfig, context string
-	qps                 float32
-	burst               int
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+	qps        float32
+	burst      int
 }
 
 func (c *connectionFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "The kubeconfig file. Without it: $KUBECONFIG, the Pod's service account, then ~/.kube/config.")
-	flags.StringVar(&c.context, "context", "", "The kubeconfig's context to use, if not its current one.")
+	flags.StringVar(&c.overrides.CurrentContext, "context", "", "The kubeconfig's context to use, if not its current one.")
 	flags.Float32Var(&c.qps, "kube-api-qps", 0, "Requests per second to the API server. 0 leaves throttling to the server.")
 	flags.IntVar(&c.burst, "kube-api-burst", 0, "Requests that may exceed --kube-api-qps at once. 0 means 10.")
+}
+
+// addKubectlFlagsTo adds the rest of kubectl's, such as --as and --user.
+func (c *connectionFlags) addKubectlFlagsTo(flags *pflag.FlagSet) {
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	// A flag without a name is left out. --context is there already, and --namespace has another meaning.
+	names.CurrentContext.LongName, names.ContextOverrideFlags.Namespace.LongName = "", ""
+	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.Timeout.Description = "How long one request may take, such as 30s. 0 means 10s."
+	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
 }
 
 // resolve returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
@@ -34,10 +47,10 @@ func (c *connectionFlags) resolve() (*rest.Config, string, error) {
 
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
-	if _, err := rest.InClusterConfig(); err == nil && c.context == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+	if _, err := rest.InClusterConfig(); err == nil && c.overrides.CurrentContext == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
 		rules.Precedence = nil // client-go would prefer ~/.kube/config to the service account.
 	}
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
 
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
@@ -13,17 +12,11 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/daemon"
-	"github.com/cainjector/cainjector/internal/version"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-const daemonHelp = `cainjector keeps the caBundle of admission webhooks, APIServices and CRD conversion webhooks
-up to date with the CA that an annotation on each names.
-
-Commands:
-  cainjector status    Show how each target stands, and how to fix what is wrong
-  cainjector check     Find mistakes in manifests, with no cluster`
+const runHelp = `Run the daemon, which keeps the CA bundles of annotated targets up to date until it is stopped.`
 
 type daemonFlags struct {
 	commonFlags
@@ -35,39 +28,43 @@ type daemonFlags struct {
 	resyncPeriod, auditInterval                 time.Duration
 }
 
-func newDaemonCommand() *cobra.Command {
+// newDaemonCommand returns a command that runs the daemon.
+func newDaemonCommand(use, help string) *cobra.Command {
 	var (
 		d      daemonFlags
 		groups cliflag.NamedFlagSets
 	)
 	d.addTo(&groups)
-	printVersion := groups.FlagSet("general").Bool("version", false, "Print the version.")
+	wantsVersion := groups.FlagSet("general").Bool("version", false, "Print the version.")
 
-	cmd := &cobra.Command{Use: "cainjector", Long: daemonHelp}
+	cmd := &cobra.Command{Use: use, Short: "Run the daemon", Long: help, ValidArgsFunction: cobra.NoFileCompletions}
 	setUp(cmd, groups)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *printVersion {
-			cmd.Printf("cainjector %s (%s, %s/%s)\n", version.Get(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return nil
+		if *wantsVersion {
+			return printVersion(cmd, nil)
 		}
-		var errs []error
-		for _, arg := range args {
-			errs = append(errs, errors.Errorf("unexpected argument %q; --help lists the commands, and a boolean flag is written --flag=false", arg))
-		}
-		config, err := d.resolve(cmd.Flags())
-		if err := aggregate(append(errs, err)...); err != nil {
-			return err
-		}
-		if err := d.startLogging(); err != nil {
-			return err
-		}
-		if err := daemon.Run(cmd.Context(), config); err != nil {
-			klog.ErrorS(nil, fmt.Sprint("Exiting: ", err))
-			return errReported
-		}
-		return nil
+		return d.run(cmd, args)
 	}
 	return cmd
+}
+
+func (d *daemonFlags) run(cmd *cobra.Command, args []string) error {
+	var errs []error
+	for _, arg := range args {
+		errs = append(errs, errors.Errorf("unexpected argument %q; --help lists the commands, and a boolean flag is written --flag=false", arg))
+	}
+	config, err := d.resolve(cmd.Flags())
+	if err := aggregate(append(errs, err)...); err != nil {
+		return err
+	}
+	if err := d.startLogging(); err != nil {
+		return err
+	}
+	if err := daemon.Run(cmd.Context(), config); err != nil {
+		klog.ErrorS(nil, fmt.Sprint("Exiting: ", err))
+		return errReported
+	}
+	return nil
 }
 
 func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
@@ -85,13 +82,12 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	d.election.addTo(groups.FlagSet("leader election"))
 	d.servers.addTo(groups.FlagSet("metrics and probes"))
 	d.commonFlags.addTo(groups)
-	addDynamicServingTo(groups.FlagSet(compatibleGroup))
 }
 
 func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 	env, err := d.commonFlags.resolve(flags)
 	election, electionErr := d.election.resolve(flags, env.namespace)
-	config := daemon.Config{REST: env.config, Injector: env.options, Election: election}
+	config := daemon.Config{REST: env.config, Injector: env.options, Election: election, Settings: d.plan.settings(env.options)}
 	serversErr := d.servers.resolve(&config)
 
 	release, options := gate(d.releaseOwnership), &config.Injector
@@ -102,7 +98,7 @@ func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 	if options.Retention == bundle.RetainUntilUnused() && options.VerifyInterval == 0 {
 		retentionErr = errors.New("--retain=until-unused needs --verify-interval, to see which CAs the servers use")
 	}
-	return config, aggregate(err, electionErr, serversErr, retentionErr, refuseDynamicServing(flags),
+	return config, aggregate(err, electionErr, serversErr, retentionErr,
 		release.check("release-ownership", kindNames(env.kinds)),
 		notNegative("audit-interval", d.auditInterval),
 		positive("workers", d.workers),

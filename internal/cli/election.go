@@ -20,7 +20,7 @@ type electionFlags struct {
 func (e *electionFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&e.enabled, "leader-elect", true, "Write only while holding a lease, so that several replicas can run.")
 	flags.StringVar(&e.Namespace, "leader-election-namespace", "", "The lease's namespace. Without it, the Pod's or the kubeconfig context's.")
-	flags.StringVar(&e.Name, "leader-election-id", "cert-manager-cainjector-leader-election", "The lease's name.")
+	flags.StringVar(&e.Name, "leader-election-id", daemon.DefaultLeaseName, "The lease's name.")
 	flags.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a silent leader.")
 	flags.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline", 10*time.Second, "How long a leader that cannot renew goes on writing.")
 	flags.DurationVar(&e.RetryPeriod, "leader-election-retry-period", 2*time.Second, "The time between attempts to take or renew the lease.")

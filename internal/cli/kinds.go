@@ -7,11 +7,12 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-// loadKinds reads the file that --extra-kinds names, if it names one.
-func loadKinds(path string) ([]*injector.Kind, error) {
+// loadDeclarations reads the file that --extra-kinds names, if it names one.
+func loadDeclarations(path string) ([]injector.Declaration, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -28,7 +29,7 @@ func loadKinds(path string) ([]*injector.Kind, error) {
 	}
 	errs := []error{err}
 
-	var kinds []*injector.Kind
+	var declarations []injector.Declaration
 	for i, entry := range file.Kinds {
 		var declaration injector.Declaration
 		_ = json.Unmarshal(entry, &declaration) // Only for the name. The strict reading reports what is wrong.
@@ -37,14 +38,25 @@ func loadKinds(path string) ([]*injector.Kind, error) {
 			errs = append(errs, err)
 			continue
 		}
-		switch kind, err := declaration.Kind(); {
+		switch _, err := declaration.Kind(); {
 		case err != nil:
 			errs = append(errs, errors.Wrap(err, where))
-		case slices.Contains(kindNames(kinds), kind.Name()):
+		case slices.ContainsFunc(declarations, func(other injector.Declaration) bool { return other.Resource == declaration.Resource }):
 			errs = append(errs, errors.Errorf("%s: the resource is declared twice; list all its fields in one entry", where))
 		default:
-			kinds = append(kinds, kind)
+			declarations = append(declarations, declaration)
 		}
 	}
-	return kinds, aggregate(errs...)
+	return declarations, aggregate(errs...)
+}
+
+func kindsOf(declarations []injector.Declaration) (kinds []*injector.Kind, _ error) {
+	for _, declaration := range declarations {
+		kind, err := declaration.Kind()
+		if err != nil {
+			return nil, errors.Wrapf(err, "the kind %s", text.Quote(declaration.Resource))
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds, nil
 }

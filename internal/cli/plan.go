@@ -31,6 +31,9 @@ type planFlags struct {
 	retain, extraKinds           string
 	verifyInterval               time.Duration
 
+	// declarations are what the file of extraKinds holds.
+	declarations []injector.Declaration
+
 	// cert-manager's switches, by the name of the source or kind. They can only turn it off.
 	switches     map[string]*bool
 	featureGates map[string]bool
@@ -69,7 +72,7 @@ func injectableFlag(kind string) string {
 
 // resolve returns the options, and all kinds that there are, enabled or not.
 func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config) (injector.Options, []*injector.Kind, error) {
-	declared, kindsErr := loadKinds(p.extraKinds)
+	declared, kindsErr := kindsOf(p.declarations)
 	all := append(injector.BuiltinKinds(), declared...)
 	only, onlyErr := namespaces("namespace", p.namespaces)
 	ignored, ignoredErr := namespaces("ignore-namespaces", p.ignoreNamespaces)

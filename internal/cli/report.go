@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
-	"time"
 
 	"github.com/pkg/errors"
-	"sigs.k8s.io/yaml"
 
+	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -19,6 +16,8 @@ import (
 type report struct {
 	OK      bool              `json:"ok"`
 	Targets []injector.Status `json:"targets"`
+	// Injectors is nil if the user may not look for them.
+	Injectors []daemon.Leader `json:"injectors,omitzero"`
 	evidence
 
 	// done counts the targets that are in order.
@@ -80,42 +79,4 @@ func (r report) progress() string {
 		goal = "in order"
 	}
 	return fmt.Sprintf("%d of %s %s", r.done, text.Count(len(r.Targets), "target"), goal)
-}
-
-// printer prints a report.
-type printer func(w io.Writer, r report, now time.Time) error
-
-// newPrinter returns the printer for a value of --output.
-func newPrinter(format string, verified bool) (printer, error) {
-	columns := baseColumns
-	if verified {
-		columns = slices.Concat(columns, verifyColumns)
-	}
-	switch format {
-	case "wide":
-		columns = slices.Concat(columns, wideColumns)
-		fallthrough
-	case "":
-		return func(w io.Writer, r report, now time.Time) error { return printTable(w, r, columns, now) }, nil
-	case "json":
-		return func(w io.Writer, r report, _ time.Time) error { return printJSON(w, r) }, nil
-	case "yaml":
-		return func(w io.Writer, r report, _ time.Time) error { return printYAML(w, r) }, nil
-	}
-	return nil, errors.Errorf("--output is %q and must be wide, json or yaml", format)
-}
-
-func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return errors.WithStack(encoder.Encode(value))
-}
-
-func printYAML[T any](w io.Writer, value T) error {
-	data, err := yaml.Marshal(value)
-	if err == nil {
-		_, err = w.Write(data)
-	}
-	return errors.WithStack(err)
 }

@@ -4,13 +4,17 @@ import (
 	"crypto/tls"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	cliflag "k8s.io/component-base/cli/flag"
 	netutils "k8s.io/utils/net"
 
 	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/servingcert"
 )
 
 const dynamicServingPrefix = "metrics-dynamic-serving-"
@@ -21,6 +25,7 @@ type serverFlags struct {
 
 	certFile, keyFile, minVersion string
 	cipherSuites                  []string
+	dynamic                       servingcert.Config
 }
 
 func (s *serverFlags) addTo(flags *pflag.FlagSet) {
@@ -30,6 +35,10 @@ func (s *serverFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&s.profiler, "profiler-address", "localhost:6060", "Where to serve profiles.")
 	flags.StringVar(&s.certFile, "metrics-tls-cert-file", "", "Serve metrics over TLS with this certificate. It is read again when it changes.")
 	flags.StringVar(&s.keyFile, "metrics-tls-private-key-file", "", "The private key of --metrics-tls-cert-file.")
+	flags.StringVar(&s.dynamic.Secret.Namespace, dynamicServingPrefix+"ca-secret-namespace", "", "The namespace of the Secret that the next flag names.")
+	flags.StringVar(&s.dynamic.Secret.Name, dynamicServingPrefix+"ca-secret-name", "", "Serve metrics over TLS, with certificates from a CA that is made and kept in this Secret.")
+	flags.StringSliceVar(&s.dynamic.DNSNames, dynamicServingPrefix+"dns-names", nil, "The names that those certificates cover.")
+	flags.DurationVar(&s.dynamic.LeafDuration, dynamicServingPrefix+"leaf-duration", 7*24*time.Hour, "How long each lasts. It is renewed after two thirds of that.")
 	flags.StringSliceVar(&s.cipherSuites, "metrics-tls-cipher-suites", nil, "The cipher suites for TLS 1.2 and below, by their IANA names. Without it, Go's.")
 	flags.StringVar(&s.minVersion, "metrics-tls-min-version", "", "The lowest TLS version: "+strings.Join(cliflag.TLSPossibleVersions(), ", ")+". Without it, VersionTLS12.")
 }
@@ -53,6 +62,9 @@ func (s *serverFlags) resolve(config *daemon.Config) error {
 	errs = append(errs, errors.Wrap(err, "--metrics-tls-min-version"))
 
 	switch {
+	case s.dynamic.Secret != types.NamespacedName{} || len(s.dynamic.DNSNames) > 0:
+		errs = append(errs, s.checkDynamic())
+		config.MetricsTLS = &daemon.TLS{Dynamic: &s.dynamic, CipherSuites: suites, MinVersion: minVersion}
 	case (s.certFile == "") != (s.keyFile == ""):
 		errs = append(errs, errors.Errorf("--metrics-tls-cert-file and --metrics-tls-private-key-file must be given together"))
 	case s.certFile != "" && config.MetricsAddress != "":
@@ -78,21 +90,16 @@ func parseAddress(flag, value string) (string, error) {
 	return value, nil
 }
 
-// addDynamicServingTo adds cert-manager's flags only so that they can be refused with advice.
-func addDynamicServingTo(flags *pflag.FlagSet) {
-	for _, name := range []string{"ca-secret-namespace", "ca-secret-name", "dns-names", "leaf-duration"} {
-		flags.String(dynamicServingPrefix+name, "", "")
-		flags.Lookup(dynamicServingPrefix + name).Hidden = true
+// checkDynamic reports what dynamic serving lacks.
+func (s *serverFlags) checkDynamic() error {
+	errs := []error{positive(dynamicServingPrefix+"leaf-duration", s.dynamic.LeafDuration)}
+	if s.dynamic.Secret.Namespace == "" || s.dynamic.Secret.Name == "" || len(s.dynamic.DNSNames) == 0 {
+		errs = append(errs, errors.Errorf("--%[1]sca-secret-namespace, --%[1]sca-secret-name and --%[1]sdns-names must be given together", dynamicServingPrefix))
+	} else if len(validation.IsDNS1123Label(s.dynamic.Secret.Namespace))+len(validation.IsDNS1123Subdomain(s.dynamic.Secret.Name)) > 0 {
+		errs = append(errs, errors.Errorf("--%sca-secret-namespace and -name: %q is not a valid name for a Secret", dynamicServingPrefix, s.dynamic.Secret))
 	}
-}
-
-func refuseDynamicServing(flags *pflag.FlagSet) error {
-	var errs []error
-	flags.Visit(func(flag *pflag.Flag) {
-		if strings.HasPrefix(flag.Name, dynamicServingPrefix) {
-			errs = append(errs, errors.Errorf("--%s (metricsTLSConfig.dynamic) is not supported, because cainjector issues no certificates; "+
-				"mount one and use --metrics-tls-cert-file and --metrics-tls-private-key-file", flag.Name))
-		}
-	})
+	if s.certFile != "" || s.keyFile != "" {
+		errs = append(errs, errors.Errorf("give either --metrics-tls-cert-file or the --%s flags, not both", dynamicServingPrefix))
+	}
 	return aggregate(errs...)
 }

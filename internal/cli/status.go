@@ -3,55 +3,38 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
-	"k8s.io/apimachinery/pkg/api/validate/content"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	cliflag "k8s.io/component-base/cli/flag"
 
+	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const statusHelp = `Show how each annotated target stands with its source, and how to fix what is wrong.
 
-It runs the daemon's own plan from live reads and writes nothing, so it needs no daemon. Give it
-the same injection flags as the daemon. A namespaced target is named KIND/NAMESPACE/NAME.
+It runs the daemon's own plan from live reads and changes nothing, so it needs no daemon. If one
+leads, and you may list leases, it plans with that one's settings. Flags win over them.
 
-Exit status: 0 if every target is injected or needs nothing and every server passed, 1 if not, 2 if the command failed.
+Exit status: 0 if all is in order, 1 if not, 2 if the command could not find out.
 
 Examples:
   cainjector status --all --verify
-  cainjector status crd/widgets.example.com -o wide
-  cainjector status --verify --wait --timeout=2m`
-
-// The values of --dial.
-const (
-	dialAuto        = "auto"
-	dialDirect      = "direct"
-	dialPortForward = "port-forward"
-)
-
-// assumedVerifyInterval stands in for the daemon's where that is not known, so that until-unused raises no false warning.
-const assumedVerifyInterval = 5 * time.Minute
-
-// waitPeriod is the pause between two checks of --wait.
-const waitPeriod = time.Second
+  cainjector status vwc,mwc -n shop -o wide
+  cainjector status crd/widgets.example.com --verify --wait --timeout=2m`
 
 type statusFlags struct {
 	commonFlags
-	output              string
-	wait                bool
-	verify, all, strict bool
-	trusting            string
-	dial                string
+	query               queryFlags
+	output              output
+	wait, watch, strict bool
 	timeout             time.Duration
 }
 
@@ -61,51 +44,58 @@ func newStatusCommand() *cobra.Command {
 		groups cliflag.NamedFlagSets
 	)
 	flags := groups.FlagSet("status")
-	flags.StringVarP(&s.output, "output", "o", "", "The format: wide, json or yaml. Without it, a table.")
-	flags.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
-	flags.BoolVar(&s.all, "all", false, "Also audit the webhook configurations, APIServices and CRDs that have no annotation.")
-	flags.StringVar(&s.trusting, "trusting", "", "List every object whose bundle holds a certificate, given as a PEM file or a SHA-256 fingerprint. Any is a failure.")
+	s.query.addTo(flags)
+	flags.StringVarP(&s.output.format, "output", "o", "", "The format: wide, name, json or yaml. Without it, a table.")
+	flags.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
 	flags.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
-	flags.BoolVar(&s.verify, "verify", false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
-	flags.StringVar(&s.dial, "dial", dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
-	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take, waiting included.")
+	flags.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
+	flags.BoolVarP(&s.watch, "watch", "w", false, "Go on, and print each target again when it changes.")
+	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take, waiting included. --watch has no limit unless this is given.")
 	s.addTo(&groups)
+	s.connection.addKubectlFlagsTo(groups.FlagSet("connection"))
 
-	cmd := &cobra.Command{Use: "status [KIND/NAME...]", Long: statusHelp, RunE: s.run}
+	cmd := &cobra.Command{
+		Use:               "status [KIND[,KIND...] [NAME...] | KIND/NAME...]",
+		Short:             "Show how each target stands, and how to fix what is wrong",
+		Long:              statusHelp,
+		RunE:              s.run,
+		ValidArgsFunction: cobra.FixedCompletions(kindNames(injector.BuiltinKinds()), cobra.ShellCompDirectiveNoFileComp),
+	}
 	setUp(cmd, groups)
+	for flag, values := range map[string][]string{"output": outputFormats, "dial": {dialAuto, dialDirect, dialPortForward}} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // The flags exist.
+	}
 	return cmd
 }
 
 func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	env, err := s.resolve(cmd.Flags())
-	named, argsErr := parseTargets(args, env.options.Kinds)
-	portForward, dialErr := parseDial(s.dial)
-	printReport, outputErr := newPrinter(s.output, s.verify)
-	var revoked injector.Revoked
-	var trustingErr error
-	if cmd.Flags().Changed("trusting") {
-		revoked, trustingErr = parseTrusting(s.trusting)
-		env.options.Kinds = env.kinds // A kind that is not injected into still trusts.
+	targets, argsErr := parseTargets(args)
+	query, queryErr := s.query.resolve(cmd.Flags(), targets)
+	errs := []error{err, argsErr, queryErr, positive("timeout", s.timeout), s.output.validate()}
+	if s.wait && s.watch {
+		errs = append(errs, errors.New("give either --wait or --watch, not both"))
 	}
-	if err := aggregate(err, argsErr, trustingErr, dialErr, positive("timeout", s.timeout), outputErr); err != nil {
+	if err := aggregate(errs...); err != nil {
 		return err
 	}
 	if err := s.startLogging(); err != nil {
 		return err
 	}
+	s.output.verified = query.Verify
 
-	if !cmd.Flags().Changed("verify-interval") {
-		env.options.VerifyInterval = assumedVerifyInterval
+	ctx := cmd.Context()
+	if !s.watch || cmd.Flags().Changed("timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.timeout)
+		defer cancel()
 	}
-	query := injector.Query{Targets: named, Unmanaged: s.all, Trusting: revoked, Verify: s.verify, PortForward: portForward}
-	ctx, cancel := context.WithTimeout(cmd.Context(), s.timeout)
-	defer cancel()
-	inspect := func(ctx context.Context) (report, error) {
-		statuses, err := query.Run(ctx, env.config, env.options)
-		if s.trusting != "" && ctx.Err() == nil {
-			return newReport(statuses, s.strict).asProof(env, revoked, err, time.Now()), nil
-		}
-		return newReport(statuses, s.strict), err
+	if err := kube.SignIn(ctx, env.config); err != nil {
+		return err
+	}
+	inspect := func(ctx context.Context) (report, error) { return s.inspect(ctx, cmd.Flags(), env, query, targets) }
+	if s.watch {
+		return watch(ctx, inspect, s.output, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	if s.wait {
 		inspect = waiting(inspect, terminalOnly(cmd.ErrOrStderr()))
@@ -114,8 +104,45 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := printReport(cmd.OutOrStdout(), result, time.Now()); err != nil {
+	return s.conclude(cmd, result)
+}
+
+// inspect looks at the cluster once. The leader is looked for each time, since --wait may be waiting for it to start.
+func (s *statusFlags) inspect(ctx context.Context, flags *pflag.FlagSet, env environment, query injector.Query, targets []targetArg) (report, error) {
+	leaders, err := daemon.FindLeaders(ctx, env.config, time.Now())
+	if err != nil && !apierrors.IsForbidden(err) {
+		return report{}, errors.Wrap(err, "looking for the injector")
+	}
+	plan := s.plan.with(settingsOf(leaders), flags)
+	if env.options, env.kinds, err = plan.resolve(flags, env.config); err != nil {
+		return report{}, errors.Wrap(err, "using the settings on the injector's lease")
+	}
+	proof := flags.Changed("trusting")
+	if proof {
+		env.options.Kinds = env.kinds // A kind that is not injected into still trusts.
+	}
+	if query.Targets, err = resolveTargets(targets, env.options.Kinds); err != nil {
+		return report{}, permanent{err}
+	}
+
+	statuses, err := query.Run(ctx, env.config, env.options)
+	result := newReport(statuses, s.strict)
+	result.Injectors = leaders
+	if proof && ctx.Err() == nil {
+		return result.asProof(env, query.Trusting, err, time.Now()), nil
+	}
+	return result, err
+}
+
+// conclude prints the report, and returns the error that gives the exit status.
+func (s *statusFlags) conclude(cmd *cobra.Command, result report) error {
+	if err := s.output.print(cmd.OutOrStdout(), result, time.Now()); err != nil {
 		return errors.Wrap(err, "printing")
+	}
+	if cmd.Flags().Changed("namespace") && slices.ContainsFunc(result.Targets, func(t injector.Status) bool {
+		return t.Problem != nil && t.Problem.Reason == sources.ReasonOutOfScope
+	}) {
+		cmd.PrintErrln("--namespace limits where sources are read, as it does for the daemon. To show only the targets of a namespace, use -n.")
 	}
 	if result.OK {
 		return nil
@@ -124,74 +151,4 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
 	}
 	return cmp.Or(result.incomplete(), errReported)
-}
-
-// parseDial reports whether to reach Pods by port-forwarding.
-func parseDial(mode string) (bool, error) {
-	switch mode {
-	case dialDirect, dialPortForward:
-		return mode == dialPortForward, nil
-	case dialAuto:
-		return !inPod(), nil
-	}
-	return false, errors.Errorf("--dial is %q and must be direct, port-forward or auto", mode)
-}
-
-type inspector func(context.Context) (report, error)
-
-// waiting repeats inspect until all is well or the context ends, and then gives the last answer.
-func waiting(inspect inspector, progress io.Writer) inspector {
-	const clearLine = "\r\x1b[K"
-	return func(ctx context.Context) (last report, lastErr error) {
-		defer fmt.Fprint(progress, clearLine)
-		started, answered := time.Now(), false
-		// The last answer says more than the poll's own error, which is only that time ran out.
-		_ = wait.PollUntilContextCancel(ctx, waitPeriod, true, func(ctx context.Context) (bool, error) {
-			result, err := inspect(ctx)
-			if deadline, _ := ctx.Deadline(); err != nil && answered && (ctx.Err() != nil || time.Now().After(deadline)) {
-				return true, nil //nolint:nilerr // Time ran out during this check, so the one before stands.
-			}
-			last, lastErr, answered = result, err, true
-			state := result.progress()
-			if err != nil {
-				state = "the cluster cannot be read"
-			}
-			fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
-			return err == nil && result.OK, nil
-		})
-		return last, lastErr
-	}
-}
-
-func terminalOnly(w io.Writer) io.Writer {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return w
-	}
-	return io.Discard
-}
-
-// parseTargets reads KIND/NAME and KIND/NAMESPACE/NAME.
-func parseTargets(args []string, kinds []*injector.Kind) ([]injector.TargetRef, error) {
-	var errs []error
-	var refs []injector.TargetRef
-	for _, arg := range args {
-		parts := strings.Split(arg, "/")
-		if len(parts) < 2 || len(parts) > 3 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || len(content.IsPathSegmentName(part)) > 0 }) {
-			errs = append(errs, errors.Errorf("%q is not KIND/NAME or KIND/NAMESPACE/NAME", arg))
-			continue
-		}
-		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *injector.Kind) bool { return !kind.HasName(parts[0]) })
-		if len(matches) != 1 {
-			errs = append(errs, errors.Errorf("%q must name exactly one of the enabled kinds: %s", parts[0], strings.Join(kindNames(kinds), ", ")))
-			continue
-		}
-		ref := injector.TargetRef{Kind: matches[0], Name: parts[len(parts)-1]}
-		if len(parts) == 3 {
-			ref.Namespace = parts[1]
-		}
-		if !slices.Contains(refs, ref) {
-			refs = append(refs, ref)
-		}
-	}
-	return refs, aggregate(errs...)
 }

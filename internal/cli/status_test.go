@@ -33,3 +33,29 @@ func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 		}
 	})
 }
+
+func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		status := func(name string, state injector.State) injector.Status {
+			return injector.Status{Kind: "k", Name: name, State: state}
+		}
+		a := status("a", injector.StateInjected)
+		answers := [][]injector.Status{{a, status("b", injector.StateOutOfDate)}, nil, nil, {a, status("b", injector.StateInjected)}, {a}}
+		inspect := func(context.Context) (report, error) {
+			answer := answers[0]
+			if answers = answers[min(1, len(answers)-1):]; answer == nil {
+				return report{}, errors.New("connection refused")
+			}
+			return newReport(answer, false), nil
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+
+		var printed strings.Builder
+		err := watch(ctx, inspect, output{noHeaders: true}, &printed, &printed)
+		want := "k a <none> Injected 0 - k b <none> OutOfDate 0 - error: connection refused k b <none> Injected 0 - k b <none> Gone 0 -"
+		if got := strings.Join(strings.Fields(printed.String()), " "); err != nil || got != want {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}

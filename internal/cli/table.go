@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -19,7 +20,11 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-const none = "<none>"
+const (
+	none = "<none>"
+	// subjectsHeader is the only column whose cells have spaces. It comes last, so that awk can split the others.
+	subjectsHeader = "SUBJECTS"
+)
 
 // column is one column of the table. No cell is empty.
 type column struct {
@@ -41,7 +46,6 @@ var (
 		{"SECRET", func(s injector.Status, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
 		{"RETENTION", func(s injector.Status, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
 		{"SET-BY", retentionFromCell},
-		{"SUBJECTS", certificatesCell("; ", func(c injector.CertificateStatus) string { return c.Subject })},
 		{"FINGERPRINTS", certificatesCell(",", func(c injector.CertificateStatus) string { return string(c.Fingerprint) })},
 		{"RETIRED", certificatesCell(",", func(c injector.CertificateStatus) string {
 			if !c.Retired {
@@ -49,44 +53,61 @@ var (
 			}
 			return short(c)
 		})},
+		{subjectsHeader, certificatesCell("; ", func(c injector.CertificateStatus) string { return c.Subject })},
 	}
 )
 
-// printTable prints a row for each target, and then all that there is to say about each.
+// printTable says which injector leads, prints a row for each target, and then all that there is to say about each.
 func printTable(w io.Writer, r report, columns []column, now time.Time) error {
-	if len(r.Targets) == 0 {
-		message := "No annotated targets found."
-		if len(r.Errors) > 0 {
-			message = "Nothing was found, but not every kind could be listed."
-		} else if len(r.Trusting) > 0 {
-			message = "No object trusts it."
-		}
-		_, err := fmt.Fprintln(w, message)
-		return errors.WithStack(err)
+	buffered := bufio.NewWriter(w) // It keeps the first error.
+	if r.Injectors != nil {
+		printLine(buffered, describeLeaders(r.Injectors, now))
 	}
+	switch {
+	case len(r.Targets) > 0:
+		_ = printRows(buffered, r, columns, true, now)
+	case len(r.Errors) > 0:
+		printLine(buffered, "Nothing was found, but not every kind could be listed.")
+	case len(r.Trusting) > 0:
+		printLine(buffered, "No object trusts it.")
+	default:
+		printLine(buffered, "No annotated targets found.")
+	}
+	for _, s := range r.Targets {
+		if lines := details(s); len(lines) > 0 {
+			printLine(buffered)
+			printLine(buffered, nameOf(s))
+			for _, line := range lines {
+				printLine(buffered, "  "+line)
+			}
+		}
+	}
+	return errors.WithStack(buffered.Flush())
+}
 
+func printRows(w io.Writer, r report, columns []column, header bool, now time.Time) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	cells := make([]string, len(columns))
-	for i, c := range columns {
-		cells[i] = c.header
-	}
-	printLine(table, cells...)
-	for _, s := range r.Targets {
+	if header {
 		for i, c := range columns {
-			cells[i] = c.cell(s, now)
+			cells[i] = c.header
 		}
 		printLine(table, cells...)
 	}
 	for _, s := range r.Targets {
-		if lines := details(s); len(lines) > 0 {
-			printLine(table)
-			printLine(table, path.Join(s.Kind, s.Namespace, s.Name))
-			for _, line := range lines {
-				printLine(table, "  "+line)
+		for i, c := range columns {
+			if cells[i] = c.cell(s, now); c.header != subjectsHeader {
+				cells[i] = strings.ReplaceAll(cells[i], " ", `\x20`)
 			}
 		}
+		printLine(table, cells...)
 	}
 	return errors.WithStack(table.Flush())
+}
+
+// nameOf returns a target as status takes it.
+func nameOf(s injector.Status) string {
+	return path.Join(s.Kind, s.Namespace, s.Name)
 }
 
 // printLine escapes its cells: names, references and subjects are other people's text.

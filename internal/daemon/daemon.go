@@ -27,6 +27,8 @@ type Config struct {
 	Injector injector.Options
 	// Election is nil for a replica that always leads.
 	Election *Election
+	// Settings are announced on the lease, for status to plan with.
+	Settings Settings
 
 	MetricsAddress  string
 	MetricsTLS      *TLS
@@ -79,7 +81,7 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 	ready := &readiness{injector: core}
 	lead := func(ctx context.Context) error { core.Lead(ctx); return nil }
 	if config.Election != nil {
-		if ready.lease, err = newLease(config.REST, *config.Election); err != nil {
+		if ready.lease, err = newLease(config.REST, *config.Election, config.Settings); err != nil {
 			return nil, err
 		}
 		lead = func(ctx context.Context) error {

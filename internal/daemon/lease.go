@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/version"
 )
 
 // maxLeaseTimeout bounds a request for the lease, whatever the renew deadline.
@@ -45,7 +47,7 @@ type attempts struct {
 	denial kube.Denial
 }
 
-func newLease(config *rest.Config, election Election) (*lease, error) {
+func newLease(config *rest.Config, election Election, settings Settings) (*lease, error) {
 	// A client of its own, so that neither throttled work nor one hung request can cost the lease.
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, min(election.RenewDeadline/2, maxLeaseTimeout)
@@ -57,10 +59,15 @@ func newLease(config *rest.Config, election Election) (*lease, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
 	}
+	identity := host + "_" + string(uuid.NewUUID())
+	announced, err := json.Marshal(announcement{Holder: identity, Version: version.Get(), Settings: settings})
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
 	return &lease{clock: clock.RealClock{}, renewDeadline: election.RenewDeadline, Interface: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
-		Client:     client,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+		Client:     announcingClient{LeaseInterface: client.Leases(election.Namespace), announcement: string(announced)},
+		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}, nil
 }
 

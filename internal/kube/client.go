@@ -57,6 +57,11 @@ func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *re
 	return c.rest.Get().AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
 }
 
+// Create starts a request that sends JSON to a cluster-scoped resource.
+func (c *Client) Create(resource schema.GroupVersionResource, body []byte) *rest.Request {
+	return c.rest.Post().AbsPath(apiPath(resource.GroupVersion())).Resource(resource.Resource).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+}
+
 // Read sends a request and decodes the answer. Fields that into lacks cost no memory.
 func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
 	ctx, cancel := RequestContext(ctx, ReadTimeout)

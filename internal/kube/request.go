@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -34,9 +35,17 @@ func Backoff() wait.Backoff {
 	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.75, Steps: math.MaxInt32, Cap: 2 * time.Second}
 }
 
+type timeoutKey struct{}
+
+// WithRequestTimeout returns a context in which each request has another deadline than the usual. Zero changes nothing.
+func WithRequestTimeout(ctx context.Context, timeout time.Duration) context.Context {
+	return context.WithValue(ctx, timeoutKey{}, timeout)
+}
+
 // RequestContext returns the context for one request: it ends after timeout, and logs no body.
 func RequestContext(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(WithoutBodyLogs(ctx), timeout)
+	chosen, _ := ctx.Value(timeoutKey{}).(time.Duration)
+	return context.WithTimeout(WithoutBodyLogs(ctx), cmp.Or(chosen, timeout))
 }
 
 // WithoutBodyLogs keeps client-go from logging bodies, which can hold private keys, at any verbosity.

@@ -25,7 +25,7 @@ func (s Scope) check(ref sources.Ref) error {
 			WithFix("Move it, or take %s out of --ignore-namespaces", ref.Namespace)
 	case len(s.Namespaces) > 0 && !slices.Contains(s.Namespaces, ref.Namespace):
 		return sources.Refuse(sources.ReasonOutOfScope, "%s is outside the namespaces that the injector reads", ref).
-			WithFix("Move it, or add %s to --namespace", ref.Namespace)
+			WithFix("Move it, or add %s to --namespace, which limits where sources are read", ref.Namespace)
 	}
 	return nil
 }

@@ -55,6 +55,9 @@ type Declaration struct {
 // Kind validates the declaration and returns the kind that it describes.
 func (d Declaration) Kind() (*Kind, error) {
 	kind := &Kind{name: d.Resource, resource: schema.ParseGroupResource(d.Resource), encoding: cmp.Or(d.Encoding, EncodingBase64)}
+	if kind.resource == configMaps {
+		kind.aliases = []string{"cm"}
+	}
 	if err := checkResource(d.Resource); err != nil {
 		return nil, err
 	}

@@ -98,12 +98,11 @@ func BuiltinKinds() []*Kind {
 	crd.metadataOnly = true
 	crd.aliases = []string{"crd", "crds"}
 
-	return []*Kind{
-		builtinKind(admissionv1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration"), webhooks),
-		builtinKind(admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration"), webhooks),
-		apiService,
-		crd,
-	}
+	mutating := builtinKind(admissionv1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration"), webhooks)
+	mutating.aliases = []string{"mwc"}
+	validating := builtinKind(admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration"), webhooks)
+	validating.aliases = []string{"vwc"}
+	return []*Kind{mutating, validating, apiService, crd}
 }
 
 func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {

@@ -19,6 +19,8 @@ import (
 type finder struct {
 	client   *kube.Client
 	resolver *resolve.Resolver
+	// selector, if set, limits what is listed.
+	selector labels.Selector
 	// unmanaged also finds the objects that have no annotation. Their Annotations are nil.
 	unmanaged bool
 }
@@ -49,7 +51,7 @@ func (f finder) list(ctx context.Context, kind *target.Kind) (found []*target.Ta
 		return nil, err
 	}
 	if kind.IsMetadataOnly() && f.unmanaged { // Nothing in a CRD's metadata shows whether it has a conversion webhook.
-		err := objects.eachCRD(ctx, func(object client.Object, content target.Content) {
+		err := objects.eachCRD(ctx, f.selector, func(object client.Object, content target.Content) {
 			if t := f.reduce(kind, object).WithContent(content); t.Annotations != nil || t.CallsServer() {
 				found = append(found, t)
 			}
@@ -57,7 +59,15 @@ func (f finder) list(ctx context.Context, kind *target.Kind) (found []*target.Ta
 		return found, err
 	}
 
-	if _, err := objects.collection().Each(ctx, func(object client.Object) {
+	collection := objects.collection()
+	if f.selector != nil {
+		requirements, _ := f.selector.Requirements()
+		if collection.Selector == nil {
+			collection.Selector = labels.NewSelector()
+		}
+		collection.Selector = collection.Selector.Add(requirements...)
+	}
+	if _, err := collection.Each(ctx, func(object client.Object) {
 		// The API server has an APIService with no Service for each group that it serves itself.
 		if t := f.reduce(kind, object); t != nil && (t.Annotations != nil || kind.Name() != KindAPIService || t.CallsServer()) {
 			found = append(found, t)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
@@ -115,14 +116,17 @@ func (c *kindClient) readRevision(ctx context.Context, key types.NamespacedName)
 	return &revision{generation: crd.Metadata.Generation, content: crd.content(c.kind)}, nil
 }
 
-// eachCRD lists the metadata and the conversion settings of all CRDs, page by page.
-func (c *kindClient) eachCRD(ctx context.Context, visit func(client.Object, target.Content)) error {
+// eachCRD lists the metadata and the conversion settings of CRDs, page by page. selector may be nil.
+func (c *kindClient) eachCRD(ctx context.Context, selector labels.Selector, visit func(client.Object, target.Content)) error {
 	for next := ""; ; {
 		var page struct {
 			Metadata metav1.ListMeta                        `json:"metadata"`
 			Items    []crdWithoutSchemas[metav1.ObjectMeta] `json:"items"`
 		}
 		request := c.raw.Get(c.served.GroupVersionResource, "").Param("limit", strconv.Itoa(wholeCRDPageSize)).Param("continue", next)
+		if selector != nil {
+			request.Param("labelSelector", selector.String())
+		}
 		if err := kube.Read(ctx, request, &page); err != nil {
 			return err
 		}

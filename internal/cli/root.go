@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/cainjector/cainjector/internal/version"
+)
+
+const (
+	// kubectl runs a plugin under the first name, and asks the second for its completions.
+	pluginName    = "kubectl-cainjector"
+	completerName = "kubectl_complete-cainjector"
+
+	summary = `cainjector keeps the caBundle of admission webhooks, APIServices and CRD conversion webhooks
+up to date with the CA that an annotation on each names, and finds out why calls to them fail.`
+
+	rootHelp = summary + `
+
+Commands:
+  status       Show how each target stands, and how to fix what is wrong
+  check        Find mistakes in manifests, with no cluster
+  run          Run the daemon, which has the flags below
+  version      Print the version
+  completion   Print the completion script for a shell
+
+With flags and no command, or with no terminal, it runs the daemon too.`
+)
+
+// invocation is how the program was started.
+type invocation struct {
+	// name is that of the executable, without its extension.
+	name string
+	args []string
+	// interactive is true on a terminal outside a Pod.
+	interactive bool
+}
+
+// Main runs the process's command line and returns its exit status.
+func Main(ctx context.Context) int {
+	return invocation{
+		name:        strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe"),
+		args:        os.Args[1:],
+		interactive: !inPod() && (isTerminal(os.Stdin) || isTerminal(os.Stdout)),
+	}.run(ctx, os.Stdout, os.Stderr)
+}
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd()))
+}
+
+// command returns the root command, with its arguments set.
+func (i invocation) command() *cobra.Command {
+	args := slices.Clip(i.args)
+	var root *cobra.Command
+	if i.name == pluginName || i.name == completerName {
+		// A plugin has no daemon at all: started by mistake on a laptop, that would be a second writer.
+		root = &cobra.Command{Use: "cainjector", Long: summary, Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"}}
+		root.CompletionOptions.DisableDefaultCmd = true
+	} else {
+		root = newDaemonCommand("cainjector", rootHelp)
+		root.AddCommand(newDaemonCommand("run", runHelp))
+	}
+	root.AddCommand(newStatusCommand(), newCheckCommand(), &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: printVersion})
+
+	switch {
+	case i.name == completerName:
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	case len(args) == 0 && i.interactive:
+		args = []string{"--help"}
+	}
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	return root
+}
+
+func printVersion(cmd *cobra.Command, _ []string) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "cainjector %s (%s, %s/%s)\n", version.Get(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return errors.WithStack(err)
+}

@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"context"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+const (
+	// leaseLabel marks the leases that have an announcement, so that they can be found in any namespace.
+	leaseLabel = sources.AnnotationPrefix + "injector"
+	// announcementAnnotation holds an announcement as JSON.
+	announcementAnnotation = sources.AnnotationPrefix + "leader"
+)
+
+// Settings are the flags that shape what a target should hold, as they came out. Later releases only add fields.
+type Settings struct {
+	Sources          []string               `json:"sources"`
+	Controllers      []string               `json:"controllers"`
+	ExtraKinds       []injector.Declaration `json:"extraKinds,omitempty"`
+	Namespaces       []string               `json:"namespaces,omitempty"`
+	IgnoreNamespaces []string               `json:"ignoreNamespaces,omitempty"`
+	Retain           string                 `json:"retain"`
+	Distrust         []string               `json:"distrust,omitempty"`
+	VerifyInterval   metav1.Duration        `json:"verifyInterval"`
+}
+
+// announcement is what a leader says of itself on its lease.
+type announcement struct {
+	// Holder tells whether it still applies. An injector that announces nothing may have taken the lease over.
+	Holder   string   `json:"holder"`
+	Version  string   `json:"version"`
+	Settings Settings `json:"settings"`
+}
+
+// announcingClient adds an announcement to each write of a lease, which costs no request of its own.
+type announcingClient struct {
+	coordinationclient.LeaseInterface
+	announcement string
+}
+
+func (c announcingClient) Leases(string) coordinationclient.LeaseInterface {
+	return c
+}
+
+func (c announcingClient) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+	return c.LeaseInterface.Create(ctx, c.announced(lease), options)
+}
+
+func (c announcingClient) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+	return c.LeaseInterface.Update(ctx, c.announced(lease), options)
+}
+
+func (c announcingClient) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
+	lease = lease.DeepCopy()
+	metav1.SetMetaDataLabel(&lease.ObjectMeta, leaseLabel, "true")
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, announcementAnnotation, c.announcement)
+	return lease
+}

@@ -1,0 +1,39 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+)
+
+// SignIn has the kubeconfig's credential plugin, if it has one, fetch its credentials, which client-go then keeps.
+// A plugin may wait for someone to sign in with a browser, and that must not count against a request's deadline.
+func SignIn(ctx context.Context, config *rest.Config) error {
+	if config.ExecProvider == nil && config.AuthProvider == nil {
+		return nil
+	}
+	config = rest.CopyConfig(config)
+	config.WrapTransport = func(http.RoundTripper) http.RoundTripper { return unsent{} }
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return errors.Wrap(err, "signing in")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return errors.Wrap(err, "signing in")
+	}
+	return errors.WithStack(response.Body.Close())
+}
+
+// unsent takes the place of the network, below the transport that adds the credentials.
+type unsent struct{}
+
+func (unsent) RoundTrip(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
+}
