@@ -9,8 +9,17 @@ image:
 # Such as [{name: registry}].
 imagePullSecrets: []
 
+# Usually set by a parent chart.
+global:
+  # Replaces the registry of image.repository.
+  imageRegistry: ""
+  # Added to imagePullSecrets. Each is a name, or {name: ...}.
+  imagePullSecrets: []
+
 # More than one brings warm standbys, a PodDisruptionBudget, and spreading over nodes and zones.
 replicaCount: 1
+# The Deployment's. Empty means Kubernetes' default, or with hostNetwork no surge.
+strategy: {}
 
 # Where CAs may come from. Each switch sets --sources and trims the RBAC alike.
 sources:
@@ -35,6 +44,7 @@ controllers:
 extraKinds: []
 
 # Which Secrets the injector may read, those of Certificates included.
+# The items of the two lists are templates, such as "{{ .Release.Namespace }}/webhook-tls".
 secretAccess:
   # cluster: all of them. namespaces: those in the namespaces below. named: only the Secrets below.
   level: cluster
@@ -77,6 +87,8 @@ metrics:
   # For the Prometheus Operator. It brings the Service with it.
   serviceMonitor:
     enabled: false
+    # Empty means the injector's.
+    namespace: ""
     labels: {}
     # More fields of the endpoint, such as interval, scheme or relabelings.
     endpoint: {}
@@ -88,6 +100,19 @@ metrics:
     matchers: ""
     # Alert when a CA expires, or calls will start to fail, within this many days.
     expiryDays: 7
+    # Labels for every alert, and for single ones by name, such as {CainjectorNoLeader: {severity: warning}}.
+    ruleLabels: {}
+    alertLabels: {}
+    # Where the docs are, for each alert's runbook_url. Empty means none.
+    runbookBaseURL: https://github.com/cainjector/cainjector/blob/main/docs
+  # A ConfigMap with the Grafana dashboard, for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    # Empty means the injector's.
+    namespace: ""
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
 
 probes:
   port: 9403
@@ -140,6 +165,11 @@ affinity: {}
 topologySpreadConstraints: []
 priorityClassName: ""
 
+# For a cluster in which the Pod network depends on a webhook. Pod Security's restricted level does not allow it.
+hostNetwork: false
+# Empty means ClusterFirst, or with hostNetwork ClusterFirstWithHostNet.
+dnsPolicy: ""
+
 # Labels for every object and for the Pods alone; annotations for the Deployment and for the Pods.
 commonLabels: {}
 podLabels: {}
@@ -151,7 +181,11 @@ extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+# More objects to install, each a map or a string. They are templates.
+extraObjects: []
 
 # Replace the chart's name, or the whole name, in the names of the objects.
 nameOverride: ""
 fullnameOverride: ""
+# Install into another namespace than the release's.
+namespaceOverride: ""

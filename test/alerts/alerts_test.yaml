@@ -15,8 +15,9 @@ tests:
       - eval_time: 21m
         alertname: CainjectorNoLeader
         exp_alerts: &noLeader
-          - exp_labels: {severity: critical}
+          - exp_labels: {namespace: cainjector, severity: critical}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectornoleader
               summary: No replica of cainjector leads, so no CA is being injected.
               description: Check that its Pods run, and read their logs and /readyz.
 
@@ -34,8 +35,9 @@ tests:
       - eval_time: 16m
         alertname: CainjectorKindNotWatched
         exp_alerts:
-          - exp_labels: {severity: warning, kind: apiservice}
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorkindnotwatched
               summary: cainjector cannot watch the kind apiservice.
               description: The kind is forbidden or not served. The injector's log says which.
 
@@ -57,8 +59,9 @@ tests:
       - eval_time: 11m
         alertname: CainjectorTargetNotInjected
         exp_alerts:
-          - exp_labels: {severity: warning, kind: configmaps, target_namespace: team, target: trust}
+          - exp_labels: {namespace: cainjector, severity: warning, kind: configmaps, target_namespace: team, target: trust}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectortargetnotinjected
               summary: configmaps team/trust is not injected.
               description: Run cainjector status, or read the target's Events, for the cause and the fix.
 
@@ -79,8 +82,9 @@ tests:
       - eval_time: 11m
         alertname: CainjectorTargetNotInjected
         exp_alerts:
-          - exp_labels: {severity: warning, kind: apiservice, target: t}
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice, target: t}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectortargetnotinjected
               summary: apiservice t is not injected.
               description: Run cainjector status, or read the target's Events, for the cause and the fix.
       - {eval_time: 13m, alertname: CainjectorTargetNotInjected}
@@ -96,8 +100,9 @@ tests:
       - eval_time: 28m
         alertname: CainjectorCAExpiringSoon
         exp_alerts:
-          - exp_labels: {severity: warning, kind: apiservice, target: v1.example.com}
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice, target: v1.example.com}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcaexpiringsoon
               summary: The CA of apiservice v1.example.com expires within 7 days.
               description: Renew the CA. cainjector status --all names its source.
       - {eval_time: 33m, alertname: CainjectorCAExpiringSoon}
@@ -115,8 +120,9 @@ tests:
       - eval_time: 6m
         alertname: CainjectorWriteConflict
         exp_alerts:
-          - exp_labels: {severity: warning, kind: apiservice, target: long, reason: WriteConflict}
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice, target: long, reason: WriteConflict}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorwriteconflict
               summary: Another writer keeps changing apiservice long.
               description: The target's Events name the writer and say how to stop it.
 
@@ -132,12 +138,14 @@ tests:
       - eval_time: 5m
         alertname: CainjectorCallsFailing
         exp_alerts:
-          - exp_labels: {severity: critical, kind: apiservice, target: expired}
+          - exp_labels: {namespace: cainjector, severity: critical, kind: apiservice, target: expired}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallsfailing
               summary: Calls to a server of apiservice expired are failing.
               description: Run cainjector status --all --verify for the Pod, the cause and the fix.
-          - exp_labels: {severity: critical, kind: apiservice, target: pasted}
+          - exp_labels: {namespace: cainjector, severity: critical, kind: apiservice, target: pasted}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallsfailing
               summary: Calls to a server of apiservice pasted are failing.
               description: Run cainjector status --all --verify for the Pod, the cause and the fix.
 
@@ -152,7 +160,8 @@ tests:
       - eval_time: 31m
         alertname: CainjectorCallsWillFail
         exp_alerts:
-          - exp_labels: {severity: warning, kind: apiservice, target: stale}
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice, target: stale}
             exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallswillfail
               summary: Calls to a server of apiservice stale will fail within 7 days.
               description: Run cainjector status --all --verify for the date and the certificate.

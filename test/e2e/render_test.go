@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
@@ -22,14 +24,16 @@ func render(t *testing.T, values string, args ...string) result {
 func TestChartRejectsBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"replicas: 2":                                    "replicas",
-		"sources: {secrets: false}":                      "secrets",
-		"replicaCount: -1":                               "replicaCount",
-		"image: {digest: abc}":                           "digest",
-		"retain: 2d":                                     "retain",
-		"{retain: until-unused, verifyInterval: 0}":      "needs a verifyInterval",
-		"verifyInterval: 5":                              "verifyInterval",
-		"distrust: [b46de39d2b27]":                       "distrust",
+		"replicas: 2":                               "replicas",
+		"sources: {secrets: false}":                 "secrets",
+		"replicaCount: -1":                          "replicaCount",
+		"image: {digest: abc}":                      "digest",
+		"retain: 2d":                                "retain",
+		"{retain: until-unused, verifyInterval: 0}": "needs a verifyInterval",
+		"verifyInterval: 5":                         "verifyInterval",
+		"distrust: [b46de39d2b27]":                  "distrust",
+		"secretAccess: {level: named, secrets: ['{{ .Release.Name }}']}": `renders as "release"`,
+		"metrics: {prometheusRule: {alertLabels: {Other: {a: b}}}}":      "Other",
 		"retain: -1h":                                    "retain",
 		"logging: {format: xml}":                         "format",
 		"resources: {limits: {memory: 1GB}}":             "memory",
@@ -74,6 +78,16 @@ spec:
 			"image: {repository: example.com/c, tag: v9, digest: '" + digest + "'}",
 			"spec: {template: {spec: {containers: [{image: 'example.com/c@" + digest + "'}]}}}",
 		},
+		"a numeric tag stays as it was written": {"image: {tag: 20261226}", "spec: {template: {spec: {containers: [{image: 'cainjector:20261226'}]}}}"},
+		"a parent's registry and pull secrets are honoured": {
+			"{global: {imageRegistry: mirror.example.com, imagePullSecrets: [a, {name: b}]}, imagePullSecrets: [{name: b}], image: {repository: 'example.com:5000/team/c', tag: v9}}",
+			"spec: {template: {spec: {imagePullSecrets: [{name: a}, {name: b}], containers: [{image: 'mirror.example.com/team/c:v9'}]}}}",
+		},
+		"the host's network brings its DNS policy, and no surge": {
+			"{hostNetwork: true, namespaceOverride: away}",
+			"{metadata: {namespace: away}, spec: {strategy: {rollingUpdate: {maxSurge: 0}}, template: {spec: {hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet}}}}",
+		},
+		"both can be set": {"{hostNetwork: true, dnsPolicy: Default, strategy: {type: Recreate}}", "spec: {strategy: {type: Recreate}, template: {spec: {dnsPolicy: Default}}}"},
 		"without a memory limit there is no GOMEMLIMIT": {
 			"resources: {limits: null}",
 			"spec: {template: {spec: {containers: [{env: null}]}}}",
@@ -120,6 +134,37 @@ spec:
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
+}
+
+func TestChartRendersTheOtherObjects(t *testing.T) {
+	t.Parallel()
+	s := &suite{T: t}
+	r := render(t, `
+namespaceOverride: away
+secretAccess: {level: named, secrets: ["{{ .Release.Name }}/tls.v1"]}
+extraObjects: [{kind: A, metadata: {name: "{{ .Release.Name }}-a"}}, "kind: B"]
+metrics:
+  serviceMonitor: {enabled: true, namespace: monitoring}
+  dashboard: {enabled: true}
+  prometheusRule: {enabled: true, ruleLabels: {team: pki}, alertLabels: {CainjectorNoLeader: {severity: page}}, runbookBaseURL: "https://docs.example.com/"}
+`)
+	s.expectAll("the manifest", r.stdout+r.stderr, "namespace: release\n", `resourceNames: ["tls.v1"]`, "release-a", "kind: B", `namespace: "monitoring"`, `matchNames: ["away"]`,
+		"grafana_dashboard", "Are calls failing?", `{"namespace":"away","severity":"page","team":"pki"}`, "https://docs.example.com/monitoring.md#cainjectornoleader")
+	s.expectNone("the manifest", r.stdout, "home")
+}
+
+func TestChartAsADependency(t *testing.T) {
+	t.Parallel()
+	s, parent := &suite{T: t, cluster: &cluster.Cluster{}}, t.TempDir()
+	s.must(os.CopyFS(filepath.Join(parent, "charts", "cainjector"), os.DirFS(cluster.Path("deploy", "helm"))))
+	s.must(os.CopyFS(parent, fstest.MapFS{
+		"Chart.yaml": {Data: []byte("{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [{name: cainjector, version: '*', alias: caInjector}]}")},
+		// cert-manager's chart has a template of this name.
+		"templates/_other.tpl": {Data: []byte(`{{ define "cainjector.fullname" }}theirs{{ end }}`)},
+	}))
+	rendered := s.run("helm", "template", "release", parent)
+	s.expectAll("the manifest", rendered, `name: "release-cainjector"`)
+	s.expectNone("the manifest", rendered, "release-caInjector", "theirs")
 }
 
 func appVersion(t *testing.T) string {

@@ -1,46 +1,53 @@
-{{- define "cainjector.name" -}}
-{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{/* Templates share their names with those of a parent's other charts, and cert-manager's has the prefix "cainjector.". */}}
+
+{{/* The chart's name is the alias under which a parent includes it, which need not be a valid name. */}}
+{{- define "injector.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | lower | replace "_" "-" | trunc 63 | trimAll "-" }}
 {{- end }}
 
-{{- define "cainjector.fullname" -}}
-{{- $name := include "cainjector.name" . }}
+{{- define "injector.namespace" -}}
+{{ .Values.namespaceOverride | default .Release.Namespace }}
+{{- end }}
+
+{{- define "injector.fullname" -}}
+{{- $name := include "injector.name" . }}
 {{- $full := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
 {{- .Values.fullnameOverride | default $full | replace "." "-" | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
 {{/* The name of objects outside the release's namespace, where two releases could share a name. */}}
-{{- define "cainjector.globalName" -}}
-{{ .Release.Namespace }}:{{ include "cainjector.fullname" . }}
+{{- define "injector.globalName" -}}
+{{ include "injector.namespace" . }}:{{ include "injector.fullname" . }}
 {{- end }}
 
-{{- define "cainjector.serviceAccountName" -}}
-{{ .Values.serviceAccount.name | default (include "cainjector.fullname" .) }}
+{{- define "injector.serviceAccountName" -}}
+{{ .Values.serviceAccount.name | default (include "injector.fullname" .) }}
 {{- end }}
 
 {{/* The component keeps these from selecting cert-manager's own injector, or the test's Pod. */}}
-{{- define "cainjector.selectorLabels" -}}
-app.kubernetes.io/name: {{ include "cainjector.name" . | quote }}
+{{- define "injector.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "injector.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: injector
 {{- end }}
 
 {{/* Takes a list: the root context, and labels to add. None can replace a label of the selector. */}}
-{{- define "cainjector.labelsWith" -}}
+{{- define "injector.labelsWith" -}}
 {{- $ := first . }}
 {{- $standard := dict
-  "app.kubernetes.io/version" $.Chart.AppVersion
+  "app.kubernetes.io/version" ($.Chart.AppVersion | replace "+" "_")
   "app.kubernetes.io/managed-by" $.Release.Service
-  "helm.sh/chart" (printf "%s-%s" $.Chart.Name $.Chart.Version | replace "+" "_") }}
-{{- merge (include "cainjector.selectorLabels" $ | fromYaml) (last . | default dict) ($.Values.commonLabels | default dict) $standard | toYaml }}
+  "helm.sh/chart" (printf "%s-%s" $.Chart.Name $.Chart.Version | replace "+" "_" | trunc 63 | trimAll "-_.") }}
+{{- merge (include "injector.selectorLabels" $ | fromYaml) (last . | default dict) ($.Values.commonLabels | default dict) $standard | toYaml }}
 {{- end }}
 
-{{- define "cainjector.labels" -}}
-{{ include "cainjector.labelsWith" (list . dict) }}
+{{- define "injector.labels" -}}
+{{ include "injector.labelsWith" (list . dict) }}
 {{- end }}
 
 {{/* The name, namespace and labels of an object in the release's namespace. */}}
-{{- define "cainjector.metadata" -}}
-name: {{ include "cainjector.fullname" . | quote }}
-namespace: {{ .Release.Namespace | quote }}
-labels: {{- include "cainjector.labels" . | nindent 2 }}
+{{- define "injector.metadata" -}}
+name: {{ include "injector.fullname" . | quote }}
+namespace: {{ include "injector.namespace" . | quote }}
+labels: {{- include "injector.labels" . | nindent 2 }}
 {{- end }}

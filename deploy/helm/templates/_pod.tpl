@@ -1,23 +1,23 @@
 {{/* What the Deployment's Pods and the test's have in common. */}}
 
 {{/* Takes a map of switches, and gives the names of those that are on. */}}
-{{- define "cainjector.enabled" -}}
+{{- define "injector.enabled" -}}
 {{- $names := list }}
 {{- range $name, $on := . }}{{ if $on }}{{ $names = append $names $name }}{{ end }}{{ end }}
 {{- join "," $names }}
 {{- end }}
 
 {{/* Takes a duration, and gives it back unless it is zero or unset. */}}
-{{- define "cainjector.interval" -}}
+{{- define "injector.interval" -}}
 {{- if regexMatch "[1-9]" (toString .) }}{{ . }}{{ end }}
 {{- end }}
 
 {{/* The flags that shape what a target should hold. */}}
-{{- define "cainjector.planArgs" -}}
-- --sources={{ include "cainjector.enabled" .Values.sources }}
-- --controllers={{ include "cainjector.enabled" .Values.controllers }}
+{{- define "injector.planArgs" -}}
+- --sources={{ include "injector.enabled" .Values.sources }}
+- --controllers={{ include "injector.enabled" .Values.controllers }}
 - --retain={{ .Values.retain }}
-- --verify-interval={{ include "cainjector.interval" .Values.verifyInterval | default "0s" }}
+- --verify-interval={{ include "injector.interval" .Values.verifyInterval | default "0s" }}
 {{- with .Values.distrust }}
 - {{ print "--distrust=" (join "," .) | quote }}
 {{- end }}
@@ -26,11 +26,21 @@
 {{- end }}
 {{- end }}
 
-{{- define "cainjector.container" -}}
-{{- with .Values.image -}}
-image: {{ .digest | empty | ternary (printf "%s:%v" .repository (.tag | default $.Chart.AppVersion)) (printf "%s@%s" .repository .digest) | quote }}
-imagePullPolicy: {{ .pullPolicy }}
+{{- define "injector.image" -}}
+{{- $repository := .Values.image.repository }}
+{{- with (.Values.global).imageRegistry }}
+{{- /* It replaces the repository's own registry, which is a first part that looks like a host. */}}
+{{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^([^/]*[.:][^/]*|localhost)/" $repository "") }}
 {{- end }}
+{{- $tag := .Values.image.tag }}
+{{- /* Helm reads every number as a float, and would print a large one with an exponent. */}}
+{{- $tag = kindIs "float64" $tag | ternary (toString (int64 $tag)) (toString (default "" $tag)) | default .Chart.AppVersion }}
+{{- with .Values.image.digest }}{{ $repository }}@{{ . }}{{ else }}{{ $repository }}:{{ $tag }}{{ end }}
+{{- end }}
+
+{{- define "injector.container" -}}
+image: {{ include "injector.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- $env := .Values.extraEnv | default list }}
 {{- $ownLimit := false }}
 {{- range $env }}{{ $ownLimit = or $ownLimit (eq .name "GOMEMLIMIT") }}{{ end }}
@@ -42,23 +52,29 @@ imagePullPolicy: {{ .pullPolicy }}
 {{- $mounts = prepend $mounts (dict "name" "kinds" "mountPath" "/etc/cainjector" "readOnly" true) }}
 {{- end }}
 terminationMessagePolicy: FallbackToLogsOnError
-{{- include "cainjector.fields" (dict "env" $env "volumeMounts" $mounts "resources" .Values.resources "securityContext" .Values.securityContext) }}
+{{- include "injector.fields" (dict "env" $env "volumeMounts" $mounts "resources" .Values.resources "securityContext" .Values.securityContext) }}
 {{- end }}
 
-{{- define "cainjector.pod" -}}
-serviceAccountName: {{ include "cainjector.serviceAccountName" . | quote }}
+{{- define "injector.pod" -}}
+serviceAccountName: {{ include "injector.serviceAccountName" . | quote }}
 automountServiceAccountToken: true
 enableServiceLinks: false
 {{- $volumes := .Values.extraVolumes | default list }}
 {{- if .Values.extraKinds }}
-{{- $volumes = prepend $volumes (dict "name" "kinds" "configMap" (dict "name" (include "cainjector.fullname" .))) }}
+{{- $volumes = prepend $volumes (dict "name" "kinds" "configMap" (dict "name" (include "injector.fullname" .))) }}
 {{- end }}
-{{- include "cainjector.fields" (dict "volumes" $volumes "securityContext" .Values.podSecurityContext) }}
-{{- include "cainjector.fields" (pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName") }}
+{{- include "injector.fields" (dict "volumes" $volumes "securityContext" .Values.podSecurityContext) }}
+{{- $pullSecrets := list }}
+{{- range concat ((.Values.global).imagePullSecrets | default list) (.Values.imagePullSecrets | default list) }}
+{{- $pullSecrets = append $pullSecrets (kindIs "string" . | ternary (dict "name" .) .) }}
+{{- end }}
+{{- $dnsPolicy := .Values.dnsPolicy | default (.Values.hostNetwork | default false | ternary "ClusterFirstWithHostNet" "") }}
+{{- include "injector.fields" (dict "imagePullSecrets" (uniq $pullSecrets) "dnsPolicy" $dnsPolicy) }}
+{{- include "injector.fields" (pick .Values "hostNetwork" "nodeSelector" "tolerations" "affinity" "priorityClassName") }}
 {{- end }}
 
 {{/* Takes a map, and gives those of its fields that are not empty, each on a new line. */}}
-{{- define "cainjector.fields" -}}
+{{- define "injector.fields" -}}
 {{- range $key, $value := . }}
 {{- if $value }}
 {{ dict $key $value | toYaml }}

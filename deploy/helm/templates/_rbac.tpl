@@ -1,7 +1,7 @@
 {{/* A role and its binding. Takes a dict of root, name, rules and, unless they are cluster-wide, namespace. */}}
-{{- define "cainjector.grant" }}
+{{- define "injector.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
-{{- $metadata := dict "name" .name "labels" (include "cainjector.labels" .root | fromYaml) }}
+{{- $metadata := dict "name" .name "labels" (include "injector.labels" .root | fromYaml) }}
 {{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -18,12 +18,12 @@ roleRef:
   name: {{ .name | quote }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "cainjector.serviceAccountName" .root | quote }}
-    namespace: {{ .root.Release.Namespace | quote }}
+    name: {{ include "injector.serviceAccountName" .root | quote }}
+    namespace: {{ include "injector.namespace" .root | quote }}
 {{- end }}
 
 {{/* Takes a list: a resource with its group, the verbs and, optionally, the names of the objects. */}}
-{{- define "cainjector.rule" }}
+{{- define "injector.rule" }}
 {{- $resource := splitn "." 2 (first .) }}
 - apiGroups: [{{ $resource._1 | default "" | quote }}]
   resources: [{{ $resource._0 | quote }}]
@@ -33,7 +33,16 @@ subjects:
   {{- end }}
 {{- end }}
 
-{{- define "cainjector.clusterRules" }}
+{{/* Takes a list: the root context, an item of secretAccess, and the pattern that it must match once it is rendered. */}}
+{{- define "injector.secretAccessItem" }}
+{{- $item := tpl (index . 1) (first .) }}
+{{- if not (regexMatch (last . | replace "LABEL" "[a-z0-9]([-a-z0-9]*[a-z0-9])?") $item) }}
+{{- fail (printf "secretAccess: %q renders as %q, which is not a valid name" (index . 1) $item) }}
+{{- end }}
+{{- $item }}
+{{- end }}
+
+{{- define "injector.clusterRules" }}
 {{- $targets := list }}
 {{- range $name, $group := dict
   "mutatingwebhookconfiguration" "admissionregistration.k8s.io"
@@ -44,7 +53,7 @@ subjects:
 {{- end }}
 {{- range .Values.extraKinds }}{{ $targets = append $targets .resource }}{{ end }}
 {{- range $targets }}
-{{- include "cainjector.rule" (list . "get, list, watch, patch") }}
+{{- include "injector.rule" (list . "get, list, watch, patch") }}
 {{- end }}
 
 {{- with .Values.sources }}
@@ -53,12 +62,12 @@ subjects:
   "certificates.cert-manager.io" .certificate
   "configmaps" .configmap
   "clustertrustbundles.certificates.k8s.io" .clustertrustbundle }}
-{{- if $read }}{{ include "cainjector.rule" (list $resource "get, list, watch") }}{{ end }}
+{{- if $read }}{{ include "injector.rule" (list $resource "get, list, watch") }}{{ end }}
 {{- end }}
 {{- end }}
-{{- if include "cainjector.interval" .Values.verifyInterval }}
-{{- include "cainjector.rule" (list "services" "get") }}
-{{- include "cainjector.rule" (list "endpointslices.discovery.k8s.io" "list") }}
+{{- if include "injector.interval" .Values.verifyInterval }}
+{{- include "injector.rule" (list "services" "get") }}
+{{- include "injector.rule" (list "endpointslices.discovery.k8s.io" "list") }}
 {{- end }}
-{{- include "cainjector.rule" (list "events" "create, patch") }}
+{{- include "injector.rule" (list "events" "create, patch") }}
 {{- end }}

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- include "injector.metadata" . | nindent 2 }}
 data:
   kinds.yaml: |
     {{- dict "kinds" .Values.extraKinds | toYaml | nindent 4 }}

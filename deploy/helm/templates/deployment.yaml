@@ -1,21 +1,27 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- include "injector.metadata" . | nindent 2 }}
   {{- with .Values.deploymentAnnotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  replicas: {{ .Values.replicaCount }}
+  replicas: {{ int .Values.replicaCount }}
+  {{- if .Values.strategy }}
+  strategy: {{- toYaml .Values.strategy | nindent 4 }}
+  {{- else if .Values.hostNetwork }}
+  {{- /* A new Pod cannot start beside the old one, which has the node's ports. */}}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- end }}
   selector:
-    matchLabels: {{- include "cainjector.selectorLabels" . | nindent 6 }}
+    matchLabels: {{- include "injector.selectorLabels" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "cainjector.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+      labels: {{- include "injector.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       {{- /* The kinds are read at start, so a change to them must replace the Pods. */}}
       annotations: {{- merge (dict "checksum/kinds" (toJson .Values.extraKinds | sha256sum)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
-      {{- include "cainjector.pod" . | nindent 6 }}
+      {{- include "injector.pod" . | nindent 6 }}
       {{- if .Values.topologySpreadConstraints }}
       topologySpreadConstraints: {{- toYaml .Values.topologySpreadConstraints | nindent 8 }}
       {{- else if gt (int .Values.replicaCount) 1 }}
@@ -25,18 +31,18 @@ spec:
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels: {{- include "cainjector.selectorLabels" $ | nindent 14 }}
+            matchLabels: {{- include "injector.selectorLabels" $ | nindent 14 }}
         {{- end }}
       {{- end }}
       containers:
         - name: cainjector
           args:
-            {{- include "cainjector.planArgs" . | nindent 12 }}
-            {{- with include "cainjector.interval" .Values.auditInterval }}
+            {{- include "injector.planArgs" . | nindent 12 }}
+            {{- with include "injector.interval" .Values.auditInterval }}
             - --audit-interval={{ . }}
             {{- end }}
-            - --leader-election-namespace={{ .Release.Namespace }}
-            - --leader-election-id={{ include "cainjector.fullname" . }}
+            - --leader-election-namespace={{ include "injector.namespace" . }}
+            - --leader-election-id={{ include "injector.fullname" . }}
             - --metrics-listen-address=:{{ .Values.metrics.port }}
             - --health-probe-bind-address=:{{ .Values.probes.port }}
             - --logging-format={{ .Values.logging.format }}
@@ -44,7 +50,7 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ toJson . }}
             {{- end }}
-          {{- include "cainjector.container" . | nindent 10 }}
+          {{- include "injector.container" . | nindent 10 }}
           ports:
             - {name: metrics, containerPort: {{ .Values.metrics.port }}, protocol: TCP}
             - {name: probes, containerPort: {{ .Values.probes.port }}, protocol: TCP}

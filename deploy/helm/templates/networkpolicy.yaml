@@ -2,11 +2,11 @@
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- include "injector.metadata" . | nindent 2 }}
 spec:
   # This selects the test's Pod too, which needs the same way out.
   podSelector:
-    matchLabels: {{- omit (include "cainjector.selectorLabels" . | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 6 }}
+    matchLabels: {{- omit (include "injector.selectorLabels" . | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 6 }}
     matchExpressions:
       - {key: app.kubernetes.io/component, operator: In, values: [injector, test]}
   policyTypes: [Ingress, Egress]
@@ -17,7 +17,7 @@ spec:
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
   {{- $egress := .Values.networkPolicy.egress | default list }}
-  {{- if include "cainjector.interval" .Values.verifyInterval }}
+  {{- if include "injector.interval" .Values.verifyInterval }}
   {{- $egress = concat $egress (.Values.networkPolicy.verifyEgress | default list) }}
   {{- end }}
   {{- with $egress }}

@@ -2,10 +2,10 @@
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- include "injector.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {{- include "cainjector.selectorLabels" . | nindent 6 }}
+    matchLabels: {{- include "injector.selectorLabels" . | nindent 6 }}
 {{- end }}

@@ -1,73 +1,77 @@
+{{- /* Takes a list: the root context, an alert's name and its own labels. It gives the labels, and begins the annotations. */}}
+{{- define "injector.alert" }}
+{{- $rule := (first .).Values.metrics.prometheusRule }}
+{{- $name := index . 1 -}}
+labels: {{ merge dict (get ($rule.alertLabels | default dict) $name | default dict) ($rule.ruleLabels | default dict) (last .) | toJson }}
+annotations:
+  {{- with $rule.runbookBaseURL }}
+  runbook_url: {{ printf "%s/monitoring.md#%s" (trimSuffix "/" .) (lower $name) | quote }}
+  {{- end }}
+{{- end }}
+
 {{- with .Values.metrics.prometheusRule }}
 {{- if .enabled }}
-{{- $ours := .matchers | default (printf "namespace=%q, job=%q" $.Release.Namespace (include "cainjector.fullname" $)) }}
+{{- $ours := .matchers | default (printf "namespace=%q, job=%q" (include "injector.namespace" $) (include "injector.fullname" $)) }}
 {{- $leading := printf "and on (instance) cainjector_leader{%s} == 1" $ours }}
 {{- $target := "{{ $labels.kind }} {{ with $labels.target_namespace }}{{ . }}/{{ end }}{{ $labels.target }}" }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  name: {{ include "cainjector.fullname" $ | quote }}
-  namespace: {{ $.Release.Namespace | quote }}
-  labels: {{- include "cainjector.labelsWith" (list $ .labels) | nindent 4 }}
+  name: {{ include "injector.fullname" $ | quote }}
+  namespace: {{ include "injector.namespace" $ | quote }}
+  labels: {{- include "injector.labelsWith" (list $ .labels) | nindent 4 }}
 spec:
   groups:
     - name: cainjector
       rules:
         - alert: CainjectorCallsFailing
-          expr: {{ printf `max by (kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints|Bundle(Empty|Invalid|Expired)", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale"}[3m]))` $ours | toJson }}
+          expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints|Bundle(Empty|Invalid|Expired)", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale"}[3m]))` $ours | toJson }}
           for: 5m
-          labels: {severity: critical}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorCallsFailing" (dict "severity" "critical")) | nindent 10 }}
             summary: {{ print "Calls to a server of " $target " are failing." | quote }}
             description: Run cainjector status --all --verify for the Pod, the cause and the fix.
 
         {{- /* A short-lived certificate always ends within days. That counts only once its renewal is overdue. */}}
         - alert: CainjectorCallsWillFail
-          expr: {{ printf "min by (kind, target_namespace, target) (cainjector_target_calls_fail_timestamp_seconds{%s} unless cainjector_target_renewal_due_timestamp_seconds{%s} > time()) - time() < %d * 86400" $ours $ours (int .expiryDays) | toJson }}
+          expr: {{ printf "min by (namespace, kind, target_namespace, target) (cainjector_target_calls_fail_timestamp_seconds{%s} unless cainjector_target_renewal_due_timestamp_seconds{%s} > time()) - time() < %d * 86400" $ours $ours (int .expiryDays) | toJson }}
           for: 30m
-          labels: {severity: warning}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorCallsWillFail" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "Calls to a server of %s will fail within %d days." $target (int .expiryDays) | quote }}
             description: Run cainjector status --all --verify for the date and the certificate.
 
         - alert: CainjectorNoLeader
           expr: {{ printf "absent(cainjector_leader{%s} == 1)" $ours | toJson }}
           for: 5m
-          labels: {severity: critical}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorNoLeader" (dict "severity" "critical" "namespace" (include "injector.namespace" $))) | nindent 10 }}
             summary: No replica of cainjector leads, so no CA is being injected.
             description: Check that its Pods run, and read their logs and /readyz.
 
         - alert: CainjectorKindNotWatched
-          expr: {{ printf "max by (kind) (cainjector_kind_watched{%s}) == 0" $ours | toJson }}
+          expr: {{ printf "max by (namespace, kind) (cainjector_kind_watched{%s}) == 0" $ours | toJson }}
           for: 15m
-          labels: {severity: warning}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorKindNotWatched" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ "cainjector cannot watch the kind {{ $labels.kind }}." | quote }}
             description: The kind is forbidden or not served. The injector's log says which.
 
         {{- /* Neither a change of reason nor a gap between two leaders may restart the wait. Only the leader's word ends it. */}}
         - alert: CainjectorTargetNotInjected
-          expr: {{ printf `max by (kind, target_namespace, target) (max_over_time(cainjector_target_status{%s, state!~"Injected|NothingToInject"}[3m])) unless on (kind, target_namespace, target) (cainjector_target_status{%s, state=~"Injected|NothingToInject"} %s)` $ours $ours $leading | toJson }}
+          expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_status{%s, state!~"Injected|NothingToInject"}[3m])) unless on (namespace, kind, target_namespace, target) (cainjector_target_status{%s, state=~"Injected|NothingToInject"} %s)` $ours $ours $leading | toJson }}
           for: 10m
-          labels: {severity: warning}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorTargetNotInjected" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ print $target " is not injected." | quote }}
             description: Run cainjector status, or read the target's Events, for the cause and the fix.
 
         - alert: CainjectorCAExpiringSoon
-          expr: {{ printf "min by (kind, target_namespace, target) (cainjector_target_ca_expiry_timestamp_seconds{%s}) - time() < %d * 86400" $ours (int .expiryDays) | toJson }}
+          expr: {{ printf "min by (namespace, kind, target_namespace, target) (cainjector_target_ca_expiry_timestamp_seconds{%s}) - time() < %d * 86400" $ours (int .expiryDays) | toJson }}
           for: 15m
-          labels: {severity: warning}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorCAExpiringSoon" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "The CA of %s expires within %d days." $target (int .expiryDays) | quote }}
             description: Renew the CA. cainjector status --all names its source.
 
         - alert: CainjectorWriteConflict
-          expr: {{ printf `max by (kind, target_namespace, target, reason) (cainjector_target_warning{%s, reason=~"WriteConflict|CertManagerInjectorRunning"})` $ours | toJson }}
+          expr: {{ printf `max by (namespace, kind, target_namespace, target, reason) (cainjector_target_warning{%s, reason=~"WriteConflict|CertManagerInjectorRunning"})` $ours | toJson }}
           for: 5m
-          labels: {severity: warning}
-          annotations:
+          {{- include "injector.alert" (list $ "CainjectorWriteConflict" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ print "Another writer keeps changing " $target "." | quote }}
             description: The target's Events name the writer and say how to stop it.
 {{- end }}

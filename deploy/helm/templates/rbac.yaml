@@ -1,23 +1,28 @@
 {{- if .Values.rbac.create }}
-{{- $name := include "cainjector.fullname" . }}
-{{- $globalName := include "cainjector.globalName" . }}
+{{- $name := include "injector.fullname" . }}
+{{- $globalName := include "injector.globalName" . }}
 
-{{- include "cainjector.grant" (dict "root" . "name" $globalName "rules" (include "cainjector.clusterRules" .)) }}
+{{- include "injector.grant" (dict "root" . "name" $globalName "rules" (include "injector.clusterRules" .)) }}
 
 {{- /* RBAC cannot limit create by name. */}}
 {{- $leaseRules := print
-  (include "cainjector.rule" (list "leases.coordination.k8s.io" "create"))
-  (include "cainjector.rule" (list "leases.coordination.k8s.io" "get, update" (list $name))) }}
-{{- include "cainjector.grant" (dict "root" . "name" (print $name ":lease") "namespace" .Release.Namespace "rules" $leaseRules) }}
+  (include "injector.rule" (list "leases.coordination.k8s.io" "create"))
+  (include "injector.rule" (list "leases.coordination.k8s.io" "get, update" (list $name))) }}
+{{- include "injector.grant" (dict "root" . "name" (print $name ":lease") "namespace" (include "injector.namespace" .) "rules" $leaseRules) }}
 
 {{- /* The Secrets that may be read in each namespace. An empty list means all. */}}
 {{- $secrets := dict }}
 {{- if or .Values.sources.secret .Values.sources.certificate }}
-{{- range .Values.secretAccess.namespaces }}{{ $_ := set $secrets . list }}{{ end }}
-{{- range .Values.secretAccess.secrets }}{{ $_ := set $secrets (dir .) (append (get $secrets (dir .) | default list) (base .)) }}{{ end }}
+{{- range .Values.secretAccess.namespaces }}
+{{- $_ := set $secrets (include "injector.secretAccessItem" (list $ . "^LABEL$")) list }}
+{{- end }}
+{{- range .Values.secretAccess.secrets }}
+{{- $secret := include "injector.secretAccessItem" (list $ . `^LABEL/LABEL(\.LABEL)*$`) }}
+{{- $_ := set $secrets (dir $secret) (append (get $secrets (dir $secret) | default list) (base $secret)) }}
+{{- end }}
 {{- end }}
 {{- range $namespace, $names := $secrets }}
-{{- $rules := include "cainjector.rule" (list "secrets" "get, list, watch" $names) }}
-{{- include "cainjector.grant" (dict "root" $ "name" (print $globalName ":secrets") "namespace" $namespace "rules" $rules) }}
+{{- $rules := include "injector.rule" (list "secrets" "get, list, watch" $names) }}
+{{- include "injector.grant" (dict "root" $ "name" (print $globalName ":secrets") "namespace" $namespace "rules" $rules) }}
 {{- end }}
 {{- end }}

@@ -2,14 +2,14 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "cainjector.metadata" . | nindent 2 }}
+  {{- include "injector.metadata" . | nindent 2 }}
   {{- with .Values.metrics.service.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
   # A replica that is not ready has the metrics that say why.
   publishNotReadyAddresses: true
-  selector: {{- include "cainjector.selectorLabels" . | nindent 4 }}
+  selector: {{- include "injector.selectorLabels" . | nindent 4 }}
   ports:
     - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics, protocol: TCP}
 {{- end }}

@@ -2,9 +2,9 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ include "cainjector.serviceAccountName" . | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "cainjector.labels" . | nindent 4 }}
+  name: {{ include "injector.serviceAccountName" . | quote }}
+  namespace: {{ include "injector.namespace" . | quote }}
+  labels: {{- include "injector.labels" . | nindent 4 }}
   {{- with .Values.serviceAccount.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}

@@ -2,11 +2,13 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ include "cainjector.fullname" . | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "cainjector.labelsWith" (list . .Values.metrics.serviceMonitor.labels) | nindent 4 }}
+  name: {{ include "injector.fullname" . | quote }}
+  namespace: {{ .Values.metrics.serviceMonitor.namespace | default (include "injector.namespace" .) | quote }}
+  labels: {{- include "injector.labelsWith" (list . .Values.metrics.serviceMonitor.labels) | nindent 4 }}
 spec:
+  namespaceSelector:
+    matchNames: [{{ include "injector.namespace" . | quote }}]
   selector:
-    matchLabels: {{- include "cainjector.selectorLabels" . | nindent 6 }}
+    matchLabels: {{- include "injector.selectorLabels" . | nindent 6 }}
   endpoints: {{- merge (dict "port" "metrics") (.Values.metrics.serviceMonitor.endpoint | default dict) | list | toYaml | nindent 4 }}
 {{- end }}

@@ -1,8 +1,8 @@
 {{- /* The rules that span several values, and those that the schema could not explain. */}}
-{{- if not (include "cainjector.enabled" .Values.sources) }}
+{{- if not (include "injector.enabled" .Values.sources) }}
 {{- fail "sources: enable at least one" }}
 {{- end }}
-{{- if not (or (include "cainjector.enabled" .Values.controllers) .Values.extraKinds) }}
+{{- if not (or (include "injector.enabled" .Values.controllers) .Values.extraKinds) }}
 {{- fail "controllers: enable at least one, or declare a kind in extraKinds" }}
 {{- end }}
 
@@ -29,6 +29,6 @@
 {{- fail "metrics.port and probes.port must differ" }}
 {{- end }}
 
-{{- if and (eq .Values.retain "until-unused") (not (include "cainjector.interval" .Values.verifyInterval)) }}
+{{- if and (eq .Values.retain "until-unused") (not (include "injector.interval" .Values.verifyInterval)) }}
 {{- fail "retain: until-unused needs a verifyInterval" }}
 {{- end }}

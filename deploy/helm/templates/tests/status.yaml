@@ -1,24 +1,24 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  name: {{ printf "%s-status" (include "cainjector.fullname" .) | quote }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ printf "%s-status" (include "injector.fullname" .) | quote }}
+  namespace: {{ include "injector.namespace" . | quote }}
   {{- /* Another component, so that the Service and the PodDisruptionBudget leave it out. */}}
-  labels: {{- set (include "cainjector.labelsWith" (list . .Values.podLabels) | fromYaml) "app.kubernetes.io/component" "test" | toYaml | nindent 4 }}
+  labels: {{- set (include "injector.labelsWith" (list . .Values.podLabels) | fromYaml) "app.kubernetes.io/component" "test" | toYaml | nindent 4 }}
   annotations: {{- merge (dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation") (.Values.podAnnotations | default dict) | toYaml | nindent 4 }}
 spec:
   restartPolicy: Never
-  {{- include "cainjector.pod" . | nindent 2 }}
+  {{- include "injector.pod" . | nindent 2 }}
   containers:
     - name: status
       args:
         - status
         - --wait
         - --timeout=2m
-        {{- include "cainjector.planArgs" . | nindent 8 }}
+        {{- include "injector.planArgs" . | nindent 8 }}
         {{- range .Values.extraArgs }}
         {{- if regexMatch "^--(sources|controllers|extra-kinds|namespace|ignore-namespaces|retain|distrust|verify-interval|config|feature-gates|kubeconfig|context|enable-certificates-data-source|enable-[a-z]+-injectable)(=|$)" . }}
         - {{ toJson . }}
         {{- end }}
         {{- end }}
-      {{- include "cainjector.container" . | nindent 6 }}
+      {{- include "injector.container" . | nindent 6 }}
