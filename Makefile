@@ -1,4 +1,4 @@
-# Tools are fetched or built into .tools, and products into bin. Git ignores both.
+# Tools are fetched or built into .tools, and products into bin and dist. Git ignores them.
 TOOLS := $(CURDIR)/.tools/bin
 
 KUBERNETES_VERSION := 1.34.3
@@ -7,7 +7,9 @@ RELEASED := 3f5c676
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")
-IMAGE ?= cainjector:$(VERSION)
+IMAGE_REPOSITORY ?= cainjector
+IMAGE ?= $(IMAGE_REPOSITORY):$(VERSION)
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 CONTAINER_TOOL ?= $(firstword $(foreach tool,docker podman buildah,$(shell command -v $(tool))))
 PROMTOOL ?= promtool
 
@@ -15,7 +17,7 @@ CONTROL_PLANE := $(TOOLS)/etcd $(if $(KUBEBUILDER_ASSETS),,$(TOOLS)/kube-apiserv
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build image demo test test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
+.PHONY: help build dist image demo test test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,12 +27,16 @@ build: ## Build bin/cainjector
 	CGO_ENABLED=0 go build -o bin/cainjector \
 		-ldflags '-s -w -X github.com/cainjector/cainjector/internal/version.stamp=$(VERSION)' ./cmd/cainjector
 
+dist: $(TOOLS)/helm ## Write a release to dist; IMAGE_REPOSITORY is the one that install.yaml names
+	rm -rf dist
+	CGO_ENABLED=0 go run ./hack/dist -version '$(VERSION)' -image '$(IMAGE_REPOSITORY)' -platforms '$(PLATFORMS)' -helm $(TOOLS)/helm
+
 image: ## Build IMAGE with docker, podman or buildah; IMAGE_FLAGS adds arguments
 	$(if $(CONTAINER_TOOL),,$(error make image needs docker, podman or buildah))
 	$(CONTAINER_TOOL) build --tag '$(IMAGE)' --build-arg 'VERSION=$(VERSION)' \
 		--build-arg "REVISION=$$(git rev-parse HEAD 2>/dev/null)" $(IMAGE_FLAGS) .
 
-demo: build $(CONTROL_PLANE) ## Show an injection and a rotation on a real API server
+demo: build $(CONTROL_PLANE) ## Show an injection, a rotation and a stale server on a real API server
 	CGO_ENABLED=0 go run ./test/demo -binary bin/cainjector
 
 test: tools ## Run the unit and end-to-end tests
@@ -39,11 +45,13 @@ test: tools ## Run the unit and end-to-end tests
 test-unit: ## Run the tests that need no API server
 	go test -race -count=1 ./internal/... ./pkg/... ./test/docs
 
-test-alerts: $(TOOLS)/helm ## Test the chart's alerts; needs promtool
+test-alerts: $(TOOLS)/helm ## Test the chart's alerts and the dashboard's queries; needs promtool
 	$(TOOLS)/helm template cainjector deploy/helm --namespace cainjector --set metrics.prometheusRule.enabled=true \
 		--show-only templates/prometheusrule.yaml | sed -n '/^  groups:/,$$p' > .tools/alerts.yaml
 	$(PROMTOOL) check rules .tools/alerts.yaml
 	$(PROMTOOL) test rules test/alerts/alerts_test.yaml
+	go run ./test/dashboard > .tools/dashboard_test.json
+	$(PROMTOOL) test rules .tools/dashboard_test.json
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
 	go vet ./...
@@ -78,7 +86,7 @@ tools: $(CONTROL_PLANE) $(TOOLS)/helm ## Fetch and build what the tests need
 
 clean: ## Remove the tools and products
 	if [ -d .tools ]; then chmod -R u+w .tools; fi
-	rm -rf .tools bin
+	rm -rf .tools bin dist
 
 # Each Go tool is pinned in a module of its own, so that none moves another's dependencies.
 $(TOOLS)/%: tools/%/go.mod tools/%/go.sum

@@ -88,6 +88,9 @@ func (b *bench) measure(ctx context.Context, s scenario) error {
 		return err
 	}
 	for round := range *rounds {
+		if s.once && round > 0 {
+			break
+		}
 		for _, who := range s.contenders {
 			if who == peer && *peerBinary == "" {
 				continue

@@ -19,6 +19,8 @@ type scenario struct {
 	env        []string
 	// steps follow the start and the rotation of every source, and come before the restart.
 	steps []step
+	// once is for a scenario that only measures memory, which differs little between rounds.
+	once bool
 	// only, if set, replaces all the steps.
 	only []step
 }
@@ -75,10 +77,10 @@ var scenarios = []scenario{
 	{name: verifying, contenders: alone, only: []step{(*trial).verifyInDaemon}},
 	{name: silent, contenders: alone, only: []step{(*trial).verifyInStatus}},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4}, clutter: clutter{secrets: 2000, certificates: 200, crds: 30}, contenders: binaries},
-	{name: tenth, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: alone, steps: largeSteps},
+	{name: tenth, once: true, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: alone, steps: largeSteps},
 	{name: large, shape: largeShape, clutter: largeClutter, contenders: everyone, steps: largeSteps},
-	{name: paged, shape: largeShape, clutter: largeClutter, contenders: binaries, env: noStreaming},
-	{name: applied, shape: largeShape, clutter: appliedClutter, contenders: binaries},
-	{name: pagedHeavy, shape: largeShape, clutter: appliedClutter, contenders: binaries, env: noStreaming},
-	{name: manyCRDs, clutter: clutter{secrets: 20_000, certificates: 2000, crds: 1000, lastApplied: true}, contenders: alone, only: []step{(*trial).audit}},
+	{name: paged, once: true, shape: largeShape, clutter: largeClutter, contenders: binaries, env: noStreaming},
+	{name: applied, once: true, shape: largeShape, clutter: appliedClutter, contenders: binaries},
+	{name: pagedHeavy, once: true, shape: largeShape, clutter: appliedClutter, contenders: binaries, env: noStreaming},
+	{name: manyCRDs, once: true, clutter: clutter{secrets: 20_000, certificates: 2000, crds: 1000, lastApplied: true}, contenders: alone, only: []step{(*trial).audit}},
 }
