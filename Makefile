@@ -43,7 +43,7 @@ test: tools ## Run the unit and end-to-end tests
 	go test -race -count=1 -timeout=30m ./...
 
 test-unit: ## Run the tests that need no API server
-	go test -race -count=1 ./internal/... ./pkg/... ./test/docs
+	go test -count=1 ./internal/... ./pkg/... ./test/docs
 
 test-alerts: $(TOOLS)/helm ## Test the chart's alerts and the dashboard's queries; needs promtool
 	$(TOOLS)/helm template cainjector deploy/helm --namespace cainjector --set metrics.prometheusRule.enabled=true \
