@@ -66,7 +66,7 @@ func watch(ctx context.Context, inspect inspector, out output, stdout, stderr io
 		result, err := inspect(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // An interrupt is how a watch ends.
 		case err != nil && last == nil:
 			return err
 		case err != nil && !failing:

@@ -80,7 +80,11 @@ func valueOf(node *yaml.Node) any {
 		}
 		return values
 	default:
+		return scalarOf(node)
 	}
+}
+
+func scalarOf(node *yaml.Node) any {
 	switch node.Tag {
 	case "!!null":
 		return nil

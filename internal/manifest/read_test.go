@@ -29,10 +29,11 @@ func TestRead(t *testing.T) {
 	asJSON := func(name string) string {
 		return "{\n\t\"apiVersion\": \"v1\", \"kind\": \"Service\", \"x\": \"\\ud83d\\ude00\",\n\t\"metadata\": {\"name\": \"" + name + "\"}\n}\n"
 	}
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	levels := []string{"a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"}
 	for i := range 9 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
+		levels = append(levels, fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10)))
 	}
+	bomb := strings.Join(levels, "")
 
 	for name, c := range map[string]struct{ text, want string }{
 		"nothing":                {"", ""},

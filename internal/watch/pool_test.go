@@ -24,6 +24,10 @@ func TestReadersShareAWatchThatEndsWithTheLast(t *testing.T) {
 		expect(t, "wake-ups", woken.Load(), 1)
 		expect(t, "watches opened", len(server.watches["a"]), 1)
 
+		read(first, "b")
+		server.change("b", false)
+		expect(t, "wake-ups after a change that only the other reads", woken.Load(), 1)
+
 		first.Close()
 		second.Sweep()
 		expect(t, "watches while one reader is left", pool.Len(), 1)

@@ -18,10 +18,10 @@ import (
 )
 
 // overlapping returns a harness whose target retains a and has b as its CA.
-func overlapping(t *testing.T, options Options) (h *harness, a, b *pki.Pair) {
+func overlapping(t *testing.T) (h *harness, a, b *pki.Pair) {
 	t.Helper()
 	a, b = newCA("a"), newCA("b")
-	h = newHarness(t, options, a)
+	h = newHarness(t, Options{}, a)
 	h.run(time.Minute)
 	h.store(b.PEM())
 	h.run(time.Minute)
@@ -41,20 +41,20 @@ func (h *harness) recreate(pause time.Duration, meanwhile func()) {
 }
 
 func TestARecreatedTargetInheritsOnlyAnOverlapThatStillStands(t *testing.T) {
-	h, a, b := overlapping(t, Options{})
+	h, a, b := overlapping(t)
 	h.recreate(time.Minute, func() {})
 	h.expectBundle(a, b)
 	h.recreate(recreationWindow, func() {})
 	h.expectBundle(b)
 
-	h, _, _ = overlapping(t, Options{})
+	h, _, _ = overlapping(t)
 	c := newCA("c")
 	h.recreate(time.Minute, func() { h.store(c.PEM()) })
 	h.expectBundle(c)
 }
 
 func TestAWithdrawnCANeverComesBack(t *testing.T) {
-	h, _, b := overlapping(t, Options{})
+	h, _, b := overlapping(t)
 	h.update(func() { h.object.Annotations[RetainAnnotation] = "0s" })
 	h.run(time.Minute)
 	h.update(func() { delete(h.object.Annotations, RetainAnnotation) })
@@ -64,7 +64,7 @@ func TestAWithdrawnCANeverComesBack(t *testing.T) {
 }
 
 func TestTrustIsAddedOnlyFromACurrentSource(t *testing.T) {
-	h, _, b := overlapping(t, Options{})
+	h, _, b := overlapping(t)
 	if h.live.reads != 0 {
 		t.Errorf("an injection and a rotation took %d live reads", h.live.reads)
 	}
@@ -104,7 +104,7 @@ func TestAnUnconfirmedWithdrawalIsNotInjected(t *testing.T) {
 }
 
 func TestASourceThatFailsLaterIsReportedOnceThatLasts(t *testing.T) {
-	h, _, _ := overlapping(t, Options{})
+	h, _, _ := overlapping(t)
 	h.watched.err, h.next = errors.New("timeout"), h.clock.Now()
 	h.run(reportAfter - time.Millisecond)
 	h.expectState(StateInjected, "")
@@ -164,7 +164,7 @@ func TestEvictionIsAnnounced(t *testing.T) {
 
 func TestDistrustWaitsForNothing(t *testing.T) {
 	distrusting := func() (h *harness, leaked string, b *pki.Pair) {
-		h, a, b := overlapping(t, Options{})
+		h, a, b := overlapping(t)
 		h.update(func() { h.object.Annotations[DistrustAnnotation] = strings.ToUpper(a.Fingerprint()) })
 		return h, a.PEM(), b
 	}

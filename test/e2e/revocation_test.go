@@ -45,11 +45,11 @@ func TestRevocation(t *testing.T) {
 			found = s.statuses(1, "--trusting", file, distrust)
 			return unless(len(found) == want, "%d objects trust it, want %d", len(found), want)
 		})
-		var explanations string
+		var explanations strings.Builder
 		for _, status := range found {
-			explanations += fmt.Sprintln(status.Trusting)
+			fmt.Fprintln(&explanations, status.Trusting)
 		}
-		s.expectAll("the explanations", explanations, words...)
+		s.expectAll("the explanations", explanations.String(), words...)
 	}
 	s.expectAll("the list", s.status(1, "--trusting", leaked.Fingerprint()).stdout, "because its source still does", "is refused with SecretMismatch", "has no annotation")
 
@@ -60,7 +60,7 @@ func TestRevocation(t *testing.T) {
 	s.expectMetric(d, 21, "cainjector_target_retired_cas")
 	expectTrusting(30)
 	s.must(d.Stop())
-	d = s.start(distrust)
+	s.start(distrust)
 	expectTrusting(9, "no other CA to put in its place", "cmctl renew")
 	s.expectEvent(targets[0], "CAInjected", "dropped CN=leaked ("+leaked.Fingerprint()+")")
 	s.expectEvent(refused, "CADistrusted", "SecretMismatch")
