@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -59,6 +60,19 @@ func observe(ctx context.Context, c *cluster.Cluster, trial string) (observer, e
 
 // time runs cause, and returns how long it takes until every field of the workload holds its source's latest CA.
 func (o observer) time(ctx context.Context, w workload, cause func() error) (time.Duration, error) {
+	started := time.Now()
+	if err := cause(); err != nil {
+		return 0, err
+	}
+	injected, err := o.await(ctx, w)
+	if err != nil {
+		return 0, err
+	}
+	return slices.MaxFunc(slices.Collect(maps.Values(injected)), time.Time.Compare).Sub(started), nil
+}
+
+// await returns when each target of the workload, by name, was first seen with its source's latest CA.
+func (o observer) await(ctx context.Context, w workload) (map[string]time.Time, error) {
 	wanted := map[string][]byte{}
 	for _, s := range w {
 		for _, target := range s.targets {
@@ -68,21 +82,18 @@ func (o observer) time(ctx context.Context, w workload, cause func() error) (tim
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 
-	started := time.Now()
-	if err := cause(); err != nil {
-		return 0, err
-	}
-	for {
+	injected := map[string]time.Time{}
+	for len(wanted) > 0 {
 		select {
 		case seen := <-o:
-			if !slices.ContainsFunc(seen.fields, func(field *[]byte) bool { return !bytes.Contains(*field, wanted[seen.name]) }) {
+			ca, due := wanted[seen.name]
+			if due && !slices.ContainsFunc(seen.fields, func(field *[]byte) bool { return !bytes.Contains(*field, ca) }) {
+				injected[seen.name] = seen.at
 				delete(wanted, seen.name)
 			}
-			if len(wanted) == 0 {
-				return seen.at.Sub(started), nil
-			}
 		case <-ctx.Done():
-			return 0, errors.Wrapf(ctx.Err(), "%d targets are not injected", len(wanted))
+			return nil, errors.Wrapf(ctx.Err(), "%d targets are not injected", len(wanted))
 		}
 	}
+	return injected, nil
 }

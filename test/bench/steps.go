@@ -62,11 +62,14 @@ func (t *trial) rotateAll(ctx context.Context) error {
 
 // addLone adds a source that has one target.
 func (t *trial) addLone(ctx context.Context) (workload, error) {
-	lone := newSource(t.name+"-lone", false, 0)
-	lone.add(t.name, fixture.Validating(t.name+"-lone", nil))
-	t.workload = append(t.workload, lone)
-	_, err := t.observer.time(ctx, workload{lone}, func() error { return t.create(ctx, workload{lone}.objects()...) })
-	return workload{lone}, err
+	lone := workload{newSource(t.name+"-lone", false, 0)}
+	lone[0].add(t.name, fixture.Validating(t.name+"-lone", nil))
+	t.workload = append(t.workload, lone...)
+	if err := t.create(ctx, lone.objects()...); err != nil || t.who == floor {
+		return lone, err
+	}
+	_, err := t.observer.await(ctx, lone)
+	return lone, err
 }
 
 // rotateAmidAll rotates a lone source while all the others are being rotated.
@@ -76,17 +79,22 @@ func (t *trial) rotateAmidAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range others {
+	for _, s := range t.workload {
 		s.renew()
 	}
 	if err := others.store(ctx, t.cluster); err != nil {
 		return err
 	}
 	time.Sleep(singleGap)
-	took, err := t.rotate(ctx, lone)
-	if t.figures[rotateAmidTime] = took.Seconds(); err != nil {
+	started := time.Now()
+	if err := lone.store(ctx, t.cluster); err != nil {
 		return err
 	}
+	injected, err := t.observer.await(ctx, t.workload)
+	if err != nil {
+		return err
+	}
+	t.figures[rotateAmidTime] = injected[lone[0].targets[0].GetName()].Sub(started).Seconds()
 	return t.settle(ctx)
 }
 
@@ -144,7 +152,7 @@ func (t *trial) restart(ctx context.Context) error {
 	}
 	t.figures[restartCPU], err = t.gauge().cpu()
 	if t.who == ours && len(writes) > 0 {
-		log.Printf("%s wrote after a restart: %+v\n%s", t.name, writes, t.process.Log())
+		log.Printf("%s sent %d writes after a restart, first %+v\n%.4000s", t.name, len(writes), writes[0], t.process.Log())
 	}
 	return err
 }
