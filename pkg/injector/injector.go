@@ -42,6 +42,7 @@ type Injector struct {
 	verifier    *verifier
 	auditor     *auditor
 	clock       clock.WithDelayedExecution
+	startup     startup
 }
 
 // New validates options and makes no request.
@@ -138,22 +139,11 @@ func (i *Injector) requeue(id resolve.ObjectID) {
 
 // Synced returns nil if each kind has been listed or is known to be failing.
 func (i *Injector) Synced() error {
-	var unanswered error
-	answered := false
-	for _, c := range i.controllers {
-		switch err := c.cache.Err(); {
-		case errors.Is(err, watch.ErrNotSynced):
-			return errors.Wrap(err, c.kind.Name())
-		case err == nil || isUnusable(err):
-			answered = true
-		default:
-			unanswered = errors.Wrap(err, c.kind.Name())
-		}
+	errs := make([]error, len(i.controllers))
+	for n, c := range i.controllers {
+		errs[n] = errors.Wrap(c.cache.Err(), c.kind.Name())
 	}
-	if !answered {
-		return unanswered // It is not one kind that is failing, but the API server.
-	}
-	return nil
+	return i.startup.synced(errs, i.clock.Now())
 }
 
 // Settled returns nil if the injector is synced and has injected or refused every target.
