@@ -79,8 +79,6 @@ linters:
         below-sources:
           files: ["**/bundle/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/sources}]
-    exhaustive:
-      default-signifies-exhaustive: true
     forbidigo:
       forbid:
         - {pattern: ^fmt\.Errorf$, msg: use github.com/pkg/errors}

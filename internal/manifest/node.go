@@ -68,7 +68,7 @@ func scalarAt(mapping *yaml.Node, key string) string {
 // valueOf returns a node as unstructured content. Node.Decode will not do: it rejects a key that is
 // given twice, which charts do render and Kubernetes accepts, and it makes types that are not JSON's.
 func valueOf(node *yaml.Node) any {
-	switch node.Kind {
+	switch node.Kind { //nolint:exhaustive // Documents and aliases have been resolved, which leaves scalars.
 	case yaml.MappingNode:
 		values := make(map[string]any, len(node.Content)/2)
 		entries(node, func(key, value *yaml.Node) { values[key.Value] = valueOf(value) })

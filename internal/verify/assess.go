@@ -142,7 +142,7 @@ func (s Subject) holdsBetter(presented Chain, f target.Field, now time.Time) boo
 // withConsequence returns a copy of a problem that also says what is at stake.
 func (s Subject) withConsequence(problem *sources.Refusal, fields []target.Field) *sources.Refusal {
 	explained := *problem
-	switch problem.Reason {
+	switch problem.Reason { //nolint:exhaustive // Every other reason is a call that certainly fails.
 	case ReasonNotChecked:
 	case ReasonUnreachable, ReasonHeadless:
 		explained.Cause += ". If the API server cannot reach it, " + consequence(s.Kind, fields)
