@@ -77,6 +77,7 @@ func TestCheck(t *testing.T) {
 		"consent in a secretTemplate":        {edits: edits{reference, "inject-ca-from-secret: shop/tls", "secretName: tls", "secretName: tls, secretTemplate: {" + consent + "}"}},
 		"an empty caBundle":                  {edits: edits{"- clientConfig:", "- clientConfig:\n    caBundle: ''"}},
 		"the API server's CA":                {edits: edits{reference, "inject-apiserver-ca: 'true'"}},
+		"the retired prefix too":             {edits: edits{reference, reference + "\n    certmanager.k8s.io/" + reference}},
 		"OpenShift's injector":               {edits: edits{"cert-manager.io/" + reference, "service.beta.openshift.io/inject-cabundle: 'true'"}},
 		"a CRD without conversion":           {more: "---\n{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {annotations: {cert-manager.io/inject-ca-from: $(A)/$(B)}}}"},
 

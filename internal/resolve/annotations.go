@@ -89,12 +89,15 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 		if !isOurs(key) || p.knows(key) {
 			continue
 		}
-		if name, retired := strings.CutPrefix(key, retiredPrefix); retired {
-			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
-				WithFix("Write %s instead", text.Printable(certManagerPrefix+name)))
-		} else {
+		name, retired := strings.CutPrefix(key, retiredPrefix)
+		_, superseded := annotations[certManagerPrefix+name]
+		switch {
+		case !retired:
 			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
 				WithFix("Remove it, or correct it to one of %s", strings.Join(p.keys(), ", ")))
+		case !superseded: // Many charts write both, to work with any version of cert-manager.
+			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
+				WithFix("Write %s instead", text.Printable(certManagerPrefix+name)))
 		}
 	}
 	return mistakes

@@ -44,6 +44,9 @@ func TestSelection(t *testing.T) {
 		{annotations{sources.APIServerAnnotation: "false", sources.ConfigMapAnnotation: "m"}, "configmap m ca.crt"},
 		{annotations{"cainjector.dev/retian": "0s", sources.SecretAnnotation: "s"}, "secret s ca.crt UnknownAnnotation"},
 		{annotations{"certmanager.k8s.io/inject-ca-from": "a/b"}, "UnknownAnnotation"},
+		{annotations{"certmanager.k8s.io/inject-ca-from": "a/b", sources.CertificateAnnotation: "a/b"}, "certificate a/b ca.crt"},
+		{annotations{"certmanager.k8s.io/inject-apiserver-ca": "true", sources.APIServerAnnotation: "true"}, "kubeconfig true ca.crt"},
+		{annotations{"certmanager.k8s.io/inject-ca-from": "a/b", sources.SecretAnnotation: "s"}, "secret s ca.crt UnknownAnnotation"},
 	} {
 		if got := parser.parse(c.annotations).String(); got != c.want {
 			t.Errorf("%v gives %q, want %q", c.annotations, got, c.want)
