@@ -28,6 +28,11 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 	}
 
 	pointer := annotationPointer(t, resolved)
+	if planned.State == plan.StateRefused && c.optsOut(t, resolved) {
+		c.report(SeverityWarning, pointer, sources.Refuse(planned.Problem.Reason, "The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
+			WithFix("Remove the annotation"))
+		return nil
+	}
 	if planned.State == plan.StateRefused {
 		c.report(SeverityError, pointer, c.proven(planned.Problem, resolved.CA, objects))
 	}
@@ -40,6 +45,15 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 		}
 	}
 	return nil
+}
+
+// noSource is what some charts write in place of a reference when they supply the bundle themselves.
+const noSource = "none"
+
+// optsOut reports whether a target is not meant to be injected, and has no need to be.
+func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
+	return resolved.Selection.Request.Value == noSource &&
+		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 
 // annotationPointer leads to the annotation that names the source, or else to the first that is meant for the injector.

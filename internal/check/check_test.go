@@ -57,6 +57,7 @@ func TestCheck(t *testing.T) {
 		return "---\n{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: ca, " + metadata + "}, " + rest + "}\n"
 	}
 	ca := pki.NewCA("ca").PEM()
+	ownBundle := "- clientConfig:\n    caBundle: " + base64.StdEncoding.EncodeToString([]byte(ca))
 	type edits = []string
 
 	for name, c := range map[string]struct {
@@ -83,6 +84,8 @@ func TestCheck(t *testing.T) {
 
 		"no namespace in the reference": {edits: edits{"shop/serving", "serving"}, want: "6 error InvalidReference"},
 		"a variable":                    {edits: edits{"shop/serving", "CERTIFICATE_NAMESPACE/CERTIFICATE_NAME"}, want: "6 error InvalidReference"},
+		"none, and no bundle":           {edits: edits{"shop/serving", "none"}, want: "6 error InvalidReference"},
+		"a variable, with a bundle":     {edits: edits{"shop/serving", "$(A)/$(B)", "- clientConfig:", ownBundle}, want: "6 error InvalidReference, 9 warning BundleInManifest"},
 		"an unknown key":                {edits: edits{"ca-from", "ca-form"}, want: "6 error UnknownAnnotation"},
 		"the Secret's name":             {edits: edits{"shop/serving", "shop/tls"}, want: "6 error WrongAnnotation"},
 		"no consent":                    {edits: edits{reference, fromSecret}, more: secret("", ""), want: "6 error ConsentMissing"},
@@ -97,6 +100,7 @@ func TestCheck(t *testing.T) {
 			"metadata: {annotations: {cert-manager.io/inject-ca-from: shop/serving}}, spec: {insecureSkipTLSVerify: true, service: {namespace: shop, name: hook}}}"},
 
 		"a placeholder":        {edits: edits{"- clientConfig:", "- clientConfig:\n    caBundle: Cg=="}, want: "9 warning BundleInManifest"},
+		"none, with a bundle":  {edits: edits{"shop/serving", "none", "- clientConfig:", ownBundle}, want: "6 warning InvalidReference"},
 		"no bundle, no source": {edits: edits{"cert-manager.io/" + reference, "a: b"}, want: "8 warning BundleEmpty"},
 		"a retention in days":  {edits: edits{reference, reference + "\n    cainjector.dev/retain: 2d"}, want: "7 warning InvalidRetention"},
 	} {
