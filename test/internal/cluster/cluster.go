@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"sync"
 	"time"
 
@@ -123,6 +124,7 @@ func (c *Cluster) configure(ctx context.Context, flags map[string]string) (err e
 	}
 	etcd := &envtest.Etcd{Path: paths["etcd"], URL: etcdClients, Err: c.output}
 	etcd.Configure().Set("listen-peer-urls", etcdPeers.String())
+	etcd.Configure().Set("quota-backend-bytes", strconv.Itoa(8<<30)) // The benchmark's fan-out at ten times overflows the default.
 
 	// With a directory of its own, the API server keeps its certificates over a restart.
 	server := &envtest.APIServer{Path: paths["kube-apiserver"], CertDir: c.Dir, Err: c.output}
