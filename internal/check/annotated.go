@@ -28,8 +28,8 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 	}
 
 	pointer := annotationPointer(t, resolved)
-	if planned.State == plan.StateRefused && c.optsOut(t, resolved) {
-		c.report(SeverityWarning, pointer, sources.Refuse(planned.Problem.Reason, "The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
+	if c.optsOut(t, resolved) {
+		c.report(SeverityWarning, pointer, sources.Refuse(sources.ReasonInvalidReference, "The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
 			WithFix("Remove the annotation"))
 		return nil
 	}
@@ -52,7 +52,7 @@ const noSource = "none"
 
 // optsOut reports whether a target is not meant to be injected, and has no need to be.
 func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
-	return resolved.Selection.Request.Value == noSource &&
+	return resolved.Refusal != nil && resolved.Refusal.Reason == sources.ReasonInvalidReference && resolved.Selection.Request.Value == noSource &&
 		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 

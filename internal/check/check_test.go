@@ -96,6 +96,8 @@ func TestCheck(t *testing.T) {
 		"only the long name":            {edits: edits{"[hook.shop.svc]", "[hook.shop.svc.cluster.local]"}, want: "6 error CertificateNameMismatch"},
 		"a bundle that cannot fit": {edits: edits{reference, fromSecret, "webhooks:", "webhooks:" + strings.Repeat("\n- {clientConfig: {}}", 5000)},
 			more: secret(consent, fmt.Sprintf("stringData: {ca.crt: %q}", ca)), want: "6 error BundleTooLarge"},
+		"none, and no Service": {want: "15 error TargetUnsuitable, 15 warning BundleInManifest", more: "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, " +
+			"metadata: {annotations: {cert-manager.io/inject-ca-from: none}}, spec: {caBundle: " + base64.StdEncoding.EncodeToString([]byte(ca)) + "}}"},
 		"insecureSkipTLSVerify": {want: "15 error TargetUnsuitable", more: "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, " +
 			"metadata: {annotations: {cert-manager.io/inject-ca-from: shop/serving}}, spec: {insecureSkipTLSVerify: true, service: {namespace: shop, name: hook}}}"},
 
