@@ -61,8 +61,19 @@ func TestAudit(t *testing.T) {
 		s.expectAll("plain status", s.status(0).stdout, "No annotated targets")
 		s.expectAll("the table", s.status(1, "--all", "validatingwebhookconfiguration/twice").stdout, "Unmanaged", "manager:e2e.test", "base64-encoded twice")
 		s.status(0, "--all", "validatingwebhookconfiguration/soon")
+		s.status(0, "--all", "validatingwebhookconfiguration/soon", "--wait")
 		s.status(1, "--all", "validatingwebhookconfiguration/soon", "--strict")
 		s.expectAll("the table", s.status(1, "--all", "--verify", "validatingwebhookconfiguration/good").stdout, "ServiceNotFound")
+	})
+
+	s.step("an annotated APIService shows why it is not Available", func(s *suite) {
+		source, _, from := s.newSource()
+		api := fixture.Holding(fixture.APIService(s.name, from), source.PEM())
+		s.create(api)
+		s.eventually(func() error {
+			table := s.status(0, "--all", "apiservice/"+api.GetName()).stdout
+			return unless(strings.Contains(table, "Injected") && strings.Contains(table, "not Available: ServiceNotFound"), "got %s", table)
+		})
 	})
 
 	s.step("the command that adopts a target works as it is printed", func(s *suite) {

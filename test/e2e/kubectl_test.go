@@ -118,6 +118,7 @@ func TestKubectlHabits(t *testing.T) {
 		s.expectAll("the first line", firstLine(0), "cainjector v", "is leading", "lease "+s.name+"/ours, renewed")
 		s.expectAll("the table", s.status(0, "cm/"+s.name+"/trust").stdout, "Injected", "DistrustedCAInSource")
 		s.expectAll("the table", s.status(1, "--distrust=").stdout, "Would add: CN=leaked")
+		s.expectAll("the proof", s.status(1, "--trusting", ca.Fingerprint(), "-o", "name").stdout, s.name+"/trust")
 		s.must(d.Stop())
 		s.expectNone("the first line", firstLine(0), "is leading")
 	})

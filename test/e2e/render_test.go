@@ -153,6 +153,18 @@ metrics:
 	s.expectNone("the manifest", r.stdout, "home")
 }
 
+func TestChartRendersWhatChecksAndRevocationNeed(t *testing.T) {
+	t.Parallel()
+	s, fingerprint := &suite{T: t}, strings.Repeat("ab", 32)
+	verifying := []string{`"services"`, `"endpointslices"`, "namespaceSelector: {}"}
+
+	on := render(t, "{networkPolicy: {enabled: true}, auditInterval: 1h, distrust: ["+fingerprint+"]}")
+	s.expectAll("the manifest", on.stdout+on.stderr, append(verifying, "--audit-interval=1h", "--distrust="+fingerprint)...)
+	off := render(t, "{networkPolicy: {enabled: true}, verifyInterval: 0s}")
+	s.expectAll("the manifest", off.stdout+off.stderr, "kind: NetworkPolicy")
+	s.expectNone("the manifest", off.stdout, append(verifying, "--audit-interval", "--distrust")...)
+}
+
 func TestChartAsADependency(t *testing.T) {
 	t.Parallel()
 	s, parent := &suite{T: t, cluster: &cluster.Cluster{}}, t.TempDir()

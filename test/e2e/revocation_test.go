@@ -126,5 +126,6 @@ func TestDistrustAnnotation(t *testing.T) {
 		s.expectEvent(target, "AnnotationOnCertificate", "secretTemplate")
 		s.expectAll("the table", s.status(0, "validatingwebhookconfiguration/"+s.name, "--wait", "-o", "wide").stdout,
 			" "+s.name+"/leaf-tls ", " 0s ", "secret:"+s.name+"/leaf-tls", ca.Fingerprint(), "Note (NoOverlap)")
+		s.status(1, "validatingwebhookconfiguration/"+s.name, "--strict")
 	})
 }

@@ -150,6 +150,7 @@ func TestVerify(t *testing.T) {
 		s.expectAll("the table", s.status(1, name, "--verify").stdout, "0/1", "failing", "ServerNameMismatch", "requests are refused")
 		server.Present(ca.Issue("hook." + s.name + ".svc"))
 		s.expectAll("the table", s.status(0, name, "--verify", "--wait").stdout, "SERVERS", "1/1", "FAILS-IN")
+		s.expectAll("the JSON", s.status(0, name, "--verify", "-o", "json").stdout, `"state": "Injected"`, `"passed": 1`, `"tried": 1`, `"failsAt"`, `"issuer": "CN=ca"`)
 	})
 
 	s.parallel("outside a Pod, Pods are reached by port-forwarding", func(s *suite) {
