@@ -17,6 +17,7 @@ linters:
     - gocritic
     - gocyclo
     - intrange
+    - lll
     - loggercheck
     - misspell
     - modernize
@@ -42,53 +43,87 @@ linters:
           files: ["**/examples/**"]
           deny:
             - {pkg: github.com/cainjector/cainjector/internal, desc: an embedding program cannot import it}
-        # Imports point one way: see the diagram in docs/architecture.md.
+        # Imports point one way: see the table in docs/architecture.md.
         below-cli:
-          files: ["**/{daemon,injector,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{daemon,servingcert,injector,check,monitor,reconcile,targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
         below-daemon:
-          files: ["**/{injector,servingcert,check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{servingcert,injector,check,monitor,reconcile,targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
+        below-servingcert:
+          files: ["**/{internal,pkg}/{injector,check,monitor,reconcile,targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/servingcert}]
         below-injector:
-          files: ["**/{check,resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{check,monitor,reconcile,targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/injector}]
         below-check:
-          files: ["**/{resolve,plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{monitor,reconcile,targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/check}]
+        below-monitor:
+          files: ["**/{internal,pkg}/{reconcile,targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/monitor}]
+        below-reconcile:
+          files: ["**/{internal,pkg}/{targetclient,resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/reconcile}]
+        below-targetclient:
+          files: ["**/{internal,pkg}/{resolve,plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/targetclient}]
         below-resolve:
-          files: ["**/{plan,verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{plan,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/resolve}]
         below-plan:
-          files: ["**/{verify,manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/plan}]
         below-verify:
-          files: ["**/{manifest,target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/verify}]
         below-manifest:
-          files: ["**/{target,watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/manifest}]
         below-target:
-          files: ["**/{watch,kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/target}]
         below-watch:
-          files: ["**/{kube,sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{kube,reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/watch}]
         below-kube:
-          files: ["**/{sources,bundle}/*.go"]
+          files: ["**/{internal,pkg}/{reason,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/kube}]
+        below-reason:
+          files: ["**/{internal,pkg}/{sources,bundle,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/reason}]
         below-sources:
-          files: ["**/bundle/*.go"]
+          files: ["**/{internal,pkg}/{bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/sources}]
+        below-bundle:
+          files: ["**/{internal,pkg}/{intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/pkg/bundle}]
+        below-intern:
+          files: ["**/{internal,pkg}/{text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/intern}]
+        below-text:
+          files: ["**/{internal,pkg}/{version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/text}]
+        below-version:
+          files: ["**/{internal,pkg}/{intern,text}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/version}]
+        test-only:
+          files: ["**/{cmd,internal,pkg}/**", "!$test", "!**/test/**"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/pki}]
     forbidigo:
       forbid:
         - {pattern: ^fmt\.Errorf$, msg: use github.com/pkg/errors}
     gocyclo:
       min-complexity: 20
+    lll:
+      line-length: 140
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [lll]} # A row of a table reads best on one line.
 
 formatters:
   enable: [gofmt, goimports]

@@ -3,7 +3,7 @@ TOOLS := $(CURDIR)/.tools/bin
 
 KUBERNETES_VERSION := 1.34.3
 # The latest release, whose exported API later ones must keep.
-RELEASED := 3f5c676
+RELEASED := 5c3ec20
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")

@@ -37,7 +37,8 @@ func (r release) writeArchive(ctx context.Context, platform string) (archive, er
 		return a, errors.WithStack(err)
 	}
 	defer os.RemoveAll(dir)
-	if _, err := output(ctx, []string{"CGO_ENABLED=0", "GOOS=" + a.os, "GOARCH=" + a.arch}, "go", "build", "-trimpath", "-o", filepath.Join(dir, a.binary),
+	if _, err := output(ctx, []string{"CGO_ENABLED=0", "GOOS=" + a.os, "GOARCH=" + a.arch}, "go", "build", "-trimpath", "-o",
+		filepath.Join(dir, a.binary),
 		"-ldflags", "-s -w -X github.com/cainjector/cainjector/internal/version.stamp="+r.version, "./cmd/cainjector"); err != nil {
 		return a, err
 	}

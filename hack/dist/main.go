@@ -60,10 +60,12 @@ func (r release) build(ctx context.Context, platforms []string) error {
 // writeChart packages the chart, and renders it for those who do not use Helm.
 func (r release) writeChart(ctx context.Context) error {
 	version := strings.TrimPrefix(r.version, "v")
-	if _, err := output(ctx, nil, r.helm, "package", "deploy/helm", "--destination", r.dir, "--version", version, "--app-version", r.version); err != nil {
+	if _, err := output(ctx, nil, r.helm, "package", "deploy/helm", "--destination", r.dir, "--version", version, "--app-version",
+		r.version); err != nil {
 		return err
 	}
-	rendered, err := output(ctx, nil, r.helm, "template", "cainjector", filepath.Join(r.dir, "cainjector-"+version+".tgz"), "--namespace", "cainjector", "--no-hooks",
+	rendered, err := output(ctx, nil, r.helm, "template", "cainjector", filepath.Join(r.dir, "cainjector-"+version+".tgz"), "--namespace",
+		"cainjector", "--no-hooks",
 		"--set-string", "image.repository="+r.image, "--set-json", `commonLabels={"app.kubernetes.io/managed-by": "kubectl"}`)
 	if err != nil {
 		return err

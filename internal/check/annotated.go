@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
@@ -29,15 +30,16 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 
 	pointer := annotationPointer(t, resolved)
 	if c.optsOut(t, resolved) {
-		c.report(SeverityWarning, pointer, sources.Refuse(sources.ReasonInvalidReference, "The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
+		c.add(SeverityWarning, pointer, reason.Findingf(reason.InvalidReference,
+			"The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
 			WithFix("Remove the annotation"))
 		return nil
 	}
 	if planned.State == plan.StateRefused {
-		c.report(SeverityError, pointer, c.proven(planned.Problem, resolved.CA, objects))
+		c.add(SeverityError, pointer, c.proven(planned.Finding, resolved.CA, objects))
 	}
-	c.report(SeverityWarning, target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
-	c.report(SeverityWarning, pointer, resolved.Warnings...)
+	c.report(target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
+	c.report(pointer, resolved.Warnings...)
 	if t.Kind.IsBuiltin() {
 		c.checkOwnBundle(t)
 		if len(objects.asked) > 0 {
@@ -52,7 +54,7 @@ const noSource = "none"
 
 // optsOut reports whether a target is not meant to be injected, and has no need to be.
 func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
-	return resolved.Refusal != nil && resolved.Refusal.Reason == sources.ReasonInvalidReference && resolved.Selection.Request.Value == noSource &&
+	return resolved.Finding != nil && resolved.Finding.Reason == reason.InvalidReference && resolved.Selection.Request.Value == noSource &&
 		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 
@@ -65,31 +67,31 @@ func annotationPointer(t *target.Target, resolved resolve.Result) string {
 	return target.Pointer("metadata", "annotations", key)
 }
 
-// proven returns what to report of a refusal, which is nothing if it rests on what the input leaves out.
-func (c *targetCheck) proven(refusal *sources.Refusal, ca sources.CA, objects *getter) *sources.Refusal {
+// proven returns what to report of a finding, which is nothing if it rests on what the input leaves out.
+func (c *targetCheck) proven(finding *reason.Finding, ca sources.CA, objects *getter) *reason.Finding {
 	if len(objects.missing) > 0 && objects.missing[0] == objects.asked[0] {
-		return c.missing(refusal, objects.asked[0])
+		return c.missing(finding, objects.asked[0])
 	}
 	// Charts ship Secrets and ConfigMaps that are empty, encrypted or placeholders, for something else to fill.
 	switch {
-	case len(objects.missing) > 0, refusal.Reason == sources.ReasonNotFound:
+	case len(objects.missing) > 0, finding.Reason == reason.SourceNotFound:
 		return nil
-	case refusal.Reason == sources.ReasonKeyMissing && !holdsCertificates(objects.last):
+	case finding.Reason == reason.KeyMissing && !holdsCertificates(objects.last):
 		return nil
-	case refusal.Reason == sources.ReasonInvalidCA && (ca.Format == bundle.FormatEmpty || ca.Format == bundle.FormatUnknown):
+	case finding.Reason == reason.InvalidCA && (ca.Format == bundle.FormatEmpty || ca.Format == bundle.FormatUnknown):
 		return nil
-	case refusal.Reason == sources.ReasonNoConsent:
-		return refusal.WithFix(`Give it the annotation %s: "true"; for a Certificate's Secret, in spec.secretTemplate`, sources.ConsentAnnotation)
+	case finding.Reason == reason.ConsentMissing:
+		return finding.WithFix(`Give it the annotation %s: "true"; for a Certificate's Secret, in spec.secretTemplate`, sources.ConsentAnnotation)
 	}
-	return refusal
+	return finding
 }
 
 // missing looks for what was meant by a reference to an object that is not in the input.
-func (c *targetCheck) missing(refusal *sources.Refusal, ref sources.Ref) *sources.Refusal {
+func (c *targetCheck) missing(finding *reason.Finding, ref sources.Ref) *reason.Finding {
 	if namesakes := c.input.namesakes(ref); len(namesakes) > 0 {
 		return wrongNamespace(ref.String(), namesakes.first())
 	}
-	if refusal.Reason != sources.ReasonWrongAnnotation {
+	if finding.Reason != reason.WrongAnnotation {
 		return nil
 	}
 	for _, maker := range c.input.byName[objectName{secretKind, ref.Name}].within(ref.Namespace) {
@@ -97,10 +99,11 @@ func (c *targetCheck) missing(refusal *sources.Refusal, ref sources.Ref) *source
 			continue
 		}
 		name := text.Printable(maker.GetName())
-		return sources.Refuse(sources.ReasonWrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s", sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
+		return reason.Findingf(reason.WrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s",
+			sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
 			WithFix("Name the Certificate: %s/%s", ref.Namespace, name)
 	}
-	return refusal
+	return finding
 }
 
 func holdsCertificates(object *sources.Object) bool {
@@ -122,7 +125,8 @@ func (c *targetCheck) checkOwnBundle(t *target.Target) {
 		if t.Kind.Name() == target.KindCustomResourceDefinition && len(f.Certificates) == 0 {
 			effect = "it would undo the injected bundle, and the API server rejects the second apply of the CRD for that"
 		}
-		c.report(SeverityWarning, f.Pointer, sources.Refuse(ReasonBundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s", effect).
+		c.report(f.Pointer, reason.Findingf(reason.BundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s",
+			effect).
 			WithFix("Remove caBundle from the manifest"))
 	}
 }
@@ -137,7 +141,8 @@ func (c *targetCheck) checkNames(t *target.Target, source sources.Ref, pointer s
 		for _, f := range t.Fields {
 			// The server may use another Certificate from the same CA.
 			if host := text.Printable(f.Server.Host()); f.Server.IsService() && !c.input.certified(f.Server.Host()) {
-				c.report(SeverityError, pointer, sources.Refuse(ReasonNameNotCovered, "The dnsNames of Certificate %s (%s:%d) do not cover %s, which the target calls",
+				c.report(pointer, reason.Findingf(reason.CertificateNameMismatch,
+					"The dnsNames of Certificate %s (%s:%d) do not cover %s, which the target calls",
 					text.Printable(certificate.GetName()), certificate.File, certificate.Line("/spec/dnsNames"), host).WithFix("Add %s to them", host))
 			}
 		}

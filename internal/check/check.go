@@ -10,11 +10,12 @@ import (
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
@@ -31,13 +32,6 @@ const (
 	SeverityWarning Severity = "warning"
 )
 
-// The reasons that only a check of manifests gives.
-const (
-	ReasonWrongNamespace   sources.Reason = "WrongNamespace"
-	ReasonNameNotCovered   sources.Reason = "CertificateNameMismatch"
-	ReasonBundleInManifest sources.Reason = "BundleInManifest"
-)
-
 // Finding is one mistake. Its JSON form is what `cainjector check -o json` prints.
 type Finding struct {
 	File      string   `json:"file"`
@@ -46,7 +40,7 @@ type Finding struct {
 	Kind      string   `json:"kind"`
 	Namespace string   `json:"namespace,omitempty"`
 	Name      string   `json:"name"`
-	sources.Refusal
+	reason.Finding
 }
 
 // Checker checks the objects of one input.
@@ -107,15 +101,25 @@ type targetCheck struct {
 	findings []Finding
 }
 
-// report adds findings at the field that a JSON pointer leads to. One that has been made at another field is not repeated.
-func (c *targetCheck) report(severity Severity, pointer string, refusals ...*sources.Refusal) {
-	o := c.object
-	for _, r := range refusals {
-		if r != nil && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Refusal == *r }) {
-			c.findings = append(c.findings, Finding{
-				File: o.File, Line: o.Line(pointer), Severity: severity, Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Refusal: *r,
-			})
+// report adds findings at the field that a JSON pointer leads to, with the severity that their reasons have.
+func (c *targetCheck) report(pointer string, findings ...*reason.Finding) {
+	for _, f := range findings {
+		if reason.EffectOf(f).IsProblem() {
+			c.add(SeverityError, pointer, f)
+		} else {
+			c.add(SeverityWarning, pointer, f)
 		}
+	}
+}
+
+// add is report with a given severity, for where the input shows more or less than the reason alone.
+// It skips a finding that is nil, or has been made at another field.
+func (c *targetCheck) add(severity Severity, pointer string, finding *reason.Finding) {
+	if o := c.object; finding != nil && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Finding == *finding }) {
+		c.findings = append(c.findings, Finding{
+			File: o.File, Line: o.Line(pointer), Severity: severity,
+			Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Finding: *finding,
+		})
 	}
 }
 
@@ -142,8 +146,9 @@ func (c *targetCheck) checkUnannotated(content target.Content) {
 		return
 	}
 	for _, f := range content.Fields {
-		if problem := verify.BundleProblem(f, c.now); problem != nil && f.Server != (target.Server{}) {
-			c.report(SeverityWarning, f.Pointer, problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
+		if finding := verify.BundleFinding(f, c.now); finding != nil && f.Server != (target.Server{}) {
+			c.add(SeverityWarning, f.Pointer,
+				finding.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
 		}
 	}
 }
@@ -158,26 +163,29 @@ func (c *targetCheck) checkServices(content target.Content) {
 		}
 		name := "Service " + text.Printable(service.String())
 		if found := namesakes.within(service.Namespace); len(found) == 0 {
-			c.report(SeverityError, pointer+"/namespace", wrongNamespace(name, namesakes.first()))
-		} else if !slices.ContainsFunc(found, func(o *manifest.Object) bool { return serves(o, f.Server.Port) }) {
-			c.report(SeverityError, pointer+"/port", sources.Refuse(verify.ReasonPortNotFound, "%s has no port %d", name, f.Server.Port).
-				WithFix("Set service.port to the Service's port, not its targetPort; it defaults to 443"))
+			c.report(pointer+"/namespace", wrongNamespace(name, namesakes.first()))
+		} else {
+			c.report(pointer+"/port", portFinding(text.Printable(service.String()), found, f.Server.Port))
 		}
 	}
 }
 
-func serves(service *manifest.Object, port int32) bool {
-	serviceType, _, _ := unstructured.NestedString(service.Object, "spec", "type")
-	ports, _, _ := unstructured.NestedSlice(service.Object, "spec", "ports")
-	return serviceType == string(corev1.ServiceTypeExternalName) || slices.ContainsFunc(ports, func(item any) bool {
-		entry, _ := item.(map[string]any)
-		number, isNumber := entry["port"].(int64)
-		return !isNumber || number == int64(port) // A variable may stand for any port.
-	})
+// portFinding returns nil if any of the Services has a port, or may have it once a variable is filled in.
+func portFinding(name string, services []*manifest.Object, port int32) (finding *reason.Finding) {
+	for _, o := range services {
+		var service corev1.Service
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &service) != nil {
+			return nil
+		}
+		if _, finding = verify.ServicePort(name, service.Spec, port); finding == nil {
+			return nil
+		}
+	}
+	return finding
 }
 
-func wrongNamespace(wanted string, namesake *manifest.Object) *sources.Refusal {
-	return sources.Refuse(ReasonWrongNamespace, "The target names %s, but the input has %s %s (%s:%d)",
+func wrongNamespace(wanted string, namesake *manifest.Object) *reason.Finding {
+	return reason.Findingf(reason.WrongNamespace, "The target names %s, but the input has %s %s (%s:%d)",
 		wanted, namesake.GetKind(), text.Printable(namesake.GetNamespace()+"/"+namesake.GetName()), namesake.File, namesake.Line("")).
 		WithFix("Correct the namespace of one or the other")
 }

@@ -11,9 +11,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -22,7 +23,8 @@ var (
 	secretKind      = schema.GroupKind{Kind: "Secret"}
 	certificateKind = schema.GroupKind{Group: "cert-manager.io", Kind: "Certificate"}
 	// relatedKinds are those that a target can refer to.
-	relatedKinds = []schema.GroupKind{serviceKind, secretKind, certificateKind, {Kind: "ConfigMap"}, {Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}}
+	relatedKinds = []schema.GroupKind{serviceKind, secretKind, certificateKind, {Kind: "ConfigMap"},
+		{Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}}
 )
 
 type objectName struct {
@@ -61,12 +63,12 @@ func (n namesakes) first() *manifest.Object {
 type input struct {
 	// byName also has each Certificate under the name of the Secret that it is issued into.
 	byName map[objectName]namesakes
-	// dnsNames are those of all the Certificates, in lower case.
-	dnsNames sets.Set[string]
+	// dnsNames are those of all the Certificates, by their domain: all but the first label, in lower case.
+	dnsNames map[string][]string
 }
 
 func newInput(objects []*manifest.Object) input {
-	in := input{byName: map[objectName]namesakes{}, dnsNames: sets.New[string]()}
+	in := input{byName: map[objectName]namesakes{}, dnsNames: map[string][]string{}}
 	index := func(name objectName, o *manifest.Object) {
 		if in.byName[name] == nil {
 			in.byName[name] = namesakes{}
@@ -83,7 +85,7 @@ func newInput(objects []*manifest.Object) input {
 			index(objectName{secretKind, secret}, o)
 			names, _, _ := unstructured.NestedStringSlice(o.Object, "spec", "dnsNames")
 			for _, name := range names {
-				in.dnsNames.Insert(strings.ToLower(name))
+				in.dnsNames[domainOf(name)] = append(in.dnsNames[domainOf(name)], name)
 			}
 		}
 	}
@@ -97,8 +99,12 @@ func (in input) namesakes(ref sources.Ref) namesakes {
 
 // certified reports whether any Certificate covers a host, by its name or by a wildcard.
 func (in input) certified(host string) bool {
-	_, domain, _ := strings.Cut(host, ".")
-	return in.dnsNames.HasAny(host, "*."+domain)
+	return verify.Covers(in.dnsNames[domainOf(host)], host)
+}
+
+func domainOf(name string) string {
+	_, domain, _ := strings.Cut(strings.ToLower(name), ".")
+	return domain
 }
 
 // getter reads one target's sources from the input, and remembers what it was asked.
@@ -114,7 +120,7 @@ func (g *getter) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 	found := g.input.namesakes(ref).within(ref.Namespace)
 	if len(found) == 0 {
 		g.missing = append(g.missing, ref)
-		return nil, sources.Refuse(sources.ReasonNotFound, "%s is not in the input", ref)
+		return nil, reason.Findingf(reason.SourceNotFound, "%s is not in the input", ref)
 	}
 	content := &found[len(found)-1].Unstructured
 	if ref.Resource.Kind == secretKind.Kind {

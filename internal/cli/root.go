@@ -64,13 +64,15 @@ func (i invocation) command() *cobra.Command {
 	var root *cobra.Command
 	if i.name == pluginName || i.name == completerName {
 		// A plugin has no daemon at all: started by mistake on a laptop, that would be a second writer.
-		root = &cobra.Command{Use: "cainjector", Long: summary, Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"}}
+		root = &cobra.Command{Use: "cainjector", Long: summary,
+			Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"}}
 		root.CompletionOptions.DisableDefaultCmd = true
 	} else {
 		root = newDaemonCommand("cainjector", rootHelp)
 		root.AddCommand(newDaemonCommand("run", runHelp))
 	}
-	root.AddCommand(newStatusCommand(), newCheckCommand(), &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: printVersion})
+	root.AddCommand(newStatusCommand(), newCheckCommand(),
+		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: printVersion})
 
 	switch {
 	case i.name == completerName:

@@ -48,11 +48,15 @@ func (c announcingClient) Leases(string) coordinationclient.LeaseInterface {
 	return c
 }
 
-func (c announcingClient) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+func (c announcingClient) Create(
+	ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions,
+) (*coordinationv1.Lease, error) {
 	return c.LeaseInterface.Create(ctx, c.announced(lease), options)
 }
 
-func (c announcingClient) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+func (c announcingClient) Update(
+	ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions,
+) (*coordinationv1.Lease, error) {
 	return c.LeaseInterface.Update(ctx, c.announced(lease), options)
 }
 

@@ -93,7 +93,7 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(servers, core.Run, lead, paceCollector, func(ctx context.Context) error { return logServerVersion(ctx, config.REST) }), nil
+	return append(servers, core.Run, lead, tuneGC, func(ctx context.Context) error { return logServerVersion(ctx, config.REST) }), nil
 }
 
 func buildInfo() prometheus.Collector {

@@ -94,7 +94,9 @@ func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRe
 	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l *lease) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+func (l *lease) write(
+	ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error,
+) error {
 	sent := l.clock.Now()
 	err := send(ctx, record)
 	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) { // Losing a race is no failure.
@@ -136,7 +138,7 @@ func (l *lease) lapsed() bool {
 func (l *lease) note(ctx context.Context, a *attempts, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if errors.Is(ctx.Err(), context.Canceled) || a.denial.Doubt(err, l.clock.Now()) {
+	if errors.Is(ctx.Err(), context.Canceled) || a.denial.InGracePeriod(err, l.clock.Now()) {
 		return
 	}
 	if err != nil && (a.err == nil || apierrors.ReasonForError(err) != apierrors.ReasonForError(a.err)) {
@@ -147,7 +149,9 @@ func (l *lease) note(ctx context.Context, a *attempts, err error) {
 
 func (l *lease) explain(err error) error {
 	if apierrors.IsForbidden(err) {
-		return errors.Wrapf(err, "the lease %s is forbidden; grant create on leases and get and update on this one, or correct --leader-election-namespace and --leader-election-id", l.Describe())
+		return errors.Wrapf(err,
+			"the lease %s is forbidden; grant create on leases and get and update on this one, "+
+				"or correct --leader-election-namespace and --leader-election-id", l.Describe())
 	}
 	return errors.Wrapf(err, "the lease %s cannot be used", l.Describe())
 }

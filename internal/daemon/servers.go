@@ -82,7 +82,8 @@ func (s server) bind(ctx context.Context) (part, error) {
 	}
 
 	return func(ctx context.Context) error {
-		httpServer := &http.Server{Handler: s.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second, ErrorLog: klog.NewStandardLogger("INFO")}
+		httpServer := &http.Server{Handler: s.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second,
+			ErrorLog: klog.NewStandardLogger("INFO")}
 		// Nothing that is served is worth holding up a shutdown for.
 		defer context.AfterFunc(ctx, func() { _ = httpServer.Close() })()
 		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

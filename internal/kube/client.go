@@ -59,7 +59,8 @@ func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *re
 
 // Create starts a request that sends JSON to a cluster-scoped resource.
 func (c *Client) Create(resource schema.GroupVersionResource, body []byte) *rest.Request {
-	return c.rest.Post().AbsPath(apiPath(resource.GroupVersion())).Resource(resource.Resource).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	return c.rest.Post().AbsPath(apiPath(resource.GroupVersion())).Resource(resource.Resource).
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
 }
 
 // Read sends a request and decodes the answer. Fields that into lacks cost no memory.
@@ -92,7 +93,8 @@ func (c *Client) Stream(ctx context.Context, request *rest.Request) (io.ReadClos
 	}
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
-		return nil, errors.WithStack(apierrors.NewGenericServerResponse(response.StatusCode, "watch", schema.GroupResource{}, "", response.Status, 0, false))
+		return nil, errors.WithStack(apierrors.NewGenericServerResponse(response.StatusCode, "watch", schema.GroupResource{}, "",
+			response.Status, 0, false))
 	}
 	response.Header = nil
 	return response.Body, nil

@@ -69,8 +69,8 @@ type Denial struct {
 	since time.Time
 }
 
-// Doubt takes the result of each attempt, and reports whether it is a 403 too young to be believed.
-func (d *Denial) Doubt(err error, now time.Time) bool {
+// InGracePeriod takes the result of each attempt, and reports whether it is a 403 that has not yet lasted for ForbiddenGrace.
+func (d *Denial) InGracePeriod(err error, now time.Time) bool {
 	if !apierrors.IsForbidden(err) {
 		d.since = time.Time{}
 		return false

@@ -29,7 +29,7 @@ func TestDenial(t *testing.T) {
 		err   error
 		doubt bool
 	}{{forbidden, true}, {forbidden, true}, {forbidden, true}, {forbidden, false}, {errors.New("refused"), false}, {forbidden, true}} {
-		if got := denial.Doubt(c.err, time.Unix(int64(second), 0)); got != c.doubt {
+		if got := denial.InGracePeriod(c.err, time.Unix(int64(second), 0)); got != c.doubt {
 			t.Errorf("second %d: doubt is %t", second, got)
 		}
 	}

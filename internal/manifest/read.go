@@ -155,5 +155,6 @@ func (d document) explain(file string, err error) *Error {
 	if match := yamlErrorLine.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 		line, _ = strconv.Atoi(match[1]) // The pattern admits only digits.
 	}
-	return &Error{File: file, Line: d.offset + line, Message: "this is not valid YAML or JSON: " + yamlErrorLine.ReplaceAllString(err.Error(), "")}
+	return &Error{File: file, Line: d.offset + line, Message: "this is not valid YAML or JSON: " +
+		yamlErrorLine.ReplaceAllString(err.Error(), "")}
 }

@@ -103,7 +103,8 @@ func (p *Pair) Chain() []*x509.Certificate {
 	return append([]*x509.Certificate{p.Certificate}, must(x509.ParseCertificates(slices.Concat(p.chain...)))...)
 }
 
-// Patched returns the certificate as PEM, with bytes of its encoding replaced. That makes ones that Go will not, though their signature is wrong.
+// Patched returns the certificate as PEM, with bytes of its encoding replaced. That makes ones that Go will not, though their
+// signature is wrong.
 func (p *Pair) Patched(from, to string) string {
 	der := bytes.Replace(p.Raw, []byte(from), []byte(to), 1)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -39,7 +40,8 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 	if usable := policy.Distrust.removeFrom(current.Unexpired(now)); len(usable) < len(current) {
 		current = usable // Otherwise it stays the set that all the source's targets share.
 	}
-	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}, Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
+	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize},
+		Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
 	due := bundle.Policy{Retention: policy.Retention, Unused: policy.Unused, Retirements: policy.Previous.retirementsWith(t)}
 	allowed := due
 	allowed.Hold = policy.AddOnly || ca.Broken > 0 // A block that cannot be read may be a certificate that is still in use.
@@ -136,4 +138,14 @@ func Earliest(times ...time.Time) time.Time {
 		}
 	}
 	return first
+}
+
+// EvictionWarning returns nil unless a change drops an unexpired CA for want of room.
+func EvictionWarning(c Change) *reason.Finding {
+	if len(c.Evicted) == 0 {
+		return nil
+	}
+	return reason.Findingf(reason.RetiredCALimit, "A field keeps at most %d retired CAs, so %s leaves before its time",
+		bundle.MaxRetired, c.Evicted.Describe()).
+		WithFix("Check that no server still depends on it, and set a shorter retention or a CA that lasts longer")
 }

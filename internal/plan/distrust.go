@@ -5,13 +5,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
-
-// ReasonDistrusted is the reason for a target that has nothing but distrusted certificates to hold.
-const ReasonDistrusted sources.Reason = "CADistrusted"
 
 // Distrust lists the certificates that no field may hold.
 type Distrust []bundle.Fingerprint
@@ -38,8 +36,9 @@ func (d Distrust) removeFrom(set bundle.Set) bundle.Set {
 }
 
 // refuse plans for a target that has no CA to inject. Distrusted certificates still leave, unless that would empty a field.
-func refuse(t *target.Target, problem *sources.Refusal, distrust Distrust) Plan {
-	p := Plan{State: StateRefused, Problem: problem, Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}}}
+func refuse(t *target.Target, problem *reason.Finding, distrust Distrust) Plan {
+	p := Plan{State: StateRefused, Finding: problem,
+		Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}}}
 	var stuck bundle.Set
 	for i, f := range t.Fields {
 		switch rest := distrust.removeFrom(f.Certificates); len(rest) {
@@ -50,14 +49,17 @@ func refuse(t *target.Target, problem *sources.Refusal, distrust Distrust) Plan 
 			p.setField(i, rest)
 		}
 	}
-	if len(stuck) > 0 && problem.Reason != ReasonDistrusted {
-		p.Problem = sources.Refuse(ReasonDistrusted, "The distrusted %s stays, because it is all that a field holds and there is no CA to put in its place (%s: %s)", stuck.Describe(), problem.Reason, problem.Cause).
+	if len(stuck) > 0 && problem.Reason != reason.CADistrusted {
+		p.Finding = reason.Findingf(reason.CADistrusted,
+			"The distrusted %s stays, because it is all that a field holds and there is no CA to put in its place (%s: %s)",
+			stuck.Describe(), problem.Reason, problem.Cause).
 			WithFix("%s; then reissue the server's certificate from a new CA", problem.Fix)
 	}
 	return p
 }
 
-func whollyDistrusted(ca sources.CA) *sources.Refusal {
-	return sources.Refuse(ReasonDistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied", ca.Certificates.Describe(), ca.Origin).
+func whollyDistrusted(ca sources.CA) *reason.Finding {
+	return reason.Findingf(reason.CADistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied",
+		ca.Certificates.Describe(), ca.Origin).
 		WithFix("Reissue what it holds from a new CA; for a Certificate, with `cmctl renew`")
 }

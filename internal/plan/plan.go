@@ -5,6 +5,7 @@ package plan
 import (
 	"time"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -13,25 +14,25 @@ import (
 // State says how a target stands with its source. Package injector describes the values.
 type State string
 
-// The states that a plan can find.
+// The states of a target. A plan finds one of the first four.
 const (
 	StateInjected        State = "Injected"
 	StateNothingToInject State = "NothingToInject"
 	StateOutOfDate       State = "OutOfDate"
 	StateRefused         State = "Refused"
+	StatePending         State = "Pending"
+	StateUnknown         State = "Unknown"
+	StateUnmanaged       State = "Unmanaged"
 )
 
 // ReleaseAnnotation is "true" on a target to have the injector give up its field ownership after each write.
 // The injector sets it, because the write that takes a field from its owner also erases the evidence of that owner.
 const ReleaseAnnotation = sources.AnnotationPrefix + "release-ownership"
 
-// ReasonWithdrawalBlocked is the reason for a certificate that is due to leave and cannot.
-const ReasonWithdrawalBlocked sources.Reason = "WithdrawalBlocked"
-
 // Source is what became of reading a target's source: a CA, or the reason why there is none to inject.
 type Source struct {
 	CA      sources.CA
-	Refusal *sources.Refusal
+	Finding *reason.Finding
 }
 
 // Policy says what becomes of the certificates that a target holds and its source does not.
@@ -51,20 +52,20 @@ type Policy struct {
 // Plan is what should become of a target. Even a refused one has a change, if it holds a distrusted certificate.
 type Plan struct {
 	State State
-	// Problem is set if the target is refused, or will still be out of date after the change.
-	Problem *sources.Refusal
+	// Finding is set if the target is refused, or will still be out of date after the change.
+	Finding *reason.Finding
 	Change
 }
 
 // New plans for a target.
 func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 	switch {
-	case t.Unsuitable != nil:
-		return Plan{State: StateRefused, Problem: t.Unsuitable}
+	case t.Finding != nil:
+		return Plan{State: StateRefused, Finding: t.Finding}
 	case len(t.Fields) == 0:
 		return Plan{State: StateNothingToInject}
-	case source.Refusal != nil:
-		return refuse(t, source.Refusal, policy.Distrust)
+	case source.Finding != nil:
+		return refuse(t, source.Finding, policy.Distrust)
 	case len(policy.Distrust) > 0 && len(policy.Distrust.removeFrom(source.CA.Certificates.Unexpired(now))) == 0:
 		return refuse(t, whollyDistrusted(source.CA), policy.Distrust)
 	}
@@ -84,7 +85,8 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 		p.State = StateOutOfDate
 	}
 	if len(p.Overdue) > 0 && source.CA.Broken > 0 {
-		p.Problem = sources.Refuse(ReasonWithdrawalBlocked, "The retention of %s is over, but nothing is removed while a block in %s cannot be read", p.Overdue.Describe(), source.CA.Origin).
+		p.Finding = reason.Findingf(reason.WithdrawalBlocked,
+			"The retention of %s is over, but nothing is removed while a block in %s cannot be read", p.Overdue.Describe(), source.CA.Origin).
 			WithFix("Repair or remove that block")
 	}
 	return p

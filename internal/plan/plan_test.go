@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -63,8 +64,8 @@ func retiredAgo(t *target.Target, age time.Duration) *target.Target {
 // summarize gives the state, the problem, the fields after the edits, and the annotations that change.
 func summarize(p plan.Plan) string {
 	parts := []string{string(p.State)}
-	if p.Problem != nil {
-		parts = append(parts, string(p.Problem.Reason))
+	if p.Finding != nil {
+		parts = append(parts, string(p.Finding.Reason))
 	}
 	if len(p.Edits) > 0 {
 		var fields []string
@@ -109,8 +110,8 @@ var (
 func TestNew(t *testing.T) {
 	withKey, unsuitable := webhooks("a"), webhooks("")
 	withKey.Fields[0].Clean = false
-	unsuitable.Unsuitable = sources.Refuse(target.ReasonUnsuitable, "no")
-	missing := plan.Source{Refusal: sources.Refuse(sources.ReasonNotFound, "gone")}
+	unsuitable.Finding = reason.Findingf(reason.TargetUnsuitable, "no")
+	missing := plan.Source{Finding: reason.Findingf(reason.SourceNotFound, "gone")}
 
 	runPlans(t, map[string]planCase{
 		"empty fields are filled":             {target: webhooks("|"), source: source("a"), want: "OutOfDate 2:[a|a]"},
@@ -184,7 +185,7 @@ func TestDistrust(t *testing.T) {
 	policy := plan.Policy{Distrust: plan.Distrust{"x"}}
 	remembering, unconfirmed := policy, policy
 	remembering.Previous, unconfirmed.AddOnly = plan.Trust{Current: set("b"), Retired: set("x a")}, true
-	missing := plan.Source{Refusal: sources.Refuse(sources.ReasonNotFound, "gone")}
+	missing := plan.Source{Finding: reason.Findingf(reason.SourceNotFound, "gone")}
 	runPlans(t, map[string]planCase{
 		"it overrides the retention":       {webhooks("x a|x"), source("a"), policy, "OutOfDate 2:[a|a]"},
 		"and the source":                   {webhooks("x"), source("x a"), policy, "OutOfDate 1:[a]"},

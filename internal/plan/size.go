@@ -3,13 +3,13 @@ package plan
 import (
 	"fmt"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// ReasonTooLarge is the reason for a bundle that the target cannot hold.
-const ReasonTooLarge sources.Reason = "BundleTooLarge"
+// DefaultEtcdLimit is the largest object that etcd takes unless it is set to take more.
+const DefaultEtcdLimit = 3 << 19
 
 // Size returns the least size of a target after a change, in bytes.
 func Size(t *target.Target, c Change) int {
@@ -21,7 +21,7 @@ func Size(t *target.Target, c Change) int {
 }
 
 // checkSize refuses a change that no API server takes. It encodes nothing.
-func checkSize(t *target.Target, c Change) *sources.Refusal {
+func checkSize(t *target.Target, c Change) *reason.Finding {
 	if len(c.Edits) == 0 {
 		return nil
 	}
@@ -40,16 +40,17 @@ func checkSize(t *target.Target, c Change) *sources.Refusal {
 }
 
 // TooLarge explains a change that exceeds a limit by some bytes. verdict gives the size and the limit.
-func TooLarge(t *target.Target, c Change, verdict string, excess int) *sources.Refusal {
+func TooLarge(t *target.Target, c Change, verdict string, excess int) *reason.Finding {
 	current, retired := c.Trust.Current.PEMSize(), 0
 	for _, f := range c.Result.Fields {
 		retired += f.Certificates.PEMSize() - current
 	}
-	refusal := sources.Refuse(ReasonTooLarge, "%s: the source's %s take %s in each of %s, beside %s of other content", verdict,
-		text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current), text.Count(len(c.Result.Fields), "CA field"), text.Bytes(max(0, t.OtherSize)))
+	finding := reason.Findingf(reason.BundleTooLarge, "%s: the source's %s take %s in each of %s, beside %s of other content", verdict,
+		text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current), text.Count(len(c.Result.Fields), "CA field"),
+		text.Bytes(max(0, t.OtherSize)))
 	if retired >= excess && excess > 0 {
-		refusal.Cause += fmt.Sprintf(". Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired))
-		return refusal.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
+		finding.Cause += fmt.Sprintf(". Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired))
+		return finding.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
 	}
-	return refusal.WithFix("Use a source with fewer certificates, or split the target")
+	return finding.WithFix("Use a source with fewer certificates, or split the target")
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -37,7 +38,7 @@ type Selection struct {
 	// Source is nil if the annotations name none.
 	Source   sources.Source
 	Request  sources.Request
-	mistakes []*sources.Refusal
+	mistakes []*reason.Finding
 }
 
 // keep returns those of an object's annotations that matter, or nil if they do not make it a target.
@@ -76,15 +77,16 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 	}
 	if len(ignored) > 0 {
 		selected.mistakes = append(selected.mistakes,
-			sources.Refuse(ReasonMultipleSources, "The target names several sources: %s wins over %s", selected.Source.Info().Annotation, strings.Join(ignored, " and ")).
+			reason.Findingf(reason.MultipleSources, "The target names several sources: %s wins over %s",
+				selected.Source.Info().Annotation, strings.Join(ignored, " and ")).
 				WithFix("Remove all but one"))
 	}
 	return selected
 }
 
 // unknown explains the annotations that look meant for the injector and mean nothing to it.
-func (p annotationParser) unknown(annotations map[string]string, object string) []*sources.Refusal {
-	var mistakes []*sources.Refusal
+func (p annotationParser) unknown(annotations map[string]string, object string) []*reason.Finding {
+	var mistakes []*reason.Finding
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if !isOurs(key) || p.knows(key) {
 			continue
@@ -93,10 +95,12 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 		_, superseded := annotations[certManagerPrefix+name]
 		switch {
 		case !retired:
-			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
-				WithFix("Remove it, or correct it to one of %s", strings.Join(p.keys(), ", ")))
+			mistakes = append(mistakes,
+				reason.Findingf(reason.UnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
+					WithFix("Remove it, or correct it to one of %s", strings.Join(p.keys(), ", ")))
 		case !superseded: // Many charts write both, to work with any version of cert-manager.
-			mistakes = append(mistakes, sources.Refuse(ReasonUnknownAnnotation, "%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
+			mistakes = append(mistakes, reason.Findingf(reason.UnknownAnnotation,
+				"%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
 				WithFix("Write %s instead", text.Printable(certManagerPrefix+name)))
 		}
 	}
@@ -121,14 +125,16 @@ func (p annotationParser) knows(key string) bool {
 }
 
 func isOurs(key string) bool {
-	return strings.HasPrefix(key, certManagerPrefix) || strings.HasPrefix(key, retiredPrefix) || strings.HasPrefix(key, sources.AnnotationPrefix)
+	return strings.HasPrefix(key, certManagerPrefix) || strings.HasPrefix(key, retiredPrefix) ||
+		strings.HasPrefix(key, sources.AnnotationPrefix)
 }
 
 // misplaced warns of the injector's annotations on a Certificate, where people expect them to work.
-func misplaced(certificate *sources.Object) (warnings []*sources.Refusal) {
+func misplaced(certificate *sources.Object) (warnings []*reason.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
-		warnings = append(warnings, sources.Refuse(ReasonOnCertificate, "%s has the annotation %s, which has no effect there", certificate.Ref, text.Quote(key)).
-			WithFix("Move it to spec.secretTemplate.annotations, so that it reaches the Secret, or to the target"))
+		warnings = append(warnings,
+			reason.Findingf(reason.AnnotationOnCertificate, "%s has the annotation %s, which has no effect there", certificate.Ref, text.Quote(key)).
+				WithFix("Move it to spec.secretTemplate.annotations, so that it reaches the Secret, or to the target"))
 	}
 	return warnings
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -15,18 +16,20 @@ func (r Result) withDistrustOf(annotations map[string]string, object string) Res
 		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
 			r.Policy.Distrust = append(slices.Clip(r.Policy.Distrust), fingerprint)
 		} else {
-			r.Warnings = append(r.Warnings, sources.Refuse(ReasonInvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v", DistrustAnnotation, object, text.Quote(item), err).
+			r.Warnings = append(r.Warnings, reason.Findingf(reason.InvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v",
+				DistrustAnnotation, object, text.Quote(item), err).
 				WithFix("Copy the whole fingerprint from `cainjector status -o wide`"))
 		}
 	}
 	return r
 }
 
-func distrustWarnings(ca sources.CA, distrust plan.Distrust) []*sources.Refusal {
+func distrustWarnings(ca sources.CA, distrust plan.Distrust) []*reason.Finding {
 	held := distrust.Among(ca.Certificates)
 	if len(held) == 0 {
 		return nil
 	}
-	return []*sources.Refusal{sources.Refuse(ReasonDistrustedInSource, "The distrusted %s is still in %s; it is not injected", held.Describe(), ca.Origin).
+	return []*reason.Finding{reason.Findingf(reason.DistrustedCAInSource, "The distrusted %s is still in %s; it is not injected",
+		held.Describe(), ca.Origin).
 		WithFix("Remove it from there, and reissue any certificate that it signed")}
 }

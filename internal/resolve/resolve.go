@@ -1,5 +1,6 @@
 // Package resolve follows a target's annotations to a CA, or to the reason why there is none to inject.
-// Its callers differ only in the getter that they hand it, so they cannot disagree.
+// The daemon, status and check all use it. They read objects from watches, from the API server and from files
+// respectively, and so reach the same verdict on the same objects.
 package resolve
 
 import (
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -69,7 +71,7 @@ type Result struct {
 	// RetentionFrom says where the policy's retention was set. It is empty if the source is refused.
 	RetentionFrom string
 	// Warnings do not stop an injection.
-	Warnings []*sources.Refusal
+	Warnings []*reason.Finding
 	// Recheck is when to resolve again although nothing has been seen to change, or zero.
 	Recheck time.Time
 }
@@ -91,17 +93,18 @@ func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Targe
 // that is worth retrying, and the result then still says what the target must not trust.
 func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Result, error) {
 	selected := r.parser.parse(t.Annotations)
-	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: r.distrust}}.withDistrustOf(t.Annotations, fromTarget)
+	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: r.distrust}}.withDistrustOf(t.Annotations,
+		fromTarget)
 	switch {
-	case t.Unsuitable != nil:
+	case t.Finding != nil:
 	case len(t.Fields) == 0:
 		// Published manifests often annotate CRDs that have no conversion webhook. That is no mistake.
 		result.Warnings = nil
 	case selected.Source == nil && len(selected.mistakes) == 0:
-		result.Refusal = sources.Refuse(sources.ReasonInvalidReference, "The target has %s, and names no source", DistrustAnnotation).
+		result.Finding = reason.Findingf(reason.InvalidReference, "The target has %s, and names no source", DistrustAnnotation).
 			WithFix("Name one, as with %s, or remove the annotation", sources.CertificateAnnotation)
 	case selected.Source == nil:
-		result.Refusal, result.Warnings = result.Warnings[0], result.Warnings[1:]
+		result.Finding, result.Warnings = result.Warnings[0], result.Warnings[1:]
 	default:
 		var err error
 		if result, err = r.readSource(ctx, objects, t, result, now); err != nil {
@@ -134,12 +137,12 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 		}
 	}
 
-	switch result.Refusal = sources.AsRefusal(err); {
+	switch result.Finding = sources.AsRefusal(err); {
 	case err == nil:
 		return r.acceptCA(t, ca, result, now), nil
-	case result.Refusal == nil:
+	case result.Finding == nil:
 		return result, err
-	case result.Refusal.Reason == sources.ReasonLimitReached:
+	case result.Finding.Reason == reason.WatchLimitReached:
 		result.Recheck = now.Add(RecheckPeriod)
 	}
 	return result, nil
@@ -150,11 +153,12 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	result.CA, result.Warnings = ca, slices.Concat(result.Warnings, caWarnings(ca), distrustWarnings(ca, result.Policy.Distrust))
 	if r.cycles.add(t, ca) {
 		result.Recheck = now.Add(RecheckPeriod)
-		result.Refusal = sources.Refuse(ReasonSourceCycle, "The target is its own source: %s is written from the target, directly or through other targets", ca.Origin).
+		result.Finding = reason.Findingf(reason.SourceCycle,
+			"The target is its own source: %s is written from the target, directly or through other targets", ca.Origin).
 			WithFix("Point it at the object that the CA comes from")
 		return result
 	}
-	if result.Refusal = validateCA(ca, now); result.Refusal != nil {
+	if result.Finding = validateCA(ca, now); result.Finding != nil {
 		return result
 	}
 	if ca.Holder != nil {

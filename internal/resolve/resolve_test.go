@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -23,7 +24,7 @@ type configMaps map[string]map[string]string
 func (c configMaps) Get(_ context.Context, ref sources.Ref) (*sources.Object, error) {
 	annotations, exists := c[path.Join(ref.Namespace, ref.Name)]
 	if !exists {
-		return nil, sources.Refuse(sources.ReasonNotFound, "%s does not exist", ref)
+		return nil, reason.Findingf(reason.SourceNotFound, "%s does not exist", ref)
 	}
 	content := &unstructured.Unstructured{Object: map[string]any{"data": map[string]any{"ca.crt": testCA.PEM(), "other.crt": testCA.PEM()}}}
 	content.SetAnnotations(annotations)
@@ -59,11 +60,11 @@ func mustResolve(t *testing.T, r *Resolver, objects sources.Getter, target *targ
 	return result
 }
 
-func reasonOf(r Result) sources.Reason {
-	if r.Refusal == nil {
+func reasonOf(r Result) reason.Reason {
+	if r.Finding == nil {
 		return ""
 	}
-	return r.Refusal.Reason
+	return r.Finding.Reason
 }
 
 func TestAccess(t *testing.T) {
@@ -74,23 +75,23 @@ func TestAccess(t *testing.T) {
 	for name, c := range map[string]struct {
 		from  string
 		scope Scope
-		want  sources.Reason
+		want  reason.Reason
 	}{
 		"its own namespace needs no consent": {from: "shop/ca"},
-		"its own missing source is named":    {from: "shop/absent", want: sources.ReasonNotFound},
-		"another namespace needs consent":    {from: "other/private", want: ReasonNamespaceNotAllowed},
-		"absence elsewhere is not revealed":  {from: "other/absent", want: ReasonNamespaceNotAllowed},
-		"nor are the keys elsewhere":         {from: "other/private:absent", want: ReasonNamespaceNotAllowed},
+		"its own missing source is named":    {from: "shop/absent", want: reason.SourceNotFound},
+		"another namespace needs consent":    {from: "other/private", want: reason.NamespaceNotAllowed},
+		"absence elsewhere is not revealed":  {from: "other/absent", want: reason.NamespaceNotAllowed},
+		"nor are the keys elsewhere":         {from: "other/private:absent", want: reason.NamespaceNotAllowed},
 		"a list gives consent":               {from: "other/listed"},
-		"a similar name gives none":          {from: "other/similar", want: ReasonNamespaceNotAllowed},
+		"a similar name gives none":          {from: "other/similar", want: reason.NamespaceNotAllowed},
 		"a star gives it to all":             {from: "other/public"},
-		"consent cannot open what's ignored": {from: "kube-system/ca", scope: Scope{Ignored: []string{"kube-system"}}, want: sources.ReasonOutOfScope},
-		"nor widen the scope":                {from: "other/public", scope: Scope{Namespaces: []string{"shop"}}, want: sources.ReasonOutOfScope},
+		"consent cannot open what's ignored": {from: "kube-system/ca", scope: Scope{Ignored: []string{"kube-system"}}, want: reason.SourceOutOfScope},
+		"nor widen the scope":                {from: "other/public", scope: Scope{Namespaces: []string{"shop"}}, want: reason.SourceOutOfScope},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := mustResolve(t, New(Config{Sources: parser, Scope: c.scope}), objects, configMapTarget(t, "shop/target", c.from))
 			if reasonOf(got) != c.want || (len(got.CA.Certificates) > 0) != (c.want == "") {
-				t.Errorf("got %v and %d certificates, want %q", got.Refusal, len(got.CA.Certificates), c.want)
+				t.Errorf("got %v and %d certificates, want %q", got.Finding, len(got.CA.Certificates), c.want)
 			}
 		})
 	}
@@ -118,7 +119,7 @@ func TestCycles(t *testing.T) {
 				continue
 			}
 			name, from, _ := strings.Cut(step, "<")
-			if reasonOf(mustResolve(t, r, objects, configMapTarget(t, "n/"+name, "n/"+from))) == ReasonSourceCycle {
+			if reasonOf(mustResolve(t, r, objects, configMapTarget(t, "n/"+name, "n/"+from))) == reason.SourceCycle {
 				got = append(got, "refused "+name)
 			}
 		}

@@ -7,15 +7,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cainjector/cainjector/internal/intern"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Content is the part of a target that is not metadata.
 type Content struct {
 	Fields []Field
-	// Unsuitable, if set, says why no bundle can be written.
-	Unsuitable *sources.Refusal
+	// Finding, if set, says why no bundle can be written.
+	Finding *reason.Finding
 	// Unavailable is the reason and the message of an APIService that is not Available.
 	Unavailable string
 	// OtherSize is the least that the rest of the object counts towards its size limit, in bytes.
@@ -51,7 +51,7 @@ type Field struct {
 func ContentOf(kind *Kind, object map[string]any) Content {
 	c := Content{OtherSize: kind.sizeOf(object)}
 	if kind.unsuitable != nil {
-		c.Unsuitable = kind.unsuitable(object)
+		c.Finding = kind.unsuitable(object)
 	}
 	if kind.name == KindAPIService {
 		c.Unavailable = unavailability(object)
@@ -68,13 +68,15 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 				}
 			case string:
 				if c.OtherSize -= len(value); last != value {
-					parsed = intern.Of(parsedValues[kind.encoding], value, func() parsedValue { return parseValue(kind.encoding.decode(value), value == "") })
+					parsed = intern.Of(parsedValues[kind.encoding], value,
+						func() parsedValue { return parseValue(kind.encoding.decode(value), value == "") })
 				}
 			case nil:
 				parsed = &emptyValue
 			default:
 				parsed = &emptyValue
-				c.Unsuitable = sources.Refuse(ReasonUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds", place.pointer).
+				c.Finding = reason.Findingf(reason.TargetUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds",
+					place.pointer).
 					WithFix("Correct the kind's fields in --extra-kinds")
 			}
 			c.Fields, last = append(c.Fields, newField(kind, place, parsed)), place.value

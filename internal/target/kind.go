@@ -13,11 +13,8 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/internal/reason"
 )
-
-// ReasonUnsuitable is the reason for a target that can take no bundle at all.
-const ReasonUnsuitable sources.Reason = "TargetUnsuitable"
 
 // The names of the built-in kinds.
 const (
@@ -41,7 +38,7 @@ type Kind struct {
 	// metadataOnly is for large objects: they are watched as metadata, and their fields are read when they may have changed.
 	metadataOnly bool
 	// unsuitable, if set, says why the API server would reject any bundle in an object.
-	unsuitable func(object map[string]any) *sources.Refusal
+	unsuitable func(object map[string]any) *reason.Finding
 }
 
 // Name identifies the kind in flags and reports. That of a declared kind is its resource.
@@ -117,13 +114,14 @@ func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {
 	}
 }
 
-func unsuitableAPIService(object map[string]any) *sources.Refusal {
+func unsuitableAPIService(object map[string]any) *reason.Finding {
 	if service, _, _ := unstructured.NestedMap(object, "spec", "service"); service == nil {
-		return sources.Refuse(ReasonUnsuitable, "The APIService has no spec.service, so it is served locally and cannot take a CA bundle").
+		return reason.Findingf(reason.TargetUnsuitable,
+			"The APIService has no spec.service, so it is served locally and cannot take a CA bundle").
 			WithFix("Set spec.service, or remove the annotation")
 	}
 	if skip, _, _ := unstructured.NestedBool(object, "spec", "insecureSkipTLSVerify"); skip {
-		return sources.Refuse(ReasonUnsuitable, "The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle").
+		return reason.Findingf(reason.TargetUnsuitable, "The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle").
 			WithFix("Set it to false, or remove the annotation")
 	}
 	return nil

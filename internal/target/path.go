@@ -91,8 +91,9 @@ func (p fieldPath) descend(object, above map[string]any, pointer string) []place
 	return places
 }
 
-// ownedIn reports whether a managedFields entry's field set has the path's keys, in order. That is
-// far cheaper than parsing the set, and a wrong answer costs no more than a name in a message.
+// ownedIn reports whether a managedFields entry owns the field at the path. fieldSet is the entry's fieldsV1, as JSON.
+// It searches that text for each key of the path in turn, which is far cheaper than parsing it. If the same keys happen
+// to appear in that order under other parents, it wrongly takes the entry's manager for an owner of the field.
 func (p fieldPath) ownedIn(fieldSet string) bool {
 	for _, step := range p {
 		var found bool

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // Target is all that is kept of an object. It is never changed once made.
@@ -48,7 +48,7 @@ func New(kind *Kind, object client.Object, annotations map[string]string) *Targe
 	}
 	object.SetManagedFields(nil) // They would be most of the conversion's work.
 	if whole, err := toUnstructured(kind, object); err != nil {
-		t.Unsuitable = sources.Refuse(ReasonUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
+		t.Finding = reason.Findingf(reason.TargetUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
 	} else {
 		t.Content = ContentOf(kind, whole)
 	}

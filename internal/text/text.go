@@ -55,6 +55,15 @@ func List(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:MaxListed], ", "), len(items)-MaxListed)
 }
 
+// QuoteList is List for names that others chose.
+func QuoteList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return List(quoted)
+}
+
 // Count returns a number and its noun, such as "1 block" or "2 blocks".
 func Count(n int, noun string) string {
 	if n != 1 {

@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 var server = target.Server{Service: types.NamespacedName{Namespace: "shop", Name: "hook"}, Port: 443}
@@ -31,7 +32,7 @@ func subject(current *pki.Pair, trusted ...*pki.Pair) verify.Subject {
 func pod(name string, serving *pki.Pair) verify.Endpoint {
 	e := verify.Endpoint{Address: name + ":8443", Pod: types.NamespacedName{Namespace: "shop", Name: name}, Ready: true}
 	if serving == nil {
-		e.Failure = sources.Refuse(verify.ReasonUnreachable, "does not answer")
+		e.Finding = reason.Findingf(reason.ServerUnreachable, "does not answer")
 	} else {
 		e.Chain = serving.Chain()
 	}
@@ -47,7 +48,7 @@ func assess(s verify.Subject, endpoints ...verify.Endpoint) verify.Report {
 	return verify.Assess(s, verify.Observations{server: {Endpoints: endpoints}}, time.Now())
 }
 
-func expectWords(t *testing.T, finding *sources.Refusal, words ...string) {
+func expectWords(t *testing.T, finding *reason.Finding, words ...string) {
 	t.Helper()
 	for _, word := range words {
 		if finding == nil || !strings.Contains(finding.Error(), word) {
@@ -63,17 +64,17 @@ func TestAFindingNamesThePodTheFixAndTheStake(t *testing.T) {
 	s.Serving, s.Fields[0].FailsOpen = roots(good), true
 
 	results := assess(s, pod("a", good), pod("b", old.Issue(host)), unready(pod("c", nil))).Results
-	if len(results) != 2 || results[0].Problem != nil || results[0].Stale != nil {
+	if len(results) != 2 || results[0].Finding != nil || results[0].Stale != nil {
 		t.Fatalf("got %+v", results)
 	}
-	expectWords(t, results[1].Problem, "Pod shop/b at b:8443", "issued by CN=old", "Secret shop/tls holds a good one", "kubectl delete pod -n shop b", "calls to a pass", "skipped in silence")
+	expectWords(t, results[1].Finding, "Pod shop/b at b:8443", "issued by CN=old", "Secret shop/tls holds a good one", "kubectl delete pod -n shop b", "calls to a pass", "skipped in silence")
 }
 
 func TestEveryFieldOfAServerIsJudged(t *testing.T) {
 	ca := pki.NewCA("ca")
 	s := subject(ca)
 	s.Fields = append(s.Fields, target.Field{Server: server, Certificates: roots(pki.NewCA("other"))})
-	expectWords(t, assess(s, pod("a", ca.Issue(host))).Results[0].Problem, "unknown authority", "requests are refused")
+	expectWords(t, assess(s, pod("a", ca.Issue(host))).Results[0].Finding, "unknown authority", "requests are refused")
 }
 
 func TestForecast(t *testing.T) {
@@ -112,7 +113,7 @@ func TestUnused(t *testing.T) {
 	for name, c := range map[string]struct {
 		endpoints []verify.Endpoint
 		unused    bundle.Set
-		keeper    string
+		note      string
 	}{
 		"all have moved on":        {[]verify.Endpoint{moved}, roots(first, second), ""},
 		"one needs an old CA":      {[]verify.Endpoint{moved, pod("b", second.Issue(host))}, roots(first), "Pod shop/b"},
@@ -122,11 +123,13 @@ func TestUnused(t *testing.T) {
 		"there is none":            {nil, nil, "no endpoint"},
 	} {
 		report := assess(s, c.endpoints...)
-		if !report.Unused.Equal(c.unused) || !strings.Contains(fmt.Sprint(report.Notes), c.keeper) {
+		if !report.Unused.Equal(c.unused) || !strings.Contains(fmt.Sprint(report.Notes), c.note) {
 			t.Errorf("%s: %s are unused, and the notes are %v", name, report.Unused.Describe(), report.Notes)
 		}
 	}
 }
+
+func isEvent(f *reason.Finding) bool { return reason.Lookup(f.Reason).Reach == reason.Event }
 
 func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	old, ca := pki.NewCA("old"), pki.NewCA("new")
@@ -134,7 +137,7 @@ func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	s := subject(ca, old)
 	s.Serving = roots(good)
 	noEndpoints := func(endpoints ...verify.Endpoint) verify.Report {
-		return verify.Assess(s, verify.Observations{server: {Problem: sources.Refuse(verify.ReasonNoEndpoints, "none"), Endpoints: endpoints}}, time.Now())
+		return verify.Assess(s, verify.Observations{server: {Finding: reason.Findingf(reason.NoEndpoints, "none"), Endpoints: endpoints}}, time.Now())
 	}
 
 	// Each case gives the report of each minute, and the minute from which there is a warning, or -1.
@@ -142,25 +145,25 @@ func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 		report func(minute int) verify.Report
 		want   int
 	}{
-		"a lasting fault":             {func(int) verify.Report { return assess(s, pod("a", bad)) }, 1},
-		"a fault in each passing Pod": {func(m int) verify.Report { return assess(s, pod(strconv.Itoa(m), bad)) }, -1},
-		"a stale certificate":         {func(int) verify.Report { return assess(s, pod("a", behind)) }, 10},
-		"one that keeps catching up":  {func(int) verify.Report { return assess(s, pod("a", ca.Issue(host))) }, -1},
-		"no Pod at all":               {func(int) verify.Report { return noEndpoints() }, 1},
-		"Pods that never get ready":   {func(int) verify.Report { return noEndpoints(unready(pod("a", nil))) }, 5},
-		"a server out of our reach":   {func(int) verify.Report { return assess(s, pod("a", nil)) }, -1},
+		"a lasting fault":               {func(int) verify.Report { return assess(s, pod("a", bad)) }, 1},
+		"a finding in each passing Pod": {func(m int) verify.Report { return assess(s, pod(strconv.Itoa(m), bad)) }, -1},
+		"a stale certificate":           {func(int) verify.Report { return assess(s, pod("a", behind)) }, 10},
+		"one that keeps catching up":    {func(int) verify.Report { return assess(s, pod("a", ca.Issue(host))) }, -1},
+		"no Pod at all":                 {func(int) verify.Report { return noEndpoints() }, 1},
+		"Pods that never get ready":     {func(int) verify.Report { return noEndpoints(unready(pod("a", nil))) }, 5},
+		"a server out of our reach":     {func(int) verify.Report { return assess(s, pod("a", nil)) }, -1},
 	} {
 		var history verify.History
 		got, start := -1, time.Now()
 		for minute := 0; minute < 20 && got < 0; minute++ {
-			if len(history.Add(c.report(minute), time.Minute, start.Add(time.Duration(minute)*time.Minute)).Warnings) > 0 {
+			if slices.ContainsFunc(history.Add(c.report(minute), time.Minute, start.Add(time.Duration(minute)*time.Minute)).Warnings, isEvent) {
 				got = minute
 			}
 		}
 		if got != c.want {
 			t.Errorf("%s: the first warning is at minute %d, want %d", name, got, c.want)
 		}
-		if over := history.Add(assess(s, pod("a", good)), time.Minute, start.Add(time.Hour)); len(over.Warnings)+len(over.Inconclusive) > 0 {
+		if over := history.Add(assess(s, pod("a", good)), time.Minute, start.Add(time.Hour)); len(over.Warnings) > 0 {
 			t.Errorf("%s: %+v outlasts its cause", name, over)
 		}
 	}

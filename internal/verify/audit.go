@@ -5,10 +5,10 @@ import (
 	"crypto/x509"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
@@ -20,9 +20,9 @@ const (
 
 // Audit is what a target's bundles show by themselves, with no source to compare them with and no server to ask.
 type Audit struct {
-	// Problem is the first reason why calls cannot pass, or nil.
-	Problem *sources.Refusal
-	Notes   []*sources.Refusal
+	// Finding is the first reason why calls cannot pass, or nil.
+	Finding *reason.Finding
+	Notes   []*reason.Finding
 	// Expiry is when the first of the target's bundles loses its last certificate, or zero.
 	Expiry time.Time
 }
@@ -32,7 +32,7 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 	var audit Audit
 	var privateKey, skipsVerification bool
 	for _, f := range fields {
-		audit.Problem = cmp.Or(audit.Problem, BundleProblem(f, now))
+		audit.Finding = cmp.Or(audit.Finding, BundleFinding(f, now))
 		privateKey = privateKey || f.Other != nil && f.Other.PrivateKeys > 0
 		skipsVerification = skipsVerification || f.SkipsVerification
 		if expiry := f.Certificates.Expiry(); !expiry.IsZero() && (audit.Expiry.IsZero() || expiry.Before(audit.Expiry)) {
@@ -40,58 +40,73 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 		}
 	}
 	if audit.Expiry.After(now) && audit.Expiry.Sub(now) <= expiryNotice {
-		audit.Notes = append(audit.Notes, sources.Refuse(ReasonBundleExpiring, "The bundle expires at %s", FormatTime(audit.Expiry)).
+		audit.Notes = append(audit.Notes, reason.Findingf(reason.BundleExpiringSoon, "The bundle expires at %s", FormatTime(audit.Expiry)).
 			WithFix("Check that something renews it, or annotate the target so that it is injected"))
 	}
 	if privateKey {
-		audit.Notes = append(audit.Notes, sources.Refuse(ReasonBundlePrivateKey, "The bundle holds a private key, which anyone who may read the target can see").
-			WithFix("Remove it, and replace the key and its certificate"))
+		audit.Notes = append(audit.Notes,
+			reason.Findingf(reason.PrivateKeyInBundle, "The bundle holds a private key, which anyone who may read the target can see").
+				WithFix("Remove it, and replace the key and its certificate"))
 	}
 	if skipsVerification {
-		audit.Notes = append(audit.Notes, sources.Refuse(ReasonSkipsVerification, "The APIService has insecureSkipTLSVerify: true, so the API server accepts any certificate").
+		audit.Notes = append(audit.Notes, reason.Findingf(reason.InsecureSkipTLSVerify,
+			"The APIService has insecureSkipTLSVerify: true, so the API server accepts any certificate").
 			WithFix("Give the server a certificate from a CA, and inject that"))
 	}
 	return audit
 }
 
-// BundleProblem says why no call can pass with a field, whatever the server presents, or returns nil.
-func BundleProblem(f target.Field, now time.Time) *sources.Refusal {
+// BundleFinding says why no call can pass with a field, whatever the server presents, or returns nil.
+func BundleFinding(f target.Field, now time.Time) *reason.Finding {
 	host := text.Printable(f.Server.Host())
 	switch {
 	case f.SkipsVerification, f.Server == apiServer, f.Empty && !f.Server.IsService(): // The last uses the system's roots.
 		return nil
 	case f.Empty:
-		return sources.Refuse(ReasonBundleEmpty, "The bundle for %s is empty, and no public CA vouches for a Service", host).WithFix(adoptFix)
+		return reason.Findingf(reason.BundleEmpty, "The bundle for %s is empty, and no public CA vouches for a Service", host).WithFix(adoptFix)
 	case len(f.Certificates) == 0:
-		return sources.Refuse(ReasonBundleInvalid, "The bundle for %s is %s", host, describeNonBundle(*f.Other)).WithFix(adoptFix)
+		return reason.Findingf(reason.BundleInvalid, "The bundle for %s %s", host, DescribeUnusable(*f.Other).What).WithFix(adoptFix)
 	case len(f.Certificates.Unexpired(now)) == 0:
-		return sources.Refuse(ReasonBundleExpired, "The bundle for %s expired at %s", host, FormatTime(f.Certificates.Expiry())).WithFix(adoptFix)
+		return reason.Findingf(reason.BundleExpired, "The bundle for %s expired at %s", host, FormatTime(f.Certificates.Expiry())).
+			WithFix(adoptFix)
 	}
 	return nil
-}
-
-// describeNonBundle says what a field holds in place of certificates that a TLS client can read.
-func describeNonBundle(c bundle.Contents) string {
-	switch {
-	case len(c.Certificates) > 0:
-		return "PEM that TLS clients cannot read, because of its indentation, line ends or text encoding"
-	case c.Unsupported != nil:
-		return c.Unsupported.What
-	case c.Broken > 0:
-		return "truncated or damaged PEM"
-	case c.PrivateKeys > 0:
-		return "a private key, and no certificate"
-	case c.Format == bundle.FormatEmpty:
-		return "only a placeholder, such as Cg=="
-	case c.Format == bundle.FormatDER:
-		return "DER, not PEM"
-	case c.Format == bundle.FormatBase64:
-		return "base64-encoded twice"
-	}
-	return "text that holds no certificate"
 }
 
 // Covers reports whether a certificate for these DNS names would be valid for a host.
 func Covers(dnsNames []string, host string) bool {
 	return (&x509.Certificate{DNSNames: dnsNames}).VerifyHostname(host) == nil
+}
+
+// Unusable says why some data gives a TLS client no certificate.
+type Unusable struct {
+	// What continues a sentence that begins with the data, as in "is empty".
+	What string
+	// Remedy says how to convert or replace the data.
+	Remedy string
+}
+
+// DescribeUnusable explains the data of a source or a CA field in which no certificate could be read.
+func DescribeUnusable(c bundle.Contents) Unusable {
+	const putPEM = "Put the CA's certificate there, as PEM"
+	switch {
+	case len(c.Certificates) > 0: // Only a source is read leniently.
+		return Unusable{"is PEM that TLS clients cannot read, because of its indentation, line ends or text encoding", putPEM}
+	case c.Unsupported != nil:
+		return Unusable{"is " + c.Unsupported.What, c.Unsupported.Remedy}
+	case c.Broken > 0:
+		return Unusable{
+			"is truncated or damaged: no PEM block in it is a readable certificate",
+			"Store the whole certificate, from its BEGIN line to its END line",
+		}
+	case c.PrivateKeys > 0:
+		return Unusable{"is a private key, and holds no PEM certificate", putPEM}
+	case c.Format == bundle.FormatEmpty:
+		return Unusable{"is empty, or only a placeholder such as Cg==", putPEM}
+	case c.Format == bundle.FormatDER:
+		return Unusable{"is DER, not PEM", "Convert it with: openssl x509 -inform der"}
+	case c.Format == bundle.FormatBase64:
+		return Unusable{"is base64-encoded twice", "Decode it once; in a Secret, data takes base64 and stringData takes plain PEM"}
+	}
+	return Unusable{"holds no PEM certificate", putPEM}
 }

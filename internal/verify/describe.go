@@ -40,7 +40,8 @@ func (e Endpoint) String() string {
 // presents begins a sentence on what an endpoint presented.
 func (e Endpoint) presents() string {
 	leaf := e.Chain[0]
-	return fmt.Sprintf("%s presents a certificate (%s, issued by %s, valid until %s)", e, nameOf(leaf.Subject), nameOf(leaf.Issuer), FormatTime(leaf.NotAfter))
+	return fmt.Sprintf("%s presents a certificate (%s, issued by %s, valid until %s)",
+		e, nameOf(leaf.Subject), nameOf(leaf.Issuer), FormatTime(leaf.NotAfter))
 }
 
 // restartAdvice is the fix for an endpoint that has not loaded its Secret's certificate.
@@ -48,7 +49,8 @@ func (e Endpoint) restartAdvice() string {
 	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
 		return "Restart the server, so that it loads that certificate"
 	}
-	return fmt.Sprintf("Restart it with `kubectl delete pod -n %s %s`, or all replicas with `kubectl rollout restart`", e.Pod.Namespace, e.Pod.Name)
+	return fmt.Sprintf("Restart it with `kubectl delete pod -n %s %s`, or all replicas with `kubectl rollout restart`",
+		e.Pod.Namespace, e.Pod.Name)
 }
 
 // consequence says what becomes of requests when calls through some of a target's fields fail.

@@ -15,9 +15,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 var (
@@ -33,15 +33,15 @@ type Endpoint struct {
 	Pod   types.NamespacedName
 	Ready bool
 
-	// Chain is what it presented. If it is nil, Failure says why, as the end of a sentence that begins with the endpoint.
+	// Chain is what it presented. If it is nil, Finding says why, as the end of a sentence that begins with the endpoint.
 	Chain   Chain
-	Failure *sources.Refusal
+	Finding *reason.Finding
 }
 
 // Observation is what was seen of one server.
 type Observation struct {
-	// Problem is set if calls reach no endpoint.
-	Problem   *sources.Refusal
+	// Finding is set if calls reach no endpoint.
+	Finding   *reason.Finding
 	Endpoints []Endpoint
 }
 
@@ -58,7 +58,7 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 	err := kube.Read(ctx, client.Get(services, server.Service.Namespace).Name(server.Service.Name), &service)
 	switch {
 	case apierrors.IsNotFound(err):
-		return Observation{Problem: sources.Refuse(ReasonServiceNotFound, "Service %s does not exist", text.Printable(server.Service.String())).
+		return Observation{Finding: reason.Findingf(reason.ServiceNotFound, "Service %s does not exist", text.Printable(server.Service.String())).
 			WithFix("Create it, correct the target, or delete the target if its application is gone")}
 	case err != nil:
 		return unreadable(server, err)
@@ -75,17 +75,31 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 }
 
 func unreadable(server target.Server, err error) Observation {
-	return Observation{Problem: sources.Refuse(ReasonNotChecked, "The endpoints of Service %s cannot be read: %s", text.Printable(server.Service.String()), describeError(err)).
+	return Observation{Finding: reason.Findingf(reason.ServerNotChecked, "The endpoints of Service %s cannot be read: %s",
+		text.Printable(server.Service.String()), describeError(err)).
 		WithFix("Check the API server, and the rights to get Services and list EndpointSlices")}
+}
+
+// ServicePort returns the name of a Service's TCP port, or the finding that it has none. An ExternalName Service has every port.
+func ServicePort(service string, spec corev1.ServiceSpec, port int32) (string, *reason.Finding) {
+	for _, p := range spec.Ports {
+		if p.Port == port && cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
+			return p.Name, nil
+		}
+	}
+	if spec.Type == corev1.ServiceTypeExternalName {
+		return "", nil
+	}
+	return "", reason.Findingf(reason.ServicePortNotFound, "Service %s has no TCP port %d", service, port).
+		WithFix("Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")
 }
 
 // endpointsOf picks the endpoints behind one port of a Service.
 func endpointsOf(service *corev1.Service, port int32, endpointSlices []discoveryv1.EndpointSlice) Observation {
 	name := service.Namespace + "/" + service.Name
-	index := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port && p.Protocol == corev1.ProtocolTCP })
-	if index < 0 {
-		return Observation{Problem: sources.Refuse(ReasonPortNotFound, "Service %s has no TCP port %d", name, port).
-			WithFix("Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")}
+	portName, finding := ServicePort(name, service.Spec, port)
+	if finding != nil {
+		return Observation{Finding: finding}
 	}
 
 	var seen Observation
@@ -95,7 +109,7 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 			continue
 		}
 		for _, p := range slice.Ports {
-			if p.Port != nil && ptr.Deref(p.Name, "") == service.Spec.Ports[index].Name {
+			if p.Port != nil && ptr.Deref(p.Name, "") == portName {
 				seen.Endpoints = appendEndpoints(seen.Endpoints, slice, *p.Port)
 			}
 		}
@@ -104,10 +118,11 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 
 	switch {
 	case !slices.ContainsFunc(seen.Endpoints, func(e Endpoint) bool { return e.Ready }):
-		seen.Problem = sources.Refuse(ReasonNoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
+		seen.Finding = reason.Findingf(reason.NoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
 			WithFix("Check its selector, and that its Pods are ready, with `kubectl describe service -n %s %s`", service.Namespace, service.Name)
 	case service.Spec.ClusterIP == corev1.ClusterIPNone:
-		seen.Problem = sources.Refuse(ReasonHeadless, "Service %s is headless, and the API server calls a cluster IP unless it runs with --enable-aggregator-routing", name).
+		seen.Finding = reason.Findingf(reason.ServiceHeadless,
+			"Service %s is headless, and the API server calls a cluster IP unless it runs with --enable-aggregator-routing", name).
 			WithFix("Give the Service a cluster IP")
 	}
 	return seen

@@ -23,8 +23,8 @@ func (f Forecast) earliest(other Forecast) Forecast {
 
 // forecast is for a chain that has had a verdict from the field at an index.
 func (s Subject) forecast(chain Chain, field int, verdict Verdict, now time.Time) Forecast {
-	if verdict.Fault == nil && s.Planned != nil {
-		if verdict = judgeField(chain, s.Planned[field], now); verdict.Fault != nil {
+	if verdict.Finding == nil && s.Planned != nil {
+		if verdict = judgeField(chain, s.Planned[field], now); verdict.Finding != nil {
 			return Forecast{FailsAt: now} // The write that is due removes the CA.
 		}
 	}

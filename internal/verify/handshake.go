@@ -11,7 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/internal/reason"
 )
 
 const (
@@ -25,7 +25,8 @@ const (
 var errLinkLocal = errors.New("link-local addresses are never dialled")
 
 func refuseLinkLocal(address string) error {
-	if parsed, err := netip.ParseAddrPort(address); err == nil && (parsed.Addr().IsLinkLocalUnicast() || parsed.Addr().IsLinkLocalMulticast()) {
+	if parsed, err := netip.ParseAddrPort(address); err == nil &&
+		(parsed.Addr().IsLinkLocalUnicast() || parsed.Addr().IsLinkLocalMulticast()) {
 		return errLinkLocal
 	}
 	return nil
@@ -34,13 +35,13 @@ func refuseLinkLocal(address string) error {
 // directDialer checks each address after a name has been resolved to it.
 var directDialer = net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return refuseLinkLocal(address) }}
 
-func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, *sources.Refusal) {
+func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, *reason.Finding) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	if p.PortForward && e.Pod.Name != "" {
 		conn, err := forwardPort(ctx, p.Client, e)
 		if err != nil {
-			return nil, sources.Refuse(ReasonNotChecked, "cannot be reached by port-forwarding: %s", describeError(err)).
+			return nil, reason.Findingf(reason.ServerNotChecked, "cannot be reached by port-forwarding: %s", describeError(err)).
 				WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
 		}
 		return conn, nil
@@ -57,20 +58,20 @@ func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, *sources.Ref
 	}
 	switch {
 	case errors.Is(err, errLinkLocal):
-		return nil, sources.Refuse(ReasonNotChecked, "was not checked: %s", errLinkLocal).WithFix("Give the server another address")
+		return nil, reason.Findingf(reason.ServerNotChecked, "was not checked: %s", errLinkLocal).WithFix("Give the server another address")
 	case err != nil:
 		return nil, unreachable(err)
 	}
 	return conn, nil
 }
 
-func unreachable(err error) *sources.Refusal {
-	return sources.Refuse(ReasonUnreachable, "does not answer: %s", describeError(err)).
+func unreachable(err error) *reason.Finding {
+	return reason.Findingf(reason.ServerUnreachable, "does not answer: %s", describeError(err)).
 		WithFix("Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
 }
 
 // handshake returns the chain that an endpoint presents. It sends no request and no certificate.
-func (p Prober) handshake(ctx context.Context, e Endpoint, host string) (Chain, *sources.Refusal) {
+func (p Prober) handshake(ctx context.Context, e Endpoint, host string) (Chain, *reason.Finding) {
 	raw, failure := p.connect(ctx, e)
 	if failure != nil {
 		return nil, failure
@@ -104,10 +105,11 @@ func (p Prober) handshake(ctx context.Context, e Endpoint, host string) (Chain, 
 		return chain, nil
 	case wantsCertificate && len(chain) > 0: // The API server may have one to give.
 		return chain, nil
-	case ctx.Err() != nil, errors.Is(err, io.EOF), errors.Is(err, errForwarding), errors.As(err, &netErr) && netErr.Op != "remote error" && netErr.Op != "local error":
+	case ctx.Err() != nil, errors.Is(err, io.EOF), errors.Is(err, errForwarding), errors.As(err, &netErr) && netErr.Op != "remote error" &&
+		netErr.Op != "local error":
 		return nil, unreachable(err)
 	default:
-		return nil, sources.Refuse(ReasonHandshakeFailed, "does not complete a TLS handshake: %s", describeError(err)).
+		return nil, reason.Findingf(reason.ServerHandshakeFailed, "does not complete a TLS handshake: %s", describeError(err)).
 			WithFix("Have it serve TLS 1.2 or later on that port, with a certificate and the matching key")
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -37,7 +38,7 @@ func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
 	hosts := []string{"169.254.0.7", "fe80::7", "fe80::7%eth0", "::ffff:169.254.0.7"}
 	seen := prober.Probe(t.Context(), urlSubjects(hosts...))
 	for _, host := range hosts {
-		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Failure; failure.Reason != ReasonNotChecked {
+		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Finding; failure.Reason != reason.ServerNotChecked {
 			t.Errorf("%s: %v", host, failure)
 		}
 		// This is what a name meets once it has been resolved.
@@ -61,7 +62,7 @@ func TestSilentServersShareOneDeadline(t *testing.T) {
 		}}
 		started := time.Now()
 		for server, seen := range prober.Probe(t.Context(), urlSubjects(hosts...)) {
-			if failure := seen.Endpoints[0].Failure; failure.Reason != ReasonUnreachable {
+			if failure := seen.Endpoints[0].Finding; failure.Reason != reason.ServerUnreachable {
 				t.Errorf("%s: %v", server, failure)
 			}
 		}

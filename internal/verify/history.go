@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
@@ -26,9 +26,9 @@ type History struct {
 	unused bundle.Set
 }
 
-// findingKey is what stays the same while a finding lasts. A new Pod with the same fault is a new finding.
+// findingKey is what stays the same while a finding lasts. A new Pod with the same finding is a new finding.
 type findingKey struct {
-	reason  sources.Reason
+	reason  reason.Reason
 	server  target.Server
 	address string
 	pod     types.NamespacedName
@@ -38,11 +38,9 @@ type findingKey struct {
 
 // Findings is what the daemon reports of a target's servers.
 type Findings struct {
-	// Warnings have lasted, and deserve an Event.
-	Warnings []*sources.Refusal
-	// Inconclusive are the reasons that have lasted and may hold only from where the injector runs.
-	Inconclusive []sources.Reason
-	Forecast     Forecast
+	// Warnings are the findings that have lasted.
+	Warnings []*reason.Finding
+	Forecast Forecast
 	// Unused are the retired CAs that no endpoint needed in the last two reports.
 	Unused bundle.Set
 	// Unsettled is true if another check soon may confirm something, or see it end.
@@ -51,7 +49,8 @@ type Findings struct {
 
 // Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
 func (h *History) Add(report Report, grace time.Duration, now time.Time) Findings {
-	findings := Findings{Forecast: report.Forecast, Unused: report.Unused.Without(report.Unused.Without(h.unused)), Unsettled: len(report.Unused) > 0}
+	findings := Findings{Forecast: report.Forecast, Unused: report.Unused.Without(report.Unused.Without(h.unused)),
+		Unsettled: len(report.Unused) > 0}
 	since := map[findingKey]time.Time{}
 	lasted := func(key findingKey, period time.Duration) bool {
 		first, seen := h.since[key]
@@ -62,23 +61,19 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 	for _, r := range report.Results {
 		key := findingKey{server: r.Server, address: r.Endpoint.Address, pod: r.Endpoint.Pod}
 		switch {
-		case r.Problem != nil:
-			key.reason = r.Problem.Reason
+		case r.Finding != nil:
+			key.reason = r.Finding.Reason
 			period := grace
 			if r.Starting {
 				period = startingGrace
 			}
-			inconclusive := key.reason == ReasonUnreachable || key.reason == ReasonNotChecked
-			switch {
-			case !lasted(key, period):
-				findings.Unsettled = true
-			case inconclusive:
-				findings.Inconclusive = append(findings.Inconclusive, key.reason)
-			default:
-				findings.Warnings, findings.Unsettled = append(findings.Warnings, r.Problem), true
+			confirmed := lasted(key, period)
+			if confirmed {
+				findings.Warnings = append(findings.Warnings, r.Finding)
 			}
+			findings.Unsettled = findings.Unsettled || !confirmed || !reason.EffectOf(r.Finding).IsInconclusive()
 		case r.Stale != nil:
-			key.reason, key.certificate = ReasonStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
+			key.reason, key.certificate = reason.ServerCertificateStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
 			if lasted(key, staleAfter) {
 				findings.Warnings = append(findings.Warnings, r.Stale)
 			}

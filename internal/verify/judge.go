@@ -13,10 +13,10 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const (
@@ -31,9 +31,9 @@ type Chain []*x509.Certificate
 
 // Verdict is what the API server would make of a chain.
 type Verdict struct {
-	// Fault is nil if the chain passes. Its cause continues a sentence that begins with the certificate, as in "has expired".
-	Fault *sources.Refusal
-	// Paths lead from the server's certificate to a trusted one. There are none if it has a fault.
+	// Finding is nil if the chain passes. Its cause continues a sentence that begins with the certificate, as in "has expired".
+	Finding *reason.Finding
+	// Paths lead from the server's certificate to a trusted one. There are none if it has a finding.
 	Paths [][]*x509.Certificate
 }
 
@@ -51,9 +51,10 @@ func Judge(chain Chain, roots bundle.Set, host string, now time.Time) Verdict {
 		}
 	}
 	verdict := judge(chain, pool, candidates, host, now)
-	if verdict.Fault != nil && verdict.Fault.Reason == ReasonUntrusted && len(unreadable) > 0 {
+	if verdict.Finding != nil && verdict.Finding.Reason == reason.ServerUntrusted && len(unreadable) > 0 {
 		_, err := x509.ParseCertificate(unreadable[0].DER)
-		verdict.Fault = sources.Refuse(ReasonIssuerInvalid, "was issued by %s, which is in the bundle and which Go cannot read (%s)", text.Clip(unreadable[0].Subject, maxNameLength), describeError(err)).
+		verdict.Finding = reason.Findingf(reason.ServerIssuerInvalid, "was issued by %s, which is in the bundle and which Go cannot read (%s)",
+			text.Clip(unreadable[0].Subject, maxNameLength), describeError(err)).
 			WithFix("Replace the CA, and issue the certificate again")
 	}
 	return verdict
@@ -69,8 +70,9 @@ func judgeField(chain Chain, f target.Field, now time.Time) Verdict {
 	}
 	// The API server's system roots cannot be seen from here, so this machine's stand in for them.
 	verdict := judge(chain, nil, chain[1:], f.Server.Host(), now)
-	if verdict.Fault != nil && verdict.Fault.Reason == ReasonUntrusted {
-		verdict.Fault = sources.Refuse(ReasonUntrusted, "is from no public CA, and the bundle is empty. The API server then uses its system's roots, which cannot be seen from here").
+	if verdict.Finding != nil && verdict.Finding.Reason == reason.ServerUntrusted {
+		verdict.Finding = reason.Findingf(reason.ServerUntrusted,
+			"is from no public CA, and the bundle is empty. The API server then uses its system's roots, which cannot be seen from here").
 			WithFix("Inject the CA that issued it")
 	}
 	return verdict
@@ -90,7 +92,8 @@ func (c Chain) named(roots bundle.Set) (found bundle.Set) {
 	return found
 }
 
-// judge verifies against a pool, or the system's if that is nil. candidates are the certificates that may have issued one in the chain, the trusted ones first.
+// judge verifies against a pool, or the system's if that is nil. candidates are the certificates that may have issued one in
+// the chain, the trusted ones first.
 func judge(chain Chain, roots *x509.CertPool, candidates []*x509.Certificate, host string, now time.Time) Verdict {
 	options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: now}
 	for _, certificate := range chain[1:] {
@@ -103,26 +106,29 @@ func judge(chain Chain, roots *x509.CertPool, candidates []*x509.Certificate, ho
 
 	var invalid x509.CertificateInvalidError
 	switch {
-	case validityFault(chain[0], now) != nil:
-		return Verdict{Fault: validityFault(chain[0], now)}
+	case validityFinding(chain[0], now) != nil:
+		return Verdict{Finding: validityFinding(chain[0], now)}
 	case errors.As(err, new(x509.HostnameError)):
-		return Verdict{Fault: NameFault(chain[0], host)}
+		return Verdict{Finding: NameFinding(chain[0], host)}
 	case errors.As(err, &invalid) && invalid.Reason == x509.IncompatibleUsage:
-		return Verdict{Fault: sources.Refuse(ReasonWrongUsage, "may not be used by a server: it or its issuer is limited to other uses, such as client authentication").
+		return Verdict{Finding: reason.Findingf(reason.ServerCertificateWrongUsage,
+			"may not be used by a server: it or its issuer is limited to other uses, such as client authentication").
 			WithFix("Issue it again with the usage `server auth`")}
 	}
-	if fault := issuerFault(chain[0], candidates, now); fault != nil {
-		return Verdict{Fault: fault}
+	if finding := issuerFinding(chain[0], candidates, now); finding != nil {
+		return Verdict{Finding: finding}
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.SystemRootsError)) {
-		return Verdict{Fault: sources.Refuse(ReasonUntrusted, "does not chain to the bundle (x509: certificate signed by unknown authority)").
+		return Verdict{Finding: reason.Findingf(reason.ServerUntrusted,
+			"does not chain to the bundle (x509: certificate signed by unknown authority)").
 			WithFix("Issue it again from a CA in the bundle, or have the server send the missing intermediates")}
 	}
-	return Verdict{Fault: sources.Refuse(ReasonInvalid, "is rejected (%s)", describeError(err)).WithFix("Issue it again, within the limits that its CA sets")}
+	return Verdict{Finding: reason.Findingf(reason.ServerCertificateInvalid, "is rejected (%s)", describeError(err)).
+		WithFix("Issue it again, within the limits that its CA sets")}
 }
 
-// NameFault returns nil if a certificate covers a host.
-func NameFault(certificate *x509.Certificate, host string) *sources.Refusal {
+// NameFinding returns nil if a certificate covers a host.
+func NameFinding(certificate *x509.Certificate, host string) *reason.Finding {
 	if certificate.VerifyHostname(host) == nil {
 		return nil
 	}
@@ -134,38 +140,40 @@ func NameFault(certificate *x509.Certificate, host string) *sources.Refusal {
 	if len(names) > 0 {
 		covered = "it is for " + text.Clip(text.List(names), maxErrorLength)
 	}
-	return sources.Refuse(ReasonNameMismatch, "does not cover %s, which the target calls: %s", text.Printable(host), covered).
+	return reason.Findingf(reason.ServerNameMismatch, "does not cover %s, which the target calls: %s", text.Printable(host), covered).
 		WithFix("Add %s to the certificate's dnsNames or ipAddresses", text.Printable(host))
 }
 
-func validityFault(certificate *x509.Certificate, now time.Time) *sources.Refusal {
+func validityFinding(certificate *x509.Certificate, now time.Time) *reason.Finding {
 	switch {
 	case now.After(certificate.NotAfter):
-		return sources.Refuse(ReasonExpired, "expired at %s", FormatTime(certificate.NotAfter)).WithFix("Renew it, and have the server load the new one")
+		return reason.Findingf(reason.ServerCertificateExpired, "expired at %s", FormatTime(certificate.NotAfter)).
+			WithFix("Renew it, and have the server load the new one")
 	case now.Before(certificate.NotBefore):
-		return sources.Refuse(ReasonNotYetValid, "is not valid until %s", FormatTime(certificate.NotBefore)).WithFix("Correct the clock of its issuer and issue it again, or wait until then")
+		return reason.Findingf(reason.ServerCertificateNotYetValid, "is not valid until %s", FormatTime(certificate.NotBefore)).
+			WithFix("Correct the clock of its issuer and issue it again, or wait until then")
 	}
 	return nil
 }
 
-// issuerFault follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
+// issuerFinding follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
 // for it. x509.Certificate.Verify reports most of these as an unknown authority, and does not expose why.
-func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *sources.Refusal {
+func issuerFinding(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *reason.Finding {
 	for range candidates {
-		var fault *sources.Refusal
+		var finding *reason.Finding
 		var sound *x509.Certificate
 		for _, parent := range candidates {
 			if parent.Equal(child) || !mayHaveSigned(parent, child) {
 				continue
 			}
-			if linkFault := linkFault(child, parent, now); linkFault == nil {
+			if broken := linkFinding(child, parent, now); broken == nil {
 				sound = cmp.Or(sound, parent)
 			} else {
-				fault = cmp.Or(fault, linkFault)
+				finding = cmp.Or(finding, broken)
 			}
 		}
 		if sound == nil {
-			return fault
+			return finding
 		}
 		child = sound
 	}
@@ -181,22 +189,25 @@ func mayHaveSigned(parent, child *x509.Certificate) bool {
 	return err == nil || !usableKey(parent) || errors.As(err, new(x509.InsecureAlgorithmError))
 }
 
-func linkFault(child, parent *x509.Certificate, now time.Time) *sources.Refusal {
+func linkFinding(child, parent *x509.Certificate, now time.Time) *reason.Finding {
 	issuer := nameOf(parent.Subject)
-	if fault := validityFault(parent, now); fault != nil {
-		return sources.Refuse(fault.Reason, "depends on the CA %s, which %s", issuer, fault.Cause).WithFix("Renew that CA, and issue the certificate again")
+	if finding := validityFinding(parent, now); finding != nil {
+		return reason.Findingf(finding.Reason, "depends on the CA %s, which %s", issuer, finding.Cause).
+			WithFix("Renew that CA, and issue the certificate again")
 	}
 	switch err := child.CheckSignatureFrom(parent); {
 	case err == nil:
 		return nil
 	case !usableKey(parent):
-		return sources.Refuse(ReasonIssuerInvalid, "depends on the CA %s, whose key Go rejects (%s)", issuer, describeError(err)).
+		return reason.Findingf(reason.ServerIssuerInvalid, "depends on the CA %s, whose key Go rejects (%s)", issuer, describeError(err)).
 			WithFix("Replace the CA with one that has an RSA key of 2048 bits or more, or a P-256 key")
 	case errors.As(err, new(x509.InsecureAlgorithmError)):
-		return sources.Refuse(ReasonWeakSignature, "depends on a signature by %s with %s, which Go rejects", issuer, child.SignatureAlgorithm).
+		return reason.Findingf(reason.ServerCertificateWeakSignature, "depends on a signature by %s with %s, which Go rejects",
+			issuer, child.SignatureAlgorithm).
 			WithFix("Issue it again, signed with SHA-256")
 	}
-	return sources.Refuse(ReasonIssuerInvalid, "depends on %s, which may not sign certificates: it lacks CA:TRUE or the key usage keyCertSign", issuer).
+	return reason.Findingf(reason.ServerIssuerInvalid,
+		"depends on %s, which may not sign certificates: it lacks CA:TRUE or the key usage keyCertSign", issuer).
 		WithFix("Replace the CA with one that has both; in a Certificate, set isCA: true")
 }
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 const host = "hook.shop.svc"
@@ -40,37 +40,37 @@ func TestJudge(t *testing.T) {
 	for name, c := range map[string]struct {
 		chain  verify.Chain
 		roots  bundle.Set
-		reason sources.Reason
+		reason reason.Reason
 		words  string
 	}{
 		"issued by the CA":           {chain: ca.Issue(host).Chain(), roots: roots(namesake, ca)},
 		"through an intermediate":    {chain: intermediate.Issue(host).Sending(intermediate).Chain(), roots: roots(ca)},
 		"self-signed, with CA:TRUE":  {chain: server.Chain(), roots: roots(server)},
-		"a missing intermediate":     {intermediate.Issue(host).Chain(), roots(ca), verify.ReasonUntrusted, "intermediates"},
-		"a CA of the same name":      {namesake.Issue(host).Chain(), roots(ca), verify.ReasonUntrusted, "unknown authority"},
-		"a foreign CA, sent along":   {namesake.Issue(host).Sending(namesake).Chain(), roots(ca), verify.ReasonUntrusted, "unknown authority"},
-		"expired":                    {ca.IssueWith(host, pki.Between(-2*time.Hour, -time.Hour)).Chain(), roots(ca), verify.ReasonExpired, "Renew it"},
-		"not valid yet":              {ca.IssueWith(host, pki.Between(time.Hour, 2*time.Hour)).Chain(), roots(ca), verify.ReasonNotYetValid, "clock"},
-		"an expired intermediate":    {lapsed.Issue(host).Sending(lapsed).Chain(), roots(ca), verify.ReasonExpired, "the CA CN=intermediate"},
-		"an expired CA":              {expiredCA.Issue(host).Chain(), roots(expiredCA), verify.ReasonExpired, "the CA CN=old"},
-		"another name":               {ca.Issue(host + ".cluster.local").Chain(), roots(ca), verify.ReasonNameMismatch, "it is for hook.shop.svc.cluster.local"},
-		"only a common name":         {ca.IssueWith(host, func(c *x509.Certificate) { c.DNSNames = nil }).Chain(), roots(ca), verify.ReasonNameMismatch, "common name does not count"},
-		"for clients only":           {ca.IssueWith(host, func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }).Chain(), roots(ca), verify.ReasonWrongUsage, "server auth"},
-		"signed with SHA-1":          {ca.IssueWith(host, func(c *x509.Certificate) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }).Chain(), roots(ca), verify.ReasonWeakSignature, "SHA-256"},
-		"a CA without keyCertSign":   {cannotSign.Issue(host).Chain(), roots(cannotSign), verify.ReasonIssuerInvalid, "keyCertSign"},
-		"a CA with a short key":      {verify.Chain{ca.Issue(host).Certificate, &weak}, roots(), verify.ReasonIssuerInvalid, "whose key Go rejects"},
-		"a CA on an unknown curve":   {ca.Issue(host).Chain(), unknownCurve, verify.ReasonIssuerInvalid, "unsupported elliptic curve"},
-		"outside the CA's namespace": {constrained.Issue(host).Chain(), roots(constrained), verify.ReasonInvalid, "not permitted"},
+		"a missing intermediate":     {intermediate.Issue(host).Chain(), roots(ca), reason.ServerUntrusted, "intermediates"},
+		"a CA of the same name":      {namesake.Issue(host).Chain(), roots(ca), reason.ServerUntrusted, "unknown authority"},
+		"a foreign CA, sent along":   {namesake.Issue(host).Sending(namesake).Chain(), roots(ca), reason.ServerUntrusted, "unknown authority"},
+		"expired":                    {ca.IssueWith(host, pki.Between(-2*time.Hour, -time.Hour)).Chain(), roots(ca), reason.ServerCertificateExpired, "Renew it"},
+		"not valid yet":              {ca.IssueWith(host, pki.Between(time.Hour, 2*time.Hour)).Chain(), roots(ca), reason.ServerCertificateNotYetValid, "clock"},
+		"an expired intermediate":    {lapsed.Issue(host).Sending(lapsed).Chain(), roots(ca), reason.ServerCertificateExpired, "the CA CN=intermediate"},
+		"an expired CA":              {expiredCA.Issue(host).Chain(), roots(expiredCA), reason.ServerCertificateExpired, "the CA CN=old"},
+		"another name":               {ca.Issue(host + ".cluster.local").Chain(), roots(ca), reason.ServerNameMismatch, "it is for hook.shop.svc.cluster.local"},
+		"only a common name":         {ca.IssueWith(host, func(c *x509.Certificate) { c.DNSNames = nil }).Chain(), roots(ca), reason.ServerNameMismatch, "common name does not count"},
+		"for clients only":           {ca.IssueWith(host, func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }).Chain(), roots(ca), reason.ServerCertificateWrongUsage, "server auth"},
+		"signed with SHA-1":          {ca.IssueWith(host, func(c *x509.Certificate) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }).Chain(), roots(ca), reason.ServerCertificateWeakSignature, "SHA-256"},
+		"a CA without keyCertSign":   {cannotSign.Issue(host).Chain(), roots(cannotSign), reason.ServerIssuerInvalid, "keyCertSign"},
+		"a CA with a short key":      {verify.Chain{ca.Issue(host).Certificate, &weak}, roots(), reason.ServerIssuerInvalid, "whose key Go rejects"},
+		"a CA on an unknown curve":   {ca.Issue(host).Chain(), unknownCurve, reason.ServerIssuerInvalid, "unsupported elliptic curve"},
+		"outside the CA's namespace": {constrained.Issue(host).Chain(), roots(constrained), reason.ServerCertificateInvalid, "not permitted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			verdict := verify.Judge(c.chain, c.roots, host, time.Now())
-			switch fault := verdict.Fault; {
-			case c.reason == "" && (fault != nil || len(verdict.Paths) == 0):
-				t.Errorf("it fails: %v", fault)
-			case c.reason != "" && (fault == nil || fault.Reason != c.reason || !strings.Contains(fault.Error(), c.words)):
-				t.Errorf("got %+v, want %s with %q", fault, c.reason, c.words)
-			case c.reason != "" && c.reason != verify.ReasonUntrusted && strings.Contains(fault.Fix, "intermediates"):
-				t.Errorf("it is told to add intermediates: %v", fault)
+			switch finding := verdict.Finding; {
+			case c.reason == "" && (finding != nil || len(verdict.Paths) == 0):
+				t.Errorf("it fails: %v", finding)
+			case c.reason != "" && (finding == nil || finding.Reason != c.reason || !strings.Contains(finding.Error(), c.words)):
+				t.Errorf("got %+v, want %s with %q", finding, c.reason, c.words)
+			case c.reason != "" && c.reason != reason.ServerUntrusted && strings.Contains(finding.Fix, "intermediates"):
+				t.Errorf("it is told to add intermediates: %v", finding)
 			}
 		})
 	}

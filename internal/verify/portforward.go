@@ -114,8 +114,8 @@ type forwardedConn struct {
 func (c *forwardedConn) Read(buffer []byte) (int, error) {
 	n, err := c.Stream.Read(buffer)
 	if errors.Is(err, io.EOF) {
-		if reason, _ := io.ReadAll(io.LimitReader(c.failure, maxForwardingError)); len(reason) > 0 {
-			return n, errors.WithMessage(errForwarding, string(reason))
+		if message, _ := io.ReadAll(io.LimitReader(c.failure, maxForwardingError)); len(message) > 0 {
+			return n, errors.WithMessage(errForwarding, string(message))
 		}
 	}
 	return n, err

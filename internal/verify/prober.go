@@ -52,7 +52,7 @@ func (p Prober) Probe(ctx context.Context, subjects []Subject) Observations {
 			for i := range observation.Endpoints {
 				if e := &observation.Endpoints[i]; e.Ready || unready {
 					handshakes.Go(func() error {
-						e.Chain, e.Failure = p.handshake(ctx, *e, server.Host())
+						e.Chain, e.Finding = p.handshake(ctx, *e, server.Host())
 						return nil
 					})
 				}

@@ -1,3 +1,4 @@
+// Package verify finds out whether the API server's calls to a target's servers pass.
 package verify
 
 import (
@@ -37,7 +38,8 @@ type Subject struct {
 // Removals, which move on for as long as a retirement cannot be recorded.
 func (s Subject) Equal(other Subject) bool {
 	sameField := func(a, b target.Field) bool {
-		return a.Server == b.Server && a.Empty == b.Empty && a.FailsOpen == b.FailsOpen && a.SkipsVerification == b.SkipsVerification && a.Certificates.Equal(b.Certificates)
+		return a.Server == b.Server && a.Empty == b.Empty && a.FailsOpen == b.FailsOpen && a.SkipsVerification == b.SkipsVerification &&
+			a.Certificates.Equal(b.Certificates)
 	}
 	return slices.EqualFunc(s.Fields, other.Fields, sameField) && slices.EqualFunc(s.Planned, other.Planned, sameField) &&
 		s.Current.Equal(other.Current) && len(s.Removals) == len(other.Removals) &&

@@ -6,21 +6,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // unused returns the retired CAs that no endpoint needs, and a note on each endpoint that keeps one in place.
 // An endpoint that has not shown a chain that passes keeps them all, and so does a server that has no endpoint.
-func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, keepers []*sources.Refusal) {
+func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, notes []*reason.Finding) {
 	retired := s.retired()
 	unused = retired
 	keep := func(kept bundle.Set, why, fix string) {
 		if len(kept) > 0 {
 			unused = unused.Without(kept)
-			keepers = append(keepers, sources.Refuse(ReasonCAInUse, "%s, so %s stays in the bundle", why, kept.Describe()).WithFix("%s", fix))
+			notes = append(notes, reason.Findingf(reason.RetiredCAInUse, "%s, so %s stays in the bundle", why, kept.Describe()).WithFix("%s", fix))
 		}
 	}
 
@@ -37,12 +37,12 @@ func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, ke
 			}
 		}
 	}
-	return unused, keepers
+	return unused, notes
 }
 
 // needed returns the retired CAs that a chain may depend on.
 func (s Subject) needed(chain Chain, trusted, retired bundle.Set, now time.Time) bundle.Set {
-	if Judge(chain, s.Current, "", now).Fault == nil {
+	if Judge(chain, s.Current, "", now).Finding == nil {
 		return nil
 	}
 	paths := Judge(chain, trusted, "", now).Paths

@@ -108,7 +108,8 @@ func (c *Cache[T]) reflect(ctx context.Context, collection Collection) {
 			return stream, err
 		},
 	}
-	reflector := toolscache.NewReflectorWithOptions(source, nil, store[T]{c, func() { c.Report(ctx, nil) }}, toolscache.ReflectorOptions{Backoff: new(kube.Backoff()), Clock: c.clock})
+	reflector := toolscache.NewReflectorWithOptions(source, nil, store[T]{c, func() { c.Report(ctx, nil) }},
+		toolscache.ReflectorOptions{Backoff: new(kube.Backoff()), Clock: c.clock})
 	// The reflector would log every failed attempt. Report logs each change.
 	reflector.RunWithContext(klog.NewContext(ctx, logr.Discard()))
 }
@@ -133,7 +134,7 @@ func (c *Cache[T]) Report(ctx context.Context, err error) {
 func (c *Cache[T]) record(ctx context.Context, h *health, result error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if ctx.Err() != nil || h.denial.Doubt(result, c.clock.Now()) {
+	if ctx.Err() != nil || h.denial.InGracePeriod(result, c.clock.Now()) {
 		return
 	}
 	before := cmp.Or(c.lists.err, c.watches.err)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -125,18 +126,18 @@ func reduce(ref sources.Ref, content map[string]any) snapshot {
 func explain(ref sources.Ref, err error) error {
 	switch {
 	case errors.Is(err, kube.ErrNotServed):
-		return sources.Refuse(sources.ReasonNotServed, "%s cannot be read: the API server does not serve %s at %s",
+		return reason.Findingf(reason.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",
 			ref, ref.Resource.GroupResource, strings.Join(ref.Resource.Versions, " or ")).
 			WithFix("Install its CRD or enable its API, or use another source")
 	case apierrors.IsNotFound(err):
 		return notFound(ref)
 	case apierrors.IsForbidden(err):
-		return sources.Refuse(sources.ReasonForbidden, "Reading %s is forbidden", ref).
+		return reason.Findingf(reason.SourceForbidden, "Reading %s is forbidden", ref).
 			WithFix("Grant get, list and watch on it; for a Secret, the chart's secretAccess does that")
 	}
 	return errors.Wrapf(err, "reading %s", ref)
 }
 
 func notFound(ref sources.Ref) error {
-	return sources.Refuse(sources.ReasonNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
+	return reason.Findingf(reason.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
 }

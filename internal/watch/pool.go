@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -122,13 +123,15 @@ func (p *Pool) release(reader *Reader, watch *shared) {
 // admit applies the limits. The cluster's own targets take room from tenants when there is no other.
 func (p *Pool) admit(tenant string, ref sources.Ref) error {
 	if held := p.tenants[tenant]; tenant != "" && held[ref] == 0 && len(held) >= p.limits.PerTenant {
-		return sources.Refuse(sources.ReasonLimitReached, "%s is not watched: the targets in namespace %s have reached their limit of %d source objects", ref, tenant, p.limits.PerTenant).
+		return reason.Findingf(reason.WatchLimitReached,
+			"%s is not watched: the targets in namespace %s have reached their limit of %d source objects", ref, tenant, p.limits.PerTenant).
 			WithFix("Share sources between targets, or raise --max-watches-per-namespace")
 	}
 	if p.watches[ref] != nil || len(p.watches) < p.limits.Total || tenant == "" && p.evict() {
 		return nil
 	}
-	return sources.Refuse(sources.ReasonLimitReached, "%s is not watched: the injector has reached its limit of %d source objects", ref, p.limits.Total).
+	return reason.Findingf(reason.WatchLimitReached, "%s is not watched: the injector has reached its limit of %d source objects",
+		ref, p.limits.Total).
 		WithFix("Share sources between targets, or raise --max-watches")
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -36,7 +37,7 @@ type shared struct {
 
 // result returns what a reader gets.
 func (s *shared) result(now time.Time) (*sources.Object, error) {
-	if sources.ReasonOf(s.err) == sources.ReasonForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
+	if sources.ReasonOf(s.err) == reason.SourceForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
 		return nil, errBrieflyForbidden
 	}
 	return s.object, s.err

@@ -32,7 +32,8 @@ func newCertificate(der []byte) (Certificate, error) {
 	if err != nil {
 		return Certificate{}, errors.WithStack(err)
 	}
-	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter}, nil
+	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore,
+		NotAfter: parsed.NotAfter}, nil
 }
 
 // structure is the outline of a certificate (RFC 5280, section 4.1).
@@ -60,7 +61,8 @@ func wellFormedCertificate(der []byte) (Certificate, bool) {
 	var subject pkix.Name
 	subject.FillFromRDNSequence(&parsed.Signed.Subject)
 	validity := parsed.Signed.Validity
-	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore, NotAfter: validity.NotAfter}, true
+	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore,
+		NotAfter: validity.NotAfter}, true
 }
 
 // PublicKey returns the DER encoding of the certificate's public key, or nil if it is not well formed.

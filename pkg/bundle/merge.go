@@ -82,7 +82,8 @@ func (m *Merged) changesAt(t time.Time) {
 
 // isOver reports whether a retired certificate is due to leave.
 func (p Policy) isOver(c Certificate, now time.Time) bool {
-	return c.Expired(now) || p.Retention.untilUnused && p.Unused.Has(c) || p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
+	return c.Expired(now) || p.Retention.untilUnused && p.Unused.Has(c) ||
+		p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
 }
 
 // sortOldestFirst puts a field's retired certificates in the order in which they make room.

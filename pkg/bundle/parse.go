@@ -137,7 +137,8 @@ func unsupported(block *pem.Block, err error) *Unsupported {
 	switch block.Type {
 	case certificateBlock:
 	case "TRUSTED CERTIFICATE", "X509 CERTIFICATE":
-		return &Unsupported{What: "a block of type " + block.Type + ", which TLS clients ignore", Remedy: "Convert it with `openssl x509 -in FILE -out ca.crt`"}
+		return &Unsupported{What: "a block of type " + block.Type + ", which TLS clients ignore",
+			Remedy: "Convert it with `openssl x509 -in FILE -out ca.crt`"}
 	case "PKCS7":
 		return &Unsupported{What: "a PKCS #7 container", Remedy: "Convert it with `openssl pkcs7 -print_certs -in FILE -out ca.crt`"}
 	default:
@@ -147,11 +148,13 @@ func unsupported(block *pem.Block, err error) *Unsupported {
 	case !intact:
 		return nil
 	case len(block.Headers) > 0:
-		return &Unsupported{What: "a certificate with PEM headers, which TLS clients ignore", Remedy: "Remove the headers with `grep -v -e : -e '^$' FILE > ca.crt`"}
+		return &Unsupported{What: "a certificate with PEM headers, which TLS clients ignore",
+			Remedy: "Remove the headers with `grep -v -e : -e '^$' FILE > ca.crt`"}
 	}
 	return &Unsupported{
-		What:   fmt.Sprintf("a certificate that Go rejects (%.100s)", err),
-		Remedy: "No conversion helps: issue it again, with an RSA, P-256, P-384 or Ed25519 key, as with `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256`",
+		What: fmt.Sprintf("a certificate that Go rejects (%.100s)", err),
+		Remedy: "No conversion helps: issue it again, with an RSA, P-256, P-384 or Ed25519 key, " +
+			"as with `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256`",
 	}
 }
 

@@ -2,7 +2,6 @@ package injector
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,12 +14,13 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/watch"
 )
 
@@ -31,20 +31,7 @@ const (
 	stuckAfter = 3 * time.Minute
 )
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
-// dependencies are what the controllers of all kinds share.
-type dependencies struct {
-	client   *kube.Client
-	resolver *resolve.Resolver
-	pool     *watch.Pool
-	gate     *leaderGate
-	tracker  *writeTracker
-	events   eventRecorder
-	metrics  *writeMetrics
-	verifier *verifier
-	clock    clock.Clock
-}
+type queue = workqueue.TypedRateLimitingInterface[runtimereconcile.Request]
 
 // controller watches the targets of one kind, and runs the workers that reconcile them.
 type controller struct {
@@ -53,29 +40,33 @@ type controller struct {
 	clock      clock.Clock
 	workers    int
 	cache      *watch.Cache[target.Target]
-	states     *targetStates
-	reconciler *reconciler
+	reconciler *reconcile.Reconciler
 
-	client atomic.Pointer[kindClient]
+	client atomic.Pointer[targetclient.Client]
 	queue  atomic.Pointer[queue]
 }
 
-func newController(kind *target.Kind, options Options, deps dependencies) *controller {
-	c := &controller{kind: kind, raw: deps.client, clock: deps.clock, workers: options.Workers}
-	c.cache = watch.NewCache(deps.clock,
+func newController(kind *target.Kind, raw *kube.Client, pool *watch.Pool, workers int, shared reconcile.Shared) *controller {
+	c := &controller{kind: kind, raw: raw, clock: shared.Clock, workers: workers}
+	c.cache = watch.NewCache(shared.Clock,
 		func(object client.Object) *target.Target {
-			t := deps.resolver.Target(kind, object)
+			t := shared.Resolver.Target(kind, object)
 			if t != nil {
-				t.Seen = deps.clock.Now()
+				t.Seen = shared.Clock.Now()
 			}
 			return t
 		},
 		func(key types.NamespacedName) { c.enqueue(key) },
 	)
-	c.states = &targetStates{clock: deps.clock, newReader: func(key types.NamespacedName) sourceReader {
-		return deps.pool.NewReader(key.Namespace, func() { c.enqueue(key) })
-	}}
-	c.reconciler = newReconciler(kind, options, deps, relistingCache{c.cache, deps.pool}, c.states, func() targetClient { return c.client.Load() })
+	c.reconciler = reconcile.New(reconcile.Config{
+		Shared: shared,
+		Kind:   kind,
+		Cache:  relistingCache{c.cache, pool},
+		Client: func() reconcile.Client { return c.client.Load() },
+		NewReader: func(key types.NamespacedName) reconcile.SourceReader {
+			return pool.NewReader(key.Namespace, func() { c.enqueue(key) })
+		},
+	})
 	return c
 }
 
@@ -93,37 +84,11 @@ func (c relistingCache) Relist() bool {
 	return relisted
 }
 
-func newReconciler(kind *target.Kind, options Options, deps dependencies, cache targetCache, states *targetStates, client func() targetClient) *reconciler {
-	releaseOwn := slices.Contains(options.ReleaseOwnership, kind.Name())
-	return &reconciler{
-		kind:     kind,
-		cache:    cache,
-		client:   client,
-		states:   states,
-		resolver: deps.resolver,
-		writer: &writer{
-			patcher:         &patcher{client: client, gate: deps.gate, metrics: deps.metrics, clock: deps.clock},
-			resolver:        deps.resolver,
-			gate:            deps.gate,
-			tracker:         deps.tracker,
-			verifier:        deps.verifier,
-			metrics:         deps.metrics,
-			clock:           deps.clock,
-			releaseOwn:      releaseOwn,
-			yieldToAppliers: !releaseOwn && len(options.ReleaseOwnership) > 0,
-		},
-		verifier:     deps.verifier,
-		reporter:     &reporter{gate: deps.gate, events: deps.events, clock: deps.clock},
-		clock:        deps.clock,
-		resyncPeriod: options.ResyncPeriod,
-	}
-}
-
 // enqueue does nothing before the workers start, which then take up every target.
 func (c *controller) enqueue(keys ...types.NamespacedName) {
 	if queue := c.queue.Load(); queue != nil {
 		for _, key := range keys {
-			(*queue).Add(reconcile.Request{NamespacedName: key})
+			(*queue).Add(runtimereconcile.Request{NamespacedName: key})
 		}
 	}
 }
@@ -136,7 +101,7 @@ func (c *controller) work(ctx context.Context) error {
 		MaxConcurrentReconciles: c.workers,
 		SkipNameValidation:      new(true), // A process may run several injectors.
 		Logger:                  logger,
-		LogConstructor: func(request *reconcile.Request) klog.Logger {
+		LogConstructor: func(request *runtimereconcile.Request) klog.Logger {
 			if request == nil {
 				return logger.V(1)
 			}
@@ -163,15 +128,15 @@ func (c *controller) watch(ctx context.Context) error {
 	defer func() { stop() }()
 
 	for {
-		served, err := discover(ctx, c.raw, c.kind)
+		served, err := targetclient.Discover(ctx, c.raw, c.kind)
 		switch {
 		case err == nil && served != current:
 			stop()
-			client, err := newKindClient(c.raw, c.kind, served)
+			client, err := targetclient.New(c.raw, c.kind, served)
 			if err != nil {
 				return err
 			}
-			current, stop = served, c.fill(ctx, client)
+			current, stop = served, c.fill(ctx, client, served)
 		case errors.Is(err, kube.ErrNotServed):
 			stop()
 			current = kube.Served{}
@@ -190,11 +155,11 @@ func (c *controller) watch(ctx context.Context) error {
 }
 
 // fill runs the cache on a client until the function that it returns is called.
-func (c *controller) fill(ctx context.Context, client *kindClient) (stop func()) {
+func (c *controller) fill(ctx context.Context, client *targetclient.Client, served kube.Served) (stop func()) {
 	c.client.Store(client)
-	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", client.served.Version)))
+	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", served.Version)))
 	var running sync.WaitGroup
-	running.Go(func() { c.cache.Run(ctx, client.collection()) })
+	running.Go(func() { c.cache.Run(ctx, client.Collection()) })
 	return func() {
 		cancel()
 		running.Wait()

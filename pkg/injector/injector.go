@@ -14,8 +14,11 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/monitor"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -37,10 +40,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 type Injector struct {
 	controllers []*controller
 	pool        *watch.Pool
-	gate        *leaderGate
-	events      *events
-	verifier    *verifier
-	auditor     *auditor
+	gate        *reconcile.LeaderGate
+	events      *reconcile.Events
+	verifier    *monitor.Verifier
+	auditor     *monitor.Auditor
 	clock       clock.WithDelayedExecution
 	startup     startup
 }
@@ -59,31 +62,33 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		return nil, err
 	}
 
-	i := &Injector{gate: &leaderGate{}, clock: clock.RealClock{}}
-	tracker := &writeTracker{clock: i.clock}
+	i := &Injector{gate: &reconcile.LeaderGate{}, clock: clock.RealClock{}}
+	tracker := reconcile.NewWriteTracker(i.clock)
 	i.pool = watch.NewPool(watch.NewLive(client, i.clock), watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
-	if i.events, err = newEvents(client, i.gate, tracker, i.clock); err != nil {
+	if i.events, err = reconcile.NewEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
 	prober := verify.Prober{Client: client, Dial: options.Dial}
-	i.verifier = newVerifier(prober, options.VerifyInterval, i.clock, i.requeue)
-	deps := dependencies{
-		verifier: i.verifier,
-		client:   client,
-		resolver: options.resolver(i.requeue),
-		pool:     i.pool,
-		gate:     i.gate,
-		tracker:  tracker,
-		events:   i.events,
-		metrics:  newWriteMetrics(options.kinds()),
-		clock:    i.clock,
+	i.verifier = monitor.NewVerifier(prober, options.VerifyInterval, i.clock, i.requeue)
+	shared := reconcile.Shared{
+		Resolver:         options.resolver(i.requeue),
+		Verifier:         i.verifier,
+		Gate:             i.gate,
+		Tracker:          tracker,
+		Events:           i.events,
+		Metrics:          reconcile.NewMetrics(options.kinds()),
+		Clock:            i.clock,
+		ResyncPeriod:     options.ResyncPeriod,
+		ReleaseOwnership: options.ReleaseOwnership,
 	}
 	for _, kind := range options.kinds() {
-		i.controllers = append(i.controllers, newController(kind, options, deps))
+		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, shared))
 	}
-	i.auditor = newAuditor(options, deps, prober)
+	auditVerifier := monitor.NewVerifier(prober, options.VerifyInterval, i.clock, func(resolve.ObjectID) {})
+	finder := targetclient.Finder{Client: client, Resolver: shared.Resolver}
+	i.auditor = monitor.NewAuditor(finder, options.kinds(), options.AuditInterval, auditVerifier, i.clock)
 	if options.Metrics != nil {
-		if err := options.Metrics.Register(collector{writeMetrics: deps.metrics, controllers: i.controllers, pool: i.pool, gate: i.gate, auditor: i.auditor}); err != nil {
+		if err := options.Metrics.Register(collector{Injector: i, writes: shared.Metrics}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")
 		}
 	}
@@ -94,7 +99,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 // says no is retried, and is no reason to return.
 func (i *Injector) Run(ctx context.Context) error {
 	defer i.pool.Close()
-	defer i.events.start(ctx)()
+	defer i.events.Start(ctx)()
 
 	group, ctx := errgroup.WithContext(ctx)
 	i.pool.SetLogger(klog.FromContext(ctx))
@@ -116,14 +121,14 @@ func (i *Injector) Lead(ctx context.Context) {
 // still holds, because a process that was paused learns too late that it has lost it. Once held is false, ctx should end.
 func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	i.pool.Refresh() // A standby's watch may have stalled with nothing to show it.
-	i.gate.begin(ctx, held)
-	defer i.gate.end()
+	i.gate.Begin(ctx, held)
+	defer i.gate.End()
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
 	var checking sync.WaitGroup
-	checking.Go(func() { i.verifier.run(ctx) })
-	checking.Go(func() { i.auditor.run(ctx) })
+	checking.Go(func() { i.verifier.Run(ctx) })
+	checking.Go(func() { i.auditor.Run(ctx) })
 	<-ctx.Done()
 	checking.Wait()
 }
@@ -152,7 +157,7 @@ func (i *Injector) Settled() error {
 		return err
 	}
 	for _, c := range i.controllers {
-		if key, ok := c.states.unsettled(c.cache.Keys()); ok {
+		if key, ok := c.reconciler.Unsettled(c.cache.Keys()); ok {
 			return errors.Errorf("%s %s has not been injected yet", c.kind.Name(), target.DisplayName(key))
 		}
 	}
@@ -162,7 +167,7 @@ func (i *Injector) Settled() error {
 // Healthy returns an error only if a worker is stuck, which no failure of the cluster can cause.
 func (i *Injector) Healthy() error {
 	for _, c := range i.controllers {
-		if key, ok := c.states.startedBefore(i.clock.Now().Add(-stuckAfter)); ok {
+		if key, ok := c.reconciler.StartedBefore(i.clock.Now().Add(-stuckAfter)); ok {
 			return errors.Errorf("the worker for %s %s has not finished in %s", c.kind.Name(), target.DisplayName(key), stuckAfter)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/verify"
 )
 
@@ -66,8 +67,9 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	}
 	ctx = kube.WithRequestTimeout(ctx, config.Timeout)
 	i := inspection{
-		query:     q,
-		finder:    finder{client: client, selector: q.Selector, resolver: options.resolver(nil), unmanaged: q.Unmanaged || !q.Trusting.empty()},
+		query: q,
+		finder: targetclient.Finder{Client: client, Selector: q.Selector, Resolver: options.resolver(nil), Unmanaged: q.Unmanaged ||
+			!q.Trusting.empty()},
 		kinds:     options.kinds(),
 		sources:   newOnceGetter(client),
 		adopters:  adoptionFinder{client: client},
@@ -95,7 +97,8 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 
 	statuses = append(statuses, missing...)
 	slices.SortFunc(statuses, func(a, b Status) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace),
+			cmp.Compare(a.Name, b.Name))
 	})
 	return statuses, findErr
 }

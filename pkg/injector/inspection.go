@@ -6,20 +6,26 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
+
+// maxErrorLength bounds what is repeated of the API server's messages.
+const maxErrorLength = 400
 
 // inspection is the state of one run of a Query.
 type inspection struct {
 	query     Query
-	finder    finder
+	finder    targetclient.Finder
 	kinds     []*target.Kind
 	sources   *onceGetter
 	adopters  adoptionFinder
@@ -43,7 +49,7 @@ func (i *inspection) find(ctx context.Context) (targets []*target.Target, missin
 		if slices.Contains(listed, ref.Kind.internal()) {
 			continue
 		}
-		switch t, problem, err := i.finder.get(ctx, ref); {
+		switch t, problem, err := i.finder.Get(ctx, ref.Kind.internal(), types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}); {
 		case err != nil:
 			return nil, nil, errors.Wrapf(err, "reading %s %s", ref.Kind.Name(), ref.Name)
 		case problem != nil:
@@ -55,8 +61,8 @@ func (i *inspection) find(ctx context.Context) (targets []*target.Target, missin
 	var errs []error
 	for _, kind := range listed {
 		f := i.finder
-		f.unmanaged = f.unmanaged && kind.IsBuiltin() || !i.query.Trusting.empty()
-		found, err := f.list(ctx, kind)
+		f.Unmanaged = f.Unmanaged && kind.IsBuiltin() || !i.query.Trusting.empty()
+		found, err := f.List(ctx, kind)
 		if err = errors.Wrapf(err, "listing %s", kind.GroupResource()); err != nil && i.query.Trusting.empty() {
 			return nil, nil, err
 		}
@@ -83,8 +89,9 @@ func (i *inspection) evaluate(ctx context.Context, targets []*target.Target) (st
 			continue
 		}
 		if i.query.Unmanaged && t.Unavailable != "" {
-			status.Notes = append(status.Notes, sources.Refuse(ReasonAPIServiceUnavailable, "The APIService is not Available: %s", text.Clip(t.Unavailable, maxErrorLength)).
-				WithFix("Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting"))
+			status.Notes = append(status.Notes,
+				reason.Findingf(reason.APIServiceUnavailable, "The APIService is not Available: %s", text.Clip(t.Unavailable, maxErrorLength)).
+					WithFix("Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting"))
 		}
 		for _, c := range i.revoked.heldBy(t) {
 			status.Trusting = append(status.Trusting, stillTrusted(status, c))
@@ -100,23 +107,23 @@ func (i *inspection) status(ctx context.Context, t *target.Target) (Status, veri
 		status.Adopt = i.adopters.command(ctx, t)
 		return status, verify.Subject{Kind: t.Kind, Fields: t.Fields}, nil
 	}
-	resolved, err := i.finder.resolver.Resolve(ctx, i.sources, t, i.now)
+	resolved, err := i.finder.Resolver.Resolve(ctx, i.sources, t, i.now)
 	if err != nil {
 		return Status{}, verify.Subject{}, err
 	}
-	d := decide(t, resolved, i.now)
+	d := reconcile.Decide(t, resolved, i.now)
 	status := newStatus(d, i.described)
 	if forbidden := i.sources.hidden(resolved); forbidden != nil && status.State == StateRefused {
 		status.State, status.Problem = StateUnknown, forbidden
 	}
-	return status, d.subject(), nil
+	return status, d.Subject(), nil
 }
 
 // resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.
 func (i *inspection) resolveUpstream(ctx context.Context, t *target.Target, visited sets.Set[resolve.ObjectID]) error {
 	for t != nil && t.Annotations != nil {
 		visited.Insert(resolve.TargetID(t))
-		resolved, err := i.finder.resolver.Resolve(ctx, i.sources, t, i.now)
+		resolved, err := i.finder.Resolver.Resolve(ctx, i.sources, t, i.now)
 		if err != nil || resolved.CA.Holder == nil || len(i.query.Targets) == 0 && i.query.Selector == nil {
 			return err
 		}
@@ -126,7 +133,7 @@ func (i *inspection) resolveUpstream(ctx context.Context, t *target.Target, visi
 			return nil
 		}
 		visited.Insert(id)
-		if t, _, err = i.finder.get(ctx, TargetRef{Kind: (*Kind)(i.kinds[kind]), Namespace: id.Key.Namespace, Name: id.Key.Name}); err != nil {
+		if t, _, err = i.finder.Get(ctx, i.kinds[kind], id.Key); err != nil {
 			return err
 		}
 	}

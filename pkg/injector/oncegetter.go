@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -32,8 +33,9 @@ func (g *onceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object,
 	a, ok := g.answers[ref]
 	if !ok {
 		a.object, a.err = g.live.Get(ctx, ref)
-		if sources.ReasonOf(a.err) == sources.ReasonForbidden {
-			a.err = sources.Refuse(sources.ReasonForbidden, "You may not read %s, so the target cannot be compared with it. This says nothing of the injector's own rights", ref).
+		if sources.ReasonOf(a.err) == reason.SourceForbidden {
+			a.err = reason.Findingf(reason.SourceForbidden,
+				"You may not read %s, so the target cannot be compared with it. This says nothing of the injector's own rights", ref).
 				WithFix("Run this as someone who may get %s, or read the target's Events", ref.Resource.GroupResource)
 		}
 		g.answers[ref] = a
@@ -43,12 +45,12 @@ func (g *onceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object,
 }
 
 // hidden returns the forbidden read behind the latest result, if that is why the result is a refusal.
-func (g *onceGetter) hidden(latest resolve.Result) *sources.Refusal {
-	if latest.Refusal == nil || sources.ReasonOf(g.last) != sources.ReasonForbidden {
+func (g *onceGetter) hidden(latest resolve.Result) *reason.Finding {
+	if latest.Finding == nil || sources.ReasonOf(g.last) != reason.SourceForbidden {
 		return nil
 	}
 	// A source in another namespace that cannot be read is refused as if it gave no consent.
-	if reason := latest.Refusal.Reason; reason != sources.ReasonForbidden && reason != ReasonNamespaceNotAllowed {
+	if why := latest.Finding.Reason; why != reason.SourceForbidden && why != reason.NamespaceNotAllowed {
 		return nil
 	}
 	return sources.AsRefusal(g.last)

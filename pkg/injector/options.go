@@ -87,7 +87,8 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 		return o, errors.New("the number of workers, the periods and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {
-		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.internal().GroupResource() == kind.internal().GroupResource() }) {
+		if slices.ContainsFunc(o.Kinds[:i],
+			func(other *Kind) bool { return other.internal().GroupResource() == kind.internal().GroupResource() }) {
 			return o, errors.Errorf("two kinds have the resource %s", kind.internal().GroupResource())
 		}
 	}

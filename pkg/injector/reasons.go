@@ -2,10 +2,7 @@ package injector
 
 import (
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/resolve"
-	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // State says how a target stands with its source.
@@ -22,86 +19,86 @@ const (
 	// StateRefused means that the target is left as it is until a person acts.
 	StateRefused = State(plan.StateRefused)
 	// StatePending means that the source has not been read yet, or cannot be read now.
-	StatePending State = "Pending"
+	StatePending = State(plan.StatePending)
 	// StateUnknown means that the caller of Inspect may not read the source.
-	StateUnknown State = "Unknown"
+	StateUnknown = State(plan.StateUnknown)
 	// StateUnmanaged means that the target has no annotation, so its bundle is someone else's to keep.
-	StateUnmanaged State = "Unmanaged"
+	StateUnmanaged = State(plan.StateUnmanaged)
 )
 
 // ReasonInjected is the reason of the Normal Event for a change of a bundle.
-const ReasonInjected sources.Reason = "CAInjected"
+const ReasonInjected = reason.CAInjected
 
 // Reasons, beside those of package sources, for which a target is not injected.
 const (
-	ReasonUnknownAnnotation                  = resolve.ReasonUnknownAnnotation
-	ReasonTargetUnsuitable                   = target.ReasonUnsuitable
-	ReasonNamespaceNotAllowed                = resolve.ReasonNamespaceNotAllowed
-	ReasonSourceCycle                        = resolve.ReasonSourceCycle
-	ReasonWithdrawalBlocked                  = plan.ReasonWithdrawalBlocked
-	ReasonDistrusted                         = plan.ReasonDistrusted
-	ReasonBundleTooLarge                     = plan.ReasonTooLarge
-	ReasonWriteRejected       sources.Reason = "WriteRejected"
-	ReasonWriteFailed         sources.Reason = "WriteFailed"
-	ReasonWriteConflict       sources.Reason = "WriteConflict"
+	ReasonUnknownAnnotation   = reason.UnknownAnnotation
+	ReasonTargetUnsuitable    = reason.TargetUnsuitable
+	ReasonNamespaceNotAllowed = reason.NamespaceNotAllowed
+	ReasonSourceCycle         = reason.SourceCycle
+	ReasonWithdrawalBlocked   = reason.WithdrawalBlocked
+	ReasonDistrusted          = reason.CADistrusted
+	ReasonBundleTooLarge      = reason.BundleTooLarge
+	ReasonWriteRejected       = reason.WriteRejected
+	ReasonWriteFailed         = reason.WriteFailed
+	ReasonWriteConflict       = reason.WriteConflict
 )
 
 // Reasons of warnings, which do not stop an injection.
 const (
-	ReasonMultipleSources                     = resolve.ReasonMultipleSources
-	ReasonPrivateKey                          = resolve.ReasonPrivateKey
-	ReasonBrokenBlock                         = resolve.ReasonBrokenBlock
-	ReasonInvalidRetention                    = resolve.ReasonInvalidRetention
-	ReasonRetentionUnsupported                = resolve.ReasonRetentionUnsupported
-	ReasonInvalidFingerprint                  = resolve.ReasonInvalidFingerprint
-	ReasonDistrustedInSource                  = resolve.ReasonDistrustedInSource
-	ReasonOnCertificate                       = resolve.ReasonOnCertificate
-	ReasonRetiredLimit         sources.Reason = "RetiredCALimit"
-	ReasonCertManagerRunning   sources.Reason = "CertManagerInjectorRunning"
+	ReasonMultipleSources      = reason.MultipleSources
+	ReasonPrivateKey           = reason.PrivateKeyInSource
+	ReasonBrokenBlock          = reason.BrokenPEMBlock
+	ReasonInvalidRetention     = reason.InvalidRetention
+	ReasonRetentionUnsupported = reason.RetentionUnsupported
+	ReasonInvalidFingerprint   = reason.InvalidFingerprint
+	ReasonDistrustedInSource   = reason.DistrustedCAInSource
+	ReasonOnCertificate        = reason.AnnotationOnCertificate
+	ReasonRetiredLimit         = reason.RetiredCALimit
+	ReasonCertManagerRunning   = reason.CertManagerInjectorRunning
 )
 
 // Reasons that only Inspect gives.
 const (
-	ReasonAPIServiceUnavailable sources.Reason = "APIServiceUnavailable"
-	ReasonNoOverlap             sources.Reason = "NoOverlap"
-	ReasonStillTrusted          sources.Reason = "StillTrusted"
-	ReasonTargetNotFound        sources.Reason = "TargetNotFound"
-	ReasonNotAnnotated          sources.Reason = "NotAnnotated"
-	ReasonWritePending          sources.Reason = "WritePending"
-	ReasonServingUntrusted      sources.Reason = "ServingCertificateUntrusted"
-	ReasonServingName           sources.Reason = "ServingCertificateNameMismatch"
-	ReasonCertManagerOwnership  sources.Reason = "CertManagerOwnership"
-	ReasonSharedOwnership       sources.Reason = "SharedOwnership"
+	ReasonAPIServiceUnavailable = reason.APIServiceUnavailable
+	ReasonNoOverlap             = reason.NoOverlap
+	ReasonStillTrusted          = reason.StillTrusted
+	ReasonTargetNotFound        = reason.TargetNotFound
+	ReasonNotAnnotated          = reason.NotAnnotated
+	ReasonWritePending          = reason.WritePending
+	ReasonServingUntrusted      = reason.ServingCertificateUntrusted
+	ReasonServingName           = reason.ServingCertificateNameMismatch
+	ReasonCertManagerOwnership  = reason.CertManagerOwnership
+	ReasonSharedOwnership       = reason.SharedOwnership
 )
 
 // Reasons that a check of a target's servers gives.
 const (
-	ReasonServiceNotFound                = verify.ReasonServiceNotFound
-	ReasonServicePortNotFound            = verify.ReasonPortNotFound
-	ReasonServiceHeadless                = verify.ReasonHeadless
-	ReasonNoEndpoints                    = verify.ReasonNoEndpoints
-	ReasonServerUnreachable              = verify.ReasonUnreachable
-	ReasonServerHandshakeFailed          = verify.ReasonHandshakeFailed
-	ReasonServerNotChecked               = verify.ReasonNotChecked
-	ReasonServerCertificateStale         = verify.ReasonStale
-	ReasonSystemRoots                    = verify.ReasonSystemRoots
-	ReasonRetiredCAInUse                 = verify.ReasonCAInUse
-	ReasonServerUntrusted                = verify.ReasonUntrusted
-	ReasonServerCertificateExpired       = verify.ReasonExpired
-	ReasonServerCertificateNotYetValid   = verify.ReasonNotYetValid
-	ReasonServerNameMismatch             = verify.ReasonNameMismatch
-	ReasonServerCertificateWrongUsage    = verify.ReasonWrongUsage
-	ReasonServerCertificateWeakSignature = verify.ReasonWeakSignature
-	ReasonServerIssuerInvalid            = verify.ReasonIssuerInvalid
-	ReasonServerCertificateInvalid       = verify.ReasonInvalid
+	ReasonServiceNotFound                = reason.ServiceNotFound
+	ReasonServicePortNotFound            = reason.ServicePortNotFound
+	ReasonServiceHeadless                = reason.ServiceHeadless
+	ReasonNoEndpoints                    = reason.NoEndpoints
+	ReasonServerUnreachable              = reason.ServerUnreachable
+	ReasonServerHandshakeFailed          = reason.ServerHandshakeFailed
+	ReasonServerNotChecked               = reason.ServerNotChecked
+	ReasonServerCertificateStale         = reason.ServerCertificateStale
+	ReasonSystemRoots                    = reason.SystemRoots
+	ReasonRetiredCAInUse                 = reason.RetiredCAInUse
+	ReasonServerUntrusted                = reason.ServerUntrusted
+	ReasonServerCertificateExpired       = reason.ServerCertificateExpired
+	ReasonServerCertificateNotYetValid   = reason.ServerCertificateNotYetValid
+	ReasonServerNameMismatch             = reason.ServerNameMismatch
+	ReasonServerCertificateWrongUsage    = reason.ServerCertificateWrongUsage
+	ReasonServerCertificateWeakSignature = reason.ServerCertificateWeakSignature
+	ReasonServerIssuerInvalid            = reason.ServerIssuerInvalid
+	ReasonServerCertificateInvalid       = reason.ServerCertificateInvalid
 )
 
 // Reasons that an audit of unmanaged targets gives.
 const (
-	ReasonBundleEmpty           = verify.ReasonBundleEmpty
-	ReasonBundleInvalid         = verify.ReasonBundleInvalid
-	ReasonBundleExpired         = verify.ReasonBundleExpired
-	ReasonBundleExpiringSoon    = verify.ReasonBundleExpiring
-	ReasonPrivateKeyInBundle    = verify.ReasonBundlePrivateKey
-	ReasonInsecureSkipTLSVerify = verify.ReasonSkipsVerification
+	ReasonBundleEmpty           = reason.BundleEmpty
+	ReasonBundleInvalid         = reason.BundleInvalid
+	ReasonBundleExpired         = reason.BundleExpired
+	ReasonBundleExpiringSoon    = reason.BundleExpiringSoon
+	ReasonPrivateKeyInBundle    = reason.PrivateKeyInBundle
+	ReasonInsecureSkipTLSVerify = reason.InsecureSkipTLSVerify
 )

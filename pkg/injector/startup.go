@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/watch"
 )
 
@@ -25,7 +26,7 @@ func (s *startup) synced(errs []error, now time.Time) error {
 		switch {
 		case errors.Is(err, watch.ErrNotSynced):
 			return err
-		case err == nil || isUnusable(err):
+		case err == nil || targetclient.IsUnusable(err):
 			answered = true
 		default:
 			unanswered = err

@@ -1,6 +1,7 @@
 package injector
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -71,20 +74,20 @@ func (s Status) OK() bool {
 	return s.State == StateInjected || s.State == StateNothingToInject || s.State == StateUnmanaged && s.Problem == nil
 }
 
-func newStatus(d decision, described descriptions) Status {
-	t, ca, selected := d.target, d.resolved.CA, d.resolved.Selection
+func newStatus(d reconcile.Decision, described descriptions) Status {
+	t, ca, selected := d.Target, d.Resolved.CA, d.Resolved.Selection
 	status := Status{
 		Kind:         t.Kind.Name(),
 		Namespace:    t.Key.Namespace,
 		Name:         t.Key.Name,
-		State:        State(d.plan.State),
-		Problem:      d.plan.Problem,
-		Warnings:     d.resolved.Warnings,
+		State:        State(d.Plan.State),
+		Problem:      d.Plan.Finding,
+		Warnings:     d.Resolved.Warnings,
 		Notes:        notes(d),
 		CAExpiry:     ca.Certificates.Expiry(),
 		Certificates: described.of(d, t.Certificates()),
-		Add:          described.of(d, d.plan.Added),
-		Drop:         described.of(d, d.plan.Dropped),
+		Add:          described.of(d, d.Plan.Added),
+		Drop:         described.of(d, d.Plan.Dropped),
 	}
 	if selected.Source != nil {
 		info := selected.Source.Info()
@@ -97,21 +100,22 @@ func newStatus(d decision, described descriptions) Status {
 	if status.Source != "" && ca.Holder != nil && selected.Source.Info().Annotation == sources.CertificateAnnotation {
 		status.Secret = path.Join(ca.Holder.Ref.Namespace, ca.Holder.Ref.Name)
 	}
-	if status.RetentionFrom = d.resolved.RetentionFrom; status.RetentionFrom != "" {
-		status.Retention = d.resolved.Policy.Retention.String()
+	if status.RetentionFrom = d.Resolved.RetentionFrom; status.RetentionFrom != "" {
+		status.Retention = d.Resolved.Policy.Retention.String()
 	}
-	if warning := evictionWarning(d.plan.Change); warning != nil {
+	if warning := plan.EvictionWarning(d.Plan.Change); warning != nil {
 		status.Warnings = append(slices.Clip(status.Warnings), warning)
 	}
-	if d.plan.State == plan.StateOutOfDate && d.plan.Problem == nil {
+	if d.Plan.State == plan.StateOutOfDate && d.Plan.Finding == nil {
 		cause := "The target is not up to date with " + ca.Origin
-		if d.plan.RemovesOtherPEM {
+		if d.Plan.RemovesOtherPEM {
 			cause += ", and holds PEM that is not a certificate"
 		}
-		if size := plan.Size(t, d.plan.Change); size > defaultEtcdLimit {
-			cause += fmt.Sprintf(". It would take %s, more than the %s that etcd takes by default", text.Bytes(size), text.Bytes(defaultEtcdLimit))
+		if size := plan.Size(t, d.Plan.Change); size > plan.DefaultEtcdLimit {
+			cause += fmt.Sprintf(". It would take %s, more than the %s that etcd takes by default",
+				text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit))
 		}
-		status.Problem = sources.Refuse(ReasonWritePending, "%s", cause).
+		status.Problem = reason.Findingf(reason.WritePending, "%s", cause).
 			WithFix("If this lasts, check that the injector is running and leads, and read the target's Events")
 	}
 	return status
@@ -120,36 +124,36 @@ func newStatus(d decision, described descriptions) Status {
 // descriptions lets the statuses of targets that share a bundle share its description too.
 type descriptions map[descriptionKey][]CertificateStatus
 
-// descriptionKey names shared sets by where they are in memory.
-type descriptionKey struct {
-	set, source *bundle.Certificate
-	length      int
-	retirements string
-}
+// descriptionKey is a digest of all that a description depends on.
+type descriptionKey [sha256.Size]byte
 
-func (known descriptions) of(d decision, set bundle.Set) []CertificateStatus {
+func (known descriptions) of(d reconcile.Decision, set bundle.Set) []CertificateStatus {
 	if len(set) == 0 {
 		return nil
 	}
-	source := d.resolved.CA.Certificates
-	key := descriptionKey{set: &set[0], length: len(set)}
 	retired := sets.New[bundle.Fingerprint]()
-	if len(source) > 0 {
-		key.source = &source[0]
+	if source := d.Resolved.CA.Certificates; len(source) > 0 {
 		for _, c := range set.Without(source) {
 			retired.Insert(c.Fingerprint)
 		}
 	}
 	var retirements bundle.Retirements
-	if d.plan.State != plan.StateRefused {
-		key.retirements, retirements = d.target.Annotations[RetiredAnnotation], plan.RetirementsOf(d.target)
+	if d.Plan.State != plan.StateRefused {
+		retirements = plan.RetirementsOf(d.Target)
 	}
+	content := fmt.Append(nil, retired, retirements) // Maps are printed in the order of their keys.
+	for _, c := range set {
+		content = append(content, c.Fingerprint...)
+	}
+
+	key := descriptionKey(sha256.Sum256(content))
 	if known[key] == nil {
-		statuses := make([]CertificateStatus, len(set))
-		for i, c := range set {
-			statuses[i] = CertificateStatus{Subject: c.Subject, Fingerprint: c.Fingerprint, NotAfter: c.NotAfter, Retired: retired.Has(c.Fingerprint), RetiredAt: retirements[c.Fingerprint]}
+		for _, c := range set {
+			known[key] = append(known[key], CertificateStatus{
+				Subject: c.Subject, Fingerprint: c.Fingerprint, NotAfter: c.NotAfter,
+				Retired: retired.Has(c.Fingerprint), RetiredAt: retirements[c.Fingerprint],
+			})
 		}
-		known[key] = statuses
 	}
 	return known[key]
 }

@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Revoked names the certificates that a Query looks for. The zero value names none.
@@ -57,20 +57,22 @@ func (m revokedMatcher) heldBy(t *target.Target) (held bundle.Set) {
 }
 
 // stillTrusted says why a target holds a certificate, and what removes it.
-func stillTrusted(s Status, c bundle.Certificate) *sources.Refusal {
+func stillTrusted(s Status, c bundle.Certificate) *reason.Finding {
 	is := func(other CertificateStatus) bool { return other.Fingerprint == c.Fingerprint }
-	explain := func(why, fix string) *sources.Refusal {
-		return sources.Refuse(ReasonStillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
+	explain := func(why, fix string) *reason.Finding {
+		return reason.Findingf(reason.StillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
 	}
 	distrust := fmt.Sprintf("Add %s to --distrust, or to the annotation %s", c.Fingerprint, DistrustAnnotation)
 	switch {
 	case s.State == StateUnmanaged:
-		return explain("and has no annotation, so the injector leaves it alone", "Change the bundle where it comes from, or annotate the target with a source and distrust the CA")
+		return explain("and has no annotation, so the injector leaves it alone",
+			"Change the bundle where it comes from, or annotate the target with a source and distrust the CA")
 	case slices.ContainsFunc(s.Drop, is):
-		return explain("and the write that removes it is due", "If this lasts, check that the injector runs with the same settings, and read the target's Events")
+		return explain("and the write that removes it is due",
+			"If this lasts, check that the injector runs with the same settings, and read the target's Events")
 	case s.State == StateUnknown:
 		return explain("and you may not read its source", distrust)
-	case s.State == StateRefused && s.Problem.Reason == ReasonDistrusted:
+	case s.State == StateRefused && s.Problem.Reason == reason.CADistrusted:
 		return explain("and no other CA to put in its place", s.Problem.Fix)
 	case s.State == StateRefused:
 		return explain(fmt.Sprintf("and is refused with %s", s.Problem.Reason), distrust+"; if it is all that a field holds, end the refusal too")

@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -24,14 +25,14 @@ func unmanagedStatus(t *target.Target, described descriptions, now time.Time) St
 		Name:          t.Key.Name,
 		State:         StateUnmanaged,
 		FieldManagers: t.Managers.Others,
-		Certificates:  described.of(decision{target: t}, t.Certificates()),
+		Certificates:  described.of(reconcile.Decision{Target: t}, t.Certificates()),
 	}
 	if len(t.Managers.Applied)+len(t.Managers.Updated) > 0 {
 		status.FieldManagers = append(slices.Clip(status.FieldManagers), target.FieldManager)
 	}
 	if t.CallsServer() {
 		audit := verify.AuditBundles(t.Fields, now)
-		status.Problem, status.Notes, status.CAExpiry = audit.Problem, audit.Notes, audit.Expiry
+		status.Problem, status.Notes, status.CAExpiry = audit.Finding, audit.Notes, audit.Expiry
 	}
 	return status
 }
@@ -54,13 +55,14 @@ type certificateNames struct {
 
 // command returns the one that annotates a target, if a Certificate in its Service's namespace covers all that it calls.
 func (a *adoptionFinder) command(ctx context.Context, t *target.Target) string {
-	if !t.CallsServer() || t.Unsuitable != nil || !t.Fields[0].Server.IsService() {
+	if !t.CallsServer() || t.Finding != nil || !t.Fields[0].Server.IsService() {
 		return ""
 	}
 	namespace := t.Fields[0].Server.Service.Namespace
 	for _, c := range a.certificatesIn(ctx, namespace) {
 		if !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(c.Spec.DNSNames, f.Server.Host()) }) {
-			return fmt.Sprintf("kubectl annotate %s %s %s=%s/%s", t.Kind.Name(), t.Key.Name, sources.CertificateAnnotation, namespace, c.Metadata.Name)
+			return fmt.Sprintf("kubectl annotate %s %s %s=%s/%s",
+				t.Kind.Name(), t.Key.Name, sources.CertificateAnnotation, namespace, c.Metadata.Name)
 		}
 	}
 	return ""

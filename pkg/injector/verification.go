@@ -48,14 +48,16 @@ type PresentedCertificate struct {
 func (s Status) withReport(report verify.Report) Status {
 	s.Verification = &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt}
 	for _, r := range report.Results {
-		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod), Problem: r.Problem}
+		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
+			Problem: r.Finding}
 		if chain := r.Endpoint.Chain; chain != nil {
 			server.Certificate = &PresentedCertificate{
-				Subject: chain[0].Subject.String(), Issuer: chain[0].Issuer.String(), Fingerprint: bundle.FingerprintOf(chain[0].Raw), NotAfter: chain[0].NotAfter,
+				Subject: chain[0].Subject.String(), Issuer: chain[0].Issuer.String(), Fingerprint: bundle.FingerprintOf(chain[0].Raw),
+				NotAfter: chain[0].NotAfter,
 			}
 		}
 		s.Verification.Servers = append(s.Verification.Servers, server)
-		if r.Problem == nil {
+		if r.Finding == nil {
 			s.Verification.Passed++
 		}
 		if r.Stale != nil {

@@ -39,7 +39,8 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 		return CA{}, err
 	}
 	if !isName(certificate.secretName) {
-		return CA{}, Refuse(ReasonInvalidReference, "spec.secretName of %s is %s, which is not the name of a Secret", ref, text.Quote(certificate.secretName)).
+		return CA{}, Refuse(ReasonInvalidReference, "spec.secretName of %s is %s, which is not the name of a Secret",
+			ref, text.Quote(certificate.secretName)).
 			WithFix("Correct the Certificate")
 	}
 

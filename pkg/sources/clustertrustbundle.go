@@ -35,7 +35,8 @@ func (trustBundleSource) Read(ctx context.Context, objects Getter, request Reque
 	// The name of a signer's bundle has colons, as in example.com:signer:current.
 	for part := range strings.SplitSeq(request.Value, ":") {
 		if !isName(part) {
-			return CA{}, Refuse(ReasonInvalidReference, "%s is %s, which is not a valid name", ClusterTrustBundleAnnotation, text.Quote(request.Value)).
+			return CA{}, Refuse(ReasonInvalidReference, "%s is %s, which is not a valid name",
+				ClusterTrustBundleAnnotation, text.Quote(request.Value)).
 				WithFix("Write the name of one ClusterTrustBundle, without a namespace")
 		}
 	}

@@ -132,5 +132,6 @@ func (o *Object) caAt(key string) (CA, error) {
 	if len(candidates) == 0 {
 		return CA{}, refusal.WithFix("%s", fix)
 	}
-	return CA{}, refusal.WithFix("%s, or set %sca-key on the target to a key that holds certificates: %s", fix, AnnotationPrefix, text.List(candidates))
+	return CA{}, refusal.WithFix("%s, or set %sca-key on the target to a key that holds certificates: %s",
+		fix, AnnotationPrefix, text.List(candidates))
 }

@@ -32,7 +32,8 @@ func ParseRef(resource *Resource, annotation, value string) (Ref, error) {
 		return Ref{}, invalid("in which a variable was never substituted").
 			WithFix("Enable the replacements or vars in kustomization.yaml, or write the %s's namespace/name", resource.Kind)
 	case namespace == "" && isName(name):
-		return Ref{}, invalid("in which the namespace is missing").WithFix("Write <namespace>/%s", text.Clip(name, validation.DNS1123LabelMaxLength))
+		return Ref{}, invalid("in which the namespace is missing").
+			WithFix("Write <namespace>/%s", text.Clip(name, validation.DNS1123LabelMaxLength))
 	}
 	return Ref{}, invalid("which is not a valid reference").WithFix("Write the namespace/name of one %s, in lower case", resource.Kind)
 }

@@ -16,10 +16,12 @@ const (
 	peerWidth = 280
 )
 
-var chart = template.Must(template.New("chart").Parse(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 920 {{.Height}}" font-family="sans-serif" font-size="13" fill="#24292f">
+var chart = template.Must(template.New("chart").Parse(
+	`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 920 {{.Height}}" font-family="sans-serif" font-size="13" fill="#24292f">
 <title>cainjector as a share of cert-manager's injector</title>
 <rect width="100%" height="100%" fill="white"/>
-<text x="460" y="28" text-anchor="middle" font-size="15" font-weight="bold">cainjector (blue) as a share of cert-manager's injector (grey); shorter is better</text>
+<text x="460" y="28" text-anchor="middle" font-size="15" font-weight="bold">
+{{- "" }}cainjector (blue) as a share of cert-manager's injector (grey); shorter is better</text>
 {{- range .Rows}}
 <g transform="translate(360 {{.Y}})">
 <text x="-10" y="14" text-anchor="end">{{.Label}}</text>

@@ -72,11 +72,13 @@ func (b *bench) fill(ctx context.Context, want clutter) error {
 func unrelatedSecret(i int) *corev1.Secret {
 	data := make([]byte, 2000)
 	rand.Read(data)
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: clutterNamespace, Name: fmt.Sprint("unrelated-", i)}, Data: map[string][]byte{"data": data}}
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: clutterNamespace, Name: fmt.Sprint("unrelated-", i)},
+		Data: map[string][]byte{"data": data}}
 }
 
 func unrelatedCRD(i int, lastApplied bool) *apiextensionsv1.CustomResourceDefinition {
-	return inflate(fixture.CRD("gadgets", fmt.Sprintf("unrelated-%d.example.org", i), "Gadget", apiextensionsv1.NamespaceScoped, "v1"), lastApplied)
+	return inflate(fixture.CRD("gadgets", fmt.Sprintf("unrelated-%d.example.org", i), "Gadget", apiextensionsv1.NamespaceScoped, "v1"),
+		lastApplied)
 }
 
 // inflate brings a CRD to 100 KB of JSON with 400 documented fields, in the way that real schemas are large.
@@ -85,7 +87,8 @@ func inflate(crd *apiextensionsv1.CustomResourceDefinition, lastApplied bool) *a
 	for i := range 400 {
 		fields[fmt.Sprintf("field%03d", i)] = apiextensionsv1.JSONSchemaProps{Type: "string", Description: strings.Repeat("What it does. ", 15)}
 	}
-	crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties = map[string]apiextensionsv1.JSONSchemaProps{"spec": {Type: "object", Properties: fields}}
+	crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties = map[string]apiextensionsv1.JSONSchemaProps{"spec": {Type: "object",
+		Properties: fields}}
 	if lastApplied {
 		manifest, _ := json.Marshal(crd) // An API type always encodes.
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, corev1.LastAppliedConfigAnnotation, string(manifest))

@@ -28,7 +28,8 @@ const (
 // runStatus measures the status command, which must print what is wanted.
 func (t *trial) runStatus(ctx context.Context, want string, args ...string) error {
 	started := time.Now()
-	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + t.user.Kubeconfig}, slices.Concat([]string{"status"}, t.args, args)...)
+	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + t.user.Kubeconfig},
+		slices.Concat([]string{"status"}, t.args, args)...)
 	if err != nil {
 		return err
 	}
@@ -98,7 +99,8 @@ func (t *trial) verifyInDaemon(ctx context.Context) error {
 	}
 	awaitRounds := func(rounds int64) error {
 		enough := server.Probed() + rounds
-		return errors.WithStack(wait.PollUntilContextTimeout(ctx, samplePeriod, patience, true, func(context.Context) (bool, error) { return server.Probed() >= enough, nil }))
+		return errors.WithStack(wait.PollUntilContextTimeout(ctx, samplePeriod, patience, true,
+			func(context.Context) (bool, error) { return server.Probed() >= enough, nil }))
 	}
 	if err := awaitRounds(2); err != nil {
 		return err

@@ -54,7 +54,8 @@ func bundlePatch(target client.Object, bundle string) client.Patch {
 	}
 	var operations []string
 	for _, parent := range parents {
-		operations = append(operations, fmt.Sprintf(`{"op":"add","path":"%s/caBundle","value":"%s"}`, parent, base64.StdEncoding.EncodeToString([]byte(bundle))))
+		operations = append(operations,
+			fmt.Sprintf(`{"op":"add","path":"%s/caBundle","value":"%s"}`, parent, base64.StdEncoding.EncodeToString([]byte(bundle))))
 	}
 	return client.RawPatch(types.JSONPatchType, []byte("["+strings.Join(operations, ",")+"]"))
 }

@@ -47,7 +47,8 @@ func (r results) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
 	line := func(cells ...string) { fmt.Fprintf(table, "| %s\t|\n", strings.Join(cells, "\t| ")) }
 
-	fmt.Fprintf(table, "Medians of %d rounds on %d cores, %s/%s, %s\n\n", *rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Fprintf(table, "Medians of %d rounds on %d cores, %s/%s, %s\n\n",
+		*rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	line("Figure", string(ours), string(peer), "Floor", "Ratio")
 	line("---", "---", "---", "---", "---")
 	for _, key := range reported {

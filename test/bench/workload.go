@@ -55,7 +55,8 @@ func (s *source) renew() {
 	ca := pki.NewCA(s.secret.Name)
 	serving := ca.Issue("127.0.0.1")
 	s.history = append(s.history, ca)
-	s.secret.Data = map[string][]byte{"ca.crt": []byte(s.roots + ca.PEM()), corev1.TLSCertKey: []byte(serving.PEM()), corev1.TLSPrivateKeyKey: []byte(serving.KeyPEM())}
+	s.secret.Data = map[string][]byte{"ca.crt": []byte(s.roots + ca.PEM()), corev1.TLSCertKey: []byte(serving.PEM()),
+		corev1.TLSPrivateKeyKey: []byte(serving.KeyPEM())}
 }
 
 func (s *source) add(trial string, target client.Object) {

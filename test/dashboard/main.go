@@ -54,7 +54,8 @@ func run() error {
 			if samples.Panels[panel.Title] == nil {
 				return errors.Errorf("samples.yaml does not say what the panel %q must show", panel.Title)
 			}
-			group.Tests = append(group.Tests, expressionTest{Expr: variables.Replace(query.Expr), EvalTime: "10m", Samples: samples.Panels[panel.Title]})
+			group.Tests = append(group.Tests,
+				expressionTest{Expr: variables.Replace(query.Expr), EvalTime: "10m", Samples: samples.Panels[panel.Title]})
 		}
 	}
 	if len(group.Tests) != len(samples.Panels) {

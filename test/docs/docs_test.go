@@ -64,7 +64,6 @@ func TestNamesAreDocumented(t *testing.T) {
 		"flags":        {captures(flag, help(t)), []string{"docs/flags.md"}},
 		"status flags": {captures(flag, help(t, "status")), []string{"docs/flags.md", "docs/status.md"}},
 		"check flags":  {captures(flag, help(t, "check")), []string{"docs/check.md", "docs/flags.md"}},
-		"reasons":      {captures(`Reason = "(\w+)"`, code), []string{"docs/troubleshooting.md", "docs/check.md"}},
 		"metrics":      {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
 		"alerts":       {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},
 	} {

@@ -94,13 +94,13 @@ func TestAudit(t *testing.T) {
 		label := `target="` + s.name + `"`
 		s.expectMetric(d, 1, "cainjector_target_warning", label, `reason="BundleExpired"`)
 		s.expectMetric(d, 1, "cainjector_target_warning", label, `reason="ServerUntrusted"`)
-		s.expectMetric(d, 0, "cainjector_target_status")
+		s.expectNoSeries(d, "cainjector_target_status")
 
 		s.update(target, func() { fixture.Holding(target, ca.PEM()) })
 		s.expectMetric(d, float64(ca.NotAfter.Unix()), "cainjector_target_ca_expiry_timestamp_seconds", label)
-		s.expectMetric(d, 0, "cainjector_target_warning", label)
+		s.expectNoSeries(d, "cainjector_target_warning", label)
 		s.delete(target)
-		s.expectMetric(d, 0, "cainjector_target_ca_expiry_timestamp_seconds", label)
+		s.expectNoSeries(d, "cainjector_target_ca_expiry_timestamp_seconds", label)
 		sent := s.requests(d.user, func(r cluster.Request) bool { return r.Writes() || r.Object.Resource == "events" })
 		s.must(unless(len(sent) == 0, "it sent %v", sent))
 	})

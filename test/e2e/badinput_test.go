@@ -143,7 +143,7 @@ func TestBadInput(t *testing.T) {
 		for range 3 {
 			s.annotate(target, "example.com/touched", uniqueName())
 		}
-		s.settle()
+		s.settle(target)
 		s.expectEventCount(target, corev1.EventTypeWarning, 1)
 	})
 }

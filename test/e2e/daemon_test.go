@@ -124,6 +124,14 @@ func (s *suite) expectMetric(d *daemon, want float64, name string, labels ...str
 	})
 }
 
+func (s *suite) expectNoSeries(d *daemon, name string, labels ...string) {
+	s.Helper()
+	s.eventually(func() error {
+		got, err := d.Metric(s.Context(), name, labels...)
+		return unless(errors.Is(err, process.ErrNoSeries), "%s%v is %v (%v), want no such series", name, labels, got, err)
+	})
+}
+
 // requests returns those of a user's requests that match.
 func (s *suite) requests(user cluster.User, match func(cluster.Request) bool) []cluster.Request {
 	s.Helper()

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/pki"
@@ -74,16 +76,30 @@ func (s *suite) expectUntouched(object client.Object) {
 	s.must(unless(object.GetResourceVersion() == before, "%T %s was written", object, object.GetName()))
 }
 
-// settle returns once the injector has done a later target's write, Event and release of ownership.
-// Its queues are in order, so what it has not done to earlier targets by then, it has decided against.
-func (s *suite) settle() {
+// settle returns once the injector has done the write and the Event for a later target of each of the targets' kinds,
+// and then a release of ownership. Each kind has a queue of its own, which is in order. So what the injector
+// has not begun for the given targets by then, it has decided against.
+func (s *suite) settle(targets ...client.Object) {
 	s.Helper()
 	ca, _, from := s.newSource()
-	marker := fixture.Converting(uniqueName(), from)
-	s.create(marker)
-	s.expectBundle(marker, ca)
-	s.expectEvent(marker, "CAInjected")
-	s.expectDisowned(marker)
+	kinds := sets.New[reflect.Type]()
+	for _, target := range targets {
+		kinds.Insert(reflect.TypeOf(target))
+	}
+	s.must(unless(len(kinds) > 0, "settle needs the targets that are to be at rest"))
+	if kinds.Has(reflect.TypeFor[*corev1.ConfigMap]()) {
+		s.expectEvent(s.tenantTarget(uniqueName(), "", from), "CAInjected")
+	}
+	markers := fixture.EachKind(uniqueName(), from)
+	crd := markers[len(markers)-1]
+	for _, marker := range markers {
+		if kinds.Has(reflect.TypeOf(marker)) || marker == crd {
+			s.create(marker)
+			s.expectBundle(marker, ca)
+			s.expectEvent(marker, "CAInjected")
+		}
+	}
+	s.expectDisowned(crd)
 }
 
 func (s *suite) expectDisowned(target client.Object) {

@@ -102,7 +102,7 @@ func TestInjection(t *testing.T) {
 		s.annotate(secret, "example.com/unrelated", "yes")
 		second := s.rotate(secret)
 		s.expectBundle(target, first, second)
-		s.settle()
+		s.settle(target)
 		s.expectEventCount(target, corev1.EventTypeNormal, 2)
 		s.expectEventCount(target, corev1.EventTypeWarning, 0)
 		s.must(unless(s.writes(d, target.GetName()) == 2, "%d writes, want 2", s.writes(d, target.GetName())))
@@ -167,10 +167,10 @@ func TestInjection(t *testing.T) {
 		series := `target="` + target.GetName() + `"`
 		s.expectMetric(d, float64(ca.NotAfter.Unix()), "cainjector_target_ca_expiry_timestamp_seconds", series)
 		s.annotate(target, fixture.FromSecret, "")
-		s.expectMetric(d, 0, "cainjector_target_status", series)
-		s.expectMetric(d, 0, "cainjector_target_ca_expiry_timestamp_seconds", series)
+		s.expectNoSeries(d, "cainjector_target_status", series)
+		s.expectNoSeries(d, "cainjector_target_ca_expiry_timestamp_seconds", series)
 		s.rotate(secret)
-		s.settle()
+		s.settle(target)
 		s.must(s.holds(target, ca))
 	})
 
@@ -181,7 +181,7 @@ func TestInjection(t *testing.T) {
 		crd.Spec.Conversion = nil
 		s.create(crd)
 		s.expectMetric(d, 1, "cainjector_target_status", `target="`+crd.Name+`"`, `state="NothingToInject"`)
-		s.settle()
+		s.settle(crd)
 		s.must(unless(len(s.events(crd))+s.writes(d, crd.Name) == 0, "the CRD drew Events or writes"))
 
 		s.update(crd, func() { crd.Spec.Conversion = conversion })

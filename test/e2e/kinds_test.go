@@ -145,7 +145,7 @@ kinds:
 
 		s.delete(crd)
 		s.expectMetric(d, 0, watched, kind)
-		s.expectMetric(d, 0, "cainjector_target_status", kind)
+		s.expectNoSeries(d, "cainjector_target_status", kind)
 	})
 
 	s.parallel("retention and status apply, and a key stays text in the patch", func(s *suite) {

@@ -65,7 +65,7 @@ func TestRepairs(t *testing.T) {
 		target := applyPlaceholder(s, "argocd-controller", from)
 		s.expectBundle(target, first)
 		s.expectBundle(target, first, s.rotate(secret))
-		s.settle()
+		s.settle(target)
 		s.must(unless(s.writes(d, s.name) == 2, "%d writes, want the injection and the rotation", s.writes(d, s.name)))
 	})
 

@@ -101,7 +101,7 @@ func TestRetention(t *testing.T) {
 		s.annotate(secret, fixture.Consent, "")
 		s.expectEvent(target, "ConsentMissing")
 		s.annotate(target, fixture.Retain, "0s")
-		s.settle()
+		s.settle(target)
 		s.expectUntouched(target)
 	})
 
@@ -112,7 +112,7 @@ func TestRetention(t *testing.T) {
 			all = append(all, s.rotate(secret))
 			s.expectBundle(target, all[max(0, len(all)-33):]...)
 		}
-		s.expectMetric(d, 0, "cainjector_target_warning", `target="`+target.GetName()+`"`)
+		s.expectNoSeries(d, "cainjector_target_warning", `target="`+target.GetName()+`"`)
 	})
 }
 

@@ -62,7 +62,7 @@ func TestRights(t *testing.T) {
 			s.expectBundle(target, ca, next)
 			s.expectEvent(target, "CAInjected")
 		}
-		s.settle()
+		s.settle(targets...)
 		s.must(d.Stop())
 		denied := s.requests(user, func(r cluster.Request) bool { return r.Status.Code == 403 })
 		s.must(unless(len(denied) == 0, "denied: %v", denied))

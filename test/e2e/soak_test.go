@@ -116,7 +116,7 @@ func TestSoakChurn(t *testing.T) {
 		s.expectMetric(d, float64(size), "cainjector_source_watches")
 		s.must(s.cluster.DeleteAllOf(s.Context(), &admissionv1.ValidatingWebhookConfiguration{}))
 		s.must(s.cluster.DeleteAllOf(s.Context(), &corev1.Secret{}, client.InNamespace(s.name)))
-		s.expectMetric(d, 0, "cainjector_target_status")
+		s.expectNoSeries(d, "cainjector_target_status")
 		s.expectMetric(d, 0, "cainjector_source_watches")
 	}
 	liveHeap := func() int {

@@ -72,7 +72,7 @@ func TestStaleState(t *testing.T) {
 		user, p := s.proxied()
 		s.ready(s.confined(user))
 		first, secret, target := s.injected()
-		s.settle()
+		s.settle(target)
 		p.Starve("validatingwebhookconfigurations")
 		// Only the open watch is to stay silent, and a streaming list is a watch too.
 		p.Inject(proxy.When(proxy.Names("sendInitialEvents"), proxy.Answer(http.StatusBadRequest)))

@@ -53,11 +53,11 @@ func TestStartup(t *testing.T) {
 		s.must(err)
 		s.expectLog(first, `serverVersion="v1.`)
 		s.expectLog(first, `"Starting cainjector" version="v0.`)
-		s.settle()
+		s.settle(targets...)
 		s.must(first.Stop())
 
 		second := s.start()
-		s.settle()
+		s.settle(targets...)
 		for _, target := range targets {
 			s.must(unless(s.writes(second, target.GetName()) == 0, "%s was written after a restart", target.GetName()))
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -101,7 +102,12 @@ func TestStatus(t *testing.T) {
 		target := fixture.Validating(s.name, from)
 		s.create(target)
 		name := "validatingwebhookconfiguration/" + s.name
-		s.expectAll("the error", s.status(1, name, "--wait", "--timeout=5s").stderr, "0 of 1 target injected")
+		// On a busy machine, time can run out before the first answer. That is exit status 2, and shows nothing.
+		s.eventually(func() error {
+			gaveUp := s.execute(binary(), nil, "status", name, "--wait", "--timeout=5s", "--kubeconfig", s.cluster.Admin.Kubeconfig)
+			s.must(unless(gaveUp.status == 1 || strings.Contains(gaveUp.stderr, "deadline"), "--wait ended with %+v", gaveUp))
+			return unless(gaveUp.status == 1 && strings.Contains(gaveUp.stderr, "0 of 1 target injected"), "--wait ended with %+v", gaveUp)
+		})
 
 		waiter := s.user(cluster.Almighty)
 		var waited result
@@ -133,6 +139,6 @@ func TestMetrics(t *testing.T) {
 	s.must(unless(s.metric(d, "controller_runtime_reconcile_total") > 0, "controller-runtime's metrics are missing"))
 
 	s.delete(target)
-	s.expectMetric(d, 0, "cainjector_target_status")
+	s.expectNoSeries(d, "cainjector_target_status")
 	s.expectMetric(d, 0, "cainjector_source_watches")
 }

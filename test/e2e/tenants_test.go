@@ -84,7 +84,7 @@ func TestTenants(t *testing.T) {
 				s.tenantTarget("ring-"+name, pki.NewCA(name).PEM(), from("ring-"+source))
 			}
 			s.expectMetric(d, 3, "cainjector_target_status", `target="ring-`, `reason="SourceCycle"`)
-			s.settle()
+			s.settle(&corev1.ConfigMap{})
 			writes := s.writes(d, "ring-a") + s.writes(d, "ring-b") + s.writes(d, "ring-c")
 			s.must(unless(writes <= 3, "the ring drew %d writes", writes))
 		})
@@ -98,7 +98,7 @@ func TestTenants(t *testing.T) {
 				s.expectEvent(link, "CAInjected")
 				links = append(links, link)
 			}
-			s.settle()
+			s.settle(links[0])
 
 			s.annotate(links[0], fixture.FromConfigMap, reference())
 			for _, link := range links {

@@ -28,6 +28,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/kubelet"
+	"github.com/cainjector/cainjector/test/internal/process"
 	"github.com/cainjector/cainjector/test/internal/webhook"
 )
 
@@ -207,13 +208,14 @@ func TestVerifyingDaemon(t *testing.T) {
 		server.Present(ca.IssueWith("127.0.0.1", pki.Between(-2*time.Hour, -time.Hour)))
 		s.expectEvent(target, "ServerCertificateExpired", server.Listener.Addr().String())
 		s.expectMetric(d, 1, "cainjector_target_warning", label, `reason="ServerCertificateExpired"`)
-		s.must(unless(s.metric(standby, "cainjector_target_warning") == 0, "the standby has checked"))
+		_, err := standby.Metric(s.Context(), "cainjector_target_warning")
+		s.must(unless(errors.Is(err, process.ErrNoSeries), "the standby has checked (%v)", err))
 		server.Present(brief)
-		s.expectMetric(d, 0, "cainjector_target_warning", label)
+		s.expectNoSeries(d, "cainjector_target_warning", label)
 
 		server.Close()
 		s.expectMetric(d, 1, "cainjector_target_warning", label, `reason="ServerUnreachable"`)
-		s.settle()
+		s.settle(target)
 		s.expectEventCount(target, corev1.EventTypeWarning, 1)
 	})
 

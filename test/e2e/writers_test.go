@@ -50,7 +50,7 @@ func TestOtherWriters(t *testing.T) {
 		s.expectBundle(api, ca)
 		s.expectBundle(webhooks, ca)
 		s.expectDisowned(api)
-		s.settle()
+		s.settle(api, webhooks)
 		s.must(s.holds(api, ca))
 		s.expectUntouched(webhooks)
 	})
@@ -93,11 +93,11 @@ func TestOtherWriters(t *testing.T) {
 			}
 		})
 		s.expectEvent(target, "CertManagerInjectorRunning", "cainjector.enabled=false")
-		s.settle()
+		s.settle(target)
 		s.must(unless(s.writes(d, target.GetName()) == 2, "%d writes, want the injection and one release", s.writes(d, target.GetName())))
 
 		s.expectBundle(target, first, s.rotate(secret))
-		s.settle()
+		s.settle(target)
 		s.must(unless(s.writes(d, target.GetName()) == 3, "%d writes, want one more for the rotation", s.writes(d, target.GetName())))
 	})
 

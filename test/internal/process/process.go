@@ -129,13 +129,16 @@ func (p *Process) Ready(ctx context.Context) error {
 	return err
 }
 
+// ErrNoSeries is the error of Metric if no series matches.
+var ErrNoSeries = errors.New("there is no such series")
+
 // Metric returns the sum of a metric's series that have all the labels, each written name="value".
 func (p *Process) Metric(ctx context.Context, name string, labels ...string) (float64, error) {
 	page, err := p.Get(ctx, "metrics", "/metrics")
 	if err != nil {
 		return 0, err
 	}
-	var sum float64
+	sum, missing := 0.0, ErrNoSeries
 series:
 	for _, match := range regexp.MustCompile(`(?m)^`+name+`(\{.*\})? (\S+)$`).FindAllStringSubmatch(page, -1) {
 		for _, label := range labels {
@@ -147,7 +150,7 @@ series:
 		if err != nil {
 			return 0, errors.WithStack(err)
 		}
-		sum += value
+		sum, missing = sum+value, nil
 	}
-	return sum, nil
+	return sum, errors.Wrap(missing, name)
 }

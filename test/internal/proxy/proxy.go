@@ -133,7 +133,8 @@ func Answer(code int) Fault {
 // Expire is the fault that ends a watch as the API server does when its resource version is too old.
 func Expire(w http.ResponseWriter, _ *http.Request) bool {
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(w, `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}}`+"\n")
+	_, _ = io.WriteString(w, `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}}`+
+		"\n")
 	return true
 }
 

@@ -44,7 +44,8 @@ func StartWith(serving *pki.Pair, configure func(*tls.Config)) *Server {
 	mux.HandleFunc("POST /admit", review(s.admit))
 	mux.HandleFunc("POST /convert", review(convert))
 	mux.HandleFunc("GET /apis/{group}/v1", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, &metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: r.PathValue("group") + "/v1"})
+		reply(w, &metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
+			GroupVersion: r.PathValue("group") + "/v1"})
 	})
 
 	s.Server = httptest.NewUnstartedServer(mux)

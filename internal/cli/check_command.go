@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/cainjector/cainjector/internal/check"
+	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+const checkHelp = `Find mistakes in manifests before they are applied. It needs no cluster.
+
+It reads files, the YAML and JSON files below directories, and standard input for "-". An object that is
+not in the input is no finding, so charts can be checked one at a time.
+
+Exit status: 0 if there is no error, 1 if there is one, 2 if the input cannot be read.
+
+Examples:
+  helm template my-release ./chart | cainjector check -
+  kustomize build config/default | cainjector check --strict -o github -`
+
+// stdinName stands for standard input in findings.
+const stdinName = "<stdin>"
+
+type checkFlags struct {
+	output, namespace, extraKinds string
+	strict                        bool
+}
+
+// checkReport is the outcome of check. docs/check.md describes its JSON form.
+type checkReport struct {
+	OK       bool            `json:"ok"`
+	Objects  int             `json:"objects"`
+	Findings []check.Finding `json:"findings"`
+}
+
+// checkPrinters are the formats of --output.
+var checkPrinters = map[string]func(io.Writer, checkReport) error{"": printFindings, "json": printJSON[checkReport],
+	"github": printWorkflowCommands}
+
+func newCheckCommand() *cobra.Command {
+	var (
+		c      checkFlags
+		groups cliflag.NamedFlagSets
+	)
+	flags := groups.FlagSet("check")
+	flags.StringVarP(&c.output, "output", "o", "", "The format: json, or github for workflow annotations. Without it, text.")
+	flags.StringVarP(&c.namespace, "namespace", "n", "", "The namespace of the objects that name none. Without it, they match any.")
+	flags.StringVar(&c.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds of target.")
+	flags.BoolVar(&c.strict, "strict", false, "Let warnings count towards the exit status.")
+
+	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Short: "Find mistakes in manifests, with no cluster", Long: checkHelp, RunE: c.run}
+	setUp(cmd, groups)
+	return cmd
+}
+
+func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
+	declarations, err := loadDeclarations(c.extraKinds)
+	declared, _ := kindsOf(declarations) // Loading has validated them.
+	errs := []error{err}
+	if c.namespace != "" {
+		_, err := namespaces("namespace", []string{c.namespace})
+		errs = append(errs, err)
+	}
+	printReport, known := checkPrinters[c.output]
+	if !known {
+		errs = append(errs, errors.Errorf("--output is %q and must be json or github", c.output))
+	}
+	if len(args) == 0 {
+		errs = append(errs, errors.New("name a file or a directory, or - for standard input"))
+	}
+	if err := aggregate(errs...); err != nil {
+		return err
+	}
+
+	checker := check.Checker{Kinds: target.BuiltinKinds(), Namespace: c.namespace, Now: time.Now()}
+	for _, kind := range declared {
+		checker.Kinds = append(checker.Kinds, (*target.Kind)(kind))
+	}
+	objects, total, err := readManifests(args, cmd.InOrStdin(), checker.Needs)
+	if err != nil {
+		return err
+	}
+	findings, err := checker.Run(cmd.Context(), objects)
+	if err != nil {
+		return err
+	}
+	result := checkReport{
+		OK:       !slices.ContainsFunc(findings, func(f check.Finding) bool { return c.strict || f.Severity == check.SeverityError }),
+		Objects:  total,
+		Findings: append([]check.Finding{}, findings...), // [] and not null
+	}
+	if err := printReport(cmd.OutOrStdout(), result); err != nil || result.OK {
+		return errors.Wrap(err, "printing")
+	}
+	return errReported
+}
+
+// readManifests reports every file that cannot be read.
+func readManifests(args []string, stdin io.Reader, keep func(*manifest.Object) bool) (objects []*manifest.Object, total int, _ error) {
+	var errs []error
+	read := func(name string, input io.Reader) {
+		kept, count, err := manifest.Read(name, input, keep)
+		objects, total, errs = append(objects, kept...), total+count, append(errs, err)
+	}
+	for _, arg := range args {
+		if arg == "-" {
+			read(stdinName, stdin)
+			continue
+		}
+		names, err := manifest.Files(arg)
+		errs = append(errs, err)
+		for _, name := range names {
+			file, err := os.Open(name)
+			if errs = append(errs, err); err == nil {
+				read(name, file)
+				file.Close()
+			}
+		}
+	}
+	return objects, total, aggregate(errs...)
+}
+
+func objectOf(f check.Finding) string {
+	return f.Kind + " " + path.Join(f.Namespace, f.Name)
+}
+
+func printFindings(w io.Writer, r checkReport) error {
+	counts := map[check.Severity]int{}
+	for _, f := range r.Findings {
+		counts[f.Severity]++
+		printLine(w, fmt.Sprintf("%s:%d: %s (%s): %s: %s.", f.File, f.Line, f.Severity, f.Reason, objectOf(f), f.Cause))
+		printLine(w, "  Fix: "+f.Fix+".")
+	}
+	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[check.SeverityError], "error"),
+		text.Count(counts[check.SeverityWarning], "warning"))
+	return errors.WithStack(err)
+}
+
+// These escape the parts of a GitHub Actions workflow command. Line ends have been made printable before.
+var (
+	workflowMessage  = strings.NewReplacer("%", "%25")
+	workflowProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+)
+
+func printWorkflowCommands(w io.Writer, r checkReport) error {
+	for _, f := range r.Findings {
+		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n",
+			f.Severity, workflowProperty.Replace(text.Printable(f.File)), f.Line, f.Reason,
+			workflowMessage.Replace(text.Printable(objectOf(f)+": "+f.Error()))); err != nil {
+			return errors.WithStack(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+const statusHelp = `Show how each annotated target stands with its source, and how to fix what is wrong.
+
+It runs the daemon's own plan from live reads and changes nothing, so it needs no daemon. If one
+leads, and you may list leases, it plans with that one's settings. Flags win over them.
+
+Exit status: 0 if all is in order, 1 if not, 2 if the command could not find out.
+
+Examples:
+  cainjector status --all --verify
+  cainjector status vwc,mwc -n shop -o wide
+  cainjector status crd/widgets.example.com --verify --wait --timeout=2m`
+
+type statusFlags struct {
+	commonFlags
+	query               queryFlags
+	output              output
+	wait, watch, strict bool
+	timeout             time.Duration
+}
+
+func newStatusCommand() *cobra.Command {
+	var (
+		s      statusFlags
+		groups cliflag.NamedFlagSets
+	)
+	flags := groups.FlagSet("status")
+	s.query.addTo(flags)
+	flags.StringVarP(&s.output.format, "output", "o", "", "The format: wide, name, json or yaml. Without it, a table.")
+	flags.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
+	flags.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
+	flags.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
+	flags.BoolVarP(&s.watch, "watch", "w", false, "Go on, and print each target again when it changes.")
+	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute,
+		"How long the command may take, waiting included. --watch has no limit unless this is given.")
+	s.addTo(&groups)
+	s.connection.addKubectlFlagsTo(groups.FlagSet("connection"))
+
+	cmd := &cobra.Command{
+		Use:               "status [KIND[,KIND...] [NAME...] | KIND/NAME...]",
+		Short:             "Show how each target stands, and how to fix what is wrong",
+		Long:              statusHelp,
+		RunE:              s.run,
+		ValidArgsFunction: cobra.FixedCompletions(kindNames(injector.BuiltinKinds()), cobra.ShellCompDirectiveNoFileComp),
+	}
+	setUp(cmd, groups)
+	for flag, values := range map[string][]string{"output": outputFormats, "dial": {dialAuto, dialDirect, dialPortForward}} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // The flags exist.
+	}
+	return cmd
+}
+
+func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
+	env, err := s.resolve(cmd.Flags())
+	targets, argsErr := parseTargets(args)
+	query, queryErr := s.query.resolve(cmd.Flags(), targets)
+	errs := []error{err, argsErr, queryErr, positive("timeout", s.timeout), s.output.validate()}
+	if s.wait && s.watch {
+		errs = append(errs, errors.New("give either --wait or --watch, not both"))
+	}
+	if err := aggregate(errs...); err != nil {
+		return err
+	}
+	if err := s.startLogging(); err != nil {
+		return err
+	}
+	s.output.verified = query.Verify
+
+	ctx := cmd.Context()
+	if !s.watch || cmd.Flags().Changed("timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+	}
+	if err := kube.SignIn(ctx, env.config); err != nil {
+		return err
+	}
+	inspect := func(ctx context.Context) (report, error) { return s.inspect(ctx, cmd.Flags(), env, query, targets) }
+	if s.watch {
+		return watch(ctx, inspect, s.output, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	if s.wait {
+		inspect = waiting(inspect, terminalOnly(cmd.ErrOrStderr()))
+	}
+	result, err := inspect(ctx)
+	if err != nil {
+		return err
+	}
+	return s.conclude(cmd, result)
+}
+
+// inspect looks at the cluster once. The leader is looked for each time, since --wait may be waiting for it to start.
+func (s *statusFlags) inspect(
+	ctx context.Context, flags *pflag.FlagSet, env environment, query injector.Query, targets []targetArg,
+) (report, error) {
+	leaders, err := daemon.FindLeaders(ctx, env.config, time.Now())
+	if err != nil && !apierrors.IsForbidden(err) {
+		return report{}, errors.Wrap(err, "looking for the injector")
+	}
+	plan := s.plan.with(settingsOf(leaders), flags)
+	if env.options, env.kinds, err = plan.resolve(flags, env.config); err != nil {
+		return report{}, errors.Wrap(err, "using the settings on the injector's lease")
+	}
+	proof := flags.Changed("trusting")
+	if proof {
+		env.options.Kinds = env.kinds // A kind that is not injected into still trusts.
+	}
+	if query.Targets, err = resolveTargets(targets, env.options.Kinds); err != nil {
+		return report{}, permanent{err}
+	}
+
+	statuses, err := query.Run(ctx, env.config, env.options)
+	result := newReport(statuses, s.strict)
+	result.Injectors = leaders
+	if proof && ctx.Err() == nil {
+		return result.asProof(env, query.Trusting, err, time.Now()), nil
+	}
+	return result, err
+}
+
+// conclude prints the report, and returns the error that gives the exit status.
+func (s *statusFlags) conclude(cmd *cobra.Command, result report) error {
+	if err := s.output.print(cmd.OutOrStdout(), result, time.Now()); err != nil {
+		return errors.Wrap(err, "printing")
+	}
+	if cmd.Flags().Changed("namespace") && slices.ContainsFunc(result.Targets, func(t injector.Status) bool {
+		return t.Problem != nil && t.Problem.Reason == reason.SourceOutOfScope
+	}) {
+		cmd.PrintErrln("--namespace limits where sources are read, as it does for the daemon. To show only the targets of a namespace, use -n.")
+	}
+	if result.OK {
+		return nil
+	}
+	if s.wait {
+		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
+	}
+	return cmp.Or(result.incomplete(), errReported)
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+// The values of --dial.
+const (
+	dialAuto        = "auto"
+	dialDirect      = "direct"
+	dialPortForward = "port-forward"
+)
+
+// queryFlags say which targets status looks at, and how closely.
+type queryFlags struct {
+	all, allNamespaces, verify                  bool
+	selector, namespace, source, trusting, dial string
+}
+
+func (q *queryFlags) addTo(flags *pflag.FlagSet) {
+	flags.BoolVar(&q.all, "all", false, "Also audit the webhook configurations, APIServices and CRDs that have no annotation.")
+	flags.BoolVar(&q.verify, "verify",
+		false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
+	flags.StringVar(&q.dial, "dial",
+		dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
+	flags.StringVar(&q.trusting, "trusting", "",
+		"List every object whose bundle holds a certificate, given as a PEM file or a SHA-256 fingerprint. Any is a failure.")
+	flags.StringVarP(&q.selector, "selector", "l", "", "Show only the targets that match this label selector.")
+	flags.StringVarP(&q.namespace, "in-namespace", "n", "", "Show only the targets that are in this namespace, or whose source or Service is.")
+	flags.BoolVarP(&q.allNamespaces, "all-namespaces", "A",
+		false, "Show the targets of all namespaces, which is the default. It wins over -n.")
+	flags.StringVar(&q.source, "source", "", "Show only the targets that use this source, given as NAMESPACE/NAME.")
+}
+
+// resolve returns the query, without its targets.
+func (q *queryFlags) resolve(flags *pflag.FlagSet, targets []targetArg) (injector.Query, error) {
+	query := injector.Query{Unmanaged: q.all, Verify: q.verify, Source: q.source, PortForward: q.dial == dialPortForward ||
+		q.dial == dialAuto && !inPod()}
+	var errs []error
+	var err error
+	if !slices.Contains([]string{dialAuto, dialDirect, dialPortForward}, q.dial) {
+		errs = append(errs, errors.Errorf("--dial is %q and must be direct, port-forward or auto", q.dial))
+	}
+	if flags.Changed("trusting") {
+		query.Trusting, err = parseTrusting(q.trusting)
+		errs = append(errs, err)
+	}
+	if q.namespace != "" && !q.allNamespaces {
+		_, err = namespaces("in-namespace", []string{q.namespace})
+		query.Namespace, errs = q.namespace, append(errs, err)
+	}
+	if q.selector != "" {
+		query.Selector, err = labels.Parse(q.selector)
+		errs = append(errs, errors.Wrap(err, "--selector"))
+		if slices.ContainsFunc(targets, func(t targetArg) bool { return t.name != "" }) {
+			errs = append(errs, errors.New("a name cannot be given together with --selector"))
+		}
+	}
+	// Only a ClusterTrustBundle has no namespace. A bare name that matches nothing would read as "nobody uses it".
+	if q.source != "" && !strings.Contains(q.source, "/") {
+		if name, scoped := strings.CutPrefix(q.source, "clustertrustbundle:"); scoped {
+			query.Source = name
+		} else {
+			errs = append(errs, errors.Errorf("--source is %q and must be NAMESPACE/NAME, or clustertrustbundle:NAME", q.source))
+		}
+	}
+	return query, aggregate(errs...)
+}

@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// headroom is the garbage that may pile up between two collections.
+	headroom = 3 << 20
+	// The bounds of GOGC. The upper one is Go's default.
+	minGCPercent, maxGCPercent = 10, 100
+)
+
+// tuneGC lowers GOGC as the heap grows, unless the environment sets it.
+//
+// Go lets a heap double before it collects. This one is mostly watches, which last, and the daemon
+// allocates only in short bursts, so a little CPU in those bursts spares nearly half the memory.
+func tuneGC(ctx context.Context) error {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	collected := make(chan struct{}, 1)
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for {
+		runtime.AddCleanup(new(*byte), func(done chan<- struct{}) { done <- struct{}{} }, collected)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-collected:
+			metrics.Read(live)
+			debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+		}
+	}
+}
+
+func gcPercent(liveBytes uint64) int {
+	return int(min(max(100*headroom/max(liveBytes, 1), minGCPercent), maxGCPercent))
+}

@@ -1,0 +1,204 @@
+package reason
+
+import "github.com/cainjector/cainjector/pkg/sources"
+
+// The reasons, in the order of the table. Their values are promises: they are in Events, metrics and JSON.
+const (
+	ServerUntrusted                Reason = "ServerUntrusted"
+	ServerCertificateWeakSignature Reason = "ServerCertificateWeakSignature"
+	ServerIssuerInvalid            Reason = "ServerIssuerInvalid"
+	NotAnnotated                   Reason = "NotAnnotated"
+	TargetNotFound                 Reason = "TargetNotFound"
+	WritePending                   Reason = "WritePending"
+	ServingCertificateUntrusted    Reason = "ServingCertificateUntrusted"
+
+	ServerCertificateExpired     Reason = "ServerCertificateExpired"
+	ServerCertificateNotYetValid Reason = "ServerCertificateNotYetValid"
+
+	ServerNameMismatch             Reason = "ServerNameMismatch"
+	ServingCertificateNameMismatch Reason = "ServingCertificateNameMismatch"
+
+	ServerCertificateWrongUsage Reason = "ServerCertificateWrongUsage"
+	ServerCertificateInvalid    Reason = "ServerCertificateInvalid"
+
+	ServiceNotFound     Reason = "ServiceNotFound"
+	ServicePortNotFound Reason = "ServicePortNotFound"
+	ServiceHeadless     Reason = "ServiceHeadless"
+	NoEndpoints         Reason = "NoEndpoints"
+
+	ServerUnreachable     Reason = "ServerUnreachable"
+	ServerHandshakeFailed Reason = "ServerHandshakeFailed"
+	ServerNotChecked      Reason = "ServerNotChecked"
+
+	ServerCertificateStale Reason = "ServerCertificateStale"
+	RetiredCAInUse         Reason = "RetiredCAInUse"
+	SystemRoots            Reason = "SystemRoots"
+
+	BundleExpired         Reason = "BundleExpired"
+	BundleInvalid         Reason = "BundleInvalid"
+	BundleEmpty           Reason = "BundleEmpty"
+	BundleExpiringSoon    Reason = "BundleExpiringSoon"
+	PrivateKeyInBundle    Reason = "PrivateKeyInBundle"
+	InsecureSkipTLSVerify Reason = "InsecureSkipTLSVerify"
+	APIServiceUnavailable Reason = "APIServiceUnavailable"
+
+	InvalidReference         = sources.ReasonInvalidReference
+	WrongAnnotation          = sources.ReasonWrongAnnotation
+	UnknownAnnotation Reason = "UnknownAnnotation"
+	InvalidKey               = sources.ReasonInvalidKey
+	TargetUnsuitable  Reason = "TargetUnsuitable"
+	SourceCycle       Reason = "SourceCycle"
+
+	SourceNotFound    = sources.ReasonNotFound
+	SourceNotServed   = sources.ReasonNotServed
+	SourceForbidden   = sources.ReasonForbidden
+	SourceDisabled    = sources.ReasonDisabled
+	SourceOutOfScope  = sources.ReasonOutOfScope
+	SourceUnavailable = sources.ReasonUnavailable
+	WatchLimitReached = sources.ReasonLimitReached
+
+	ConsentMissing             = sources.ReasonNoConsent
+	SecretMismatch             = sources.ReasonSecretMismatch
+	NamespaceNotAllowed Reason = "NamespaceNotAllowed"
+
+	KeyMissing            = sources.ReasonKeyMissing
+	InvalidCA             = sources.ReasonInvalidCA
+	CADistrusted   Reason = "CADistrusted"
+	BundleTooLarge Reason = "BundleTooLarge"
+	CAExpired             = sources.ReasonExpired
+
+	WriteRejected     Reason = "WriteRejected"
+	WithdrawalBlocked Reason = "WithdrawalBlocked"
+	WriteFailed       Reason = "WriteFailed"
+	WriteConflict     Reason = "WriteConflict"
+
+	CertManagerInjectorRunning Reason = "CertManagerInjectorRunning"
+	CertManagerOwnership       Reason = "CertManagerOwnership"
+	SharedOwnership            Reason = "SharedOwnership"
+
+	MultipleSources         Reason = "MultipleSources"
+	PrivateKeyInSource      Reason = "PrivateKeyInSource"
+	BrokenPEMBlock          Reason = "BrokenPEMBlock"
+	RetiredCALimit          Reason = "RetiredCALimit"
+	RetentionUnsupported    Reason = "RetentionUnsupported"
+	DistrustedCAInSource    Reason = "DistrustedCAInSource"
+	InvalidFingerprint      Reason = "InvalidFingerprint"
+	AnnotationOnCertificate Reason = "AnnotationOnCertificate"
+	NoOverlap               Reason = "NoOverlap"
+	StillTrusted            Reason = "StillTrusted"
+	InvalidRetention        Reason = "InvalidRetention"
+	CAInjected              Reason = "CAInjected"
+
+	WrongNamespace          Reason = "WrongNamespace"
+	CertificateNameMismatch Reason = "CertificateNameMismatch"
+	BundleInManifest        Reason = "BundleInManifest"
+)
+
+// table says what is true of each reason, under its heading in docs/troubleshooting.md.
+var table = []section{
+	{"Calls fail with `x509: certificate signed by unknown authority`", []row{
+		{ServerUntrusted, CallsFail, Event},
+		{ServerCertificateWeakSignature, CallsFail, Event},
+		{ServerIssuerInvalid, CallsFail, Event},
+		{NotAnnotated, Refused, Command},
+		{TargetNotFound, Refused, Command},
+		{WritePending, Refused, Command},
+		{ServingCertificateUntrusted, Note, Command},
+	}},
+	{"Calls fail with `x509: certificate has expired or is not yet valid`", []row{
+		{ServerCertificateExpired, CallsFail, Event},
+		{ServerCertificateNotYetValid, CallsFail, Event},
+	}},
+	{"Calls fail with `x509: certificate is valid for …, not …`", []row{
+		{ServerNameMismatch, CallsFail, Event},
+		{ServingCertificateNameMismatch, Note, Command},
+	}},
+	{"Calls fail with `x509: certificate specifies an incompatible key usage`", []row{
+		{ServerCertificateWrongUsage, CallsFail, Event},
+		{ServerCertificateInvalid, CallsFail, Event},
+	}},
+	{"Calls fail with `service \"…\" not found` or `no endpoints available for service`", []row{
+		{ServiceNotFound, CallsFail, Event},
+		{ServicePortNotFound, CallsFail, Event},
+		{ServiceHeadless, CallsFail, Event},
+		{NoEndpoints, CallsFail, Event},
+	}},
+	{"Calls fail with `connection refused`, `context deadline exceeded` or `tls: …`", []row{
+		{ServerUnreachable, CallsMayFail, Series},
+		{ServerHandshakeFailed, CallsFail, Event},
+		{ServerNotChecked, Unknown, Series},
+	}},
+	{"Calls work, with a remark on a server", []row{
+		{ServerCertificateStale, CallsWillFail, Event},
+		{RetiredCAInUse, Note, Command},
+		{SystemRoots, Note, Command},
+	}},
+	{"A bundle that nobody injects is wrong", []row{
+		{BundleExpired, CallsFail, Series},
+		{BundleInvalid, CallsFail, Series},
+		{BundleEmpty, CallsFail, Series},
+		{BundleExpiringSoon, Note, Command},
+		{PrivateKeyInBundle, Note, Command},
+		{InsecureSkipTLSVerify, Note, Command},
+		{APIServiceUnavailable, Note, Command},
+	}},
+	{"The annotation is refused", []row{
+		{InvalidReference, Refused, Event},
+		{WrongAnnotation, Refused, Event},
+		{UnknownAnnotation, Warning, Event},
+		{InvalidKey, Refused, Event},
+		{TargetUnsuitable, Refused, Event},
+		{SourceCycle, Refused, Event},
+	}},
+	{"The source cannot be read", []row{
+		{SourceNotFound, Refused, Event},
+		{SourceNotServed, Refused, Event},
+		{SourceForbidden, Refused, Event},
+		{SourceDisabled, Refused, Event},
+		{SourceOutOfScope, Refused, Event},
+		{SourceUnavailable, Refused, Event},
+		{WatchLimitReached, Refused, Event},
+	}},
+	{"The source does not consent", []row{
+		{ConsentMissing, Refused, Event},
+		{SecretMismatch, Refused, Event},
+		{NamespaceNotAllowed, Refused, Event},
+	}},
+	{"The source holds no usable CA", []row{
+		{KeyMissing, Refused, Event},
+		{InvalidCA, Refused, Event},
+		{CADistrusted, Refused, Event},
+		{BundleTooLarge, Refused, Event},
+		{CAExpired, Refused, Event},
+	}},
+	{"A target stays `OutOfDate`", []row{
+		{WriteRejected, Refused, Event},
+		{WithdrawalBlocked, Refused, Event},
+		{WriteFailed, Refused, Event},
+		{WriteConflict, Warning, Event},
+	}},
+	{"An upgrade fails, or wipes the bundle", []row{
+		{CertManagerInjectorRunning, Warning, Event},
+		{CertManagerOwnership, Note, Command},
+		{SharedOwnership, Note, Command},
+	}},
+	{"The target is injected, with a warning", []row{
+		{MultipleSources, Warning, Event},
+		{PrivateKeyInSource, Warning, Event},
+		{BrokenPEMBlock, Warning, Event},
+		{RetiredCALimit, Warning, Event},
+		{RetentionUnsupported, Warning, Event},
+		{DistrustedCAInSource, Warning, Event},
+		{InvalidFingerprint, Warning, Event},
+		{AnnotationOnCertificate, Warning, Event},
+		{NoOverlap, Note, Command},
+		{StillTrusted, Refused, Command},
+		{InvalidRetention, Warning, Event},
+		{CAInjected, Note, Event},
+	}},
+	{"`check` finds a mistake in a manifest", []row{
+		{WrongNamespace, CallsFail, Command},
+		{CertificateNameMismatch, CallsFail, Command},
+		{BundleInManifest, Warning, Command},
+	}},
+}

@@ -1,0 +1,92 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Client is the part of a targetclient.Client that reconciling needs.
+type Client interface {
+	ReadRevision(ctx context.Context, key types.NamespacedName) (*targetclient.Revision, error)
+	Patch(ctx context.Context, key types.NamespacedName, body []byte) (metav1.Object, error)
+	Reference(t *target.Target) *corev1.ObjectReference
+}
+
+// Cache is the part of a watch.Cache that reconciling needs.
+type Cache interface {
+	Get(key types.NamespacedName) *target.Target
+	Relist() bool
+}
+
+// Verifier is the part of a monitor.Verifier that reconciling needs.
+type Verifier interface {
+	Track(id resolve.ObjectID, subject verify.Subject)
+	Forget(id resolve.ObjectID)
+	Findings(id resolve.ObjectID) verify.Findings
+	Unused(id resolve.ObjectID, subject verify.Subject) bundle.Set
+}
+
+// Shared is what the reconcilers of all kinds have in common.
+type Shared struct {
+	Resolver *resolve.Resolver
+	Verifier Verifier
+	Gate     *LeaderGate
+	Tracker  *WriteTracker
+	Events   EventRecorder
+	Metrics  *Metrics
+	Clock    clock.Clock
+	// ResyncPeriod is the longest time between two reconciles of a target.
+	ResyncPeriod time.Duration
+	// ReleaseOwnership names the kinds whose field ownership is given up after a write.
+	ReleaseOwnership []string
+}
+
+// Config is what the reconciler of one kind works with.
+type Config struct {
+	Shared
+	Kind  *target.Kind
+	Cache Cache
+	// Client returns the client for the version at which the kind is served now.
+	Client func() Client
+	// NewReader returns a target's view of the watched sources.
+	NewReader func(types.NamespacedName) SourceReader
+}
+
+// New returns a reconciler that has seen no target.
+func New(c Config) *Reconciler {
+	releaseOwn := slices.Contains(c.ReleaseOwnership, c.Kind.Name())
+	return &Reconciler{
+		kind:     c.Kind,
+		cache:    c.Cache,
+		client:   c.Client,
+		states:   &targetStates{clock: c.Clock, newReader: c.NewReader},
+		resolver: c.Resolver,
+		writer: &writer{
+			patcher:         &patcher{client: c.Client, gate: c.Gate, metrics: c.Metrics, clock: c.Clock},
+			resolver:        c.Resolver,
+			gate:            c.Gate,
+			tracker:         c.Tracker,
+			verifier:        c.Verifier,
+			metrics:         c.Metrics,
+			clock:           c.Clock,
+			releaseOwn:      releaseOwn,
+			yieldToAppliers: !releaseOwn && len(c.ReleaseOwnership) > 0,
+		},
+		verifier:     c.Verifier,
+		reporter:     &reporter{gate: c.Gate, events: c.Events, clock: c.Clock},
+		clock:        c.Clock,
+		resyncPeriod: c.ResyncPeriod,
+	}
+}

@@ -1,0 +1,139 @@
+package reconcile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Decision is a plan together with what it was made from.
+type Decision struct {
+	Target   *target.Target
+	Resolved resolve.Result
+	Plan     plan.Plan
+	Now      time.Time
+}
+
+// Decide plans for a target whose source has been resolved.
+func Decide(t *target.Target, resolved resolve.Result, now time.Time) Decision {
+	return Decision{Target: t, Resolved: resolved, Plan: plan.New(t, resolved.Source, resolved.Policy, now), Now: now}
+}
+
+// withoutSource returns the decision for a target whose source cannot be relied on. It only removes what is distrusted.
+func withoutSource(t *target.Target, resolved resolve.Result, finding *reason.Finding, now time.Time) Decision {
+	resolved.Source = plan.Source{Finding: finding}
+	return Decide(t, resolved, now)
+}
+
+// dropsDistrusted reports whether the decision's write removes a distrusted certificate.
+func (d Decision) dropsDistrusted() bool {
+	return len(d.Resolved.Policy.Distrust.Among(d.Plan.Dropped)) > 0
+}
+
+// inputHash identifies all that a plan depends on besides the target. If it is the same as when the target
+// was last up to date, and until has not passed, then a write is needed only because of another writer.
+type inputHash struct {
+	origin string
+	digest [sha256.Size]byte
+	until  time.Time
+}
+
+func (d Decision) inputs() inputHash {
+	return inputHash{origin: d.Resolved.CA.Origin, digest: digestOf(d.Resolved), until: d.Plan.Until}
+}
+
+func digestOf(resolved resolve.Result) [sha256.Size]byte {
+	ca, policy := resolved.CA, resolved.Policy
+	inputs := fmt.Append(make([]byte, 0, len(ca.Certificates)*hex.EncodedLen(sha256.Size)+256), ca.Origin, policy.Retention, policy.Distrust,
+		policy.AddOnly || ca.Broken > 0)
+	for _, certificate := range ca.Certificates {
+		inputs = append(inputs, certificate.Fingerprint...)
+	}
+	return sha256.Sum256(inputs)
+}
+
+// isRepair reports whether the decision's write is needed only because another writer changed the target.
+func (d Decision) isRepair(applied inputHash) bool {
+	return len(d.Resolved.Policy.Unused) == 0 && d.inputs().digest == applied.digest && (applied.until.IsZero() || d.Now.Before(applied.until))
+}
+
+// isRotation reports whether the decision's write adds a certificate that is new in the same source.
+func (d Decision) isRotation(applied inputHash) bool {
+	inputs := d.inputs()
+	return inputs.origin == applied.origin && inputs.digest != applied.digest && len(d.Plan.Added) > 0
+}
+
+// outcome returns how the target stands if nothing is written.
+func (d Decision) outcome() outcome {
+	return outcome{
+		state:    d.Plan.State,
+		finding:  d.Plan.Finding,
+		warnings: d.Resolved.Warnings,
+		ca:       d.Resolved.CA,
+		decision: &d,
+		next:     plan.Earliest(d.Plan.Until, d.Resolved.Recheck),
+	}
+}
+
+// attemptResult says why an attempt to read or write did not succeed, and when to try again. It is zero after a success.
+type attemptResult struct {
+	// finding is nil unless the failure is worth reporting.
+	finding *reason.Finding
+	// retry is when to try again. It is zero if something else will queue the target.
+	retry time.Time
+	// transient is true for a failure that should pass by itself.
+	transient bool
+	// conflict is true if the target was not as the cache has it.
+	conflict bool
+	// refused is true if nothing more is tried until something changes.
+	refused bool
+}
+
+// with returns the outcome after an attempt.
+func (o outcome) with(s attemptResult) outcome {
+	o.finding, o.next, o.retrying = cmp.Or(s.finding, o.finding), plan.Earliest(o.next, s.retry), o.retrying || s.transient
+	if s.refused {
+		o.state = plan.StateRefused
+	}
+	o.conflict = o.conflict || s.conflict
+	return o
+}
+
+// Serving returns the certificates under tls.crt beside the CA.
+func (d Decision) Serving() bundle.Set {
+	if d.Resolved.CA.Holder == nil {
+		return nil
+	}
+	return d.Resolved.CA.Holder.Data[corev1.TLSCertKey].Certificates
+}
+
+// Subject describes the target for verification, as it was before the decision's write.
+func (d Decision) Subject() verify.Subject {
+	s := verify.Subject{Kind: d.Target.Kind, Fields: d.Target.Fields, Current: d.Plan.Trust.Current, Serving: d.Serving()}
+	if len(d.Plan.Edits) > 0 {
+		s.Planned = d.Plan.Result.Fields
+	}
+	if len(s.Serving) > 0 {
+		s.Secret = d.Resolved.CA.Holder.Ref.String()
+	}
+	retention := d.Resolved.Policy.Retention
+	s.UntilUnused = retention == bundle.RetainUntilUnused() && len(d.Plan.Trust.Retired) > 0
+	if period, finite := retention.Period(); finite && len(d.Plan.Trust.Retirements) > 0 {
+		s.Removals = map[bundle.Fingerprint]time.Time{}
+		for fingerprint, retired := range d.Plan.Trust.Retirements {
+			s.Removals[fingerprint] = retired.Add(period)
+		}
+	}
+	return s
+}

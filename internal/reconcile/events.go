@@ -1,0 +1,115 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+const (
+	// idleBeforeEvent is the pause in CA writes that an Event waits for.
+	idleBeforeEvent = 50 * time.Millisecond
+	// correlatedEvents bounds the memory of what has been sent, which only serves to count repeats.
+	correlatedEvents = 128
+)
+
+// Events sends core Events, the only sort that cert-manager's RBAC allows. They are
+// best effort: client-go drops some under pressure, and the logs and metrics say the same.
+type Events struct {
+	client   corev1client.EventsGetter
+	gate     *LeaderGate
+	tracker  *WriteTracker
+	clock    clock.Clock
+	recorder record.EventRecorder
+}
+
+// NewEvents makes no request.
+func NewEvents(raw *kube.Client, gate *LeaderGate, tracker *WriteTracker, clock clock.Clock) (*Events, error) {
+	config := rest.CopyConfig(raw.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	client, err := corev1client.NewForConfigAndClient(config, raw.HTTP)
+	if err != nil {
+		return nil, errors.Wrap(err, "making a client for Events")
+	}
+	return &Events{client: client, gate: gate, tracker: tracker, clock: clock}, nil
+}
+
+// Start must be called before Event.
+func (e *Events) Start(ctx context.Context) (stop func()) {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
+		LRUCacheSize: correlatedEvents,
+		// Each reason has a budget of its own, so that many rotations cannot silence a warning.
+		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
+	}))
+	broadcaster.StartRecordingToSink(eventSink{Events: e, ctx: ctx})
+	e.recorder = broadcaster.NewRecorder(nil, corev1.EventSource{Component: "cainjector"}).WithLogger(logr.Discard())
+	return broadcaster.Shutdown
+}
+
+// Event implements EventRecorder.
+func (e *Events) Event(object runtime.Object, eventType, reason, message string) {
+	e.recorder.Event(object, eventType, reason, message)
+}
+
+// eventSink gives each request a deadline, lets CA writes go first, and sends only while this replica leads.
+type eventSink struct {
+	*Events
+	ctx context.Context //nolint:containedctx // record.EventSink passes none.
+}
+
+func (s eventSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	return s.send(event, func(ctx context.Context, client corev1client.EventInterface) (*corev1.Event, error) {
+		return client.Create(ctx, event, metav1.CreateOptions{})
+	})
+}
+
+func (s eventSink) Update(event *corev1.Event) (*corev1.Event, error) {
+	return s.send(event, func(ctx context.Context, client corev1client.EventInterface) (*corev1.Event, error) {
+		return client.Update(ctx, event, metav1.UpdateOptions{})
+	})
+}
+
+func (s eventSink) Patch(event *corev1.Event, patch []byte) (*corev1.Event, error) {
+	return s.send(event, func(ctx context.Context, client corev1client.EventInterface) (*corev1.Event, error) {
+		return client.Patch(ctx, event.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+	})
+}
+
+// send returns the request's error unwrapped, because the broadcaster switches on its type.
+func (s eventSink) send(
+	event *corev1.Event, request func(context.Context, corev1client.EventInterface) (*corev1.Event, error),
+) (*corev1.Event, error) {
+	for s.ctx.Err() == nil {
+		wait := s.tracker.untilIdle(idleBeforeEvent, event.LastTimestamp.Time)
+		if wait == 0 {
+			break
+		}
+		s.clock.Sleep(wait)
+	}
+
+	var sent *corev1.Event
+	err := s.gate.do(s.ctx, func(ctx context.Context) (err error) {
+		ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
+		defer cancel()
+		sent, err = request(ctx, s.client.Events(event.Namespace))
+		return err
+	})
+	if errors.Is(err, errNotLeading) {
+		klog.FromContext(s.ctx).V(2).Info("Dropped an Event because this replica no longer leads", "reason", event.Reason)
+		return event, nil
+	}
+	return sent, err
+}

@@ -1,0 +1,58 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+const (
+	// rivalReleaseGap is the least time between two ownership-only writes while cert-manager's injector answers each.
+	rivalReleaseGap = 10 * time.Minute
+	// rivalTimeout is how long its entry must stay away before it is believed to have stopped.
+	rivalTimeout = time.Minute
+)
+
+// ownership decides when to remove entries from a target's managedFields.
+//
+// An entry that cert-manager's injector applied keeps the target's owner from removing or renaming
+// a webhook. On a CRD, any entry that owns the CA, ours too, keeps it from dropping the conversion webhook.
+type ownership struct {
+	// due is since when a release has been waiting for a pause in CA writes.
+	due time.Time
+	// released is the time of the latest ownership-only write.
+	released time.Time
+	// cleared is true once an applied entry has been removed.
+	cleared bool
+	// rivalUntil is until when cert-manager's injector is believed to be running.
+	rivalUntil time.Time
+}
+
+// observe recognises cert-manager's injector, which shares our name, by its applied entry coming back.
+func (o *ownership) observe(m target.Managers, now time.Time) {
+	if len(m.Applied) > 0 && (o.cleared || now.Sub(o.released) < rivalReleaseGap) {
+		o.rivalUntil = now.Add(rivalTimeout)
+	} else if !now.Before(o.rivalUntil) {
+		o.rivalUntil = time.Time{}
+	}
+}
+
+// delay returns until when an ownership-only write must wait, or zero.
+func (o *ownership) delay(now time.Time) time.Time {
+	if until := o.released.Add(rivalReleaseGap); !o.rivalUntil.IsZero() && until.After(now) {
+		return until
+	}
+	return time.Time{}
+}
+
+// warning returns nil unless cert-manager's injector is believed to be running.
+func (o *ownership) warning() *reason.Finding {
+	if o.rivalUntil.IsZero() {
+		return nil
+	}
+	return reason.Findingf(reason.CertManagerInjectorRunning,
+		"cert-manager's own injector also writes this target, and its field ownership can break upgrades").
+		WithFix("Turn it off: upgrade cert-manager's chart with --set cainjector.enabled=false, " +
+			"or scale its cert-manager-cainjector Deployment to 0")
+}

@@ -1,0 +1,123 @@
+package reconcile
+
+import (
+	"context"
+	"crypto/sha256"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// rejectionRetry is the pause after a write that the API server will reject again unless somebody acts.
+const rejectionRetry = 30 * time.Second
+
+// rejectedWrite keeps a rejected write from being repeated until its retry, if it has one, unless the source or the target changes.
+type rejectedWrite struct {
+	attemptResult
+	digest [sha256.Size]byte
+	target *target.Target
+}
+
+func newRejectedWrite(d Decision, finding *reason.Finding, now time.Time) *rejectedWrite {
+	r := &rejectedWrite{attemptResult: attemptResult{finding: finding, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest,
+		target: d.Target}
+	if finding.Reason == reason.BundleTooLarge {
+		r.refused, r.retry = true, d.Plan.Until // Time helps only when a certificate leaves.
+	}
+	return r
+}
+
+// blocks reports whether a decision's write has to wait, because the same was rejected. r may be nil.
+func (r *rejectedWrite) blocks(d Decision) (attemptResult, bool) {
+	if r == nil || !r.retry.IsZero() && !d.Now.Before(r.retry) || r.digest != d.inputs().digest {
+		return attemptResult{}, false
+	}
+	// Any part of a target counts towards its size. Other rejections are about its spec.
+	if r.target.Generation != d.Target.Generation || r.refused && r.target.ResourceVersion != d.Target.ResourceVersion {
+		return attemptResult{}, false
+	}
+	return r.attemptResult, true
+}
+
+// patcher sends patches, and says how each ended.
+type patcher struct {
+	client  func() Client
+	gate    *LeaderGate
+	metrics *Metrics
+	clock   clock.PassiveClock
+}
+
+// patchResult is how one patch ended.
+type patchResult struct {
+	// result is empty if nothing was sent, because this replica does not lead.
+	result writeResult
+	// finding explains any result but success.
+	finding *reason.Finding
+	// denial follows the target's run of 403s, this answer included. inGracePeriod is true while that run is short.
+	denial        kube.Denial
+	inGracePeriod bool
+	// generation is the target's after a success, and encoded holds the bundles that were sent.
+	generation int64
+	encoded    []*[]byte
+}
+
+// send makes a decision's change and removes the managedFields entries at disown. denial is from the previous result.
+func (p *patcher) send(ctx context.Context, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
+	patch := plan.NewPatch(d.Target, d.Plan.Change, disown)
+	var reply metav1.Object
+	err := p.gate.do(ctx, func(ctx context.Context) (err error) {
+		reply, err = p.client().Patch(ctx, d.Target.Key, patch.Body)
+		return err
+	})
+	if errors.Is(err, errInterrupted) {
+		klog.FromContext(ctx).Info("Leadership ended during a write, which may have been made" + describeChange(d.Plan.Change))
+	}
+	sent := patchResult{denial: denial}
+	if errors.Is(err, errNotLeading) {
+		return sent // Whoever leads next queues every target.
+	}
+	sent.inGracePeriod = sent.denial.InGracePeriod(err, p.clock.Now())
+	sent.result, sent.finding = classifyPatchResult(d, reply, err, sent.inGracePeriod)
+	p.metrics.writes.WithLabelValues(d.Target.Kind.Name(), string(why), string(sent.result)).Inc()
+	switch sent.result {
+	case resultSuccess:
+		sent.generation, sent.encoded = reply.GetGeneration(), patch.Values
+	case resultConflict, resultError:
+		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
+	case resultRejected:
+	}
+	return sent
+}
+
+// classifyPatchResult explains the answer to a patch. inGracePeriod marks a 403 that a starting API server may have given.
+func classifyPatchResult(d Decision, reply metav1.Object, err error, inGracePeriod bool) (writeResult, *reason.Finding) {
+	switch {
+	case err == nil && tookEffect(d, reply):
+		return resultSuccess, nil
+	case err == nil:
+		return resultRejected, ineffective()
+	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		return resultConflict, writeFailure(err)
+	}
+	if finding := rejection(err, d); finding != nil && !inGracePeriod {
+		return resultRejected, finding
+	}
+	return resultError, writeFailure(err)
+}
+
+// tookEffect notices a field that the schema prunes or a webhook resets: nothing is stored, or the spec stays the same.
+func tookEffect(d Decision, reply metav1.Object) bool {
+	if d.Target.Kind.IsMetadataOnly() && len(d.Plan.Edits) > 0 {
+		return reply.GetGeneration() != d.Target.Generation
+	}
+	return reply.GetResourceVersion() != d.Target.ResourceVersion
+}

@@ -1,0 +1,173 @@
+// Package reconcile takes one target from a decision to its report: it resolves, plans, writes and reports.
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// cacheTimeout is how long the cache may keep a version that is known to be out of date.
+const cacheTimeout = 10 * time.Second
+
+// errCacheBehind ends a reconcile early. The watch event that is on its way will queue the target again.
+var errCacheBehind = errors.New("the cache has not seen the latest version yet")
+
+// Reconciler brings the targets of one kind up to date.
+type Reconciler struct {
+	kind  *target.Kind
+	cache Cache
+	// client returns the client for the version at which the kind is served now.
+	client       func() Client
+	states       *targetStates
+	resolver     *resolve.Resolver
+	writer       *writer
+	reporter     *reporter
+	verifier     Verifier
+	clock        clock.PassiveClock
+	resyncPeriod time.Duration
+}
+
+// outcome is how a reconcile left a target.
+type outcome struct {
+	state plan.State
+	// finding is why the target is not injected, once that is worth reporting.
+	finding  *reason.Finding
+	warnings []*reason.Finding
+	ca       sources.CA
+	// decision is what the outcome follows from. It is nil if the source could not be read.
+	decision *Decision
+	// servers is what the latest check of the target's servers found.
+	servers verify.Findings
+	// written is the change that was made, if one was.
+	written *plan.Change
+	// retrying is true after a failure that should pass by itself.
+	retrying bool
+	// conflict is true if a write showed that the cached target is out of date.
+	conflict bool
+	// next is when to reconcile again if nothing happens before, or zero.
+	next time.Time
+}
+
+// Reconcile returns no error: each failure has a pace of retry and a report of its own.
+func (r *Reconciler) Reconcile(ctx context.Context, request runtimereconcile.Request) (runtimereconcile.Result, error) {
+	cached := r.cache.Get(request.NamespacedName)
+	if cached == nil {
+		r.forget(request.NamespacedName)
+		return runtimereconcile.Result{}, nil
+	}
+	state, now := r.states.get(cached), r.clock.Now()
+	state.started.Store(&now)
+	defer state.started.Store(nil)
+
+	var result outcome
+	t, resolved, err := r.resolve(ctx, state, cached, now)
+	switch {
+	case errors.Is(err, errCacheBehind):
+		state.retry = retryState{}
+		r.awaitCache(ctx, state, cached)
+		return runtimereconcile.Result{RequeueAfter: cacheTimeout}, nil
+	case errors.Is(err, watch.ErrPending):
+		result = outcome{state: plan.StatePending}
+	case err != nil:
+		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
+		result = outcome{state: plan.StatePending}.with(state.retry.failed(readFailure(err), r.clock.Now()))
+		result.written = r.writer.removeDistrusted(ctx, state, t, resolved, now)
+	default:
+		result = r.writer.write(ctx, state, r.writer.decide(state, t, resolved, now))
+	}
+	if result.conflict {
+		r.awaitCache(ctx, state, cached)
+	}
+	if !result.retrying {
+		state.retry = retryState{}
+	}
+
+	result.servers = r.verify(t, result)
+	reminder := r.reporter.report(ctx, state, r.client().Reference(cached), result)
+	next := plan.Earliest(result.next, reminder, now.Add(r.resyncPeriod))
+	return runtimereconcile.Result{RequeueAfter: max(next.Sub(r.clock.Now()), time.Millisecond)}, nil
+}
+
+func (r *Reconciler) forget(key types.NamespacedName) {
+	id := resolve.ObjectID{Resource: r.kind.GroupResource(), Key: key}
+	r.states.forget(key)
+	r.resolver.Forget(id)
+	r.verifier.Forget(id)
+}
+
+// verify tells the verifier how a target stands, and returns what that last found. t is nil if it could not be read.
+func (r *Reconciler) verify(t *target.Target, o outcome) verify.Findings {
+	if t == nil {
+		return verify.Findings{}
+	}
+	switch id := resolve.TargetID(t); {
+	case o.written != nil:
+		// The decision describes the target before the write. The write's watch event causes another reconcile, which tracks it.
+	case o.decision != nil:
+		r.verifier.Track(id, o.decision.Subject())
+	case o.retrying:
+		r.verifier.Track(id, verify.Subject{Kind: t.Kind, Fields: t.Fields})
+	}
+	return r.verifier.Findings(resolve.TargetID(t))
+}
+
+// awaitCache notes that a cached target is out of date, and lists the kind again if the watch does not put that right.
+func (r *Reconciler) awaitCache(ctx context.Context, state *targetState, cached *target.Target) {
+	if state.stale != versionOf(cached) {
+		state.stale, state.staleSince = versionOf(cached), r.clock.Now()
+	} else if r.clock.Since(state.staleSince) >= cacheTimeout && r.cache.Relist() {
+		klog.FromContext(ctx).Info("The watch of targets has missed a change; listing them again")
+	}
+}
+
+// resolve returns the target with its content, and its CA from the watched sources.
+func (r *Reconciler) resolve(
+	ctx context.Context, state *targetState, cached *target.Target, now time.Time,
+) (*target.Target, resolve.Result, error) {
+	t, err := r.withContent(ctx, state, cached)
+	if err != nil {
+		return nil, resolve.Result{}, err
+	}
+	resolved, err := r.resolver.Resolve(ctx, state.reader, t, now)
+	if resolved.Finding != nil && resolved.Finding.Reason == reason.WatchLimitReached {
+		state.reader.ReleaseAll()
+	} else {
+		state.reader.Sweep()
+	}
+	return t, resolved, err
+}
+
+// withContent completes a metadata-only target. That costs a read only if its generation is new.
+func (r *Reconciler) withContent(ctx context.Context, state *targetState, t *target.Target) (*target.Target, error) {
+	if versionOf(t) == state.patched {
+		return nil, errCacheBehind
+	}
+	if !t.Kind.IsMetadataOnly() {
+		return t, nil
+	}
+	if state.revision == nil || state.revision.Generation != t.Generation {
+		revision, err := r.client().ReadRevision(ctx, t.Key)
+		if err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		if state.revision = revision; revision == nil || revision.Generation != t.Generation {
+			return nil, errCacheBehind
+		}
+	}
+	return t.WithContent(state.revision.Content), nil
+}

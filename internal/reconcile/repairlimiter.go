@@ -1,0 +1,77 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// quietPeriod without a repair resets the limiter.
+const quietPeriod = 2 * time.Minute
+
+// urgentGap is the longest that the removal of a distrusted certificate waits. With no gap, two writers would spin.
+const urgentGap = time.Second
+
+// repairGaps is the least time before each successive repair. The last applies to all later ones.
+var repairGaps = []time.Duration{0, 0, 0, 0, 0, time.Second, 2 * time.Second, 4 * time.Second, 35 * time.Second}
+
+// repairLimiter slows down the repairs of a target whose bundle another writer keeps undoing.
+type repairLimiter struct {
+	repairs int
+	last    time.Time
+	// limiting is true once a repair has had to wait.
+	limiting bool
+	rivals   []string
+}
+
+// resetIfQuiet forgets the repairs if the last was a quietPeriod ago.
+func (l *repairLimiter) resetIfQuiet(now time.Time) {
+	if now.Sub(l.last) >= quietPeriod {
+		*l = repairLimiter{}
+	}
+}
+
+// delay takes note that a repair is needed, and returns until when it must wait, or zero.
+func (l *repairLimiter) delay(rivals []string, urgent bool, now time.Time) time.Time {
+	if len(rivals) > 0 {
+		l.rivals = rivals
+	}
+	gap := repairGaps[min(l.repairs, len(repairGaps)-1)]
+	if urgent {
+		gap = min(gap, urgentGap)
+	}
+	until := l.last.Add(gap)
+	if !until.After(now) {
+		return time.Time{}
+	}
+	l.limiting = true
+	return until
+}
+
+func (l *repairLimiter) repaired(now time.Time) {
+	l.repairs++
+	l.last = now
+}
+
+// resetsAt returns when the limiter will stop limiting if no more repairs are needed, or zero if it is not limiting.
+func (l *repairLimiter) resetsAt() time.Time {
+	if !l.limiting {
+		return time.Time{}
+	}
+	return l.last.Add(quietPeriod)
+}
+
+// warning returns nil unless repairs are being limited.
+func (l *repairLimiter) warning() *reason.Finding {
+	if !l.limiting {
+		return nil
+	}
+	rival := "Another writer"
+	if len(l.rivals) > 0 {
+		rival = "The field manager " + text.QuoteList(l.rivals)
+	}
+	return reason.Findingf(reason.WriteConflict, "%s keeps undoing the CA bundle, so repairs have been slowed down", rival).
+		WithFix("Remove the CA field from its manifest, or have it ignore the field and the annotation %s", plan.RetiredAnnotation)
+}

@@ -1,0 +1,129 @@
+package reconcile
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// warningPeriod is how often a warning is repeated while it stands.
+const warningPeriod = 30 * time.Minute
+
+// EventRecorder is the part of record.EventRecorder that reporting needs.
+type EventRecorder interface {
+	Event(object runtime.Object, eventType, reason, message string)
+}
+
+// reporter turns outcomes into metrics and, on the leader, into logs and Events.
+type reporter struct {
+	gate   *LeaderGate
+	events EventRecorder
+	clock  clock.PassiveClock
+}
+
+// report returns when a standing warning is next due to be repeated, or zero.
+func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
+	warnings := slices.DeleteFunc(slices.Concat([]*reason.Finding{o.finding, state.repairs.warning(), state.ownership.warning()}, o.warnings,
+		o.servers.Warnings),
+		func(warning *reason.Finding) bool { return warning == nil })
+	before, after := state.summary.Load(), summarize(o, warnings)
+	if before != nil && o.state == plan.StatePending && o.retrying {
+		after.caExpiry = before.caExpiry
+		if o.finding == nil {
+			after = before // The last report stands until the failure has lasted.
+		}
+	}
+	state.summary.Store(after)
+
+	logger := klog.FromContext(ctx)
+	if o.written != nil && len(o.written.Edits) > 0 {
+		r.announce(ctx, object, o.ca, *o.written)
+	}
+	if !r.gate.Active() || o.state == plan.StatePending && !o.retrying {
+		return time.Time{}
+	}
+
+	if before != nil && before.reason != "" && o.finding == nil && o.state == plan.StateInjected && !state.repairs.limiting {
+		logger.Info("Recovered", "reason", before.reason)
+	}
+	if !o.retrying { // A reconcile that could not finish has not shown that any warning is over.
+		state.announced.keepOnly(warnings)
+	}
+	warnings = slices.DeleteFunc(warnings, func(w *reason.Finding) bool { return reason.Lookup(w.Reason).Reach != reason.Event })
+	due, next := state.announced.due(warnings, r.clock.Now())
+	for _, warning := range due {
+		r.warn(ctx, object, warning)
+	}
+	return next
+}
+
+// announce reports a write that changed a bundle.
+func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change) {
+	message := "Injected the CA from " + ca.Origin
+	if len(written.Trust.Current) == 0 {
+		message = "Removed what is distrusted"
+	}
+	message += describeChange(written)
+	klog.FromContext(ctx).Info(message, "reason", reason.CAInjected)
+	r.events.Event(object, corev1.EventTypeNormal, string(reason.CAInjected), message)
+	if warning := plan.EvictionWarning(written); warning != nil {
+		r.warn(ctx, object, warning)
+	}
+}
+
+func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *reason.Finding) {
+	klog.FromContext(ctx).Error(nil, warning.Error(), "reason", warning.Reason)
+	r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.Error())
+}
+
+// warningLog says when each standing warning was last announced.
+type warningLog map[reason.Finding]time.Time
+
+// keepOnly forgets the warnings that are over, so that they are announced at once if they return.
+func (l *warningLog) keepOnly(standing []*reason.Finding) {
+	maps.DeleteFunc(*l, func(warning reason.Finding, _ time.Time) bool {
+		return !slices.ContainsFunc(standing, func(w *reason.Finding) bool { return *w == warning })
+	})
+}
+
+// due returns the standing warnings that should be announced now, and when the next will be.
+func (l *warningLog) due(standing []*reason.Finding, now time.Time) (due []*reason.Finding, next time.Time) {
+	for _, warning := range standing {
+		if last, ok := (*l)[*warning]; !ok || now.Sub(last) >= warningPeriod {
+			if *l == nil {
+				*l = warningLog{}
+			}
+			(*l)[*warning] = now
+			due = append(due, warning)
+		}
+		next = plan.Earliest(next, (*l)[*warning].Add(warningPeriod))
+	}
+	return due, next
+}
+
+// describeChange says what enters and leaves, as the end of a sentence.
+func describeChange(c plan.Change) string {
+	description := describeSet("; added ", c.Added) + describeSet("; dropped ", c.Dropped)
+	if c.RemovesOtherPEM {
+		description += "; removed PEM that is not a certificate"
+	}
+	return description
+}
+
+func describeSet(prefix string, set bundle.Set) string {
+	if len(set) == 0 {
+		return ""
+	}
+	return prefix + set.Describe()
+}

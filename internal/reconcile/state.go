@@ -1,0 +1,193 @@
+package reconcile
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// SourceReader is one target's view of the watched sources. watch.Reader describes its methods.
+type SourceReader interface {
+	sources.Getter
+	Changed() time.Time
+	Confirmed(ref sources.Ref, since time.Time) bool
+	Live() sources.Getter
+	Sweep()
+	ReleaseAll()
+	Close()
+}
+
+// targetState is what a controller keeps between the reconciles of a target. Losing it, as on a restart,
+// never removes a certificate. Only the worker that has the target uses it, except for the atomic fields.
+type targetState struct {
+	uid    types.UID
+	reader SourceReader
+	// revision is the content of a metadata-only target.
+	revision *targetclient.Revision
+	// patched is the cached version that the latest write replaced.
+	patched cachedVersion
+	// stale is a cached version that is known to be out of date, and staleSince is since when.
+	stale      cachedVersion
+	staleSince time.Time
+	// applied describes the inputs for which the target was last known to be up to date.
+	applied inputHash
+	// trust is what the target held then.
+	trust plan.Trust
+	// predecessor is the object that had the name before, until this one has been up to date.
+	predecessor *deletedTarget
+	// encoded keeps the bundles of the latest write for the other targets that get the same.
+	encoded []*[]byte
+	// rejected is the latest write, if the API server rejected it.
+	rejected *rejectedWrite
+
+	retry     retryState
+	denial    kube.Denial
+	repairs   repairLimiter
+	ownership ownership
+	announced warningLog
+
+	summary atomic.Pointer[Summary]
+	// started is when the reconcile under way began, or nil.
+	started atomic.Pointer[time.Time]
+}
+
+// upToDate records that the target holds what a decision calls for.
+func (s *targetState) upToDate(d Decision) {
+	s.applied, s.predecessor = d.inputs(), nil
+	if d.Plan.State == plan.StateRefused { // It has only lost what is distrusted, which no repair may bring back.
+		s.trust.Current, s.trust.Retired = s.trust.Current.Without(d.Plan.Dropped), s.trust.Retired.Without(d.Plan.Dropped)
+	} else {
+		s.trust = d.Plan.Trust
+	}
+}
+
+// recordPatch takes note of how a decision's patch ended, and returns what a failure calls for.
+func (s *targetState) recordPatch(d Decision, sent patchResult, now time.Time) attemptResult {
+	s.denial = sent.denial
+	switch sent.result {
+	case resultConflict, resultError:
+		failure := s.retry.failed(sent.finding, now)
+		failure.conflict = sent.result == resultConflict
+		if sent.inGracePeriod {
+			failure.retry = now.Add(kube.ForbiddenGrace)
+		}
+		if failure.finding == nil && s.rejected != nil {
+			failure.finding = s.rejected.finding // A passing failure does not show that the rejection is over.
+		}
+		return failure
+	case resultRejected:
+		s.rejected = newRejectedWrite(d, sent.finding, now)
+		return s.rejected.attemptResult
+	case resultSuccess:
+		s.patched, s.rejected = versionOf(d.Target), nil
+		s.ownership.cleared = s.ownership.cleared || len(d.Target.Managers.Applied) > 0
+		if d.Target.Kind.IsMetadataOnly() {
+			s.revision = &targetclient.Revision{Generation: sent.generation, Content: d.Plan.Result}
+		}
+	}
+	return attemptResult{}
+}
+
+// previousTrust returns what the target last held. A predecessor counts only if the source is still as it was then.
+func (s *targetState) previousTrust(resolved resolve.Result) plan.Trust {
+	if s.predecessor != nil && s.predecessor.applied.digest == digestOf(resolved) {
+		return s.predecessor.trust
+	}
+	return s.trust
+}
+
+// cachedVersion identifies one entry of the cache. After etcd is restored, a resource version alone can come round again.
+type cachedVersion struct {
+	resourceVersion string
+	seen            time.Time
+}
+
+func versionOf(t *target.Target) cachedVersion {
+	return cachedVersion{resourceVersion: t.ResourceVersion, seen: t.Seen}
+}
+
+// recreationWindow is how long a deleted target's retired CAs are kept for an object that is made in its place.
+const recreationWindow = 5 * time.Minute
+
+// deletedTarget is what is kept of a target that was deleted during a rotation. Some tools replace an object in that way.
+type deletedTarget struct {
+	applied inputHash
+	trust   plan.Trust
+	deleted time.Time
+}
+
+// targetStates holds the state of each target of one kind.
+type targetStates struct {
+	clock     clock.PassiveClock
+	newReader func(types.NamespacedName) SourceReader
+
+	mu      sync.RWMutex
+	states  map[types.NamespacedName]*targetState
+	deleted map[types.NamespacedName]deletedTarget
+}
+
+// get returns the state of a target. An object made again under the same name starts afresh, but for its predecessor.
+func (s *targetStates) get(t *target.Target) *targetState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.states[t.Key]
+	switch {
+	case state == nil:
+		state = &targetState{uid: t.UID, reader: s.newReader(t.Key)}
+	case state.uid != t.UID:
+		s.rememberDeleted(t.Key, state)
+		state = &targetState{uid: t.UID, reader: state.reader}
+	default:
+		return state
+	}
+	if predecessor, ok := s.deleted[t.Key]; ok && s.clock.Since(predecessor.deleted) < recreationWindow {
+		state.predecessor = &predecessor
+	}
+	delete(s.deleted, t.Key)
+	if s.states == nil {
+		s.states = map[types.NamespacedName]*targetState{}
+	}
+	s.states[t.Key] = state
+	return state
+}
+
+// rememberDeleted keeps a deleted target's retired CAs, if it has any. The lock must be held.
+func (s *targetStates) rememberDeleted(key types.NamespacedName, state *targetState) {
+	maps.DeleteFunc(s.deleted, func(_ types.NamespacedName, d deletedTarget) bool {
+		return s.clock.Since(d.deleted) >= recreationWindow
+	})
+	if len(state.trust.Retired) == 0 {
+		return
+	}
+	if s.deleted == nil {
+		s.deleted = map[types.NamespacedName]deletedTarget{}
+	}
+	s.deleted[key] = deletedTarget{applied: state.applied, trust: state.trust, deleted: s.clock.Now()}
+}
+
+func (s *targetStates) forget(key types.NamespacedName) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state := s.states[key]; state != nil {
+		state.reader.Close()
+		s.rememberDeleted(key, state)
+		delete(s.states, key)
+	}
+}
+
+func (s *targetStates) snapshot() map[types.NamespacedName]*targetState {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.states)
+}

@@ -1,0 +1,166 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// idleBeforeRelease is the pause in CA writes that a release of field ownership waits for.
+// It also gives cert-manager's injector, if it is running, time to write and so be noticed.
+const idleBeforeRelease = 500 * time.Millisecond
+
+// writer carries out the plans for the targets of one kind.
+type writer struct {
+	patcher  *patcher
+	resolver *resolve.Resolver
+	verifier Verifier
+	gate     *LeaderGate
+	tracker  *WriteTracker
+	metrics  *Metrics
+	clock    clock.PassiveClock
+	// releaseOwn is true if the injector gives up its own field ownership after a write.
+	releaseOwn bool
+	// yieldToAppliers is true if the injector gives up its field ownership only on the targets that have
+	// plan.ReleaseAnnotation, where keeping it would make the next apply by Helm or kubectl conflict.
+	yieldToAppliers bool
+}
+
+// decide plans with what is remembered of the target, and what has been seen of its servers.
+func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.Result, now time.Time) Decision {
+	resolved.Policy.Previous, resolved.Policy.YieldToAppliers = state.previousTrust(resolved), w.yieldToAppliers
+	d := Decide(t, resolved, now)
+	if resolved.Policy.Retention != bundle.RetainUntilUnused() {
+		return d
+	}
+	if resolved.Policy.Unused = w.verifier.Unused(resolve.TargetID(t), d.Subject()); len(resolved.Policy.Unused) == 0 {
+		return d
+	}
+	return Decide(t, resolved, now)
+}
+
+// write sends the patch that a decision calls for, if it calls for one and one may be sent now.
+func (w *writer) write(ctx context.Context, state *targetState, d Decision) outcome {
+	state.repairs.resetIfQuiet(d.Now)
+	state.ownership.observe(d.Target.Managers, d.Now)
+
+	result := d.outcome()
+	switch {
+	case d.Plan.Needed():
+		result = w.inject(ctx, state, d)
+	case d.Plan.State == plan.StateRefused || d.Plan.State == plan.StateNothingToInject:
+	default:
+		state.upToDate(d)
+		result = result.with(w.release(ctx, state, d))
+	}
+	result.next = plan.Earliest(result.next, state.repairs.resetsAt(), state.ownership.rivalUntil)
+	return result
+}
+
+// removeDistrusted is all that is done for a target whose source cannot be read. It returns the change, if it made one.
+// The read is being retried, and so this is too. t is nil if the target could not be read either.
+func (w *writer) removeDistrusted(
+	ctx context.Context, state *targetState, t *target.Target, resolved resolve.Result, now time.Time,
+) *plan.Change {
+	if t == nil {
+		return nil
+	}
+	d := withoutSource(t, resolved, &reason.Finding{Reason: reason.SourceUnavailable}, now)
+	if !d.Plan.Needed() {
+		return nil
+	}
+	return w.inject(ctx, state, d).written
+}
+
+// inject writes the plan's change.
+func (w *writer) inject(ctx context.Context, state *targetState, d Decision) outcome {
+	if !w.gate.Active() {
+		return d.outcome()
+	}
+	if rejected, blocked := state.rejected.blocks(d); blocked {
+		return d.outcome().with(rejected)
+	}
+	repair := d.isRepair(state.applied)
+	if repair {
+		if until := state.repairs.delay(d.Target.Managers.Others, d.dropsDistrusted(), d.Now); !until.IsZero() {
+			return d.outcome().with(attemptResult{finding: state.repairs.warning(), retry: until})
+		}
+	}
+	d, unconfirmed := w.confirm(ctx, state, d)
+	result := d.outcome().with(unconfirmed)
+	if unconfirmed.transient && d.Plan.State == plan.StateRefused {
+		result.state, result.finding = plan.StateOutOfDate, unconfirmed.finding
+	}
+	if !d.Plan.Needed() {
+		if d.Plan.State == plan.StateInjected {
+			state.upToDate(d)
+		}
+		return result
+	}
+
+	end := w.tracker.begin()
+	sent := w.patcher.send(ctx, d, purposeBundle, d.Target.Managers.Applied, state.denial)
+	end()
+	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result != resultSuccess {
+		return result.with(failure)
+	}
+
+	state.encoded = sent.encoded
+	switch {
+	case repair:
+		state.repairs.repaired(w.clock.Now())
+		w.metrics.conflicts.WithLabelValues(d.Target.Kind.Name()).Inc()
+	case d.isRotation(state.applied):
+		// A polled source has no time of arrival, so its delay counts from when it was read.
+		w.metrics.delay.Observe(w.clock.Since(plan.Earliest(state.reader.Changed(), d.Now)).Seconds())
+	}
+	state.upToDate(d)
+	if result.written = &d.Plan.Change; d.Plan.State != plan.StateRefused && len(d.Plan.Overdue) == 0 {
+		result.state = plan.StateInjected
+	}
+	return result
+}
+
+// release removes the managedFields entries that would obstruct the target's owner.
+func (w *writer) release(ctx context.Context, state *targetState, d Decision) attemptResult {
+	o, unwanted := &state.ownership, d.Target.Managers.Applied
+	// An applier may be about to apply again, so this release waits for nothing.
+	urgent := w.yieldToAppliers && d.Target.Annotations[plan.ReleaseAnnotation] == "true" && !d.Target.Managers.ArgoCD &&
+		len(d.Target.Managers.Updated) > 0
+	if w.releaseOwn || urgent {
+		unwanted = slices.Concat(unwanted, d.Target.Managers.Updated)
+	}
+	if len(unwanted) == 0 || !w.gate.Active() || state.repairs.limiting && !urgent {
+		o.due = time.Time{}
+		return attemptResult{}
+	}
+	if rejected, blocked := state.rejected.blocks(d); blocked {
+		o.due = time.Time{}
+		return rejected
+	}
+	if until := o.delay(d.Now); !until.IsZero() {
+		return attemptResult{retry: until}
+	}
+	if o.due.IsZero() {
+		o.due = d.Now
+	}
+	if wait := w.tracker.untilIdle(idleBeforeRelease, o.due); wait > 0 && !urgent {
+		return attemptResult{retry: d.Now.Add(wait)}
+	}
+
+	sent := w.patcher.send(ctx, d, purposeOwnership, unwanted, state.denial)
+	if sent.result == resultSuccess {
+		o.due, o.released = time.Time{}, w.clock.Now()
+		klog.FromContext(ctx).V(2).Info("Released field ownership")
+	}
+	return state.recordPatch(d, sent, w.clock.Now())
+}

@@ -1,0 +1,171 @@
+// Package targetclient lists, reads and patches the objects of one kind of target.
+package targetclient
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/pkg/errors"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/watch"
+)
+
+// Page sizes keep a page to a few megabytes, even where each object holds a large bundle,
+// or a copy of itself in kubectl's last-applied-configuration.
+const (
+	pageSize         = 20
+	wholeCRDPageSize = 10
+)
+
+// Client reads and patches the objects of one kind, at one version.
+type Client struct {
+	kind   *target.Kind
+	served kube.Served
+	raw    *kube.Client
+	client client.WithWatch
+}
+
+// Discover finds where a kind is served. Only a declared kind costs a request.
+func Discover(ctx context.Context, raw *kube.Client, kind *target.Kind) (kube.Served, error) {
+	if served := kind.ServedAt(); served != nil {
+		return *served, nil
+	}
+	return raw.Discover(ctx, kind.GroupResource())
+}
+
+// New makes no request.
+func New(raw *kube.Client, kind *target.Kind, served kube.Served) (*Client, error) {
+	scheme := runtime.NewScheme()
+	types := runtime.NewSchemeBuilder(admissionv1.AddToScheme, apiregistrationv1.AddToScheme)
+	if err := types.AddToScheme(scheme); err != nil {
+		return nil, errors.Wrap(err, "registering types")
+	}
+	// A ConfigMap is mostly its bundle, which is far cheaper to decode from protobuf than from JSON.
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.ConfigMap{}, &corev1.ConfigMapList{})
+	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
+	scope := meta.RESTScopeRoot
+	if served.Namespaced {
+		scope = meta.RESTScopeNamespace
+	}
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.AddSpecific(served.GroupVersionKind(), served.GroupVersionResource, served.GroupVersionResource, scope)
+
+	c, err := client.NewWithWatch(raw.Config, client.Options{HTTPClient: raw.HTTP, Scheme: scheme, Mapper: mapper})
+	if err != nil {
+		return nil, errors.Wrapf(err, "making a client for %s", kind.GroupResource())
+	}
+	return &Client{kind: kind, served: served, raw: raw, client: c}, nil
+}
+
+// Collection returns the kind's objects in all namespaces, for listing and watching.
+func (c *Client) Collection() watch.Collection {
+	return watch.Collection{Client: c.client, NewList: c.newList, Selector: c.kind.Selector(), PageSize: pageSize}
+}
+
+// newList prefers a Go type, which is the cheapest to decode.
+func (c *Client) newList() client.ObjectList {
+	gvk := c.served.GroupVersion().WithKind(c.served.Kind + "List")
+	typed, _ := c.client.Scheme().New(gvk)
+	list, ok := typed.(client.ObjectList)
+	switch {
+	case c.kind.IsMetadataOnly():
+		list = &metav1.PartialObjectMetadataList{}
+	case !ok:
+		list = &unstructured.UnstructuredList{}
+	}
+	list.GetObjectKind().SetGroupVersionKind(gvk)
+	return list
+}
+
+// Revision is the content of a metadata-only target at one generation.
+type Revision struct {
+	Generation int64
+	Content    target.Content
+}
+
+// crdWithoutSchemas is what is decoded of a CRD. The schemas, which are nearly all of it, are skipped.
+type crdWithoutSchemas[Metadata any] struct {
+	Metadata Metadata `json:"metadata"`
+	Spec     struct {
+		Conversion map[string]any `json:"conversion"`
+	} `json:"spec"`
+}
+
+func (crd crdWithoutSchemas[Metadata]) content(kind *target.Kind) target.Content {
+	return target.ContentOf(kind, map[string]any{"spec": map[string]any{"conversion": crd.Spec.Conversion}})
+}
+
+// ReadRevision reads a CRD's conversion settings.
+func (c *Client) ReadRevision(ctx context.Context, key types.NamespacedName) (*Revision, error) {
+	var crd crdWithoutSchemas[struct {
+		Generation int64 `json:"generation"`
+	}]
+	if err := kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &crd); err != nil {
+		return nil, errors.Wrapf(err, "reading %s %s", c.served.Kind, key.Name)
+	}
+	return &Revision{Generation: crd.Metadata.Generation, Content: crd.content(c.kind)}, nil
+}
+
+// eachCRD lists the metadata and the conversion settings of CRDs, page by page. selector may be nil.
+func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit func(client.Object, target.Content)) error {
+	for next := ""; ; {
+		var page struct {
+			Metadata metav1.ListMeta                        `json:"metadata"`
+			Items    []crdWithoutSchemas[metav1.ObjectMeta] `json:"items"`
+		}
+		request := c.raw.Get(c.served.GroupVersionResource, "").Param("limit", strconv.Itoa(wholeCRDPageSize)).Param("continue", next)
+		if selector != nil {
+			request.Param("labelSelector", selector.String())
+		}
+		if err := kube.Read(ctx, request, &page); err != nil {
+			return err
+		}
+		for _, crd := range page.Items {
+			visit(&metav1.PartialObjectMetadata{ObjectMeta: crd.Metadata}, crd.content(c.kind))
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+// get reads a whole object.
+func (c *Client) get(ctx context.Context, key types.NamespacedName) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	return object, kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &object.Object)
+}
+
+// Reference returns what an Event needs to name a target. kubectl describe finds Events by the UID.
+func (c *Client) Reference(t *target.Target) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: c.served.GroupVersion().String(), Kind: c.served.Kind, Namespace: t.Key.Namespace,
+		Name: t.Key.Name, UID: t.UID}
+}
+
+// Patch sends a JSON patch and asks for only the metadata in reply.
+func (c *Client) Patch(ctx context.Context, key types.NamespacedName, body []byte) (metav1.Object, error) {
+	ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
+	defer cancel()
+
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	reply.SetGroupVersionKind(c.served.GroupVersionKind())
+	err := c.client.Patch(ctx, reply, client.RawPatch(types.JSONPatchType, body), client.FieldOwner(target.FieldManager))
+	return reply, errors.WithStack(err)
+}
+
+// IsUnusable reports whether a kind is forbidden or not served, as opposed to out of reach.
+func IsUnusable(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || errors.Is(err, kube.ErrNotServed)
+}
