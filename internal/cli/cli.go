@@ -60,8 +60,11 @@ func messages(err error) []string {
 		return strings.Split(err.Error(), "\n")
 	}
 	var lines []string
+	context := strings.TrimSuffix(err.Error(), all.Error()) // What the aggregate was wrapped with.
 	for _, err := range all.Errors() {
-		lines = append(lines, messages(err)...)
+		for _, line := range messages(err) {
+			lines = append(lines, context+line)
+		}
 	}
 	return slices.Compact(lines)
 }

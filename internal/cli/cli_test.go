@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
 	cliflag "k8s.io/component-base/cli/flag"
 
@@ -151,5 +152,12 @@ func TestCommands(t *testing.T) {
 		if status := Run(t.Context(), strings.Fields(c.line), &output, &output); status != c.status || !strings.Contains(output.String(), c.want) {
 			t.Errorf("%s exited with %d and printed:\n%s", c.line, status, &output)
 		}
+	}
+}
+
+func TestEachMessageKeepsTheContextOfItsAggregate(t *testing.T) {
+	err := aggregate(errors.Wrap(aggregate(errors.New("a"), errors.New("b")), "reading"), errors.New("c"))
+	if got, want := messages(err), []string{"reading: a", "reading: b", "c"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

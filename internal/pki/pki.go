@@ -149,6 +149,20 @@ func (p *Pair) Fingerprint() string {
 	return hex.EncodeToString(digest[:])
 }
 
+// KeyFingerprint returns the SHA-256 digest of the public key, in hexadecimal.
+func (p *Pair) KeyFingerprint() string {
+	digest := sha256.Sum256(p.RawSubjectPublicKeyInfo)
+	return hex.EncodeToString(digest[:])
+}
+
+// Renewed returns another self-signed certificate for the same name and key.
+func (p *Pair) Renewed() *Pair {
+	template := *p.Certificate
+	template.SerialNumber = nil
+	der := must(x509.CreateCertificate(rand.Reader, &template, &template, p.key.Public(), p.key))
+	return &Pair{Certificate: must(x509.ParseCertificate(der)), key: p.key}
+}
+
 // TLS returns the pair as a server presents it.
 func (p *Pair) TLS() *tls.Certificate {
 	return &tls.Certificate{Certificate: append([][]byte{p.Raw}, p.chain...), PrivateKey: p.key}

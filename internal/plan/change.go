@@ -41,7 +41,7 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 		current = usable // Otherwise it stays the set that all the source's targets share.
 	}
 	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize},
-		Trust: Trust{Current: current, Retirements: bundle.Retirements{}}}
+		Trust: policy.Previous.followedBy(current, now)}
 	due := bundle.Policy{Retention: policy.Retention, Unused: policy.Unused, Retirements: policy.Previous.retirementsWith(t)}
 	allowed := due
 	allowed.Hold = policy.AddOnly || ca.Broken > 0 // A block that cannot be read may be a certificate that is still in use.
@@ -52,8 +52,8 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 		// A configuration's entries nearly always hold the same bundle, so they share one merge.
 		if i == 0 || !f.Certificates.Equal(t.Fields[i-1].Certificates) {
 			held := f.Certificates
-			if policy.Previous.wasReset(f, current, now) {
-				held = held.Union(restorable)
+			if policy.Previous.wasReset(f, t.Managers.EditedByHand(), c.Trust, now) {
+				held = held.Without(restorable).Union(restorable) // In the order in which they were retired.
 			}
 			wanted = c.merge(policy.Distrust.removeFrom(held), due, allowed, now)
 		}
@@ -117,6 +117,11 @@ func (c *Change) setAnnotation(t *target.Target, key, value string) {
 		c.Annotations = map[string]string{}
 	}
 	c.Annotations[key] = value
+}
+
+// Restored returns the retired CAs that the change puts back into a field.
+func (c Change) Restored() bundle.Set {
+	return c.Added.Without(c.Trust.Current)
 }
 
 // Needed reports whether there is anything to write.

@@ -11,7 +11,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Distrust lists the certificates that no field may hold.
+// Distrust lists the certificates that no field may hold, each by its own fingerprint or by that of its public key.
 type Distrust []bundle.Fingerprint
 
 // Among returns the distrusted certificates of a set.
@@ -21,7 +21,7 @@ func (d Distrust) Among(set bundle.Set) (found bundle.Set) {
 	}
 	distrusted := sets.New(d...)
 	for _, c := range set {
-		if distrusted.Has(c.Fingerprint) {
+		if distrusted.HasAny(c.Fingerprint, c.KeyFingerprint) {
 			found = append(found, c)
 		}
 	}

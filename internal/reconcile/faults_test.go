@@ -74,7 +74,7 @@ func TestTrustIsAddedOnlyFromACurrentSource(t *testing.T) {
 	// The watch stalls, and misses that b is replaced and withdrawn.
 	c := newCA("c")
 	h.live.pem, h.live.err = c.PEM(), errors.New("timeout")
-	h.setBundle(c.PEM())
+	h.setBundleAs("kubectl-patch", c.PEM())
 	h.run(time.Minute)
 	h.expectBundle(c)
 	h.expectState(plan.StateOutOfDate, reason.SourceUnavailable)

@@ -84,6 +84,8 @@ type harness struct {
 	// fail, if set, is the answer to each patch. afterPatch, if set, plays another writer.
 	fail       error
 	afterPatch func()
+	// reject, if set, answers a patch with the error that it returns.
+	reject func(patch []byte) error
 
 	// patches, relists and events record what was sent, by the time since the epoch.
 	patches, relists []time.Duration
@@ -219,6 +221,9 @@ func (h *harness) Patch(_ context.Context, _ types.NamespacedName, body []byte) 
 	h.patches = append(h.patches, h.clock.Since(epoch))
 	if h.fail != nil {
 		return nil, h.fail
+	}
+	if h.reject != nil && h.reject(body) != nil {
+		return nil, h.reject(body)
 	}
 	check := func(err error) {
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -75,6 +76,10 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 		message = "Removed what is distrusted"
 	}
 	message += describeChange(written)
+	if len(written.Restored()) > 0 {
+		message += ". That restores a retired CA which another writer removed, since a server may still need it. " +
+			"To remove it for good, name it in --distrust or " + resolve.DistrustAnnotation
+	}
 	klog.FromContext(ctx).Info(message, "reason", reason.CAInjected)
 	r.events.Event(object, corev1.EventTypeNormal, string(reason.CAInjected), message)
 	if warning := plan.EvictionWarning(written); warning != nil {

@@ -87,7 +87,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		return d.outcome()
 	}
 	if rejected, blocked := state.rejected.blocks(d); blocked {
-		return d.outcome().with(rejected)
+		return w.removeAlone(ctx, state, d, d.outcome().with(rejected))
 	}
 	repair := d.isRepair(state.applied)
 	if repair {
@@ -110,7 +110,9 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	end := w.tracker.begin()
 	sent := w.patcher.send(ctx, d, purposeBundle, d.Target.Managers.Applied, state.denial)
 	end()
-	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result != resultSuccess {
+	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result == resultRejected {
+		return w.removeAlone(ctx, state, d, result.with(failure))
+	} else if sent.result != resultSuccess {
 		return result.with(failure)
 	}
 
@@ -126,6 +128,30 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	state.upToDate(d)
 	if result.written = &d.Plan.Change; d.Plan.State != plan.StateRefused && len(d.Plan.Overdue) == 0 {
 		result.state = plan.StateInjected
+	}
+	return result
+}
+
+// removeAlone follows a rejected write with one that only removes what is distrusted, which may fit where the other did not.
+func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected Decision, result outcome) outcome {
+	d := withoutSource(rejected.Target, rejected.Resolved, result.finding, rejected.Now)
+	if rejected.Plan.State == plan.StateRefused || !d.Plan.Needed() {
+		return result
+	}
+	if until := state.repairs.delay(d.Target.Managers.Others, true, d.Now); !until.IsZero() {
+		return result.with(attemptResult{retry: until})
+	}
+	sent := w.patcher.send(ctx, d, purposeBundle, nil, state.denial)
+	switch sent.result {
+	case resultSuccess:
+		state.recordPatch(d, sent, d.Now)
+		state.upToDate(d)
+		state.repairs.repaired(d.Now)
+		result.written = &d.Plan.Change
+	case resultRejected:
+		return result.with(attemptResult{retry: d.Now.Add(rejectionRetry)})
+	case resultConflict, resultError:
+		return result.with(attemptResult{retry: d.Now.Add(urgentGap)})
 	}
 	return result
 }

@@ -25,11 +25,15 @@ const (
 	clockSkew = time.Minute
 )
 
-// usableCA returns the CA in a Secret's data, or nil if it is missing, damaged or due for renewal.
+// usableCA returns the CA in a Secret's data, or nil if it is missing, damaged or expired, or is our own and due for
+// renewal. Someone else's is used to its end: replacing it would destroy its key.
 func usableCA(data map[string][]byte, now time.Time) *tls.Certificate {
 	ca, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
-	if err != nil || !ca.Leaf.IsCA || !bytes.Equal(data[corev1.ServiceAccountRootCAKey], data[corev1.TLSCertKey]) ||
-		!now.Before(renewalTime(ca.Leaf.NotBefore, ca.Leaf.NotAfter)) {
+	if err != nil || !ca.Leaf.IsCA || !now.Before(ca.Leaf.NotAfter) {
+		return nil
+	}
+	ours := ca.Leaf.Subject.CommonName == caName && bytes.Equal(data[corev1.ServiceAccountRootCAKey], data[corev1.TLSCertKey])
+	if ours && !now.Before(renewalTime(ca.Leaf.NotBefore, ca.Leaf.NotAfter)) {
 		return nil
 	}
 	return &ca

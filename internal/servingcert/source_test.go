@@ -36,3 +36,13 @@ func TestRenewals(t *testing.T) {
 		t.Error("a CA with another's key is used")
 	}
 }
+
+func TestSomeoneElsesCAIsUsedUntilItExpires(t *testing.T) {
+	old := pki.NewCABetween("theirs", time.Now().AddDate(-9, 0, 0), time.Now().AddDate(1, 0, 0))
+	for name, caCrt := range map[string]string{"no ca.crt": "", "its root in ca.crt": pki.NewCA("root").PEM(), "itself in ca.crt": old.PEM()} {
+		data := map[string][]byte{corev1.TLSCertKey: []byte(old.PEM()), corev1.TLSPrivateKeyKey: []byte(old.KeyPEM()), "ca.crt": []byte(caCrt)}
+		if usableCA(data, time.Now()) == nil || usableCA(data, old.NotAfter) != nil {
+			t.Errorf("%s: the CA is replaced while it is usable, or is used when it has expired", name)
+		}
+	}
+}

@@ -61,3 +61,8 @@ func (k *Kind) ownedBy(entry metav1.ManagedFieldsEntry) bool {
 	fieldSet := entry.FieldsV1.GetRawString()
 	return slices.ContainsFunc(k.paths, func(p fieldPath) bool { return p.ownedIn(fieldSet) })
 }
+
+// EditedByHand reports whether a CA field was last written with kubectl edit or kubectl patch.
+func (m Managers) EditedByHand() bool {
+	return slices.Contains(m.Others, "kubectl-edit") || slices.Contains(m.Others, "kubectl-patch")
+}

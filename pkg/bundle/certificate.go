@@ -24,6 +24,8 @@ type Certificate struct {
 	Subject     string
 	NotBefore   time.Time
 	NotAfter    time.Time
+	// KeyFingerprint is that of the public key, which a renewal may keep.
+	KeyFingerprint Fingerprint
 }
 
 // newCertificate accepts what Go's TLS client accepts.
@@ -32,8 +34,10 @@ func newCertificate(der []byte) (Certificate, error) {
 	if err != nil {
 		return Certificate{}, errors.WithStack(err)
 	}
-	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore,
-		NotAfter: parsed.NotAfter}, nil
+	return Certificate{
+		DER: der, Fingerprint: FingerprintOf(der), KeyFingerprint: FingerprintOf(parsed.RawSubjectPublicKeyInfo),
+		Subject: parsed.Subject.String(), NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter,
+	}, nil
 }
 
 // structure is the outline of a certificate (RFC 5280, section 4.1).
@@ -61,8 +65,10 @@ func wellFormedCertificate(der []byte) (Certificate, bool) {
 	var subject pkix.Name
 	subject.FillFromRDNSequence(&parsed.Signed.Subject)
 	validity := parsed.Signed.Validity
-	return Certificate{DER: der, Fingerprint: FingerprintOf(der), Subject: subject.String(), NotBefore: validity.NotBefore,
-		NotAfter: validity.NotAfter}, true
+	return Certificate{
+		DER: der, Fingerprint: FingerprintOf(der), KeyFingerprint: FingerprintOf(parsed.Signed.PublicKey.FullBytes),
+		Subject: subject.String(), NotBefore: validity.NotBefore, NotAfter: validity.NotAfter,
+	}, true
 }
 
 // PublicKey returns the DER encoding of the certificate's public key, or nil if it is not well formed.

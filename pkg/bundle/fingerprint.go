@@ -8,7 +8,7 @@ import (
 	"github.com/pkg/errors"
 )
 
-// Fingerprint is the SHA-256 digest of a certificate's DER encoding, in lower-case hexadecimal.
+// Fingerprint is the SHA-256 digest of the DER encoding of a certificate or of its public key, in lower-case hexadecimal.
 type Fingerprint string
 
 // FingerprintOf returns the fingerprint of a certificate's DER encoding.
@@ -17,10 +17,14 @@ func FingerprintOf(der []byte) Fingerprint {
 	return Fingerprint(hex.EncodeToString(digest[:]))
 }
 
-// ParseFingerprint reads one in any case, with or without colons. Its error does not repeat the text.
+// ParseFingerprint reads one in any case, with or without colons and the label that openssl prints before it.
+// Its error does not repeat the text.
 func ParseFingerprint(text string) (Fingerprint, error) {
-	digits := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), ":", "")
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256 fingerprint=")
+	digits = strings.ReplaceAll(digits, ":", "")
 	switch {
+	case strings.HasPrefix(digits, "sha1 fingerprint="):
+		return "", errors.New("this is a SHA-1 fingerprint; give openssl the option -sha256")
 	case strings.Trim(digits, "0123456789abcdef") != "":
 		return "", errors.New("a SHA-256 fingerprint has only hexadecimal digits and colons")
 	case len(digits) != hex.EncodedLen(sha256.Size):

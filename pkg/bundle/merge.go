@@ -92,6 +92,9 @@ func (p Policy) sortOldestFirst(retired, field Set, now time.Time) {
 	// until now. However long ago it was issued, it must not be the one to make room.
 	isLast := func(c Certificate) bool { return c.Fingerprint == field[len(field)-1].Fingerprint }
 	slices.SortStableFunc(retired, func(a, b Certificate) int {
+		if p.Retention.untilUnused { // No times are recorded, so the field's order is all that says which was retired later.
+			return falseFirst(!a.Expired(now), !b.Expired(now))
+		}
 		return cmp.Or(
 			falseFirst(!a.Expired(now), !b.Expired(now)),
 			p.retiredAt(a, now).Compare(p.retiredAt(b, now)),

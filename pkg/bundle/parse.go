@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
@@ -183,4 +184,25 @@ func ParseField(data []byte) (certificates Set, clean bool) {
 		}
 	}
 	return distinct(certificates), unread == 0
+}
+
+// Scan returns every certificate that some TLS library could read in data, which is more than Go does: OpenSSL also
+// takes a byte order mark, a TRUSTED CERTIFICATE block or DER. It is for finding a certificate, never for trusting one.
+func Scan(data []byte) (found Set) {
+	encodings := [][]byte{data}
+	for _, text := range bytes.Split(tidy(data), beginMarker)[1:] {
+		if block, _ := pem.Decode(slices.Concat(beginMarker, text, []byte("\n"))); block != nil {
+			encodings = append(encodings, block.Bytes)
+		}
+	}
+	for _, der := range encodings {
+		var first asn1.RawValue // A TRUSTED CERTIFICATE has its trust settings after the certificate.
+		if _, err := asn1.Unmarshal(der, &first); err != nil {
+			continue
+		}
+		if certificate, ok := wellFormedCertificate(first.FullBytes); ok {
+			found = append(found, certificate)
+		}
+	}
+	return distinct(found)
 }
