@@ -1,10 +1,9 @@
 - id: cainjector-check
   name: cainjector check
   description: Find mistakes in the CA injection of webhooks, APIServices and CRDs.
-  entry: cainjector check
-  language: golang
-  types: [yaml]
+  # It reads the whole repository, since a changed file can break a reference in one that is not staged.
   # A chart's templates have to be rendered first.
-  exclude: (^|/)templates/
-  # One run must see all the files, as they refer to each other.
-  require_serial: true
+  entry: cainjector check --ignore=templates .
+  pass_filenames: false
+  language: golang
+  types_or: [yaml, json]

@@ -1,11 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/reason"
@@ -30,20 +29,20 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 
 	pointer := annotationPointer(t, resolved)
 	if c.optsOut(t, resolved) {
-		c.add(SeverityWarning, pointer, reason.Findingf(reason.InvalidReference,
+		c.add(SeverityWarning, pointer, "", reason.Findingf(reason.InvalidReference,
 			"The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
 			WithFix("Remove the annotation"))
 		return nil
 	}
 	if planned.State == plan.StateRefused {
-		c.add(SeverityError, pointer, c.proven(planned.Finding, resolved.CA, objects))
+		c.add(SeverityError, pointer, "", c.proven(t, planned.Finding, resolved.CA, objects))
 	}
 	c.report(target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
 	c.report(pointer, resolved.Warnings...)
 	if t.Kind.IsBuiltin() {
 		c.checkOwnBundle(t)
 		if len(objects.asked) > 0 {
-			c.checkNames(t, objects.asked[0], pointer)
+			c.checkCertificate(t, objects.asked[0], pointer)
 		}
 	}
 	return nil
@@ -68,9 +67,9 @@ func annotationPointer(t *target.Target, resolved resolve.Result) string {
 }
 
 // proven returns what to report of a finding, which is nothing if it rests on what the input leaves out.
-func (c *targetCheck) proven(finding *reason.Finding, ca sources.CA, objects *getter) *reason.Finding {
+func (c *targetCheck) proven(t *target.Target, finding *reason.Finding, ca sources.CA, objects *getter) *reason.Finding {
 	if len(objects.missing) > 0 && objects.missing[0] == objects.asked[0] {
-		return c.missing(finding, objects.asked[0])
+		return c.missing(t, finding, objects.asked[0])
 	}
 	// Charts ship Secrets and ConfigMaps that are empty, encrypted or placeholders, for something else to fill.
 	switch {
@@ -87,9 +86,16 @@ func (c *targetCheck) proven(finding *reason.Finding, ca sources.CA, objects *ge
 }
 
 // missing looks for what was meant by a reference to an object that is not in the input.
-func (c *targetCheck) missing(finding *reason.Finding, ref sources.Ref) *reason.Finding {
-	if namesakes := c.input.namesakes(ref); len(namesakes) > 0 {
-		return wrongNamespace(ref.String(), namesakes.first())
+func (c *targetCheck) missing(t *target.Target, finding *reason.Finding, ref sources.Ref) *reason.Finding {
+	if namesakes := c.input.namesakes(ref); namesakes.first != nil {
+		return wrongNamespace(ref.String(), namesakes.first)
+	}
+	if renamed := c.input.renamedCertificate(t, ref); renamed != nil {
+		return reason.Findingf(reason.CertificateRenamed,
+			"The target names %s, but the input has %s. kustomize's namePrefix and nameSuffix rename an object, "+
+				"and not the annotations that name it", ref, describe(renamed)).
+			WithFix("Write %s/%s, or have kustomize's replacements do so",
+				text.Printable(cmp.Or(renamed.GetNamespace(), ref.Namespace)), text.Printable(renamed.GetName()))
 	}
 	if finding.Reason != reason.WrongAnnotation {
 		return nil
@@ -125,26 +131,12 @@ func (c *targetCheck) checkOwnBundle(t *target.Target) {
 		if t.Kind.Name() == target.KindCustomResourceDefinition && len(f.Certificates) == 0 {
 			effect = "it would undo the injected bundle, and the API server rejects the second apply of the CRD for that"
 		}
-		c.report(f.Pointer, reason.Findingf(reason.BundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s",
-			effect).
-			WithFix("Remove caBundle from the manifest"))
-	}
-}
-
-// checkNames compares the Services that a target calls with the names of the Certificate that it is injected from.
-func (c *targetCheck) checkNames(t *target.Target, source sources.Ref, pointer string) {
-	for _, certificate := range c.input.namesakes(source).within(source.Namespace) {
-		// A CA's own Certificate says nothing of the server's.
-		if isCA, _, _ := unstructured.NestedBool(certificate.Object, "spec", "isCA"); isCA || certificate.GetKind() != certificateKind.Kind {
-			continue
+		if holdsPlainPEM(f) {
+			effect = "it would undo the injected bundle. It is also " + target.PlainPEM.What + ", so the API server rejects it"
 		}
-		for _, f := range t.Fields {
-			// The server may use another Certificate from the same CA.
-			if host := text.Printable(f.Server.Host()); f.Server.IsService() && !c.input.certified(f.Server.Host()) {
-				c.report(pointer, reason.Findingf(reason.CertificateNameMismatch,
-					"The dnsNames of Certificate %s (%s:%d) do not cover %s, which the target calls",
-					text.Printable(certificate.GetName()), certificate.File, certificate.Line("/spec/dnsNames"), host).WithFix("Add %s to them", host))
-			}
-		}
+		c.reportIn(f, f.Pointer,
+			reason.Findingf(reason.BundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s",
+				effect).
+				WithFix("Remove caBundle from the manifest"))
 	}
 }

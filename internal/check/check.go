@@ -3,15 +3,16 @@
 package check
 
 import (
+	"cmp"
 	"context"
-	"path"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/manifest"
@@ -51,15 +52,21 @@ type Checker struct {
 	Now       time.Time
 }
 
-// Needs reports whether Run has any use for an object.
+// Needs reports whether Run may have a use for objects of some apiVersion and kind.
 func (c Checker) Needs(o *manifest.Object) bool {
-	return c.kindOf(o) != nil || slices.Contains(relatedKinds, o.GroupVersionKind().GroupKind())
+	gvk := o.GroupVersionKind()
+	return slices.Contains(relatedKinds, gvk.GroupKind()) || slices.Contains(workloadKinds, gvk.GroupKind()) ||
+		slices.ContainsFunc(c.Kinds, func(kind *target.Kind) bool {
+			// A CRD later in the input may say which of a declared group's kinds is meant.
+			return kind.GroupResource().Group == gvk.Group && (!kind.IsBuiltin() || kind.HasName(gvk.Kind))
+		})
 }
 
-func (c Checker) kindOf(o *manifest.Object) *target.Kind {
-	gvk := o.GroupVersionKind()
+// kindOf returns nil for an object that is no target. plurals are those that the input's CRDs give their kinds.
+func (c Checker) kindOf(o *manifest.Object, plurals map[schema.GroupKind]string) *target.Kind {
+	groupKind := o.GroupVersionKind().GroupKind()
 	for _, kind := range c.Kinds {
-		if kind.GroupResource().Group == gvk.Group && kind.HasName(gvk.Kind) &&
+		if kind.GroupResource().Group == groupKind.Group && kind.HasName(cmp.Or(plurals[groupKind], groupKind.Kind)) &&
 			(kind.Selector() == nil || kind.Selector().Matches(labels.Set(textMap(o, "metadata", "labels")))) {
 			return kind
 		}
@@ -67,10 +74,22 @@ func (c Checker) kindOf(o *manifest.Object) *target.Kind {
 	return nil
 }
 
+func pluralsOf(objects []*manifest.Object) map[schema.GroupKind]string {
+	plurals := map[schema.GroupKind]string{}
+	for _, o := range objects {
+		if o.GetKind() == "CustomResourceDefinition" {
+			plurals[schema.GroupKind{Group: textAt(o, "spec", "group"), Kind: textAt(o, "spec", "names", "kind")}] = textAt(o, "spec", "names",
+				"plural")
+		}
+	}
+	return plurals
+}
+
 // Run returns the findings in the order of the objects. It fills in their missing namespaces.
 func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding, error) {
+	plurals := pluralsOf(objects)
 	for _, o := range objects {
-		if kind := c.kindOf(o); kind != nil && kind.IsBuiltin() {
+		if kind := c.kindOf(o, plurals); kind != nil && kind.IsBuiltin() || slices.Contains(clusterKinds, o.GroupVersionKind().GroupKind()) {
 			o.SetNamespace("") // Charts often give one, and the API server ignores it.
 		} else if o.GetNamespace() == "" {
 			o.SetNamespace(c.Namespace)
@@ -81,46 +100,17 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 
 	var findings []Finding
 	for _, o := range objects {
-		if kind := c.kindOf(o); kind != nil {
+		check := targetCheck{input: in, object: o, now: c.Now}
+		check.checkAnnotationValues()
+		if kind := c.kindOf(o, plurals); kind != nil {
 			o.SetAnnotations(textMap(o, "metadata", "annotations"))
-			check := targetCheck{input: in, object: o, now: c.Now}
 			if err := check.run(ctx, resolver, kind); err != nil {
 				return nil, errors.Wrapf(err, "%s:%d", o.File, o.Line(""))
 			}
-			findings = append(findings, check.findings...)
 		}
+		findings = append(findings, check.findings()...)
 	}
 	return findings, nil
-}
-
-// targetCheck collects the findings on one object.
-type targetCheck struct {
-	input    input
-	object   *manifest.Object
-	now      time.Time
-	findings []Finding
-}
-
-// report adds findings at the field that a JSON pointer leads to, with the severity that their reasons have.
-func (c *targetCheck) report(pointer string, findings ...*reason.Finding) {
-	for _, f := range findings {
-		if reason.EffectOf(f).IsProblem() {
-			c.add(SeverityError, pointer, f)
-		} else {
-			c.add(SeverityWarning, pointer, f)
-		}
-	}
-}
-
-// add is report with a given severity, for where the input shows more or less than the reason alone.
-// It skips a finding that is nil, or has been made at another field.
-func (c *targetCheck) add(severity Severity, pointer string, finding *reason.Finding) {
-	if o := c.object; finding != nil && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Finding == *finding }) {
-		c.findings = append(c.findings, Finding{
-			File: o.File, Line: o.Line(pointer), Severity: severity,
-			Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Finding: *finding,
-		})
-	}
 }
 
 func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind *target.Kind) error {
@@ -138,6 +128,24 @@ func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind 
 	return nil
 }
 
+// checkAnnotationValues finds the values that YAML reads as something other than a string.
+func (c *targetCheck) checkAnnotationValues() {
+	for _, fields := range [][]string{{"metadata", "annotations"}, {"spec", "secretTemplate", "annotations"}} {
+		found, _, _ := unstructured.NestedFieldNoCopy(c.object.Object, fields...)
+		annotations, _ := found.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(annotations)) {
+			if _, isString := annotations[key].(string); !isString && annotations[key] != nil {
+				c.report(target.Pointer(append(fields, key)...), reason.Findingf(reason.AnnotationNotString,
+					"The value of the annotation %s is not a string, so the API server rejects the object", text.Quote(key)).WithFix("Put it in quotes"))
+			}
+		}
+	}
+}
+
+func holdsPlainPEM(f target.Field) bool {
+	return f.Other != nil && f.Other.Unsupported == target.PlainPEM
+}
+
 // openShiftAnnotations have OpenShift's service CA operator fill the bundle.
 var openShiftAnnotations = []string{"service.beta.openshift.io/inject-cabundle", "service.alpha.openshift.io/inject-cabundle"}
 
@@ -147,45 +155,15 @@ func (c *targetCheck) checkUnannotated(content target.Content) {
 	}
 	for _, f := range content.Fields {
 		if finding := verify.BundleFinding(f, c.now); finding != nil && f.Server != (target.Server{}) {
-			c.add(SeverityWarning, f.Pointer,
-				finding.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
+			if !holdsPlainPEM(f) {
+				finding = finding.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation)
+			}
+			c.add(SeverityWarning, f.Pointer, f.Entry(), finding)
 		}
 	}
-}
-
-// checkServices compares what a target calls with the Services in the input.
-func (c *targetCheck) checkServices(content target.Content) {
-	for _, f := range content.Fields {
-		service, pointer := f.Server.Service, path.Dir(f.Pointer)+"/service"
-		namesakes := c.input.byName[objectName{serviceKind, service.Name}]
-		if !f.Server.IsService() || len(namesakes) == 0 {
-			continue
-		}
-		name := "Service " + text.Printable(service.String())
-		if found := namesakes.within(service.Namespace); len(found) == 0 {
-			c.report(pointer+"/namespace", wrongNamespace(name, namesakes.first()))
-		} else {
-			c.report(pointer+"/port", portFinding(text.Printable(service.String()), found, f.Server.Port))
-		}
-	}
-}
-
-// portFinding returns nil if any of the Services has a port, or may have it once a variable is filled in.
-func portFinding(name string, services []*manifest.Object, port int32) (finding *reason.Finding) {
-	for _, o := range services {
-		var service corev1.Service
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &service) != nil {
-			return nil
-		}
-		if _, finding = verify.ServicePort(name, service.Spec, port); finding == nil {
-			return nil
-		}
-	}
-	return finding
 }
 
 func wrongNamespace(wanted string, namesake *manifest.Object) *reason.Finding {
-	return reason.Findingf(reason.WrongNamespace, "The target names %s, but the input has %s %s (%s:%d)",
-		wanted, namesake.GetKind(), text.Printable(namesake.GetNamespace()+"/"+namesake.GetName()), namesake.File, namesake.Line("")).
+	return reason.Findingf(reason.WrongNamespace, "The target names %s, but the input has %s", wanted, describe(namesake)).
 		WithFix("Correct the namespace of one or the other")
 }

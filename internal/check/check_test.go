@@ -111,3 +111,51 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestCommonMistakes(t *testing.T) {
+	const (
+		certificate = "---\n{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {namespace: shop, name: other}, spec: {dnsNames: [hook.shop.svc]}}\n"
+		acme        = "---\n{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: public}, spec: {acme: {}}}\n"
+		fromACME    = "secretName: tls, issuerRef: {kind: ClusterIssuer, name: public}"
+		allPods     = "- rules: [{operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [pods]}]\n  clientConfig:"
+		namespace   = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n"
+		deployment  = "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: d}, spec: {template: {metadata: {labels: {app: hook}}}}}\n"
+	)
+	type edits = []string
+	guarding := func(more string) edits {
+		return edits{"- clientConfig:", strings.Replace(allPods, "- ", "- "+more+"\n  ", 1), "spec: {ports", "spec: {selector: {app: hook}, ports"}
+	}
+	const optOut = "namespaceSelector: {matchExpressions: [{key: skip, operator: DoesNotExist}]}"
+	for name, c := range map[string]struct {
+		edits      edits
+		more, want string
+	}{
+		"an unquoted true":            {edits: edits{"inject-ca-from: shop/serving", "inject-apiserver-ca: true"}, want: "6 error AnnotationNotString"},
+		"isCA: yes":                   {edits: edits{"dnsNames: [hook.shop.svc]", "isCA: yes"}},
+		"a variable for the port":     {edits: edits{"name: hook}", "name: hook, port: '${PORT}'}", "port: 443", "port: 8443"}, want: "9 warning UnfilledVariable"},
+		"an unquoted one":             {edits: edits{"name: hook}", "name: hook, port: ${PORT}}"}, want: "9 warning UnfilledVariable"},
+		"one for the namespace":       {edits: edits{"{namespace: shop, name: hook}", "{namespace: '${NS}', name: hook}"}, want: "9 warning UnfilledVariable"},
+		"a namePrefix":                {edits: edits{"name: serving", "name: prod-serving"}, want: "6 error CertificateRenamed"},
+		"a nameSuffix":                {edits: edits{"name: serving", "name: serving-v2", "  name: hook", "  name: hook-v2", "[hook.shop.svc]", "[]"}, want: "6 error CertificateRenamed"},
+		"an unrelated longer name":    {edits: edits{"name: serving", "name: prod-serving", "[hook.shop.svc]", "[other]"}},
+		"client auth alone":           {edits: edits{"secretName: tls", "secretName: tls, usages: [client auth]"}, want: "6 error ServerCertificateWrongUsage"},
+		"beside a server's":           {edits: edits{"secretName: tls", "secretName: tls, usages: [client auth]"}, more: certificate},
+		"no extended usage":           {edits: edits{"secretName: tls", "secretName: tls, usages: [digital signature]"}},
+		"an ACME issuer":              {edits: edits{"secretName: tls", fromACME}, more: acme, want: "6 error KeyMissing"},
+		"an issuer in another chart":  {edits: edits{"secretName: tls", fromACME}},
+		"a typo in the Service":       {edits: edits{"{namespace: shop, name: hook}", "{namespace: shop, name: hoko}"}, want: "9 error ServiceNotFound"},
+		"its own Pods":                {edits: guarding("name: a"), want: "9 warning BlocksOwnPods"},
+		"failing open":                {edits: guarding("failurePolicy: Ignore")},
+		"matchConditions":             {edits: guarding("matchConditions: [{name: a, expression: 'true'}]")},
+		"a Namespace that is unknown": {edits: guarding(optOut)},
+		"a Namespace that matches":    {edits: guarding(optOut), more: namespace, want: "9 warning BlocksOwnPods"},
+		"Pods that are unknown":       {edits: guarding("objectSelector: {matchLabels: {app: hook}}")},
+		"Pods that match":             {edits: guarding("objectSelector: {matchLabels: {app: hook}}"), more: deployment, want: "9 warning BlocksOwnPods"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := run(t, "", strings.NewReplacer(c.edits...).Replace(working)+c.more); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/cainjector/cainjector/internal/check"
-	"github.com/cainjector/cainjector/internal/manifest"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -24,18 +22,16 @@ const checkHelp = `Find mistakes in manifests before they are applied. It needs 
 It reads files, the YAML and JSON files below directories, and standard input for "-". An object that is
 not in the input is no finding, so charts can be checked one at a time.
 
-Exit status: 0 if there is no error, 1 if there is one, 2 if the input cannot be read.
+Exit status: 0 if there is no error, 1 if there is one, 2 if the input is empty or cannot be read.
 
 Examples:
   helm template my-release ./chart | cainjector check -
   kustomize build config/default | cainjector check --strict -o github -`
 
-// stdinName stands for standard input in findings.
-const stdinName = "<stdin>"
-
 type checkFlags struct {
 	output, namespace, extraKinds string
 	strict                        bool
+	ignored                       []string
 }
 
 // checkReport is the outcome of check. docs/check.md describes its JSON form.
@@ -43,6 +39,7 @@ type checkReport struct {
 	OK       bool            `json:"ok"`
 	Objects  int             `json:"objects"`
 	Findings []check.Finding `json:"findings"`
+	Skipped  []string        `json:"skipped,omitempty"`
 }
 
 // checkPrinters are the formats of --output.
@@ -58,6 +55,7 @@ func newCheckCommand() *cobra.Command {
 	flags.StringVarP(&c.output, "output", "o", "", "The format: json, or github for workflow annotations. Without it, text.")
 	flags.StringVarP(&c.namespace, "namespace", "n", "", "The namespace of the objects that name none. Without it, they match any.")
 	flags.StringVar(&c.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds of target.")
+	flags.StringSliceVar(&c.ignored, "ignore", nil, "Below a directory, leave out the files and directories with these names or patterns.")
 	flags.BoolVar(&c.strict, "strict", false, "Let warnings count towards the exit status.")
 
 	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Short: "Find mistakes in manifests, with no cluster", Long: checkHelp, RunE: c.run}
@@ -88,48 +86,24 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 	for _, kind := range declared {
 		checker.Kinds = append(checker.Kinds, (*target.Kind)(kind))
 	}
-	objects, total, err := readManifests(args, cmd.InOrStdin(), checker.Needs)
-	if err != nil {
+	input := manifests{keep: checker.Needs, ignored: c.ignored}
+	if err := input.readAll(args, cmd.InOrStdin()); err != nil {
 		return err
 	}
-	findings, err := checker.Run(cmd.Context(), objects)
+	findings, err := checker.Run(cmd.Context(), input.objects)
 	if err != nil {
 		return err
 	}
 	result := checkReport{
 		OK:       !slices.ContainsFunc(findings, func(f check.Finding) bool { return c.strict || f.Severity == check.SeverityError }),
-		Objects:  total,
+		Objects:  input.total,
+		Skipped:  input.skipped,
 		Findings: append([]check.Finding{}, findings...), // [] and not null
 	}
 	if err := printReport(cmd.OutOrStdout(), result); err != nil || result.OK {
 		return errors.Wrap(err, "printing")
 	}
 	return errReported
-}
-
-// readManifests reports every file that cannot be read.
-func readManifests(args []string, stdin io.Reader, keep func(*manifest.Object) bool) (objects []*manifest.Object, total int, _ error) {
-	var errs []error
-	read := func(name string, input io.Reader) {
-		kept, count, err := manifest.Read(name, input, keep)
-		objects, total, errs = append(objects, kept...), total+count, append(errs, err)
-	}
-	for _, arg := range args {
-		if arg == "-" {
-			read(stdinName, stdin)
-			continue
-		}
-		names, err := manifest.Files(arg)
-		errs = append(errs, err)
-		for _, name := range names {
-			file, err := os.Open(name)
-			if errs = append(errs, err); err == nil {
-				read(name, file)
-				file.Close()
-			}
-		}
-	}
-	return objects, total, aggregate(errs...)
 }
 
 func objectOf(f check.Finding) string {
@@ -142,6 +116,10 @@ func printFindings(w io.Writer, r checkReport) error {
 		counts[f.Severity]++
 		printLine(w, fmt.Sprintf("%s:%d: %s (%s): %s: %s.", f.File, f.Line, f.Severity, f.Reason, objectOf(f), f.Cause))
 		printLine(w, "  Fix: "+f.Fix+".")
+	}
+	if len(r.Skipped) > 0 {
+		printLine(w, fmt.Sprintf("Skipped %s that could not be read as YAML or JSON: %s.",
+			text.Count(len(r.Skipped), "file"), text.List(r.Skipped)))
 	}
 	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[check.SeverityError], "error"),
 		text.Count(counts[check.SeverityWarning], "warning"))

@@ -2,10 +2,15 @@ package cli
 
 import (
 	"bytes"
+	"encoding/base64"
+	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/cainjector/cainjector/internal/pki"
 )
 
 func TestCheckCommand(t *testing.T) {
@@ -31,6 +36,59 @@ func TestCheckCommand(t *testing.T) {
 		{"good chart", "error: chart/webhook.yaml:1: this is a Helm template", 2},
 		{"absent", "absent: no such file", 2},
 		{"", "name a file", 2},
+	} {
+		var output bytes.Buffer
+		if status := Run(t.Context(), strings.Fields("check "+c.line), &output, &output); status != c.status || !strings.Contains(output.String(), c.want) {
+			t.Errorf("%s exited with %d and printed:\n%s", c.line, status, &output)
+		}
+	}
+}
+
+func TestCheckNeverPassesWhatItDidNotRead(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const (
+		hook     = "apiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\nwebhooks:\n"
+		badProxy = "{apiVersion: example.com/v1, kind: Octopus, metadata: {annotations: {cert-manager.io/inject-ca-from: b}}, spec: {}}\n"
+		declared = "kinds: [{resource: octopi.example.com, fields: [spec.caBundle]"
+	)
+	entry := func(name, bundle string) string {
+		return fmt.Sprintf("- {name: %s, clientConfig: {caBundle: %q, service: {namespace: a, name: b}}}\n", name, bundle)
+	}
+	ca := pki.NewCA("ca").PEM()
+	link := func(to string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(to), Mode: fs.ModeSymlink} }
+	if err := os.CopyFS(".", fstest.MapFS{
+		"real/hook.yaml":         {Data: []byte(hook + entry("good", base64.StdEncoding.EncodeToString([]byte(ca))) + entry("bare", ""))},
+		"linked/dir":             link("../real"),
+		"linked/loop":            link("."),
+		"noisy/hook.yaml":        {Data: []byte(hook)},
+		"noisy/tsconfig.json":    {Data: []byte("{\n// a: comment\n\"a\": 1}")},
+		"noisy/._hook.yaml":      {Data: []byte("\x00\x05\x16\x07")},
+		"noisy/.#hook.yaml":      link("someone@host.1"),
+		"broken/hook.yaml":       {Data: []byte(hook + "\t:")},
+		"chart/hook.yaml":        {Data: []byte(hook)},
+		"chart/templates/a.yaml": {Data: []byte("a: {{ .Values.a }}")},
+		"empty.yaml":             {Data: []byte("---\n# Source: nothing\n")},
+		"pem.yaml":               {Data: []byte(hook + entry("a", ca))},
+		"octopus.yaml":           {Data: []byte(badProxy)},
+		"crd.yaml":               {Data: []byte("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: example.com, names: {kind: Octopus, plural: octopi}}}")},
+		"plural.yaml":            {Data: []byte(declared + "}]")},
+		"kind.yaml":              {Data: []byte(declared + ", kind: Octopus}]")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		line, want string
+		status     int
+	}{
+		{"linked", "is empty, and no public CA vouches for a Service [webhook bare]", 0},
+		{"noisy", "Skipped 3 files", 0},
+		{"noisy/tsconfig.json", "not valid", 2},
+		{"broken", "not valid", 2},
+		{"--ignore=templates chart", "Checked 1 object", 0},
+		{"empty.yaml", "is empty", 2},
+		{"pem.yaml", "needs base64", 0},
+		{"--extra-kinds=plural.yaml octopus.yaml crd.yaml", "InvalidReference", 1},
+		{"--extra-kinds=kind.yaml octopus.yaml", "InvalidReference", 1},
 	} {
 		var output bytes.Buffer
 		if status := Run(t.Context(), strings.Fields("check "+c.line), &output, &output); status != c.status || !strings.Contains(output.String(), c.want) {

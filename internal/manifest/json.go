@@ -4,56 +4,91 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"strconv"
+	"iter"
 
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// maxJSONDepth is the limit that encoding/json sets for a whole value, and does not for tokens.
-const maxJSONDepth = 10_000
-
-// parseJSON reads JSON values, one after another as jq prints them, and reports whether the text is that.
-// The YAML parser takes neither such a stream nor JSON's escapes of surrogate pairs.
-func parseJSON(text []byte) (roots []*yaml.Node, ok bool) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return nil, false
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	open := []*yaml.Node{{}}
-	for line, counted := 1, int64(0); len(open) < maxJSONDepth; {
-		token, err := decoder.Token()
-		if err != nil {
-			return open[0].Content, errors.Is(err, io.EOF) && len(open) == 1
-		}
-		line, counted = line+bytes.Count(text[counted:decoder.InputOffset()], []byte("\n")), decoder.InputOffset()
-		if token == json.Delim('}') || token == json.Delim(']') {
-			open = open[:len(open)-1]
-			continue
-		}
-		node, parent := nodeOf(token), open[len(open)-1]
-		node.Line, parent.Content = line, append(parent.Content, node)
-		if node.Kind != yaml.ScalarNode {
-			open = append(open, node)
-		}
-	}
-	return nil, false
+// member is a value within JSON text. Its key is empty unless it is an object's.
+type member struct {
+	key    string
+	text   []byte
+	offset int
 }
 
-func nodeOf(token json.Token) *yaml.Node {
-	switch token := token.(type) {
-	case json.Delim:
-		if token == '{' {
-			return &yaml.Node{Kind: yaml.MappingNode}
+// length is a JSON value of which only the size is kept.
+type length int
+
+func (l *length) UnmarshalJSON(text []byte) error {
+	*l = length(len(text))
+	return nil
+}
+
+// members yields the values of a valid JSON object or array, and decodes none of them.
+func members(text []byte) iter.Seq[member] {
+	return func(yield func(member) bool) {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		opening, _ := decoder.Token() // The text is valid.
+		for decoder.More() {
+			var key json.Token
+			if opening == json.Delim('{') {
+				key, _ = decoder.Token()
+			}
+			m, err := nextValue(decoder, text)
+			if m.key, _ = key.(string); err != nil || !yield(m) {
+				return
+			}
 		}
-		return &yaml.Node{Kind: yaml.SequenceNode}
-	case string:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}
-	case json.Number:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!int", Value: token.String()}
-	case bool:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: strconv.FormatBool(token)}
 	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+}
+
+func nextValue(decoder *json.Decoder, text []byte) (member, error) {
+	var size length
+	err := decoder.Decode(&size)
+	end := int(decoder.InputOffset())
+	return member{text: text[end-int(size) : end], offset: end - int(size)}, errors.WithStack(err)
+}
+
+// splitJSON returns JSON values that follow one another, as jq prints them, and reports whether the text is that.
+func splitJSON(text []byte) (values []member, ok bool) {
+	if !utilyaml.IsJSONBuffer(text) && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+		return nil, false
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		value, err := nextValue(decoder, text)
+		if err != nil {
+			return values, errors.Is(err, io.EOF)
+		}
+		if len(value.text) > len(`{"kind":""}`) { // Anything shorter is no object of ours, and there may be millions.
+			values = append(values, value)
+		}
+	}
+}
+
+// parseJSON returns the root of a valid JSON value, with lines. The YAML parser rejects JSON's escapes of surrogate pairs.
+func parseJSON(text []byte) *yaml.Node {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	open := []*yaml.Node{{}}
+	for line, counted := 1, int64(0); ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return open[0].Content[0]
+		}
+		line, counted = line+bytes.Count(text[counted:decoder.InputOffset()], []byte("\n")), decoder.InputOffset()
+		node, parent := &yaml.Node{Kind: yaml.ScalarNode, Line: line}, open[len(open)-1]
+		switch token {
+		case json.Delim('}'), json.Delim(']'):
+			open = open[:len(open)-1]
+			continue
+		case json.Delim('{'):
+			node.Kind, open = yaml.MappingNode, append(open, node)
+		case json.Delim('['):
+			node.Kind, open = yaml.SequenceNode, append(open, node)
+		default:
+			node.Value, _ = token.(string)
+		}
+		parent.Content = append(parent.Content, node)
+	}
 }

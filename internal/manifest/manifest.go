@@ -14,23 +14,33 @@ type Object struct {
 	unstructured.Unstructured
 	// File is the name that the object was read under.
 	File string
+	at   position
+}
 
-	node *yaml.Node
-	// offset is the number of lines in the file before the object's document.
-	offset int
+// position is where an object is in its file.
+type position struct {
+	// root parses the text that holds the object, which is done only when a line is asked for. It may return nil.
+	root func() *yaml.Node
+	// pointer leads from there to the object, and offset is the number of lines before that text.
+	pointer string
+	offset  int
 }
 
 // Line returns the line of the field at a JSON pointer, or else that of its nearest ancestor.
 func (o *Object) Line(pointer string) int {
-	node, line := o.node, o.node.Line
-	for _, token := range strings.Split(pointer, "/")[1:] {
+	node := o.at.root()
+	if node == nil {
+		return o.at.offset + 1
+	}
+	line := node.Line
+	for _, token := range strings.Split(o.at.pointer+pointer, "/")[1:] {
 		var at *yaml.Node
 		if at, node = child(node, pointerUnescaper.Replace(token)); node == nil {
 			break
 		}
 		line = at.Line
 	}
-	return o.offset + line
+	return o.at.offset + line
 }
 
 var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
@@ -41,6 +51,8 @@ type Error struct {
 	// Line is zero if the error is not about one.
 	Line    int
 	Message string
+	// Foreign is true if the file is neither YAML nor JSON, and shows no sign of being meant for Kubernetes.
+	Foreign bool
 }
 
 func (e *Error) Error() string {
@@ -48,27 +60,4 @@ func (e *Error) Error() string {
 		return e.File + ": " + e.Message
 	}
 	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
-}
-
-// objectsIn returns the objects of a document: none if it is not for Kubernetes, and the items of a list.
-func objectsIn(node *yaml.Node, file string, offset int) (objects []*Object) {
-	kind, apiVersion := scalarAt(node, "kind"), scalarAt(node, "apiVersion")
-	if _, items := child(node, "items"); items != nil && strings.HasSuffix(kind, "List") {
-		for _, item := range items.Content {
-			objects = append(objects, objectsIn(resolved(item), file, offset)...)
-		}
-		return objects
-	}
-	if kind == "" || apiVersion == "" {
-		return nil
-	}
-	if kind == "CustomResourceDefinition" { // Its schemas are most of any manifest, and of no interest.
-		if _, spec := child(node, "spec"); spec != nil {
-			if _, versions := child(spec, "versions"); versions != nil && versions.Anchor == "" {
-				versions.Content = nil
-			}
-		}
-	}
-	content, _ := valueOf(node).(map[string]any)
-	return []*Object{{Unstructured: unstructured.Unstructured{Object: content}, File: file, node: node, offset: offset}}
 }

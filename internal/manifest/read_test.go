@@ -36,7 +36,7 @@ func TestRead(t *testing.T) {
 	bomb := strings.Join(levels, "")
 
 	for name, c := range map[string]struct{ text, want string }{
-		"nothing":                {"", ""},
+		"nothing":                {"", "f: it is empty"},
 		"several documents":      {"---\n# empty\n---\n" + service("a") + "--- # next\n" + service("b") + "...\n---", "a@7 b@12"},
 		"CRLF and a mark":        {"\ufeff" + strings.ReplaceAll(service("a")+"---\n"+service("b"), "\n", "\r\n"), "a@4 b@9"},
 		"a directive":            {"%YAML 1.1\n---\n" + service("a"), "a@6"},
@@ -48,12 +48,17 @@ func TestRead(t *testing.T) {
 		"other YAML":             {"replicas: 2\n---\n- a\n---\ntext", ""},
 		"a template as a value":  {service("a") + "data: '{{ .Values.x }}'\n", "a@4"},
 
-		"a mistake":              {service("a") + "---\na: b\nc: d: e\n", "f:7: this is not valid YAML or JSON"},
-		"JSON that is cut short": {asJSON("a")[:40], "f:2: this is not valid"},
-		"a template":             {service("a") + "---\n{{- if .Values.x }}\na: b\n{{- end }}", "f:6: this is a Helm template"},
-		"a template that parses": {service("{{ .Release.Name }}"), "f:4: this is a Helm template"},
-		"too many aliases":       {bomb, "f:6: the document's aliases expand"},
-		"an alias of itself":     {"a: &a [*a]", "f:1: the document's aliases expand"},
+		"a JSON array":              {"[\n" + asJSON("a") + "," + asJSON("b") + "]", "a@4 b@8"},
+		"a mark before a separator": {service("a") + "\ufeff---\n" + service("b"), "a@4 b@9"},
+		"no apiVersion":             {"kind: Service\nmetadata: {name: a}", "f:1: the object has no apiVersion"},
+		"aliases in many documents": {strings.Repeat(strings.Join(levels[:3], "")+"b: [*a2, *a2]\n---\n", 1000), "f:"},
+		"too many values":           {service("a") + "x: [" + strings.Repeat("0,", 2_000_000) + "]", "f:1: the document has more than"},
+		"a mistake":                 {service("a") + "---\na: b\nc: d: e\n", "f:7: this is not valid YAML or JSON"},
+		"JSON that is cut short":    {asJSON("a")[:40], "f:2: this is not valid"},
+		"a template":                {service("a") + "---\n{{- if .Values.x }}\na: b\n{{- end }}", "f:6: this is a Helm template"},
+		"a template that parses":    {service("{{ .Release.Name }}"), "f:4: this is a Helm template"},
+		"too many aliases":          {bomb, "f:4: the document's aliases expand"},
+		"an alias of itself":        {"a: &a [*a]", "f:1: the document's aliases expand"},
 	} {
 		if got := summarize(c.text); got != c.want && (!strings.HasPrefix(c.want, "f:") || !strings.HasPrefix(got, c.want)) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -70,7 +75,7 @@ func TestReadRefusesEndlessInput(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("kind: List\nitems:\n- &s {apiVersion: v1, kind: Service, metadata: {name: a}}\n- <<: [*s]\n---\n{\"a\": [1]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, _, err := manifest.Read("f", strings.NewReader(text), func(o *manifest.Object) bool { return o.Line("/metadata/0") > 0 }); err != nil && !errors.As(err, new(*manifest.Error)) {
+		if _, _, err := manifest.Read("f", strings.NewReader(text), func(o *manifest.Object) bool { return o.Line("/metadata/0") > 0 }); err != nil && !errors.Is(err, manifest.ErrEmpty) && !errors.As(err, new(*manifest.Error)) {
 			t.Errorf("%v names no file", err)
 		}
 	})

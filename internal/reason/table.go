@@ -32,6 +32,7 @@ const (
 
 	ServerCertificateStale Reason = "ServerCertificateStale"
 	RetiredCAInUse         Reason = "RetiredCAInUse"
+	BlocksOwnPods          Reason = "BlocksOwnPods"
 	SystemRoots            Reason = "SystemRoots"
 
 	BundleExpired         Reason = "BundleExpired"
@@ -92,6 +93,9 @@ const (
 	WrongNamespace          Reason = "WrongNamespace"
 	CertificateNameMismatch Reason = "CertificateNameMismatch"
 	BundleInManifest        Reason = "BundleInManifest"
+	AnnotationNotString     Reason = "AnnotationNotString"
+	UnfilledVariable        Reason = "UnfilledVariable"
+	CertificateRenamed      Reason = "CertificateRenamed"
 )
 
 // table says what is true of each reason, under its heading in docs/troubleshooting.md.
@@ -131,6 +135,7 @@ var table = []section{
 	{"Calls work, with a remark on a server", []row{
 		{ServerCertificateStale, CallsWillFail, Event},
 		{RetiredCAInUse, Note, Command},
+		{BlocksOwnPods, Note, Command},
 		{SystemRoots, Note, Command},
 	}},
 	{"A bundle that nobody injects is wrong", []row{
@@ -200,5 +205,8 @@ var table = []section{
 		{WrongNamespace, CallsFail, Command},
 		{CertificateNameMismatch, CallsFail, Command},
 		{BundleInManifest, Warning, Command},
+		{AnnotationNotString, Refused, Command},
+		{UnfilledVariable, Warning, Command},
+		{CertificateRenamed, Refused, Command},
 	}},
 }

@@ -36,6 +36,10 @@ type Field struct {
 	// Other describes what the field holds, if that is anything but certificates alone. Otherwise it is nil.
 	Other *bundle.Contents
 
+	// Lenient are the certificates in Other that some TLS library would read, if Go's does not.
+	Lenient bundle.Set
+	// Webhook is set for admission and conversion.
+	Webhook *Webhook
 	// Server is what the field authenticates.
 	Server Server
 	// FailsOpen is true for a webhook with failurePolicy: Ignore.
@@ -69,7 +73,7 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 			case string:
 				if c.OtherSize -= len(value); last != value {
 					parsed = intern.Of(parsedValues[kind.encoding], value,
-						func() parsedValue { return parseValue(kind.encoding.decode(value), value == "") })
+						func() parsedValue { return parseText(kind.encoding, value) })
 				}
 			case nil:
 				parsed = &emptyValue
@@ -79,13 +83,20 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 					place.pointer).
 					WithFix("Correct the kind's fields in --extra-kinds")
 			}
-			c.Fields, last = append(c.Fields, newField(kind, place, parsed)), place.value
+			c.Fields, last = append(c.Fields, newField(kind, object, place, parsed)), place.value
 		}
 	}
 	return c
 }
 
-func newField(kind *Kind, at place, parsed *parsedValue) Field {
+func newField(kind *Kind, object map[string]any, at place, parsed *parsedValue) Field {
+	var webhook *Webhook
+	switch kind.name {
+	case KindMutatingWebhookConfiguration, KindValidatingWebhookConfiguration:
+		webhook = admissionWebhook(at.grandparent, at.parent)
+	case KindCustomResourceDefinition:
+		webhook = conversionWebhook(object, at.parent)
+	}
 	return Field{
 		Pointer:       at.pointer,
 		ParentMissing: at.parent == nil,
@@ -94,6 +105,8 @@ func newField(kind *Kind, at place, parsed *parsedValue) Field {
 		// Only for conversion does the API server take white space for nothing.
 		Empty:             parsed.empty || parsed.blank && kind.name == KindCustomResourceDefinition,
 		Other:             parsed.other,
+		Lenient:           parsed.lenient,
+		Webhook:           webhook,
 		Server:            serverOf(at.parent),
 		FailsOpen:         at.grandparent["failurePolicy"] == "Ignore",
 		SkipsVerification: at.parent["insecureSkipTLSVerify"] == true,
@@ -119,6 +132,7 @@ type parsedValue struct {
 	certificates bundle.Set
 	clean        bool
 	other        *bundle.Contents
+	lenient      bundle.Set
 	// empty is true for no value, and blank for white space.
 	empty, blank bool
 }
@@ -128,11 +142,30 @@ var parsedValues = map[Encoding]*intern.Table[parsedValue]{EncodingBase64: {}, E
 
 var emptyValue = parseValue(nil, true)
 
+// parseText reads a field that holds a string.
+func parseText(encoding Encoding, value string) parsedValue {
+	data, err := encoding.decode(value)
+	parsed := parseValue(data, value == "")
+	if err != nil {
+		parsed.other.Unsupported, parsed.lenient = NotBase64, bundle.Scan([]byte(value))
+		if len(parsed.lenient) > 0 {
+			parsed.other.Unsupported = PlainPEM
+		}
+	}
+	return parsed
+}
+
+// What a field that takes base64 can hold in its place, in a manifest or under a schema that does not check it.
+var (
+	PlainPEM  = &bundle.Unsupported{What: "plain PEM, and the field needs base64", Remedy: "Encode it with `base64 -w0`, or Helm's b64enc"}
+	NotBase64 = &bundle.Unsupported{What: "text that is not base64", Remedy: "Put the CA's certificate there, as PEM in base64"}
+)
+
 func parseValue(data []byte, empty bool) parsedValue {
 	parsed := parsedValue{empty: empty, blank: len(data) > 0 && len(bytes.TrimSpace(data)) == 0}
 	parsed.certificates, parsed.clean = bundle.ParseField(data)
 	if !empty && (!parsed.clean || len(parsed.certificates) == 0) {
-		parsed.other = new(bundle.Parse(data))
+		parsed.other, parsed.lenient = new(bundle.Parse(data)), bundle.Scan(data).Without(parsed.certificates)
 	}
 	return parsed
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/labels"
@@ -30,26 +31,27 @@ func (e Encoding) Encode(pem []byte) string {
 	return base64.StdEncoding.EncodeToString(pem)
 }
 
-// decode returns nothing for a value that no consumer could decode either.
-func (e Encoding) decode(value string) []byte {
+// decode returns no data for a value that no consumer could decode either.
+func (e Encoding) decode(value string) ([]byte, error) {
 	if e == EncodingPEM {
-		return []byte(value)
+		return []byte(value), nil
 	}
 	decoded, err := base64.StdEncoding.DecodeString(value)
 	if err != nil {
-		return nil
+		return nil, errors.WithStack(err)
 	}
-	return decoded
+	return decoded, nil
 }
 
 var configMaps = schema.GroupResource{Resource: "configmaps"}
 
 // Declaration describes a kind that is not built in. Package injector describes its fields.
 type Declaration struct {
-	Resource string
-	Fields   []string
-	Encoding Encoding
-	Selector string
+	Resource   string
+	Fields     []string
+	Encoding   Encoding
+	Selector   string
+	ObjectKind string
 }
 
 // Kind validates the declaration and returns the kind that it describes.
@@ -57,6 +59,12 @@ func (d Declaration) Kind() (*Kind, error) {
 	kind := &Kind{name: d.Resource, resource: schema.ParseGroupResource(d.Resource), encoding: cmp.Or(d.Encoding, EncodingBase64)}
 	if kind.resource == configMaps {
 		kind.aliases = []string{"cm"}
+	}
+	if d.ObjectKind != "" {
+		kind.objectKind = d.ObjectKind
+		if len(validation.IsDNS1035Label(strings.ToLower(d.ObjectKind))) > 0 {
+			return nil, errors.Errorf("kind is %q and must be the objects' own, such as Provider", d.ObjectKind)
+		}
 	}
 	if err := checkResource(d.Resource); err != nil {
 		return nil, err

@@ -26,12 +26,14 @@ const (
 
 // Kind says which resource is injected into, and where its objects' CA fields are.
 type Kind struct {
-	name     string
-	aliases  []string
-	resource schema.GroupResource
-	paths    []fieldPath
-	encoding Encoding
-	selector labels.Selector
+	name    string
+	aliases []string
+	// objectKind is what the objects have as their kind, if the declaration says.
+	objectKind string
+	resource   schema.GroupResource
+	paths      []fieldPath
+	encoding   Encoding
+	selector   labels.Selector
 
 	// served is known in advance for a built-in kind, and discovered for a declared one.
 	served *kube.Served
@@ -51,7 +53,16 @@ func (k *Kind) HasName(name string) bool {
 	named := schema.ParseGroupResource(strings.ToLower(name))
 	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: named.Resource})
 	return (named.Group == "" || named.Group == k.resource.Group) &&
-		(named.Resource == k.resource.Resource || plural.Resource == k.resource.Resource || slices.Contains(k.aliases, named.Resource))
+		(named.Resource == k.resource.Resource || plural.Resource == k.resource.Resource || slices.Contains(k.aliases, named.Resource) ||
+			k.objectKind != "" && strings.EqualFold(k.objectKind, named.Resource))
+}
+
+// ShortName returns the kind's name as kubectl abbreviates it.
+func (k *Kind) ShortName() string {
+	if len(k.aliases) > 0 {
+		return k.aliases[0]
+	}
+	return k.name
 }
 
 // GroupResource returns the API resource of the kind's objects.

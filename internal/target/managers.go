@@ -3,6 +3,7 @@ package target
 import (
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -18,6 +19,9 @@ type Managers struct {
 	Applied, Updated []int
 	// Others are the other managers that own a CA field.
 	Others []string
+	// Writer is the one of them whose entry is the latest, and Written is that entry's time.
+	Writer  string
+	Written time.Time
 	// ApplierConflicts is true if one of them applies without force, as Helm 4 and kubectl do.
 	// Once the injector has taken the field from it, its next apply fails with a conflict.
 	ApplierConflicts bool
@@ -42,6 +46,9 @@ func managersOf(kind *Kind, object metav1.Object) Managers {
 				continue
 			}
 			m.ApplierConflicts = m.ApplierConflicts || entry.Operation == metav1.ManagedFieldsOperationApply && !forces(entry.Manager)
+			if entry.Time != nil && !entry.Time.Time.Before(m.Written) {
+				m.Writer, m.Written = entry.Manager, entry.Time.Time
+			}
 			if !slices.Contains(m.Others, entry.Manager) {
 				m.Others = append(m.Others, entry.Manager)
 			}

@@ -12,6 +12,9 @@ import (
 
 const defaultPort = 443
 
+// UnknownPort is the port of a Service in a manifest that has something other than a number there.
+const UnknownPort = -1
+
 // Server is what a CA field authenticates: a port of a Service, or else of a URL's host. The zero value is unknown.
 type Server struct {
 	Service types.NamespacedName
@@ -32,6 +35,11 @@ func (s Server) IsService() bool {
 	return s.Service.Name != ""
 }
 
+// IsLoopbackAddress reports whether the server is a URL whose host is a loopback address, and not a name for one.
+func (s Server) IsLoopbackAddress() bool {
+	return net.ParseIP(s.URLHost).IsLoopback()
+}
+
 // String returns the host and the port.
 func (s Server) String() string {
 	return net.JoinHostPort(s.Host(), strconv.Itoa(int(s.Port)))
@@ -43,6 +51,9 @@ func serverOf(config map[string]any) Server {
 	namespace, _, _ := unstructured.NestedString(config, "service", "namespace")
 	if name != "" && namespace != "" {
 		port, _, _ := unstructured.NestedInt64(config, "service", "port")
+		if variable, _, _ := unstructured.NestedString(config, "service", "port"); variable != "" {
+			port = UnknownPort
+		}
 		return Server{Service: types.NamespacedName{Namespace: namespace, Name: name}, Port: cmp.Or(int32(port), defaultPort)}
 	}
 	address, _, _ := unstructured.NestedString(config, "url")

@@ -5,6 +5,7 @@ package target
 import (
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -14,7 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
+
+// RestartAnnotation is "true" or "false" on a target, to allow or forbid restarts of its stale servers.
+const RestartAnnotation = sources.AnnotationPrefix + "restart"
 
 // Target is all that is kept of an object. It is never changed once made.
 type Target struct {
@@ -26,6 +31,10 @@ type Target struct {
 	// Annotations holds only those that concern injection.
 	Annotations map[string]string
 	Managers    Managers
+	// HelmRelease is the NAMESPACE/NAME of the release that installed the object, if it says.
+	HelmRelease string
+	// Restart is the value of RestartAnnotation, which counts on an object that names no source too.
+	Restart string
 	// Seen is when this version of the object arrived in a cache. It is zero for a live read.
 	Seen time.Time
 	// Content is empty for a kind that is watched as metadata, until it is set by WithContent.
@@ -34,6 +43,7 @@ type Target struct {
 
 // New reduces an object to a target that has the given annotations. It strips the object.
 func New(kind *Kind, object client.Object, annotations map[string]string) *Target {
+	all := object.GetAnnotations()
 	t := &Target{
 		Kind:            kind,
 		Key:             client.ObjectKeyFromObject(object),
@@ -42,6 +52,8 @@ func New(kind *Kind, object client.Object, annotations map[string]string) *Targe
 		Generation:      object.GetGeneration(),
 		Annotations:     annotations,
 		Managers:        managersOf(kind, object),
+		HelmRelease:     path.Join(all["meta.helm.sh/release-namespace"], all["meta.helm.sh/release-name"]),
+		Restart:         strings.ToLower(strings.TrimSpace(all[RestartAnnotation])),
 	}
 	if kind.metadataOnly {
 		return t

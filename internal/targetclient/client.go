@@ -100,12 +100,21 @@ type Revision struct {
 type crdWithoutSchemas[Metadata any] struct {
 	Metadata Metadata `json:"metadata"`
 	Spec     struct {
+		Group    string `json:"group"`
+		Versions []struct {
+			Name string `json:"name"`
+		} `json:"versions"`
 		Conversion map[string]any `json:"conversion"`
 	} `json:"spec"`
 }
 
 func (crd crdWithoutSchemas[Metadata]) content(kind *target.Kind) target.Content {
-	return target.ContentOf(kind, map[string]any{"spec": map[string]any{"conversion": crd.Spec.Conversion}})
+	var versions []any
+	for _, version := range crd.Spec.Versions {
+		versions = append(versions, map[string]any{"name": version.Name})
+	}
+	spec := map[string]any{"group": crd.Spec.Group, "versions": versions, "conversion": crd.Spec.Conversion}
+	return target.ContentOf(kind, map[string]any{"spec": spec})
 }
 
 // ReadRevision reads a CRD's conversion settings.

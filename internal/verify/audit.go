@@ -65,7 +65,11 @@ func BundleFinding(f target.Field, now time.Time) *reason.Finding {
 	case f.Empty:
 		return reason.Findingf(reason.BundleEmpty, "The bundle for %s is empty, and no public CA vouches for a Service", host).WithFix(adoptFix)
 	case len(f.Certificates) == 0:
-		return reason.Findingf(reason.BundleInvalid, "The bundle for %s %s", host, DescribeUnusable(*f.Other).What).WithFix(adoptFix)
+		unusable, fix := DescribeUnusable(*f.Other), adoptFix
+		if f.Other.Unsupported != nil {
+			fix = unusable.Remedy
+		}
+		return reason.Findingf(reason.BundleInvalid, "The bundle for %s %s", host, unusable.What).WithFix("%s", fix)
 	case len(f.Certificates.Unexpired(now)) == 0:
 		return reason.Findingf(reason.BundleExpired, "The bundle for %s expired at %s", host, FormatTime(f.Certificates.Expiry())).
 			WithFix(adoptFix)

@@ -45,11 +45,14 @@ type Declaration struct {
 	Encoding Encoding `json:"encoding,omitempty"`
 	// Selector is a label selector. Only objects that match are watched.
 	Selector string `json:"selector,omitempty"`
+	// ObjectKind is what the objects have as their kind. Only a check of manifests needs it, and only for an irregular plural.
+	ObjectKind string `json:"kind,omitempty"`
 }
 
 // Kind validates the declaration and returns the kind that it describes.
 func (d Declaration) Kind() (*Kind, error) {
-	kind, err := target.Declaration{Resource: d.Resource, Fields: d.Fields, Encoding: target.Encoding(d.Encoding), Selector: d.Selector}.Kind()
+	kind, err := target.Declaration{Resource: d.Resource, Fields: d.Fields, Encoding: target.Encoding(d.Encoding), Selector: d.Selector,
+		ObjectKind: d.ObjectKind}.Kind()
 	return (*Kind)(kind), err
 }
 

@@ -1,0 +1,160 @@
+package check
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// coverage is what the input's Certificates do for one host.
+type coverage struct {
+	// covering have the host among their dnsNames, by name or by wildcard. forServers is true if a server may use any.
+	covering   []*manifest.Object
+	forServers bool
+}
+
+func (in *input) coverageOf(host string) coverage {
+	return memo(&in.coverage, host, func() (c coverage) {
+		_, domain, _ := strings.Cut(host, ".")
+		for _, name := range []string{host, "*." + domain} {
+			if verify.Covers([]string{name}, host) {
+				c.covering = append(c.covering, in.byDNSName[name]...)
+			}
+		}
+		c.forServers = slices.ContainsFunc(c.covering, func(o *manifest.Object) bool {
+			usages := sets.New(textsAt(o, "spec", "usages")...)
+			return !usages.Has("client auth") || usages.HasAny("server auth", "any")
+		})
+		return c
+	})
+}
+
+// certificateSummary is what matters of the Certificates behind a source.
+type certificateSummary struct {
+	// leaf is one that is no CA, or nil. A CA's own Certificate says nothing of the server's.
+	leaf *manifest.Object
+	// acmeIssuer is set if each of them is from an ACME issuer.
+	acmeIssuer *manifest.Object
+}
+
+func (in *input) certificatesBehind(source sources.Ref) *certificateSummary {
+	return memo(&in.certificates, source, func() *certificateSummary {
+		summary, allACME := &certificateSummary{}, true
+		for _, o := range in.namesakes(source).within(source.Namespace) {
+			if o.GetKind() != certificateKind.Kind {
+				continue
+			}
+			if isCA, _, _ := unstructured.NestedBool(o.Object, "spec", "isCA"); !isCA {
+				summary.leaf = cmp.Or(summary.leaf, o)
+			}
+			if allACME {
+				summary.acmeIssuer = in.acmeIssuerOf(o, source.Namespace)
+				allACME = summary.acmeIssuer != nil
+			}
+		}
+		return summary
+	})
+}
+
+// acmeIssuerOf returns a Certificate's issuer, if the input shows that it uses ACME.
+func (in *input) acmeIssuerOf(certificate *manifest.Object, namespace string) *manifest.Object {
+	ref := textMap(certificate, "spec", "issuerRef")
+	kind := schema.GroupKind{Group: cmp.Or(ref["group"], issuerKind.Group), Kind: cmp.Or(ref["kind"], issuerKind.Kind)}
+	issuers := in.byName[objectName{kind, ref["name"]}].within(namespace)
+	if len(issuers) == 0 || slices.ContainsFunc(issuers, func(o *manifest.Object) bool {
+		acme, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "acme")
+		return acme == nil
+	}) {
+		return nil
+	}
+	return issuers[0]
+}
+
+// checkCertificate compares the Services that a target calls with the Certificate that it is injected from.
+func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, pointer string) {
+	summary := c.input.certificatesBehind(source)
+	if key := t.Annotations[resolve.KeyAnnotation]; summary.acmeIssuer != nil && (key == "" || key == corev1.ServiceAccountRootCAKey) {
+		c.report(pointer, reason.Findingf(reason.KeyMissing, "The Certificate is from the ACME issuer %s, so its Secret will have no ca.crt",
+			describe(summary.acmeIssuer)).
+			WithFix("Use an issuer that publishes its CA, such as a CA or SelfSigned one"))
+	}
+	for _, f := range t.Fields {
+		if summary.leaf == nil || !f.Server.IsService() || hasVariable(f.Server.Host()) {
+			continue
+		}
+		// The server may use another Certificate from the same CA.
+		switch host, covered := text.Printable(f.Server.Host()), c.input.coverageOf(f.Server.Host()); {
+		case covered.forServers:
+		case len(covered.covering) > 0:
+			c.reportIn(f, pointer, reason.Findingf(reason.ServerCertificateWrongUsage,
+				"The usages of %s have `client auth` and not `server auth`, so no server may present it", describe(covered.covering[0])).
+				WithFix("Add `server auth` to them"))
+		default:
+			c.reportUncovered(f, summary.leaf, host, pointer)
+		}
+	}
+}
+
+// reportUncovered blames the name of the Service, if the input has none by that name and has one that the Certificate is for.
+func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Object, host, pointer string) {
+	called, fix := f.Server.Service, "Add "+host+" to them"
+	if c.input.byName[objectName{serviceKind, called.Name}].first == nil {
+		fix = "Correct the name of the Service if it is wrong, and otherwise add " + host + " to them"
+		for _, dnsName := range textsAt(certificate, "spec", "dnsNames") {
+			name, inNamespace := strings.CutSuffix(dnsName, "."+called.Namespace+".svc")
+			if meant := c.input.byName[objectName{serviceKind, name}]; inNamespace && meant.has(called.Namespace) {
+				c.reportIn(f, path.Dir(f.Pointer)+"/service/name",
+					reason.Findingf(reason.ServiceNotFound, "The target calls Service %s, but the input has %s, which its Certificate is for",
+						text.Printable(called.String()), describe(meant.first)).
+						WithFix("Write %s as the name of the Service", text.Printable(name)))
+				return
+			}
+		}
+	}
+	c.reportIn(f, pointer, reason.Findingf(reason.CertificateNameMismatch, "The dnsNames of %s do not cover %s, which the target calls",
+		describe(certificate), host).WithFix("%s", fix))
+}
+
+// maxRenameCandidates bounds the Certificates for a host that are compared with a missing one.
+const maxRenameCandidates = 100
+
+// renamedCertificate returns the Certificate that a missing one has become by a prefix or a suffix, or nil.
+// The evidence is that the target's own name has the same one, or that the Certificate covers what the target calls.
+func (in *input) renamedCertificate(t *target.Target, missing sources.Ref) *manifest.Object {
+	if missing.Resource.Kind != certificateKind.Kind {
+		return nil
+	}
+	own := t.Key.Name[:min(len(t.Key.Name), validation.DNS1123SubdomainMaxLength)]
+	for i := range own {
+		if own[i] != '-' {
+			continue
+		}
+		for _, name := range []string{own[:i+1] + missing.Name, missing.Name + own[i:]} {
+			if found := in.byName[objectName{certificateKind, name}]; found.has(missing.Namespace) {
+				return found.first
+			}
+		}
+	}
+	covering := in.coverageOf(t.Fields[0].Server.Host()).covering
+	for _, o := range covering[:min(len(covering), maxRenameCandidates)] {
+		if strings.Contains(o.GetName(), missing.Name) {
+			return o
+		}
+	}
+	return nil
+}

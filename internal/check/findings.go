@@ -1,0 +1,66 @@
+package check
+
+import (
+	"time"
+
+	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// targetCheck collects the findings on one object.
+type targetCheck struct {
+	input  *input
+	object *manifest.Object
+	now    time.Time
+
+	found []Finding
+	// entries lists the webhook entries in which each finding was made. It has a key for every finding.
+	entries map[reason.Finding][]string
+}
+
+// report adds findings at the field that a JSON pointer leads to, with the severity that their reasons have.
+func (c *targetCheck) report(pointer string, findings ...*reason.Finding) {
+	for _, f := range findings {
+		c.reportIn(target.Field{}, pointer, f)
+	}
+}
+
+// reportIn is report for a finding on one CA field's entry.
+func (c *targetCheck) reportIn(f target.Field, pointer string, finding *reason.Finding) {
+	severity := SeverityWarning
+	if reason.EffectOf(finding).IsProblem() {
+		severity = SeverityError
+	}
+	c.add(severity, pointer, f.Entry(), finding)
+}
+
+// add takes a severity, for where the input shows more or less than the reason alone. entry may be empty, and
+// finding nil. A finding that is made in several entries is given once, at the first.
+func (c *targetCheck) add(severity Severity, pointer, entry string, finding *reason.Finding) {
+	if finding == nil {
+		return
+	}
+	entries, repeated := c.entries[*finding]
+	if o := c.object; !repeated {
+		c.found = append(c.found, Finding{
+			File: o.File, Line: o.Line(pointer), Severity: severity,
+			Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Finding: *finding,
+		})
+	}
+	if entry != "" {
+		entries = append(entries, entry)
+	}
+	if c.entries == nil {
+		c.entries = map[reason.Finding][]string{}
+	}
+	c.entries[*finding] = entries
+}
+
+func (c *targetCheck) findings() (named []Finding) {
+	for _, f := range c.found {
+		f.Finding = *reason.InEntries(&f.Finding, c.entries[f.Finding])
+		named = append(named, f)
+	}
+	return named
+}

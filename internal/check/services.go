@@ -1,0 +1,108 @@
+package check
+
+import (
+	"path"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
+)
+
+// serviceSummary is what the Services of one name have between them.
+type serviceSummary struct {
+	// spec has each of their ports once. anyPort is true if one is a variable, which may stand for any.
+	spec    corev1.ServiceSpec
+	anyPort bool
+	// podLabels returns those of the workload that is selected, or nil.
+	podLabels func() labels.Set
+}
+
+func (in *input) service(name types.NamespacedName) serviceSummary {
+	return memo(&in.services, name, func() (s serviceSummary) {
+		ports := sets.New[corev1.ServicePort]()
+		for _, o := range in.byName[objectName{serviceKind, name.Name}].within(name.Namespace) {
+			var service corev1.Service
+			if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &service) != nil {
+				s.anyPort = true
+			}
+			for _, p := range service.Spec.Ports {
+				ports.Insert(corev1.ServicePort{Port: p.Port, Protocol: p.Protocol})
+			}
+			s.anyPort = s.anyPort || service.Spec.Type == corev1.ServiceTypeExternalName
+			s.spec.Selector = textMap(o, "spec", "selector")
+		}
+		s.spec.Ports = ports.UnsortedList()
+		s.podLabels = sync.OnceValue(func() labels.Set { return in.podLabels(name.Namespace, s.spec.Selector) })
+		return s
+	})
+}
+
+func (in *input) podLabels(namespace string, selector labels.Set) labels.Set {
+	for _, o := range in.workloads {
+		if len(selector) > 0 && (o.GetNamespace() == "" || o.GetNamespace() == namespace) {
+			if found := labels.Set(textMap(o, "spec", "template", "metadata", "labels")); selector.AsSelectorPreValidated().Matches(found) {
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+// hasVariable reports whether a name is still to be filled in, by a shell or by kustomize.
+func hasVariable(name string) bool {
+	return strings.Contains(name, "$")
+}
+
+// checkServices compares what a target calls with the Services in the input.
+func (c *targetCheck) checkServices(content target.Content) {
+	for _, f := range content.Fields {
+		if !f.Server.IsService() {
+			continue
+		}
+		service, pointer := f.Server.Service, path.Dir(f.Pointer)+"/service"
+		name, namesakes := text.Printable(service.String()), c.input.byName[objectName{serviceKind, service.Name}]
+		switch {
+		case hasVariable(service.String()) || f.Server.Port == target.UnknownPort:
+			c.reportIn(f, pointer, reason.Findingf(reason.UnfilledVariable,
+				"The name, namespace or port of Service %s is a variable that has not been filled in, so it was not checked", name).
+				WithFix("Check the manifest after the substitution"))
+			continue
+		case namesakes.first == nil:
+		case !namesakes.has(service.Namespace):
+			if !hasVariable(namesakes.first.GetNamespace()) {
+				c.reportIn(f, pointer+"/namespace", wrongNamespace("Service "+name, namesakes.first))
+			}
+		case !c.input.service(service).anyPort:
+			_, finding := verify.ServicePort(name, c.input.service(service).spec, f.Server.Port)
+			c.reportIn(f, pointer+"/port", finding)
+		}
+		// A Service with no selector need not have Pods in its namespace.
+		if namesakes.first == nil || len(c.input.service(service).spec.Selector) > 0 {
+			c.checkOwnPods(f)
+		}
+	}
+}
+
+// checkOwnPods warns of a webhook that the input shows to block the creation of its own Pods.
+func (c *targetCheck) checkOwnPods(f target.Field) {
+	pods := target.PodLabels{Namespace: f.Server.Service.Namespace}
+	if f.BlocksPods(pods) == target.No {
+		return
+	}
+	if namespace := c.input.byName[objectName{namespaceKind, pods.Namespace}].first; namespace != nil {
+		pods.NamespaceLabels = labels.Merge(textMap(namespace, "metadata", "labels"), labels.Set{corev1.LabelMetadataName: pods.Namespace})
+	}
+	if pods.Labels = c.input.service(f.Server.Service).podLabels(); f.BlocksPods(pods) == target.Yes {
+		c.reportIn(f, path.Dir(path.Dir(f.Pointer))+"/rules", diagnose.OwnPodsFinding(f))
+	}
+}

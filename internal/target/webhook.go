@@ -1,0 +1,120 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// defaultTimeout is an admission webhook's, and conversionTimeout is fixed.
+const defaultTimeout, conversionTimeout = 10 * time.Second, 30 * time.Second
+
+// Webhook says when and how the API server calls an admission or conversion webhook. It is never changed once made.
+type Webhook struct {
+	// Name is that of the entry in a webhook configuration. It is empty for conversion.
+	Name string
+	// Path is where reviews are sent. It is escaped as in a URL.
+	Path           string
+	Timeout        time.Duration
+	ReviewVersions []string
+	// Unused is true for an entry with no rules, and for the conversion of a CRD that has one version.
+	Unused bool
+
+	// These are set for admission only.
+	SideEffects                       admissionv1.SideEffectClass
+	Rules                             []admissionv1.RuleWithOperations
+	NamespaceSelector, ObjectSelector *metav1.LabelSelector
+	HasMatchConditions                bool
+
+	// APIVersion is one that a conversion webhook converts to.
+	APIVersion string
+}
+
+// admissionWebhook reads an entry of a webhook configuration.
+func admissionWebhook(entry, config map[string]any) *Webhook {
+	var typed struct {
+		Name                    string                           `json:"name"`
+		TimeoutSeconds          int32                            `json:"timeoutSeconds"`
+		AdmissionReviewVersions []string                         `json:"admissionReviewVersions"`
+		SideEffects             admissionv1.SideEffectClass      `json:"sideEffects"`
+		Rules                   []admissionv1.RuleWithOperations `json:"rules"`
+		NamespaceSelector       *metav1.LabelSelector            `json:"namespaceSelector"`
+		ObjectSelector          *metav1.LabelSelector            `json:"objectSelector"`
+		MatchConditions         []admissionv1.MatchCondition     `json:"matchConditions"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(entry, &typed); err != nil {
+		return &Webhook{Name: typed.Name} // Only a manifest can be malformed, and nothing is then concluded from its rules.
+	}
+	return &Webhook{
+		Name:               typed.Name,
+		Path:               pathOf(config),
+		Timeout:            cmp.Or(time.Duration(typed.TimeoutSeconds)*time.Second, defaultTimeout),
+		ReviewVersions:     typed.AdmissionReviewVersions,
+		Unused:             len(typed.Rules) == 0,
+		SideEffects:        typed.SideEffects,
+		Rules:              typed.Rules,
+		NamespaceSelector:  nilIfEmpty(typed.NamespaceSelector),
+		ObjectSelector:     nilIfEmpty(typed.ObjectSelector),
+		HasMatchConditions: len(typed.MatchConditions) > 0,
+	}
+}
+
+func nilIfEmpty(selector *metav1.LabelSelector) *metav1.LabelSelector {
+	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		return nil
+	}
+	return selector
+}
+
+// conversionWebhook reads the conversion settings of a CRD.
+func conversionWebhook(crd, config map[string]any) *Webhook {
+	w := &Webhook{Path: pathOf(config), Timeout: conversionTimeout}
+	w.ReviewVersions, _, _ = unstructured.NestedStringSlice(crd, "spec", "conversion", "webhook", "conversionReviewVersions")
+	group, _, _ := unstructured.NestedString(crd, "spec", "group")
+	found, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
+	if versions, _ := found.([]any); len(versions) > 0 {
+		first, _ := versions[0].(map[string]any)
+		w.APIVersion, w.Unused = fmt.Sprint(group, "/", first["name"]), len(versions) == 1
+	}
+	return w
+}
+
+func pathOf(config map[string]any) string {
+	address := &url.URL{}
+	address.Path, _, _ = unstructured.NestedString(config, "service", "path")
+	if text, _, _ := unstructured.NestedString(config, "url"); text != "" {
+		if parsed, err := url.Parse(text); err == nil {
+			address = parsed
+		}
+	}
+	return cmp.Or(address.EscapedPath(), "/")
+}
+
+// Entry returns the name of the field's entry in a webhook configuration, or "".
+func (f Field) Entry() string {
+	if f.Webhook == nil {
+		return ""
+	}
+	return f.Webhook.Name
+}
+
+// IsUnused reports whether the API server never calls the field's server through it.
+func (f Field) IsUnused() bool {
+	return f.Webhook != nil && f.Webhook.Unused
+}
+
+// Entries returns the names of the fields' entries in a webhook configuration.
+func Entries(fields []Field) (names []string) {
+	for _, f := range fields {
+		if f.Entry() != "" {
+			names = append(names, f.Entry())
+		}
+	}
+	return names
+}
