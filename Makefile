@@ -17,7 +17,7 @@ CONTROL_PLANE := $(TOOLS)/etcd $(if $(KUBEBUILDER_ASSETS),,$(TOOLS)/kube-apiserv
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build dist image demo test test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
+.PHONY: help build dist image demo test test-server test-cluster test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,15 @@ demo: build $(CONTROL_PLANE) ## Show an injection, a rotation and a stale server
 test: tools ## Run the unit and end-to-end tests
 	go test -race -count=1 -timeout=30m ./...
 
+test-server: ## Build bin/test-server, the webhook that test-cluster deploys
+	CGO_ENABLED=0 GOOS=linux go build -o bin/test-server ./test/cluster/server
+
+RESTART_DELAY ?= 2m
+test-cluster: build ## Test on real Pods in the cluster CONTEXT, with the images IMAGE and SERVER_IMAGE; needs helm and kubectl
+	$(if $(filter command line,$(origin CONTEXT)),,$(error name the kubeconfig's context on the command line, as in make test-cluster CONTEXT=kind-kind))
+	CGO_ENABLED=0 go test -tags cluster -count=1 -v -timeout=90m -parallel=8 -run '$(RUN)' ./test/cluster -args \
+		-context '$(CONTEXT)' -image '$(IMAGE)' -server-image '$(SERVER_IMAGE)' -restart-delay '$(RESTART_DELAY)'
+
 test-unit: ## Run the tests that need no API server
 	go test -count=1 ./internal/... ./pkg/... ./test/docs
 
@@ -54,7 +63,7 @@ test-alerts: $(TOOLS)/helm ## Test the chart's alerts and the dashboard's querie
 	$(PROMTOOL) test rules .tools/dashboard_test.json
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags cluster ./...
 	$(TOOLS)/golangci-lint run
 
 apidiff: $(TOOLS)/apidiff ## Check that pkg/ has no incompatible change since RELEASED

@@ -56,12 +56,22 @@ secretAccess:
 # How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 48h.
 retain: until-expiry
 
-# The SHA-256 fingerprints of certificates that no target may hold. They can stay here for ever.
+# The SHA-256 fingerprints of certificates, or of public keys, that no target may hold. They can stay here for ever.
 distrust: []
 
-# How often the leader checks what each target's servers present. It brings the rights to read Services
-# and EndpointSlices, and networkPolicy.verifyEgress. 0s turns all that off.
+# How often the leader checks what each target's servers present. It brings the rights to read Services, EndpointSlices,
+# Pods, their owners and Namespaces, and networkPolicy.verifyEgress. 0s turns all that off.
 verifyInterval: 5m
+# Also have the API server reach each Pod, which shows a firewall that only it meets. It brings the right to get pods/proxy.
+verifyThroughAPIServer: false
+# Targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns, as in vwc/gke-*.
+exclude: []
+
+# Whose servers to restart if they do not load a new certificate: never, annotated or always.
+# Any but never brings the right to patch Deployments, StatefulSets and DaemonSets. See docs/security.md.
+restartStaleServers: never
+# How long a server whose calls still pass is given to load it.
+restartDelay: 10m
 
 # How often the leader audits the bundles that have no annotation, such as 1h. 0s is never.
 auditInterval: 0s
@@ -98,6 +108,8 @@ metrics:
     labels: {}
     # The label matchers that pick this release's series. Empty means those that the ServiceMonitor gives.
     matchers: ""
+    # Those that pick the API servers' series, such as job="apiserver". Empty means any.
+    apiServerMatchers: ""
     # Alert when a CA expires, or calls will start to fail, within this many days.
     expiryDays: 7
     # Labels for every alert, and for single ones by name, such as {CainjectorNoLeader: {severity: warning}}.
@@ -145,6 +157,8 @@ serviceAccount:
 
 rbac:
   create: true
+  # A ClusterRole, bound to nobody, with just what a user of `cainjector status --all --verify` needs.
+  statusRole: false
 
 # These two pass Pod Security's restricted level. The image's own user is not root.
 podSecurityContext:

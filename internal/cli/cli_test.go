@@ -24,8 +24,8 @@ contexts: [{name: first, context: {cluster: first, namespace: own}}, {name: seco
 	configHeader = "apiVersion: cainjector.config.cert-manager.io/v1alpha1\nkind: CAInjectorConfiguration\n"
 )
 
-// resolve reads the daemon's command line in a directory that holds "file".
-func resolve(t *testing.T, file, line string) (daemon.Config, error) {
+// resolveLine reads the daemon's command line in a directory that holds "file".
+func resolveLine(t *testing.T, file, line string) (daemon.Config, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	t.Setenv("KUBECONFIG", "kubeconfig")
@@ -91,7 +91,7 @@ metricsTLSConfig: {dynamic: {leafDuration: 1h}}
 		{file: `{"apiVersion": "cainjector.config.cert-manager.io/v1alpha1", "kind": "CAInjectorConfiguration", "namespace": "json"}`, line: "--config=file", want: "only=[json]"},
 	} {
 		t.Run(c.line, func(t *testing.T) {
-			config, err := resolve(t, c.file, c.line)
+			config, err := resolveLine(t, c.file, c.line)
 			if got := summarize(config); err != nil || !strings.Contains(got, c.want) {
 				t.Errorf("got %s (%v)\nwant %s", got, err, c.want)
 			}
@@ -127,7 +127,7 @@ func TestMistakes(t *testing.T) {
 		{file: "", line: "--extra-kinds=file", want: []string{"holds 0"}},
 	} {
 		t.Run(c.line, func(t *testing.T) {
-			_, err := resolve(t, c.file, c.line)
+			_, err := resolveLine(t, c.file, c.line)
 			if err == nil || !slices.EqualFunc(messages(err), c.want, strings.Contains) {
 				t.Errorf("got\n%v\nwant a line for each of %q", err, c.want)
 			}

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
@@ -46,13 +49,7 @@ func (c *connectionFlags) resolve() (*rest.Config, string, error) {
 		errs = append(errs, errors.Errorf("--kube-api-qps and --kube-api-burst must not be negative"))
 	}
 
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
-	if _, err := rest.InClusterConfig(); err == nil && c.overrides.CurrentContext == "" &&
-		os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
-		rules.Precedence = nil // client-go would prefer ~/.kube/config to the service account.
-	}
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+	loader := c.loader()
 
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -73,4 +70,20 @@ func (c *connectionFlags) resolve() (*rest.Config, string, error) {
 // inPod reports whether the process runs in a Pod, where the kubelet sets this variable.
 func inPod() bool {
 	return os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+}
+
+func (c *connectionFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
+	if _, err := rest.InClusterConfig(); err == nil && c.overrides.CurrentContext == "" &&
+		os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+		rules.Precedence = nil // client-go would prefer ~/.kube/config to the service account.
+	}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+}
+
+// contexts returns the name of the kubeconfig's context that is in use, and those of all. In a Pod there are none.
+func (c *connectionFlags) contexts() (current string, all []string) {
+	raw, _ := c.loader().RawConfig() // resolve reports what is wrong with it.
+	return cmp.Or(c.overrides.CurrentContext, raw.CurrentContext), slices.Sorted(maps.Keys(raw.Contexts))
 }

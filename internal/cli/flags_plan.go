@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
@@ -23,13 +24,17 @@ const mergingGate = "CAInjectorMerging"
 // featureGates are those that cert-manager's injector accepts. Only mergingGate has an effect.
 var featureGates = []string{mergingGate, "ServerSideApply", "AllAlpha", "AllBeta"}
 
+var restartModes = []string{string(injector.RestartNever), string(injector.RestartAnnotated), string(injector.RestartAlways)}
+
 // planFlags shape what a target should hold. The daemon and status share them.
 type planFlags struct {
-	sources, controllers         []string
-	namespaces, ignoreNamespaces []string
-	distrust                     []string
-	retain, extraKinds           string
-	verifyInterval               time.Duration
+	sources, controllers                        []string
+	namespaces, ignoreNamespaces                []string
+	distrust                                    []string
+	retain, extraKinds                          string
+	verifyInterval, auditInterval, restartDelay time.Duration
+	restartMode                                 string
+	exclude                                     []string
 
 	// declarations are what the file of extraKinds holds.
 	declarations []injector.Declaration
@@ -52,10 +57,16 @@ func (p *planFlags) addTo(groups *cliflag.NamedFlagSets) {
 	flags.StringSliceVar(&p.ignoreNamespaces, "ignore-namespaces", nil, "Never read sources in these namespaces.")
 	flags.StringVar(&p.retain, "retain", bundle.Retention{}.String(),
 		"How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 0s or 48h.")
-	flags.StringSliceVar(&p.distrust, "distrust", nil, "The SHA-256 fingerprints of certificates that no target may hold.")
+	flags.StringSliceVar(&p.distrust, "distrust", nil, "The SHA-256 fingerprints of certificates, or of public keys, that no target may hold.")
 	flags.DurationVar(&p.verifyInterval, "verify-interval",
 		0, "How often the daemon checks what each target's servers present. 0 means never.")
 
+	flags.StringSliceVar(&p.exclude, "exclude",
+		nil, "Targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns, as in 'vwc/gke-*'.")
+	flags.StringVar(&p.restartMode, "restart-stale-servers",
+		string(injector.RestartNever), "Whose servers the daemon restarts if they do not load a new certificate: never, annotated or always.")
+	flags.DurationVar(&p.restartDelay, "restart-delay", injector.DefaultRestartDelay,
+		"How long a server whose calls still pass is given to load it.")
 	p.addCompatibleTo(groups.FlagSet(compatibleGroup))
 }
 
@@ -90,7 +101,14 @@ func (p *planFlags) resolve(flags *pflag.FlagSet, config *rest.Config) (injector
 		fingerprint, err := bundle.ParseFingerprint(value)
 		options.Distrust, errs = append(options.Distrust, fingerprint), append(errs, errors.Wrapf(err, "--distrust lists %s", text.Quote(value)))
 	}
-	errs = append(errs, notNegative("verify-interval", p.verifyInterval))
+	options.Exclude, options.AuditInterval = p.exclude, p.auditInterval
+	options.RestartStaleServers, options.RestartDelay = injector.RestartMode(p.restartMode), p.restartDelay
+	_, excludeErr := target.ParseExclusions(p.exclude)
+	errs = append(errs, notNegative("verify-interval", p.verifyInterval), errors.Wrap(excludeErr, "--exclude"),
+		positive("restart-delay", p.restartDelay))
+	if !slices.Contains(restartModes, p.restartMode) && (p.restartMode != "" || flags.Changed("restart-stale-servers")) {
+		errs = append(errs, errors.Errorf("--restart-stale-servers is %q and must be never, annotated or always", p.restartMode))
+	}
 	for _, kind := range all {
 		if p.kindEnabled(kind.Name(), slices.Contains(declared, kind)) {
 			options.Kinds = append(options.Kinds, kind)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -54,8 +55,9 @@ func Main(ctx context.Context) int {
 	}.run(ctx, os.Stdout, os.Stderr)
 }
 
-func isTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd()))
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 // command returns the root command, with its arguments set.

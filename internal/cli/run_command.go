@@ -26,7 +26,9 @@ type daemonFlags struct {
 
 	releaseOwnership                            []string
 	workers, maxWatches, maxWatchesPerNamespace int
-	resyncPeriod, auditInterval                 time.Duration
+	resyncPeriod                                time.Duration
+	sourceWatch                                 string
+	verifyThroughAPIServer                      bool
 }
 
 // newDaemonCommand returns a command that runs the daemon.
@@ -72,14 +74,18 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	groups.FlagSet("injection").StringSliceVar(&d.releaseOwnership, "release-ownership", []string{injector.KindCustomResourceDefinition},
 		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
 
-	groups.FlagSet("injection").DurationVar(&d.auditInterval, "audit-interval",
+	groups.FlagSet("injection").DurationVar(&d.plan.auditInterval, "audit-interval",
 		0, "How often to audit the bundles of the targets that have no annotation. 0 means never.")
 
+	groups.FlagSet("injection").BoolVar(&d.verifyThroughAPIServer, "verify-through-apiserver",
+		false, "Have the API server reach each Pod too, when servers are checked. It needs the right to get pods/proxy.")
 	flags := groups.FlagSet("capacity")
+	flags.StringVar(&d.sourceWatch, "source-watch", "auto",
+		"by-name watches each source object by its name. auto does so for up to 200 of one resource, and beyond that uses one watch of metadata.")
 	flags.IntVar(&d.workers, "workers", injector.DefaultWorkers, "How many targets of each kind are handled at once.")
 	flags.DurationVar(&d.resyncPeriod, "resync-period", injector.DefaultResyncPeriod,
 		"The longest time between two reconciles of a target. A reconcile costs no request.")
-	flags.IntVar(&d.maxWatches, "max-watches", injector.DefaultMaxWatches, "The most source objects to watch.")
+	flags.IntVar(&d.maxWatches, "max-watches", injector.DefaultMaxWatches, "The most source objects to watch by name.")
 	flags.IntVar(&d.maxWatchesPerNamespace, "max-watches-per-namespace",
 		injector.DefaultMaxWatchesPerNamespace, "The most source objects to watch for the targets in one namespace.")
 
@@ -96,20 +102,34 @@ func (d *daemonFlags) resolve(flags *pflag.FlagSet) (daemon.Config, error) {
 
 	release, options := gate(d.releaseOwnership), &config.Injector
 	options.ReleaseOwnership = slices.DeleteFunc(kindNames(env.kinds), func(name string) bool { return !release.enabled(name) })
-	options.Workers, options.ResyncPeriod, options.AuditInterval = d.workers, d.resyncPeriod, d.auditInterval
+	options.Workers, options.ResyncPeriod = d.workers, d.resyncPeriod
+	options.WatchByName, options.VerifyThroughAPIServer = d.sourceWatch == "by-name", d.verifyThroughAPIServer
 	options.MaxWatches, options.MaxWatchesPerNamespace = d.maxWatches, d.maxWatchesPerNamespace
-	var retentionErr error
-	if options.Retention == bundle.RetainUntilUnused() && options.VerifyInterval == 0 {
-		retentionErr = errors.New("--retain=until-unused needs --verify-interval, to see which CAs the servers use")
-	}
-	return config, aggregate(err, electionErr, serversErr, retentionErr,
+	return config, aggregate(err, electionErr, serversErr, d.check(*options),
 		release.check("release-ownership", kindNames(env.kinds)),
-		notNegative("audit-interval", d.auditInterval),
+		notNegative("audit-interval", d.plan.auditInterval),
 		positive("workers", d.workers),
 		positive("resync-period", d.resyncPeriod),
 		positive("max-watches", d.maxWatches),
 		positive("max-watches-per-namespace", d.maxWatchesPerNamespace),
 	)
+}
+
+// check reports the options that need another.
+func (d *daemonFlags) check(options injector.Options) error {
+	var errs []error
+	needsChecks := func(given bool, flag, why string) {
+		if given && options.VerifyInterval == 0 {
+			errs = append(errs, errors.Errorf("%s needs --verify-interval, %s", flag, why))
+		}
+	}
+	needsChecks(options.Retention == bundle.RetainUntilUnused(), "--retain=until-unused", "to see which CAs the servers use")
+	needsChecks(options.RestartStaleServers != injector.RestartNever, "--restart-stale-servers", "to see what the servers present")
+	needsChecks(options.VerifyThroughAPIServer, "--verify-through-apiserver", "since it is part of those checks")
+	if d.sourceWatch != "auto" && d.sourceWatch != "by-name" {
+		errs = append(errs, errors.Errorf("--source-watch is %q and must be auto or by-name", d.sourceWatch))
+	}
+	return aggregate(errs...)
 }
 
 func positive[T int | time.Duration](flag string, value T) error {
@@ -129,13 +149,16 @@ func notNegative(flag string, value time.Duration) error {
 // settings returns what the daemon announces of the flags, which resolved to options.
 func (p planFlags) settings(options injector.Options) daemon.Settings {
 	return daemon.Settings{
-		Sources:          slices.DeleteFunc(sourceNames(), func(name string) bool { return !p.sourceEnabled(name) }),
-		Controllers:      kindNames(options.Kinds),
-		ExtraKinds:       p.declarations,
-		Namespaces:       options.Namespaces,
-		IgnoreNamespaces: options.IgnoreNamespaces,
-		Retain:           options.Retention.String(),
-		Distrust:         p.distrust,
-		VerifyInterval:   metav1.Duration{Duration: options.VerifyInterval},
+		Sources:             slices.DeleteFunc(sourceNames(), func(name string) bool { return !p.sourceEnabled(name) }),
+		Controllers:         kindNames(options.Kinds),
+		ExtraKinds:          p.declarations,
+		Namespaces:          options.Namespaces,
+		IgnoreNamespaces:    options.IgnoreNamespaces,
+		Retain:              options.Retention.String(),
+		Distrust:            p.distrust,
+		VerifyInterval:      metav1.Duration{Duration: options.VerifyInterval},
+		AuditInterval:       metav1.Duration{Duration: options.AuditInterval},
+		RestartStaleServers: p.restartMode,
+		RestartDelay:        metav1.Duration{Duration: p.restartDelay},
 	}
 }

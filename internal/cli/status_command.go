@@ -8,8 +8,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/cainjector/cainjector/internal/daemon"
@@ -27,6 +25,7 @@ Exit status: 0 if all is in order, 1 if not, 2 if the command could not find out
 
 Examples:
   cainjector status --all --verify
+  cainjector status validate.example.com --verify   # the name in an error
   cainjector status vwc,mwc -n shop -o wide
   cainjector status crd/widgets.example.com --verify --wait --timeout=2m`
 
@@ -56,16 +55,14 @@ func newStatusCommand() *cobra.Command {
 	s.connection.addKubectlFlagsTo(groups.FlagSet("connection"))
 
 	cmd := &cobra.Command{
-		Use:               "status [KIND[,KIND...] [NAME...] | KIND/NAME...]",
+		Use:               "status [NAME... | KIND[,KIND...] [NAME...] | KIND/NAME...]",
 		Short:             "Show how each target stands, and how to fix what is wrong",
 		Long:              statusHelp,
 		RunE:              s.run,
-		ValidArgsFunction: cobra.FixedCompletions(kindNames(injector.BuiltinKinds()), cobra.ShellCompDirectiveNoFileComp),
+		ValidArgsFunction: s.completeTargets,
 	}
 	setUp(cmd, groups)
-	for flag, values := range map[string][]string{"output": outputFormats, "dial": {dialAuto, dialDirect, dialPortForward}} {
-		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // The flags exist.
-	}
+	s.registerCompletions(cmd)
 	return cmd
 }
 
@@ -83,63 +80,39 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if err := s.startLogging(); err != nil {
 		return err
 	}
-	s.output.verified = query.Verify
+	s.output.verified, s.output.watching, s.output.terminal = query.Verify, s.watch, isTerminal(cmd.OutOrStdout())
 
-	ctx := cmd.Context()
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
 	if !s.watch || cmd.Flags().Changed("timeout") {
-		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, s.timeout)
 		defer cancel()
 	}
 	if err := kube.SignIn(ctx, env.config); err != nil {
 		return err
 	}
-	inspect := func(ctx context.Context) (report, error) { return s.inspect(ctx, cmd.Flags(), env, query, targets) }
-	if s.watch {
-		return watch(ctx, inspect, s.output, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	cluster := &clusterInspector{statusFlags: s, flags: cmd.Flags(), env: env, question: query, args: args}
+	if cluster.leases, err = daemon.NewLeaseReader(env.config, s.wait || s.watch); err != nil {
+		return err
 	}
-	if s.wait {
-		inspect = waiting(inspect, terminalOnly(cmd.ErrOrStderr()))
+	var result report
+	switch {
+	case s.watch:
+		return watch(ctx, cluster, &s.output, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	case s.wait:
+		result, err = waitUntilOK(ctx, cluster, terminalOnly(cmd.ErrOrStderr()))
+	default:
+		result, err = cluster.inspect(ctx)
 	}
-	result, err := inspect(ctx)
 	if err != nil {
 		return err
 	}
 	return s.conclude(cmd, result)
 }
 
-// inspect looks at the cluster once. The leader is looked for each time, since --wait may be waiting for it to start.
-func (s *statusFlags) inspect(
-	ctx context.Context, flags *pflag.FlagSet, env environment, query injector.Query, targets []targetArg,
-) (report, error) {
-	leaders, err := daemon.FindLeaders(ctx, env.config, time.Now())
-	if err != nil && !apierrors.IsForbidden(err) {
-		return report{}, errors.Wrap(err, "looking for the injector")
-	}
-	plan := s.plan.with(settingsOf(leaders), flags)
-	if env.options, env.kinds, err = plan.resolve(flags, env.config); err != nil {
-		return report{}, errors.Wrap(err, "using the settings on the injector's lease")
-	}
-	proof := flags.Changed("trusting")
-	if proof {
-		env.options.Kinds = env.kinds // A kind that is not injected into still trusts.
-	}
-	if query.Targets, err = resolveTargets(targets, env.options.Kinds); err != nil {
-		return report{}, permanent{err}
-	}
-
-	statuses, err := query.Run(ctx, env.config, env.options)
-	result := newReport(statuses, s.strict)
-	result.Injectors = leaders
-	if proof && ctx.Err() == nil {
-		return result.asProof(env, query.Trusting, err, time.Now()), nil
-	}
-	return result, err
-}
-
 // conclude prints the report, and returns the error that gives the exit status.
 func (s *statusFlags) conclude(cmd *cobra.Command, result report) error {
-	if err := s.output.print(cmd.OutOrStdout(), result, time.Now()); err != nil {
+	if err := s.output.print(cmd.OutOrStdout(), result); err != nil {
 		return errors.Wrap(err, "printing")
 	}
 	if cmd.Flags().Changed("namespace") && slices.ContainsFunc(result.Targets, func(t injector.Status) bool {

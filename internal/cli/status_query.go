@@ -20,7 +20,7 @@ const (
 
 // queryFlags say which targets status looks at, and how closely.
 type queryFlags struct {
-	all, allNamespaces, verify                  bool
+	all, allNamespaces, verify, call            bool
 	selector, namespace, source, trusting, dial string
 }
 
@@ -28,6 +28,7 @@ func (q *queryFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&q.all, "all", false, "Also audit the webhook configurations, APIServices and CRDs that have no annotation.")
 	flags.BoolVar(&q.verify, "verify",
 		false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
+	flags.BoolVar(&q.call, "call", false, "Also send each endpoint a dry-run review of our own making. It implies --verify.")
 	flags.StringVar(&q.dial, "dial",
 		dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
 	flags.StringVar(&q.trusting, "trusting", "",
@@ -41,7 +42,8 @@ func (q *queryFlags) addTo(flags *pflag.FlagSet) {
 
 // resolve returns the query, without its targets.
 func (q *queryFlags) resolve(flags *pflag.FlagSet, targets []targetArg) (injector.Query, error) {
-	query := injector.Query{Unmanaged: q.all, Verify: q.verify, Source: q.source, PortForward: q.dial == dialPortForward ||
+	query := injector.Query{Unmanaged: q.all, Verify: q.verify ||
+		q.call, Call: q.call, Source: q.source, PortForward: q.dial == dialPortForward ||
 		q.dial == dialAuto && !inPod()}
 	var errs []error
 	var err error

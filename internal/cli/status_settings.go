@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -18,9 +20,11 @@ import (
 const assumedVerifyInterval = 5 * time.Minute
 
 // with returns the flags with a daemon's settings in place of those that were not given. settings may be nil.
-func (p planFlags) with(settings *daemon.Settings, flags *pflag.FlagSet) planFlags {
+// An audit covers every kind, whichever the daemon injects into.
+func (p planFlags) with(settings *daemon.Settings, flags *pflag.FlagSet, audit bool) planFlags {
 	if settings == nil {
 		adopt(flags, "verify-interval", &p.verifyInterval, assumedVerifyInterval)
+		adopt(flags, "restart-stale-servers", &p.restartMode, "")
 		return p
 	}
 	adopt(flags, "sources", &p.sources, settings.Sources)
@@ -30,6 +34,12 @@ func (p planFlags) with(settings *daemon.Settings, flags *pflag.FlagSet) planFla
 	adopt(flags, "retain", &p.retain, settings.Retain)
 	adopt(flags, "distrust", &p.distrust, settings.Distrust)
 	adopt(flags, "verify-interval", &p.verifyInterval, settings.VerifyInterval.Duration)
+	adopt(flags, "restart-stale-servers", &p.restartMode, cmp.Or(settings.RestartStaleServers, string(injector.RestartNever)))
+	adopt(flags, "restart-delay", &p.restartDelay, cmp.Or(settings.RestartDelay.Duration, p.restartDelay))
+	p.auditInterval = settings.AuditInterval.Duration
+	if audit {
+		return p
+	}
 
 	// Only the kinds that the daemon knows and leaves out are turned off.
 	known := kindNames(injector.BuiltinKinds())
@@ -46,6 +56,37 @@ func (p planFlags) with(settings *daemon.Settings, flags *pflag.FlagSet) planFla
 	}
 	adopt(flags, "controllers", &p.controllers, append(controllers, "*"))
 	return p
+}
+
+// understood returns a daemon's settings without those that this release does not know, and their names.
+func understood(theirs daemon.Settings) (_ *daemon.Settings, unknown []string) {
+	known := func(what, value string, ok bool) bool {
+		if !ok {
+			unknown = append(unknown, "the "+what+" "+text.Quote(value))
+		}
+		return ok
+	}
+	s := theirs
+	s.Sources = slices.DeleteFunc(slices.Clone(s.Sources),
+		func(name string) bool { return !known("source", name, slices.Contains(sourceNames(), name)) })
+	if len(s.Sources) == 0 {
+		s.Sources = sourceNames()
+	}
+	s.ExtraKinds = slices.DeleteFunc(slices.Clone(s.ExtraKinds), func(d injector.Declaration) bool {
+		_, err := d.Kind()
+		return !known("kind", d.Resource, err == nil)
+	})
+	s.Distrust = slices.DeleteFunc(slices.Clone(s.Distrust), func(item string) bool {
+		_, err := bundle.ParseFingerprint(item)
+		return !known("fingerprint", item, err == nil)
+	})
+	if _, err := bundle.ParseRetention(s.Retain); !known("retention", s.Retain, err == nil) {
+		s.Retain = bundle.Retention{}.String()
+	}
+	if mode := s.RestartStaleServers; !known("restart mode", mode, mode == "" || slices.Contains(restartModes, mode)) {
+		s.RestartStaleServers = ""
+	}
+	return &s, unknown
 }
 
 func adopt[T any](flags *pflag.FlagSet, name string, value *T, theirs T) {

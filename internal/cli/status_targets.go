@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -13,6 +14,17 @@ import (
 // targetArg names a target, or with no name all of a kind, before it is known which kinds there are.
 type targetArg struct {
 	kind, namespace, name string
+}
+
+// cutNames takes out the arguments if they are bare names, as errors give them. They are unless the first names a kind.
+func cutNames(args []string, kinds []*injector.Kind) (rest, names []string) {
+	isKind := func(arg string) bool {
+		return slices.ContainsFunc(kinds, func(k *injector.Kind) bool { return k.HasName(arg) })
+	}
+	if len(args) == 0 || isKind(args[0]) || slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, "/,") }) {
+		return args, nil
+	}
+	return nil, args
 }
 
 // parseTargets reads kubectl's forms: KIND[,KIND...], KIND NAME..., and KIND/NAME... A namespaced name is NAMESPACE/NAME.
@@ -50,10 +62,13 @@ func resolveTargets(targets []targetArg, kinds []*injector.Kind) (refs []injecto
 	var errs []error
 	for _, t := range targets {
 		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *injector.Kind) bool { return !kind.HasName(t.kind) })
-		if len(matches) != 1 {
+		if sets.New(kindNames(matches)...).Len() != 1 {
 			errs = append(errs, errors.Errorf("%q must name exactly one of the enabled kinds: %s", t.kind, strings.Join(kindNames(kinds), ", ")))
-		} else if ref := (injector.TargetRef{Kind: matches[0], Namespace: t.namespace, Name: t.name}); !slices.Contains(refs, ref) {
-			refs = append(refs, ref)
+		}
+		for _, kind := range matches { // Two injectors may declare one resource with different fields.
+			if ref := (injector.TargetRef{Kind: kind, Namespace: t.namespace, Name: t.name}); !slices.Contains(refs, ref) {
+				refs = append(refs, ref)
+			}
 		}
 	}
 	return refs, aggregate(errs...)

@@ -1,26 +1,38 @@
 package cli
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
+// quietPeriod is how long --trusting --wait must see no holder. A writer that restores a CA does so sooner.
+const quietPeriod = 10 * time.Second
+
 // evidence is what a report on --trusting adds, so that it can be filed.
 type evidence struct {
-	Time time.Time `json:"time,omitzero"`
-	// Server is the API server's address.
-	Server string `json:"server,omitempty"`
 	// Trusting lists the fingerprints that were looked for, and Kinds where.
 	Trusting []bundle.Fingerprint `json:"trusting,omitempty"`
 	Kinds    []string             `json:"kinds,omitempty"`
+	// DeclaredKindsUnknown is true if the leases, which name them, may not be read.
+	DeclaredKindsUnknown bool `json:"declaredKindsUnknown,omitempty"`
+	// Distrust is the whole list for --distrust: what is distrusted already, and what was looked for.
+	Distrust []string `json:"distrust,omitempty"`
+	// distrustCommand sets that list. It is empty if there is nothing to add.
+	distrustCommand string
 	// Errors lists what could not be looked at.
 	Errors []string `json:"errors,omitempty"`
 }
@@ -51,15 +63,75 @@ func parseTrusting(value string) (injector.Revoked, error) {
 	return injector.Revoked{Certificates: certificates}, nil
 }
 
-// asProof turns the result of a query for revoked certificates into its report. err names the kinds that were not listed.
-func (r report) asProof(env environment, revoked injector.Revoked, err error, now time.Time) report {
-	r.evidence = evidence{Time: now.UTC().Truncate(time.Second), Server: env.config.Host, Trusting: slices.Clone(revoked.Fingerprints),
-		Kinds: kindNames(env.options.Kinds)}
-	for _, c := range revoked.Certificates {
-		r.Trusting = append(r.Trusting, c.Fingerprint)
+// announcedKinds returns the kinds that any lease names, held or not. asProof reports those that cannot be read.
+func announcedKinds(announced map[types.NamespacedName]daemon.Settings) (kinds []*injector.Kind) {
+	var seen []injector.Declaration
+	for _, settings := range announced {
+		for _, d := range settings.ExtraKinds {
+			kind, err := d.Kind()
+			if err == nil && !slices.ContainsFunc(seen, func(other injector.Declaration) bool { return reflect.DeepEqual(d, other) }) {
+				seen, kinds = append(seen, d), append(kinds, kind)
+			}
+		}
 	}
-	if err != nil {
+	return kinds
+}
+
+// asProof completes the report of a search for revoked certificates. listErr names the kinds that were not listed.
+func (c *clusterInspector) asProof(r report, found injector.Result, leases daemon.Leases, listErr error) report {
+	revoked := c.asked.Trusting
+	r.Trusting = slices.Clone(revoked.Fingerprints)
+	for _, certificate := range revoked.Certificates {
+		r.Trusting = append(r.Trusting, certificate.Fingerprint)
+	}
+	for _, name := range kindNames(slices.Concat(c.options.Kinds, revoked.Kinds)) {
+		if !slices.Contains(r.Kinds, name) {
+			r.Kinds = append(r.Kinds, name)
+		}
+	}
+	if r.DeclaredKindsUnknown = leases.Leaders == nil; r.DeclaredKindsUnknown {
+		r.NotChecked = append(r.NotChecked,
+			"The injector's declared kinds are unknown, because you may not list Leases. Give its file with --extra-kinds.")
+	}
+	if r.Filters != nil {
+		r.NotChecked = append(r.NotChecked, "Only the objects that match the filters were searched.")
+	}
+
+	errs := []error{listErr}
+	for lease, settings := range leases.Announced {
+		_, err := kindsOf(settings.ExtraKinds)
+		errs = append(errs, errors.Wrapf(err, "the lease %s is from a newer injector", lease))
+	}
+	if err := aggregate(errs...); err != nil {
 		r.OK, r.Errors = false, messages(err)
 	}
+	r.Distrust, r.distrustCommand = c.distrustList(found, leases)
+	if c.wait && r.OK && found.Quiet < quietPeriod {
+		r.OK, r.settling = false, true
+	}
 	return r
+}
+
+// distrustList keeps what is distrusted already, since setting the flag or the chart's value replaces the whole list.
+func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []string, command string) {
+	already, namespace := slices.Clone(c.plan.distrust), "NAMESPACE"
+	for lease, settings := range leases.Announced {
+		if already = append(already, settings.Distrust...); len(leases.Announced) == 1 {
+			namespace = lease.Namespace
+		}
+	}
+	all := sets.New[string]()
+	for _, item := range already {
+		if fingerprint, err := bundle.ParseFingerprint(item); err == nil { // A lease's text must not reach a shell.
+			all.Insert(string(fingerprint))
+		}
+	}
+	before := all.Len()
+	for _, fingerprint := range found.Distrust {
+		all.Insert(string(fingerprint))
+	}
+	if list = sets.List(all); all.Len() > before {
+		command = fmt.Sprintf("helm upgrade RELEASE CHART -n %s --reuse-values --set 'distrust={%s}'", namespace, strings.Join(list, ","))
+	}
+	return list, command
 }

@@ -1,69 +1,77 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-// waitPeriod is the pause between two checks of --wait or --watch.
-const waitPeriod = time.Second
+const (
+	// waitPeriod is the longest pause between two looks of --wait or --watch, which is how they poll what they cannot watch.
+	waitPeriod = time.Second
+	// gatherPeriod follows a change, so that a burst of them is looked at once.
+	gatherPeriod = 200 * time.Millisecond
+)
 
-type inspector func(context.Context) (report, error)
+// pause waits for the next look, and reports false if ctx ends first.
+func pause(ctx context.Context, cluster inspector) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(waitPeriod):
+	case <-cluster.changed():
+		time.Sleep(gatherPeriod)
+	}
+	return ctx.Err() == nil
+}
 
-// permanent marks an error that waiting will not cure.
-type permanent struct{ error }
-
-func (p permanent) Unwrap() error { return p.error }
-
-// waiting repeats inspect until all is well or the context ends, and then gives the last answer.
-func waiting(inspect inspector, progress io.Writer) inspector {
+// waitUntilOK looks until all is well or the context ends, and then gives the last answer.
+func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last report, lastErr error) {
 	const clearLine = "\r\x1b[K"
-	return func(ctx context.Context) (last report, lastErr error) {
-		defer fmt.Fprint(progress, clearLine)
-		started, answered := time.Now(), false
-		// The last answer says more than the poll's own error, which is only that time ran out.
-		_ = wait.PollUntilContextCancel(ctx, waitPeriod, true, func(ctx context.Context) (bool, error) {
-			result, err := inspect(ctx)
-			if deadline, _ := ctx.Deadline(); err != nil && answered && (ctx.Err() != nil || time.Now().After(deadline)) {
-				return true, nil //nolint:nilerr // Time ran out during this check, so the one before stands.
-			}
-			last, lastErr, answered = result, err, true
-			state := result.progress()
-			if err != nil {
-				state = "the cluster cannot be read"
-			}
-			fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
-			return err == nil && result.OK || errors.As(err, new(permanent)), nil
-		})
-		return last, lastErr
+	defer fmt.Fprint(progress, clearLine)
+	for started, first := time.Now(), true; ; first = false {
+		result, err := cluster.inspect(ctx)
+		if err == nil && result.OK && !first { // That may rest on a watch that has stalled, or on an old handshake.
+			cluster.reset()
+			result, err = cluster.inspect(ctx)
+		}
+		if deadline, _ := ctx.Deadline(); err != nil && !first && (ctx.Err() != nil || time.Now().After(deadline)) {
+			return last, lastErr // Time ran out during this look, so the one before stands.
+		}
+		last, lastErr = result, err
+		state := result.progress()
+		if err != nil {
+			state = "the cluster cannot be read"
+		}
+		fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
+		if err == nil && result.OK || errors.As(err, new(permanent)) || !pause(ctx, cluster) {
+			return last, lastErr
+		}
 	}
 }
 
 func terminalOnly(w io.Writer) io.Writer {
-	if file, ok := w.(*os.File); ok && isTerminal(file) {
+	if isTerminal(w) {
 		return w
 	}
 	return io.Discard
 }
 
 // watch prints a report, and then the targets that change, until ctx ends. A later failure is printed once, and retried.
-func watch(ctx context.Context, inspect inspector, out output, stdout, stderr io.Writer) error {
+func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr io.Writer) error {
 	var last map[string]injector.Status
 	for failing := false; ; {
-		result, err := inspect(ctx)
+		result, err := cluster.inspect(ctx)
+		if err == nil && len(result.Errors) > 0 { // What could not be listed has not gone.
+			err = errors.New(strings.Join(result.Errors, "; "))
+		}
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // An interrupt is how a watch ends.
@@ -77,17 +85,14 @@ func watch(ctx context.Context, inspect inspector, out output, stdout, stderr io
 				result.Targets, out.noHeaders = changed, true
 			}
 			if last == nil || len(changed) > 0 {
-				if err := out.print(stdout, result, time.Now()); err != nil {
+				if err := out.print(stdout, result); err != nil {
 					return errors.Wrap(err, "printing")
 				}
 			}
 			last = current
 		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
+		if failing = err != nil; !pause(ctx, cluster) {
 			return nil
-		case <-time.After(waitPeriod):
 		}
 	}
 }
@@ -114,7 +119,7 @@ func changes(last map[string]injector.Status, statuses []injector.Status) (chang
 
 // rowOf returns what counts as a change of a target: its cells, apart from the times that are left, and its reason.
 func rowOf(s injector.Status) string {
-	cells := []string{string(cmp.Or(s.Problem, &reason.Finding{}).Reason), serversCell(s, time.Time{})}
+	cells := []string{reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
 	for _, c := range slices.Concat(baseColumns, wideColumns) {
 		cells = append(cells, c.cell(s, time.Time{}))
 	}

@@ -20,14 +20,17 @@ const (
 
 // Settings are the flags that shape what a target should hold, as they came out. Later releases only add fields.
 type Settings struct {
-	Sources          []string               `json:"sources"`
-	Controllers      []string               `json:"controllers"`
-	ExtraKinds       []injector.Declaration `json:"extraKinds,omitempty"`
-	Namespaces       []string               `json:"namespaces,omitempty"`
-	IgnoreNamespaces []string               `json:"ignoreNamespaces,omitempty"`
-	Retain           string                 `json:"retain"`
-	Distrust         []string               `json:"distrust,omitempty"`
-	VerifyInterval   metav1.Duration        `json:"verifyInterval"`
+	Sources             []string               `json:"sources"`
+	Controllers         []string               `json:"controllers"`
+	ExtraKinds          []injector.Declaration `json:"extraKinds,omitempty"`
+	Namespaces          []string               `json:"namespaces,omitempty"`
+	IgnoreNamespaces    []string               `json:"ignoreNamespaces,omitempty"`
+	Retain              string                 `json:"retain"`
+	Distrust            []string               `json:"distrust,omitempty"`
+	VerifyInterval      metav1.Duration        `json:"verifyInterval"`
+	AuditInterval       metav1.Duration        `json:"auditInterval,omitzero"`
+	RestartStaleServers string                 `json:"restartStaleServers,omitempty"`
+	RestartDelay        metav1.Duration        `json:"restartDelay,omitzero"`
 }
 
 // announcement is what a leader says of itself on its lease.

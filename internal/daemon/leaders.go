@@ -1,28 +1,30 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/watch"
 )
 
 // DefaultLeaseName is the one that cert-manager's injector uses too.
 const DefaultLeaseName = "cert-manager-cainjector-leader-election"
 
-var (
-	leases        = coordinationv1.SchemeGroupVersion.WithResource("leases")
-	accessReviews = schema.GroupVersionResource{Group: "authorization.k8s.io", Version: "v1", Resource: "selfsubjectaccessreviews"}
-)
+var leases = coordinationv1.SchemeGroupVersion.WithResource("leases")
 
 // Leader is an injector that holds a lease.
 type Leader struct {
@@ -35,50 +37,103 @@ type Leader struct {
 	Settings *Settings `json:"settings,omitempty"`
 }
 
-// FindLeaders returns the injectors that hold a lease now. The result is nil if the user may not list leases, and otherwise never.
-func FindLeaders(ctx context.Context, config *rest.Config, now time.Time) ([]Leader, error) {
+// Leases is what the injectors' leases say.
+type Leases struct {
+	// Leaders hold one now. It is nil if the user may not list leases, and otherwise never.
+	Leaders []Leader
+	// Announced has the settings on every lease, whether or not it is held just now, by its namespace and name.
+	Announced map[types.NamespacedName]Settings
+}
+
+// LeaseReader finds the injectors' leases, any number of times.
+type LeaseReader struct {
+	client  *kube.Client
+	timeout time.Duration
+	mirrors []*watch.Mirror[coordinationv1.Lease]
+	// allowed is nil until it has been asked.
+	allowed *bool
+}
+
+// NewLeaseReader makes no request. With follow, it watches what it has listed.
+func NewLeaseReader(config *rest.Config, follow bool) (*LeaseReader, error) {
 	client, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	ctx = kube.WithRequestTimeout(ctx, config.Timeout)
-	// Asking first keeps a denied request out of the audit log each time that someone without the right runs status.
-	var review struct {
-		Status struct {
-			Allowed bool `json:"allowed"`
-		} `json:"status"`
-	}
-	question := `{"spec":{"resourceAttributes":{"verb":"list","group":"coordination.k8s.io","resource":"leases"}}}`
-	if err := kube.Read(ctx, client.Create(accessReviews, []byte(question)), &review); err != nil || !review.Status.Allowed {
-		return nil, err
-	}
-
-	leaders := []Leader{}
-	for _, request := range []*rest.Request{
-		client.Get(leases, "").Param("labelSelector", leaseLabel),
-		client.Get(leases, "").Param("labelSelector", "!"+leaseLabel).Param("fieldSelector", "metadata.name="+DefaultLeaseName),
+	r := &LeaseReader{client: client, timeout: config.Timeout}
+	for _, request := range []func(context.Context) *rest.Request{
+		func(context.Context) *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) },
+		func(context.Context) *rest.Request {
+			return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultLeaseName)
+		},
 	} {
-		var list coordinationv1.LeaseList
-		if err := kube.Read(ctx, request, &list); err != nil {
-			return nil, errors.Wrap(err, "listing leases")
+		m := &watch.Mirror[coordinationv1.Lease]{Client: client, Reduce: decodeLease}
+		m.Read = func(ctx context.Context) (watch.Collected[coordinationv1.Lease], error) {
+			return listLeases(ctx, request(ctx))
 		}
-		for _, lease := range list.Items {
-			if leader, held := leaderOf(lease, now); held {
-				leaders = append(leaders, leader)
+		if follow {
+			m.Request = request
+		}
+		r.mirrors = append(r.mirrors, m)
+	}
+	return r, nil
+}
+
+func listLeases(ctx context.Context, request *rest.Request) (watch.Collected[coordinationv1.Lease], error) {
+	var list coordinationv1.LeaseList
+	err := kube.Read(ctx, request, &list)
+	found := watch.Collected[coordinationv1.Lease]{Items: map[types.NamespacedName]coordinationv1.Lease{}, Version: list.ResourceVersion}
+	for _, lease := range list.Items {
+		found.Items[types.NamespacedName{Namespace: lease.Namespace, Name: lease.Name}] = lease
+	}
+	return found, errors.Wrap(err, "listing leases")
+}
+
+func decodeLease(object *unstructured.Unstructured) (lease coordinationv1.Lease, ok bool) {
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &lease)
+	return lease, err == nil
+}
+
+// Read judges by the API server's clock whether a lease is held, since a laptop's may be minutes off.
+func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
+	ctx = kube.WithRequestTimeout(ctx, r.timeout)
+	if r.allowed == nil {
+		allowed, err := r.client.Allowed(ctx, kube.Right{Verb: "list", Group: leases.Group, Resource: leases.Resource})
+		if err != nil {
+			return Leases{}, err
+		}
+		r.allowed = &allowed
+	}
+	if !*r.allowed {
+		return Leases{}, nil
+	}
+	found := Leases{Leaders: []Leader{}, Announced: map[types.NamespacedName]Settings{}}
+	for _, m := range r.mirrors {
+		view, err := m.View(ctx)
+		if err != nil {
+			return Leases{}, err
+		}
+		for key, lease := range view.Items {
+			var said announcement
+			if json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil {
+				found.Announced[key] = said.Settings
+			}
+			if leader, held := leaderOf(lease, said, r.client.Now()); held {
+				found.Leaders = append(found.Leaders, leader)
 			}
 		}
 	}
-	return leaders, nil
+	slices.SortFunc(found.Leaders, func(a, b Leader) int { return cmp.Compare(a.Lease, b.Lease) })
+	return found, nil
 }
 
-func leaderOf(lease coordinationv1.Lease, now time.Time) (Leader, bool) {
+func leaderOf(lease coordinationv1.Lease, said announcement, now time.Time) (Leader, bool) {
 	leader := Leader{
 		Lease:   path.Join(lease.Namespace, lease.Name),
 		Holder:  ptr.Deref(lease.Spec.HolderIdentity, ""),
 		Renewed: ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).UTC(),
 	}
-	var said announcement
-	if json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil && said.Holder == leader.Holder {
+	if said.Holder == leader.Holder {
 		leader.Version, leader.Settings = said.Version, &said.Settings
 	}
 	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second

@@ -7,11 +7,14 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"sync/atomic"
+	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -24,6 +27,8 @@ type Client struct {
 	HTTP   *http.Client
 
 	rest *rest.RESTClient
+	// skew is how far the API server's clock is ahead, once that is known.
+	skew *atomic.Pointer[time.Duration]
 }
 
 // NewClient makes no request.
@@ -39,6 +44,8 @@ func NewClient(config *rest.Config) (*Client, error) {
 
 	config.Wrap(newSendGuard)
 	config.Wrap(newDialGate)
+	skew := &atomic.Pointer[time.Duration]{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return serverClock{next: next, skew: skew} })
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the connection to the API server")
@@ -49,12 +56,28 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the API client")
 	}
-	return &Client{Config: config, HTTP: httpClient, rest: restClient}, nil
+	return &Client{Config: config, HTTP: httpClient, rest: restClient, skew: skew}, nil
 }
 
 // Get starts a request for JSON from a resource. namespace may be empty.
 func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *rest.Request {
 	return c.rest.Get().AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
+}
+
+// GetPath starts a request for a path that is no resource.
+func (c *Client) GetPath(segments ...string) *rest.Request {
+	return c.rest.Get().AbsPath(segments...)
+}
+
+// MergePatch starts a request that patches an object.
+func (c *Client) MergePatch(resource schema.GroupVersionResource, key types.NamespacedName, body []byte) *rest.Request {
+	return c.rest.Patch(types.MergePatchType).AbsPath(apiPath(resource.GroupVersion())).
+		Namespace(key.Namespace).Resource(resource.Resource).Name(key.Name).Body(body)
+}
+
+// Host returns the name or the address at which the API server is reached.
+func (c *Client) Host() string {
+	return c.rest.Get().URL().Hostname()
 }
 
 // Create starts a request that sends JSON to a cluster-scoped resource.
@@ -86,7 +109,7 @@ func (c *Client) Stream(ctx context.Context, request *rest.Request) (io.ReadClos
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	bare.Header.Set("Accept", runtime.ContentTypeJSON)
+	bare.Header.Set("Accept", runtime.ContentTypeJSON+", */*")
 	response, err := c.HTTP.Do(bare)
 	if err != nil {
 		return nil, errors.WithStack(err)

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,36 +19,57 @@ import (
 	"github.com/cainjector/cainjector/internal/verify"
 )
 
-// auditRetry is the pause after an audit that could not list some kind, unless the interval is shorter.
+// auditRetry is the pause after an audit that could not list some kind, and between two reads of a target
+// whose bundle is unusable, unless the interval is shorter.
 const auditRetry = time.Minute
 
 // Auditor repeats the audit of the targets that have no annotation. It keeps only its findings, and what the
-// Verifier needs of each target. It writes nothing, not even an Event. A nil Auditor does nothing.
+// verifier needs of each target. It writes nothing, not even an Event. A nil Auditor does nothing.
 type Auditor struct {
 	finder   targetclient.Finder
 	kinds    []*target.Kind
+	excluded target.Exclusions
 	interval time.Duration
 	clock    clock.Clock
 	verifier *Verifier
 
-	mu       sync.Mutex
-	findings map[*target.Kind]map[types.NamespacedName]verify.Audit
+	mu     sync.Mutex
+	audits map[resolve.ObjectID]verify.Audit
 }
 
-// NewAuditor returns nil if the interval is zero. verifier is the auditor's own, and may be nil.
-func NewAuditor(finder targetclient.Finder, kinds []*target.Kind, interval time.Duration, verifier *Verifier, clock clock.Clock) *Auditor {
-	if interval == 0 {
+// AuditConfig configures an Auditor.
+type AuditConfig struct {
+	Finder  targetclient.Finder
+	Kinds   []*target.Kind
+	Checker Checker
+	// Interval is that of the audit, and VerifyInterval that of the checks of servers. Zero means never.
+	Interval, VerifyInterval time.Duration
+	Clock                    clock.Clock
+}
+
+// NewAuditor returns nil if the interval is zero.
+func NewAuditor(c AuditConfig) *Auditor {
+	if c.Interval == 0 {
 		return nil
 	}
-	finder.Unmanaged = true
-	return &Auditor{
-		finder:   finder,
-		kinds:    slices.DeleteFunc(slices.Clone(kinds), func(kind *target.Kind) bool { return !kind.IsBuiltin() }),
-		interval: interval,
-		clock:    clock,
-		verifier: verifier,
-		findings: map[*target.Kind]map[types.NamespacedName]verify.Audit{},
+	c.Finder.Unmanaged = true
+	a := &Auditor{
+		finder:   c.Finder,
+		kinds:    builtinKinds(c.Kinds),
+		excluded: c.Checker.Excluded,
+		interval: c.Interval,
+		clock:    c.Clock,
+		verifier: NewVerifier(c.Checker, c.VerifyInterval, c.Clock, func(resolve.ObjectID) {}),
+		audits:   map[resolve.ObjectID]verify.Audit{},
 	}
+	if a.verifier != nil {
+		a.verifier.reread = a.reread
+	}
+	return a
+}
+
+func builtinKinds(kinds []*target.Kind) []*target.Kind {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind *target.Kind) bool { return !kind.IsBuiltin() })
 }
 
 // Run audits until ctx ends, and then drops its findings.
@@ -56,64 +78,95 @@ func (a *Auditor) Run(ctx context.Context) {
 		return
 	}
 	var verifying sync.WaitGroup
-	defer verifying.Wait()
 	verifying.Go(func() { a.verifier.Run(ctx) })
-
-	for ctx.Err() == nil {
-		pause := a.interval
-		for _, kind := range a.kinds {
-			if err := a.audit(ctx, kind); err != nil && ctx.Err() == nil {
-				klog.FromContext(ctx).Error(err, "Cannot audit unmanaged targets; the last findings stand", "kind", kind.Name())
-				pause = min(pause, auditRetry)
+	for next := a.clock.Now(); ctx.Err() == nil; {
+		if a.clock.Now().Before(next) {
+			for id, audit := range a.snapshot() {
+				if audit.Finding != nil {
+					a.reread(ctx, id)
+				}
 			}
+		} else {
+			pause := a.auditAll(ctx)
+			next = a.clock.Now().Add(wait.Jitter(pause, 0.1))
 		}
 		select {
 		case <-ctx.Done():
-		case <-a.clock.After(wait.Jitter(pause, 0.1)):
+		case <-a.clock.After(min(next.Sub(a.clock.Now()), auditRetry)):
 		}
 	}
-	for _, kind := range a.kinds {
-		a.replace(kind, nil)
+	verifying.Wait()
+	for id := range a.snapshot() {
+		a.forget(id)
 	}
 }
 
-func (a *Auditor) audit(ctx context.Context, kind *target.Kind) error {
-	targets, err := a.finder.List(ctx, kind)
-	if err != nil {
-		return err
-	}
-	before, findings := a.of(kind), map[types.NamespacedName]verify.Audit{}
-	for _, t := range targets {
-		if t.Annotations != nil || !t.CallsServer() {
+// auditAll returns the pause before the next audit.
+func (a *Auditor) auditAll(ctx context.Context) time.Duration {
+	pause := a.interval
+	for _, kind := range a.kinds {
+		targets, err := a.finder.List(ctx, kind)
+		if err != nil {
+			if ctx.Err() == nil {
+				klog.FromContext(ctx).Error(err, "Cannot audit unmanaged targets; the last findings stand", "kind", kind.Name())
+			}
+			pause = min(pause, auditRetry)
 			continue
 		}
-		audit := verify.AuditBundles(t.Fields, a.clock.Now())
-		if last := before[t.Key].Finding; audit.Finding != nil && (last == nil || *last != *audit.Finding) {
-			klog.FromContext(ctx).Error(nil, audit.Finding.Error(), "reason", audit.Finding.Reason, "kind", kind.Name(), "target", t.Key.Name)
+		gone := a.snapshot()
+		for _, t := range targets {
+			delete(gone, resolve.TargetID(t))
+			a.audit(ctx, t)
 		}
-		findings[t.Key] = audit
-		a.verifier.Track(resolve.TargetID(t), verify.Subject{Kind: kind, Fields: t.Fields})
-	}
-	a.replace(kind, findings)
-	return nil
-}
-
-// of returns the findings for a kind, which must not be changed.
-func (a *Auditor) of(kind *target.Kind) map[types.NamespacedName]verify.Audit {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.findings[kind]
-}
-
-func (a *Auditor) replace(kind *target.Kind, findings map[types.NamespacedName]verify.Audit) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for key := range a.findings[kind] {
-		if _, remains := findings[key]; !remains {
-			a.verifier.Forget(resolve.ObjectID{Resource: kind.GroupResource(), Key: key})
+		for id := range gone {
+			if id.Resource == kind.GroupResource() {
+				a.forget(id)
+			}
 		}
 	}
-	a.findings[kind] = findings
+	return pause
+}
+
+// reread audits one target again. Its owner may have changed both its bundle and its server since the last audit.
+func (a *Auditor) reread(ctx context.Context, id resolve.ObjectID) {
+	kind := a.kinds[slices.IndexFunc(a.kinds, func(k *target.Kind) bool { return k.GroupResource() == id.Resource })]
+	switch found, err := a.finder.Get(ctx, kind, id.Key); {
+	case err != nil:
+		klog.FromContext(ctx).V(2).Info("Cannot read an unmanaged target again; the last findings stand", "err", err)
+	case found.Target == nil:
+		a.forget(id)
+	default:
+		a.audit(ctx, found.Target)
+	}
+}
+
+func (a *Auditor) audit(ctx context.Context, t *target.Target) {
+	id := resolve.TargetID(t)
+	if t.Annotations != nil || !t.CallsServer() || a.excluded.Has(t.Kind, t.Key.Name) {
+		a.forget(id)
+		return
+	}
+	audit := verify.AuditBundles(t.Fields, a.clock.Now())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if last := a.audits[id].Finding; audit.Finding != nil && (last == nil || *last != *audit.Finding) {
+		klog.FromContext(ctx).Error(nil, audit.Finding.Error(), "reason", audit.Finding.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
+	}
+	a.audits[id] = audit
+	a.verifier.Track(id, verify.NewSubject(t))
+}
+
+func (a *Auditor) forget(id resolve.ObjectID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.audits, id)
+	a.verifier.Forget(id)
+}
+
+func (a *Auditor) snapshot() map[resolve.ObjectID]verify.Audit {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return maps.Clone(a.audits)
 }
 
 // Summaries returns how each unmanaged target of a kind stands.
@@ -122,9 +175,10 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 	if a == nil {
 		return summaries
 	}
-	for key, audit := range a.of(kind) {
-		servers := a.verifier.Findings(resolve.ObjectID{Resource: kind.GroupResource(), Key: key})
-		summaries[key] = reconcile.UnmanagedSummary(audit, servers)
+	for id, audit := range a.snapshot() {
+		if id.Resource == kind.GroupResource() {
+			summaries[id.Key] = reconcile.UnmanagedSummary(audit, a.verifier.Findings(id))
+		}
 	}
 	return summaries
 }

@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -22,12 +24,18 @@ const (
 	settleDelay = time.Second
 	// recheckDelay is the time to the next check of a target that is unsettled, unless the interval is shorter.
 	recheckDelay = 30 * time.Second
+	// maxEvidenceAge is how long after a check a retired CA may leave on the strength of it.
+	maxEvidenceAge = 5 * time.Second
 )
 
 // Verifier checks the servers of targets, in a goroutine of its own, so that no write waits for a handshake.
 // A nil Verifier checks nothing.
 type Verifier struct {
-	probe    func(context.Context, []verify.Subject) verify.Observations
+	checker Checker
+	// checkAll is the checker's Check.
+	checkAll func(context.Context, []verify.Subject) []diagnose.Report
+	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
+	reread   func(context.Context, resolve.ObjectID)
 	interval time.Duration
 	clock    clock.Clock
 	// changed is called after each check of a target. It must not block.
@@ -45,14 +53,24 @@ type verifierEntry struct {
 	history  verify.History
 	findings verify.Findings
 	checked  time.Time
+	// endpoints are those on which the findings' unused CAs rest.
+	endpoints map[target.Server][]verify.Endpoint
+	stale     []stalePod
+}
+
+// stalePod is a Pod that has presented the same stale certificate since some time.
+type stalePod struct {
+	diagnose.StalePod
+	since time.Time
 }
 
 // NewVerifier returns nil if the interval is zero.
-func NewVerifier(prober verify.Prober, interval time.Duration, clock clock.Clock, changed func(resolve.ObjectID)) *Verifier {
+func NewVerifier(checker Checker, interval time.Duration, clock clock.Clock, changed func(resolve.ObjectID)) *Verifier {
 	if interval == 0 {
 		return nil
 	}
-	return &Verifier{probe: prober.Probe, interval: interval, clock: clock, changed: changed, wake: make(chan struct{}, 1),
+	return &Verifier{checker: checker, checkAll: checker.Check, interval: interval, clock: clock, changed: changed,
+		wake:    make(chan struct{}, 1),
 		entries: map[resolve.ObjectID]*verifierEntry{}}
 }
 
@@ -61,7 +79,7 @@ func (v *Verifier) Track(id resolve.ObjectID, subject verify.Subject) {
 	if v == nil {
 		return
 	}
-	if !subject.HasServers() {
+	if !subject.HasServers() || v.checker.Excluded.Has(subject.Kind, subject.Name) {
 		v.Forget(id)
 		return
 	}
@@ -75,8 +93,14 @@ func (v *Verifier) Track(id resolve.ObjectID, subject verify.Subject) {
 		entry.subject = subject
 		return
 	}
-	entry.subject, entry.findings.Unused, entry.early = subject, nil, plan.Earliest(entry.early, v.clock.Now().Add(settleDelay))
+	entry.subject, entry.findings.Unused = subject, nil
 	entry.history.ForgetUnused()
+	v.schedule(entry)
+}
+
+// schedule has a target checked soon. The lock must be held.
+func (v *Verifier) schedule(entry *verifierEntry) {
+	entry.early = plan.Earliest(entry.early, v.clock.Now().Add(settleDelay))
 	select {
 	case v.wake <- struct{}{}:
 	default:
@@ -106,14 +130,59 @@ func (v *Verifier) Findings(id resolve.ObjectID) verify.Findings {
 	return verify.Findings{}
 }
 
-// Unused returns the retired CAs that may leave a target, if it is still the subject that was checked, and that was lately.
+// Unused returns the retired CAs that may leave a target, if it is still the subject that was checked.
+// If that check was not made just now, it returns none and has another made.
 func (v *Verifier) Unused(id resolve.ObjectID, subject verify.Subject) bundle.Set {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if entry := v.entries[id]; entry != nil && entry.subject.Equal(subject) && v.clock.Since(entry.checked) <= 2*recheckDelay {
-		return entry.findings.Unused
+	entry := v.entries[id]
+	switch {
+	case entry == nil || len(entry.findings.Unused) == 0 || !entry.subject.Equal(subject):
+		return nil
+	case v.clock.Since(entry.checked) > maxEvidenceAge:
+		v.schedule(entry)
+		return nil
 	}
-	return nil
+	return entry.findings.Unused
+}
+
+// ConfirmUnused reads the endpoints once more, and reports whether they are those of the latest check.
+// If they are not, the count of checks starts again. It makes no handshake, so a write can wait for it.
+func (v *Verifier) ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool {
+	var endpoints map[target.Server][]verify.Endpoint
+	v.update(id, func(entry *verifierEntry) { endpoints = entry.endpoints })
+	if len(endpoints) > 0 && v.checker.Prober.SameEndpoints(ctx, endpoints) {
+		return true
+	}
+	v.update(id, func(entry *verifierEntry) {
+		entry.findings.Unused = nil
+		entry.history.ForgetUnused()
+		v.schedule(entry)
+	})
+	return false
+}
+
+// update calls change under the lock, if the target is tracked.
+func (v *Verifier) update(id resolve.ObjectID, change func(*verifierEntry)) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if entry := v.entries[id]; entry != nil {
+		change(entry)
+	}
+}
+
+// dueRestarts returns the stale Pods that nothing holds back, and that have waited long enough.
+func (v *Verifier) dueRestarts() (due []dueRestart) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for id, entry := range v.entries {
+		for _, pod := range entry.stale {
+			if pod.Hold == "" && !v.clock.Now().Before(v.checker.Restarts.Due(pod.StalePod, pod.since)) {
+				due = append(due, dueRestart{target: id, stalePod: pod})
+			}
+		}
+	}
+	return due
 }
 
 // Run checks until ctx ends, and then drops its findings: only the leader's are kept up to date.
@@ -165,21 +234,28 @@ func (v *Verifier) nextEarly() (next time.Time) {
 	return next
 }
 
-func (v *Verifier) check(ctx context.Context, subjects map[resolve.ObjectID]verify.Subject) {
-	if len(subjects) == 0 {
+func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Subject) {
+	if len(due) == 0 {
 		return
 	}
-	seen := v.probe(ctx, slices.Collect(maps.Values(subjects)))
-	now := v.clock.Now()
-	for id, subject := range subjects {
-		if ctx.Err() == nil && v.store(id, subject, verify.Assess(subject, seen, now), now) {
-			v.changed(id)
+	ids := slices.Collect(maps.Keys(due))
+	subjects := make([]verify.Subject, len(ids))
+	for i, id := range ids {
+		subjects[i] = due[id]
+	}
+	for i, report := range v.checkAll(ctx, subjects) {
+		failing := slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil })
+		if v.reread != nil && (failing || !report.FirstOverdue().FailsAt.IsZero()) {
+			v.reread(ctx, ids[i])
+		}
+		if ctx.Err() == nil && v.store(ids[i], subjects[i], report, v.clock.Now()) {
+			v.changed(ids[i])
 		}
 	}
 }
 
 // store adds a report to a target's history, unless the target has changed since the check began.
-func (v *Verifier) store(id resolve.ObjectID, subject verify.Subject, report verify.Report, now time.Time) bool {
+func (v *Verifier) store(id resolve.ObjectID, subject verify.Subject, report diagnose.Report, now time.Time) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	entry := v.entries[id]
@@ -187,11 +263,25 @@ func (v *Verifier) store(id resolve.ObjectID, subject verify.Subject, report ver
 		return false
 	}
 	delay := min(v.interval, recheckDelay)
-	entry.findings, entry.checked = entry.history.Add(report, 2*delay, now), now
-	if entry.findings.Unsettled && delay < v.interval {
-		entry.early = now.Add(delay)
+	entry.findings, entry.checked = entry.history.Add(report.Report, 2*delay, now), now
+	entry.endpoints, entry.stale = report.Endpoints, stillStale(entry.stale, report.Stale, now)
+	entry.early = plan.Earliest(entry.early, entry.findings.Next)
+	if (entry.findings.Unsettled || len(entry.stale) > 0) && delay < v.interval {
+		entry.early = plan.Earliest(entry.early, now.Add(delay))
 	}
 	return true
+}
+
+// stillStale carries over since when each Pod has been stale. The time starts again if it presents another certificate.
+func stillStale(before []stalePod, found []diagnose.StalePod, now time.Time) (stale []stalePod) {
+	for _, pod := range found {
+		since := now
+		if i := slices.IndexFunc(before, func(old stalePod) bool { return old.Pod == pod.Pod && old.Presented == pod.Presented }); i >= 0 {
+			since = before[i].since
+		}
+		stale = append(stale, stalePod{StalePod: pod, since: since})
+	}
+	return stale
 }
 
 func (v *Verifier) reset() {

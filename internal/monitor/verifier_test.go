@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -23,12 +24,12 @@ func TestVerifierSchedule(t *testing.T) {
 		var checks []time.Duration
 		var problem *reason.Finding
 		server := target.Server{URLHost: "hook", Port: 443}
-		v := NewVerifier(verify.Prober{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
-		v.probe = func(context.Context, []verify.Subject) verify.Observations {
+		v := NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
+		v.checkAll = func(_ context.Context, subjects []verify.Subject) []diagnose.Report {
 			mu.Lock()
 			defer mu.Unlock()
 			checks = append(checks, time.Since(start))
-			return verify.Observations{server: {Finding: problem}}
+			return []diagnose.Report{{Report: verify.Assess(subjects[0], verify.Observations{server: {Finding: problem}}, time.Now())}}
 		}
 		// after lets time pass, and returns when the checks of that period were.
 		after := func(period time.Duration) (times []time.Duration) {

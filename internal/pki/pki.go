@@ -15,6 +15,7 @@ import (
 	"encoding/pem"
 	"math/big"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 )
@@ -80,6 +81,11 @@ func (p *Pair) IssueWith(host string, options ...Option) *Pair {
 // AsCA turns a serving certificate into a CA that only issues.
 func AsCA(c *x509.Certificate) {
 	c.IsCA, c.BasicConstraintsValid, c.KeyUsage, c.ExtKeyUsage, c.DNSNames = true, true, x509.KeyUsageCertSign, nil, nil
+}
+
+// AsSPIFFE turns a serving certificate into one that a service mesh gives its sidecar.
+func AsSPIFFE(c *x509.Certificate) {
+	c.Subject, c.DNSNames, c.URIs = pkix.Name{}, nil, []*url.URL{{Scheme: "spiffe", Host: "cluster.local", Path: "/ns/shop/sa/hook"}}
 }
 
 // Between sets the validity, relative to now.

@@ -30,3 +30,9 @@ func CutEntries(cause string) (rest, entries string) {
 	}
 	return cause, ""
 }
+
+// AddSentence returns a copy of a finding with one more sentence in its cause, before the entries that it names.
+func AddSentence(f *Finding, sentence string) *Finding {
+	rest, _ := CutEntries(f.Cause)
+	return &Finding{Reason: f.Reason, Cause: rest + ". " + sentence + strings.TrimPrefix(f.Cause, rest), Fix: f.Fix}
+}

@@ -24,14 +24,32 @@ const (
 	ServiceNotFound     Reason = "ServiceNotFound"
 	ServicePortNotFound Reason = "ServicePortNotFound"
 	ServiceHeadless     Reason = "ServiceHeadless"
+	ServiceExternalName Reason = "ServiceExternalName"
 	NoEndpoints         Reason = "NoEndpoints"
+	NotCalled           Reason = "NotCalled"
 
-	ServerUnreachable     Reason = "ServerUnreachable"
-	ServerHandshakeFailed Reason = "ServerHandshakeFailed"
-	ServerNotChecked      Reason = "ServerNotChecked"
+	ServerUnreachable         Reason = "ServerUnreachable"
+	ServerNotListening        Reason = "ServerNotListening"
+	ServerRejectsAPIServer    Reason = "ServerRejectsAPIServer"
+	ServerBlocked             Reason = "ServerBlocked"
+	ClientCertificateRequired Reason = "ClientCertificateRequired"
+	ServerHandshakeFailed     Reason = "ServerHandshakeFailed"
+	ServerNotChecked          Reason = "ServerNotChecked"
+	UnverifiedServer          Reason = "UnverifiedServer"
+	APIServerPathNotChecked   Reason = "APIServerPathNotChecked"
+	ControlPlaneURL           Reason = "ControlPlaneURL"
+	ServerCallFailed          Reason = "ServerCallFailed"
+	CallInconclusive          Reason = "CallInconclusive"
+	CallSkipped               Reason = "CallSkipped"
+	AllCallsFailed            Reason = "AllCallsFailed"
 
 	ServerCertificateStale Reason = "ServerCertificateStale"
+	RestartStarted         Reason = "RestartStarted"
+	RestartSucceeded       Reason = "RestartSucceeded"
+	RestartFailed          Reason = "RestartFailed"
 	RetiredCAInUse         Reason = "RetiredCAInUse"
+	RevokedCAInUse         Reason = "RevokedCAInUse"
+	BundlePinsLeaf         Reason = "BundlePinsLeaf"
 	BlocksOwnPods          Reason = "BlocksOwnPods"
 	SystemRoots            Reason = "SystemRoots"
 
@@ -88,6 +106,7 @@ const (
 	NoOverlap               Reason = "NoOverlap"
 	StillTrusted            Reason = "StillTrusted"
 	InvalidRetention        Reason = "InvalidRetention"
+	RestartNotEnabled       Reason = "RestartNotEnabled"
 	CAInjected              Reason = "CAInjected"
 
 	WrongNamespace          Reason = "WrongNamespace"
@@ -124,17 +143,35 @@ var table = []section{
 	{"Calls fail with `service \"…\" not found` or `no endpoints available for service`", []row{
 		{ServiceNotFound, CallsFail, Event},
 		{ServicePortNotFound, CallsFail, Event},
-		{ServiceHeadless, CallsFail, Event},
+		{ServiceHeadless, Unknown, Event},
+		{ServiceExternalName, Note, Command},
 		{NoEndpoints, CallsFail, Event},
+		{NotCalled, Note, Command},
 	}},
 	{"Calls fail with `connection refused`, `context deadline exceeded` or `tls: …`", []row{
 		{ServerUnreachable, CallsMayFail, Series},
+		{ServerNotListening, CallsFail, Event},
+		{ServerRejectsAPIServer, CallsFail, Event},
+		{ServerBlocked, CallsFail, Event},
+		{ClientCertificateRequired, Unknown, Event},
 		{ServerHandshakeFailed, CallsFail, Event},
 		{ServerNotChecked, Unknown, Series},
+		{UnverifiedServer, Unknown, Event},
+		{APIServerPathNotChecked, Note, Command},
+		{ControlPlaneURL, Note, Command},
+		{ServerCallFailed, CallsFail, Event},
+		{CallInconclusive, Warning, Command},
+		{CallSkipped, Note, Command},
+		{AllCallsFailed, Note, Command},
 	}},
 	{"Calls work, with a remark on a server", []row{
 		{ServerCertificateStale, CallsWillFail, Event},
+		{RestartStarted, Note, Event},
+		{RestartSucceeded, Note, Event},
+		{RestartFailed, CallsWillFail, Event},
 		{RetiredCAInUse, Note, Command},
+		{RevokedCAInUse, CallsWillFail, Command},
+		{BundlePinsLeaf, CallsWillFail, Series},
 		{BlocksOwnPods, Note, Command},
 		{SystemRoots, Note, Command},
 	}},
@@ -199,6 +236,7 @@ var table = []section{
 		{NoOverlap, Note, Command},
 		{StillTrusted, Refused, Command},
 		{InvalidRetention, Warning, Event},
+		{RestartNotEnabled, Warning, Event},
 		{CAInjected, Note, Event},
 	}},
 	{"`check` finds a mistake in a manifest", []row{

@@ -36,6 +36,7 @@ type Verifier interface {
 	Forget(id resolve.ObjectID)
 	Findings(id resolve.ObjectID) verify.Findings
 	Unused(id resolve.ObjectID, subject verify.Subject) bundle.Set
+	ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool
 }
 
 // Shared is what the reconcilers of all kinds have in common.

@@ -120,7 +120,8 @@ func (d Decision) Serving() bundle.Set {
 
 // Subject describes the target for verification, as it was before the decision's write.
 func (d Decision) Subject() verify.Subject {
-	s := verify.Subject{Kind: d.Target.Kind, Fields: d.Target.Fields, Current: d.Plan.Trust.Current, Serving: d.Serving()}
+	s := verify.NewSubject(d.Target)
+	s.Current, s.Serving = d.Plan.Trust.Current, d.Serving()
 	if len(d.Plan.Edits) > 0 {
 		s.Planned = d.Plan.Result.Fields
 	}
@@ -128,7 +129,7 @@ func (d Decision) Subject() verify.Subject {
 		s.Secret = d.Resolved.CA.Holder.Ref.String()
 	}
 	retention := d.Resolved.Policy.Retention
-	s.UntilUnused = retention == bundle.RetainUntilUnused() && len(d.Plan.Trust.Retired) > 0
+	s.UntilUnused = retention == bundle.RetainUntilUnused() && d.Plan.State != plan.StateRefused
 	if period, finite := retention.Period(); finite && len(d.Plan.Trust.Retirements) > 0 {
 		s.Removals = map[bundle.Fingerprint]time.Time{}
 		for fingerprint, retired := range d.Plan.Trust.Retirements {

@@ -101,7 +101,7 @@ func (s eventSink) send(
 	}
 
 	var sent *corev1.Event
-	err := s.gate.do(s.ctx, func(ctx context.Context) (err error) {
+	err := s.gate.Do(s.ctx, func(ctx context.Context) (err error) {
 		ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
 		defer cancel()
 		sent, err = request(ctx, s.client.Events(event.Namespace))

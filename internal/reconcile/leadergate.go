@@ -53,8 +53,8 @@ func (g *LeaderGate) Active() bool {
 	return g.current.Load().check() == nil
 }
 
-// do runs a write with a context that ends with leadership, or returns errNotLeading.
-func (g *LeaderGate) do(ctx context.Context, write func(context.Context) error) error {
+// Do runs a write with a context that ends with leadership, or returns errNotLeading.
+func (g *LeaderGate) Do(ctx context.Context, write func(context.Context) error) error {
 	g.writers.RLock()
 	defer g.writers.RUnlock()
 	current := g.current.Load()

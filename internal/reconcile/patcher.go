@@ -74,7 +74,7 @@ type patchResult struct {
 func (p *patcher) send(ctx context.Context, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
 	patch := plan.NewPatch(d.Target, d.Plan.Change, disown)
 	var reply metav1.Object
-	err := p.gate.do(ctx, func(ctx context.Context) (err error) {
+	err := p.gate.Do(ctx, func(ctx context.Context) (err error) {
 		reply, err = p.client().Patch(ctx, d.Target.Key, patch.Body)
 		return err
 	})

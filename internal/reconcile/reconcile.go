@@ -121,7 +121,7 @@ func (r *Reconciler) verify(t *target.Target, o outcome) verify.Findings {
 	case o.decision != nil:
 		r.verifier.Track(id, o.decision.Subject())
 	case o.retrying:
-		r.verifier.Track(id, verify.Subject{Kind: t.Kind, Fields: t.Fields})
+		r.verifier.Track(id, verify.NewSubject(t))
 	}
 	return r.verifier.Findings(resolve.TargetID(t))
 }

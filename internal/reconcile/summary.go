@@ -71,9 +71,9 @@ func (s *Summary) settled() bool {
 
 // UnmanagedSummary returns the summary of a target that is only audited.
 func UnmanagedSummary(audit verify.Audit, servers verify.Findings) *Summary {
-	warnings := servers.Warnings
+	warnings := slices.Concat(servers.Warnings, audit.Remarks)
 	if audit.Finding != nil {
-		warnings = append(slices.Clip(warnings), audit.Finding)
+		warnings = append(warnings, audit.Finding)
 	}
 	s := summarize(outcome{state: plan.StateUnmanaged, servers: servers}, warnings)
 	s.caExpiry = audit.Expiry

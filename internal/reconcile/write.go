@@ -96,6 +96,10 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		}
 	}
 	d, unconfirmed := w.confirm(ctx, state, d)
+	if len(d.Resolved.Policy.Unused) > 0 && !w.verifier.ConfirmUnused(ctx, resolve.TargetID(d.Target)) {
+		d.Resolved.Policy.Unused = nil
+		d = Decide(d.Target, d.Resolved, d.Now)
+	}
 	result := d.outcome().with(unconfirmed)
 	if unconfirmed.transient && d.Plan.State == plan.StateRefused {
 		result.state, result.finding = plan.StateOutOfDate, unconfirmed.finding

@@ -18,6 +18,11 @@ type Scope struct {
 	Ignored    []string
 }
 
+// Has reports whether the objects of a namespace may be read.
+func (s Scope) Has(namespace string) bool {
+	return !slices.Contains(s.Ignored, namespace) && (len(s.Namespaces) == 0 || slices.Contains(s.Namespaces, namespace))
+}
+
 func (s Scope) check(ref sources.Ref) error {
 	switch {
 	case ref.Namespace == "":

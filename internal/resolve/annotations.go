@@ -9,6 +9,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -16,7 +17,7 @@ import (
 // The annotations that apply whichever the source.
 const (
 	// KeyAnnotation, on a target, picks the key of the Secret or ConfigMap.
-	KeyAnnotation = sources.AnnotationPrefix + "ca-key"
+	KeyAnnotation = target.KeyAnnotation
 	// RetainAnnotation, on a target or on the object that holds its CA, sets the retention.
 	RetainAnnotation = sources.AnnotationPrefix + "retain"
 	// DistrustAnnotation, on a target or on the object that holds its CA, lists fingerprints that it must not hold.
@@ -108,7 +109,8 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 }
 
 // optionKeys are the annotations that people write beside a source's.
-var optionKeys = []string{KeyAnnotation, RetainAnnotation, DistrustAnnotation, AllowNamespacesAnnotation, plan.ReleaseAnnotation}
+var optionKeys = []string{KeyAnnotation, RetainAnnotation, DistrustAnnotation, AllowNamespacesAnnotation, plan.ReleaseAnnotation,
+	target.RestartAnnotation}
 
 // keys lists the annotations that people write.
 func (p annotationParser) keys() []string {

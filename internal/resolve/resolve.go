@@ -14,6 +14,7 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -34,18 +35,24 @@ type Config struct {
 	Distrust plan.Distrust
 	// Verifying is true if servers are checked, which until-unused needs.
 	Verifying bool
+	// Excluded are the targets whose servers are not checked even so.
+	Excluded target.Exclusions
+	// NeverRestarts is true if the daemon is known to restart nothing.
+	NeverRestarts bool
 	// Requeue, if set, is called for a target that has to be resolved again. It must not block.
 	Requeue func(ObjectID)
 }
 
 // Resolver is safe for concurrent use.
 type Resolver struct {
-	parser    annotationParser
-	scope     Scope
-	retention bundle.Retention
-	distrust  plan.Distrust
-	verifying bool
-	cycles    cycleDetector
+	parser        annotationParser
+	scope         Scope
+	retention     bundle.Retention
+	distrust      plan.Distrust
+	verifying     bool
+	excluded      target.Exclusions
+	neverRestarts bool
+	cycles        cycleDetector
 }
 
 // New returns a resolver.
@@ -54,12 +61,14 @@ func New(config Config) *Resolver {
 		config.Requeue = func(ObjectID) {}
 	}
 	return &Resolver{
-		parser:    config.Sources,
-		scope:     config.Scope,
-		retention: config.Retention,
-		distrust:  config.Distrust,
-		verifying: config.Verifying,
-		cycles:    cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue},
+		parser:        config.Sources,
+		scope:         config.Scope,
+		retention:     config.Retention,
+		distrust:      config.Distrust,
+		verifying:     config.Verifying,
+		excluded:      config.Excluded,
+		neverRestarts: config.NeverRestarts,
+		cycles:        cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue},
 	}
 }
 
@@ -95,6 +104,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 	selected := r.parser.parse(t.Annotations)
 	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: r.distrust}}.withDistrustOf(t.Annotations,
 		fromTarget)
+	result.Warnings = append(result.Warnings, r.restartWarnings(t)...)
 	switch {
 	case t.Finding != nil:
 	case len(t.Fields) == 0:
@@ -166,12 +176,29 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	}
 
 	result = result.withRetention(t.Annotations, r.retention)
-	if result.Policy.Retention == bundle.RetainUntilUnused() && (!r.verifying || !t.Kind.IsBuiltin()) {
+	if result.Policy.Retention != bundle.RetainUntilUnused() {
+		return result
+	}
+	if warning := r.unusedUnsupported(t); warning != nil {
 		result.Policy.Retention = bundle.Retention{}
-		// The flag is meant for the targets that can honour it. An annotation is meant for this one.
-		if result.RetentionFrom != fromFlag {
-			result.Warnings = append(result.Warnings, retentionUnsupported(t))
+		// The flag is meant for the targets whose servers are checked. An annotation is meant for this one.
+		if result.RetentionFrom != fromFlag || r.checksServers(t) {
+			result.Warnings = append(result.Warnings, warning)
 		}
 	}
 	return result
+}
+
+// restartWarnings explains a RestartAnnotation that does not do what it says.
+func (r *Resolver) restartWarnings(t *target.Target) []*reason.Finding {
+	switch {
+	case t.Restart != "" && t.Restart != "true" && t.Restart != "false":
+		return []*reason.Finding{reason.Findingf(reason.RestartNotEnabled, "%s is %s, and counts as false",
+			target.RestartAnnotation, text.Quote(t.Restart)).WithFix(`Write "true" or "false"`)}
+	case t.Restart == "true" && r.neverRestarts:
+		return []*reason.Finding{reason.Findingf(reason.RestartNotEnabled, "%s has no effect, because the injector restarts nothing",
+			target.RestartAnnotation).
+			WithFix("Run it with --restart-stale-servers=annotated, or remove the annotation")}
+	}
+	return nil
 }

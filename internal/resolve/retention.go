@@ -4,6 +4,7 @@ import (
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -40,15 +41,30 @@ func (r Result) withRetention(annotations map[string]string, fallback bundle.Ret
 	return r
 }
 
-// retentionUnsupported is the warning for a target that asks for until-unused in vain.
-func retentionUnsupported(t *target.Target) *reason.Finding {
-	const cause = "The retention until-unused counts as until-expiry, because %s"
-	if !t.Kind.IsBuiltin() {
-		return reason.Findingf(reason.RetentionUnsupported, cause, "the servers of a declared kind are not known").
-			WithFix("Set a duration on the target instead")
+func (r *Resolver) checksServers(t *target.Target) bool {
+	return r.verifying && t.Kind.IsBuiltin() && !r.excluded.Has(t.Kind, t.Key.Name)
+}
+
+// unusedUnsupported returns the warning for a target that asks for until-unused in vain, or nil.
+func (r *Resolver) unusedUnsupported(t *target.Target) *reason.Finding {
+	unsupported := func(because, fix string) *reason.Finding {
+		return reason.Findingf(reason.RetentionUnsupported, "The retention until-unused counts as until-expiry, because %s", because).
+			WithFix("%s", fix)
 	}
-	return reason.Findingf(reason.RetentionUnsupported, cause, "the injector does not check servers").
-		WithFix("Run it with --verify-interval, or set a duration instead")
+	switch {
+	case !t.Kind.IsBuiltin():
+		return unsupported("the servers of a declared kind are not known", "Set a duration on the target instead")
+	case !r.verifying:
+		return unsupported("the injector does not check servers", "Run it with --verify-interval, or set a duration instead")
+	case !r.checksServers(t):
+		return unsupported("--exclude leaves the target's servers unchecked", "Set a duration on the target instead")
+	}
+	for _, f := range t.Fields {
+		if f.Server.URLHost != "" && !f.Server.IsLoopbackAddress() {
+			return reason.InEntries(verify.HiddenServers("the URL's host "+text.Printable(f.Server.URLHost)), target.Entries([]target.Field{f}))
+		}
+	}
+	return nil
 }
 
 // RetentionWarnings checks a target's own annotation, for a caller that cannot read its source.

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // defaultTimeout is an admission webhook's, and conversionTimeout is fixed.
@@ -117,4 +119,32 @@ func Entries(fields []Field) (names []string) {
 		}
 	}
 	return names
+}
+
+// FieldFinding is a finding, and the fields that it is true of.
+type FieldFinding struct {
+	*reason.Finding
+	Fields []Field
+}
+
+// Named returns the finding with the names of the fields' entries.
+func (f FieldFinding) Named() *reason.Finding {
+	return reason.InEntries(f.Finding, Entries(f.Fields))
+}
+
+// FindInEach returns each distinct finding that judge makes on any of the fields, in order. It skips those that are nil.
+func FindInEach(fields []Field, judge func(Field) []*reason.Finding) (found []FieldFinding) {
+	index := map[reason.Finding]int{}
+	for _, f := range fields {
+		for _, finding := range judge(f) {
+			if finding == nil {
+				continue
+			}
+			if _, known := index[*finding]; !known {
+				index[*finding], found = len(found), append(found, FieldFinding{Finding: finding})
+			}
+			found[index[*finding]].Fields = append(found[index[*finding]].Fields, f)
+		}
+	}
+	return found
 }

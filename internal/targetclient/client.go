@@ -128,25 +128,22 @@ func (c *Client) ReadRevision(ctx context.Context, key types.NamespacedName) (*R
 	return &Revision{Generation: crd.Metadata.Generation, Content: crd.content(c.kind)}, nil
 }
 
-// eachCRD lists the metadata and the conversion settings of CRDs, page by page. selector may be nil.
-func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit func(client.Object, target.Content)) error {
+// eachCRD lists the metadata and the conversion settings of CRDs, page by page. It returns the resource version of the list.
+func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit func(client.Object, target.Content)) (string, error) {
 	for next := ""; ; {
 		var page struct {
 			Metadata metav1.ListMeta                        `json:"metadata"`
 			Items    []crdWithoutSchemas[metav1.ObjectMeta] `json:"items"`
 		}
 		request := c.raw.Get(c.served.GroupVersionResource, "").Param("limit", strconv.Itoa(wholeCRDPageSize)).Param("continue", next)
-		if selector != nil {
-			request.Param("labelSelector", selector.String())
-		}
-		if err := kube.Read(ctx, request, &page); err != nil {
-			return err
+		if err := kube.Read(ctx, request.Param("labelSelector", selector.String()), &page); err != nil {
+			return "", err
 		}
 		for _, crd := range page.Items {
 			visit(&metav1.PartialObjectMetadata{ObjectMeta: crd.Metadata}, crd.content(c.kind))
 		}
 		if next = page.Metadata.Continue; next == "" {
-			return nil
+			return page.Metadata.ResourceVersion, nil
 		}
 	}
 }
@@ -157,10 +154,16 @@ func (c *Client) get(ctx context.Context, key types.NamespacedName) (*unstructur
 	return object, kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &object.Object)
 }
 
-// Reference returns what an Event needs to name a target. kubectl describe finds Events by the UID.
+// Reference returns what an Event needs to name a target.
 func (c *Client) Reference(t *target.Target) *corev1.ObjectReference {
-	return &corev1.ObjectReference{APIVersion: c.served.GroupVersion().String(), Kind: c.served.Kind, Namespace: t.Key.Namespace,
-		Name: t.Key.Name, UID: t.UID}
+	return Reference(c.served, t)
+}
+
+// Reference returns what an Event needs to name a target at some version. kubectl describe finds Events by the UID.
+func Reference(served kube.Served, t *target.Target) *corev1.ObjectReference {
+	return &corev1.ObjectReference{
+		APIVersion: served.GroupVersion().String(), Kind: served.Kind, Namespace: t.Key.Namespace, Name: t.Key.Name, UID: t.UID,
+	}
 }
 
 // Patch sends a JSON patch and asks for only the metadata in reply.

@@ -5,14 +5,17 @@ import (
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -46,77 +49,142 @@ func (f Finder) reduce(kind *target.Kind, object client.Object) *target.Target {
 }
 
 // List returns the targets of a kind, with their content. It holds one page of objects at a time.
-func (f Finder) List(ctx context.Context, kind *target.Kind) (found []*target.Target, _ error) {
+func (f Finder) List(ctx context.Context, kind *target.Kind) ([]*target.Target, error) {
+	found, _, err := f.list(ctx, kind)
+	return found, err
+}
+
+// list also returns the resource version of the list.
+func (f Finder) list(ctx context.Context, kind *target.Kind) (found []*target.Target, version string, _ error) {
 	objects, err := f.clientFor(ctx, kind)
 	if objects == nil {
-		return nil, err
+		return nil, "", err
 	}
 	if kind.IsMetadataOnly() && f.Unmanaged { // Nothing in a CRD's metadata shows whether it has a conversion webhook.
-		err := objects.eachCRD(ctx, f.Selector, func(object client.Object, content target.Content) {
-			if t := f.reduce(kind, object).WithContent(content); t.Annotations != nil || t.CallsServer() {
+		version, err := objects.eachCRD(ctx, f.selector(kind), func(object client.Object, content target.Content) {
+			if t := f.reduce(kind, object).WithContent(content); isListed(t) {
 				found = append(found, t)
 			}
 		})
-		return found, err
+		return found, version, err
 	}
 
 	collection := objects.Collection()
-	if f.Selector != nil {
-		requirements, _ := f.Selector.Requirements()
-		if collection.Selector == nil {
-			collection.Selector = labels.NewSelector()
-		}
-		collection.Selector = collection.Selector.Add(requirements...)
-	}
-	if _, err := collection.Each(ctx, func(object client.Object) {
-		// The API server has an APIService with no Service for each group that it serves itself.
-		if t := f.reduce(kind, object); t != nil && (t.Annotations != nil || kind.Name() != target.KindAPIService || t.CallsServer()) {
+	collection.Selector = f.selector(kind)
+	if version, err = collection.Each(ctx, func(object client.Object) {
+		if t := f.reduce(kind, object); isListed(t) {
 			found = append(found, t)
 		}
 	}); err != nil || !kind.IsMetadataOnly() {
-		return found, err
+		return found, version, err
 	}
 	var complete []*target.Target
 	for _, t := range found {
 		if revision, err := objects.ReadRevision(ctx, t.Key); err == nil {
 			complete = append(complete, t.WithContent(revision.Content))
 		} else if !apierrors.IsNotFound(err) {
-			return nil, err
+			return nil, "", err
 		}
 	}
-	return complete, nil
+	return complete, version, nil
+}
+
+// isListed leaves out the unannotated CRDs that have no conversion webhook, and the APIServices that the API server serves itself.
+func isListed(t *target.Target) bool {
+	return t != nil && (t.Annotations != nil || t.CallsServer() || t.Kind.Name() != target.KindAPIService && !t.Kind.IsMetadataOnly())
+}
+
+// selector combines the finder's with the kind's own.
+func (f Finder) selector(kind *target.Kind) labels.Selector {
+	combined := labels.NewSelector()
+	for _, selector := range []labels.Selector{kind.Selector(), f.Selector} {
+		if selector != nil {
+			requirements, _ := selector.Requirements()
+			combined = combined.Add(requirements...)
+		}
+	}
+	return combined
 }
 
 // Get returns a target, or the finding that says why the name is none.
-func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.NamespacedName) (*target.Target, *reason.Finding, error) {
-	refuse := func(why reason.Reason, cause, fix string) (*target.Target, *reason.Finding, error) {
-		return nil, &reason.Finding{Reason: why, Cause: cause, Fix: fix}, nil
-	}
-
+func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.NamespacedName) (Found, error) {
 	objects, err := f.clientFor(ctx, kind)
 	switch {
 	case err != nil:
-		return nil, nil, err
+		return Found{}, err
 	case objects == nil:
-		return refuse(reason.TargetNotFound, "The API server does not serve the kind", "Install its CRD")
+		return Found{Finding: reason.Findingf(reason.TargetNotFound, "The API server does not serve the kind").WithFix("Install its CRD")}, nil
 	case objects.served.Namespaced && key.Namespace == "":
-		return nil, nil, errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
+		return Found{}, errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
 	case !objects.served.Namespaced && key.Namespace != "":
-		return nil, nil, errors.New("the kind is not namespaced: write KIND/NAME")
+		return Found{}, errors.New("the kind is not namespaced: write KIND/NAME")
 	}
-
 	object, err := objects.get(ctx, key)
 	if apierrors.IsNotFound(err) {
-		return refuse(reason.TargetNotFound, "The target does not exist", "Create it, or correct the name")
+		return NotFound(), nil
 	} else if err != nil {
-		return nil, nil, err
+		return Found{}, err
 	}
+	return f.fromWhole(kind, object), nil
+}
+
+// Found is a target, or else the finding that says why an object is none.
+type Found struct {
+	Target  *target.Target
+	Finding *reason.Finding
+}
+
+// NotFound is the answer for a name that no object has.
+func NotFound() Found {
+	return Found{Finding: reason.Findingf(reason.TargetNotFound, "The target does not exist").WithFix("Create it, or correct the name")}
+}
+
+func (f Finder) fromWhole(kind *target.Kind, object *unstructured.Unstructured) Found {
 	if selector := kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
-		return refuse(reason.NotAnnotated, "The target does not match its kind's selector "+selector.String(), "Label it")
+		return Found{Finding: reason.Findingf(reason.NotAnnotated, "The target does not match its kind's selector %s", selector).
+			WithFix("Label it")}
 	}
 	t := f.reduce(kind, object)
 	if t == nil {
-		return refuse(reason.NotAnnotated, "The target names no source", "Annotate it, for example with "+sources.CertificateAnnotation)
+		return Found{Finding: reason.Findingf(reason.NotAnnotated, "The target names no source").
+			WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)}
 	}
-	return t.WithContent(target.ContentOf(kind, object.Object)), nil, nil
+	return Found{Target: t.WithContent(target.ContentOf(kind, object.Object))}
+}
+
+// Mirror returns a mirror of what Get finds under a key, or of what List finds if the key has no name.
+func (f Finder) Mirror(kind *target.Kind, key types.NamespacedName) *watch.Mirror[Found] {
+	single := key.Name != ""
+	return &watch.Mirror[Found]{
+		Client: f.Client,
+		Single: single,
+		Read: func(ctx context.Context) (read watch.Collected[Found], err error) {
+			read.Items = map[types.NamespacedName]Found{}
+			if single {
+				read.Items[key], err = f.Get(ctx, kind, key)
+				return read, errors.Wrapf(err, "reading %s %s", kind.Name(), key.Name)
+			}
+			var targets []*target.Target
+			targets, read.Version, err = f.list(ctx, kind)
+			for _, t := range targets {
+				read.Items[t.Key] = Found{Target: t}
+			}
+			return read, errors.Wrapf(err, "listing %s", kind.GroupResource())
+		},
+		Request: func(ctx context.Context) *rest.Request {
+			served, err := Discover(ctx, f.Client, kind)
+			if err != nil {
+				return nil
+			}
+			request := f.Client.Get(served.GroupVersionResource, key.Namespace)
+			if single {
+				return watch.ByName(request, key.Name)
+			}
+			return request.Param("labelSelector", f.selector(kind).String())
+		},
+		Reduce: func(object *unstructured.Unstructured) (Found, bool) {
+			found := f.fromWhole(kind, object)
+			return found, single || isListed(found.Target)
+		},
+	}
 }

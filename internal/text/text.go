@@ -47,6 +47,14 @@ func Clip(value string, limit int) string {
 	return Printable(value)
 }
 
+// ClipMiddle is Clip for a network error, whose cause is at its end.
+func ClipMiddle(value string, limit int) string {
+	if runes := []rune(value); len(runes) > limit {
+		value = string(runes[:limit/5]) + " ... " + string(runes[len(runes)-limit*4/5:])
+	}
+	return Printable(value)
+}
+
 // List joins the first few items and counts the rest.
 func List(items []string) string {
 	if len(items) <= MaxListed {

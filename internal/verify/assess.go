@@ -17,10 +17,12 @@ type Report struct {
 	Results []Result
 	// Forecast is the earliest of the results'.
 	Forecast Forecast
-	// Notes are remarks on the target as a whole.
-	Notes []*reason.Finding
+	// Remarks are the findings that are no result's verdict.
+	Remarks []*reason.Finding
 	// Unused lists the retired CAs that every endpoint, ready or not, has shown that it does without.
 	Unused bundle.Set
+	// Endpoints names all those, if Unused has any.
+	Endpoints map[target.Server][]Endpoint
 }
 
 // Result is the verdict on one endpoint.
@@ -28,49 +30,95 @@ type Result struct {
 	Server target.Server
 	// Endpoint is zero if calls to the server reach none.
 	Endpoint Endpoint
+	// Fields are those through which calls fail, or else all that call the server.
+	Fields []target.Field
 	// Finding is nil if the endpoint passed.
 	Finding *reason.Finding
 	// Starting is true if the server has endpoints, and none is ready yet.
 	Starting bool
+	Remarks  []*reason.Finding
 
-	// The rest is set only if the endpoint passed.
-	Forecast Forecast
+	// The rest is set only if the endpoint's chain passed. Overdue is the first failure that no renewal is expected to put off.
+	Forecast, Overdue Forecast
 	// Stale is set if it presents another certificate than its Secret holds.
 	Stale *reason.Finding
+	// NeedsRetiredCA is true if the chain does not pass with the source's certificates alone.
+	NeedsRetiredCA bool
 }
 
 // Assess judges what was seen of a target's servers. It is pure.
 func Assess(s Subject, seen Observations, now time.Time) Report {
 	var report Report
-	for _, server := range s.servers() {
-		report.Results = append(report.Results, s.assessServer(server, seen[server], now)...)
-	}
-	for _, result := range report.Results {
-		report.Forecast = report.Forecast.earliest(result.Forecast)
-	}
-	if slices.ContainsFunc(report.Results, func(r Result) bool {
-		return r.Finding == nil && slices.ContainsFunc(s.fieldsOf(r.Server), func(f target.Field) bool { return f.Empty && !f.SkipsVerification })
-	}) {
-		report.Notes = append(report.Notes, reason.Findingf(reason.SystemRoots,
-			"The bundle is empty, so the API server uses its system's roots. Those cannot be seen from here, and this machine's were used instead").
-			WithFix("Nothing, if the server's certificate is from a public CA"))
+	for _, server := range s.Servers() {
+		called := s.only(func(f target.Field) bool { return f.Server == server && !f.IsUnused() })
+		if len(called.Fields) > 0 {
+			report.add(called.assessServer(server, seen[server], now)...)
+			report.Remarks = append(report.Remarks, called.serverRemarks(server, seen[server], report.Results)...)
+			continue
+		}
+		unused := s.only(func(f target.Field) bool { return f.Server == server })
+		for _, result := range unused.assessServer(server, seen[server], now) {
+			if reason.EffectOf(result.Finding).IsProblem() {
+				result.Finding = notCalled(result.Finding, result.Fields[0])
+			}
+			report.add(Result{Server: server, Endpoint: result.Endpoint, Fields: result.Fields, Finding: result.Finding})
+		}
 	}
 	if s.UntilUnused {
-		var notes []*reason.Finding
-		report.Unused, notes = s.unused(seen, now)
-		report.Notes = append(report.Notes, notes...)
+		var remarks []*reason.Finding
+		if report.Unused, remarks = s.unused(seen, now); len(report.Unused) > 0 {
+			report.Endpoints = s.endpointNames(seen)
+		}
+		report.Remarks = append(report.Remarks, remarks...)
 	}
 	return report
 }
 
-func (s Subject) fieldsOf(server target.Server) []target.Field {
-	return slices.DeleteFunc(slices.Clone(s.Fields), func(f target.Field) bool { return f.Server != server })
+// add leaves out of the count a result whose finding is only a note.
+func (r *Report) add(results ...Result) {
+	for _, result := range results {
+		if result.Finding != nil && !reason.EffectOf(result.Finding).IsProblem() {
+			r.Remarks = append(r.Remarks, result.Finding)
+			continue
+		}
+		r.Results = append(r.Results, result)
+		r.Forecast = r.Forecast.earliest(result.Forecast)
+	}
 }
 
+// notCalled turns a finding on a field that the API server never calls through into a note.
+func notCalled(finding *reason.Finding, f target.Field) *reason.Finding {
+	why := "the webhook has no rules"
+	if f.Webhook.APIVersion != "" {
+		why = "the CRD has one version"
+	}
+	return reason.Findingf(reason.NotCalled, "Nothing calls it, since %s. %s", why, finding.Cause).
+		WithFix("Remove the webhook, if it is a leftover")
+}
+
+// serverRemarks returns the notes on a server that is the only one of the subject.
+func (s Subject) serverRemarks(server target.Server, seen Observation, results []Result) (remarks []*reason.Finding) {
+	if seen.ExternalName {
+		remarks = append(remarks,
+			s.explain("", reason.Findingf(reason.ServiceExternalName,
+				"Service %s is an ExternalName Service, so calls fail if the API server runs with --enable-aggregator-routing, "+
+					"which cannot be seen from here", text.Printable(server.Service.String())).
+				WithFix("Nothing, if calls work. Otherwise use a url"), s.Fields))
+	}
+	empty := s.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
+	if len(empty) > 0 && slices.ContainsFunc(results, func(r Result) bool { return r.Server == server && r.Finding == nil }) {
+		remarks = append(remarks, s.explain("", reason.Findingf(reason.SystemRoots,
+			"The bundle is empty, so the API server uses its system's roots. Those cannot be seen from here, and this machine's were used instead").
+			WithFix("Nothing, if the server's certificate is from a public CA"), empty))
+	}
+	return remarks
+}
+
+// assessServer is for a subject whose fields all have the server.
 func (s Subject) assessServer(server target.Server, seen Observation, now time.Time) (results []Result) {
 	if seen.Finding != nil {
 		starting := seen.Finding.Reason == reason.NoEndpoints && len(seen.Endpoints) > 0
-		return []Result{{Server: server, Finding: s.withConsequence(seen.Finding, s.fieldsOf(server)), Starting: starting}}
+		results = []Result{{Server: server, Fields: s.Fields, Finding: s.explain("", seen.Finding, s.Fields), Starting: starting}}
 	}
 	var passing []string
 	for _, e := range seen.Endpoints {
@@ -78,77 +126,57 @@ func (s Subject) assessServer(server target.Server, seen Observation, now time.T
 			continue
 		}
 		result := s.assessEndpoint(server, e, now)
+
 		if results = append(results, result); result.Finding == nil {
 			passing = append(passing, cmp.Or(e.Pod.Name, e.Address))
 		}
 	}
-	for _, result := range results {
-		if result.Finding != nil && result.Endpoint.Chain != nil && len(passing) > 0 {
-			result.Finding.Cause += ". The replicas differ: calls to " + text.Printable(text.List(passing)) + " pass"
+	for i, result := range results {
+		if seen.Headless && len(passing) == len(results) {
+			results[i].Finding = s.explain("",
+				reason.Findingf(reason.ServiceHeadless,
+					"Service %s is headless, so calls fail unless the API server runs with --enable-aggregator-routing, which cannot be seen from here. "+
+						"%s passes", server.Service, result.Endpoint).
+					WithFix("Give the Service a cluster IP"), s.Fields)
+		} else if result.Finding != nil && result.Endpoint.Chain != nil && len(passing) > 0 {
+			results[i].Finding = reason.AddSentence(result.Finding, "The replicas differ: calls to "+text.Printable(text.List(passing))+" pass")
 		}
+	}
+	if s.Kind.Name() == target.KindAPIService {
+		return s.withAPICall(results, server, seen.APICalls[s.Name])
 	}
 	return results
 }
 
+// assessEndpoint reports what a call would meet first, unless the certificate is certain to fail and the path is not.
 func (s Subject) assessEndpoint(server target.Server, e Endpoint, now time.Time) Result {
-	result := Result{Server: server, Endpoint: e}
-	if e.Chain == nil {
-		result.Finding = s.withConsequence(reason.Findingf(e.Finding.Reason, "%s %s", e, e.Finding.Cause).
-			WithFix("%s", e.Finding.Fix), s.fieldsOf(server))
+	result := Result{Server: server, Endpoint: e, Fields: s.Fields}
+	if e.Chain != nil {
+		result = s.assessChain(result, now)
+	}
+	switch unreached := s.reachability(e, server); {
+	case unreached == nil:
+	case result.Finding == nil:
+		result.Finding = s.explain(e.String()+" ", unreached, s.Fields)
+	default:
+		result.Finding = reason.AddSentence(result.Finding, "It also "+unreached.Cause)
+	}
+	if reason.EffectOf(result.Finding) == reason.CallsFail {
 		return result
 	}
-
-	var finding *reason.Finding
-	var failing []target.Field
-	var verdict Verdict
-	var forecast Forecast
-	judged := -1
-	for i, f := range s.Fields {
-		if f.Server != server {
-			continue
-		}
-		// A configuration's entries nearly always hold the same bundle, so they share one verdict.
-		if judged < 0 || !f.Certificates.Equal(s.Fields[judged].Certificates) || f.Empty != s.Fields[judged].Empty {
-			verdict, judged = judgeField(e.Chain, f, now), i
-			forecast = forecast.earliest(s.forecast(e.Chain, i, verdict, now))
-		}
-		if verdict.Finding != nil {
-			finding, failing = cmp.Or(finding, verdict.Finding), append(failing, f)
-		}
+	if remark := pathRemark(e); remark != nil && result.Finding == nil {
+		result.Remarks = append(result.Remarks, s.explain(e.String()+" ", remark, s.Fields))
 	}
-
-	if finding != nil {
-		explained := reason.Findingf(finding.Reason, "%s that %s", e.presents(), finding.Cause).WithFix("%s", finding.Fix)
-		if s.secretHasPassingCertificate(e.Chain, failing[0], now) {
-			explained.Cause, explained.Fix = explained.Cause+". "+s.Secret+" holds a good one, which has not been loaded", e.restartAdvice()
-		} else if s.Planned != nil && judgeField(e.Chain, s.Planned[judged], now).Finding == nil {
-			explained.Fix = "It will pass once the CA is injected"
-		}
-		result.Finding = s.withConsequence(explained, failing)
-		return result
-	}
-	if result.Forecast = forecast; !forecast.FailsAt.IsZero() && s.secretHasPassingCertificate(e.Chain, s.Fields[judged], now) {
-		result.Forecast.RenewalDue = time.Time{} // It has been renewed, and that did not help.
-		result.Stale = reason.Findingf(reason.ServerCertificateStale,
-			"%s that is not the one in %s. Unless it loads that, calls will fail from %s", e.presents(), s.Secret, FormatTime(forecast.FailsAt)).
-			WithFix("%s", e.restartAdvice())
-	}
-	return result
+	return s.withReviews(result)
 }
 
-// secretHasPassingCertificate reports whether the Secret holds another certificate than the one presented, and one that would pass.
-func (s Subject) secretHasPassingCertificate(presented Chain, f target.Field, now time.Time) bool {
-	stored := ServingChain(s.Serving, f.Server.Host())
-	return stored != nil && !stored[0].Equal(presented[0]) && judgeField(stored, f, now).Finding == nil
-}
-
-// withConsequence returns a copy of a finding that also says what is at stake.
-func (s Subject) withConsequence(finding *reason.Finding, fields []target.Field) *reason.Finding {
-	explained := *finding
-	if effect := reason.EffectOf(finding); effect == reason.CallsMayFail || finding.Reason == reason.ServiceHeadless {
+// explain returns a finding as it is shown: after the start of its sentence, with what is at stake and the entries that it is about.
+func (s Subject) explain(start string, finding *reason.Finding, fields []target.Field) *reason.Finding {
+	explained := &reason.Finding{Reason: finding.Reason, Cause: start + finding.Cause, Fix: finding.Fix}
+	if effect := reason.EffectOf(finding); effect == reason.CallsMayFail && !fields[0].IsUnused() {
 		explained.Cause += ". If the API server cannot reach it, " + consequence(s.Kind, fields)
-	} else if effect == reason.CallsFail {
+	} else if effect == reason.CallsFail && !fields[0].IsUnused() {
 		explained.Cause += ". So " + consequence(s.Kind, fields)
 	}
-	return &explained
+	return reason.InEntries(explained, target.Entries(fields))
 }

@@ -117,14 +117,14 @@ func TestUnused(t *testing.T) {
 	}{
 		"all have moved on":        {[]verify.Endpoint{moved}, roots(first, second), ""},
 		"one needs an old CA":      {[]verify.Endpoint{moved, pod("b", second.Issue(host))}, roots(first), "Pod shop/b"},
-		"even if it is not ready":  {[]verify.Endpoint{moved, unready(pod("b", first.Issue(host)))}, roots(second), "CN=first"},
+		"even if it is not ready":  {[]verify.Endpoint{moved, unready(pod("b", first.Issue(host)))}, nil, "CN=first"},
 		"one does not answer":      {[]verify.Endpoint{moved, unready(pod("b", nil))}, nil, "does not answer"},
 		"one shows a broken chain": {[]verify.Endpoint{moved, pod("b", pki.SelfSigned(host))}, nil, "Pod shop/b"},
 		"there is none":            {nil, nil, "no endpoint"},
 	} {
 		report := assess(s, c.endpoints...)
-		if !report.Unused.Equal(c.unused) || !strings.Contains(fmt.Sprint(report.Notes), c.note) {
-			t.Errorf("%s: %s are unused, and the notes are %v", name, report.Unused.Describe(), report.Notes)
+		if !report.Unused.Equal(c.unused) || !strings.Contains(fmt.Sprint(report.Remarks), c.note) {
+			t.Errorf("%s: %s are unused, and the notes are %v", name, report.Unused.Describe(), report.Remarks)
 		}
 	}
 }
@@ -151,7 +151,8 @@ func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 		"one that keeps catching up":    {func(int) verify.Report { return assess(s, pod("a", ca.Issue(host))) }, -1},
 		"no Pod at all":                 {func(int) verify.Report { return noEndpoints() }, 1},
 		"Pods that never get ready":     {func(int) verify.Report { return noEndpoints(unready(pod("a", nil))) }, 5},
-		"a server out of our reach":     {func(int) verify.Report { return assess(s, pod("a", nil)) }, -1},
+		"a server out of our reach":     {func(int) verify.Report { return assess(s, pod("a", nil)) }, 15},
+		"even as its Pods change":       {func(m int) verify.Report { return assess(s, pod(strconv.Itoa(m), nil)) }, 15},
 	} {
 		var history verify.History
 		got, start := -1, time.Now()

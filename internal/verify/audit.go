@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// expiryNotice is how long before a bundle's expiry that is worth a note.
-	expiryNotice = 30 * 24 * time.Hour
+	// ExpiryNotice is how long before a bundle's expiry that is worth a note.
+	ExpiryNotice = 30 * 24 * time.Hour
 
 	adoptFix = "Have whatever writes it put the server's CA there, or annotate the target so that it is injected"
 )
@@ -22,7 +22,8 @@ const (
 type Audit struct {
 	// Finding is the first reason why calls cannot pass, or nil.
 	Finding *reason.Finding
-	Notes   []*reason.Finding
+	// Remarks are all the other findings.
+	Remarks []*reason.Finding
 	// Expiry is when the first of the target's bundles loses its last certificate, or zero.
 	Expiry time.Time
 }
@@ -30,30 +31,64 @@ type Audit struct {
 // AuditBundles judges the fields of a target of a built-in kind.
 func AuditBundles(fields []target.Field, now time.Time) Audit {
 	var audit Audit
-	var privateKey, skipsVerification bool
+	for _, found := range target.FindInEach(fields, func(f target.Field) []*reason.Finding {
+		unusable := BundleFinding(f, now)
+		if unusable != nil && f.IsUnused() {
+			unusable = notCalled(unusable, f)
+		}
+		return append(bundleRemarks(f, now), unusable)
+	}) {
+		if audit.Finding == nil && reason.EffectOf(found.Finding).IsProblem() {
+			audit.Finding = found.Named()
+		} else {
+			audit.Remarks = append(audit.Remarks, found.Named())
+		}
+	}
 	for _, f := range fields {
-		audit.Finding = cmp.Or(audit.Finding, BundleFinding(f, now))
-		privateKey = privateKey || f.Other != nil && f.Other.PrivateKeys > 0
-		skipsVerification = skipsVerification || f.SkipsVerification
-		if expiry := f.Certificates.Expiry(); !expiry.IsZero() && (audit.Expiry.IsZero() || expiry.Before(audit.Expiry)) {
+		if expiry := f.Certificates.Expiry(); !f.IsUnused() && !expiry.IsZero() && (audit.Expiry.IsZero() || expiry.Before(audit.Expiry)) {
 			audit.Expiry = expiry
 		}
 	}
-	if audit.Expiry.After(now) && audit.Expiry.Sub(now) <= expiryNotice {
-		audit.Notes = append(audit.Notes, reason.Findingf(reason.BundleExpiringSoon, "The bundle expires at %s", FormatTime(audit.Expiry)).
+	return audit
+}
+
+// bundleRemarks returns what is worth saying of a field's bundle, although calls may pass.
+func bundleRemarks(f target.Field, now time.Time) (remarks []*reason.Finding) {
+	if expiry := f.Certificates.Expiry(); expiry.After(now) && expiry.Sub(now) <= ExpiryNotice {
+		remarks = append(remarks, reason.Findingf(reason.BundleExpiringSoon, "The bundle expires at %s", FormatTime(expiry)).
 			WithFix("Check that something renews it, or annotate the target so that it is injected"))
 	}
-	if privateKey {
-		audit.Notes = append(audit.Notes,
+	if f.Other != nil && f.Other.PrivateKeys > 0 {
+		remarks = append(remarks,
 			reason.Findingf(reason.PrivateKeyInBundle, "The bundle holds a private key, which anyone who may read the target can see").
 				WithFix("Remove it, and replace the key and its certificate"))
 	}
-	if skipsVerification {
-		audit.Notes = append(audit.Notes, reason.Findingf(reason.InsecureSkipTLSVerify,
-			"The APIService has insecureSkipTLSVerify: true, so the API server accepts any certificate").
-			WithFix("Give the server a certificate from a CA, and inject that"))
+	if f.SkipsVerification {
+		remarks = append(remarks, SkipsVerificationNote())
 	}
-	return audit
+	if PinnedLeaf(f) != nil && !f.IsUnused() {
+		remarks = append(remarks, PinnedLeafWarning(f))
+	}
+	return remarks
+}
+
+// SkipsVerificationNote is the note on an APIService with insecureSkipTLSVerify.
+func SkipsVerificationNote() *reason.Finding {
+	return reason.Findingf(reason.InsecureSkipTLSVerify,
+		"The APIService has insecureSkipTLSVerify: true, so it trusts anything: the API server accepts any certificate").
+		WithFix("Give the server a certificate from a CA, and inject that")
+}
+
+// PinnedLeaf returns a field's first certificate if it holds only leaves that some CA issued, and otherwise nil.
+func PinnedLeaf(f target.Field) (first *x509.Certificate) {
+	for _, c := range f.Certificates {
+		parsed, err := x509.ParseCertificate(c.DER)
+		if err != nil || !IsIssuedLeaf(parsed) {
+			return nil
+		}
+		first = cmp.Or(first, parsed)
+	}
+	return first
 }
 
 // BundleFinding says why no call can pass with a field, whatever the server presents, or returns nil.
@@ -113,4 +148,13 @@ func DescribeUnusable(c bundle.Contents) Unusable {
 		return Unusable{"is base64-encoded twice", "Decode it once; in a Secret, data takes base64 and stringData takes plain PEM"}
 	}
 	return Unusable{"holds no PEM certificate", putPEM}
+}
+
+// PinnedLeafWarning is the warning on a field for which PinnedLeaf is not nil.
+func PinnedLeafWarning(f target.Field) *reason.Finding {
+	leaf := PinnedLeaf(f)
+	return reason.Findingf(reason.BundlePinsLeaf,
+		"The bundle is the server's own certificate (%s) and not its CA (%s), so calls will fail at its next renewal",
+		subjectOf(leaf), nameOf(leaf.Issuer)).
+		WithFix("Inject the CA that issued it")
 }

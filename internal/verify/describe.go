@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
 	"slices"
@@ -17,11 +18,27 @@ import (
 const maxNameLength = 100
 
 func nameOf(name pkix.Name) string {
-	return cmp.Or(text.Clip(name.String(), maxNameLength), "(no name)")
+	return cmp.Or(text.Clip(name.String(), maxNameLength), "an issuer with no name")
+}
+
+// subjectOf names a certificate by its subject, or else by its alternative names.
+func subjectOf(c *x509.Certificate) string {
+	return text.Clip(cmp.Or(c.Subject.String(), text.List(alternativeNames(c)), "with no name"), maxNameLength)
+}
+
+func alternativeNames(c *x509.Certificate) []string {
+	names := slices.Clone(c.DNSNames)
+	for _, address := range c.IPAddresses {
+		names = append(names, address.String())
+	}
+	for _, uri := range c.URIs {
+		names = append(names, uri.String())
+	}
+	return names
 }
 
 func describeError(err error) string {
-	return text.Clip(err.Error(), maxErrorLength)
+	return text.ClipMiddle(err.Error(), maxErrorLength)
 }
 
 // FormatTime returns a time as messages give it.
@@ -37,25 +54,28 @@ func (e Endpoint) String() string {
 	return fmt.Sprintf("Pod %s at %s", text.Printable(e.Pod.String()), e.Address)
 }
 
-// presents begins a sentence on what an endpoint presented.
-func (e Endpoint) presents() string {
-	leaf := e.Chain[0]
+// Presents begins a sentence on what an endpoint presented.
+func (e Endpoint) Presents() string {
+	leaf, issuer := e.Chain[0], nameOf(e.Chain[0].Issuer)
+	if isSelfSigned(leaf) {
+		issuer = "itself"
+	}
 	return fmt.Sprintf("%s presents a certificate (%s, issued by %s, valid until %s)",
-		e, nameOf(leaf.Subject), nameOf(leaf.Issuer), FormatTime(leaf.NotAfter))
+		e, subjectOf(leaf), issuer, FormatTime(leaf.NotAfter))
 }
 
-// restartAdvice is the fix for an endpoint that has not loaded its Secret's certificate.
-func (e Endpoint) restartAdvice() string {
+// RestartAdvice is the fix for an endpoint that has not loaded its Secret's certificate.
+func (e Endpoint) RestartAdvice() string {
 	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
 		return "Restart the server, so that it loads that certificate"
 	}
-	return fmt.Sprintf("Restart it with `kubectl delete pod -n %s %s`, or all replicas with `kubectl rollout restart`",
+	return fmt.Sprintf("Restart it with `kubectl delete pod -n %s %s`",
 		e.Pod.Namespace, e.Pod.Name)
 }
 
 // consequence says what becomes of requests when calls through some of a target's fields fail.
 func consequence(kind *target.Kind, fields []target.Field) string {
-	const refused, skipped = "requests are refused (failurePolicy: Fail)", "the webhook is skipped in silence (failurePolicy: Ignore)"
+	const refused, skipped = "requests are refused (failurePolicy: Fail)", "the webhook is being skipped in silence (failurePolicy: Ignore)"
 	open := slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen })
 	closed := slices.ContainsFunc(fields, func(f target.Field) bool { return !f.FailsOpen })
 	switch {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -36,6 +38,16 @@ type Endpoint struct {
 	// Chain is what it presented. If it is nil, Finding says why, as the end of a sentence that begins with the endpoint.
 	Chain   Chain
 	Finding *reason.Finding
+	// AsksForCertificate is true if it asked us for a client certificate, and DemandsCertificate if it then turned us away.
+	AsksForCertificate, DemandsCertificate bool
+
+	// Own is how our own connection fared, and Proxied how the API server's did.
+	Own     Outcome
+	Proxied Reply
+	// IgnoresGet is true if it completes a handshake and then does not answer our GET either.
+	IgnoresGet bool
+	// Reviews holds its replies to the reviews that were sent to it.
+	Reviews map[*target.Webhook]Review
 }
 
 // Observation is what was seen of one server.
@@ -43,6 +55,11 @@ type Observation struct {
 	// Finding is set if calls reach no endpoint.
 	Finding   *reason.Finding
 	Endpoints []Endpoint
+	// These describe the server's Service.
+	Selector               map[string]string
+	Headless, ExternalName bool
+	// APICalls holds the result of a real call to each APIService that has this server, by name.
+	APICalls map[string]Reply
 }
 
 // locate finds a server's endpoints, ready or not.
@@ -51,6 +68,9 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 		return Observation{Endpoints: []Endpoint{{Address: joinAddress(host, server.Port), Ready: true}}}
 	}
 	if !server.IsService() {
+		if finding := serviceURLFinding(ctx, client, server); finding != nil {
+			return Observation{Finding: finding}
+		}
 		return direct(server.URLHost)
 	}
 
@@ -63,7 +83,9 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 	case err != nil:
 		return unreadable(server, err)
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
-		return direct(service.Spec.ExternalName)
+		seen := direct(service.Spec.ExternalName)
+		seen.ExternalName = true
+		return seen
 	}
 
 	var list discoveryv1.EndpointSliceList
@@ -74,10 +96,36 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 	return endpointsOf(&service, server.Port, list.Items)
 }
 
+// serviceHost matches the cluster DNS name of a Service.
+var serviceHost = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(\.cluster\.local)?\.?$`)
+
+// serviceURLFinding returns nil unless a URL has a Service's name. The API server resolves that with its own host's DNS.
+func serviceURLFinding(ctx context.Context, client *kube.Client, server target.Server) *reason.Finding {
+	match := serviceHost.FindStringSubmatch(strings.ToLower(server.URLHost))
+	if match == nil {
+		return nil
+	}
+	name := types.NamespacedName{Namespace: match[2], Name: match[1]}
+	switch err := kube.Read(ctx, client.Get(services, name.Namespace).Name(name.Name), &struct{}{}); {
+	case apierrors.IsNotFound(err):
+		return reason.Findingf(reason.ControlPlaneURL,
+			"The URL's host %s is no Service of this cluster, so it cannot be checked from here. A managed control plane may have one by that name",
+			server.URLHost)
+	case err != nil:
+		return unreadable(target.Server{Service: name}, err).Finding
+	}
+	return reason.Findingf(reason.ServerNotChecked,
+		"The URL names Service %s, and most API servers cannot resolve such a name. Whether this one can cannot be seen from here", name).
+		WithFix("Use clientConfig.service in place of the url")
+}
+
 func unreadable(server target.Server, err error) Observation {
-	return Observation{Finding: reason.Findingf(reason.ServerNotChecked, "The endpoints of Service %s cannot be read: %s",
-		text.Printable(server.Service.String()), describeError(err)).
-		WithFix("Check the API server, and the rights to get Services and list EndpointSlices")}
+	finding := reason.Findingf(reason.ServerNotChecked, "The endpoints of Service %s cannot be read: %s",
+		text.Printable(server.Service.String()), describeError(err))
+	if apierrors.IsForbidden(err) {
+		finding.Fix = "Get the rights to get Services and list EndpointSlices"
+	}
+	return Observation{Finding: finding}
 }
 
 // ServicePort returns the name of a Service's TCP port, or the finding that it has none. An ExternalName Service has every port.
@@ -102,7 +150,7 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 		return Observation{Finding: finding}
 	}
 
-	var seen Observation
+	seen := Observation{Selector: service.Spec.Selector, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone}
 	for _, slice := range endpointSlices {
 		// A dual-stack Pod is in two slices, and the cluster IP leads to the first family.
 		if len(service.Spec.IPFamilies) > 0 && string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
@@ -116,14 +164,9 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 	}
 	slices.SortFunc(seen.Endpoints, func(a, b Endpoint) int { return cmp.Compare(a.Address, b.Address) })
 
-	switch {
-	case !slices.ContainsFunc(seen.Endpoints, func(e Endpoint) bool { return e.Ready }):
+	if !slices.ContainsFunc(seen.Endpoints, func(e Endpoint) bool { return e.Ready }) {
 		seen.Finding = reason.Findingf(reason.NoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
 			WithFix("Check its selector, and that its Pods are ready, with `kubectl describe service -n %s %s`", service.Namespace, service.Name)
-	case service.Spec.ClusterIP == corev1.ClusterIPNone:
-		seen.Finding = reason.Findingf(reason.ServiceHeadless,
-			"Service %s is headless, and the API server calls a cluster IP unless it runs with --enable-aggregator-routing", name).
-			WithFix("Give the Service a cluster IP")
 	}
 	return seen
 }
@@ -147,4 +190,10 @@ func appendEndpoints(endpoints []Endpoint, slice discoveryv1.EndpointSlice, port
 
 func joinAddress(host string, port int32) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}
+
+// Port returns the port of the endpoint's address.
+func (e Endpoint) Port() string {
+	_, port, _ := net.SplitHostPort(e.Address) // joinAddress made it.
+	return port
 }

@@ -21,23 +21,42 @@ func (f Forecast) earliest(other Forecast) Forecast {
 	return f
 }
 
-// forecast is for a chain that has had a verdict from the field at an index.
-func (s Subject) forecast(chain Chain, field int, verdict Verdict, now time.Time) Forecast {
+// forecast is for a chain that has had a verdict from the field at an index. Beside the first failure, it
+// returns the first that is overdue: one that no renewal can put off, or whose renewal should have come by now.
+func (s Subject) forecast(chain Chain, field int, verdict Verdict, now time.Time) (first, overdue Forecast) {
 	if verdict.Finding == nil && s.Planned != nil {
-		if verdict = judgeField(chain, s.Planned[field], now); verdict.Finding != nil {
-			return Forecast{FailsAt: now} // The write that is due removes the CA.
+		if verdict = JudgeField(chain, s.Planned[field], now); verdict.Finding != nil {
+			return Forecast{FailsAt: now}, Forecast{FailsAt: now} // The write that is due removes the CA.
 		}
 	}
 	// A path works until its first certificate ends, and calls work until the last path does.
-	var last Forecast
-	for _, path := range verdict.Paths {
-		end := Forecast{FailsAt: s.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
+	for i, path := range verdict.Paths {
+		removal := Forecast{FailsAt: s.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
+		end, overdueEnd := removal, removal
 		for _, c := range path {
-			end = end.earliest(Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4)})
+			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4)}
+			if end = end.earliest(expiry); !expiry.RenewalDue.After(now) {
+				overdueEnd = overdueEnd.earliest(expiry)
+			}
 		}
-		if end.FailsAt.After(last.FailsAt) {
-			last = end
+		if end.FailsAt.After(first.FailsAt) {
+			first = end
+		}
+		if i == 0 || overdueEnd.FailsAt.IsZero() || !overdue.FailsAt.IsZero() && overdueEnd.FailsAt.After(overdue.FailsAt) {
+			overdue = overdueEnd
 		}
 	}
-	return last
+	return first, overdue
+}
+
+// FirstOverdue returns the first failure that is overdue, or the zero value. A stale endpoint's is: it has
+// been renewed, and that did not help.
+func (r Report) FirstOverdue() (overdue Forecast) {
+	for _, result := range r.Results {
+		if result.Stale != nil {
+			overdue = overdue.earliest(Forecast{FailsAt: result.Forecast.FailsAt})
+		}
+		overdue = overdue.earliest(result.Overdue)
+	}
+	return overdue
 }

@@ -42,7 +42,7 @@ func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
 			t.Errorf("%s: %v", host, failure)
 		}
 		// This is what a name meets once it has been resolved.
-		if err := directDialer.Control("tcp", joinAddress(host, 443), nil); !errors.Is(err, errLinkLocal) {
+		if err := prober.directDialer().Control("tcp", joinAddress(host, 443), nil); !errors.Is(err, errLinkLocal) {
 			t.Errorf("a name that resolves to %s gives %v", host, err)
 		}
 	}
@@ -80,8 +80,8 @@ func TestAHandshakeLeavesNoTrace(t *testing.T) {
 		server.TLS = &tls.Config{MaxVersion: version, ClientAuth: tls.RequestClientCert, Certificates: []tls.Certificate{*pki.SelfSigned("other").TLS()}}
 		server.StartTLS()
 		for range 20 {
-			if chain, failure := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(chain) != 1 {
-				t.Errorf("%s: %v", tls.VersionName(version), failure)
+			if e := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) != 1 || e.DemandsCertificate {
+				t.Errorf("%s: %v", tls.VersionName(version), e.Finding)
 			}
 		}
 		if server.Close(); logged.Len() > 0 {
@@ -91,12 +91,14 @@ func TestAHandshakeLeavesNoTrace(t *testing.T) {
 }
 
 func TestAServerThatDemandsAClientCertificateHasShownItsOwn(t *testing.T) {
-	server := httptest.NewUnstartedServer(nil)
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, ClientAuth: tls.RequireAnyClientCert}
-	server.StartTLS()
-	defer server.Close()
-	if chain, failure := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(chain) == 0 {
-		t.Error(failure)
+	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+		server := httptest.NewUnstartedServer(nil)
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		server.TLS = &tls.Config{MaxVersion: version, ClientAuth: tls.RequireAnyClientCert}
+		server.StartTLS()
+		if e := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) == 0 || !e.DemandsCertificate {
+			t.Errorf("%s: got %+v", tls.VersionName(version), e)
+		}
+		server.Close()
 	}
 }

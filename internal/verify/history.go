@@ -8,6 +8,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -16,6 +17,8 @@ const (
 	staleAfter = 10 * time.Minute
 	// startingGrace is how long a server's Pods may all be unready before that is more than a rollout.
 	startingGrace = 5 * time.Minute
+	// unverifiedAfter is how long a server may go unchecked before that is reported in its own right.
+	unverifiedAfter = 15 * time.Minute
 )
 
 // History turns a target's successive reports into the findings that have lasted, so that a rollout raises nothing.
@@ -40,21 +43,28 @@ type findingKey struct {
 type Findings struct {
 	// Warnings are the findings that have lasted.
 	Warnings []*reason.Finding
+	// Forecast is the first failure that is overdue, or else the first of all.
 	Forecast Forecast
 	// Unused are the retired CAs that no endpoint needed in the last two reports.
 	Unused bundle.Set
 	// Unsettled is true if another check soon may confirm something, or see it end.
 	Unsettled bool
+	// Next is when something that was seen will have lasted long enough to count, or zero.
+	Next time.Time
 }
 
 // Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
 func (h *History) Add(report Report, grace time.Duration, now time.Time) Findings {
-	findings := Findings{Forecast: report.Forecast, Unused: report.Unused.Without(report.Unused.Without(h.unused)),
+	findings := Findings{Forecast: cmp.Or(report.FirstOverdue(), report.Forecast),
+		Unused:    report.Unused.Without(report.Unused.Without(h.unused)),
 		Unsettled: len(report.Unused) > 0}
 	since := map[findingKey]time.Time{}
 	lasted := func(key findingKey, period time.Duration) bool {
 		first, seen := h.since[key]
 		since[key] = cmp.Or(first, now)
+		if due := since[key].Add(period); due.After(now) && period > grace && (findings.Next.IsZero() || due.Before(findings.Next)) {
+			findings.Next = due
+		}
 		return seen && now.Sub(first) >= period
 	}
 
@@ -79,8 +89,31 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 			}
 		}
 	}
+	for _, r := range report.Results {
+		// Unlike the others, this lasts while Pods come and go.
+		key := findingKey{reason: reason.UnverifiedServer, server: r.Server}
+		if _, counted := since[key]; !counted && isUnverified(r) && lasted(key, unverifiedAfter) {
+			findings.Warnings = append(findings.Warnings, unverified(r))
+		}
+	}
+	for _, remark := range report.Remarks {
+		if reason.Lookup(remark.Reason).Reach >= reason.Series && lasted(findingKey{reason: remark.Reason}, grace) {
+			findings.Warnings = append(findings.Warnings, remark)
+		}
+	}
 	h.since, h.unused = since, report.Unused
 	return findings
+}
+
+// isUnverified reports whether a server could not be reached or read, and no Event has said so.
+func isUnverified(r Result) bool {
+	return reason.EffectOf(r.Finding).IsInconclusive() && reason.Lookup(r.Finding.Reason).Reach < reason.Event
+}
+
+func unverified(r Result) *reason.Finding {
+	return reason.Findingf(reason.UnverifiedServer, "%s could not be checked for %d minutes, so nothing is known of its calls. %s",
+		text.Printable(r.Server.String()), int(unverifiedAfter.Minutes()), r.Finding.Cause).
+		WithFix("Let the injector reach and read it, or leave the target out with --exclude")
 }
 
 // ForgetUnused is for when the target's bundle or servers change, after which earlier reports prove nothing about them.

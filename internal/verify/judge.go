@@ -22,6 +22,8 @@ import (
 const (
 	// maxErrorLength bounds what is repeated of an error, which can quote a server's text.
 	maxErrorLength = 200
+	// maxSignatureChecks bounds the work that a server can cause with a long chain. Go's verifier has the same limit.
+	maxSignatureChecks = 100
 	// minRSABits is the size below which Go refuses a key.
 	minRSABits = 1024
 )
@@ -60,8 +62,8 @@ func Judge(chain Chain, roots bundle.Set, host string, now time.Time) Verdict {
 	return verdict
 }
 
-// judgeField verifies a chain as the API server does with a field's present content.
-func judgeField(chain Chain, f target.Field, now time.Time) Verdict {
+// JudgeField verifies a chain as the API server does with a field's present content.
+func JudgeField(chain Chain, f target.Field, now time.Time) Verdict {
 	switch {
 	case f.SkipsVerification:
 		return Verdict{}
@@ -132,10 +134,7 @@ func NameFinding(certificate *x509.Certificate, host string) *reason.Finding {
 	if certificate.VerifyHostname(host) == nil {
 		return nil
 	}
-	names := slices.Clone(certificate.DNSNames)
-	for _, address := range certificate.IPAddresses {
-		names = append(names, address.String())
-	}
+	names := alternativeNames(certificate)
 	covered := "it has no subject alternative name, and the common name does not count"
 	if len(names) > 0 {
 		covered = "it is for " + text.Clip(text.List(names), maxErrorLength)
@@ -159,11 +158,17 @@ func validityFinding(certificate *x509.Certificate, now time.Time) *reason.Findi
 // issuerFinding follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
 // for it. x509.Certificate.Verify reports most of these as an unknown authority, and does not expose why.
 func issuerFinding(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *reason.Finding {
-	for range candidates {
+	for checks := 0; ; {
 		var finding *reason.Finding
 		var sound *x509.Certificate
 		for _, parent := range candidates {
-			if parent.Equal(child) || !mayHaveSigned(parent, child) {
+			if !bytes.Equal(parent.RawSubject, child.RawIssuer) || parent.Equal(child) {
+				continue
+			}
+			if checks++; checks > maxSignatureChecks {
+				return nil
+			}
+			if !mayHaveSigned(parent, child) {
 				continue
 			}
 			if broken := linkFinding(child, parent, now); broken == nil {
@@ -177,16 +182,27 @@ func issuerFinding(child *x509.Certificate, candidates []*x509.Certificate, now 
 		}
 		child = sound
 	}
-	return nil
 }
 
 // mayHaveSigned rules out a CA that only shares its name with the issuer, as after a rotation.
 func mayHaveSigned(parent, child *x509.Certificate) bool {
-	if !bytes.Equal(parent.RawSubject, child.RawIssuer) {
-		return false
-	}
 	err := parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature)
 	return err == nil || !usableKey(parent) || errors.As(err, new(x509.InsecureAlgorithmError))
+}
+
+// Signed reports whether a certificate has the signature of another's key. It judges neither's validity.
+func Signed(parent, child *x509.Certificate) bool {
+	return bytes.Equal(parent.RawSubject, child.RawIssuer) &&
+		parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature) == nil
+}
+
+func isSelfSigned(c *x509.Certificate) bool {
+	return Signed(c, c)
+}
+
+// IsIssuedLeaf reports whether a certificate is no CA, and was issued by one.
+func IsIssuedLeaf(c *x509.Certificate) bool {
+	return !c.IsCA && !isSelfSigned(c)
 }
 
 func linkFinding(child, parent *x509.Certificate, now time.Time) *reason.Finding {

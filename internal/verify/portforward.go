@@ -38,7 +38,6 @@ func forwardPort(ctx context.Context, client *kube.Client, e Endpoint) (net.Conn
 	if err != nil {
 		return nil, err
 	}
-	_, port, _ := net.SplitHostPort(e.Address) // joinAddress made it.
 
 	// The dialer takes no context, so one that hangs is left behind, and cleans up if it ever returns.
 	type result struct {
@@ -47,7 +46,7 @@ func forwardPort(ctx context.Context, client *kube.Client, e Endpoint) (net.Conn
 	}
 	dialled := make(chan result)
 	go func() {
-		conn, err := openStreams(dialer, port)
+		conn, err := openStreams(dialer, e.Port())
 		select {
 		case dialled <- result{conn, err}:
 		case <-ctx.Done():

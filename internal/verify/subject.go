@@ -3,12 +3,14 @@ package verify
 
 import (
 	"crypto/x509"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -20,18 +22,33 @@ var apiServer = target.Server{Service: types.NamespacedName{Namespace: metav1.Na
 // Subject is all that verifying a target needs to know of it.
 type Subject struct {
 	Kind *target.Kind
+	Name string
+	// Annotations, Managers, HelmRelease, Restart and Unavailable are the target's. Annotations is nil if it is unmanaged.
+	Annotations                       map[string]string
+	Managers                          target.Managers
+	HelmRelease, Restart, Unavailable string
 	// Fields are as they are now. Planned, unless nil, are the same fields after a write that is due.
 	Fields, Planned []target.Field
 	// Current are the certificates of the target's source, if that has been read.
 	Current bundle.Set
 	// Removals says when retention will remove retired certificates.
 	Removals map[bundle.Fingerprint]time.Time
-	// UntilUnused is true if there are retired certificates that stay until no server needs them.
+	// UntilUnused is true if retired certificates stay until no server needs them.
 	UntilUnused bool
 
 	// Serving is the tls.crt beside the CA, and Secret names the object that holds them.
 	Serving bundle.Set
 	Secret  string
+	// Revoked are the fingerprints of public keys that are about to be distrusted.
+	Revoked sets.Set[bundle.Fingerprint]
+}
+
+// NewSubject describes a target whose source has not been read.
+func NewSubject(t *target.Target) Subject {
+	return Subject{
+		Kind: t.Kind, Name: t.Key.Name, Fields: t.Fields, Annotations: t.Annotations, Managers: t.Managers,
+		HelmRelease: t.HelmRelease, Restart: t.Restart, Unavailable: t.Unavailable,
+	}
 }
 
 // Equal reports whether the same observations would give the same verdicts on both. It ignores the times of
@@ -39,20 +56,22 @@ type Subject struct {
 func (s Subject) Equal(other Subject) bool {
 	sameField := func(a, b target.Field) bool {
 		return a.Server == b.Server && a.Empty == b.Empty && a.FailsOpen == b.FailsOpen && a.SkipsVerification == b.SkipsVerification &&
-			a.Certificates.Equal(b.Certificates)
+			a.Certificates.Equal(b.Certificates) && reflect.DeepEqual(a.Webhook, b.Webhook)
 	}
 	return slices.EqualFunc(s.Fields, other.Fields, sameField) && slices.EqualFunc(s.Planned, other.Planned, sameField) &&
 		s.Current.Equal(other.Current) && len(s.Removals) == len(other.Removals) &&
-		s.UntilUnused == other.UntilUnused && s.Serving.Equal(other.Serving) && s.Secret == other.Secret
+		s.UntilUnused == other.UntilUnused && s.Serving.Equal(other.Serving) && s.Secret == other.Secret &&
+		s.Restart == other.Restart && s.Unavailable == other.Unavailable && s.Revoked.Equal(other.Revoked)
 }
 
 // HasServers reports whether there is anything to check. Only the built-in kinds, which are
 // cluster-scoped, have servers: a tenant must not choose what the injector dials.
 func (s Subject) HasServers() bool {
-	return len(s.servers()) > 0
+	return len(s.Servers()) > 0
 }
 
-func (s Subject) servers() (servers []target.Server) {
+// Servers returns the distinct servers that there are to check.
+func (s Subject) Servers() (servers []target.Server) {
 	if !s.Kind.IsBuiltin() {
 		return nil
 	}
@@ -64,24 +83,41 @@ func (s Subject) servers() (servers []target.Server) {
 	return servers
 }
 
+// FieldsOf returns the fields that authenticate a server.
+func (s Subject) FieldsOf(server target.Server) []target.Field {
+	return slices.DeleteFunc(slices.Clone(s.Fields), func(f target.Field) bool { return f.Server != server })
+}
+
+// only returns the subject with just the fields that match.
+func (s Subject) only(match func(target.Field) bool) Subject {
+	mismatch := func(f target.Field) bool { return !match(f) }
+	s.Fields, s.Planned = slices.DeleteFunc(slices.Clone(s.Fields), mismatch), slices.DeleteFunc(slices.Clone(s.Planned), mismatch)
+	return s
+}
+
 // retired returns the certificates that the fields hold and the source does not.
 func (s Subject) retired() bundle.Set {
 	return target.Content{Fields: s.Fields}.Certificates().Without(s.Current)
 }
 
-// ServingChain parses a Secret's tls.crt. It returns nil if that is not meant for a server of one of the hosts.
-func ServingChain(serving bundle.Set, hosts ...string) (chain Chain) {
-	for _, certificate := range serving {
+// ParseChain returns nil for an empty set, or one that has a certificate which Go rejects.
+func ParseChain(certificates bundle.Set) (chain Chain) {
+	for _, certificate := range certificates {
 		parsed, err := x509.ParseCertificate(certificate.DER)
 		if err != nil {
 			return nil
 		}
 		chain = append(chain, parsed)
 	}
-	if len(chain) == 0 || onlyIssues(chain[0], hosts) {
-		return nil
-	}
 	return chain
+}
+
+// ServingChain parses a Secret's tls.crt. It returns nil if that is not meant for a server of one of the hosts.
+func ServingChain(serving bundle.Set, hosts ...string) Chain {
+	if chain := ParseChain(serving); chain != nil && !onlyIssues(chain[0], hosts) {
+		return chain
+	}
+	return nil
 }
 
 // onlyIssues reports whether a certificate is plainly a CA and no server's. Self-signed servers often have CA:TRUE too.

@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"crypto/x509"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -12,32 +13,65 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// unused returns the retired CAs that no endpoint needs, and a note on each endpoint that keeps one in place.
+// unused returns the retired CAs that no endpoint needs, and a remark on whatever keeps one in place.
 // An endpoint that has not shown a chain that passes keeps them all, and so does a server that has no endpoint.
-func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, notes []*reason.Finding) {
+func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, remarks []*reason.Finding) {
+	for _, server := range s.Servers() {
+		if seen[server].ExternalName && !isLoopbackAddress(seen[server].Endpoints[0].Address) {
+			return nil, []*reason.Finding{HiddenServers("the ExternalName Service " + text.Printable(server.Service.String()))}
+		}
+	}
 	retired := s.retired()
 	unused = retired
 	keep := func(kept bundle.Set, why, fix string) {
 		if len(kept) > 0 {
-			unused = unused.Without(kept)
-			notes = append(notes, reason.Findingf(reason.RetiredCAInUse, "%s, so %s stays in the bundle", why, kept.Describe()).WithFix("%s", fix))
+			// A server that is on one retired CA may be about to load a certificate from any that was retired later.
+			unused = unused.Without(retired[slices.IndexFunc(retired, kept.Has):])
+			remarks = append(remarks, reason.Findingf(reason.RetiredCAInUse, "%s, so %s stays in the bundle", why, kept.Describe()).
+				WithFix("%s", fix))
 		}
 	}
-
-	for _, server := range s.servers() {
+	for _, server := range s.Servers() {
 		if len(seen[server].Endpoints) == 0 {
 			keep(retired, text.Printable(server.String())+" has no endpoint to check", "Start the server, or set a duration as the retention")
 		}
-		trusted := target.Content{Fields: s.fieldsOf(server)}.Certificates()
+		trusted := target.Content{Fields: s.FieldsOf(server)}.Certificates()
 		for _, e := range seen[server].Endpoints {
 			if e.Chain == nil {
 				keep(retired, e.String()+" does not answer", "Repair or remove it, or set a duration as the retention")
-			} else {
-				keep(s.needed(e.Chain, trusted, retired, now), e.presents()+" that does not pass with the current CA", e.restartAdvice())
+			} else if len(retired) > 0 {
+				keep(s.needed(e.Chain, trusted, retired, now), e.Presents()+" that does not pass with the current CA", e.RestartAdvice())
 			}
 		}
 	}
-	return unused, notes
+	// The next Pod to start presents what the Secret holds.
+	if stored := ParseChain(s.Serving); stored != nil && len(retired) > 0 && Judge(stored, retired, "", now).Finding == nil {
+		keep(s.needed(stored, retired, retired, now), "The tls.crt in "+s.Secret+" does not pass with the current CA", "Reissue it")
+	}
+	return unused, remarks
+}
+
+// HiddenServers is the warning that until-unused cannot be honoured behind some name.
+func HiddenServers(name string) *reason.Finding {
+	return reason.Findingf(reason.RetentionUnsupported,
+		"The retention until-unused counts as until-expiry, because %s can hide any number of servers", name).
+		WithFix("Set a duration on the target instead")
+}
+
+func isLoopbackAddress(address string) bool {
+	parsed, err := netip.ParseAddrPort(address)
+	return err == nil && parsed.Addr().IsLoopback()
+}
+
+// endpointNames returns the endpoints that were seen, without what they presented.
+func (s Subject) endpointNames(seen Observations) map[target.Server][]Endpoint {
+	names := map[target.Server][]Endpoint{}
+	for _, server := range s.Servers() {
+		for _, e := range seen[server].Endpoints {
+			names[server] = append(names[server], Endpoint{Address: e.Address, Pod: e.Pod})
+		}
+	}
+	return names
 }
 
 // needed returns the retired CAs that a chain may depend on.

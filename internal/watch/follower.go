@@ -4,14 +4,11 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"strconv"
 	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
@@ -83,12 +80,12 @@ func (f *follower) attempt(ctx context.Context) step {
 		return nil
 	}
 	if err == nil {
-		f.pool.publishList(f.watch, result, sent)
+		f.pool.publishList(ctx, f.watch, result, sent)
 		return f.open(ctx)
 	}
 
 	explained := explain(f.watch.ref, err)
-	f.pool.publishList(f.watch, snapshot{err: explained}, sent)
+	f.pool.publishList(ctx, f.watch, snapshot{err: explained}, sent)
 	if sources.AsRefusal(explained) == nil {
 		f.pool.outage.failed(ctx, f.watch, explained)
 	} else {
@@ -121,8 +118,7 @@ func (f *follower) leaveQueue(next *retryQueue) {
 }
 
 func (f *follower) request() *rest.Request {
-	return f.pool.live.client.Get(f.resource, f.watch.ref.Namespace).
-		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, f.watch.ref.Name).String())
+	return ByName(f.pool.live.client.Get(f.resource, f.watch.ref.Namespace), f.watch.ref.Name)
 }
 
 // list returns the object's present state. The read is a consistent one, so that a
@@ -144,15 +140,14 @@ func (f *follower) list(ctx context.Context) (_ snapshot, err error) {
 
 	f.version = list.Metadata.ResourceVersion
 	if len(list.Items) == 0 {
-		return snapshot{err: notFound(f.watch.ref)}, nil
+		return snapshot{err: NotFound(f.watch.ref)}, nil
 	}
 	return reduce(f.watch.ref, list.Items[0]), nil
 }
 
 func (f *follower) open(ctx context.Context) step {
 	timeout := wait.Jitter(minWatchTimeout, 1)
-	request := f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").
-		Param("resourceVersion", f.version).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
+	request := asWatch(f.request(), f.version, timeout)
 	f.opened = f.pool.clock.Now()
 	body, cancel, err := open(ctx, timeout, func(ctx context.Context) (io.ReadCloser, error) {
 		return f.pool.live.client.Stream(ctx, request)
@@ -166,7 +161,7 @@ func (f *follower) open(ctx context.Context) step {
 	f.failures = 0
 	f.leaveQueue(nil)
 	f.pool.outage.answered(ctx, f.watch)
-	f.pool.setDisconnect(f.watch, cancel)
+	f.pool.setDisconnect(ctx, f.watch, cancel)
 	f.events, f.hangUp = bufio.NewReaderSize(body, readBuffer), func() { cancel(); body.Close() }
 	return (*follower).await
 }
@@ -176,33 +171,21 @@ func (f *follower) await(ctx context.Context) step {
 	if _, err := f.events.Peek(1); err != nil {
 		return f.end(ctx, err)
 	}
-	if err := f.receive(); err != nil {
+	if err := f.receive(ctx); err != nil {
 		return f.end(ctx, err)
 	}
 	return (*follower).await
 }
 
-func (f *follower) receive() error {
-	line, err := f.events.ReadBytes('\n') // The API server ends each event with a newline.
+func (f *follower) receive(ctx context.Context) error {
+	eventType, object, err := readEvent(f.events)
 	if err != nil {
-		return errors.Wrap(err, "reading an event")
-	}
-	var event struct {
-		Type   apiwatch.EventType `json:"type"`
-		Object map[string]any     `json:"object"`
-	}
-	if err := kube.Decode(line, &event); err != nil {
 		return err
 	}
-	object := &unstructured.Unstructured{Object: event.Object}
-	switch event.Type {
-	case apiwatch.Error:
-		return errors.WithStack(apierrors.FromObject(object))
-	case apiwatch.Added, apiwatch.Modified:
-		f.pool.publishEvent(f.watch, reduce(f.watch.ref, event.Object))
-	case apiwatch.Deleted:
-		f.pool.publishEvent(f.watch, snapshot{err: notFound(f.watch.ref)})
-	case apiwatch.Bookmark:
+	if eventType == apiwatch.Deleted {
+		f.pool.publishEvent(ctx, f.watch, snapshot{err: NotFound(f.watch.ref)})
+	} else if eventType != apiwatch.Bookmark {
+		f.pool.publishEvent(ctx, f.watch, reduce(f.watch.ref, object.Object))
 	}
 	f.version = object.GetResourceVersion()
 	return nil

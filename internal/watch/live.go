@@ -130,7 +130,7 @@ func explain(ref sources.Ref, err error) error {
 			ref, ref.Resource.GroupResource, strings.Join(ref.Resource.Versions, " or ")).
 			WithFix("Install its CRD or enable its API, or use another source")
 	case apierrors.IsNotFound(err):
-		return notFound(ref)
+		return NotFound(ref)
 	case apierrors.IsForbidden(err):
 		return reason.Findingf(reason.SourceForbidden, "Reading %s is forbidden", ref).
 			WithFix("Grant get, list and watch on it; for a Secret, the chart's secretAccess does that")
@@ -138,6 +138,7 @@ func explain(ref sources.Ref, err error) error {
 	return errors.Wrapf(err, "reading %s", ref)
 }
 
-func notFound(ref sources.Ref) error {
+// NotFound returns the finding on a source object that does not exist.
+func NotFound(ref sources.Ref) error {
 	return reason.Findingf(reason.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
 }

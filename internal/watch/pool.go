@@ -19,14 +19,18 @@ var ErrPending = errors.New("the object has not been read yet")
 
 // Limits bounds the objects that a Pool watches.
 type Limits struct {
-	// Total bounds them all.
+	// Total bounds those that are watched by name.
 	Total int
 	// PerTenant bounds those watched on behalf of one namespace.
 	PerTenant int
+	// ByName, unless zero, is how many objects of one resource are watched by name before one watch of metadata takes over.
+	ByName int
+	// Namespaces, unless empty, are the only ones that such a watch may cover, and it never covers the Ignored ones.
+	Namespaces, Ignored []string
 }
 
-// Pool watches single objects by name. A watch is shared by all the readers of its object and
-// ends when the last one lets go, so objects that nobody refers to cost nothing.
+// Pool watches single objects, by name while they are few. An object is shared by all the readers of its object and
+// is dropped when the last one lets go, so objects that nobody refers to cost nothing.
 type Pool struct {
 	logger  klog.Logger
 	live    *Live
@@ -41,6 +45,9 @@ type Pool struct {
 	watches map[sources.Ref]*shared
 	tenants map[string]map[sources.Ref]int // how many of a tenant's readers hold each object
 	waiting sets.Set[*Reader]              // the readers that a limit turned away
+	groups  map[*sources.Resource]*group
+	// named counts the objects that are watched by name.
+	named int
 }
 
 // NewPool returns an empty pool.
@@ -54,6 +61,7 @@ func NewPool(live *Live, limits Limits) *Pool {
 		watches:     map[sources.Ref]*shared{},
 		tenants:     map[string]map[sources.Ref]int{},
 		waiting:     sets.New[*Reader](),
+		groups:      map[*sources.Resource]*group{},
 	}
 }
 
@@ -66,7 +74,10 @@ func (p *Pool) SetLogger(logger klog.Logger) {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	for _, watch := range p.watches {
-		watch.stop()
+		p.unfollow(watch)
+	}
+	for _, g := range p.groups {
+		g.stop()
 	}
 	p.mu.Unlock()
 	p.running.Wait()
@@ -83,15 +94,12 @@ func (p *Pool) Len() int {
 func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*shared, error) {
 	if err := p.admit(reader.tenant, ref); err != nil {
 		p.waiting.Insert(reader)
+		p.groupOf(ref).refuse(ref)
 		return nil, err
 	}
 	if p.watches[ref] == nil {
-		// A watch outlives the call that starts it.
-		ctx, stop := context.WithCancel(klog.NewContext(context.Background(), p.logger))
-		watch := &shared{ref: ref, stop: stop, readers: sets.New[*Reader](), snapshot: snapshot{err: ErrPending}}
-		p.watches[ref] = watch
-		f := &follower{pool: p, watch: watch, backoff: kube.Backoff()}
-		f.run(ctx, (*follower).connect)
+		p.watches[ref] = &shared{ref: ref, readers: sets.New[*Reader](), snapshot: snapshot{err: ErrPending}}
+		p.groupOf(ref).add(p.watches[ref])
 	}
 	p.watches[ref].readers.Insert(reader)
 	if reader.tenant != "" {
@@ -115,8 +123,40 @@ func (p *Pool) release(reader *Reader, watch *shared) {
 		}
 	}
 	if watch.readers.Delete(reader).Len() == 0 {
-		watch.stop()
+		p.unfollow(watch)
 		delete(p.watches, ref)
+		p.groupOf(ref).remove()
+	}
+}
+
+// newContext is for a watch, which outlives the call that starts it.
+func (p *Pool) newContext() (context.Context, context.CancelFunc) {
+	return context.WithCancel(klog.NewContext(context.Background(), p.logger))
+}
+
+// follow starts watching an object by name.
+func (p *Pool) follow(watch *shared) {
+	var ctx context.Context
+	ctx, watch.cancel = p.newContext()
+	p.named++
+	f := &follower{pool: p, watch: watch, backoff: kube.Backoff()}
+	f.run(ctx, (*follower).connect)
+}
+
+// unfollow stops that, if it is being done.
+func (p *Pool) unfollow(watch *shared) {
+	if watch.cancel != nil {
+		watch.cancel()
+		watch.cancel, watch.disconnect = nil, nil
+		p.named--
+	}
+}
+
+// turnAway takes an object from its readers, which then ask for it again.
+func (p *Pool) turnAway(watch *shared) {
+	for reader := range watch.readers {
+		reader.drop(func(h hold) bool { return h.shared == watch })
+		reader.wake()
 	}
 }
 
@@ -127,7 +167,7 @@ func (p *Pool) admit(tenant string, ref sources.Ref) error {
 			"%s is not watched: the targets in namespace %s have reached their limit of %d source objects", ref, tenant, p.limits.PerTenant).
 			WithFix("Share sources between targets, or raise --max-watches-per-namespace")
 	}
-	if p.watches[ref] != nil || len(p.watches) < p.limits.Total || tenant == "" && p.evict() {
+	if p.watches[ref] != nil || p.groupOf(ref).needsNoWatchFor(ref) || p.named < p.limits.Total || tenant == "" && p.evict() {
 		return nil
 	}
 	return reason.Findingf(reason.WatchLimitReached, "%s is not watched: the injector has reached its limit of %d source objects",
@@ -139,11 +179,8 @@ func (p *Pool) admit(tenant string, ref sources.Ref) error {
 func (p *Pool) evict() bool {
 	for _, held := range p.tenants {
 		for ref := range held {
-			if watch := p.watches[ref]; watch.tenantsOnly() {
-				for reader := range watch.readers {
-					reader.drop(func(h hold) bool { return h.shared == watch })
-					reader.wake()
-				}
+			if watch := p.watches[ref]; watch.cancel != nil && watch.tenantsOnly() {
+				p.turnAway(watch)
 				return true
 			}
 		}

@@ -20,8 +20,9 @@ var errBrieflyForbidden = errors.New("reading the source is forbidden for now")
 
 // shared is one watch and its latest result. The Pool's lock guards all that changes.
 type shared struct {
-	ref     sources.Ref
-	stop    context.CancelFunc
+	ref sources.Ref
+	// cancel ends the watch by name. It is nil if there is none.
+	cancel  context.CancelFunc
 	readers sets.Set[*Reader]
 	// disconnect ends the open watch, if there is one, after which the object is listed again.
 	disconnect context.CancelFunc
@@ -54,18 +55,25 @@ func (s *shared) set(next snapshot, now time.Time) {
 	}
 }
 
-// publishList stores the result of a list that was sent at a time.
-func (p *Pool) publishList(watch *shared, result snapshot, sent time.Time) {
+// publishList stores the result of a list or a read that was sent at a time. Like the next, it does nothing once ctx has
+// ended: that happens under the lock, so whatever followed the object before cannot overwrite what its successor has found.
+func (p *Pool) publishList(ctx context.Context, watch *shared, result snapshot, sent time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
 	watch.listed, watch.confirmed, watch.lagging = sent, sent, false
 	watch.set(result, p.clock.Now())
 }
 
 // publishEvent stores what a watch has delivered.
-func (p *Pool) publishEvent(watch *shared, result snapshot) {
+func (p *Pool) publishEvent(ctx context.Context, watch *shared, result snapshot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
 	if !watch.lagging {
 		watch.confirmed = p.clock.Now()
 	}
@@ -83,9 +91,12 @@ func (p *Pool) compare(ref sources.Ref, live snapshot, sent time.Time) {
 	watch.confirmed, watch.lagging = sent, live.version != watch.version
 }
 
-func (p *Pool) setDisconnect(watch *shared, disconnect context.CancelFunc) {
+func (p *Pool) setDisconnect(ctx context.Context, watch *shared, disconnect context.CancelFunc) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
 	watch.disconnect = disconnect
 }
 
@@ -98,6 +109,11 @@ func (p *Pool) Refresh() {
 		watch.lagging = true
 		if watch.disconnect != nil && p.clock.Since(watch.listed) > recentList {
 			watch.disconnect()
+		}
+	}
+	for _, g := range p.groups {
+		for _, f := range g.feeds {
+			f.disconnect()
 		}
 	}
 }

@@ -3,6 +3,7 @@ package injector
 import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // The annotations that apply whichever the source.
@@ -17,6 +18,8 @@ const (
 	ReleaseAnnotation = plan.ReleaseAnnotation
 	// DistrustAnnotation, on a target or on the object that holds its CA, lists fingerprints that it must not hold.
 	DistrustAnnotation = resolve.DistrustAnnotation
+	// RestartAnnotation, "true" or "false" on a target, allows or forbids restarts of its stale servers.
+	RestartAnnotation = target.RestartAnnotation
 	// AllowNamespacesAnnotation, on the object that holds a CA, admits targets in other namespaces.
 	AllowNamespacesAnnotation = resolve.AllowNamespacesAnnotation
 )

@@ -19,7 +19,6 @@ import (
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
-	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -44,6 +43,7 @@ type Injector struct {
 	events      *reconcile.Events
 	verifier    *monitor.Verifier
 	auditor     *monitor.Auditor
+	restarter   *monitor.Restarter
 	clock       clock.WithDelayedExecution
 	startup     startup
 }
@@ -54,8 +54,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Retention == bundle.RetainUntilUnused() && options.VerifyInterval == 0 {
-		return nil, errors.New("the retention until-unused needs a VerifyInterval")
+	restarts := options.RestartStaleServers != RestartNever
+	if options.VerifyInterval == 0 && (options.Retention == bundle.RetainUntilUnused() || restarts || options.VerifyThroughAPIServer) {
+		return nil, errors.New("the retention until-unused, RestartStaleServers and VerifyThroughAPIServer each need a VerifyInterval")
 	}
 	client, err := kube.NewClient(config)
 	if err != nil {
@@ -63,15 +64,21 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	}
 
 	i := &Injector{gate: &reconcile.LeaderGate{}, clock: clock.RealClock{}}
+	limits := watch.Limits{
+		Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace, Namespaces: options.Namespaces, Ignored: options.IgnoreNamespaces,
+	}
+	if !options.WatchByName {
+		limits.ByName = watch.DefaultByName
+	}
 	tracker := reconcile.NewWriteTracker(i.clock)
-	i.pool = watch.NewPool(watch.NewLive(client, i.clock), watch.Limits{Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace})
+	i.pool = watch.NewPool(watch.NewLive(client, i.clock), limits)
 	if i.events, err = reconcile.NewEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
-	prober := verify.Prober{Client: client, Dial: options.Dial}
-	i.verifier = monitor.NewVerifier(prober, options.VerifyInterval, i.clock, i.requeue)
+	checker := options.checker(client)
+	i.verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
 	shared := reconcile.Shared{
-		Resolver:         options.resolver(i.requeue),
+		Resolver:         options.resolver(!restarts, i.requeue),
 		Verifier:         i.verifier,
 		Gate:             i.gate,
 		Tracker:          tracker,
@@ -84,9 +91,14 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	for _, kind := range options.kinds() {
 		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, shared))
 	}
-	auditVerifier := monitor.NewVerifier(prober, options.VerifyInterval, i.clock, func(resolve.ObjectID) {})
 	finder := targetclient.Finder{Client: client, Resolver: shared.Resolver}
-	i.auditor = monitor.NewAuditor(finder, options.kinds(), options.AuditInterval, auditVerifier, i.clock)
+	i.auditor = monitor.NewAuditor(monitor.AuditConfig{
+		Finder: finder, Kinds: options.kinds(), Checker: checker, Interval: options.AuditInterval, VerifyInterval: options.VerifyInterval,
+		Clock: i.clock,
+	})
+	i.restarter = monitor.NewRestarter(monitor.RestartConfig{
+		Finder: finder, Kinds: options.kinds(), Verifier: i.verifier, Auditor: i.auditor, Gate: i.gate, Events: i.events,
+	})
 	if options.Metrics != nil {
 		if err := options.Metrics.Register(collector{Injector: i, writes: shared.Metrics}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")
@@ -129,6 +141,7 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	var checking sync.WaitGroup
 	checking.Go(func() { i.verifier.Run(ctx) })
 	checking.Go(func() { i.auditor.Run(ctx) })
+	checking.Go(func() { i.restarter.Run(ctx) })
 	<-ctx.Done()
 	checking.Wait()
 }

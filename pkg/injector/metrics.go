@@ -23,6 +23,9 @@ type collector struct {
 
 func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
+	if m.restarter != nil {
+		m.restarter.Restarts.Describe(descs)
+	}
 	for _, desc := range []*prometheus.Desc{kindDesc, watchesDesc, leaderDesc} {
 		descs <- desc
 	}
@@ -30,6 +33,9 @@ func (m collector) Describe(descs chan<- *prometheus.Desc) {
 
 func (m collector) Collect(series chan<- prometheus.Metric) {
 	m.writes.Collect(series)
+	if m.restarter != nil {
+		m.restarter.Restarts.Collect(series)
+	}
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}

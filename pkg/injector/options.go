@@ -12,8 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -24,6 +28,19 @@ const (
 	DefaultResyncPeriod           = time.Hour
 	DefaultMaxWatches             = 5000
 	DefaultMaxWatchesPerNamespace = 100
+	DefaultRestartDelay           = 10 * time.Minute
+)
+
+// RestartMode says whose stale servers are restarted.
+type RestartMode string
+
+// The modes. The zero value restarts nothing either.
+const (
+	RestartNever RestartMode = "never"
+	// RestartAnnotated covers the injected targets whose RestartAnnotation is "true".
+	RestartAnnotated RestartMode = "annotated"
+	// RestartAlways covers the injected and the audited targets, unless that annotation is "false".
+	RestartAlways RestartMode = "always"
 )
 
 // Options configures an injector. The zero value serves the built-in kinds from the built-in sources.
@@ -51,15 +68,25 @@ type Options struct {
 	Workers int
 	// ResyncPeriod is the longest time between two reconciles of a target.
 	ResyncPeriod time.Duration
-	// MaxWatches bounds the source objects that are watched.
+	// WatchByName watches each source object by its name, however many there are. Otherwise, beyond 200 of
+	// one resource and where RBAC allows it, one watch of metadata serves them all.
+	WatchByName bool
+	// MaxWatches bounds the source objects that are watched by name.
 	MaxWatches int
-	// MaxWatchesPerNamespace bounds those watched on behalf of one namespace's targets.
+	// MaxWatchesPerNamespace bounds all those watched on behalf of one namespace's targets.
 	MaxWatchesPerNamespace int
 
 	// VerifyInterval is how often the leader checks what each target's servers present. Zero means never.
 	VerifyInterval time.Duration
 	// AuditInterval is how often the leader looks at the bundles of the targets that have no annotation. Zero means never.
 	AuditInterval time.Duration
+	// VerifyThroughAPIServer also has the API server reach each Pod. It needs the right to get pods/proxy.
+	VerifyThroughAPIServer bool
+	// Exclude lists the targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns.
+	Exclude []string
+	// RestartStaleServers restarts a workload whose Pods have not loaded their certificate for RestartDelay. It needs a VerifyInterval.
+	RestartStaleServers RestartMode
+	RestartDelay        time.Duration
 	// Dial, if set, makes the connections to the servers that are checked.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -83,7 +110,15 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 	o.MaxWatches = cmp.Or(o.MaxWatches, DefaultMaxWatches)
 	o.MaxWatchesPerNamespace = cmp.Or(o.MaxWatchesPerNamespace, DefaultMaxWatchesPerNamespace)
 
-	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 || min(o.ResyncPeriod, o.VerifyInterval, o.AuditInterval) < 0 {
+	o.RestartStaleServers, o.RestartDelay = cmp.Or(o.RestartStaleServers, RestartNever), cmp.Or(o.RestartDelay, DefaultRestartDelay)
+	if !slices.Contains([]RestartMode{RestartNever, RestartAnnotated, RestartAlways}, o.RestartStaleServers) {
+		return o, errors.Errorf("RestartStaleServers is %q and must be never, annotated or always", o.RestartStaleServers)
+	}
+	if _, err := target.ParseExclusions(o.Exclude); err != nil {
+		return o, errors.Wrap(err, "Exclude")
+	}
+	if min(o.Workers, o.MaxWatches, o.MaxWatchesPerNamespace) < 0 ||
+		min(o.ResyncPeriod, o.VerifyInterval, o.AuditInterval, o.RestartDelay) < 0 {
 		return o, errors.New("the number of workers, the periods and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {
@@ -111,15 +146,43 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 }
 
 // resolver returns the resolver that completed options describe. requeue may be nil.
-func (o Options) resolver(requeue func(resolve.ObjectID)) *resolve.Resolver {
+func (o Options) resolver(neverRestarts bool, requeue func(resolve.ObjectID)) *resolve.Resolver {
 	return resolve.New(resolve.Config{
-		Sources:   o.Sources,
-		Scope:     resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces},
-		Retention: o.Retention,
-		Distrust:  o.Distrust,
-		Verifying: o.VerifyInterval > 0,
-		Requeue:   requeue,
+		Sources:       o.Sources,
+		Scope:         o.scope(),
+		Retention:     o.Retention,
+		Distrust:      o.Distrust,
+		Verifying:     o.VerifyInterval > 0,
+		Excluded:      o.excluded(),
+		NeverRestarts: neverRestarts,
+		Requeue:       requeue,
 	})
+}
+
+// checker returns the daemon's.
+func (o Options) checker(client *kube.Client) monitor.Checker {
+	always := o.RestartStaleServers == RestartAlways
+	return monitor.Checker{
+		Prober: verify.Prober{
+			Client: client, Dial: o.Dial, RemoteAPIServer: !verify.IsLoopback(client.Host()), ThroughAPIServer: o.VerifyThroughAPIServer,
+		},
+		NeedsProxy: o.VerifyThroughAPIServer,
+		SecretsIn:  o.scope().Has,
+		Restarts: diagnose.RestartPolicy{
+			Annotated: o.RestartStaleServers != RestartNever, Injected: always, Audited: always && o.AuditInterval > 0, Delay: o.RestartDelay,
+		},
+		Excluded: o.excluded(),
+		Now:      time.Now,
+	}
+}
+
+func (o Options) scope() resolve.Scope {
+	return resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces}
+}
+
+func (o Options) excluded() target.Exclusions {
+	excluded, _ := target.ParseExclusions(o.Exclude) // complete has checked them.
+	return excluded
 }
 
 func (o Options) kinds() []*target.Kind {

@@ -3,17 +3,18 @@ package injector
 import (
 	"crypto/sha256"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/reconcile"
-	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -53,6 +54,8 @@ type Status struct {
 	Trusting []*sources.Refusal `json:"trusting,omitempty"`
 	// Verification is set if the target has servers, and Query.Verify asked for them to be checked.
 	Verification *Verification `json:"verification,omitempty"`
+	// Calls are then the counts of one API server, if its metrics may be read and it has made any.
+	Calls []CallCount `json:"calls,omitempty"`
 }
 
 // CertificateStatus describes a certificate of a target.
@@ -74,49 +77,50 @@ func (s Status) OK() bool {
 	return s.State == StateInjected || s.State == StateNothingToInject || s.State == StateUnmanaged && s.Problem == nil
 }
 
-func newStatus(d reconcile.Decision, described descriptions) Status {
-	t, ca, selected := d.Target, d.Resolved.CA, d.Resolved.Selection
+// CallsFail reports whether calls to the target's servers fail, or a server did not answer us.
+func (s Status) CallsFail() bool {
+	findings := []*sources.Refusal{s.Problem}
+	for _, server := range ptr.Deref(s.Verification, Verification{}).Servers {
+		findings = append(findings, server.Problem)
+	}
+	return reason.EffectOf(findings...) >= reason.CallsMayFail
+}
+
+// WillFail reports whether something was found that will make calls fail, unless somebody acts.
+func (s Status) WillFail(now time.Time) bool {
+	overdue := ptr.Deref(s.Verification, Verification{}).OverdueFailsAt
+	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice ||
+		slices.ContainsFunc(slices.Concat(s.Warnings, s.Notes),
+			func(f *sources.Refusal) bool { return reason.EffectOf(f) == reason.CallsWillFail })
+}
+
+func (s Status) rank(now time.Time) int {
+	return slices.Index([]bool{s.CallsFail(), s.WillFail(now), s.State == StateRefused, !s.OK(), len(s.Warnings)+len(s.Notes) > 0, true}, true)
+}
+
+func newStatus(item inspect.Item, described descriptions) Status {
+	d := item.Decision
 	status := Status{
-		Kind:         t.Kind.Name(),
-		Namespace:    t.Key.Namespace,
-		Name:         t.Key.Name,
-		State:        State(d.Plan.State),
-		Problem:      d.Plan.Finding,
-		Warnings:     d.Resolved.Warnings,
-		Notes:        notes(d),
-		CAExpiry:     ca.Certificates.Expiry(),
-		Certificates: described.of(d, t.Certificates()),
-		Add:          described.of(d, d.Plan.Added),
-		Drop:         described.of(d, d.Plan.Dropped),
+		Kind: item.Kind, Namespace: item.Key.Namespace, Name: item.Key.Name,
+		Source: item.Source, Reference: item.Reference, Secret: item.Secret, RetentionFrom: d.Resolved.RetentionFrom, Adopt: item.Adopt,
+		State: State(item.State), Problem: item.Finding, Warnings: item.Warnings, Notes: item.Notes, Trusting: item.Trusting,
+		CAExpiry: item.CAExpiry, Add: described.of(d, d.Plan.Added), Drop: described.of(d, d.Plan.Dropped),
+		Verification: newVerification(item.Servers),
 	}
-	if selected.Source != nil {
-		info := selected.Source.Info()
-		status.Source = info.Name
-		// An invalid reference could be anything, a pasted key included.
-		if quoted := text.Quote(selected.Request.Value); !info.Switch && (strings.HasPrefix(quoted, `"`) || ca.Origin != "") {
-			status.Reference = selected.Request.Value
-		}
+	if d.Target != nil {
+		status.Certificates = described.of(d, d.Target.Certificates())
 	}
-	if status.Source != "" && ca.Holder != nil && selected.Source.Info().Annotation == sources.CertificateAnnotation {
-		status.Secret = path.Join(ca.Holder.Ref.Namespace, ca.Holder.Ref.Name)
-	}
-	if status.RetentionFrom = d.Resolved.RetentionFrom; status.RetentionFrom != "" {
+	if status.RetentionFrom != "" {
 		status.Retention = d.Resolved.Policy.Retention.String()
 	}
-	if warning := plan.EvictionWarning(d.Plan.Change); warning != nil {
-		status.Warnings = append(slices.Clip(status.Warnings), warning)
+	if status.State == StateUnmanaged {
+		managers := d.Target.Managers
+		if status.FieldManagers = managers.Others; len(managers.Applied)+len(managers.Updated) > 0 {
+			status.FieldManagers = append(slices.Clip(managers.Others), target.FieldManager)
+		}
 	}
-	if d.Plan.State == plan.StateOutOfDate && d.Plan.Finding == nil {
-		cause := "The target is not up to date with " + ca.Origin
-		if d.Plan.RemovesOtherPEM {
-			cause += ", and holds PEM that is not a certificate"
-		}
-		if size := plan.Size(t, d.Plan.Change); size > plan.DefaultEtcdLimit {
-			cause += fmt.Sprintf(". It would take %s, more than the %s that etcd takes by default",
-				text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit))
-		}
-		status.Problem = reason.Findingf(reason.WritePending, "%s", cause).
-			WithFix("If this lasts, check that the injector is running and leads, and read the target's Events")
+	for _, calls := range item.Calls {
+		status.Calls = append(status.Calls, CallCount{Webhook: calls.Entry, Total: calls.Total, Failed: calls.Failed})
 	}
 	return status
 }

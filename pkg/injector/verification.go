@@ -1,14 +1,10 @@
 package injector
 
 import (
-	"context"
 	"time"
 
-	"github.com/pkg/errors"
-	"k8s.io/utils/clock"
-
+	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -19,8 +15,10 @@ type Verification struct {
 	Passed int `json:"passed"`
 	Tried  int `json:"tried"`
 	// FailsAt is when calls to the servers that passed will start to fail, if nothing changes.
-	FailsAt time.Time      `json:"failsAt,omitzero"`
-	Servers []ServerStatus `json:"servers"`
+	FailsAt time.Time `json:"failsAt,omitzero"`
+	// OverdueFailsAt is the same if the certificates that are not yet due for renewal are renewed in time.
+	OverdueFailsAt time.Time      `json:"overdueFailsAt,omitzero"`
+	Servers        []ServerStatus `json:"servers"`
 }
 
 // ServerStatus is the verdict on one ready endpoint, or on a Service whose calls reach none.
@@ -44,40 +42,31 @@ type PresentedCertificate struct {
 	NotAfter    time.Time          `json:"notAfter"`
 }
 
-// withReport returns the status with what a check of its servers found.
-func (s Status) withReport(report verify.Report) Status {
-	s.Verification = &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt}
+// CallCount is how many calls one API server has made to a webhook since it started, and how many failed, open or closed.
+type CallCount struct {
+	// Webhook is the entry's name. It is empty for a CRD's conversions.
+	Webhook string `json:"webhook,omitempty"`
+	Total   int64  `json:"total"`
+	Failed  int64  `json:"failed"`
+}
+
+func newVerification(report *diagnose.Report) *Verification {
+	if report == nil {
+		return nil
+	}
+	v := &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
 	for _, r := range report.Results {
 		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
 			Problem: r.Finding}
 		if chain := r.Endpoint.Chain; chain != nil {
 			server.Certificate = &PresentedCertificate{
-				Subject: chain[0].Subject.String(), Issuer: chain[0].Issuer.String(), Fingerprint: bundle.FingerprintOf(chain[0].Raw),
-				NotAfter: chain[0].NotAfter,
+				Subject: chain[0].Subject.String(), Issuer: chain[0].Issuer.String(),
+				Fingerprint: bundle.FingerprintOf(chain[0].Raw), NotAfter: chain[0].NotAfter,
 			}
 		}
-		s.Verification.Servers = append(s.Verification.Servers, server)
-		if r.Finding == nil {
-			s.Verification.Passed++
-		}
-		if r.Stale != nil {
-			s.Notes = append(s.Notes, r.Stale)
+		if v.Servers = append(v.Servers, server); r.Finding == nil {
+			v.Passed++
 		}
 	}
-	s.Notes = append(s.Notes, report.Notes...)
-	return s
-}
-
-// verifyAll checks the servers of the statuses, whose subjects are at the same indexes.
-func verifyAll(ctx context.Context, prober verify.Prober, statuses []Status, subjects []verify.Subject, clock clock.PassiveClock) error {
-	seen := prober.Probe(ctx, subjects)
-	if ctx.Err() != nil { // The servers that were cut off must not be called unreachable.
-		return errors.Wrap(ctx.Err(), "checking servers")
-	}
-	for i, subject := range subjects {
-		if subject.HasServers() {
-			statuses[i] = statuses[i].withReport(verify.Assess(subject, seen, clock.Now()))
-		}
-	}
-	return nil
+	return v
 }

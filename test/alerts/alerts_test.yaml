@@ -165,3 +165,76 @@ tests:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallswillfail
               summary: Calls to a server of apiservice stale will fail within 7 days.
               description: Run cainjector status --all --verify for the date and the certificate.
+
+  - name: a server that cannot be judged is a warning after 15 minutes, and never critical
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="headless", reason="ServiceHeadless"}', values: 1x30}
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="brief", reason="ServerUnreachable"}', values: 1x5 stale}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: CainjectorServerNotChecked}
+      - {eval_time: 20m, alertname: CainjectorCallsFailing}
+      - eval_time: 16m
+        alertname: CainjectorServerNotChecked
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice, target: headless}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorservernotchecked
+              summary: Whether calls to a server of apiservice headless pass is not known.
+              description: Run cainjector status --all --verify, or read the target's Events, for what is in the way.
+
+  - name: a restart that did not help
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_restarts_total{namespace="cainjector", job="cainjector", instance="a", result="failed"}', values: 0x10 1x200}
+      - {series: 'cainjector_target_warning{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="stale", reason="RestartFailed"}', values: _x100 1x100}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: CainjectorRestartFailed}
+      - {eval_time: 90m, alertname: CainjectorRestartFailed}
+      - eval_time: 15m
+        alertname: CainjectorRestartFailed
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorrestartfailed
+              summary: A restart of a stale server did not help.
+              description: The RestartFailed Events name the workload. It is not restarted again for that certificate.
+      - eval_time: 150m
+        alertname: CainjectorRestartFailed
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorrestartfailed
+              summary: A restart of a stale server did not help.
+              description: The RestartFailed Events name the workload. It is not restarted again for that certificate.
+
+  # TestTheAPIServersOwnCounts checks that a real API server gives just these series while calls fail.
+  - name: the API server's own counters
+    interval: 1m
+    input_series:
+      - {series: 'apiserver_admission_webhook_rejection_count{error_type="calling_webhook_error",name="closed.example.com",operation="CREATE",rejection_code="503",type="validating"}', values: 0 1 2 2x20 3+1x20}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="open.example.com",type="validating"}', values: 0 1 2 2x20 3+1x20}
+      - {series: 'apiserver_crd_conversion_webhook_duration_seconds_count{crd_name="widgets.counted.example.org",from_version="v2",succeeded="false",to_version="v1"}', values: 0 1 2 2x20 3+1x20}
+      - {eval_time: 15m, alertname: CainjectorAPIServerCallsFailing}
+      - {eval_time: 15m, alertname: CainjectorAPIServerCallsFailingOpen}
+      - eval_time: 40m
+        alertname: CainjectorAPIServerCallsFailing
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning, name: closed.example.com}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorapiservercallsfailing
+              summary: The API server's calls to closed.example.com keep failing.
+              description: Run cainjector status --verify with that name.
+          - exp_labels: {namespace: cainjector, severity: warning, name: widgets.counted.example.org}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorapiservercallsfailing
+              summary: The API server's calls to widgets.counted.example.org keep failing.
+              description: Run cainjector status --verify with that name.
+      - eval_time: 40m
+        alertname: CainjectorAPIServerCallsFailingOpen
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning, name: open.example.com}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorapiservercallsfailingopen
+              summary: The webhook open.example.com is being skipped, because calls to it fail.
+              description: Run cainjector status --verify with that name.

@@ -18,8 +18,16 @@ series:
   - {series: 'cainjector_injection_delay_seconds_bucket{namespace="cainjector", instance="a", le="+Inf"}', values: 0+60x10}
   - {series: 'process_resident_memory_bytes{namespace="cainjector", instance="a"}', values: 40000000x10}
   - {series: 'process_resident_memory_bytes{namespace="cainjector", instance="other"}', values: 1x10}
+  - {series: 'apiserver_admission_webhook_rejection_count{error_type="calling_webhook_error",name="closed.example.com",operation="CREATE",rejection_code="503",type="validating"}', values: 0+15x10}
+  - {series: 'apiserver_admission_webhook_fail_open_count{name="open.example.com",type="validating"}', values: 0+15x10}
+  - {series: 'apiserver_crd_conversion_webhook_duration_seconds_count{crd_name="widgets.counted.example.org",from_version="v2",succeeded="false",to_version="v1"}', values: 0+15x10}
 
 panels:
+  Calls that fail a minute:
+    - {labels: '{name="closed.example.com"}', value: 15}
+    - {labels: '{name="widgets.counted.example.org"}', value: 15}
+  Calls that fail open a minute:
+    - {labels: '{name="open.example.com"}', value: 15}
   Targets whose calls fail:
     - {labels: '{}', value: 1}
   Why they fail:

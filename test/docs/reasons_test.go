@@ -73,6 +73,7 @@ func TestAlertsAndPanelsSelectReasonsByTheirEffect(t *testing.T) {
 	for name, covers := range map[string]func(reason.Effect) bool{
 		"CainjectorCallsFailing":            fails,
 		"Targets whose calls fail":          fails,
+		"CainjectorServerNotChecked":        reason.Effect.IsInconclusive,
 		"Why they fail":                     fails,
 		"Targets that could not be checked": reason.Effect.IsInconclusive,
 	} {

@@ -12,6 +12,11 @@
 {{- if regexMatch "[1-9]" (toString .) }}{{ . }}{{ end }}
 {{- end }}
 
+{{/* Gives the restart mode, unless that is never. A release that is upgraded with --reuse-values may have none. */}}
+{{- define "injector.restarts" -}}
+{{- if ne (.Values.restartStaleServers | default "never") "never" }}{{ .Values.restartStaleServers }}{{ end }}
+{{- end }}
+
 {{/* The flags that shape what a target should hold. */}}
 {{- define "injector.planArgs" -}}
 - --sources={{ include "injector.enabled" .Values.sources }}
@@ -20,6 +25,13 @@
 - --verify-interval={{ include "injector.interval" .Values.verifyInterval | default "0s" }}
 {{- with .Values.distrust }}
 - {{ print "--distrust=" (join "," .) | quote }}
+{{- end }}
+{{- with .Values.exclude }}
+- {{ print "--exclude=" (join "," .) | quote }}
+{{- end }}
+{{- with include "injector.restarts" . }}
+- --restart-stale-servers={{ . }}
+- --restart-delay={{ $.Values.restartDelay | default "10m" }}
 {{- end }}
 {{- if .Values.extraKinds }}
 - --extra-kinds=/etc/cainjector/kinds.yaml

@@ -42,32 +42,68 @@ subjects:
 {{- $item }}
 {{- end }}
 
-{{- define "injector.clusterRules" }}
+{{/* The rules for targets and sources. Takes a list: the root context, the verbs for targets, and those for sources. */}}
+{{- define "injector.planRules" }}
+{{- $targetVerbs := index . 1 }}
+{{- $sourceVerbs := last . }}
+{{- $values := (first .).Values }}
 {{- $targets := list }}
 {{- range $name, $group := dict
   "mutatingwebhookconfiguration" "admissionregistration.k8s.io"
   "validatingwebhookconfiguration" "admissionregistration.k8s.io"
   "apiservice" "apiregistration.k8s.io"
   "customresourcedefinition" "apiextensions.k8s.io" }}
-{{- if get $.Values.controllers $name }}{{ $targets = append $targets (printf "%ss.%s" $name $group) }}{{ end }}
+{{- if get $values.controllers $name }}{{ $targets = append $targets (printf "%ss.%s" $name $group) }}{{ end }}
 {{- end }}
-{{- range .Values.extraKinds }}{{ $targets = append $targets .resource }}{{ end }}
+{{- range $values.extraKinds }}{{ $targets = append $targets .resource }}{{ end }}
 {{- range $targets }}
-{{- include "injector.rule" (list . "get, list, watch, patch") }}
+{{- include "injector.rule" (list . $targetVerbs) }}
 {{- end }}
 
-{{- with .Values.sources }}
+{{- with $values.sources }}
 {{- range $resource, $read := dict
-  "secrets" (and (or .secret .certificate) (eq $.Values.secretAccess.level "cluster"))
+  "secrets" (and (or .secret .certificate) (eq $values.secretAccess.level "cluster"))
   "certificates.cert-manager.io" .certificate
   "configmaps" .configmap
   "clustertrustbundles.certificates.k8s.io" .clustertrustbundle }}
-{{- if $read }}{{ include "injector.rule" (list $resource "get, list, watch") }}{{ end }}
+{{- if $read }}{{ include "injector.rule" (list $resource $sourceVerbs) }}{{ end }}
 {{- end }}
 {{- end }}
-{{- if include "injector.interval" .Values.verifyInterval }}
+{{- end }}
+
+{{/* The rules for finding a target's endpoints, and what stands behind them. Takes the verbs for workloads. */}}
+{{- define "injector.verifyRules" }}
 {{- include "injector.rule" (list "services" "get") }}
 {{- include "injector.rule" (list "endpointslices.discovery.k8s.io" "list") }}
+{{- include "injector.rule" (list "pods" "get, list") }}
+{{- include "injector.rule" (list "namespaces" "get") }}
+{{- include "injector.rule" (list "replicasets.apps" "get") }}
+{{- range $resource := list "deployments.apps" "statefulsets.apps" "daemonsets.apps" }}
+{{- include "injector.rule" (list $resource $) }}
+{{- end }}
+{{- end }}
+
+{{- define "injector.clusterRules" }}
+{{- include "injector.planRules" (list . "get, list, watch, patch" "get, list, watch") }}
+{{- if include "injector.interval" .Values.verifyInterval }}
+{{- include "injector.verifyRules" (include "injector.restarts" . | empty | ternary "get, list" "get, list, patch") }}
+{{- end }}
+{{- if .Values.verifyThroughAPIServer }}
+{{- include "injector.rule" (list "pods/proxy" "get") }}
 {{- end }}
 {{- include "injector.rule" (list "events" "create, patch") }}
+{{- end }}
+
+{{/* An audit covers every kind, whichever the injector injects into. */}}
+{{- define "injector.statusRules" }}
+{{- $values := deepCopy .Values }}
+{{- range $name, $_ := $values.controllers }}{{ $_ := set $values.controllers $name true }}{{ end }}
+{{- include "injector.planRules" (list (dict "Values" $values) "get, list" "get") }}
+{{- include "injector.verifyRules" "get, list" }}
+{{- include "injector.rule" (list "pods/portforward" "get, create") }}
+{{- include "injector.rule" (list "pods/proxy" "get") }}
+{{- include "injector.rule" (list "leases.coordination.k8s.io" "list") }}
+{{- include "injector.rule" (list "certificates.cert-manager.io" "list") }}
+- nonResourceURLs: [/metrics]
+  verbs: [get]
 {{- end }}

@@ -41,6 +41,9 @@ spec:
             {{- with include "injector.interval" .Values.auditInterval }}
             - --audit-interval={{ . }}
             {{- end }}
+            {{- if .Values.verifyThroughAPIServer }}
+            - --verify-through-apiserver
+            {{- end }}
             - --leader-election-namespace={{ include "injector.namespace" . }}
             - --leader-election-id={{ include "injector.fullname" . }}
             - --metrics-listen-address=:{{ .Values.metrics.port }}

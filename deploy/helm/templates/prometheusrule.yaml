@@ -14,6 +14,7 @@ annotations:
 {{- $ours := .matchers | default (printf "namespace=%q, job=%q" (include "injector.namespace" $) (include "injector.fullname" $)) }}
 {{- $leading := printf "and on (instance) cainjector_leader{%s} == 1" $ours }}
 {{- $target := "{{ $labels.kind }} {{ with $labels.target_namespace }}{{ . }}/{{ end }}{{ $labels.target }}" }}
+{{- $theirs := .apiServerMatchers | default `name=~".*"` }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -25,7 +26,7 @@ spec:
     - name: cainjector
       rules:
         - alert: CainjectorCallsFailing
-          expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints|Bundle(Empty|Invalid|Expired)", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale"}[3m]))` $ours | toJson }}
+          expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"Server.*|Service.*|NoEndpoints|Bundle(Empty|Invalid|Expired)", reason!~"ServerUnreachable|ServerNotChecked|ServerCertificateStale|ServiceHeadless"}[3m]))` $ours | toJson }}
           for: 5m
           {{- include "injector.alert" (list $ "CainjectorCallsFailing" (dict "severity" "critical")) | nindent 10 }}
             summary: {{ print "Calls to a server of " $target " are failing." | quote }}
@@ -38,6 +39,36 @@ spec:
           {{- include "injector.alert" (list $ "CainjectorCallsWillFail" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "Calls to a server of %s will fail within %d days." $target (int .expiryDays) | quote }}
             description: Run cainjector status --all --verify for the date and the certificate.
+
+        - alert: CainjectorServerNotChecked
+          expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"ServerUnreachable|ServerNotChecked|UnverifiedServer|ServiceHeadless|ClientCertificateRequired"}[3m]))` $ours | toJson }}
+          for: 15m
+          {{- include "injector.alert" (list $ "CainjectorServerNotChecked" (dict "severity" "warning")) | nindent 10 }}
+            summary: {{ print "Whether calls to a server of " $target " pass is not known." | quote }}
+            description: Run cainjector status --all --verify, or read the target's Events, for what is in the way.
+
+        {{- /* The series lasts while a Pod stays stale. The counter also covers a restart after which its Pods fail in another way. */}}
+        - alert: CainjectorRestartFailed
+          expr: {{ printf `max by (namespace) (cainjector_target_warning{%s, reason="RestartFailed"} or increase(cainjector_restarts_total{%s, result="failed"}[1h]) > 0)` $ours $ours | toJson }}
+          for: 1m
+          {{- include "injector.alert" (list $ "CainjectorRestartFailed" (dict "severity" "warning")) | nindent 10 }}
+            summary: {{ "A restart of a stale server did not help." | quote }}
+            description: The RestartFailed Events name the workload. It is not restarted again for that certificate.
+
+        {{- /* These two rest on the API server's own counters. A burst that is over within five minutes raises neither. */}}
+        - alert: CainjectorAPIServerCallsFailing
+          expr: {{ printf `sum by (name) (increase(apiserver_admission_webhook_rejection_count{%s, error_type="calling_webhook_error"}[5m]) or label_replace(increase(apiserver_crd_conversion_webhook_duration_seconds_count{%s, succeeded="false"}[5m]), "name", "$1", "crd_name", "(.*)")) > 0` $theirs $theirs | toJson }}
+          for: 10m
+          {{- include "injector.alert" (list $ "CainjectorAPIServerCallsFailing" (dict "severity" "warning" "namespace" (include "injector.namespace" $))) | nindent 10 }}
+            summary: {{ "The API server's calls to {{ $labels.name }} keep failing." | quote }}
+            description: Run cainjector status --verify with that name.
+
+        - alert: CainjectorAPIServerCallsFailingOpen
+          expr: {{ printf `sum by (name) (increase(apiserver_admission_webhook_fail_open_count{%s}[5m])) > 0` $theirs | toJson }}
+          for: 10m
+          {{- include "injector.alert" (list $ "CainjectorAPIServerCallsFailingOpen" (dict "severity" "warning" "namespace" (include "injector.namespace" $))) | nindent 10 }}
+            summary: {{ "The webhook {{ $labels.name }} is being skipped, because calls to it fail." | quote }}
+            description: Run cainjector status --verify with that name.
 
         - alert: CainjectorNoLeader
           expr: {{ printf "absent(cainjector_leader{%s} == 1)" $ours | toJson }}

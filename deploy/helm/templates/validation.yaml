@@ -29,6 +29,14 @@
 {{- fail "metrics.port and probes.port must differ" }}
 {{- end }}
 
-{{- if and (eq .Values.retain "until-unused") (not (include "injector.interval" .Values.verifyInterval)) }}
-{{- fail "retain: until-unused needs a verifyInterval" }}
+{{- range $value, $set := dict
+  "retain: until-unused" (eq .Values.retain "until-unused")
+  "verifyThroughAPIServer" .Values.verifyThroughAPIServer
+  "restartStaleServers" (include "injector.restarts" .) }}
+{{- if and $set (not (include "injector.interval" $.Values.verifyInterval)) }}
+{{- fail (print $value " needs a verifyInterval") }}
+{{- end }}
+{{- end }}
+{{- if and .Values.restartDelay (not (include "injector.interval" .Values.restartDelay)) }}
+{{- fail "restartDelay must be more than zero" }}
 {{- end }}

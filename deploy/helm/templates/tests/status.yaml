@@ -17,7 +17,7 @@ spec:
         - --timeout=2m
         {{- include "injector.planArgs" . | nindent 8 }}
         {{- range .Values.extraArgs }}
-        {{- if regexMatch "^--(sources|controllers|extra-kinds|namespace|ignore-namespaces|retain|distrust|verify-interval|config|feature-gates|kubeconfig|context|enable-certificates-data-source|enable-[a-z]+-injectable)(=|$)" . }}
+        {{- if regexMatch "^--(sources|controllers|extra-kinds|namespace|ignore-namespaces|retain|distrust|verify-interval|exclude|config|feature-gates|kubeconfig|context|enable-certificates-data-source|enable-[a-z]+-injectable)(=|$)" . }}
         - {{ toJson . }}
         {{- end }}
         {{- end }}

@@ -1,4 +1,4 @@
-package injector
+package inspect
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/reconcile"
+	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -18,7 +19,7 @@ func notes(d reconcile.Decision) []*reason.Finding {
 	if d.Resolved.Policy.Retention == bundle.RetainFor(0) {
 		found = append(found, reason.Findingf(reason.NoOverlap,
 			"The retention is 0s, set by %s, so rotations have no overlap and calls can fail during one", d.Resolved.RetentionFrom).
-			WithFix("Remove that setting; to revoke a CA, name it in --distrust or %s", DistrustAnnotation))
+			WithFix("Remove that setting; to revoke a CA, name it in --distrust or %s", resolve.DistrustAnnotation))
 	}
 	return found
 }

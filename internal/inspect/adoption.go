@@ -1,41 +1,20 @@
-package injector
+package inspect
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 var certificates = schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}
-
-func unmanagedStatus(t *target.Target, described descriptions, now time.Time) Status {
-	status := Status{
-		Kind:          t.Kind.Name(),
-		Namespace:     t.Key.Namespace,
-		Name:          t.Key.Name,
-		State:         StateUnmanaged,
-		FieldManagers: t.Managers.Others,
-		Certificates:  described.of(reconcile.Decision{Target: t}, t.Certificates()),
-	}
-	if len(t.Managers.Applied)+len(t.Managers.Updated) > 0 {
-		status.FieldManagers = append(slices.Clip(status.FieldManagers), target.FieldManager)
-	}
-	if t.CallsServer() {
-		audit := verify.AuditBundles(t.Fields, now)
-		status.Problem, status.Notes, status.CAExpiry = audit.Finding, audit.Notes, audit.Expiry
-	}
-	return status
-}
 
 // adoptionFinder looks for the Certificates that unmanaged targets could be injected from.
 type adoptionFinder struct {

@@ -1,0 +1,199 @@
+package diagnose
+
+import (
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// volumeDelay is how long the kubelet may take to update a mounted Secret.
+const volumeDelay = 2 * time.Minute
+
+// RestartPolicy says which stale servers are restarted. The zero value restarts none.
+type RestartPolicy struct {
+	// Annotated covers the injected targets that ask for it, and Injected all that do not opt out. Audited does so for unmanaged ones.
+	Annotated, Injected, Audited bool
+	// Delay is how long a Pod may be stale while its calls pass.
+	Delay time.Duration
+}
+
+// Covers reports whether a target consents to restarts.
+func (p RestartPolicy) Covers(s verify.Subject) bool {
+	switch {
+	case optsOut(s):
+		return false
+	case s.Annotations == nil:
+		return p.Audited
+	}
+	return p.Injected || p.Annotated && s.Restart == "true"
+}
+
+// optsOut takes a value that it does not understand for a no.
+func optsOut(s verify.Subject) bool {
+	return s.Restart != "" && s.Restart != "true"
+}
+
+// Due returns when a Pod that has been stale since some time is to be restarted.
+func (p RestartPolicy) Due(pod StalePod, since time.Time) time.Time {
+	if pod.Failing {
+		return since.Add(min(p.Delay, volumeDelay))
+	}
+	return since.Add(p.Delay)
+}
+
+// sentence says what the injector will do about a Pod whose Secret changed at some time.
+func (p RestartPolicy) sentence(pod StalePod, changed time.Time) string {
+	if pod.Hold != "" {
+		return "The injector does not restart it, because " + string(pod.Hold)
+	}
+	return fmt.Sprintf("A restart of %s by the injector is due, at %s or soon after", pod.Owner, verify.FormatTime(p.Due(pod, changed)))
+}
+
+// StalePod is a Pod that mounts a certificate which passes, and presents another.
+type StalePod struct {
+	Pod types.NamespacedName
+	// Owner may be nil.
+	Owner *workload.Workload
+	// Secret holds the certificate Stored.
+	Secret            types.NamespacedName
+	Presented, Stored bundle.Fingerprint
+	// Failing is true if calls to the Pod fail already.
+	Failing bool
+	// Hold is empty if nothing but time stands in the way of a restart.
+	Hold Hold
+}
+
+// Hold is the condition that holds a restart back, as the end of a sentence.
+type Hold string
+
+// The conditions.
+const (
+	HoldNotOlder       Hold = "the certificate that it presents is not older than the Secret's"
+	HoldNoWorkload     Hold = "it is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
+	HoldRestarting     Hold = "it has done so already, and that rollout is under way"
+	HoldRestarted      Hold = "it has restarted its workload for this certificate before"
+	HoldPaused         Hold = "its workload is paused"
+	HoldOnDelete       Hold = "its workload has the strategy OnDelete, or a partition"
+	HoldRollingOut     Hold = "its workload is in a rollout"
+	HoldOptedOut       Hold = "another target of the same workload opts out"
+	HoldOtherTarget    Hold = "another target of the same workload would not accept the new certificate"
+	HoldRecreate       Hold = "the strategy Recreate would cause an outage"
+	HoldSinglePod      Hold = "replacing a single Pod would cause an outage"
+	HoldMaxUnavailable Hold = "its maxUnavailable covers every ready replica, which would cause an outage"
+	HoldLockOut        Hold = "its calls fail and it blocks its own Pods"
+	HoldMayLockOut     Hold = "its calls fail and it may block its own Pods"
+)
+
+// RestartFacts is all that the decision on a restart depends on, but for consent and time.
+type RestartFacts struct {
+	// Owner is nil unless the Pod's workload is known.
+	Owner            *workload.Workload
+	ServiceNamespace string
+	Stored           bundle.Fingerprint
+	// Older is true if the presented certificate is older than the stored one.
+	Older bool
+	// The rest is about all the targets that call the workload. CallsPass is true if any call to any of its Pods does.
+	CallsPass, OptedOut, BreaksAnother bool
+	// LockOut says whether a webhook whose calls fail would block the new Pods.
+	LockOut target.Match
+}
+
+// Decide returns the first condition that holds a restart back, or "".
+func Decide(f RestartFacts, now time.Time) Hold {
+	w := f.Owner
+	if w == nil || w.Object.Namespace != f.ServiceNamespace {
+		return HoldNoWorkload
+	}
+	restarted := slices.Contains(w.Restarts.Fingerprints, f.Stored)
+	for _, condition := range []struct {
+		holds bool
+		hold  Hold
+	}{
+		{restarted && w.Restarting(now), HoldRestarting},
+		{restarted, HoldRestarted},
+		{!f.Older, HoldNotOlder},
+		{w.Paused, HoldPaused},
+		{w.OnDelete || w.Partitioned, HoldOnDelete},
+		{w.RollingOut, HoldRollingOut},
+		{f.OptedOut, HoldOptedOut},
+		{f.BreaksAnother, HoldOtherTarget},
+		{f.CallsPass && w.Recreate, HoldRecreate},
+		{f.CallsPass && w.Kind != workload.Deployment && w.Ready <= 1, HoldSinglePod},
+		// A Deployment counts the Pods that are down already towards its maxUnavailable.
+		{f.CallsPass && (w.MaxUnavailable >= w.Replicas || w.Kind != workload.Deployment && w.MaxUnavailable >= w.Ready), HoldMaxUnavailable},
+		{f.LockOut == target.Yes, HoldLockOut},
+		{f.LockOut == target.Undecided, HoldMayLockOut},
+	} {
+		if condition.holds {
+			return condition.hold
+		}
+	}
+	return ""
+}
+
+// stalePod decides on a restart. byOwner has the situations of all targets, by the UID of their Pod's workload.
+func (s situation) stalePod(m *mounted, byOwner map[types.UID][]situation) StalePod {
+	presented, stored := s.Endpoint.Chain[0], m.chain[0]
+	facts := RestartFacts{
+		Owner: s.owner(), ServiceNamespace: s.Server.Service.Namespace, Stored: bundle.FingerprintOf(stored.Raw),
+		// Issuers backdate by different amounts, so either end of the validity may show which is the later.
+		Older: !stored.NotBefore.Before(presented.NotBefore) || stored.NotAfter.After(presented.NotAfter),
+	}
+	if facts.Owner != nil {
+		for _, other := range byOwner[facts.Owner.Object.UID] {
+			facts.OptedOut = facts.OptedOut || optsOut(other.subject)
+			if fails(other.Result) {
+				facts.LockOut = max(facts.LockOut, other.blocksOwnPods())
+			}
+			if reason.EffectOf(other.Finding) != reason.CallsFail {
+				facts.CallsPass = true
+				facts.BreaksAnother = facts.BreaksAnother || other.wouldFailAfterRestart(presented)
+			}
+		}
+	}
+	return StalePod{
+		Pod: s.Endpoint.Pod, Owner: facts.Owner, Secret: m.mount.Secret.Key, Presented: bundle.FingerprintOf(presented.Raw), Stored: facts.Stored,
+		Failing: reason.EffectOf(s.Finding) == reason.CallsFail, Hold: Decide(facts, s.now),
+	}
+}
+
+// wouldFailAfterRestart reports whether a new Pod would present a certificate that the target rejects.
+// replaced is the one that the restart is meant to end.
+func (s situation) wouldFailAfterRestart(replaced *x509.Certificate) bool {
+	return s.Endpoint.Chain != nil && s.presented() == nil && s.unloaded() == nil &&
+		(len(s.mountedCertificates()) > 0 || s.Endpoint.Chain[0].Equal(replaced))
+}
+
+// addRestart adds to a stale Pod's finding what will be done, and reports a restart that did not help.
+func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string) {
+	if fails(*result) {
+		result.Finding = reason.AddSentence(result.Finding, sentence)
+	} else if result.Stale != nil {
+		result.Stale = reason.AddSentence(result.Stale, sentence)
+	}
+	if pod.Hold == HoldRestarted {
+		r.addRemark(RestartFailure(pod.Owner))
+	}
+}
+
+// RestartFailure is the finding on a workload whose restart did not help.
+func RestartFailure(w *workload.Workload) *reason.Finding {
+	name := w.Kind + " " + w.Key().String()
+	if !w.Finished() {
+		return reason.Findingf(reason.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
+			name).
+			WithFix("See why with %s", rollout("status", w))
+	}
+	return reason.Findingf(reason.RestartFailed,
+		"The restart of the %s did not help, and is not repeated: its new Pods fail, or do not present their Secret's certificate", name).
+		WithFix("Check which file the server reads its certificate from")
+}

@@ -1,0 +1,172 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Proof is what a search for certificates adds to a result.
+type Proof struct {
+	// Distrust lists what to distrust.
+	Distrust []bundle.Fingerprint
+	// Quiet is for how long no object has held one, as far as the looks so far and their watches show.
+	Quiet time.Duration
+}
+
+// prove adds an item for each target that trusts a revoked certificate, or anything at all. complete is false if some could not be listed.
+func (l *look) prove(ctx context.Context, f found, complete bool) error {
+	var delivered []*target.Target
+	for _, view := range f.views {
+		for _, version := range view.Delivered {
+			if version.Target != nil {
+				delivered = append(delivered, version.Target)
+			}
+		}
+	}
+	l.learn(ctx, slices.Concat(f.targets, delivered))
+
+	// A version that has come and gone since the last look has no row, and only restarts the clock.
+	missing := slices.Clip(l.Items)
+	disturbed, err := l.addHolders(ctx, delivered)
+	if err != nil {
+		return err
+	}
+	l.Items = missing
+	holding, err := l.addHolders(ctx, f.targets)
+	if err != nil {
+		return err
+	}
+	if disturbed || holding || !complete || l.search.quietSince.IsZero() || slices.ContainsFunc(f.views, l.search.mayHaveMissedAHolder) {
+		l.search.quietSince = time.Now()
+	}
+	l.Proof = Proof{Distrust: l.search.toDistrust(), Quiet: time.Since(l.search.quietSince)}
+	if holding || !complete {
+		l.search.quietSince = time.Time{} // The clock starts with the first look that finds none.
+	}
+	l.NotChecked = slices.Concat(l.search.blindSpots(), l.blindSpots(f))
+	return nil
+}
+
+// learn shows the search the bundles. If an issuer is in none of them, the chains in the sources may have it.
+func (l *look) learn(ctx context.Context, targets []*target.Target) {
+	for _, t := range targets {
+		l.search.see(held(t))
+	}
+	if l.search.learn(l.Now); len(l.search.blindSpots()) == 0 {
+		return
+	}
+	for _, t := range targets {
+		// A source that cannot be read leaves the blind spot, which is reported.
+		if resolved, _ := l.resolver.Resolve(ctx, l.sources, t, l.Now); resolved.CA.Holder != nil {
+			for _, contents := range resolved.CA.Holder.Data {
+				l.search.see(contents.Certificates)
+			}
+		}
+	}
+	l.search.learn(l.Now)
+}
+
+// addHolders reports whether any of the targets that the filters keep trusts a revoked certificate.
+func (l *look) addHolders(ctx context.Context, targets []*target.Target) (found bool, _ error) {
+	first := len(l.Items)
+	err := l.evaluate(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target.Target) bool {
+		return len(l.search.heldBy(t)) == 0 && !skipsVerification(t)
+	}))
+	for i := first; i < len(l.Items); i++ {
+		item := &l.Items[i]
+		t := item.Decision.Target
+		for _, c := range l.search.heldBy(t) {
+			item.Trusting, found = append(item.Trusting, l.search.explain(*item, c)), true
+			l.search.holders.Insert(t.UID)
+		}
+		if skipsVerification(t) && t.Annotations != nil { // The audit has said so of the others.
+			item.addRemarks(verify.SkipsVerificationNote())
+		}
+	}
+	return found, err
+}
+
+func skipsVerification(t *target.Target) bool {
+	return t.CallsServer() && t.Fields[0].SkipsVerification
+}
+
+// mayHaveMissedAHolder reports whether objects that no watch followed have changed between two reads. Any such
+// change may have put a certificate in and taken it out again. A generation, where there is one, rules out most.
+func (s *search) mayHaveMissedAHolder(view watch.View[targetclient.Found]) bool {
+	return view.Before != nil && !maps.EqualFunc(view.Before, view.Items, func(before, now targetclient.Found) bool {
+		a, b := before.Target, now.Target
+		if a == nil || b == nil {
+			return a == b
+		}
+		return a.UID == b.UID &&
+			(a.ResourceVersion == b.ResourceVersion || !s.holders.Has(a.UID) && a.Generation != 0 && a.Generation == b.Generation)
+	})
+}
+
+func (l *look) blindSpots(f found) (sentences []string) {
+	systemRoots := 0
+	for _, t := range f.targets {
+		if slices.ContainsFunc(t.Fields, func(f target.Field) bool { return f.Empty && f.Server.URLHost != "" }) {
+			systemRoots++
+		}
+	}
+	if systemRoots > 0 {
+		sentences = append(sentences,
+			fmt.Sprintf("The API server's system roots cannot be seen, and an empty bundle means those in %s.", text.Count(systemRoots, "object")))
+	}
+	if l.Watch && slices.ContainsFunc(f.views, func(v watch.View[targetclient.Found]) bool { return !v.Watched }) {
+		sentences = append(sentences,
+			"Some kinds could not be watched. Their resource versions were compared each second, "+
+				"which misses an object that comes and goes in between.")
+	}
+	return sentences
+}
+
+// explain says why a target holds a certificate, and what removes it.
+func (s *search) explain(item Item, c bundle.Certificate) *reason.Finding {
+	d := item.Decision
+	holding := slices.DeleteFunc(slices.Clone(d.Target.Fields),
+		func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
+	explain := func(why, fix string) *reason.Finding {
+		finding := reason.Findingf(reason.StillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
+		return reason.InEntries(finding, target.Entries(holding))
+	}
+	distrust := fmt.Sprintf("Add the digest of its public key, %s, to --distrust or to the annotation %s",
+		c.KeyFingerprint, resolve.DistrustAnnotation)
+	switch {
+	case !s.keys.Has(c.KeyFingerprint):
+		return explain(fmt.Sprintf("and trusts %s through that root", bundle.Set{s.issuers[c.KeyFingerprint]}.Describe()),
+			"Only replacing the root helps, since nothing checks a revocation list. Reissue everything from a new one, and then distrust this one")
+	case item.State == plan.StateUnmanaged:
+		return explain("and has no annotation, so the injector leaves it alone",
+			"Change the bundle where it comes from, or annotate the target with a source and distrust the CA")
+	case !d.Target.Certificates().Has(c):
+		return explain("in a form that Go does not read and OpenSSL does", "Remove it from the field, if the injector does not")
+	case d.Plan.Dropped.Has(c):
+		return explain("and the write that removes it is due",
+			"If this lasts, check that the injector runs with the same settings, and read the target's Events")
+	case item.State == plan.StateUnknown:
+		return explain("and you may not read its source", distrust)
+	case item.State == plan.StateRefused && item.Finding.Reason == reason.CADistrusted:
+		return explain("and no other CA to put in its place", item.Finding.Fix)
+	case item.State == plan.StateRefused:
+		return explain(fmt.Sprintf("and is refused with %s", item.Finding.Reason),
+			distrust+"; if it is all that a field holds, end the refusal too")
+	case !d.Resolved.CA.Certificates.Has(c):
+		return explain(fmt.Sprintf("which is retired, under the retention %s", d.Resolved.Policy.Retention), distrust)
+	}
+	return explain("because its source still does", "Reissue what the source holds from a new CA, with a new key. "+distrust)
+}

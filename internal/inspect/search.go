@@ -1,0 +1,151 @@
+package inspect
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Revoked names the certificates to look for.
+type Revoked struct {
+	// Fingerprints are each a certificate's, or a public key's.
+	Fingerprints []bundle.Fingerprint
+	Certificates bundle.Set
+}
+
+// search knows which certificates amount to trusting the revoked ones. It learns more as it sees more.
+type search struct {
+	given []bundle.Fingerprint
+	// revoked are the certificates that are known, and keys the fingerprints of their public keys and those given.
+	revoked bundle.Set
+	keys    sets.Set[bundle.Fingerprint]
+	// issuers has the key of each CA above a revoked certificate, and the certificate that it vouches for.
+	issuers map[bundle.Fingerprint]bundle.Certificate
+	// orphans are the names of issuers that were seen nowhere, above which a root could be hiding.
+	orphans []string
+	// seen has all certificates by their subject.
+	seen map[string]bundle.Set
+
+	// holders have been seen to hold one, and quietSince is since when no object is known to have.
+	holders    sets.Set[types.UID]
+	quietSince time.Time
+}
+
+func newSearch(r Revoked) *search {
+	s := &search{
+		given: r.Fingerprints, keys: sets.New(r.Fingerprints...), holders: sets.New[types.UID](),
+		issuers: map[bundle.Fingerprint]bundle.Certificate{}, seen: map[string]bundle.Set{},
+	}
+	for _, c := range r.Certificates {
+		c.KeyFingerprint = bundle.FingerprintOf(c.PublicKey()) // The caller may have filled in only the older fields.
+		s.revoked = append(s.revoked, c)
+		s.keys.Insert(c.KeyFingerprint)
+	}
+	return s
+}
+
+// held returns all that a target's consumers may trust. Those of a declared kind are not known to be as strict as Go.
+func held(t *target.Target) bundle.Set {
+	all := t.Certificates()
+	for _, f := range t.Fields {
+		if len(f.Lenient) > 0 && !t.Kind.IsBuiltin() {
+			all = all.Union(f.Lenient)
+		}
+	}
+	return all
+}
+
+func (s *search) see(certificates bundle.Set) {
+	for _, c := range certificates {
+		if !s.seen[c.Subject].Has(c) {
+			s.seen[c.Subject] = append(s.seen[c.Subject], c)
+		}
+	}
+}
+
+// learn finds, among all that has been seen, the other certificates for the revoked keys, and the CAs above them.
+func (s *search) learn(now time.Time) {
+	all := bundle.Set(slices.Concat(slices.Collect(maps.Values(s.seen))...))
+	for _, c := range all {
+		if slices.Contains(s.given, c.Fingerprint) {
+			s.keys.Insert(c.KeyFingerprint)
+		}
+	}
+	s.revoked = s.revoked.Union(slices.DeleteFunc(all, func(c bundle.Certificate) bool { return !s.keys.Has(c.KeyFingerprint) }))
+	s.see(s.revoked)
+	s.orphans = nil
+	for _, c := range s.revoked.Unexpired(now) {
+		s.climb(c, c, sets.New[bundle.Fingerprint]())
+	}
+}
+
+// climb records the issuers above a certificate, which leads down to a revoked one.
+func (s *search) climb(c, revoked bundle.Certificate, visited sets.Set[bundle.Fingerprint]) {
+	child := verify.ParseChain(bundle.Set{c})
+	if visited.Has(c.Fingerprint) || child == nil || bytes.Equal(child[0].RawIssuer, child[0].RawSubject) &&
+		verify.Signed(child[0], child[0]) {
+		return
+	}
+	visited.Insert(c.Fingerprint)
+	issuer, found := child[0].Issuer.String(), false
+	for _, candidate := range s.seen[issuer] {
+		if parent := verify.ParseChain(bundle.Set{candidate}); parent != nil && verify.Signed(parent[0], child[0]) {
+			s.issuers[candidate.KeyFingerprint], found = revoked, true
+			s.climb(candidate, revoked, visited)
+		}
+	}
+	if !found && !slices.Contains(s.orphans, issuer) {
+		s.orphans = append(s.orphans, issuer)
+	}
+}
+
+// heldBy returns the certificates by which a target trusts a revoked one.
+func (s *search) heldBy(t *target.Target) (found bundle.Set) {
+	for _, c := range held(t) {
+		if _, above := s.issuers[c.KeyFingerprint]; above || s.keys.Has(c.KeyFingerprint) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// revokedKeys returns the keys that no server may depend on, once all that heldBy finds has been removed.
+func (s *search) revokedKeys() sets.Set[bundle.Fingerprint] {
+	return s.keys.Union(sets.KeySet(s.issuers))
+}
+
+// toDistrust returns the fingerprints of the revoked keys, and of their certificates, which an older release understands too.
+func (s *search) toDistrust() []bundle.Fingerprint {
+	all := s.keys.Clone()
+	for _, c := range s.revoked {
+		all.Insert(c.Fingerprint)
+	}
+	return sets.List(all)
+}
+
+// blindSpots has a sentence on each thing that the search could not cover.
+func (s *search) blindSpots() (sentences []string) {
+	for _, given := range s.given {
+		if !slices.ContainsFunc(s.revoked, func(c bundle.Certificate) bool { return c.Fingerprint == given || c.KeyFingerprint == given }) {
+			sentences = append(sentences,
+				fmt.Sprintf("No certificate %.12s was seen, so its key and its issuer are unknown. "+
+					"Only a file can find renewals for that key, or a root above it.", given))
+		}
+	}
+	for _, issuer := range s.orphans {
+		sentences = append(sentences,
+			fmt.Sprintf("Its issuer %s was seen nowhere. If that is an intermediate, a root above it was not looked for: "+
+				"add the intermediate to the file.", text.Clip(issuer, maxErrorLength)))
+	}
+	return sentences
+}

@@ -1,0 +1,88 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// sourceGetter reads each source object at most once in a look, with the rights of whoever is looking.
+type sourceGetter struct {
+	live      *watch.Live
+	configure func(*watch.Mirror[watch.SourceResult])
+	mirrors   map[sources.Ref]*watch.Mirror[watch.SourceResult]
+	// answers are those of the present look, and last is the error of the latest Get.
+	answers map[sources.Ref]watch.SourceResult
+	last    error
+}
+
+func newSourceGetter(client *kube.Client, configure func(*watch.Mirror[watch.SourceResult])) *sourceGetter {
+	return &sourceGetter{
+		live: watch.NewLive(client, clock.RealClock{}), configure: configure, mirrors: map[sources.Ref]*watch.Mirror[watch.SourceResult]{},
+	}
+}
+
+// nextLook also lets go of the objects that the previous look did not need.
+func (g *sourceGetter) nextLook() {
+	for ref, m := range g.mirrors {
+		if _, needed := g.answers[ref]; !needed && len(g.answers) > 0 {
+			m.Stop()
+			delete(g.mirrors, ref)
+		}
+	}
+	g.answers = map[sources.Ref]watch.SourceResult{}
+}
+
+func (g *sourceGetter) stop() {
+	for _, m := range g.mirrors {
+		m.Stop()
+	}
+}
+
+func (g *sourceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
+	answer, known := g.answers[ref]
+	if !known {
+		answer = g.read(ctx, ref)
+		g.answers[ref] = answer
+	}
+	g.last = answer.Err
+	return answer.Object, answer.Err
+}
+
+func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceResult {
+	if g.mirrors[ref] == nil {
+		g.mirrors[ref] = g.live.Mirror(ref)
+		g.configure(g.mirrors[ref])
+	}
+	view, err := g.mirrors[ref].View(ctx)
+	answer, exists := view.Items[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}]
+	switch {
+	case !exists:
+		answer.Err = cmp.Or(err, watch.NotFound(ref))
+	case sources.ReasonOf(answer.Err) == reason.SourceForbidden:
+		answer.Err = reason.Findingf(reason.SourceForbidden,
+			"You may not read %s, so the target cannot be compared with it. This says nothing of the injector's own rights", ref).
+			WithFix("Run this as someone who may get %s, or read the target's Events", ref.Resource.GroupResource)
+	}
+	return answer
+}
+
+// hidden returns the forbidden read behind the latest result, if that is why the result is a refusal.
+func (g *sourceGetter) hidden(latest resolve.Result) *reason.Finding {
+	if latest.Finding == nil || sources.ReasonOf(g.last) != reason.SourceForbidden {
+		return nil
+	}
+	// A source in another namespace that cannot be read is refused as if it gave no consent.
+	if why := latest.Finding.Reason; why != reason.SourceForbidden && why != reason.NamespaceNotAllowed {
+		return nil
+	}
+	return sources.AsRefusal(g.last)
+}

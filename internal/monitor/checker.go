@@ -1,0 +1,58 @@
+package monitor
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
+)
+
+// maxGatherings bounds the Services whose Pods are being read at once.
+const maxGatherings = 16
+
+// Checker makes one check of some targets' servers. The daemon and status both use it, so they cannot disagree.
+type Checker struct {
+	Prober verify.Prober
+	// SecretsIn reports whether the Secrets of a namespace may be read.
+	SecretsIn func(namespace string) bool
+	Restarts  diagnose.RestartPolicy
+	// Excluded are the targets that its callers leave out.
+	Excluded target.Exclusions
+	Now      func() time.Time
+	// NeedsProxy is true if a Pod that the API server may not be asked to reach counts as not checked.
+	NeedsProxy bool
+
+	// thorough reads the owners and the Secrets of Pods that pass too.
+	thorough bool
+}
+
+// Check returns a report for each subject. It gathers first, and leaves all judgement to pure functions.
+func (c Checker) Check(ctx context.Context, subjects []verify.Subject) []diagnose.Report {
+	seen := c.Prober.Probe(ctx, subjects)
+	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn}
+	cases, now := make([]diagnose.Case, len(subjects)), c.Now()
+	var gathering errgroup.Group
+	gathering.SetLimit(maxGatherings)
+	for i, subject := range subjects {
+		gathering.Go(func() error {
+			report := verify.Assess(subject, seen, now)
+			if c.NeedsProxy {
+				report.RequireProxy()
+			}
+			cases[i] = diagnose.Case{Subject: subject, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
+			for _, server := range subject.Servers() {
+				if server.IsService() {
+					cases[i].Evidence[server] = reader.Gather(ctx, cases[i].Request(server, c.thorough || c.Restarts.Covers(subject)))
+				}
+			}
+			return nil
+		})
+	}
+	_ = gathering.Wait() // Failures are part of the evidence.
+	return diagnose.Explain(cases, c.Restarts, now)
+}

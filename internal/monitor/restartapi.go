@@ -1,0 +1,60 @@
+package monitor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/reconcile"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
+)
+
+// clusterRestarts is the restartAPI of a real cluster.
+type clusterRestarts struct {
+	finder  targetclient.Finder
+	kinds   []*target.Kind
+	checker Checker
+	gate    *reconcile.LeaderGate
+}
+
+func (c clusterRestarts) restarted(ctx context.Context) ([]*workload.Workload, error) {
+	return workload.ListRestarted(ctx, c.finder.Client)
+}
+
+func (c clusterRestarts) get(ctx context.Context, w *workload.Workload) (*workload.Workload, error) {
+	return (&workload.Reader{Client: c.finder.Client}).Workload(ctx, w.Kind, w.Key())
+}
+
+func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (callers []caller, _ error) {
+	var targets []*target.Target
+	var subjects []verify.Subject
+	for _, kind := range c.kinds {
+		all, err := c.finder.List(ctx, kind)
+		if err != nil {
+			return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
+		}
+		for _, t := range all {
+			inNamespace := slices.ContainsFunc(t.Fields, func(f target.Field) bool { return f.Server.Service.Namespace == w.Object.Namespace })
+			if inNamespace && !c.checker.Excluded.Has(kind, t.Key.Name) {
+				targets, subjects = append(targets, t), append(subjects, verify.NewSubject(t))
+			}
+		}
+	}
+	for i, report := range c.checker.Check(ctx, subjects) {
+		if _, calls := report.Workloads[w.Object.UID]; calls {
+			callers = append(callers, caller{target: targets[i], report: report})
+		}
+	}
+	return callers, errors.WithStack(ctx.Err())
+}
+
+func (c clusterRestarts) restart(ctx context.Context, pod diagnose.StalePod) error {
+	return c.gate.Do(ctx, func(ctx context.Context) error {
+		return workload.Restart(ctx, c.finder.Client, pod.Owner, pod.Stored, c.checker.Now())
+	})
+}

@@ -1,0 +1,266 @@
+package monitor
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/reconcile"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
+	"github.com/cainjector/cainjector/internal/workload"
+)
+
+const (
+	// restartPeriod is how often the restarter looks at the verifiers' findings, or at a rollout that it has begun.
+	restartPeriod = 2 * time.Second
+	// restartRetry is the pause before a restart that was due, and was not made, is considered again.
+	restartRetry = time.Minute
+	// endpointLag is how long after a rollout its old Pods may still be endpoints.
+	endpointLag = 20 * time.Second
+)
+
+// The values of the counter's label.
+const (
+	restartStarted   = "started"
+	restartSucceeded = "succeeded"
+	restartFailed    = "failed"
+)
+
+// dueRestart is a Pod that a verifier has found stale for long enough.
+type dueRestart struct {
+	target resolve.ObjectID
+	stalePod
+}
+
+// caller is a target that calls a workload, with the report of a check that was made just now.
+type caller struct {
+	target *target.Target
+	report diagnose.Report
+}
+
+// restartAPI is all that a Restarter asks of the cluster.
+type restartAPI interface {
+	// restarted lists the workloads that have ever been restarted, and get reads one again.
+	restarted(ctx context.Context) ([]*workload.Workload, error)
+	get(ctx context.Context, w *workload.Workload) (*workload.Workload, error)
+	// callers checks every target that calls a workload, annotated or not.
+	callers(ctx context.Context, w *workload.Workload) ([]caller, error)
+	restart(ctx context.Context, pod diagnose.StalePod) error
+}
+
+// Restarter restarts the workloads of stale Pods, one at a time. A nil Restarter does nothing.
+type Restarter struct {
+	api       restartAPI
+	verifiers []*Verifier
+	events    reconcile.EventRecorder
+	clock     clock.Clock
+	// Restarts counts them by how they stand.
+	Restarts *prometheus.CounterVec
+}
+
+// RestartConfig configures a Restarter.
+type RestartConfig struct {
+	Finder targetclient.Finder
+	Kinds  []*target.Kind
+	// Verifier and Auditor find the stale Pods. The Auditor may be nil.
+	Verifier *Verifier
+	Auditor  *Auditor
+	Gate     *reconcile.LeaderGate
+	Events   reconcile.EventRecorder
+}
+
+// NewRestarter returns nil unless the verifier's policy allows restarts.
+func NewRestarter(c RestartConfig) *Restarter {
+	if c.Verifier == nil || !c.Verifier.checker.Restarts.Annotated {
+		return nil
+	}
+	api := clusterRestarts{finder: c.Finder, kinds: builtinKinds(c.Kinds), checker: c.Verifier.checker, gate: c.Gate}
+	api.finder.Unmanaged, api.checker.thorough = true, true
+	r := &Restarter{api: api, verifiers: []*Verifier{c.Verifier}, events: c.Events, clock: c.Verifier.clock}
+	if c.Auditor != nil {
+		r.verifiers = append(r.verifiers, c.Auditor.verifier)
+	}
+	r.Restarts = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "cainjector_restarts_total",
+		Help: "Restarts of workloads whose Pods had not loaded their certificate.",
+	}, []string{"result"})
+	for _, result := range []string{restartStarted, restartSucceeded, restartFailed} {
+		r.Restarts.WithLabelValues(result)
+	}
+	return r
+}
+
+// Run works until ctx ends. It first sees through whatever an earlier leader began.
+func (r *Restarter) Run(ctx context.Context) {
+	if r == nil {
+		return
+	}
+	notBefore := map[types.UID]time.Time{}
+	for resumed := false; r.pause(ctx, restartPeriod); {
+		if !resumed {
+			if resumed = r.resume(ctx); !resumed {
+				r.pause(ctx, restartRetry)
+			}
+			continue
+		}
+		maps.DeleteFunc(notBefore, func(_ types.UID, t time.Time) bool { return !t.After(r.clock.Now()) })
+		for _, due := range r.due() {
+			if uid := due.Owner.Object.UID; notBefore[uid].IsZero() {
+				notBefore[uid] = r.clock.Now().Add(restartRetry)
+				// A patch whose answer was lost may have begun a rollout, so after a failure the workloads are listed again.
+				resumed = r.attempt(ctx, due)
+				break
+			}
+		}
+	}
+}
+
+// pause reports false if ctx has ended.
+func (r *Restarter) pause(ctx context.Context, period time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-r.clock.After(period):
+	}
+	return ctx.Err() == nil
+}
+
+// due returns those whose calls fail first, and then those that have waited longest.
+func (r *Restarter) due() (due []dueRestart) {
+	for _, v := range r.verifiers {
+		due = append(due, v.dueRestarts()...)
+	}
+	slices.SortFunc(due, func(a, b dueRestart) int {
+		if a.Failing != b.Failing {
+			return map[bool]int{true: -1, false: 1}[a.Failing]
+		}
+		return a.since.Compare(b.since)
+	})
+	return due
+}
+
+// resume follows the restarts that are under way, and reports whether it could look for them.
+func (r *Restarter) resume(ctx context.Context) bool {
+	all, err := r.api.restarted(ctx)
+	if err != nil && ctx.Err() == nil {
+		klog.FromContext(ctx).Error(err, "Cannot tell whether a restart is under way, so none is begun; retrying")
+	}
+	for _, w := range all {
+		if w.Restarting(r.clock.Now()) {
+			r.follow(ctx, w)
+		}
+	}
+	return err == nil
+}
+
+// attempt decides again from a fresh check of every target that calls the workload, restarts it, and sees that through.
+// It reports false if the patch failed.
+func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
+	logger := klog.FromContext(ctx).WithValues("workload", due.Owner.Object.Namespace+"/"+due.Owner.String())
+	callers, err := r.api.callers(ctx, due.Owner)
+	if err != nil {
+		logger.Error(err, "Cannot check the targets of a stale workload; retrying")
+		return true
+	}
+	pod, stillStale := confirm(due, callers)
+	switch {
+	case !stillStale:
+		r.recheck(callers)
+		return true
+	case pod.Hold != "":
+		r.announce(ctx, due.Owner, callers, reason.Findingf(reason.ServerCertificateStale,
+			"Pod %s has not loaded Secret %s. The injector does not restart it, because %s", pod.Pod, pod.Secret, pod.Hold))
+		return true
+	}
+	if err := r.api.restart(ctx, pod); err != nil {
+		logger.Error(err, "Cannot restart a stale workload; retrying")
+		return false
+	}
+	r.Restarts.WithLabelValues(restartStarted).Inc()
+	r.announce(ctx, pod.Owner, callers,
+		reason.Findingf(reason.RestartStarted, "Restarting the %s %s, because Pod %s has not loaded the certificate %s in Secret %s",
+			pod.Owner.Kind, pod.Owner.Key(), pod.Pod, pod.Stored, pod.Secret))
+	r.follow(ctx, pod.Owner)
+	return true
+}
+
+// confirm returns the Pod as the fresh check found it, if it still presents the certificate that it has been stale with.
+func confirm(due dueRestart, callers []caller) (diagnose.StalePod, bool) {
+	for _, c := range callers {
+		for _, pod := range c.report.Stale {
+			if resolve.TargetID(c.target) == due.target && pod.Pod == due.Pod && pod.Presented == due.Presented {
+				return pod, true
+			}
+		}
+	}
+	return diagnose.StalePod{}, false
+}
+
+// follow returns once a restart has finished or passed its deadline, and has been reported.
+func (r *Restarter) follow(ctx context.Context, w *workload.Workload) {
+	for restarting := true; restarting; {
+		if !r.pause(ctx, restartPeriod) {
+			return
+		}
+		if latest, err := r.api.get(ctx, w); apierrors.IsNotFound(err) {
+			return
+		} else if err == nil {
+			w, restarting = latest, latest.Restarting(r.clock.Now())
+		}
+	}
+	for deadline := r.clock.Now().Add(endpointLag); ; {
+		callers, err := r.api.callers(ctx, w)
+		healthy := err == nil && w.Finished() && len(callers) > 0 &&
+			!slices.ContainsFunc(callers, func(c caller) bool { return !c.report.Workloads[w.Object.UID] })
+		switch {
+		case healthy:
+			r.Restarts.WithLabelValues(restartSucceeded).Inc()
+			r.announce(ctx, w, callers, reason.Findingf(reason.RestartSucceeded,
+				"The %s %s has been restarted, and its Pods present their Secret's certificate", w.Kind, w.Key()))
+		case ctx.Err() == nil && r.clock.Now().After(deadline):
+			r.Restarts.WithLabelValues(restartFailed).Inc()
+			r.announce(ctx, w, callers, diagnose.RestartFailure(w))
+		case r.pause(ctx, endpointLag/4):
+			continue
+		}
+		r.recheck(callers)
+		return
+	}
+}
+
+// announce logs a finding, and sends it as an Event on a workload and on those of its targets that are annotated.
+func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, finding *reason.Finding) {
+	eventType := corev1.EventTypeNormal
+	if reason.EffectOf(finding) == reason.Note {
+		klog.FromContext(ctx).Info(finding.Error(), "reason", finding.Reason)
+	} else {
+		eventType = corev1.EventTypeWarning
+		klog.FromContext(ctx).Error(nil, finding.Error(), "reason", finding.Reason)
+	}
+	r.events.Event(&w.Object, eventType, string(finding.Reason), finding.Error())
+	for _, c := range callers {
+		if c.target.Annotations != nil {
+			r.events.Event(targetclient.Reference(*c.target.Kind.ServedAt(), c.target), eventType, string(finding.Reason), finding.Error())
+		}
+	}
+}
+
+// recheck has the verifiers catch up with what a fresh check has shown.
+func (r *Restarter) recheck(callers []caller) {
+	for _, v := range r.verifiers {
+		for _, c := range callers {
+			v.update(resolve.TargetID(c.target), v.schedule)
+		}
+	}
+}

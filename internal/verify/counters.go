@@ -1,0 +1,92 @@
+package verify
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// The API server's own series on its calls. They are alpha, so any may be absent.
+const (
+	requestsSeries    = "apiserver_admission_webhook_request_total"
+	rejectionsSeries  = "apiserver_admission_webhook_rejection_count"
+	failOpenSeries    = "apiserver_admission_webhook_fail_open_count"
+	conversionsSeries = "apiserver_crd_conversion_webhook_duration_seconds_count"
+)
+
+// Count is how many calls one API server has made to a webhook since it started, and how many of them failed.
+type Count struct {
+	Total, Failed int64
+}
+
+// CountKey names a webhook as the API server's series do: by its kind, and its entry's name or its CRD's.
+type CountKey struct {
+	Kind, Name string
+}
+
+// ReadCounts returns nil if the client may not read the API server's metrics.
+func ReadCounts(ctx context.Context, client *kube.Client) (map[CountKey]Count, error) {
+	if allowed, err := client.Allowed(ctx, kube.Right{Verb: "get", Path: "/metrics"}); !allowed {
+		return nil, err
+	}
+	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
+	defer cancel()
+	page, err := client.Stream(ctx, client.GetPath("/metrics"))
+	if err != nil {
+		return nil, errors.Wrap(err, "reading the API server's metrics")
+	}
+	defer page.Close()
+	return ParseCounts(page)
+}
+
+// ParseCounts keeps only the few lines that matter of a page of several megabytes.
+func ParseCounts(page io.Reader) (map[CountKey]Count, error) {
+	var wanted bytes.Buffer
+	lines := bufio.NewScanner(page)
+	for lines.Scan() {
+		name, _, _ := bytes.Cut(lines.Bytes(), []byte("{"))
+		if slices.Contains([]string{requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries}, string(name)) {
+			fmt.Fprintf(&wanted, "%s\n", lines.Bytes())
+		}
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(&wanted)
+	if err = cmp.Or(lines.Err(), err); err != nil {
+		return nil, errors.Wrap(err, "reading the API server's metrics")
+	}
+
+	kinds := map[string]string{"admit": target.KindMutatingWebhookConfiguration, "validating": target.KindValidatingWebhookConfiguration}
+	counts := map[CountKey]Count{}
+	for name, family := range families {
+		for _, series := range family.GetMetric() {
+			labels := map[string]string{}
+			for _, label := range series.GetLabel() {
+				labels[label.GetName()] = label.GetValue()
+			}
+			key := CountKey{Kind: kinds[labels["type"]], Name: labels["name"]}
+			if name == conversionsSeries {
+				key = CountKey{Kind: target.KindCustomResourceDefinition, Name: labels["crd_name"]}
+			}
+			count, value := counts[key], int64(series.GetUntyped().GetValue())
+			if name == requestsSeries || name == conversionsSeries {
+				count.Total += value
+			}
+			if name == failOpenSeries || labels["error_type"] == "calling_webhook_error" || labels["succeeded"] == "false" {
+				count.Failed += value
+			}
+			counts[key] = count
+		}
+	}
+	return counts, nil
+}

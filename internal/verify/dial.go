@@ -1,0 +1,88 @@
+package verify
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"strings"
+	"syscall"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/cainjector/cainjector/internal/reason"
+)
+
+var (
+	// errLinkLocal keeps whoever can write a target from probing a cloud's metadata service through the injector.
+	errLinkLocal = errors.New("link-local addresses are never dialled")
+	// errLoopback is for the API server's own loopback, which is not this machine's.
+	errLoopback = errors.New("the address is on the API server's own loopback")
+)
+
+// IsLoopback reports whether a host means the machine that it is used on.
+func IsLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host) // A name gives the zero value, which is neither.
+	return address.IsLoopback() || address.IsUnspecified() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+}
+
+// permit refuses the addresses that are not ours to dial.
+func (p Prober) permit(address string) error {
+	host, _, _ := net.SplitHostPort(address) // joinAddress or the resolver made it.
+	switch ip, _ := netip.ParseAddr(host); {
+	case ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast():
+		return errLinkLocal
+	case p.RemoteAPIServer && IsLoopback(host):
+		return errLoopback
+	}
+	return nil
+}
+
+// directDialer checks each address after a name has been resolved to it.
+func (p Prober) directDialer() *net.Dialer {
+	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return p.permit(address) }}
+}
+
+// notForwardedError is the failure to open a port-forward, which says nothing of the Pod.
+type notForwardedError struct{ error }
+
+// connect opens a connection to an endpoint by our own path.
+func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if p.PortForward && e.Pod.Name != "" {
+		conn, err := forwardPort(ctx, p.Client, e)
+		if err != nil {
+			return nil, notForwardedError{err}
+		}
+		return conn, nil
+	}
+	if err := p.permit(e.Address); err != nil {
+		return nil, err
+	}
+	dial := p.Dial
+	if dial == nil {
+		dial = p.directDialer().DialContext
+	}
+	return dial(ctx, "tcp", e.Address)
+}
+
+// connectionFinding explains why our own connection gave no chain, as the end of a sentence that begins with the endpoint.
+func connectionFinding(err error) (Outcome, *reason.Finding) {
+	var notForwarded notForwardedError
+	switch {
+	case errors.As(err, &notForwarded):
+		finding := reason.Findingf(reason.ServerNotChecked, "cannot be reached by port-forwarding: %s", describeError(err))
+		// The fallback to SPDY leaves only the text of the API server's answer.
+		if apierrors.IsForbidden(notForwarded.error) || strings.Contains(err.Error(), "is forbidden") {
+			return NotMade, finding.WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
+		}
+		return NotMade, finding.WithFix("Run this inside the cluster, with --dial=direct")
+	case errors.Is(err, errLinkLocal):
+		return NotMade, reason.Findingf(reason.ServerNotChecked, "was not checked: %s", errLinkLocal).WithFix("Give the server another address")
+	case errors.Is(err, errLoopback):
+		return NotMade, reason.Findingf(reason.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here")
+	}
+	return outcomeOf(err.Error()), reason.Findingf(reason.ServerUnreachable, "does not answer: %s", describeError(err)).
+		WithFix("Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
+}

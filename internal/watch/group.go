@@ -1,0 +1,210 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+const (
+	// DefaultByName is about where the watches of single objects come to cost the API server more than one of all.
+	DefaultByName = 200
+	// reviewPeriod is how often a group of many objects asks again whether RBAC allows a wider watch.
+	reviewPeriod = time.Minute
+	// minPerNamespace is the fewest objects for which a watch of one namespace is worth asking about, unless the namespaces are given.
+	minPerNamespace = 10
+)
+
+// group chooses how the objects of one resource are watched. The Pool's lock guards it.
+type group struct {
+	pool     *Pool
+	resource *sources.Resource
+	// size counts the objects that the pool has, and refused has some that it had no room for.
+	size    int
+	refused sets.Set[sources.Ref]
+	// feeds are by namespace, or under "" for the whole cluster.
+	feeds map[string]*feed
+	// cancel is set while there are many objects. deciding is true until it is first known what RBAC allows.
+	cancel   context.CancelFunc
+	deciding bool
+}
+
+func (p *Pool) groupOf(ref sources.Ref) *group {
+	if p.groups[ref.Resource] == nil {
+		p.groups[ref.Resource] = &group{pool: p, resource: ref.Resource, refused: sets.New[sources.Ref](), feeds: map[string]*feed{}}
+	}
+	return p.groups[ref.Resource]
+}
+
+func (g *group) feedFor(ref sources.Ref) *feed {
+	return cmp.Or(g.feeds[""], g.feeds[ref.Namespace])
+}
+
+// needsNoWatchFor reports whether one more object would be served without a watch of its own.
+func (g *group) needsNoWatchFor(ref sources.Ref) bool {
+	return g.deciding || g.feedFor(ref) != nil
+}
+
+func (g *group) add(watch *shared) {
+	g.size++
+	g.refused.Delete(watch.ref)
+	g.widenIfMany()
+	if f := g.feedFor(watch.ref); f != nil {
+		f.add(watch)
+	} else if !g.deciding { // Otherwise it waits, so that a start does not open thousands of watches only to close them.
+		g.pool.follow(watch)
+	}
+}
+
+// refuse counts an object that a limit turned away, since a wider watch may make room for it.
+func (g *group) refuse(ref sources.Ref) {
+	if g.cancel == nil && len(g.refused) <= g.pool.limits.ByName {
+		g.refused.Insert(ref)
+		g.widenIfMany()
+	}
+}
+
+// remove goes back to watches by name only at half the threshold, so that the mode does not flap.
+func (g *group) remove() {
+	if g.size--; g.cancel != nil && g.size+len(g.refused) < g.pool.limits.ByName/2 && g.size+g.pool.named <= g.pool.limits.Total {
+		g.stop()
+		g.assign()
+	}
+}
+
+func (g *group) stop() {
+	if g.cancel != nil {
+		g.cancel()
+	}
+	g.cancel, g.deciding = nil, false
+	clear(g.feeds)
+	clear(g.refused)
+}
+
+func (g *group) widenIfMany() {
+	if threshold := g.pool.limits.ByName; threshold > 0 && g.cancel == nil && g.size+len(g.refused) > threshold {
+		var ctx context.Context
+		ctx, g.cancel = g.pool.newContext()
+		g.deciding = true
+		g.pool.running.Go(func() { g.review(ctx) })
+	}
+}
+
+// review opens the feeds that RBAC allows, now and whenever it comes to allow more.
+func (g *group) review(ctx context.Context) {
+	for p := g.pool; ; {
+		var allowed []string
+		for _, scope := range g.scopes() {
+			if g.mayWatch(ctx, scope) {
+				if allowed = append(allowed, scope); scope == "" {
+					break
+				}
+			}
+		}
+		p.locked(ctx, func() { g.open(ctx, allowed) })
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.clock.After(reviewPeriod):
+		}
+	}
+}
+
+// locked runs a function under the lock, unless ctx has ended.
+func (p *Pool) locked(ctx context.Context, do func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if ctx.Err() == nil {
+		do()
+	}
+}
+
+// scopes returns those that have no feed and could use one, the whole cluster first.
+func (g *group) scopes() (scopes []string) {
+	p := g.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	counts := map[string]int{}
+	for _, ref := range slices.AppendSeq(g.refused.UnsortedList(), maps.Keys(p.watches)) {
+		if ref.Resource == g.resource && g.feedFor(ref) == nil {
+			counts[ref.Namespace]++
+		}
+	}
+	if g.feeds[""] != nil || g.cancel == nil {
+		return nil
+	}
+	if len(p.limits.Namespaces) == 0 || counts[""] > 0 {
+		scopes = append(scopes, "")
+	}
+	for namespace, count := range counts {
+		if namespace != "" && (count >= minPerNamespace || len(p.limits.Namespaces) > 0) {
+			scopes = append(scopes, namespace)
+		}
+	}
+	return scopes
+}
+
+func (g *group) mayWatch(ctx context.Context, namespace string) bool {
+	return !slices.ContainsFunc([]string{"watch", "list", "get"}, func(verb string) bool {
+		right := kube.Right{Verb: verb, Group: g.resource.Group, Resource: g.resource.Resource, Namespace: namespace}
+		allowed, _ := g.pool.live.client.Allowed(ctx, right) // Without an answer, the objects are watched by name until the next review.
+		return !allowed
+	})
+}
+
+func (g *group) open(ctx context.Context, scopes []string) {
+	for _, scope := range scopes {
+		if scope == "" {
+			for _, f := range g.feeds {
+				f.cancel()
+			}
+			clear(g.feeds)
+		}
+		g.feeds[scope] = startFeed(ctx, g, scope)
+		g.pool.logger.Info("Watching sources through one watch of metadata", "resource", g.resource.GroupResource.String(), "namespace", scope)
+	}
+	if g.deciding || len(scopes) > 0 {
+		g.deciding = false
+		g.assign()
+		g.pool.wakeWaiting()
+	}
+}
+
+// withdraw ends a feed that has turned out to be forbidden.
+func (g *group) withdraw(f *feed) {
+	g.pool.logger.Info("The watch of metadata is forbidden; watching sources by name", "resource",
+		g.resource.GroupResource.String(), "namespace", f.namespace)
+	f.cancel()
+	delete(g.feeds, f.namespace)
+	g.assign()
+}
+
+// assign gives each object to its feed, or else a watch by name. Either reads it afresh, so no change is lost in between.
+func (g *group) assign() {
+	p := g.pool
+	var excess []*shared
+	for ref, watch := range p.watches {
+		switch f := g.feedFor(ref); {
+		case ref.Resource != g.resource:
+		case f != nil:
+			p.unfollow(watch)
+			f.add(watch)
+		case watch.cancel != nil:
+		case p.named < p.limits.Total:
+			watch.lagging = true
+			p.follow(watch)
+		default:
+			excess = append(excess, watch)
+		}
+	}
+	for _, watch := range excess {
+		p.turnAway(watch)
+	}
+}

@@ -1,0 +1,230 @@
+package watch
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"maps"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// Collected is a collection's items at one resource version.
+type Collected[T any] struct {
+	Items   map[types.NamespacedName]T
+	Version string
+}
+
+// Mirror serves a command that looks at some objects again and again. It reads them once and follows them with a
+// watch, and reads them again when that has ended. So without the right to watch, it reads them each time.
+type Mirror[T any] struct {
+	Client *kube.Client
+	// Read returns the objects as they are now.
+	Read func(context.Context) (Collected[T], error)
+	// Request selects the same objects. It is nil if they are not to be watched, and returns nil if they cannot be now.
+	Request func(context.Context) *rest.Request
+	// Single is true if they are one object, whose Read gives no version to watch from.
+	Single bool
+	// Reduce reports false for an object that is of no interest.
+	Reduce func(*unstructured.Unstructured) (T, bool)
+	// Changed, if set, is called after each event. It must not block.
+	Changed func()
+
+	forbidden bool
+	following *following[T]
+}
+
+// following is what one watch has made of the items.
+type following[T any] struct {
+	stop func()
+
+	mu        sync.Mutex
+	items     map[types.NamespacedName]T
+	delivered []T
+	ended     bool
+}
+
+// View is what a Mirror has of its objects.
+type View[T any] struct {
+	Items map[types.NamespacedName]T
+	// Delivered has every version that the watch has shown since the last view, however briefly it existed.
+	Delivered []T
+	// Before, if not nil, has the items as they were last known. They have just been read again, and versions in between are lost.
+	Before map[types.NamespacedName]T
+	// Watched is true if a watch is open.
+	Watched bool
+}
+
+// View is for one goroutine at a time. A watch that it opens lasts until ctx ends, or Stop.
+func (m *Mirror[T]) View(ctx context.Context) (View[T], error) {
+	last := m.following.view()
+	if last.Watched {
+		return last, nil
+	}
+	var events io.ReadCloser
+	next := &following[T]{stop: func() {}}
+	if m.Single { // Opened first, so that no change falls between the two.
+		events, next.stop = m.open(ctx, "")
+	}
+	read, err := m.Read(ctx)
+	if err != nil {
+		next.stop()
+		return View[T]{}, err
+	}
+	if !m.Single {
+		events, next.stop = m.open(ctx, read.Version)
+	}
+	next.items, next.ended, m.following = maps.Clone(read.Items), events == nil, next
+	if events != nil {
+		go m.follow(next, events)
+	}
+	return View[T]{Items: read.Items, Delivered: last.Delivered, Before: last.Items, Watched: events != nil}, nil
+}
+
+func (f *following[T]) view() View[T] {
+	if f == nil {
+		return View[T]{}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	view := View[T]{Items: maps.Clone(f.items), Delivered: f.delivered, Watched: !f.ended}
+	f.delivered = nil
+	return view
+}
+
+// open returns no stream if there is to be no watch, or it cannot be had.
+func (m *Mirror[T]) open(ctx context.Context, version string) (events io.ReadCloser, stop func()) {
+	var request *rest.Request
+	if m.Request != nil && !m.forbidden {
+		request = m.Request(ctx)
+	}
+	if request == nil {
+		return nil, func() {}
+	}
+	timeout := wait.Jitter(minWatchTimeout, 1)
+	events, cancel, err := open(ctx, timeout, func(ctx context.Context) (io.ReadCloser, error) {
+		return m.Client.Stream(ctx, asWatch(request, version, timeout))
+	})
+	if m.forbidden = apierrors.IsForbidden(err); err != nil {
+		return nil, cancel
+	}
+	return events, func() { cancel(); events.Close() }
+}
+
+// asWatch turns a list into a watch.
+func asWatch(request *rest.Request, version string, timeout time.Duration) *rest.Request {
+	return request.Param("watch", "true").Param("allowWatchBookmarks", "true").
+		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
+}
+
+// event is one line of a watch.
+type event struct {
+	Type   apiwatch.EventType `json:"type"`
+	Object map[string]any     `json:"object"`
+}
+
+// readEvent returns an error for an event that is one.
+func readEvent(events *bufio.Reader) (apiwatch.EventType, *unstructured.Unstructured, error) {
+	line, err := events.ReadBytes('\n') // The API server ends each event with a newline.
+	if err != nil {
+		return "", nil, errors.Wrap(err, "reading an event")
+	}
+	var e event
+	if err := kube.Decode(line, &e); err != nil {
+		return "", nil, err
+	}
+	object := &unstructured.Unstructured{Object: e.Object}
+	if e.Type == apiwatch.Error {
+		return "", nil, errors.WithStack(apierrors.FromObject(object))
+	}
+	return e.Type, object, nil
+}
+
+func (m *Mirror[T]) follow(f *following[T], stream io.Reader) {
+	defer f.end()
+	for events := bufio.NewReader(stream); ; {
+		eventType, object, err := readEvent(events)
+		if err != nil {
+			return
+		}
+		if eventType == apiwatch.Bookmark {
+			continue
+		}
+		key := client.ObjectKeyFromObject(object)
+		item, wanted := m.Reduce(object)
+		f.mu.Lock()
+		if delete(f.items, key); wanted && eventType != apiwatch.Deleted {
+			f.items[key], f.delivered = item, append(f.delivered, item)
+		}
+		f.mu.Unlock()
+		if m.Changed != nil {
+			m.Changed()
+		}
+	}
+}
+
+func (f *following[T]) end() {
+	f.stop()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.ended = true
+}
+
+// Stop ends the watch, so that the next view is read afresh.
+func (m *Mirror[T]) Stop() {
+	if m.following != nil {
+		m.following.end()
+	}
+}
+
+// ByName narrows a request for a resource to one object.
+func ByName(request *rest.Request, name string) *rest.Request {
+	return request.Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, name).String())
+}
+
+// SourceResult is an object that a source reads, or the finding why there is none.
+type SourceResult struct {
+	Object *sources.Object
+	Err    error
+}
+
+// Mirror returns a mirror of one source object. It has no item once the object has been deleted.
+func (l *Live) Mirror(ref sources.Ref) *Mirror[SourceResult] {
+	return &Mirror[SourceResult]{
+		Client: l.client,
+		Single: true,
+		Read: func(ctx context.Context) (Collected[SourceResult], error) {
+			s := l.read(ctx, ref)
+			if s.err != nil && sources.AsRefusal(s.err) == nil {
+				return Collected[SourceResult]{}, s.err
+			}
+			key := types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
+			return Collected[SourceResult]{Items: map[types.NamespacedName]SourceResult{key: {s.object, s.err}}}, nil
+		},
+		Request: func(ctx context.Context) *rest.Request {
+			resource, err := l.locate(ctx, ref.Resource)
+			if err != nil {
+				return nil
+			}
+			return ByName(l.client.Get(resource, ref.Namespace), ref.Name)
+		},
+		Reduce: func(object *unstructured.Unstructured) (SourceResult, bool) {
+			return SourceResult{Object: reduce(ref, object.Object).object}, true
+		},
+	}
+}

@@ -1,0 +1,225 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+// maxListedPods bounds what is read of a Service whose selector matches a great many.
+const maxListedPods = 50
+
+var (
+	pods        = corev1.SchemeGroupVersion.WithResource("pods")
+	secrets     = corev1.SchemeGroupVersion.WithResource("secrets")
+	namespaces  = corev1.SchemeGroupVersion.WithResource("namespaces")
+	replicaSets = appsv1.SchemeGroupVersion.WithResource("replicasets")
+)
+
+// Request says what to find out about one Service.
+type Request struct {
+	Namespace string
+	// Pods are those behind its ready endpoints.
+	Pods []types.NamespacedName
+	// Selector, if set, asks for the Pods and the workloads that it matches.
+	Selector labels.Set
+	// Owners asks for the Pods' owners and Secrets, and NamespaceObject for the Namespace.
+	Owners, NamespaceObject bool
+}
+
+// Evidence is what was found. What could not be read is absent.
+type Evidence struct {
+	Pods map[types.NamespacedName]*Pod
+	// Selected and Workloads are what the selector matches. Listed is true if the Pods could be listed.
+	Selected  []*Pod
+	Workloads []*Workload
+	Listed    bool
+	// NamespaceLabels is nil unless the Namespace was read.
+	NamespaceLabels labels.Set
+	NamespaceGone   bool
+	// Unread says what could not be read and why, as in "the right to get pods is missing".
+	Unread []string
+}
+
+// Reader reads each object once, so it serves for one check. It is safe for concurrent use.
+type Reader struct {
+	Client *kube.Client
+	// SecretsIn reports whether the Secrets of a namespace are within the injector's scope.
+	SecretsIn func(namespace string) bool
+
+	pods       kube.Once[types.NamespacedName, Pod]
+	secrets    kube.Once[types.NamespacedName, *Secret]
+	metadata   kube.Once[objectKey, metav1.ObjectMeta]
+	workloads  kube.Once[objectKey, *Workload]
+	namespaced kube.Once[objectKey, []*Workload]
+}
+
+type objectKey struct {
+	resource schema.GroupVersionResource
+	types.NamespacedName
+}
+
+// gathering is the work on one Request.
+type gathering struct {
+	*Reader
+	Evidence
+}
+
+// Gather never fails: the evidence says what it lacks.
+func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
+	g := gathering{Reader: r, Evidence: Evidence{Pods: map[types.NamespacedName]*Pod{}}}
+	for _, key := range request.Pods {
+		pod, err := r.pods.Do(key, func() (Pod, error) {
+			var pod corev1.Pod
+			err := kube.Read(ctx, r.Client.Get(pods, key.Namespace).Name(key.Name), &pod)
+			return newPod(&pod), err
+		})
+		if !g.succeeded("get", pods, err) {
+			continue
+		}
+		if g.Pods[key] = &pod; request.Owners {
+			g.complete(ctx, &pod)
+		}
+	}
+	if len(request.Selector) > 0 {
+		g.list(ctx, request)
+	}
+	if request.NamespaceObject {
+		namespace, err := r.metadataOf(ctx, objectKey{namespaces, types.NamespacedName{Name: request.Namespace}})
+		if g.NamespaceGone = apierrors.IsNotFound(err); g.succeeded("get", namespaces, err) {
+			g.NamespaceLabels = labels.Merge(namespace.Labels, nil)
+		}
+	}
+	return g.Evidence
+}
+
+// succeeded takes note of a failed read, unless the object merely does not exist.
+func (g *gathering) succeeded(verb string, resource schema.GroupVersionResource, err error) bool {
+	switch {
+	case apierrors.IsForbidden(err):
+		g.unread(fmt.Sprintf("the right to %s %s is missing", verb, resource.GroupResource()))
+	case err != nil && !apierrors.IsNotFound(err):
+		g.unread(resource.Resource + " could not be read")
+	}
+	return err == nil
+}
+
+func (g *gathering) unread(why string) {
+	if !slices.Contains(g.Unread, why) {
+		g.Unread = append(g.Unread, why)
+	}
+}
+
+// complete adds a Pod's owner and its Secrets.
+func (g *gathering) complete(ctx context.Context, pod *Pod) {
+	pod.Mounts = slices.Clone(pod.Mounts)
+	for i, mount := range pod.Mounts {
+		key := types.NamespacedName{Namespace: pod.Key.Namespace, Name: mount.Name}
+		if !g.SecretsIn(key.Namespace) {
+			g.unread("the Secrets of namespace " + key.Namespace + " are out of scope")
+			break
+		}
+		secret, err := g.secrets.Do(key, func() (*Secret, error) {
+			var secret corev1.Secret
+			err := kube.Read(ctx, g.Client.Get(secrets, key.Namespace).Name(key.Name), &secret)
+			return newSecret(&secret), err
+		})
+		if pod.Mounts[i].Missing = apierrors.IsNotFound(err); g.succeeded("get", secrets, err) {
+			pod.Mounts[i].Secret = secret
+		}
+	}
+
+	kind, name, _ := strings.Cut(pod.Controller, "/")
+	var revision string
+	if kind == "replicaset" {
+		replicaSet, err := g.metadataOf(ctx, objectKey{replicaSets, types.NamespacedName{Namespace: pod.Key.Namespace, Name: name}})
+		if !g.succeeded("get", replicaSets, err) {
+			return
+		}
+		pod.Controller, revision = cmp.Or(controllerOf(&replicaSet), pod.Controller), replicaSet.Annotations[revisionAnnotation]
+		kind, name, _ = strings.Cut(pod.Controller, "/")
+	}
+	if slices.Contains(kinds, kind) {
+		if owner, err := g.Workload(ctx, kind, types.NamespacedName{Namespace: pod.Key.Namespace, Name: name}); g.succeeded("get",
+			resourceOf(kind), err) {
+			pod.Owner, pod.Outdated = owner, revision != "" && owner.revision != "" && revision != owner.revision
+		}
+	}
+}
+
+func (r *Reader) metadataOf(ctx context.Context, key objectKey) (metav1.ObjectMeta, error) {
+	return r.metadata.Do(key, func() (metav1.ObjectMeta, error) {
+		var object metav1.PartialObjectMetadata
+		err := kube.Read(ctx, r.Client.Get(key.resource, key.Namespace).Name(key.Name), &object)
+		object.ManagedFields = nil
+		return object.ObjectMeta, err
+	})
+}
+
+// Workload reads one.
+func (r *Reader) Workload(ctx context.Context, kind string, key types.NamespacedName) (*Workload, error) {
+	return r.workloads.Do(objectKey{resourceOf(kind), key}, func() (*Workload, error) {
+		var data json.RawMessage
+		if err := kube.Read(ctx, r.Client.Get(resourceOf(kind), key.Namespace).Name(key.Name), &data); err != nil {
+			return nil, err
+		}
+		return decodeWorkload(kind, data)
+	})
+}
+
+// list finds the Pods that a selector matches, and the workloads whose Pods it would.
+func (g *gathering) list(ctx context.Context, request Request) {
+	var list corev1.PodList
+	selector := request.Selector.AsSelectorPreValidated()
+	matching := g.Client.Get(pods, request.Namespace).Param("labelSelector", selector.String()).Param("limit", strconv.Itoa(maxListedPods))
+	g.Listed = g.succeeded("list", pods, kube.Read(ctx, matching, &list))
+	for i := range list.Items {
+		if pod := newPod(&list.Items[i]); pod.State != Terminating {
+			g.complete(ctx, &pod)
+			g.Selected = append(g.Selected, &pod)
+		}
+	}
+	for _, kind := range kinds {
+		all, err := g.namespaced.Do(objectKey{resourceOf(kind), types.NamespacedName{Namespace: request.Namespace}}, func() ([]*Workload, error) {
+			return listWorkloads(ctx, kind, g.Client.Get(resourceOf(kind), request.Namespace))
+		})
+		g.succeeded("list", resourceOf(kind), err)
+		for _, w := range all {
+			if selector.Matches(w.PodLabels) {
+				g.Workloads = append(g.Workloads, w)
+			}
+		}
+	}
+}
+
+func listWorkloads(ctx context.Context, kind string, request *rest.Request) (found []*Workload, _ error) {
+	var list struct {
+		Items []json.RawMessage `json:"items"`
+	}
+	if err := kube.Read(ctx, request, &list); err != nil {
+		return nil, err
+	}
+	for _, item := range list.Items {
+		w, err := decodeWorkload(kind, item)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, w)
+	}
+	return found, nil
+}

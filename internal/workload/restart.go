@@ -1,0 +1,106 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+const (
+	// RestartedKey is an annotation that holds a RestartRecord, and a label by which such workloads are found.
+	RestartedKey = sources.AnnotationPrefix + "restarted"
+
+	// restartedAtAnnotation is the one that kubectl rollout restart sets on a Pod template.
+	restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
+	// fieldManager must not begin with "kubectl": Flux undoes what such managers write, which would be a second rollout.
+	fieldManager = "cainjector"
+
+	// defaultDeadline is the progress deadline of the kinds that have none.
+	defaultDeadline = 10 * time.Minute
+	maxRecorded     = 10
+)
+
+// RestartRecord says what a workload was restarted for. It is stored in users' clusters: see docs/rotation.md before changing it.
+type RestartRecord struct {
+	// Fingerprints are those of the certificates, the latest last.
+	Fingerprints []bundle.Fingerprint `json:"fingerprints"`
+	// Time is that of the latest restart.
+	Time time.Time `json:"time"`
+}
+
+// decodeRecord takes a damaged value for none, which costs at most one more restart.
+func decodeRecord(value string) (record RestartRecord) {
+	if json.Unmarshal([]byte(value), &record) != nil {
+		return RestartRecord{}
+	}
+	return record
+}
+
+// Finished reports whether all the Pods are of the latest template, and available.
+func (w *Workload) Finished() bool {
+	return !w.RollingOut && w.Available
+}
+
+// Restarting reports whether the latest restart has neither finished nor passed its progress deadline.
+func (w *Workload) Restarting(now time.Time) bool {
+	age := now.Sub(w.Restarts.Time)
+	switch {
+	case w.Restarts.Time.IsZero() || w.Finished():
+		return false
+	case w.HasDeadline && age >= 0:
+		return !w.DeadlineExceeded
+	}
+	return age.Abs() < defaultDeadline // A time from the future must not hold up other restarts for ever.
+}
+
+// Restart does what kubectl rollout restart does, and records the certificate in the same patch.
+// It fails with a conflict if the workload has changed since it was read.
+func Restart(ctx context.Context, client *kube.Client, w *Workload, certificate bundle.Fingerprint, now time.Time) error {
+	recorded := append(slices.Clone(w.Restarts.Fingerprints), certificate)
+	record, err := json.Marshal(RestartRecord{Fingerprints: recorded[max(0, len(recorded)-maxRecorded):],
+		Time: now.UTC().Truncate(time.Second)})
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	type template struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+	}
+	patch, err := json.Marshal(struct {
+		Metadata metav1.ObjectMeta   `json:"metadata"`
+		Spec     map[string]template `json:"spec"`
+	}{
+		Metadata: metav1.ObjectMeta{
+			ResourceVersion: w.Object.ResourceVersion,
+			Labels:          map[string]string{RestartedKey: "true"},
+			Annotations:     map[string]string{RestartedKey: string(record)},
+		},
+		Spec: map[string]template{
+			"template": {metav1.ObjectMeta{Annotations: map[string]string{restartedAtAnnotation: now.UTC().Format(time.RFC3339)}}},
+		},
+	})
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	request := client.MergePatch(resourceOf(w.Kind), w.Key(), patch).Param("fieldManager", fieldManager)
+	return errors.Wrapf(kube.Read(kube.WithRequestTimeout(ctx, kube.WriteTimeout), request, &struct{}{}), "patching %s", w)
+}
+
+// ListRestarted returns the workloads of all namespaces that have ever been restarted.
+func ListRestarted(ctx context.Context, client *kube.Client) (all []*Workload, _ error) {
+	for _, kind := range kinds {
+		found, err := listWorkloads(ctx, kind, client.Get(resourceOf(kind), "").Param("labelSelector", RestartedKey))
+		if err != nil {
+			return nil, errors.Wrapf(err, "listing %ss", kind)
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}

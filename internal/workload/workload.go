@@ -1,0 +1,149 @@
+package workload
+
+import (
+	"encoding/json"
+	"math"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+// The kinds of workload, as kubectl names them.
+const (
+	Deployment  = "deployment"
+	StatefulSet = "statefulset"
+	DaemonSet   = "daemonset"
+)
+
+var kinds = []string{Deployment, StatefulSet, DaemonSet}
+
+const revisionAnnotation = "deployment.kubernetes.io/revision"
+
+// Workload is what is kept of a Deployment, a StatefulSet or a DaemonSet.
+type Workload struct {
+	Kind string
+	// Object has its name, its UID and its resource version.
+	Object    corev1.ObjectReference
+	PodLabels labels.Set
+	// Replicas is how many Pods it wants, Ready how many are ready, and MaxUnavailable how many a rollout may take away.
+	Replicas, Ready, MaxUnavailable int32
+	Paused, Recreate, OnDelete      bool
+	// Partitioned is true if a rollout leaves some Pods as they are.
+	Partitioned bool
+	// RollingOut is true while some Pods are not of the latest template, and Available once all that it wants are available.
+	RollingOut, Available bool
+	// HasDeadline is true if Kubernetes judges a rollout's progress, and DeadlineExceeded if it has found none.
+	HasDeadline, DeadlineExceeded bool
+	// CreateFailure is why its Pods cannot be created, if it says.
+	CreateFailure string
+	Restarts      RestartRecord
+
+	revision string
+}
+
+// String returns KIND/NAME, as kubectl takes it.
+func (w *Workload) String() string {
+	return w.Kind + "/" + w.Object.Name
+}
+
+// Key returns its namespace and name.
+func (w *Workload) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: w.Object.Namespace, Name: w.Object.Name}
+}
+
+func resourceOf(kind string) schema.GroupVersionResource {
+	return appsv1.SchemeGroupVersion.WithResource(kind + "s")
+}
+
+func decodeWorkload(kind string, data json.RawMessage) (*Workload, error) {
+	switch kind {
+	case Deployment:
+		return decodeAs(data, fromDeployment)
+	case StatefulSet:
+		return decodeAs(data, fromStatefulSet)
+	}
+	return decodeAs(data, fromDaemonSet)
+}
+
+func decodeAs[T any](data json.RawMessage, reduce func(*T) *Workload) (*Workload, error) {
+	var object T
+	if err := kube.Decode(data, &object); err != nil {
+		return nil, err
+	}
+	return reduce(&object), nil
+}
+
+func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplateSpec, replicas, ready int32) *Workload {
+	return &Workload{
+		Kind: strings.ToLower(kind),
+		Object: corev1.ObjectReference{
+			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind,
+			Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
+		},
+		PodLabels: labels.Merge(template.Labels, nil),
+		Replicas:  replicas,
+		Ready:     ready,
+		Restarts:  decodeRecord(meta.Annotations[RestartedKey]),
+		revision:  meta.Annotations[revisionAnnotation],
+	}
+}
+
+// scaled returns a number of Pods that may be given as a percentage. The API server has validated it.
+func scaled(value *intstr.IntOrString, total int32, roundUp bool) int32 {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.FromInt32(1)), int(total), roundUp)
+	return int32(n)
+}
+
+func fromDeployment(d *appsv1.Deployment) *Workload {
+	w := newWorkload("Deployment", d.ObjectMeta, d.Spec.Template, ptr.Deref(d.Spec.Replicas, 1), d.Status.ReadyReplicas)
+	w.Paused, w.Recreate = d.Spec.Paused, d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	if rolling := d.Spec.Strategy.RollingUpdate; rolling != nil {
+		w.MaxUnavailable = scaled(rolling.MaxUnavailable, w.Replicas, false)
+		if w.MaxUnavailable == 0 && scaled(rolling.MaxSurge, w.Replicas, true) == 0 {
+			w.MaxUnavailable = 1 // The controller could do nothing otherwise.
+		}
+	}
+	observed := d.Status.ObservedGeneration >= d.Generation
+	w.RollingOut = !observed || d.Status.UpdatedReplicas < w.Replicas || d.Status.Replicas > d.Status.UpdatedReplicas
+	w.Available = d.Status.AvailableReplicas >= w.Replicas
+	w.HasDeadline = !w.Paused && ptr.Deref(d.Spec.ProgressDeadlineSeconds, math.MaxInt32) != math.MaxInt32
+	for _, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			w.CreateFailure = c.Message
+		} else if c.Type == appsv1.DeploymentProgressing && observed {
+			w.DeadlineExceeded = c.Reason == "ProgressDeadlineExceeded"
+			// Once a rollout is complete, a Pod that becomes unavailable starts no new deadline.
+			w.HasDeadline = w.HasDeadline && c.Reason != "NewReplicaSetAvailable"
+		}
+	}
+	return w
+}
+
+func fromStatefulSet(s *appsv1.StatefulSet) *Workload {
+	w := newWorkload("StatefulSet", s.ObjectMeta, s.Spec.Template, ptr.Deref(s.Spec.Replicas, 1), s.Status.ReadyReplicas)
+	rolling := ptr.Deref(s.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+	w.OnDelete, w.Partitioned = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, ptr.Deref(rolling.Partition, 0) > 0
+	w.MaxUnavailable = max(1, scaled(rolling.MaxUnavailable, w.Replicas, true))
+	w.RollingOut = s.Status.ObservedGeneration < s.Generation || s.Status.UpdatedReplicas < w.Replicas
+	w.Available = s.Status.AvailableReplicas >= w.Replicas
+	return w
+}
+
+func fromDaemonSet(d *appsv1.DaemonSet) *Workload {
+	w := newWorkload("DaemonSet", d.ObjectMeta, d.Spec.Template, d.Status.DesiredNumberScheduled, d.Status.NumberReady)
+	rolling := ptr.Deref(d.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
+	w.OnDelete = d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	w.MaxUnavailable = scaled(rolling.MaxUnavailable, w.Replicas, true)
+	w.RollingOut = d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedNumberScheduled < w.Replicas
+	w.Available = d.Status.NumberAvailable >= w.Replicas
+	return w
+}

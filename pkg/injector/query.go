@@ -1,0 +1,156 @@
+package injector
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// TargetRef names a target. Namespace is empty for a cluster-scoped one. Without a Name, it means all of the kind.
+type TargetRef struct {
+	Kind      *Kind
+	Namespace string
+	Name      string
+}
+
+// Inspect runs the daemon's plan once, from live reads, and writes nothing. It reports on the named
+// targets, or on all annotated ones if none is named. Problems come first in the result.
+func Inspect(ctx context.Context, config *rest.Config, options Options, named ...TargetRef) ([]Status, error) {
+	return Query{Targets: named}.Run(ctx, config, options)
+}
+
+// Query is Inspect with more choices.
+type Query struct {
+	// Targets, unless empty, are the only ones to report on.
+	Targets []TargetRef
+	// Names, unless empty, keeps the targets that have an entry with one of these names, or are so named themselves. It implies Unmanaged.
+	Names []string
+	// Selector, if set, is a label selector for the targets that are not named one by one.
+	Selector labels.Selector
+	// Namespace, if set, keeps the targets that are in it, or whose source or Service is.
+	Namespace string
+	// Source, if set, keeps the targets that name it, or whose Certificate has it as its Secret. It is NAMESPACE/NAME, or NAME.
+	Source string
+	// Unmanaged adds the targets of the built-in kinds that have no annotation, and says why an APIService is not Available.
+	Unmanaged bool
+	// Trusting, unless empty, reports only on the objects that hold such a certificate, annotated or not.
+	// If some kind cannot be listed, Run then returns what it found in the others together with the error.
+	Trusting Revoked
+	// Verify makes a TLS handshake with every ready endpoint of each target's servers, and has the API server reach
+	// each Pod where the caller may ask it to.
+	Verify bool
+	// Call also sends each endpoint a dry-run review of our own making. It implies Verify.
+	Call bool
+	// PortForward reaches the endpoints that are Pods through the API server, and not directly.
+	PortForward bool
+}
+
+// Revoked names the certificates that a Query looks for. The zero value names none.
+type Revoked struct {
+	// Fingerprints are each a certificate's, or a public key's. A certificate that is seen counts as one of Certificates.
+	Fingerprints []bundle.Fingerprint
+	// Certificates match themselves, any other certificate for the same public key, and the CAs above them.
+	Certificates bundle.Set
+	// Kinds are searched beside those of the Options. They may have the same resources, with other fields.
+	Kinds []*Kind
+}
+
+// Run writes nothing. Problems come first in the result.
+func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([]Status, error) {
+	session, err := q.NewSession(ctx, config, options, false)
+	if err != nil {
+		return nil, err
+	}
+	result, err := session.Run(ctx)
+	return result.Statuses, err
+}
+
+// Result is all that one run of a query finds.
+type Result struct {
+	// Time is by the API server's clock.
+	Time time.Time
+	// Statuses has failing calls first, then those that will fail, and then the rest.
+	Statuses []Status
+	// Excluded counts the targets that Options.Exclude left out, and Unannotated those that Verify did without Unmanaged.
+	Excluded, Unannotated int
+	// NotChecked has a sentence on each thing that was not looked at.
+	NotChecked []string
+	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
+	Distrust []bundle.Fingerprint
+	// Quiet is for how long the session has seen no object trust that.
+	Quiet time.Duration
+}
+
+// Session runs a query any number of times. It is for one goroutine at a time.
+type Session struct {
+	session *inspect.Session
+	timeout time.Duration
+}
+
+// NewSession signs in, and makes no other request. With watch, what a run has read is then watched, for as long
+// as that run's context lasts. Later runs read and check again only what has changed, or has not passed.
+func (q Query) NewSession(ctx context.Context, config *rest.Config, options Options, watch bool) (*Session, error) {
+	neverRestarts := options.RestartStaleServers == RestartNever // Without a value, the daemon's is not known.
+	options, err := options.complete(config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kube.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	c := inspect.Config{
+		Client: client, Kinds: options.kinds(), Checker: options.checker(client), Watch: watch,
+		NewResolver: func() *resolve.Resolver { return options.resolver(neverRestarts, nil) },
+		Names:       q.Names, Selector: q.Selector, Namespace: q.Namespace, Source: q.Source, Unmanaged: q.Unmanaged, Verify: q.Verify || q.Call,
+	}
+	c.Checker.Now, c.Checker.NeedsProxy = client.Now, false
+	c.Checker.Prober.PortForward, c.Checker.Prober.ThroughAPIServer, c.Checker.Prober.Call = q.PortForward, true, q.Call
+	for _, ref := range q.Targets {
+		c.Targets = append(c.Targets, inspect.Ref{Kind: ref.Kind.internal(), Key: types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}})
+	}
+	if len(q.Trusting.Fingerprints)+len(q.Trusting.Certificates) > 0 {
+		c.Trusting = &inspect.Revoked{Fingerprints: q.Trusting.Fingerprints, Certificates: q.Trusting.Certificates}
+		c.Kinds = append(c.Kinds, Options{Kinds: q.Trusting.Kinds}.kinds()...)
+	}
+	return &Session{session: inspect.NewSession(c), timeout: config.Timeout}, kube.SignIn(ctx, config)
+}
+
+// Run is Query.Run with all that it finds.
+func (s *Session) Run(ctx context.Context) (Result, error) {
+	found, err := s.session.Look(kube.WithRequestTimeout(ctx, s.timeout))
+	result := Result{
+		Time: found.Now, Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked,
+		Distrust: found.Proof.Distrust, Quiet: found.Proof.Quiet,
+	}
+	slices.SortFunc(found.Items, func(a, b inspect.Item) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
+	})
+	described := descriptions{}
+	// An object is found twice if two declarations cover it.
+	for _, item := range slices.CompactFunc(found.Items, func(a, b inspect.Item) bool { return a.Kind == b.Kind && a.Key == b.Key }) {
+		result.Statuses = append(result.Statuses, newStatus(item, described))
+	}
+	slices.SortStableFunc(result.Statuses, func(a, b Status) int { return cmp.Compare(a.rank(found.Now), b.rank(found.Now)) })
+	return result, err
+}
+
+// Changed has a value when a watch has shown something that the latest run has not.
+func (s *Session) Changed() <-chan struct{} {
+	return s.session.Changed()
+}
+
+// Reset ends the watches, so that the next run reads and checks everything.
+func (s *Session) Reset() {
+	s.session.Reset()
+}

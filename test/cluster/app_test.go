@@ -1,0 +1,156 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+// app is a webhook in a namespace of its own, which guards the ConfigMaps there that are labelled for it.
+type app struct {
+	env
+	name, host string
+	ca         *pki.Pair
+	secret     *corev1.Secret
+	deployment *appsv1.Deployment
+	service    *corev1.Service
+	target     *admissionv1.ValidatingWebhookConfiguration
+}
+
+// newApp describes one that works, with an unannotated target. Nothing exists until it is deployed.
+func (e env) newApp(args ...string) *app {
+	a := &app{env: e, name: uniqueName(), ca: pki.NewCA("first")}
+	a.host = "hook." + a.name + ".svc"
+	a.secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "tls"}, Data: a.issue(a.ca)}
+	a.deployment = a.newDeployment("hook", args...)
+	a.service = fixture.Service(a.name, "hook")
+	a.service.Spec.Ports = []corev1.ServicePort{{Port: 443, TargetPort: intstr.FromInt32(8443)}}
+	a.service.Spec.Selector = map[string]string{"app": "shop"}
+	a.target = fixture.Holding(fixture.Calling(fixture.Guard(a.name, "", nil), a.service), a.ca.PEM())
+	entry := a.entry()
+	entry.Name, entry.ClientConfig.Service.Path, entry.TimeoutSeconds = a.name+".example.com", new("/admit"), new(int32(10))
+	entry.ObjectSelector = &metav1.LabelSelector{MatchLabels: a.service.Spec.Selector}
+	return a
+}
+
+func (a *app) entry() *admissionv1.ValidatingWebhook {
+	return &a.target.Webhooks[0]
+}
+
+func (a *app) pod() *corev1.PodSpec {
+	return &a.deployment.Spec.Template.Spec
+}
+
+func (a *app) issue(ca *pki.Pair) map[string][]byte {
+	leaf := ca.Issue(a.host)
+	return map[string][]byte{"ca.crt": []byte(ca.PEM()), "tls.crt": []byte(leaf.PEM()), "tls.key": []byte(leaf.KeyPEM())}
+}
+
+func (a *app) newDeployment(name string, args ...string) *appsv1.Deployment {
+	own := map[string]string{"app": "shop", "component": name}
+	field := func(name, path string) corev1.EnvVar {
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+	}
+	return &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: name},
+		Spec: appsv1.DeploymentSpec{
+			Selector:        &metav1.LabelSelector{MatchLabels: own},
+			MinReadySeconds: 3, // It has no probe, so that a Pod is ready whatever it serves.
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: own}, Spec: corev1.PodSpec{
+				Containers: []corev1.Container{{
+					Name: "server", Image: *serverImage, ImagePullPolicy: corev1.PullIfNotPresent, Args: args,
+					Env:          []corev1.EnvVar{field("POD_IP", "status.podIP"), field("EXCLUDED_PORTS", "metadata.annotations['traffic.sidecar.istio.io/excludeInboundPorts']")},
+					VolumeMounts: []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}},
+				}},
+				Volumes: []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}}},
+			}},
+		},
+	}
+}
+
+// deploy creates it, and waits for its Pods.
+func (a *app) deploy() *app {
+	a.Helper()
+	a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment)
+	a.awaitRollout("hook")
+	a.create(a.target)
+	return a
+}
+
+func (a *app) awaitRollout(name string) {
+	a.Helper()
+	a.run("kubectl", "rollout", "status", "-n", a.name, "deployment/"+name, "--timeout", patience.String())
+}
+
+// rotate gives the Secret a new CA, and a certificate from it.
+func (a *app) rotate() *pki.Pair {
+	next := pki.NewCA("second")
+	a.update(a.secret, func() { a.secret.Data = a.issue(next) })
+	return next
+}
+
+// call makes a real admission call.
+func (a *app) call(ctx context.Context) error {
+	guarded := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "guarded", Labels: map[string]string{"app": "shop"}}}
+	return a.client.Create(ctx, guarded, client.DryRunAll)
+}
+
+// expectCallsFail waits for the API server's own error to have some words.
+func (a *app) expectCallsFail(words string) {
+	a.Helper()
+	a.eventually(func() error {
+		err := a.call(a.Context())
+		return unless(err != nil && strings.Contains(err.Error(), words), "a call gave %v, want %q", err, words)
+	})
+}
+
+// expectCallsPass waits until the webhook itself has admitted ten calls on end, since each goes to any replica.
+func (a *app) expectCallsPass() {
+	a.Helper()
+	a.eventually(func() error {
+		for range 10 {
+			if err := a.call(a.Context()); err != nil {
+				return err
+			}
+		}
+		output, _ := a.try("sh", "-c", "kubectl create configmap guarded --dry-run=client -o yaml | kubectl label --local -f - app=shop -o yaml | kubectl create --dry-run=server -f - -n "+a.name)
+		return unless(strings.Contains(output, "admitted"), "the webhook was not called: %s", output)
+	})
+}
+
+// expectStatus waits until status, asked by the name in the API server's error, ends in some way, and returns its output.
+func (a *app) expectStatus(flag string, want int, words ...string) (output string) {
+	a.Helper()
+	a.eventually(func() error {
+		var status int
+		output, status = a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, flag)
+		missing := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.Contains(output, word) })
+		return unless(status == want && len(missing) == 0, "status exited with %d, want %d, and lacks %q:\n%s", status, want, missing, output)
+	})
+	a.Log(output)
+	return output
+}
+
+// runFix runs the commands that status printed, as they stand.
+func (a *app) runFix(output string) {
+	a.Helper()
+	commands := regexp.MustCompile(`(?m)^ +kubectl .*`).FindAllString(output, -1)
+	a.must(unless(len(commands) > 0, "there is no command in:\n%s", output))
+	for _, command := range commands {
+		a.run("sh", "-c", command)
+	}
+}

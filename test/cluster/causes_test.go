@@ -1,0 +1,118 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+// testCauses breaks a webhook in each way, and runs the fix that status prints wherever that is a command which mends it.
+func testCauses(e env) {
+	const untrusted, noPod = "unknown authority", "failed to call webhook"
+	rotateAndTrust := func(a *app) {
+		a.deploy().expectCallsPass()
+		next := a.rotate()
+		a.update(a.target, func() { fixture.Holding(a.target, next.PEM()) })
+	}
+	// unready deploys Pods that never get ready.
+	unready := func(a *app) { a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment, a.target) }
+	for name, c := range map[string]struct {
+		arrange func(*app)
+		truth   string
+		words   []string
+		fixable bool
+	}{
+		"not loaded": {func(a *app) { a.deployment.Spec.Replicas = new(int32(2)); rotateAndTrust(a) }, untrusted, []string{"Each of 2 Pods has not loaded Secret", "deployment/hook"}, true},
+		"mounted by subPath": {func(a *app) {
+			a.pod().Containers[0].Args = []string{"-reload"}
+			a.pod().Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls/tls.crt", SubPath: "tls.crt"}, {Name: "tls", MountPath: "/tls/tls.key", SubPath: "tls.key"}}
+			rotateAndTrust(a)
+		}, untrusted, []string{"has not loaded", "subPath"}, true},
+		"in a projected volume": {func(a *app) {
+			secret := &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: "tls"}}
+			a.pod().Volumes[0].VolumeSource = corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{Secret: secret}}}}
+			rotateAndTrust(a)
+		}, untrusted, []string{"has not loaded"}, true},
+		"a bundle that Helm made anew": {func(a *app) {
+			a.deploy()
+			a.must(a.client.Update(a.Context(), fixture.Holding(a.target, pki.NewCA("rendered").PEM()), client.FieldOwner("helm")))
+		}, untrusted, []string{"The bundle is wrong", `"helm" wrote it at`, "on each render", "No restart"}, true},
+		"a leaf as the bundle": {func(a *app) {
+			fixture.Holding(a.target, string(a.secret.Data["tls.crt"]))
+			a.deploy().expectCallsPass()
+			a.expectStatus("--verify", 0, "Warning (BundlePinsLeaf)", "inject-ca-from-secret")
+			a.update(a.secret, func() { a.secret.Data = a.issue(a.ca) })
+			a.run("kubectl", "rollout", "restart", "-n", a.name, "deployment/hook")
+			a.awaitRollout("hook")
+		}, untrusted, []string{"an earlier certificate of the server's"}, true},
+		"a CA for each replica": {func(a *app) {
+			a.deployment.Spec.Replicas, a.pod().Containers[0].Args = new(int32(2)), []string{"-own-ca=" + a.host}
+			a.pod().Volumes, a.pod().Containers[0].VolumeMounts = nil, nil
+			a.deploy()
+		}, untrusted, []string{"makes its own CA", "one Secret"}, false},
+		"a selector that is too wide": {func(a *app) {
+			a.deploy().create(a.newDeployment("worker", "-idle"))
+			a.awaitRollout("worker")
+		}, "connection refused", []string{"too wide", "deployment/worker"}, true},
+		"a mesh's sidecar": {func(a *app) {
+			a.pod().Containers[0].Name, a.pod().Containers[0].Args = "istio-proxy", []string{"-mesh"}
+			a.deploy()
+		}, "x509", []string{"sidecar answers", "spiffe://"}, true},
+		"a rollout that is stuck": {func(a *app) {
+			rotateAndTrust(a)
+			a.update(a.deployment, func() { a.pod().NodeSelector = map[string]string{"no": "node"} })
+		}, untrusted, []string{"old ReplicaSet", "kubectl rollout status"}, false},
+		"scaled to 0":            {func(a *app) { a.deployment.Spec.Replicas = new(int32(0)); a.deploy() }, noPod, []string{"is scaled to 0"}, true},
+		"no Pod matches":         {func(a *app) { a.service.Spec.Selector = map[string]string{"app": "typo"}; a.deploy() }, noPod, []string{"No Pod matches", "app=typo"}, false},
+		"pending":                {func(a *app) { a.pod().NodeSelector = map[string]string{"no": "node"}; unready(a) }, noPod, []string{"are pending", "Unschedulable"}, false},
+		"crashing":               {func(a *app) { a.pod().Containers[0].Args = []string{"-crash"}; unready(a) }, noPod, []string{"are crashing", "exit code 2"}, false},
+		"waiting for its Secret": {func(a *app) { a.secret.Name = "other"; unready(a) }, noPod, []string{"waiting for Secret", "/tls"}, false},
+	} {
+		e.parallel(name, func(e env) {
+			a := e.newApp()
+			c.arrange(a)
+			a.expectCallsFail(c.truth)
+			if output := a.expectStatus("--verify", 1, c.words...); c.fixable {
+				a.runFix(output)
+				a.expectCallsPass()
+				a.expectStatus("--verify", 0)
+			}
+		})
+	}
+
+	e.parallel("a leftover", func(e env) {
+		a := e.newApp()
+		a.target.Annotations = fixture.Annotations{"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "apps"}
+		a.create(fixture.Namespace(a.name), a.target)
+		a.expectCallsFail("not found")
+		a.runFix(a.expectStatus("--verify", 1, "leftover of the Helm release apps/shop", "configmaps then stop being enforced"))
+		a.eventually(func() error { return a.call(a.Context()) })
+	})
+
+	e.parallel("a webhook that blocks its own Pods", func(e env) {
+		a := e.newApp()
+		a.entry().Rules = append(a.entry().Rules, fixture.Rules("", "pods")...)
+		a.deploy().expectCallsPass()
+		a.expectStatus("--verify", 0, "Note (BlocksOwnPods)", "its own Pods", "namespaceSelector")
+		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
+		a.expectStatus("--verify", 1, "scaled to 0")
+		a.expectCallsFail("connection refused")
+		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
+		a.eventually(func() error {
+			events, _ := a.try("kubectl", "get", "events", "-n", a.name, "--field-selector=reason=FailedCreate")
+			return unless(strings.Contains(events, "failed calling webhook"), "no Pod has been refused")
+		})
+		a.runFix(a.expectStatus("--verify", 1, "blocks its own Pods", "has no Pod"))
+		a.awaitRollout("hook")
+		// Its namespace is now left out, so the proof is a review.
+		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--call", "--wait", "--strict")
+		a.must(unless(status == 0, "status exited with %d:\n%s", status, output))
+	})
+}

@@ -1,0 +1,152 @@
+//go:build cluster
+
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing/fstest"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/internal/webhook"
+)
+
+// consenting returns an injected app that asks to be restarted.
+func (e env) consenting(args ...string) *app {
+	a := e.newApp(args...)
+	a.inject()
+	a.target.Annotations["cainjector.dev/restart"] = "true"
+	return a
+}
+
+// expectRollouts counts those since the Deployment was created.
+func (a *app) expectRollouts(want int) {
+	a.Helper()
+	var sets appsv1.ReplicaSetList
+	a.must(a.client.List(a.Context(), &sets, client.InNamespace(a.name)))
+	a.must(unless(len(sets.Items) == want+1, "there have been %d rollouts, want %d", len(sets.Items)-1, want))
+}
+
+func (a *app) expectBundle(ca *pki.Pair) {
+	a.Helper()
+	a.eventually(func() error {
+		err := a.refresh(a.target)
+		return cmp.Or(err, unless(string(a.entry().ClientConfig.CABundle) == ca.PEM(), "the bundle is not %s alone", ca.Subject))
+	})
+}
+
+// rotateUnderLoad replaces the CA and the certificate, and expects one rollout, one CA and no failed call.
+func (a *app) rotateUnderLoad(meanwhile func()) {
+	a.Helper()
+	a.expectCallsPass()
+	pace := time.NewTicker(100 * time.Millisecond)
+	defer pace.Stop()
+	calls := webhook.Stream(a.Context(), func(ctx context.Context) error { <-pace.C; return a.call(ctx) })
+	defer calls.Stop()
+	next := a.rotate()
+	a.expectEvent(a.deployment, "RestartStarted")
+	meanwhile()
+	a.expectBundle(next)
+	a.expectEvent(a.deployment, "RestartSucceeded")
+	a.expectEvent(a.target, "RestartSucceeded")
+	passed, failures := calls.Stop()
+	a.Logf("%d calls passed, and %d failed", passed, len(failures))
+	a.must(unless(passed > 0 && len(failures) == 0, "calls failed: %v", failures))
+	a.expectRollouts(1)
+}
+
+func testRestarts(e env) {
+	e.parallel("a server that never reloads is restarted once, and upgrades leave that alone", func(e env) {
+		a := e.consenting()
+		a.deployment.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
+		manifest, err := yaml.Marshal(a.deployment)
+		a.must(err)
+		chart := a.TempDir()
+		a.must(os.CopyFS(chart, fstest.MapFS{
+			"Chart.yaml": {Data: []byte("{apiVersion: v2, name: hook, version: 1.0.0}")}, "templates/deployment.yaml": {Data: manifest},
+		}))
+		a.create(fixture.Namespace(a.name), a.secret, a.service)
+		a.run("helm", "install", "hook", chart, "--namespace", a.name, "--wait")
+		a.must(a.refresh(a.deployment))
+		a.create(a.target)
+		a.rotateUnderLoad(func() {})
+
+		a.run("helm", "upgrade", "hook", chart, "--namespace", a.name, "--wait")
+		a.run("kubectl", "apply", "--server-side", "-f", filepath.Join(chart, "templates", "deployment.yaml"))
+		a.awaitRollout("hook")
+		a.expectRollouts(1)
+		a.must(a.refresh(a.deployment))
+		a.must(unless(a.deployment.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] != "", "the restart was undone"))
+	})
+
+	e.parallel("a server that reloads is never touched", func(e env) {
+		a := e.consenting("-reload").deploy()
+		a.expectCallsPass()
+		a.expectBundle(a.rotate())
+		a.expectRollouts(0)
+	})
+
+	e.parallel("one that a restart does not help is not restarted again", func(e env) {
+		a := e.consenting("-tls=/copy")
+		a.pod().Containers[0].VolumeMounts = append(a.pod().Containers[0].VolumeMounts, corev1.VolumeMount{Name: "copy", MountPath: "/copy"})
+		a.pod().Volumes = append(a.pod().Volumes, corev1.Volume{Name: "copy", VolumeSource: corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "copy"}},
+		}})
+		a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment, a.target,
+			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "copy"}, BinaryData: a.secret.Data})
+		a.expectCallsPass()
+		a.rotate()
+		a.expectEvent(a.deployment, "RestartFailed")
+		a.expectStatus("--verify", 0, "RestartFailed", "for this certificate before")
+		a.outlast()
+		a.expectRollouts(1)
+	})
+
+	for words, change := range map[string]func(*app){
+		"has not loaded":       func(a *app) { delete(a.target.Annotations, "cainjector.dev/restart") },
+		"Recreate would cause": func(a *app) { a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType },
+		"covers every ready": func(a *app) {
+			a.deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(1))}
+		},
+	} {
+		e.parallel("no rollout: "+words, func(e env) {
+			a := e.consenting()
+			change(a)
+			a.deploy().expectCallsPass()
+			a.rotate()
+			a.expectStatus("--verify", 0, "ServerCertificateStale", words)
+			a.outlast()
+			a.expectRollouts(0)
+		})
+	}
+}
+
+// outlast returns once the injector has restarted a server that became stale later. It takes the oldest first.
+func (a *app) outlast() {
+	later := a.consenting().deploy()
+	later.expectCallsPass()
+	later.rotate()
+	later.expectEvent(later.deployment, "RestartStarted")
+}
+
+func testFailover(e env) {
+	a := e.consenting()
+	a.deployment.Spec.MinReadySeconds = 45 // The rollout outlasts the lease.
+	a.deploy().rotateUnderLoad(func() {
+		holder := a.run("kubectl", "get", "lease", "-n", e.release, "-o", "jsonpath={.items[0].spec.holderIdentity}")
+		pod, _, _ := strings.Cut(holder, "_")
+		a.run("kubectl", "delete", "pod", "-n", e.release, pod, "--grace-period=0", "--force")
+	})
+}

@@ -1,0 +1,102 @@
+// Command server is the webhook that the tests on real Pods deploy. Its flags give it one fault or another.
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"flag"
+	"log"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/pkg/errors"
+	reviewv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/pki"
+)
+
+var (
+	listen     = flag.String("listen", ":8443", "the address to serve at")
+	dir        = flag.String("tls", "/tls", "the directory of tls.crt and tls.key")
+	reload     = flag.Bool("reload", false, "read the certificate again for each connection")
+	ownCA      = flag.String("own-ca", "", "present a certificate for this host, from a CA that is made at the start")
+	mesh       = flag.Bool("mesh", false, "answer as a mesh's sidecar does, unless $EXCLUDED_PORTS is set")
+	firewall   = flag.Bool("firewall", false, "never answer a connection that is not from loopback")
+	clientCert = flag.Bool("client-certificate", false, "demand a client certificate")
+	idle       = flag.Bool("idle", false, "serve nothing")
+	crash      = flag.Bool("crash", false, "exit at once")
+)
+
+// drainTime lets kube-proxy stop sending calls to a Pod that is terminating.
+const drainTime = 5 * time.Second
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	if *crash {
+		log.Panic("crashing, as asked")
+	}
+	if !*idle {
+		go func() { log.Panic(serve(ctx)) }()
+	}
+	<-ctx.Done()
+	time.Sleep(drainTime)
+}
+
+func serve(ctx context.Context) error {
+	first, err := certificate()
+	if err != nil {
+		return err
+	}
+	config := &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if *firewall && !netip.MustParseAddrPort(hello.Conn.RemoteAddr().String()).Addr().IsLoopback() {
+			<-ctx.Done()
+		}
+		if *reload {
+			return certificate()
+		}
+		return first, nil
+	}}
+	if *clientCert {
+		config.ClientAuth = tls.RequireAnyClientCert
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /admit", func(w http.ResponseWriter, r *http.Request) { admit(w, r, "") })
+	mux.HandleFunc("POST /another-uid", func(w http.ResponseWriter, r *http.Request) { admit(w, r, "another") })
+	mux.HandleFunc("POST /hang", func(http.ResponseWriter, *http.Request) { <-ctx.Done() })
+	server := &http.Server{Addr: *listen, Handler: mux, TLSConfig: config, ReadHeaderTimeout: time.Minute}
+	server.SetKeepAlivesEnabled(false) // Each call has to verify the present certificate.
+	return errors.WithStack(server.ListenAndServeTLS("", ""))
+}
+
+func certificate() (*tls.Certificate, error) {
+	switch {
+	case *ownCA != "":
+		return pki.NewCA("own").Issue(*ownCA).TLS(), nil
+	case *mesh && os.Getenv("EXCLUDED_PORTS") == "":
+		return pki.NewCA("mesh").IssueWith("", pki.AsSPIFFE).TLS(), nil
+	}
+	pair, err := tls.LoadX509KeyPair(filepath.Join(*dir, "tls.crt"), filepath.Join(*dir, "tls.key"))
+	return &pair, errors.WithStack(err)
+}
+
+func admit(w http.ResponseWriter, r *http.Request, uid types.UID) {
+	var review reviewv1.AdmissionReview
+	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
+		http.Error(w, "this is no review", http.StatusBadRequest)
+		return
+	}
+	// The warning shows a caller that the webhook was called, and not skipped.
+	review.Response = &reviewv1.AdmissionResponse{UID: cmp.Or(uid, review.Request.UID), Allowed: true, Warnings: []string{"admitted"}}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(review) // The caller notices a broken answer.
+}
