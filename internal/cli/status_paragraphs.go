@@ -97,12 +97,12 @@ func (all *paragraphs) addTarget(s injector.Status) {
 		}
 	}
 	list := func(label string, certificates []injector.CertificateStatus) {
-		var names []string
-		for _, c := range certificates {
-			names = append(names, fmt.Sprintf("%s (%s, expires %s)", c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly)))
-		}
-		if len(names) > 0 {
-			all.add(s, label, otherProblem, text.List(names), "")
+		for i, c := range certificates {
+			if i == text.MaxListed {
+				all.add(s, label, otherProblem, fmt.Sprint(len(certificates)-i, " more"), "")
+				break
+			}
+			all.add(s, label, otherProblem, fmt.Sprintf("%s (%s, expires %s)", c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly)), "")
 		}
 	}
 	explain("Problem", otherProblem, serverProblems(s)...)
@@ -133,6 +133,11 @@ func (p prose) paragraphs(statuses []injector.Status) {
 	slices.SortStableFunc(all.list, func(a, b *paragraph) int { return a.urgency - b.urgency })
 	var above []string
 	for _, next := range all.list {
+		if len(next.targets) == 1 { // Its entries go with the cause, so that all its paragraphs can share one heading.
+			next.targets[0], _ = reason.CutEntries(next.targets[0])
+		} else {
+			next.cause, _ = reason.CutEntries(next.cause)
+		}
 		if !slices.Equal(next.targets, above) {
 			printLine(p)
 			for _, name := range next.targets {
@@ -145,7 +150,7 @@ func (p prose) paragraphs(statuses []injector.Status) {
 }
 
 func (p prose) paragraph(g *paragraph) {
-	cause, _ := reason.CutEntries(g.cause)
+	cause := g.cause
 	if len(g.endpoints) > 1 {
 		match, noun := endpointName.FindStringSubmatch(cause), "Pods"
 		if match[1] == "" {

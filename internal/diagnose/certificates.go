@@ -134,6 +134,21 @@ func (s situation) explainStale(m *mounted) *reason.Finding {
 	return stale.WithFix("%s", s.restartFix(m))
 }
 
+// withRealFix returns the remarks, with the fix that the evidence supports in the one on this Pod keeping a retired CA.
+func (s situation) withRealFix(remarks []*reason.Finding, unloaded *mounted) []*reason.Finding {
+	for i, remark := range remarks {
+		if remark.Reason != reason.RetiredCAInUse || s.Endpoint.Chain == nil || !strings.HasPrefix(remark.Cause, s.Endpoint.Presents()) {
+			continue
+		}
+		if presented := s.presented(); presented != nil {
+			remarks[i] = remark.WithFix("Reissue the certificate in %s", presented.secret())
+		} else if unloaded != nil {
+			remarks[i] = remark.WithFix("%s", s.restartFix(unloaded))
+		}
+	}
+	return remarks
+}
+
 func (s situation) wrongBundle() *cause {
 	if !is(s.Result, reason.ServerUntrusted) || s.Finding.Fix == verify.FixedByInjection {
 		return nil
@@ -223,7 +238,7 @@ func (s situation) ownCAs() *cause {
 		return nil
 	}
 	return &cause{
-		"Each replica makes its own CA: they present certificates from different CAs, and mount none of them",
+		s.Endpoint.String() + " makes its own CA: the replicas present certificates from different CAs, and mount none of them",
 		"Give all the replicas one Secret, and inject its CA",
 	}
 }

@@ -103,6 +103,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]situation, n
 		} else {
 			explained.Stale = s.explainStale(unloaded)
 		}
+		report.Remarks = s.withRealFix(report.Remarks, unloaded)
 		if w := s.owner(); w != nil {
 			healthy, known := report.Workloads[w.Object.UID]
 			report.Workloads[w.Object.UID] = (healthy || !known) && !fails(r) && unloaded == nil

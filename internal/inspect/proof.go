@@ -65,7 +65,7 @@ func (l *look) learn(ctx context.Context, targets []*target.Target) {
 	for _, t := range targets {
 		l.search.see(held(t))
 	}
-	if l.search.learn(l.Now); len(l.search.blindSpots()) == 0 {
+	if l.search.learn(l.Now); len(l.search.orphans) == 0 {
 		return
 	}
 	for _, t := range targets {

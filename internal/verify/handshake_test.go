@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -100,5 +101,54 @@ func TestAServerThatDemandsAClientCertificateHasShownItsOwn(t *testing.T) {
 			t.Errorf("%s: got %+v", tls.VersionName(version), e)
 		}
 		server.Close()
+	}
+}
+
+func TestARemoteAPIServersLoopbackIsNotDialled(t *testing.T) {
+	prober := Prober{RemoteAPIServer: true, Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+		t.Errorf("%s was dialled", address)
+		return nil, errors.New("no network")
+	}}
+	subjects := urlSubjects("127.0.0.1", "::1", "localhost", "0.0.0.0")
+	if report := Assess(subjects[0], prober.Probe(t.Context(), subjects), time.Now()); len(report.Results) > 0 || len(report.Remarks) != 4 {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
+	for _, c := range []struct {
+		status int
+		body   string
+		want   Outcome
+	}{
+		{404, "404 page not found", Answered},
+		{400, "no body", Answered},
+		{503, "busy", Answered},
+		{403, `{"reason":"Forbidden","message":"User system:anonymous cannot get path /","details":{}}`, Answered},
+		{403, `{"reason":"Forbidden","details":{"kind":"pods","name":"https:a:8443"}}`, Forbidden},
+		{404, `{"reason":"NotFound","details":{"kind":"pods","name":"a"}}`, NotMade},
+		{400, `{"reason":"BadRequest","message":"address not allowed"}`, NotMade},
+		{503, `{"message":"error trying to reach service: dial tcp 192.0.2.1:8443: connect: connection refused"}`, Refused},
+		{503, `{"message":"error trying to reach service: dial tcp 192.0.2.1:8443: i/o timeout"}`, Silent},
+		{503, `{"message":"error trying to reach service: remote error: tls: certificate required"}`, Dropped},
+	} {
+		if got := fromProxy(Reply{Outcome: Answered, Status: c.status, Body: []byte(c.body)}, "a").Outcome; got != c.want {
+			t.Errorf("%d %s gives %d, want %d", c.status, c.body, got, c.want)
+		}
+	}
+}
+
+func TestOnlyA403IsBlamedOnRBACAndTheEndOfAnErrorIsKept(t *testing.T) {
+	_, finding := connectionFinding(notForwardedError{errors.New(strings.Repeat("far ", 100) + "connection refused")})
+	if !strings.HasSuffix(finding.Cause, "connection refused") || strings.Contains(finding.Fix, "right") {
+		t.Errorf("got %v", finding)
+	}
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	server := httptest.NewServer(http.RedirectHandler("http://127.0.0.1:1/", http.StatusFound))
+	defer server.Close()
+	if reply := send(t.Context(), server.Client().Transport, server.URL, nil, time.Minute); reply.Status != http.StatusFound {
+		t.Errorf("got %+v", reply)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (s *suite) launch(user cluster.User, args ...string) *daemon {
 // confined runs an injector that reads only the test's namespace, so that parallel tests can have one each.
 func (s *suite) confined(user cluster.User, args ...string) *daemon {
 	s.Helper()
-	return s.launch(user, append(args, "--namespace", s.name)...)
+	return s.launch(user, append(args, "--namespace", strings.TrimSuffix(s.name+","+s.crowded, ","))...)
 }
 
 // supervise fails the test if the program exits unasked, exits badly, has a data race or prints a key.
@@ -93,6 +94,9 @@ func (s *suite) ready(d *daemon) *daemon {
 		}
 		return d.Ready(s.Context())
 	})
+	if s.crowded != "" {
+		s.expectLog(d, wideWatch)
+	}
 	return d
 }
 
@@ -194,4 +198,23 @@ func (s *suite) statuses(want int, args ...string) []injector.Status {
 	var report struct{ Targets []injector.Status }
 	s.must(json.Unmarshal([]byte(s.status(want, append(args, "-o", "json")...).stdout), &report))
 	return report.Targets
+}
+
+// background runs cainjector status as a user until the test ends, or it exits.
+func (s *suite) background(user cluster.User, args ...string) *process.Process {
+	s.Helper()
+	p, err := process.Start(context.Background(), s.cluster.Dir, binary(), []string{quickRace}, append([]string{"status", "--kubeconfig", user.Kubeconfig}, args...)...)
+	s.must(err)
+	s.Cleanup(func() {
+		p.Kill()
+		s.expectNone("the output", p.Log(), "DATA RACE", "panic")
+	})
+	return p
+}
+
+func (s *suite) expectOutput(p *process.Process, pattern string) {
+	s.Helper()
+	s.eventually(func() error {
+		return unless(regexp.MustCompile(pattern).MatchString(p.Log()), "the output lacks %q:\n%s", pattern, p.Log())
+	})
 }

@@ -24,14 +24,17 @@ func render(t *testing.T, values string, args ...string) result {
 func TestChartRejectsBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"replicas: 2":                               "replicas",
-		"sources: {secrets: false}":                 "secrets",
-		"replicaCount: -1":                          "replicaCount",
-		"image: {digest: abc}":                      "digest",
-		"retain: 2d":                                "retain",
-		"{retain: until-unused, verifyInterval: 0}": "needs a verifyInterval",
-		"verifyInterval: 5":                         "verifyInterval",
-		"distrust: [b46de39d2b27]":                  "distrust",
+		"replicas: 2":                                      "replicas",
+		"sources: {secrets: false}":                        "secrets",
+		"replicaCount: -1":                                 "replicaCount",
+		"image: {digest: abc}":                             "digest",
+		"retain: 2d":                                       "retain",
+		"{retain: until-unused, verifyInterval: 0}":        "needs a verifyInterval",
+		"{restartStaleServers: always, verifyInterval: 0}": "needs a verifyInterval",
+		"restartStaleServers: sometimes":                   "restartStaleServers",
+		"exclude: [policy]":                                "exclude",
+		"verifyInterval: 5":                                "verifyInterval",
+		"distrust: [b46de39d2b27]":                         "distrust",
 		"secretAccess: {level: named, secrets: ['{{ .Release.Name }}']}": `renders as "release"`,
 		"metrics: {prometheusRule: {alertLabels: {Other: {a: b}}}}":      "Other",
 		"retain: -1h":                                    "retain",
@@ -163,6 +166,21 @@ func TestChartRendersWhatChecksAndRevocationNeed(t *testing.T) {
 	off := render(t, "{networkPolicy: {enabled: true}, verifyInterval: 0s}")
 	s.expectAll("the manifest", off.stdout+off.stderr, "kind: NetworkPolicy")
 	s.expectNone("the manifest", off.stdout, append(verifying, "--audit-interval", "--distrust")...)
+}
+
+func TestChartGrantsTheProxyAndRestartsOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	s := &suite{T: t}
+	asked := []string{"pods/proxy", "verbs: [get, list, patch]", "--restart-stale-servers=annotated", "--restart-delay=10m", "--verify-through-apiserver", "--exclude=vwc/a-*"}
+	on := render(t, "{verifyThroughAPIServer: true, restartStaleServers: annotated, exclude: [vwc/a-*]}")
+	s.expectAll("the manifest", on.stdout+on.stderr, asked...)
+	off := render(t, "")
+	s.expectAll("the manifest", off.stdout+off.stderr, `"pods"`, `"namespaces"`, `"replicasets"`, `"deployments"`)
+	s.expectNone("the manifest", off.stdout, append(asked, ":status")...)
+
+	role := render(t, "{rbac: {statusRole: true}, controllers: {apiservice: false}}", "--show-only=templates/statusrole.yaml")
+	s.expectAll("the role", role.stdout+role.stderr, "apiservices", "pods/portforward", "pods/proxy", "/metrics")
+	s.expectNone("the role", role.stdout, "patch", "watch")
 }
 
 func TestChartAsADependency(t *testing.T) {

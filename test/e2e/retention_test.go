@@ -117,8 +117,10 @@ func TestRetention(t *testing.T) {
 }
 
 func TestRetentionUnderFaults(t *testing.T) {
-	s := newSuite(t, nil)
+	inBothModes(t, testRetentionUnderFaults)
+}
 
+func testRetentionUnderFaults(s *suite) {
 	s.parallel("the clock survives a restart, and a stored one is honoured", func(s *suite) {
 		d := s.ready(s.confined(s.user(cluster.Almighty), "--retain=1h"))
 		first, secret, target := s.injected()

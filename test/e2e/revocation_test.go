@@ -15,7 +15,10 @@ import (
 
 // TestRevocation follows the steps in docs/rotation.md.
 func TestRevocation(t *testing.T) {
-	s := newSuite(t, nil)
+	inBothModes(t, testRevocation)
+}
+
+func testRevocation(s *suite) {
 	s.create(fixture.CertificateCRD())
 	d := s.start()
 	leaked, next := pki.NewCA("leaked"), pki.NewCA("next")
@@ -92,7 +95,10 @@ func TestRevocation(t *testing.T) {
 }
 
 func TestDistrustAnnotation(t *testing.T) {
-	s := newSuite(t, nil)
+	inBothModes(t, testDistrustAnnotation)
+}
+
+func testDistrustAnnotation(s *suite) {
 	s.create(fixture.CertificateCRD())
 	s.start()
 	const distrust = "cainjector.dev/distrust"

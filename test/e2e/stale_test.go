@@ -14,8 +14,10 @@ var quickElection = []string{"--leader-election-lease-duration=4s", "--leader-el
 
 // TestStaleState checks that nothing that the injector wrongly believes reaches a target or a report.
 func TestStaleState(t *testing.T) {
-	s := newSuite(t, nil)
+	inBothModes(t, testStaleState)
+}
 
+func testStaleState(s *suite) {
 	s.parallel("a new leader does not trust its stalled watch", func(s *suite) {
 		leader := s.ready(s.confined(s.user(cluster.Almighty)))
 		user, p := s.proxied()

@@ -69,7 +69,8 @@ func TestStatus(t *testing.T) {
 
 		converted, err := yaml.JSONToYAML([]byte(asJSON))
 		s.must(err)
-		s.must(unless(s.status(1, append(args, "yaml")...).stdout == string(converted), "YAML and JSON differ"))
+		timeless := func(text string) string { return regexp.MustCompile(`(?m)^time: .*`).ReplaceAllString(text, "time") }
+		s.must(unless(timeless(s.status(1, append(args, "yaml")...).stdout) == timeless(string(converted)), "YAML and JSON differ"))
 	})
 
 	s.step("notes leave the exit status alone", func(s *suite) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +39,8 @@ type suite struct {
 	cluster *cluster.Cluster
 	// name is the test's own, both as a namespace and for cluster-scoped objects.
 	name string
+	// crowded is the namespace of enough sources that an injector watches Secrets as metadata, or empty.
+	crowded string
 }
 
 // newSuite starts a control plane for a top-level test. An injector serves a whole
@@ -60,7 +65,7 @@ func newSuite(t *testing.T, serverFlags map[string]string) *suite {
 }
 
 func (s *suite) on(t *testing.T) *suite {
-	child := &suite{T: t, cluster: s.cluster, name: uniqueName()}
+	child := &suite{T: t, cluster: s.cluster, name: uniqueName(), crowded: s.crowded}
 	child.must(s.cluster.Create(t.Context(), fixture.Namespace(child.name)))
 	return child
 }
@@ -176,4 +181,12 @@ func unless(ok bool, format string, args ...any) error {
 		return nil
 	}
 	return errors.Errorf(format, args...)
+}
+
+// olderThan asks the API server for its version.
+func (s *suite) olderThan(minor string) bool {
+	s.Helper()
+	served, err := discovery.NewDiscoveryClientForConfigOrDie(s.cluster.Admin.Config).ServerVersion()
+	s.must(err)
+	return version.MustParseGeneric(served.Major + "." + strings.TrimRight(served.Minor, "+")).LessThan(version.MustParseGeneric(minor))
 }

@@ -214,6 +214,9 @@ func TestVerifyingDaemon(t *testing.T) {
 		s.expectNoSeries(d, "cainjector_target_warning", label)
 
 		server.Close()
+		silent, err := new(net.ListenConfig).Listen(s.Context(), "tcp", server.Listener.Addr().String())
+		s.must(err)
+		defer silent.Close()
 		s.expectMetric(d, 1, "cainjector_target_warning", label, `reason="ServerUnreachable"`)
 		s.settle(target)
 		s.expectEventCount(target, corev1.EventTypeWarning, 1)

@@ -5,6 +5,7 @@ package webhook
 import (
 	"crypto/tls"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,11 +21,13 @@ import (
 	"github.com/cainjector/cainjector/internal/pki"
 )
 
-// Server answers at /admit, /convert and /apis/GROUP/v1.
+// Server answers at /admit, /convert and /apis/GROUP/v1, and in one wrong way at each of some other paths.
 type Server struct {
 	*httptest.Server
 	// Admitted counts the admission calls that got through the handshake.
 	Admitted atomic.Int64
+	// Last is the latest of their requests.
+	Last atomic.Pointer[admissionv1.AdmissionRequest]
 
 	handshakes  atomic.Int64
 	certificate atomic.Pointer[tls.Certificate]
@@ -42,6 +45,14 @@ func StartWith(serving *pki.Pair, configure func(*tls.Config)) *Server {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /admit", review(s.admit))
+	mux.HandleFunc("POST /another-uid", review(func(r *admissionv1.AdmissionReview) {
+		r.Response = &admissionv1.AdmissionResponse{UID: "another", Allowed: true}
+	}))
+	mux.HandleFunc("POST /old-version", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.APIVersion = "admission.k8s.io/v1beta1" }))
+	mux.HandleFunc("POST /deny", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.Response.Allowed = false }))
+	mux.HandleFunc("POST /patch", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.Response.Patch = []byte("[]") }))
+	mux.HandleFunc("POST /no-response", review(func(*admissionv1.AdmissionReview) {}))
+	mux.HandleFunc("POST /hang", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() })
 	mux.HandleFunc("POST /convert", review(convert))
 	mux.HandleFunc("GET /apis/{group}/v1", func(w http.ResponseWriter, r *http.Request) {
 		reply(w, &metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
@@ -79,6 +90,7 @@ func (s *Server) Port() int32 {
 
 func (s *Server) admit(review *admissionv1.AdmissionReview) {
 	s.Admitted.Add(1)
+	s.Last.Store(review.Request)
 	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
 }
 

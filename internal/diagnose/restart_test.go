@@ -1,0 +1,98 @@
+package diagnose_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+func TestDecide(t *testing.T) {
+	type facts = diagnose.RestartFacts
+	now := time.Now()
+	restarted := func(f *facts, ago time.Duration) {
+		f.Owner.Restarts = workload.RestartRecord{Fingerprints: []bundle.Fingerprint{f.Stored, "later"}, Time: now.Add(-ago)}
+	}
+	statefulSet := func(f *facts, ready int32) {
+		f.Owner.Kind, f.Owner.Replicas, f.Owner.Ready, f.Owner.MaxUnavailable = workload.StatefulSet, 2, ready, 1
+	}
+	for name, c := range map[string]struct {
+		change func(*facts)
+		want   diagnose.Hold
+	}{
+		"one replica that surges":   {func(*facts) {}, ""},
+		"no workload":               {func(f *facts) { f.Owner = nil }, diagnose.HoldNoWorkload},
+		"another namespace":         {func(f *facts) { f.ServiceNamespace = "other" }, diagnose.HoldNoWorkload},
+		"a newer certificate":       {func(f *facts) { f.Older = false }, diagnose.HoldNotOlder},
+		"paused":                    {func(f *facts) { f.Owner.Paused = true }, diagnose.HoldPaused},
+		"OnDelete":                  {func(f *facts) { f.Owner.OnDelete = true }, diagnose.HoldOnDelete},
+		"a partition":               {func(f *facts) { f.Owner.Partitioned = true }, diagnose.HoldOnDelete},
+		"in a rollout":              {func(f *facts) { f.Owner.RollingOut = true }, diagnose.HoldRollingOut},
+		"Recreate":                  {func(f *facts) { f.Owner.Recreate = true }, diagnose.HoldRecreate},
+		"Recreate, with calls down": {func(f *facts) { f.Owner.Recreate, f.CallsPass = true, false }, ""},
+		"maxUnavailable covers all": {func(f *facts) { f.Owner.MaxUnavailable = 1 }, diagnose.HoldMaxUnavailable},
+		"a StatefulSet of two":      {func(f *facts) { statefulSet(f, 2) }, ""},
+		"of which one is ready":     {func(f *facts) { statefulSet(f, 1) }, diagnose.HoldSinglePod},
+		"a DaemonSet on one node":   {func(f *facts) { f.Owner.Kind = workload.DaemonSet }, diagnose.HoldSinglePod},
+		"it would lock itself out":  {func(f *facts) { f.CallsPass, f.LockOut = false, target.Yes }, diagnose.HoldLockOut},
+		"it might":                  {func(f *facts) { f.CallsPass, f.LockOut = false, target.Undecided }, diagnose.HoldMayLockOut},
+		"restarted before":          {func(f *facts) { restarted(f, time.Minute) }, diagnose.HoldRestarted},
+		"being restarted":           {func(f *facts) { restarted(f, 9*time.Minute); f.Owner.RollingOut = true }, diagnose.HoldRestarting},
+		"past ten minutes":          {func(f *facts) { restarted(f, 11*time.Minute); f.Owner.RollingOut = true }, diagnose.HoldRestarted},
+		"within its own deadline":   {func(f *facts) { restarted(f, time.Hour); f.Owner.RollingOut, f.Owner.HasDeadline = true, true }, diagnose.HoldRestarting},
+		"for another certificate":   {func(f *facts) { restarted(f, time.Hour); f.Stored = "next" }, ""},
+	} {
+		f := facts{Owner: deployment(), ServiceNamespace: "shop", Stored: "new", Older: true, CallsPass: true}
+		if c.change(&f); diagnose.Decide(f, now) != c.want {
+			t.Errorf("%s: got %q, want %q", name, diagnose.Decide(f, now), c.want)
+		}
+	}
+}
+
+func TestConsent(t *testing.T) {
+	annotated, always := diagnose.RestartPolicy{Annotated: true}, diagnose.RestartPolicy{Annotated: true, Injected: true, Audited: true}
+	for _, c := range []struct {
+		policy   diagnose.RestartPolicy
+		injected bool
+		value    string
+		want     bool
+	}{
+		{diagnose.RestartPolicy{}, true, "true", false},
+		{annotated, true, "true", true}, {annotated, true, "", false}, {annotated, false, "true", false},
+		{always, true, "", true}, {always, false, "", true}, {always, true, "false", false}, {always, false, "false", false}, {always, true, "no", false},
+	} {
+		subject := verify.Subject{Restart: c.value}
+		if c.injected {
+			subject.Annotations = map[string]string{}
+		}
+		if c.policy.Covers(subject) != c.want {
+			t.Errorf("%+v: got %t", c, !c.want)
+		}
+	}
+}
+
+func TestEveryTargetOfAWorkloadHasASay(t *testing.T) {
+	for want, change := range map[diagnose.Hold]func(other *scene){
+		"":                       func(*scene) {},
+		diagnose.HoldOptedOut:    func(other *scene) { other.subject.Restart = "false" },
+		diagnose.HoldOtherTarget: func(other *scene) { other.trust(oldCA) },
+		diagnose.HoldLockOut:     func(other *scene) { other.trust(ca); other.webhook().Rules = rules("pods") },
+	} {
+		own, other := newScene(), newScene()
+		for _, s := range []*scene{own, other} {
+			s.present(old)
+			s.trust(oldCA, ca)
+		}
+		change(other)
+		report := diagnose.Explain([]diagnose.Case{own.toCase(), other.toCase()}, diagnose.RestartPolicy{Audited: true}, time.Now())[0]
+		if report.Stale[0].Hold != want || !strings.Contains(said(report), cmp.Or(string(want), "by the injector is due")) {
+			t.Errorf("want %q, and got %s", want, said(report))
+		}
+	}
+}

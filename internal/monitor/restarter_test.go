@@ -1,0 +1,138 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// fakeCluster has a stale Pod in each of some workloads. A rollout takes five minutes.
+type fakeCluster struct {
+	mu        sync.Mutex
+	start     time.Time
+	workloads map[string]*workload.Workload
+	// failing workloads' calls fail, and hopeless ones stay stale.
+	failing, hopeless bool
+	events            []string
+}
+
+const rolloutTime = 5 * time.Minute
+
+func (c *fakeCluster) get(_ context.Context, w *workload.Workload) (*workload.Workload, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := *c.workloads[w.Object.Name]
+	now.RollingOut = time.Since(now.Restarts.Time) < rolloutTime
+	return &now, nil
+}
+
+func (c *fakeCluster) restarted(ctx context.Context) (all []*workload.Workload, _ error) {
+	for _, w := range c.workloads {
+		now, _ := c.get(ctx, w)
+		all = append(all, now)
+	}
+	return all, nil
+}
+
+func (c *fakeCluster) report(ctx context.Context, name string) diagnose.Report {
+	w, _ := c.get(ctx, c.workloads[name])
+	healthy := !w.Restarts.Time.IsZero() && !w.RollingOut && !c.hopeless
+	report := diagnose.Report{Workloads: map[types.UID]bool{w.Object.UID: healthy}}
+	if !healthy {
+		hold := diagnose.Decide(diagnose.RestartFacts{Owner: w, Stored: "new", Older: true}, time.Now())
+		report.Stale = []diagnose.StalePod{{Pod: w.Key(), Owner: w, Stored: "new", Failing: c.failing, Hold: hold}}
+	}
+	return report
+}
+
+func targetNamed(name string) *target.Target {
+	fields := []target.Field{{Server: target.Server{URLHost: name, Port: 443}}}
+	return &target.Target{Kind: target.BuiltinKinds()[0], Key: types.NamespacedName{Name: name}, Content: target.Content{Fields: fields}}
+}
+
+func (c *fakeCluster) callers(ctx context.Context, w *workload.Workload) ([]caller, error) {
+	return []caller{{target: targetNamed(w.Object.Name), report: c.report(ctx, w.Object.Name)}}, nil
+}
+
+func (c *fakeCluster) restart(_ context.Context, pod diagnose.StalePod) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.workloads[pod.Owner.Object.Name].Restarts = workload.RestartRecord{Fingerprints: []bundle.Fingerprint{pod.Stored}, Time: time.Now()}
+	return nil
+}
+
+func (c *fakeCluster) Event(_ runtime.Object, _, why, _ string) {
+	c.events = append(c.events, fmt.Sprint(strings.TrimPrefix(why, "Restart"), "@", int(time.Since(c.start).Minutes())))
+}
+
+// lead runs a new leader for a while.
+func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
+	checker := Checker{Restarts: diagnose.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
+	v := NewVerifier(checker, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
+	v.checkAll = func(ctx context.Context, subjects []verify.Subject) (reports []diagnose.Report) {
+		for _, s := range subjects {
+			reports = append(reports, c.report(ctx, s.Name))
+		}
+		return reports
+	}
+	for name := range c.workloads {
+		v.Track(resolve.TargetID(targetNamed(name)), verify.NewSubject(targetNamed(name)))
+	}
+	r := NewRestarter(RestartConfig{Verifier: v, Events: c})
+	r.api = c
+	ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logr.Discard()), period)
+	defer cancel()
+	var leading sync.WaitGroup
+	leading.Go(func() { v.Run(ctx) })
+	r.Run(ctx)
+	leading.Wait()
+}
+
+func TestRestarts(t *testing.T) {
+	for name, c := range map[string]struct {
+		workloads         []string
+		failing, hopeless bool
+		// terms are those of one leader after another. want has each Event and its minute.
+		terms []time.Duration
+		want  string
+	}{
+		"after the delay":            {[]string{"a"}, false, false, []time.Duration{time.Hour}, "Started@10 Succeeded@15"},
+		"sooner if calls fail":       {[]string{"a"}, true, false, []time.Duration{time.Hour}, "Started@2 Succeeded@7"},
+		"one at a time":              {[]string{"a", "b"}, false, false, []time.Duration{time.Hour}, "Started@10 Succeeded@15 Started@15 Succeeded@20"},
+		"even across leaders":        {[]string{"a", "b"}, true, false, []time.Duration{3 * time.Minute, time.Hour}, "Started@2 Succeeded@7 Started@7 Succeeded@12"},
+		"never twice, by any leader": {[]string{"a"}, false, true, []time.Duration{time.Hour, time.Hour}, "Started@10 Failed@15"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				cluster := &fakeCluster{start: time.Now(), workloads: map[string]*workload.Workload{}, failing: c.failing, hopeless: c.hopeless}
+				for _, name := range c.workloads {
+					cluster.workloads[name] = &workload.Workload{Kind: workload.Deployment, Object: corev1.ObjectReference{Name: name, UID: types.UID(name)}, Available: true}
+				}
+				for _, term := range c.terms {
+					cluster.lead(t, term)
+				}
+				if got := strings.Join(cluster.events, " "); got != c.want {
+					t.Errorf("got %s, want %s", got, c.want)
+				}
+			})
+		})
+	}
+}

@@ -1,0 +1,90 @@
+package e2e
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+func TestAskingByName(t *testing.T) {
+	s := newSuite(t, nil)
+	ca, _, from := s.newSource()
+	gone := fixture.Service(s.name, "absent")
+	first, second := fixture.Calling(fixture.Validating("first", nil), gone), fixture.Calling(fixture.Validating("second", nil), gone)
+	second.Webhooks[0].Name = "validate.example.com"
+	s.create(fixture.Holding(first, ca.PEM()), fixture.Holding(second, ca.PEM()), fixture.Holding(fixture.Mutating("injected", from), ca.PEM()))
+	names := func(status int, args ...string) string {
+		return strings.Join(strings.Fields(s.status(status, append(args, "-o", "name")...).stdout), " ")
+	}
+
+	s.parallel("a bare name finds each target that has it", func(s *suite) {
+		s.must(unless(names(0, "validate.example.com") == "validatingwebhookconfiguration/second", "got %s", names(0, "validate.example.com")))
+		s.must(unless(len(strings.Fields(names(0, "second.example.com"))) == 3, "got %s", names(0, "second.example.com")))
+		s.expectAll("the table", s.status(1, "valdiate.example.com").stdout, "Perhaps you mean validate.example.com")
+	})
+
+	s.parallel("what is left out is counted", func(s *suite) {
+		s.expectAll("the summary", s.status(0, "--verify").stdout, "Left out: 2 unannotated targets, which --all adds.\n")
+		s.expectAll("the summary", s.status(0, "--all", "--verify", "--exclude=vwc/*").stdout, "--exclude left out 2 targets")
+		s.expectAll("the proof", names(1, "--trusting", ca.Fingerprint(), "--exclude=*/*"), "/first", "/injected")
+		s.expectAll("the error", s.status(2, "--exclude=pods/a").stderr, "--exclude: ")
+	})
+
+	s.parallel("two leftovers are one paragraph with a command each", func(s *suite) {
+		table := s.status(1, "--all", "--verify").stdout
+		s.must(unless(strings.Count(table, "Problem (") == 1, "the table is\n%s", table))
+		s.expectAll("the table", table, "\n      kubectl delete validatingwebhookconfiguration first\n      kubectl delete validatingwebhookconfiguration second\n", "3 targets: 2 failing")
+		s.expectAll("the JSON", s.status(0, "-o", "json").stdout, `"time"`, `"server": "https://`, `"context": "test"`)
+	})
+
+	s.parallel("completion offers targets, entries, contexts and namespaces", func(s *suite) {
+		for line, want := range map[string]string{"val": "validate.example.com", "vwc/s": "vwc/second", "vwc f": "first", "--context t": "test", "-n kube-s": "kube-system"} {
+			s.eventually(func() error { // It gives up on a slow cluster.
+				offered := s.execute(binary(), []string{"KUBECONFIG=" + s.cluster.Admin.Kubeconfig}, strings.Fields("__complete status "+line)...).stdout
+				return unless(slices.Contains(strings.Fields(offered), want), "%s is completed to %q", line, offered)
+			})
+		}
+	})
+}
+
+func TestWaitingIsCheap(t *testing.T) {
+	s := newSuite(t, nil)
+	for _, verbs := range []string{reading, "get list"} {
+		s.step("with the rights "+verbs, func(s *suite) {
+			ca, secret, from := s.newSource()
+			target, crd := fixture.Holding(fixture.Validating(s.name, from), ca.PEM()), fixture.Holding(fixture.Converting(s.name, from), ca.PEM())
+			s.create(target, crd)
+			user := s.user()
+			s.grant(user, rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{"*"}, Resources: []string{"*"}})
+			watching := s.background(user, "-w")
+			s.expectOutput(watching, "2 in order")
+			all := func(cluster.Request) bool { return true }
+			before := len(s.requests(user, all))
+
+			next := s.rotate(secret)
+			s.expectOutput(watching, `(?m)^validating\w+ +`+s.name+` .* OutOfDate .* WritePending$`)
+			s.update(crd, func() { fixture.Holding(crd, pki.Bundle(ca, next)) })
+			s.expectOutput(watching, `(?m)^custom.* Injected +2 `)
+			s.delete(target)
+			s.expectOutput(watching, "Gone")
+			made := len(s.requests(user, all)) - before
+			s.must(unless((made == 0) == (verbs == reading), "three changes took %d requests", made))
+
+			columns := sets.New[int]()
+			for row := range strings.Lines(watching.Log()) {
+				if at := regexp.MustCompile(` (STATE|Injected|OutOfDate|Gone) `).FindStringIndex(row); at != nil {
+					columns.Insert(at[0])
+				}
+			}
+			s.must(unless(len(columns) == 1, "the rows do not line up:\n%s", watching.Log()))
+		})
+	}
+}
