@@ -1,7 +1,11 @@
 # Tools are fetched or built into .tools, and products into bin and dist. Git ignores them.
 TOOLS := $(CURDIR)/.tools/bin
 
+# The API server and the kubectl that the tests run. MAJOR.MINOR means the newest that can be had.
 KUBERNETES_VERSION := 1.34.3
+ifndef KUBEBUILDER_ASSETS
+export KUBEBUILDER_ASSETS := $(CURDIR)/.tools/kubernetes-$(KUBERNETES_VERSION)/bin
+endif
 # The latest release, whose exported API later ones must keep.
 RELEASED := 5c3ec20
 
@@ -13,7 +17,7 @@ PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 CONTAINER_TOOL ?= $(firstword $(foreach tool,docker podman buildah,$(shell command -v $(tool))))
 PROMTOOL ?= promtool
 
-CONTROL_PLANE := $(TOOLS)/etcd $(if $(KUBEBUILDER_ASSETS),,$(TOOLS)/kube-apiserver)
+CONTROL_PLANE := $(TOOLS)/etcd $(KUBEBUILDER_ASSETS)/kube-apiserver
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
@@ -103,14 +107,12 @@ $(TOOLS)/%: tools/%/go.mod tools/%/go.sum
 	@touch $@
 
 ifneq ($(shell command -v micromamba),)
-$(TOOLS)/kube-apiserver:
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/kubernetes --override-channels --channel conda-forge \
-		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION)
-	mkdir -p $(TOOLS)
-	ln -sf ../kubernetes/bin/kubectl ../kubernetes/bin/kube-apiserver $(TOOLS)
+$(CURDIR)/.tools/kubernetes-%/bin/kube-apiserver:
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge kubernetes-server=$* kubernetes-client=$*
 else
 # setup-envtest does not publish every patch release, so it picks the newest of the minor one.
-$(TOOLS)/kube-apiserver: | $(TOOLS)/setup-envtest
-	assets=$$($(TOOLS)/setup-envtest use $(basename $(KUBERNETES_VERSION)).x --bin-dir $(CURDIR)/.tools/envtest -p path) && \
-		ln -sf "$$assets/kubectl" "$$assets/kube-apiserver" $(TOOLS)
+$(CURDIR)/.tools/kubernetes-%/bin/kube-apiserver: | $(TOOLS)/setup-envtest
+	mkdir -p $(@D)
+	assets=$$($(TOOLS)/setup-envtest use $$(echo $* | cut -d. -f1,2).x --bin-dir $(CURDIR)/.tools/envtest -p path) && \
+		ln -sf "$$assets/kubectl" "$$assets/kube-apiserver" $(@D)
 endif

@@ -104,7 +104,7 @@ func (l *look) item(ctx context.Context, t *target.Target) (Item, error) {
 			item.State, item.Finding = plan.StateUnknown, forbidden
 		}
 	} else if t.CallsServer() {
-		audit := verify.AuditBundles(t.Fields, l.Now)
+		audit := verify.AuditBundles(verify.AsRead(ctx, l.Client, t.Fields), l.Now)
 		item.Finding, item.CAExpiry = audit.Finding, audit.Expiry
 		item.addRemarks(audit.Remarks...)
 	}

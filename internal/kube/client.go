@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -29,6 +30,8 @@ type Client struct {
 	rest *rest.RESTClient
 	// skew is how far the API server's clock is ahead, once that is known.
 	skew *atomic.Pointer[time.Duration]
+	// versions keeps the API server's version for a while.
+	versions *cache.Expiring
 }
 
 // NewClient makes no request.
@@ -56,7 +59,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the API client")
 	}
-	return &Client{Config: config, HTTP: httpClient, rest: restClient, skew: skew}, nil
+	return &Client{Config: config, HTTP: httpClient, rest: restClient, skew: skew, versions: cache.NewExpiring()}, nil
 }
 
 // Get starts a request for JSON from a resource. namespace may be empty.

@@ -2,11 +2,14 @@ package kube
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 )
 
@@ -69,4 +72,22 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	var info version.Info
 	err := Read(ctx, c.rest.Get().AbsPath("/version"), &info)
 	return info.GitVersion, errors.Wrap(err, "asking for the API server's version")
+}
+
+// versionPeriod is how long it may take to notice an upgrade of the API server.
+const versionPeriod = 10 * time.Minute
+
+// IsAtLeast reports whether the API server is known to be of some release of Kubernetes 1, or a later one.
+func (c *Client) IsAtLeast(ctx context.Context, minor uint) bool {
+	served, known := c.versions.Get(c.Config.Host)
+	if !known {
+		text, err := c.Version(ctx)
+		if err != nil {
+			return false
+		}
+		served = text
+		c.versions.Set(c.Config.Host, served, versionPeriod)
+	}
+	parsed, err := utilversion.ParseGeneric(fmt.Sprint(served))
+	return err == nil && parsed.AtLeast(utilversion.MajorMinor(1, minor))
 }

@@ -146,7 +146,7 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 		a.forget(id)
 		return
 	}
-	audit := verify.AuditBundles(t.Fields, a.clock.Now())
+	audit := verify.AuditBundles(verify.AsRead(ctx, a.finder.Client, t.Fields), a.clock.Now())
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if last := a.audits[id].Finding; audit.Finding != nil && (last == nil || *last != *audit.Finding) {

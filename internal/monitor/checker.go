@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,6 +34,10 @@ type Checker struct {
 
 // Check returns a report for each subject. It gathers first, and leaves all judgement to pure functions.
 func (c Checker) Check(ctx context.Context, subjects []verify.Subject) []diagnose.Report {
+	subjects = slices.Clone(subjects)
+	for i := range subjects {
+		subjects[i].Fields = verify.AsRead(ctx, c.Prober.Client, subjects[i].Fields)
+	}
 	seen := c.Prober.Probe(ctx, subjects)
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn}
 	cases, now := make([]diagnose.Case, len(subjects)), c.Now()

@@ -33,6 +33,8 @@ type Field struct {
 	Clean bool
 	// Empty is true if the field holds nothing, so that the API server uses its system's roots.
 	Empty bool
+	// Blank is true if it holds only white space. For conversion that counts as Empty, but only from Kubernetes 1.34.
+	Blank bool
 	// Other describes what the field holds, if that is anything but certificates alone. Otherwise it is nil.
 	Other *bundle.Contents
 
@@ -104,6 +106,7 @@ func newField(kind *Kind, object map[string]any, at place, parsed *parsedValue) 
 		Clean:         parsed.clean,
 		// Only for conversion does the API server take white space for nothing.
 		Empty:             parsed.empty || parsed.blank && kind.name == KindCustomResourceDefinition,
+		Blank:             parsed.blank,
 		Other:             parsed.other,
 		Lenient:           parsed.lenient,
 		Webhook:           webhook,

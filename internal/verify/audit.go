@@ -33,7 +33,8 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 	var audit Audit
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*reason.Finding {
 		unusable := BundleFinding(f, now)
-		if unusable != nil && f.IsUnused() {
+		// With an invalid conversion bundle, a CRD is not served even where nothing needs converting.
+		if unusable != nil && f.IsUnused() && (unusable.Reason != reason.BundleInvalid || f.Webhook.APIVersion == "") {
 			unusable = notCalled(unusable, f)
 		}
 		return append(bundleRemarks(f, now), unusable)

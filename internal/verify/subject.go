@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"context"
 	"crypto/x509"
 	"reflect"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -129,4 +131,16 @@ func onlyIssues(c *x509.Certificate, hosts []string) bool {
 	}
 	cannotServe := c.KeyUsage != 0 && c.KeyUsage&(x509.KeyUsageDigitalSignature|x509.KeyUsageKeyEncipherment) == 0
 	return cannotServe || len(c.DNSNames)+len(c.IPAddresses) == 0
+}
+
+// AsRead returns fields as this API server reads them. Before 1.34, a conversion bundle of white space is invalid, and not empty.
+func AsRead(ctx context.Context, client *kube.Client, fields []target.Field) []target.Field {
+	if !slices.ContainsFunc(fields, func(f target.Field) bool { return f.Blank && f.Empty }) || client.IsAtLeast(ctx, 34) {
+		return fields
+	}
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Empty = fields[i].Empty && !fields[i].Blank
+	}
+	return fields
 }

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/process"
 	"github.com/cainjector/cainjector/test/internal/webhook"
@@ -53,6 +54,37 @@ func (t *trial) audit(ctx context.Context) error {
 	return t.runStatus(ctx, "No annotated targets", "--all")
 }
 
+// watchStatus counts the requests of status -w while nothing changes, and times how soon it shows a rotation.
+func (t *trial) watchStatus(ctx context.Context) error {
+	user, err := t.cluster.AddUser(t.name+"-status", cluster.Almighty)
+	if err != nil {
+		return err
+	}
+	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + user.Kubeconfig}, "status", "-w")
+	if err != nil {
+		return err
+	}
+	defer p.Kill()
+	await := func(printed func(log string) bool) error {
+		err := wait.PollUntilContextTimeout(ctx, samplePeriod, patience, true,
+			func(context.Context) (bool, error) { return printed(p.Log()), nil })
+		return errors.Wrapf(err, "waiting for status after:\n%.2000s", p.Log())
+	}
+	if err := await(func(log string) bool { return strings.Contains(log, "in order") }); err != nil {
+		return err
+	}
+	before, beforeErr := t.cluster.Requests(user.Name)
+	time.Sleep(time.Minute)
+	after, afterErr := t.cluster.Requests(user.Name)
+	t.figures[idleRequests] = float64(len(after) - len(before))
+
+	printed, started := len(p.Log()), time.Now()
+	t.workload[0].renew()
+	err = cmp.Or(beforeErr, afterErr, t.workload[:1].store(ctx, t.cluster), await(func(log string) bool { return len(log) > printed }))
+	t.figures[changeTime] = time.Since(started).Seconds()
+	return err
+}
+
 // addServers adds a target for each of a number of TLS servers, and of ports that never answer. They last until ctx ends.
 func (t *trial) addServers(ctx context.Context, answering, mute int) (first *webhook.Server, _ error) {
 	s := newSource(t.name+"-servers", false, 0)
@@ -74,6 +106,7 @@ func (t *trial) addServers(ctx context.Context, answering, mute int) (first *web
 		}
 		target := fixture.Holding(fixture.Validating(fmt.Sprint(t.name, "-", i), nil), s.history[0].PEM())
 		target.Webhooks = target.Webhooks[:1]
+		target.Webhooks[0].Rules = fixture.Rules("nothing.example.com", "nothings")
 		target.Webhooks[0].ClientConfig.URL = new("https://" + address.String())
 		s.add(t.name, target)
 	}

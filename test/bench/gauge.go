@@ -15,6 +15,8 @@ const (
 	quietWindow = 1500 * time.Millisecond
 	// quietLoad, in cores, is above what an API server uses at rest.
 	quietLoad = 0.1
+
+	anonymousPeriod = 50 * time.Millisecond
 )
 
 // gauge is the id of a process whose use of the machine is read from the operating system.
@@ -65,6 +67,18 @@ func (g gauge) peakRSS() (float64, error) {
 	}
 	status, err := process.NewStatus()
 	return float64(status.VmHWM), errors.WithStack(err)
+}
+
+// peakAnonymous samples the bytes that no file backs until the process has ended, and returns the most.
+// The kernel keeps no such peak. Unlike the pages of the binary, these can be neither dropped nor shared.
+func (g gauge) peakAnonymous(ended func() bool) (peak float64) {
+	for ; !ended(); time.Sleep(anonymousPeriod) {
+		if process, err := procfs.NewProc(int(g)); err == nil {
+			status, _ := process.NewStatus() // It fails only as the process ends.
+			peak = max(peak, float64(status.RssAnon))
+		}
+	}
+	return peak
 }
 
 // quiet waits until the processes have nothing left to do.

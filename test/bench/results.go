@@ -16,6 +16,7 @@ type figure struct {
 
 var (
 	peakRSS           = figure{"peak RSS", "%.1f MiB"}
+	peakAnonymous     = figure{"peak anonymous memory", "%.1f MiB"}
 	startTime         = figure{"start until all are injected", "%.2f s"}
 	startCPU          = figure{"CPU for that start", "%.2f s"}
 	restartWrites     = figure{"writes after a restart", "%.0f"}
@@ -28,8 +29,10 @@ var (
 	verifyCPU         = figure{"CPU for one round of checks", "%.2f s"}
 	statusTime        = figure{"time for status", "%.1f s"}
 	statusRSS         = figure{"peak RSS of status", "%.1f MiB"}
-	watchCount        = figure{"open watches", "%.0f"}
-	watchMemory       = figure{"API server memory for each watch", "%.0f KiB"}
+	watchCount        = figure{"source objects", "%.0f"}
+	idleRequests      = figure{"requests in a minute with no change", "%.0f"}
+	changeTime        = figure{"time until a change shows", "%.2f s"}
+	watchMemory       = figure{"the API server's added memory", "%.1f MiB"}
 	watchLoad         = figure{"API server CPU for all watches at rest", "%.0f millicores"}
 )
 

@@ -42,6 +42,9 @@ type clutter struct {
 // The names of the scenarios.
 const (
 	wide       = "wide"
+	tenfold    = "wide, ten times the sources"
+	wideAmid   = "wide among large's unrelated objects"
+	watching   = "large, under status -w"
 	heavy      = "heavy"
 	fanOut     = "fan-out"
 	oversized  = "oversized"
@@ -58,6 +61,7 @@ const (
 
 var (
 	largeShape     = shape{webhooks: 140, crds: 40, apiServices: 20, sources: 20}
+	wideShape      = shape{webhooks: 1000, sources: 1000}
 	largeClutter   = clutter{secrets: 20_000, certificates: 2000, crds: 300}
 	appliedClutter = clutter{secrets: 20_000, certificates: 2000, crds: 300, lastApplied: true}
 	largeSteps     = []step{(*trial).rotateOne, (*trial).churn}
@@ -70,18 +74,22 @@ var (
 
 // scenarios share a control plane, so each one's clutter includes that of the ones before it.
 var scenarios = []scenario{
-	{name: wide, shape: shape{webhooks: 1000, sources: 1000}, contenders: everyone, steps: []step{(*trial).weighWatches}},
+	{name: wide, shape: wideShape, contenders: everyone, steps: []step{(*trial).weighWatches}},
 	{name: heavy, shape: shape{webhooks: 100, sources: 2, roots: 299}, contenders: binaries},
 	{name: fanOut, shape: shape{configMaps: 500, sources: 1, roots: 299}, contenders: alone,
 		steps: []step{(*trial).rotateAmidAll, (*trial).status}},
 	{name: oversized, shape: shape{webhooks: 4, entries: 48, sources: 1, roots: 1450}, contenders: alone, only: []step{(*trial).restart}},
 	{name: verifying, contenders: alone, only: []step{(*trial).verifyInDaemon}},
 	{name: silent, contenders: alone, only: []step{(*trial).verifyInStatus}},
+	{name: tenfold, once: true, shape: shape{webhooks: 10_000, sources: 10_000}, contenders: alone},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4},
 		clutter: clutter{secrets: 2000, certificates: 200, crds: 30}, contenders: binaries},
 	{name: tenth, once: true, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: alone,
 		steps: largeSteps},
 	{name: large, shape: largeShape, clutter: largeClutter, contenders: everyone, steps: largeSteps},
+	{name: watching, once: true, shape: largeShape, clutter: largeClutter, contenders: alone,
+		only: []step{(*trial).start, (*trial).watchStatus}},
+	{name: wideAmid, once: true, shape: wideShape, clutter: largeClutter, contenders: binaries, steps: []step{(*trial).churn}},
 	{name: paged, once: true, shape: largeShape, clutter: largeClutter, contenders: binaries, env: noStreaming},
 	{name: applied, once: true, shape: largeShape, clutter: appliedClutter, contenders: binaries},
 	{name: pagedHeavy, once: true, shape: largeShape, clutter: appliedClutter, contenders: binaries, env: noStreaming},

@@ -26,7 +26,9 @@ type trial struct {
 	args []string
 	// process is nil for the floor, which runs inside the benchmark.
 	process *process.Process
-	figures figures
+	// anonymous gets the process's peak of anonymous memory when it has ended.
+	anonymous chan float64
+	figures   figures
 }
 
 // step adds to a trial's figures.
@@ -80,6 +82,11 @@ func (t *trial) launch(ctx context.Context) (err error) {
 	}
 	env := append([]string{"KUBECONFIG=" + t.user.Kubeconfig}, t.scenario.env...)
 	t.process, err = process.Start(ctx, t.cluster.Dir, binary, env, append([]string{"--leader-elect=false"}, args...)...)
+	if err == nil {
+		peak, g, ended := make(chan float64, 1), t.gauge(), t.process.Exited
+		t.anonymous = peak
+		go func() { peak <- g.peakAnonymous(ended) }()
+	}
 	return err
 }
 
@@ -93,7 +100,9 @@ func (t *trial) stop() error {
 		return t.explain(err)
 	}
 	t.figures[peakRSS] = max(t.figures[peakRSS], peak/(1<<20))
-	return t.explain(t.process.Stop())
+	err = t.process.Stop()
+	t.figures[peakAnonymous] = max(t.figures[peakAnonymous], <-t.anonymous/(1<<20))
+	return t.explain(err)
 }
 
 func (t *trial) gauge() gauge {

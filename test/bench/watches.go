@@ -36,7 +36,7 @@ func (t *trial) weighWatches(ctx context.Context) error {
 	}
 	watches, err := t.process.Metric(ctx, "cainjector_source_watches")
 	t.figures[watchCount] = watches
-	t.figures[watchMemory] = (memoryWith - memoryWithout) / watches / (1 << 10)
+	t.figures[watchMemory] = (memoryWith - memoryWithout) / (1 << 20)
 	t.figures[watchLoad] = (loadWith - loadWithout) * 1000
 	return err
 }

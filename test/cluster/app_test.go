@@ -63,7 +63,7 @@ func (a *app) issue(ca *pki.Pair) map[string][]byte {
 func (a *app) newDeployment(name string, args ...string) *appsv1.Deployment {
 	own := map[string]string{"app": "shop", "component": name}
 	field := func(name, path string) corev1.EnvVar {
-		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: path}}}
 	}
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: name},

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAdvice(t *testing.T) {
-	s := newSuite(t, map[string]string{"feature-gates": "ClusterTrustBundle=true", "runtime-config": "certificates.k8s.io/v1alpha1=true"})
+	s := newSuite(t, withTrustBundles(t, "v1alpha1", 27))
 
 	s.parallel("each fault of a serving certificate has its own fix", func(s *suite) {
 		ca, secret, from := s.newSource()
@@ -63,6 +63,7 @@ func TestAdvice(t *testing.T) {
 		ca := pki.NewCA("first")
 		source := fixture.TrustBundle(s.name, ca.PEM())
 		source.SetAPIVersion("certificates.k8s.io/v1alpha1")
+		s.skipUnlessServed(source)
 		s.create(source, fixture.Holding(fixture.Validating(s.name, fixture.From(fixture.FromTrustBundle, source)), ca.PEM()))
 		s.status(0, "validatingwebhookconfiguration/"+s.name)
 	})

@@ -37,7 +37,7 @@ func TestCallsMatchTheAPIServer(t *testing.T) {
 		{"/absent", "v1", "could not find", "404 to a review at the path /absent"},
 		{"/hang", "v1", "failed calling", "timeout of 2s"},
 		{"/another-uid", "v1", "expected response.uid", "another uid"},
-		{"/old-version", "v1", "expected webhook response of", "v1beta1"},
+		{"/old-version", "v1", "v1beta1", "v1beta1"},
 		{"/patch", "v1", "may not return response.patch", "patch"},
 		{"/no-response", "v1beta1", "response was absent", "no response"},
 	} {
@@ -96,14 +96,14 @@ func TestTheAPIServersOwnCounts(t *testing.T) {
 	// The alerts are tested on these series.
 	fixtures, err := os.ReadFile(cluster.Path("test", "alerts", "alerts_test.yaml"))
 	s.must(err)
-	series := regexp.MustCompile(`apiserver_\w+\{.*\}`).FindAllString(string(fixtures), -1)
+	series := regexp.MustCompile(`apiserver_\w+\{[^}]*\}`).FindAllString(string(fixtures), -1)
 	s.must(unless(len(series) == 3, "the alerts' tests have the series %v", series))
 	s.eventually(func() error {
 		_ = s.admit(s.Context())
 		_ = s.cluster.Create(s.Context(), fixture.Object("counted.example.org/v2", "Widget", "", "a", map[string]any{}))
 		page := s.run("kubectl", "get", "--raw", "/metrics")
 		missing := slices.DeleteFunc(slices.Clone(series), func(name string) bool {
-			return strings.Contains(page, name) || strings.Contains(name, "conversion") && s.olderThan("1.28")
+			return strings.Contains(page, name) || strings.Contains(name, "conversion") && !isAtLeast(t, 28)
 		})
 		return unless(len(missing) == 0, "it lacks %v among\n%s", missing, regexp.MustCompile(`(?m)^apiserver_(admission_webhook|crd_conversion_webhook).*count\{.*`).FindAllString(page, -1))
 	})

@@ -18,8 +18,6 @@ import (
 	"github.com/cainjector/cainjector/test/internal/webhook"
 )
 
-var withTrustBundles = map[string]string{"feature-gates": "ClusterTrustBundle=true", "runtime-config": "certificates.k8s.io/v1beta1=true"}
-
 // serverCA returns the CA in the kubeconfigs.
 func (s *suite) serverCA() *pki.Pair {
 	block, _ := pem.Decode(s.cluster.Admin.Config.CAData)
@@ -29,7 +27,7 @@ func (s *suite) serverCA() *pki.Pair {
 }
 
 func TestInjection(t *testing.T) {
-	s := newSuite(t, withTrustBundles)
+	s := newSuite(t, withTrustBundles(t, "v1beta1", 33))
 	s.create(fixture.CertificateCRD())
 	d := s.start()
 
@@ -54,6 +52,7 @@ func TestInjection(t *testing.T) {
 		s.parallel("every kind follows "+name+" that comes late, goes and returns", func(s *suite) {
 			first, second := pki.NewCA("first"), pki.NewCA("second")
 			annotation, source, holder := objects(s.name, first.PEM())
+			s.skipUnlessServed(source)
 			targets := fixture.EachKind(s.name, fixture.From(annotation, source))
 			s.create(targets...)
 			s.expectEvent(targets[0], "SourceNotFound", source.GetName())

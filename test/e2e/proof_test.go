@@ -96,7 +96,7 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 
 	s.step("the command keeps what is distrusted already, and has the key", func(s *suite) {
 		earlier, leaked := pki.NewCA("earlier"), pki.NewCA("leaked")
-		s.lease(time.Now(), `"sources":["secret"],"distrust":["`+earlier.Fingerprint()+`"]`)
+		s.lease(time.Now(), `"sources":["secret"],"controllers":["validatingwebhookconfiguration"],"distrust":["`+earlier.Fingerprint()+`"]`)
 		holding(s, s.name, leaked)
 		command := regexp.MustCompile(`helm upgrade .*`).FindString(s.status(1, "--trusting", s.file("leaked.crt", leaked.PEM())).stdout)
 		s.expectAll("the command", command, earlier.Fingerprint(), leaked.KeyFingerprint())

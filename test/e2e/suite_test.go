@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,9 +13,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -183,10 +180,28 @@ func unless(ok bool, format string, args ...any) error {
 	return errors.Errorf(format, args...)
 }
 
-// olderThan asks the API server for its version.
-func (s *suite) olderThan(minor string) bool {
+func isAtLeast(t *testing.T, minor uint) bool {
+	t.Helper()
+	recent, err := cluster.IsAtLeast(t.Context(), minor)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return recent
+}
+
+// withTrustBundles returns the flags that serve ClusterTrustBundles at a version, if the API server is recent enough to know them.
+func withTrustBundles(t *testing.T, version string, since uint) map[string]string {
+	t.Helper()
+	if !isAtLeast(t, since) {
+		return nil
+	}
+	return map[string]string{"feature-gates": "ClusterTrustBundle=true", "runtime-config": "certificates.k8s.io/" + version + "=true"}
+}
+
+// skipUnlessServed skips a test of a kind that discovery does not show.
+func (s *suite) skipUnlessServed(object client.Object) {
 	s.Helper()
-	served, err := discovery.NewDiscoveryClientForConfigOrDie(s.cluster.Admin.Config).ServerVersion()
-	s.must(err)
-	return version.MustParseGeneric(served.Major + "." + strings.TrimRight(served.Minor, "+")).LessThan(version.MustParseGeneric(minor))
+	if _, err := s.cluster.IsObjectNamespaced(object); meta.IsNoMatchError(err) {
+		s.Skipf("this API server does not serve %s", object.GetObjectKind().GroupVersionKind())
+	}
 }

@@ -31,7 +31,7 @@ func (s *suite) expectData(target *corev1.ConfigMap, certificates ...*pki.Pair) 
 }
 
 func TestTenants(t *testing.T) {
-	whole := newSuite(t, withTrustBundles)
+	whole := newSuite(t, withTrustBundles(t, "v1beta1", 33))
 
 	whole.step("within the limits", func(s *suite) {
 		d := s.start(withConfigMaps, "--retain=0s")

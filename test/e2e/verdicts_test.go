@@ -46,9 +46,9 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "not-due")
 		s.expectAll("the JSON", s.status(0, "--all", "--verify", "-o", "json").stdout, `"failsAt"`)
 
-		middle := ca.IssueWith("middle", pki.AsCA, pki.Between(-300*24*time.Hour, 3*24*time.Hour))
+		middle := ca.IssueWith("middle", pki.AsCA, pki.Between(-300*24*time.Hour, 3*24*time.Hour+30*time.Minute))
 		server.Present(middle.IssueWith("127.0.0.1", pki.Between(-time.Hour, 23*time.Hour)).Sending(middle))
-		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "2d23h", "1 will fail")
+		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, " 3d\n", "1 will fail")
 		d := s.start("--audit-interval=1h", "--verify-interval=500ms")
 		s.expectMetric(d, float64(middle.NotAfter.Unix()), "cainjector_target_calls_fail_timestamp_seconds")
 	})
@@ -145,6 +145,16 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		s.lease(time.Now(), `"sources":["secret","vault"],"controllers":["customresourcedefinition"]`)
 		s.create(fixture.APIService(s.name, nil))
 		s.expectAll("the table", s.status(1, "--all").stdout, "The leader is newer", `"vault"`, "BundleEmpty")
+	})
+
+	s.step("a conversion bundle of white space is judged as this API server judges it", func(s *suite) {
+		crd := fixture.Holding(fixture.Converting(s.name, nil), "\n")
+		s.create(crd)
+		if isAtLeast(t, 34) {
+			s.status(0, crd.Name)
+		} else {
+			s.expectAll("the table", s.status(1, crd.Name).stdout, "BundleInvalid")
+		}
 	})
 
 	s.step("a finding names its entry", func(s *suite) {

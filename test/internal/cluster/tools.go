@@ -1,11 +1,16 @@
 package cluster
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 )
 
 // Path returns the absolute path of a file in the checkout.
@@ -17,9 +22,29 @@ func Path(elements ...string) string {
 // Tool returns the path of a program that `make tools` provides.
 func Tool(name string) (string, error) {
 	path := Path(".tools", "bin", name)
-	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" && (name == "kube-apiserver" || name == "kubectl") {
+	if name == "kube-apiserver" || name == "kubectl" {
+		assets := os.Getenv("KUBEBUILDER_ASSETS")
+		if assets == "" { // Outside make, the newest that it has fetched will do.
+			fetched, _ := filepath.Glob(Path(".tools", "kubernetes-*", "bin")) // The pattern is well formed.
+			assets = slices.Max(append(fetched, Path(".tools", "bin")))
+		}
 		path = filepath.Join(assets, name)
 	}
 	_, err := os.Stat(path)
 	return path, errors.Wrapf(err, "finding %s, which `make tools` provides", name)
+}
+
+// IsAtLeast reports whether the API server's binary is of some release of Kubernetes 1, or a later one.
+// It is for choosing flags. Once a control plane runs, discovery says what it has.
+func IsAtLeast(ctx context.Context, minor uint) (bool, error) {
+	path, err := Tool("kube-apiserver")
+	if err != nil {
+		return false, err
+	}
+	printed, err := exec.CommandContext(ctx, path, "--version").Output()
+	if err != nil {
+		return false, errors.WithStack(err)
+	}
+	built, err := utilversion.ParseGeneric(strings.TrimPrefix(string(printed), "Kubernetes "))
+	return err == nil && built.AtLeast(utilversion.MajorMinor(1, minor)), errors.WithStack(err)
 }
