@@ -178,11 +178,11 @@ const injectTheCA = "Inject the CA that issued it"
 
 // pinnedRemark gives the audit's warning on a bundle that is a leaf the commands that end it.
 func (s situation) pinnedRemark() *reason.Finding {
-	if s.pinned == nil || s.Finding != nil {
-		return nil
+	if s.pinned != nil && s.Finding == nil {
+		warning := verify.PinnedLeafWarning(*s.pinned).WithFix("%s", cmp.Or(s.injectFix(s.presented()), injectTheCA))
+		return reason.InEntries(warning, target.Entries(s.Fields))
 	}
-	warning := verify.PinnedLeafWarning(*s.pinned).WithFix("%s", cmp.Or(s.injectFix(s.presented()), injectTheCA))
-	return reason.InEntries(warning, target.Entries(s.Fields))
+	return nil
 }
 
 // caKey returns the key of the Secret that, as a bundle, would let the presented chain pass, or "".

@@ -75,7 +75,7 @@ func (s *search) see(certificates bundle.Set) {
 
 // learn finds, among all that has been seen, the other certificates for the revoked keys, and the CAs above them.
 func (s *search) learn(now time.Time) {
-	all := bundle.Set(slices.Concat(slices.Collect(maps.Values(s.seen))...))
+	all := slices.Concat(slices.Collect(maps.Values(s.seen))...)
 	for _, c := range all {
 		if slices.Contains(s.given, c.Fingerprint) {
 			s.keys.Insert(c.KeyFingerprint)

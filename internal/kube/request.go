@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
@@ -61,6 +62,13 @@ type bodilessSink struct{ logr.LogSink }
 
 func (s bodilessSink) Enabled(level int) bool {
 	return level < bodyVerbosity && s.LogSink.Enabled(level)
+}
+
+// Error drops client-go's complaint about a body whose reading we cancelled ourselves.
+func (s bodilessSink) Error(err error, message string, keysAndValues ...any) {
+	if !errors.Is(err, context.Canceled) {
+		s.LogSink.Error(err, message, keysAndValues...)
+	}
 }
 
 // Denial tells a lasting 403 from the passing one of an API server that is starting.

@@ -18,7 +18,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// KeyAnnotation, on a target, picks the key of the Secret or ConfigMap.
+// KeyAnnotation on a target picks the key of the Secret or ConfigMap.
 const KeyAnnotation = sources.AnnotationPrefix + "ca-key"
 
 // RestartAnnotation is "true" or "false" on a target, to allow or forbid restarts of its stale servers.

@@ -53,6 +53,12 @@ type Findings struct {
 	Next time.Time
 }
 
+func (f *Findings) checkAgainBy(due time.Time) {
+	if f.Next.IsZero() || due.Before(f.Next) {
+		f.Next = due
+	}
+}
+
 // Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
 func (h *History) Add(report Report, grace time.Duration, now time.Time) Findings {
 	findings := Findings{Forecast: cmp.Or(report.FirstOverdue(), report.Forecast),
@@ -62,8 +68,8 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 	lasted := func(key findingKey, period time.Duration) bool {
 		first, seen := h.since[key]
 		since[key] = cmp.Or(first, now)
-		if due := since[key].Add(period); due.After(now) && period > grace && (findings.Next.IsZero() || due.Before(findings.Next)) {
-			findings.Next = due
+		if due := since[key].Add(period); due.After(now) && period > grace {
+			findings.checkAgainBy(due)
 		}
 		return seen && now.Sub(first) >= period
 	}

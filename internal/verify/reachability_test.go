@@ -20,9 +20,10 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 	type endpoint = verify.Endpoint
 	seen := func(own, proxied verify.Outcome, change ...func(*endpoint)) endpoint {
 		e := pod("a", nil)
-		if own == verify.Answered {
+		switch own {
+		case verify.Answered:
 			e = pod("a", ca.Issue(host))
-		} else if own == verify.NotMade {
+		case verify.NotMade:
 			e.Finding = reason.Findingf(reason.ServerNotChecked, "cannot be reached by port-forwarding")
 		}
 		e.Own, e.Proxied = own, verify.Reply{Outcome: proxied, Detail: "the detail"}

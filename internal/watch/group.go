@@ -168,7 +168,7 @@ func (g *group) open(ctx context.Context, scopes []string) {
 			clear(g.feeds)
 		}
 		g.feeds[scope] = startFeed(ctx, g, scope)
-		g.pool.logger.Info("Watching sources through one watch of metadata", "resource", g.resource.GroupResource.String(), "namespace", scope)
+		g.pool.logger.Info("Watching sources through one watch of metadata", "resource", g.resource.String(), "namespace", scope)
 	}
 	if g.deciding || len(scopes) > 0 {
 		g.deciding = false
@@ -180,7 +180,7 @@ func (g *group) open(ctx context.Context, scopes []string) {
 // withdraw ends a feed that has turned out to be forbidden.
 func (g *group) withdraw(f *feed) {
 	g.pool.logger.Info("The watch of metadata is forbidden; watching sources by name", "resource",
-		g.resource.GroupResource.String(), "namespace", f.namespace)
+		g.resource.String(), "namespace", f.namespace)
 	f.cancel()
 	delete(g.feeds, f.namespace)
 	g.assign()

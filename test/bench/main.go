@@ -7,6 +7,8 @@ import (
 	"flag"
 	"log"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 
 	"github.com/pkg/errors"
@@ -50,17 +52,19 @@ func run(ctx context.Context) error {
 	if *chartFile != "" && *peerBinary == "" {
 		return errors.New("-chart draws ratios, so it needs -peer")
 	}
-	for _, binary := range []string{*ourBinary, *peerBinary} {
-		if _, err := os.Stat(binary); binary != "" && err != nil {
-			return errors.WithStack(err)
-		}
-	}
 
 	b := &bench{results: results{}}
 	if b.cluster, err = cluster.Start(ctx, nil); err != nil {
 		return err
 	}
 	defer b.cluster.Stop() //nolint:errcheck // The figures stand whatever it returns.
+	for _, binary := range []*string{ourBinary, peerBinary} {
+		if *binary != "" {
+			if *binary, err = copyOf(ctx, *binary, b.cluster.Dir); err != nil {
+				return err
+			}
+		}
+	}
 	if b.server, err = child("kube-apiserver"); err != nil {
 		return err
 	}
@@ -79,6 +83,18 @@ func run(ctx context.Context) error {
 		return err
 	}
 	return b.results.draw(*chartFile)
+}
+
+// copyOf copies a binary into a new directory below dir, so that both contenders are loaded alike.
+// How much of a binary counts as resident differs by up to 10 MiB with how it came into the page cache.
+func copyOf(ctx context.Context, binary, dir string) (string, error) {
+	dir, err := os.MkdirTemp(dir, "bin")
+	if err != nil {
+		return "", errors.WithStack(err)
+	}
+	path := filepath.Join(dir, filepath.Base(binary))
+	output, err := exec.CommandContext(ctx, "cp", binary, path).CombinedOutput()
+	return path, errors.Wrapf(err, "%s", output)
 }
 
 // measure lets the contenders take turns, so that a drift in the machine's speed falls on all alike.

@@ -134,7 +134,8 @@ func (t *trial) churn(ctx context.Context) (err error) {
 	return err
 }
 
-// restart counts the writes of a new process that finds nothing to inject. A refusal's Event is no write.
+// restart counts the writes of a new process that finds nothing to inject.
+// An access review stores nothing, and a refusal's Event is no write either.
 func (t *trial) restart(ctx context.Context) error {
 	if t.who == floor {
 		return nil
@@ -144,7 +145,7 @@ func (t *trial) restart(ctx context.Context) error {
 	}
 	requests, err := t.requestsDuring(ctx, func() error { return t.launch(ctx) })
 	writes := slices.DeleteFunc(requests, func(r cluster.Request) bool {
-		return r.Reads() || t.scenario.only != nil && r.Object.Resource == "events"
+		return r.Reads() || r.Object.Resource == "selfsubjectaccessreviews" || t.scenario.only != nil && r.Object.Resource == "events"
 	})
 	t.figures[restartWrites] = float64(len(writes))
 	if err != nil {
