@@ -17,7 +17,7 @@ const (
 
 // tuneGC lowers GOGC as the heap grows, unless the environment sets it.
 //
-// Go lets a heap double before it collects. This one is mostly watches, which last, and the daemon
+// Go lets a heap double before it collects. Nearly all of this one lasts, and the daemon
 // allocates only in short bursts, so a little CPU in those bursts spares nearly half the memory.
 func tuneGC(ctx context.Context) error {
 	if os.Getenv("GOGC") != "" {

@@ -150,7 +150,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 	s.step("a conversion bundle of white space is judged as this API server judges it", func(s *suite) {
 		crd := fixture.Holding(fixture.Converting(s.name, nil), "\n")
 		s.create(crd)
-		if isAtLeast(t, 34) {
+		if isAtLeast(s.T, 34) {
 			s.status(0, crd.Name)
 		} else {
 			s.expectAll("the table", s.status(1, crd.Name).stdout, "BundleInvalid")

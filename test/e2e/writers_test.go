@@ -139,6 +139,7 @@ func TestOtherWriters(t *testing.T) {
 		binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 			PolicyName: s.name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
 		}}
+		s.skipUnlessServed(binding)
 		s.create(target, binding, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
 				ResourceNames: []string{target.Name},

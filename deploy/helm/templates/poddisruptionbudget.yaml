@@ -5,7 +5,9 @@ metadata:
   {{- include "injector.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
+  {{- if semverCompare ">=1.26-0" .Capabilities.KubeVersion.Version }}
   unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
     matchLabels: {{- include "injector.selectorLabels" . | nindent 6 }}
 {{- end }}

@@ -45,6 +45,6 @@ func IsAtLeast(ctx context.Context, minor uint) (bool, error) {
 	if err != nil {
 		return false, errors.WithStack(err)
 	}
-	built, err := utilversion.ParseGeneric(strings.TrimPrefix(string(printed), "Kubernetes "))
+	built, err := utilversion.ParseGeneric(strings.TrimSpace(strings.TrimPrefix(string(printed), "Kubernetes")))
 	return err == nil && built.AtLeast(utilversion.MajorMinor(1, minor)), errors.WithStack(err)
 }
