@@ -76,6 +76,16 @@ func understood(theirs daemon.Settings) (_ *daemon.Settings, unknown []string) {
 		_, err := d.Kind()
 		return !known("kind", d.Resource, err == nil)
 	})
+	s.Controllers = slices.DeleteFunc(slices.Clone(s.Controllers), func(name string) bool {
+		declares := func(d injector.Declaration) bool { return d.Resource == name }
+		if slices.ContainsFunc(theirs.ExtraKinds, declares) {
+			return !slices.ContainsFunc(s.ExtraKinds, declares) // It has been named already.
+		}
+		return !known("kind", name, slices.Contains(kindNames(injector.BuiltinKinds()), name))
+	})
+	if len(s.Controllers) == 0 {
+		s.Controllers = kindNames(injector.BuiltinKinds())
+	}
 	s.Distrust = slices.DeleteFunc(slices.Clone(s.Distrust), func(item string) bool {
 		_, err := bundle.ParseFingerprint(item)
 		return !known("fingerprint", item, err == nil)

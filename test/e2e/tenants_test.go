@@ -54,9 +54,11 @@ func TestTenants(t *testing.T) {
 
 		s.parallel("cluster-wide sources need no consent", func(s *suite) {
 			ca := pki.NewCA("cluster")
-			s.create(fixture.TrustBundle(s.name, ca.PEM()))
-			s.expectData(s.tenantTarget("bundle", "", fixture.Annotations{fixture.FromTrustBundle: s.name}), ca)
 			s.expectData(s.tenantTarget("server", "", fixture.Annotations{fixture.FromAPIServer: "true"}), s.serverCA())
+			source := fixture.TrustBundle(s.name, ca.PEM())
+			s.skipUnlessServed(source)
+			s.create(source)
+			s.expectData(s.tenantTarget("bundle", "", fixture.Annotations{fixture.FromTrustBundle: s.name}), ca)
 		})
 
 		s.parallel("an object outside the selector is not served", func(s *suite) {

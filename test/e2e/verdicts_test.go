@@ -147,16 +147,6 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		s.expectAll("the table", s.status(1, "--all").stdout, "The leader is newer", `"vault"`, "BundleEmpty")
 	})
 
-	s.step("a conversion bundle of white space is judged as this API server judges it", func(s *suite) {
-		crd := fixture.Holding(fixture.Converting(s.name, nil), "\n")
-		s.create(crd)
-		if isAtLeast(s.T, 34) {
-			s.status(0, crd.Name)
-		} else {
-			s.expectAll("the table", s.status(1, crd.Name).stdout, "BundleInvalid")
-		}
-	})
-
 	s.step("a finding names its entry", func(s *suite) {
 		target := fixture.Holding(fixture.Calling(fixture.Validating(s.name, nil), fixture.Service(s.name, "absent")), ca.PEM())
 		target.Webhooks[1].ClientConfig.CABundle = nil
@@ -170,6 +160,17 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		s.create(fixture.Holding(fixture.Validating(s.name, nil), pki.NewCA("a\u009b2J").PEM()))
 		for _, format := range []string{"json", "yaml", "wide"} {
 			s.expectNone(format, s.status(0, "--all", "-o", format).stdout, "\u009b")
+		}
+	})
+
+	// This comes last, since an API server that takes the bundle for invalid never finishes deleting the CRD.
+	s.step("a conversion bundle of white space is judged as this API server judges it", func(s *suite) {
+		crd := fixture.Holding(fixture.Converting(s.name, nil), "\n")
+		s.create(crd)
+		if isAtLeast(s.T, 34) {
+			s.status(0, crd.Name)
+		} else {
+			s.expectAll("the table", s.status(1, crd.Name).stdout, "BundleInvalid")
 		}
 	})
 }
