@@ -20,10 +20,10 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 	type endpoint = verify.Endpoint
 	seen := func(own, proxied verify.Outcome, change ...func(*endpoint)) endpoint {
 		e := pod("a", nil)
-		switch own {
-		case verify.Answered:
+		if own == verify.Answered {
 			e = pod("a", ca.Issue(host))
-		case verify.NotMade:
+		}
+		if own == verify.NotMade {
 			e.Finding = reason.Findingf(reason.ServerNotChecked, "cannot be reached by port-forwarding")
 		}
 		e.Own, e.Proxied = own, verify.Reply{Outcome: proxied, Detail: "the detail"}

@@ -215,6 +215,7 @@ tests:
       - {series: 'apiserver_admission_webhook_rejection_count{error_type="calling_webhook_error",name="closed.example.com",operation="CREATE",rejection_code="503",type="validating"}', values: 0 1 2 2x20 3+1x20}
       - {series: 'apiserver_admission_webhook_fail_open_count{name="open.example.com",type="validating"}', values: 0 1 2 2x20 3+1x20}
       - {series: 'apiserver_crd_conversion_webhook_duration_seconds_count{crd_name="widgets.counted.example.org",from_version="v2",succeeded="false",to_version="v1"}', values: 0 1 2 2x20 3+1x20}
+    alert_rule_test:
       - {eval_time: 15m, alertname: CainjectorAPIServerCallsFailing}
       - {eval_time: 15m, alertname: CainjectorAPIServerCallsFailingOpen}
       - eval_time: 40m
