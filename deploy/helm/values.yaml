@@ -85,7 +85,7 @@ logging:
 resources:
   requests:
     cpu: 10m
-    memory: 64Mi
+    memory: 32Mi
   limits:
     memory: 256Mi
 

@@ -88,7 +88,8 @@ func (c *clusterInspector) inspect(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	r := newReport(found, c.strict, c.isProof())
-	r.Server, r.Injectors, r.Filters, r.verified = c.env.config.Host, leases.Leaders, c.filters(), c.asked.Verify
+	r.Server, r.Injectors, r.Filters = c.env.config.Host, leases.Leaders, c.filters()
+	r.audited, r.verified = c.asked.Unmanaged, c.asked.Verify
 	r.Context, _ = c.connection.contexts()
 	if len(c.unknown) > 0 {
 		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The leader is newer than this command, which goes on without %s.", text.List(c.unknown)))

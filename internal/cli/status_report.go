@@ -31,8 +31,8 @@ type report struct {
 	evidence
 
 	// done counts the targets that are in order.
-	done     int
-	verified bool
+	done              int
+	audited, verified bool
 	// settling is true if no object trusts a revoked certificate, and that has not lasted yet.
 	settling bool
 }
@@ -130,6 +130,8 @@ func (r report) summary() string {
 		sentences = r.proofSummary()
 	case len(r.Targets) == 0 && r.Filters != nil:
 		sentences = []string{"No target matches."}
+	case len(r.Targets) == 0 && r.audited:
+		sentences = []string{"No targets found."}
 	case len(r.Targets) == 0:
 		sentences = []string{"No annotated targets found."}
 	default:

@@ -51,7 +51,7 @@ func (t *trial) status(ctx context.Context) error {
 }
 
 func (t *trial) audit(ctx context.Context) error {
-	return t.runStatus(ctx, "No annotated targets", "--all")
+	return t.runStatus(ctx, "No targets found", "--all")
 }
 
 // watchStatus counts the requests of status -w while nothing changes, and times how soon it shows a rotation.

@@ -21,6 +21,7 @@ func TestStatus(t *testing.T) {
 
 	s.step("a cluster without targets is in order", func(s *suite) {
 		s.expectAll("the output", s.status(0).stdout, "No annotated targets")
+		s.expectAll("the audit", s.status(0, "--all").stdout, "No targets found")
 		s.expectAll("the output", s.status(0, "-o", "json").stdout, `"targets": []`)
 	})
 
