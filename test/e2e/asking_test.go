@@ -21,20 +21,20 @@ func TestAskingByName(t *testing.T) {
 	first, second := fixture.Calling(fixture.Validating("first", nil), gone), fixture.Calling(fixture.Validating("second", nil), gone)
 	second.Webhooks[0].Name = "validate.example.com"
 	s.create(fixture.Holding(first, ca.PEM()), fixture.Holding(second, ca.PEM()), fixture.Holding(fixture.Mutating("injected", from), ca.PEM()))
-	names := func(status int, args ...string) string {
+	names := func(s *suite, status int, args ...string) string {
 		return strings.Join(strings.Fields(s.status(status, append(args, "-o", "name")...).stdout), " ")
 	}
 
 	s.parallel("a bare name finds each target that has it", func(s *suite) {
-		s.must(unless(names(0, "validate.example.com") == "validatingwebhookconfiguration/second", "got %s", names(0, "validate.example.com")))
-		s.must(unless(len(strings.Fields(names(0, "second.example.com"))) == 3, "got %s", names(0, "second.example.com")))
+		s.must(unless(names(s, 0, "validate.example.com") == "validatingwebhookconfiguration/second", "got %s", names(s, 0, "validate.example.com")))
+		s.must(unless(len(strings.Fields(names(s, 0, "second.example.com"))) == 3, "got %s", names(s, 0, "second.example.com")))
 		s.expectAll("the table", s.status(1, "valdiate.example.com").stdout, "Perhaps you mean validate.example.com")
 	})
 
 	s.parallel("what is left out is counted", func(s *suite) {
 		s.expectAll("the summary", s.status(0, "--verify").stdout, "Left out: 2 unannotated targets, which --all adds.\n")
 		s.expectAll("the summary", s.status(0, "--all", "--verify", "--exclude=vwc/*").stdout, "--exclude left out 2 targets")
-		s.expectAll("the proof", names(1, "--trusting", ca.Fingerprint(), "--exclude=*/*"), "/first", "/injected")
+		s.expectAll("the proof", names(s, 1, "--trusting", ca.Fingerprint(), "--exclude=*/*"), "/first", "/injected")
 		s.expectAll("the error", s.status(2, "--exclude=pods/a").stderr, "--exclude: ")
 	})
 

@@ -21,6 +21,7 @@ import (
 func TestUntilUnusedKeepsWhatMayBeNeeded(t *testing.T) {
 	s := newSuite(t, nil)
 	// rotation is a target whose one Pod has moved on to the second CA. dials counts the handshakes, and onDial runs before each.
+	// An injector dials for every target in the cluster, so the cases take turns.
 	type rotation struct {
 		replicas
 		first, second *pki.Pair
@@ -72,7 +73,7 @@ func TestUntilUnusedKeepsWhatMayBeNeeded(t *testing.T) {
 			fixture.Calling(target, service)
 		},
 	} {
-		s.parallel(name+" can hide more servers", func(s *suite) {
+		s.step(name+" can hide more servers", func(s *suite) {
 			r := start(s, func(target *admissionv1.ValidatingWebhookConfiguration) { change(s, target) })
 			r.servers[0].Present(r.second.Issue("localhost", "outside."+s.name+".svc"))
 			s.store(r.secret, r.second.PEM())
@@ -82,7 +83,7 @@ func TestUntilUnusedKeepsWhatMayBeNeeded(t *testing.T) {
 		})
 	}
 
-	s.parallel("the next Pod would start with the Secret's tls.crt", func(s *suite) {
+	s.step("the next Pod would start with the Secret's tls.crt", func(s *suite) {
 		r := start(s, unchanged)
 		r.servers[0].Present(r.second.Issue(r.host))
 		s.update(r.secret, func() {
@@ -94,7 +95,7 @@ func TestUntilUnusedKeepsWhatMayBeNeeded(t *testing.T) {
 		s.expectBundle(r.target, r.second)
 	})
 
-	s.parallel("a Pod joins during the last check", func(s *suite) {
+	s.step("a Pod joins during the last check", func(s *suite) {
 		r := start(s, unchanged)
 		s.store(r.secret, r.second.PEM())
 		s.expectBundle(r.target, r.first, r.second)
