@@ -11,7 +11,6 @@ import (
 
 // validateCA says why nothing of a CA can be injected, or returns nil.
 func validateCA(ca sources.CA, now time.Time) *reason.Finding {
-
 	switch {
 	case len(ca.Certificates.Unexpired(now)) > 0:
 		return nil
