@@ -11,8 +11,8 @@ import (
 const (
 	// headroom is the garbage that may pile up between two collections.
 	headroom = 3 << 20
-	// The bounds of GOGC. The upper one is Go's default.
-	minGCPercent, maxGCPercent = 10, 100
+	// The bounds of GOGC. The upper one is Go's default. Below the lower one, collecting a large heap is most of a burst's CPU.
+	minGCPercent, maxGCPercent = 25, 100
 )
 
 // tuneGC lowers GOGC as the heap grows, unless the environment sets it.

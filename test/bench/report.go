@@ -38,6 +38,7 @@ var reported = []row{
 	{heavy, peakAnonymous},
 	{heavy, startCPU},
 	{tenfold, peakRSS},
+	{tenfold, peakAnonymous},
 	{tenfold, startCPU},
 	{watching, idleRequests},
 	{watching, changeTime},
