@@ -26,8 +26,9 @@ func TestAskingByName(t *testing.T) {
 	}
 
 	s.parallel("a bare name finds each target that has it", func(s *suite) {
-		s.must(unless(names(s, 0, "validate.example.com") == "validatingwebhookconfiguration/second", "got %s", names(s, 0, "validate.example.com")))
-		s.must(unless(len(strings.Fields(names(s, 0, "second.example.com"))) == 3, "got %s", names(s, 0, "second.example.com")))
+		one, three := names(s, 0, "validate.example.com"), names(s, 0, "second.example.com")
+		s.must(unless(one == "validatingwebhookconfiguration/second", "got %s", one))
+		s.must(unless(len(strings.Fields(three)) == 3, "got %s", three))
 		s.expectAll("the table", s.status(1, "valdiate.example.com").stdout, "Perhaps you mean validate.example.com")
 	})
 
