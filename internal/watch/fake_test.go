@@ -45,7 +45,8 @@ func secret(name string) sources.Ref {
 	return sources.Ref{Resource: secrets, Namespace: "n", Name: name}
 }
 
-// fakeServer is an HTTP transport that lists and watches Secrets by name. A Secret's one value is its resource version.
+// fakeServer is an HTTP transport that lists and watches Secrets, and grants every right.
+// A Secret's one value is its resource version. A watch of metadata is under the name "".
 type fakeServer struct {
 	mu       sync.Mutex
 	versions map[string]int
@@ -77,9 +78,12 @@ func (s *fakeServer) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer s.mu.Unlock()
 	query := request.URL.Query()
 	verb, name := "list", strings.TrimPrefix(query.Get("fieldSelector"), "metadata.name=")
-	if query.Has("watch") {
+	switch {
+	case query.Has("watch"):
 		verb = "watch"
-	} else if name == "" {
+	case request.Method == http.MethodPost:
+		verb = "create"
+	case name == "" && !query.Has("limit"):
 		verb, name = "get", path.Base(request.URL.Path)
 	}
 	s.requests[verb]++
@@ -94,6 +98,10 @@ func (s *fakeServer) RoundTrip(request *http.Request) (*http.Response, error) {
 		reply.WriteHeader(s.fail(verb, name))
 	case verb == "get":
 		fmt.Fprint(reply, s.object(name))
+	case verb == "create":
+		fmt.Fprint(reply, `{"status":{"allowed":true}}`)
+	case verb == "list" && name == "":
+		fmt.Fprint(reply, `{"apiVersion":"meta.k8s.io/v1","kind":"PartialObjectMetadataList","metadata":{"resourceVersion":"1"}}`)
 	case verb == "list":
 		fmt.Fprintf(reply, `{"metadata":{"resourceVersion":"1"},"items":[%s]}`, s.object(name))
 	default:
@@ -102,7 +110,7 @@ func (s *fakeServer) RoundTrip(request *http.Request) (*http.Response, error) {
 		timeout, _ := time.ParseDuration(query.Get("timeoutSeconds") + "s")
 		ctx, cancel := context.WithTimeout(request.Context(), timeout)
 		context.AfterFunc(ctx, func() { cancel(); events.Close() })
-		return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
+		return &http.Response{StatusCode: http.StatusOK, Header: reply.Header(), Body: body}, nil
 	}
 	return reply.Result(), nil
 }
