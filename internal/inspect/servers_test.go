@@ -1,0 +1,79 @@
+package inspect
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/monitor"
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// forbidding is an API server that grants nothing.
+type forbidding struct{}
+
+func (forbidding) RoundTrip(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody}, nil
+}
+
+func TestWhenAServerIsCheckedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, err := kube.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: forbidding{}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		ca, other := pki.NewCA("ca"), pki.NewCA("other")
+		good, bad := ca.Issue("127.0.0.1"), other.Issue("127.0.0.1")
+		var serving *pki.Pair
+		var dialled bool
+		dial := func(context.Context, string, string) (net.Conn, error) {
+			dialled = true
+			near, far := net.Pipe()
+			server := tls.Server(far, &tls.Config{Certificates: []tls.Certificate{*serving.TLS()}})
+			go func() {
+				defer far.Close()
+				_, _ = io.Copy(io.Discard, server)
+			}()
+			return near, nil
+		}
+		checks := serverChecks{checker: monitor.Checker{Prober: verify.Prober{Client: client, Dial: dial}, Now: time.Now}}
+
+		for _, step := range []struct {
+			name            string
+			after           time.Duration
+			serving         *pki.Pair
+			trusted         string
+			dialled, passes bool
+		}{
+			{"at first", 0, good, ca.PEM(), true, true},
+			{"while a pass stands", 29 * time.Second, good, ca.PEM(), false, true},
+			{"after 30 s, when only the server has changed", time.Second, bad, ca.PEM(), true, false},
+			{"a second after a failure", time.Second, good, ca.PEM(), true, true},
+			{"as soon as the bundle changes", 0, good, other.PEM(), true, false},
+		} {
+			time.Sleep(step.after) // The bubble's clock is fake.
+			serving, dialled = step.serving, false
+			field := target.Field{Server: target.Server{URLHost: "127.0.0.1", Port: 443}, Certificates: bundle.Parse([]byte(step.trusted)).Certificates}
+			var id resolve.ObjectID
+			subject := verify.Subject{Kind: target.BuiltinKinds()[0], Fields: []target.Field{field}}
+			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Subject{id: subject}); err != nil {
+				t.Fatal(err)
+			}
+			if finding := checks.latest[id].report.Results[0].Finding; dialled != step.dialled || (finding == nil) != step.passes {
+				t.Errorf("%s: dialled is %t, and the finding %v", step.name, dialled, finding)
+			}
+		}
+	})
+}
