@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -27,8 +28,10 @@ type app struct {
 	ca         *pki.Pair
 	secret     *corev1.Secret
 	deployment *appsv1.Deployment
-	service    *corev1.Service
-	target     *admissionv1.ValidatingWebhookConfiguration
+	// workload is the Deployment, or what stands in its place.
+	workload client.Object
+	service  *corev1.Service
+	target   *admissionv1.ValidatingWebhookConfiguration
 }
 
 // newApp describes one that works, with an unannotated target. Nothing exists until it is deployed.
@@ -37,6 +40,7 @@ func (e env) newApp(args ...string) *app {
 	a.host = "hook." + a.name + ".svc"
 	a.secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "tls"}, Data: a.issue(a.ca)}
 	a.deployment = a.newDeployment("hook", args...)
+	a.workload = a.deployment
 	a.service = fixture.Service(a.name, "hook")
 	a.service.Spec.Ports = []corev1.ServicePort{{Port: 443, TargetPort: intstr.FromInt32(8443)}}
 	a.service.Spec.Selector = map[string]string{"app": "shop"}
@@ -82,11 +86,40 @@ func (a *app) newDeployment(name string, args ...string) *appsv1.Deployment {
 	}
 }
 
+// asStatefulSet puts one in the place of the Deployment, with the same Pods.
+func (a *app) asStatefulSet(replicas int32) *appsv1.StatefulSet {
+	spec := a.deployment.Spec
+	set := &appsv1.StatefulSet{ObjectMeta: a.deployment.ObjectMeta, Spec: appsv1.StatefulSetSpec{
+		Replicas: &replicas, Selector: spec.Selector, Template: spec.Template, MinReadySeconds: spec.MinReadySeconds,
+	}}
+	a.workload = set
+	return set
+}
+
+// asDaemonSet does the same with one that replaces all its Pods at once, however many nodes there are.
+func (a *app) asDaemonSet() {
+	spec := a.deployment.Spec
+	a.workload = &appsv1.DaemonSet{ObjectMeta: a.deployment.ObjectMeta, Spec: appsv1.DaemonSetSpec{
+		Selector: spec.Selector, Template: spec.Template, MinReadySeconds: spec.MinReadySeconds,
+		UpdateStrategy: appsv1.DaemonSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: new(intstr.FromString("100%"))}},
+	}}
+}
+
 // deploy creates it, and waits for its Pods.
 func (a *app) deploy() *app {
 	a.Helper()
-	a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment)
-	a.awaitRollout("hook")
+	a.create(fixture.Namespace(a.name), a.secret, a.service, a.workload)
+	switch w := a.workload.(type) {
+	case *appsv1.StatefulSet: // kubectl rollout status refuses OnDelete.
+		a.eventually(func() error {
+			err := a.refresh(w)
+			return cmp.Or(err, unless(w.Status.AvailableReplicas == *w.Spec.Replicas, "%d Pods are available", w.Status.AvailableReplicas))
+		})
+	case *appsv1.DaemonSet:
+		a.run("kubectl", "rollout", "status", "-n", a.name, "daemonset/hook", "--timeout", patience.String())
+	default:
+		a.awaitRollout("hook")
+	}
 	a.create(a.target)
 	return a
 }

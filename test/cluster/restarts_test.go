@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/cainjector/cainjector/internal/pki"
@@ -31,12 +30,11 @@ func (e env) consenting(args ...string) *app {
 	return a
 }
 
-// expectRollouts counts those since the Deployment was created.
+// expectRollouts counts those since the workload was created.
 func (a *app) expectRollouts(want int) {
 	a.Helper()
-	var sets appsv1.ReplicaSetList
-	a.must(a.client.List(a.Context(), &sets, client.InNamespace(a.name)))
-	a.must(unless(len(sets.Items) == want+1, "there have been %d rollouts, want %d", len(sets.Items)-1, want))
+	revisions := strings.Fields(a.run("kubectl", "get", "replicasets,controllerrevisions", "-n", a.name, "-o", "name"))
+	a.must(unless(len(revisions) == want+1, "there have been %d rollouts, want %d", len(revisions)-1, want))
 }
 
 func (a *app) expectBundle(ca *pki.Pair) {
@@ -56,10 +54,10 @@ func (a *app) rotateUnderLoad(meanwhile func()) {
 	calls := webhook.Stream(a.Context(), func(ctx context.Context) error { <-pace.C; return a.call(ctx) })
 	defer calls.Stop()
 	next := a.rotate()
-	a.expectEvent(a.deployment, "RestartStarted")
+	a.expectEvent(a.workload, "RestartStarted")
 	meanwhile()
 	a.expectBundle(next)
-	a.expectEvent(a.deployment, "RestartSucceeded")
+	a.expectEvent(a.workload, "RestartSucceeded")
 	a.expectEvent(a.target, "RestartSucceeded")
 	passed, failures := calls.Stop()
 	a.Logf("%d calls passed, and %d failed", passed, len(failures))
@@ -91,6 +89,21 @@ func testRestarts(e env) {
 		a.must(unless(a.deployment.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] != "", "the restart was undone"))
 	})
 
+	e.parallel("a StatefulSet is restarted Pod by Pod", func(e env) {
+		a := e.consenting()
+		a.asStatefulSet(2)
+		a.deploy().rotateUnderLoad(func() {})
+	})
+
+	e.parallel("a DaemonSet whose calls fail already is restarted", func(e env) {
+		a := e.consenting()
+		a.asDaemonSet()
+		a.deploy().revoke()
+		a.expectEvent(a.workload, "RestartSucceeded")
+		a.expectCallsPass()
+		a.expectRollouts(1)
+	})
+
 	e.parallel("a server that reloads is never touched", func(e env) {
 		a := e.consenting("-reload").deploy()
 		a.expectCallsPass()
@@ -114,23 +127,65 @@ func testRestarts(e env) {
 		a.expectRollouts(1)
 	})
 
-	for words, change := range map[string]func(*app){
-		"has not loaded":       func(a *app) { delete(a.target.Annotations, "cainjector.dev/restart") },
-		"Recreate would cause": func(a *app) { a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType },
+	e.parallel("no rollout: it would lock itself out", func(e env) {
+		a := e.consenting()
+		a.entry().Rules = append(a.entry().Rules, fixture.Rules("", "pods")...)
+		a.deploy().revoke()
+		a.expectStatus("--verify", 1, "does not restart it", "its calls fail and it blocks its own Pods")
+		a.outlast()
+		a.expectRollouts(0)
+	})
+
+	e.parallel("no rollout: one is under way", func(e env) {
+		a := e.consenting().deploy()
+		a.update(a.deployment, func() { a.pod().NodeSelector = map[string]string{"no": "node"} })
+		a.expectHeldBack("is in a rollout")
+		a.expectRollouts(1)
+	})
+
+	for words, arrange := range map[string]func(*app){
+		"has not loaded": func(a *app) { delete(a.target.Annotations, "cainjector.dev/restart"); a.deploy() },
+		"is paused":      func(a *app) { a.deploy().update(a.deployment, func() { a.deployment.Spec.Paused = true }) },
+		"Recreate would cause": func(a *app) {
+			a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+			a.deploy()
+		},
 		"covers every ready": func(a *app) {
 			a.deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(1))}
+			a.deploy()
 		},
+		"strategy OnDelete": func(a *app) {
+			a.asStatefulSet(2).Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+			a.deploy()
+		},
+		"a single Pod":          func(a *app) { a.asStatefulSet(1); a.deploy() },
+		"would cause an outage": func(a *app) { a.asDaemonSet(); a.deploy() },
 	} {
 		e.parallel("no rollout: "+words, func(e env) {
 			a := e.consenting()
-			change(a)
-			a.deploy().expectCallsPass()
-			a.rotate()
-			a.expectStatus("--verify", 0, "ServerCertificateStale", words)
-			a.outlast()
+			arrange(a)
+			a.expectHeldBack(words)
 			a.expectRollouts(0)
 		})
 	}
+}
+
+// revoke rotates with no overlap, so that calls to the running Pods fail.
+func (a *app) revoke() {
+	a.Helper()
+	a.expectCallsPass()
+	a.rotate()
+	a.update(a.target, func() { a.target.Annotations["cainjector.dev/distrust"] = a.ca.Fingerprint() })
+	a.expectCallsFail("x509")
+}
+
+// expectHeldBack rotates, and returns when a restart would have begun, had status not given some words as the reason against it.
+func (a *app) expectHeldBack(words string) {
+	a.Helper()
+	a.expectCallsPass()
+	a.rotate()
+	a.expectStatus("--verify", 0, "ServerCertificateStale", words)
+	a.outlast()
 }
 
 // outlast returns once the injector has restarted a server that became stale later. It takes the oldest first.
