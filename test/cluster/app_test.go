@@ -116,17 +116,18 @@ func (a *app) deploy() *app {
 			return cmp.Or(err, unless(w.Status.AvailableReplicas == *w.Spec.Replicas, "%d Pods are available", w.Status.AvailableReplicas))
 		})
 	case *appsv1.DaemonSet:
-		a.run("kubectl", "rollout", "status", "-n", a.name, "daemonset/hook", "--timeout", patience.String())
+		a.awaitRollout("daemonset/hook")
 	default:
-		a.awaitRollout("hook")
+		a.awaitRollout("deployment/hook")
 	}
 	a.create(a.target)
 	return a
 }
 
-func (a *app) awaitRollout(name string) {
+// awaitRollout takes a workload as KIND/NAME.
+func (a *app) awaitRollout(workload string) {
 	a.Helper()
-	a.run("kubectl", "rollout", "status", "-n", a.name, "deployment/"+name, "--timeout", patience.String())
+	a.run("kubectl", "rollout", "status", "-n", a.name, workload, "--timeout", patience.String())
 }
 
 // rotate gives the Secret a new CA, and a certificate from it.

@@ -50,7 +50,7 @@ func testCauses(e env) {
 			a.expectStatus("--verify", 0, "Warning (BundlePinsLeaf)", "inject-ca-from-secret")
 			a.update(a.secret, func() { a.secret.Data = a.issue(a.ca) })
 			a.run("kubectl", "rollout", "restart", "-n", a.name, "deployment/hook")
-			a.awaitRollout("hook")
+			a.awaitRollout("deployment/hook")
 		}, untrusted, []string{"an earlier certificate of the server's"}, true},
 		"a CA for each replica": {func(a *app) {
 			a.deployment.Spec.Replicas, a.pod().Containers[0].Args = new(int32(2)), []string{"-own-ca=" + a.host}
@@ -59,7 +59,7 @@ func testCauses(e env) {
 		}, untrusted, []string{"makes its own CA", "one Secret"}, false},
 		"a selector that is too wide": {func(a *app) {
 			a.deploy().create(a.newDeployment("worker", "-idle"))
-			a.awaitRollout("worker")
+			a.awaitRollout("deployment/worker")
 		}, "connection refused", []string{"too wide", "deployment/worker"}, true},
 		"a mesh's sidecar": {func(a *app) {
 			a.pod().Containers[0].Name, a.pod().Containers[0].Args = "istio-proxy", []string{"-mesh"}
@@ -110,7 +110,7 @@ func testCauses(e env) {
 			return unless(strings.Contains(events, "failed calling webhook"), "no Pod has been refused")
 		})
 		a.runFix(a.expectStatus("--verify", 1, "blocks its own Pods", "has no Pod"))
-		a.awaitRollout("hook")
+		a.awaitRollout("deployment/hook")
 		// Its namespace is now left out, so the proof is a review.
 		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--call", "--wait", "--strict")
 		a.must(unless(status == 0, "status exited with %d:\n%s", status, output))

@@ -83,7 +83,7 @@ func testRestarts(e env) {
 
 		a.run("helm", "upgrade", "hook", chart, "--namespace", a.name, "--wait")
 		a.run("kubectl", "apply", "--server-side", "-f", filepath.Join(chart, "templates", "deployment.yaml"))
-		a.awaitRollout("hook")
+		a.awaitRollout("deployment/hook")
 		a.expectRollouts(1)
 		a.must(a.refresh(a.deployment))
 		a.must(unless(a.deployment.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] != "", "the restart was undone"))
@@ -179,7 +179,7 @@ func (a *app) revoke() {
 	a.expectCallsFail("x509")
 }
 
-// expectHeldBack rotates, and returns when a restart would have begun, had status not given some words as the reason against it.
+// expectHeldBack rotates, expects some words from status, and waits until a restart would have begun.
 func (a *app) expectHeldBack(words string) {
 	a.Helper()
 	a.expectCallsPass()
