@@ -108,6 +108,7 @@ func TestMistakes(t *testing.T) {
 		{line: "--workers=0 --sources=*,-secrets --retain=1d --namespace=A", want: []string{`"-secrets"`, "--namespace", "--retain", "--workers"}},
 		{line: "--sources=-secret", want: []string{"no source is enabled"}},
 		{line: "--retain=until-unused", want: []string{"needs --verify-interval"}},
+		{line: "--restart-stale-servers=annotated", want: []string{"--restart-stale-servers needs --verify-interval"}},
 		{line: "--distrust=AB:CD," + strings.Repeat("AB:", 32), want: []string{"this has 4"}},
 		{line: "--context=third", want: []string{`"third"`}},
 		{line: "--leader-election-lease-duration=5s --resync-period=0", want: []string{"--leader-election-lease-duration", "--resync-period"}},

@@ -120,6 +120,17 @@ func TestBadInput(t *testing.T) {
 		s.expectBundle(target, ca)
 	})
 
+	for value, words := range map[string]string{"true": "--restart-stale-servers=annotated", "yes": "counts as false"} {
+		s.parallel("the restart annotation "+value+" has no effect, with a warning", func(s *suite) {
+			ca, _, from := s.newSource()
+			from["cainjector.dev/restart"] = value
+			target := fixture.Validating(s.name, from)
+			s.create(target)
+			s.expectBundle(target, ca)
+			s.expectEvent(target, "RestartNotEnabled", words)
+		})
+	}
+
 	s.parallel("a private key stays behind, with a warning", func(s *suite) {
 		_, secret, target := s.injected()
 		s.store(secret, other.KeyPEM()+other.PEM())
