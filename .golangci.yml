@@ -46,62 +46,62 @@ linters:
             - {pkg: github.com/cainjector/cainjector/internal, desc: an embedding program cannot import it}
         # Imports point one way: see the table in docs/architecture.md.
         below-cli:
-          files: ["**/{internal,pkg}/{daemon,servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{daemon,servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
         below-daemon:
-          files: ["**/{internal,pkg}/{servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
         below-servingcert:
-          files: ["**/{internal,pkg}/{injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/servingcert}]
         below-injector:
-          files: ["**/{internal,pkg}/{inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/injector}]
         below-inspect:
-          files: ["**/{internal,pkg}/{check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{check,monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/inspect}]
         below-check:
-          files: ["**/{internal,pkg}/{monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{monitor,reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/check}]
         below-monitor:
-          files: ["**/{internal,pkg}/{reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{reconcile,targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/monitor}]
         below-reconcile:
-          files: ["**/{internal,pkg}/{targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{targetclient,resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/reconcile}]
         below-targetclient:
-          files: ["**/{internal,pkg}/{resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{resolve,plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/targetclient}]
         below-resolve:
-          files: ["**/{internal,pkg}/{plan,diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{plan,diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/resolve}]
         below-plan:
-          files: ["**/{internal,pkg}/{diagnose,workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{diagnose,workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/plan}]
         below-diagnose:
-          files: ["**/{internal,pkg}/{workload,verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{workload,verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/diagnose}]
         below-workload:
-          files: ["**/{internal,pkg}/{verify,manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{verify,manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/workload}]
         below-verify:
-          files: ["**/{internal,pkg}/{manifest,target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{manifest,target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/verify}]
         below-manifest:
-          files: ["**/{internal,pkg}/{target,watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{target,watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/manifest}]
         below-target:
-          files: ["**/{internal,pkg}/{watch,kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{watch,kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/target}]
         below-watch:
-          files: ["**/{internal,pkg}/{kube,reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{kube,finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/watch}]
         below-kube:
-          files: ["**/{internal,pkg}/{reason,sources,bundle,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{finding,sources,bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/kube}]
-        below-reason:
+        below-finding:
           files: ["**/{internal,pkg}/{sources,bundle,intern,text,version}/*.go"]
-          deny: [{pkg: github.com/cainjector/cainjector/internal/reason}]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/finding}]
         below-sources:
           files: ["**/{internal,pkg}/{bundle,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/sources}]

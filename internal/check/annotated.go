@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
@@ -29,7 +29,7 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 
 	pointer := annotationPointer(t, resolved)
 	if c.optsOut(t, resolved) {
-		c.add(SeverityWarning, pointer, "", reason.Findingf(reason.InvalidReference,
+		c.add(SeverityWarning, pointer, "", finding.New(finding.InvalidReference,
 			"The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
 			WithFix("Remove the annotation"))
 		return nil
@@ -53,7 +53,7 @@ const noSource = "none"
 
 // optsOut reports whether a target is not meant to be injected, and has no need to be.
 func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
-	return resolved.Finding != nil && resolved.Finding.Reason == reason.InvalidReference && resolved.Selection.Request.Value == noSource &&
+	return resolved.Finding != nil && resolved.Finding.Reason == finding.InvalidReference && resolved.Selection.Request.Value == noSource &&
 		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 
@@ -67,37 +67,37 @@ func annotationPointer(t *target.Target, resolved resolve.Result) string {
 }
 
 // proven returns what to report of a finding, which is nothing if it rests on what the input leaves out.
-func (c *targetCheck) proven(t *target.Target, finding *reason.Finding, ca sources.CA, objects *getter) *reason.Finding {
+func (c *targetCheck) proven(t *target.Target, problem *finding.Finding, ca sources.CA, objects *getter) *finding.Finding {
 	if len(objects.missing) > 0 && objects.missing[0] == objects.asked[0] {
-		return c.missing(t, finding, objects.asked[0])
+		return c.missing(t, problem, objects.asked[0])
 	}
 	// Charts ship Secrets and ConfigMaps that are empty, encrypted or placeholders, for something else to fill.
 	switch {
-	case len(objects.missing) > 0, finding.Reason == reason.SourceNotFound:
+	case len(objects.missing) > 0, problem.Reason == finding.SourceNotFound:
 		return nil
-	case finding.Reason == reason.KeyMissing && !holdsCertificates(objects.last):
+	case problem.Reason == finding.KeyMissing && !holdsCertificates(objects.last):
 		return nil
-	case finding.Reason == reason.InvalidCA && (ca.Format == bundle.FormatEmpty || ca.Format == bundle.FormatUnknown):
+	case problem.Reason == finding.InvalidCA && (ca.Format == bundle.FormatEmpty || ca.Format == bundle.FormatUnknown):
 		return nil
-	case finding.Reason == reason.ConsentMissing:
-		return finding.WithFix(`Give it the annotation %s: "true"; for a Certificate's Secret, in spec.secretTemplate`, sources.ConsentAnnotation)
+	case problem.Reason == finding.ConsentMissing:
+		return problem.WithFix(`Give it the annotation %s: "true"; for a Certificate's Secret, in spec.secretTemplate`, sources.ConsentAnnotation)
 	}
-	return finding
+	return problem
 }
 
 // missing looks for what was meant by a reference to an object that is not in the input.
-func (c *targetCheck) missing(t *target.Target, finding *reason.Finding, ref sources.Ref) *reason.Finding {
+func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref sources.Ref) *finding.Finding {
 	if namesakes := c.input.namesakes(ref); namesakes.first != nil {
 		return wrongNamespace(ref.String(), namesakes.first)
 	}
 	if renamed := c.input.renamedCertificate(t, ref); renamed != nil {
-		return reason.Findingf(reason.CertificateRenamed,
+		return finding.New(finding.CertificateRenamed,
 			"The target names %s, but the input has %s. kustomize's namePrefix and nameSuffix rename an object, "+
 				"and not the annotations that name it", ref, describe(renamed)).
 			WithFix("Write %s/%s, or have kustomize's replacements do so",
 				text.Printable(cmp.Or(renamed.GetNamespace(), ref.Namespace)), text.Printable(renamed.GetName()))
 	}
-	if finding.Reason != reason.WrongAnnotation {
+	if problem.Reason != finding.WrongAnnotation {
 		return nil
 	}
 	for _, maker := range c.input.byName[objectName{secretKind, ref.Name}].within(ref.Namespace) {
@@ -105,11 +105,11 @@ func (c *targetCheck) missing(t *target.Target, finding *reason.Finding, ref sou
 			continue
 		}
 		name := text.Printable(maker.GetName())
-		return reason.Findingf(reason.WrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s",
+		return finding.New(finding.WrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s",
 			sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
 			WithFix("Name the Certificate: %s/%s", ref.Namespace, name)
 	}
-	return finding
+	return problem
 }
 
 func holdsCertificates(object *sources.Object) bool {
@@ -135,7 +135,7 @@ func (c *targetCheck) checkOwnBundle(t *target.Target) {
 			effect = "it would undo the injected bundle. It is also " + target.PlainPEM.What + ", so the API server rejects it"
 		}
 		c.reportIn(f, f.Pointer,
-			reason.Findingf(reason.BundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s",
+			finding.New(finding.BundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s",
 				effect).
 				WithFix("Remove caBundle from the manifest"))
 	}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/manifest"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
@@ -89,7 +89,7 @@ func (in *input) acmeIssuerOf(certificate *manifest.Object, namespace string) *m
 func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, pointer string) {
 	summary := c.input.certificatesBehind(source)
 	if key := t.Annotations[resolve.KeyAnnotation]; summary.acmeIssuer != nil && (key == "" || key == corev1.ServiceAccountRootCAKey) {
-		c.report(pointer, reason.Findingf(reason.KeyMissing, "The Certificate is from the ACME issuer %s, so its Secret will have no ca.crt",
+		c.report(pointer, finding.New(finding.KeyMissing, "The Certificate is from the ACME issuer %s, so its Secret will have no ca.crt",
 			describe(summary.acmeIssuer)).
 			WithFix("Use an issuer that publishes its CA, such as a CA or SelfSigned one"))
 	}
@@ -101,7 +101,7 @@ func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, poi
 		switch host, covered := text.Printable(f.Server.Host()), c.input.coverageOf(f.Server.Host()); {
 		case covered.forServers:
 		case len(covered.covering) > 0:
-			c.reportIn(f, pointer, reason.Findingf(reason.ServerCertificateWrongUsage,
+			c.reportIn(f, pointer, finding.New(finding.ServerCertificateWrongUsage,
 				"The usages of %s have `client auth` and not `server auth`, so no server may present it", describe(covered.covering[0])).
 				WithFix("Add `server auth` to them"))
 		default:
@@ -119,14 +119,14 @@ func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Obje
 			name, inNamespace := strings.CutSuffix(dnsName, "."+called.Namespace+".svc")
 			if meant := c.input.byName[objectName{serviceKind, name}]; inNamespace && meant.has(called.Namespace) {
 				c.reportIn(f, path.Dir(f.Pointer)+"/service/name",
-					reason.Findingf(reason.ServiceNotFound, "The target calls Service %s, but the input has %s, which its Certificate is for",
+					finding.New(finding.ServiceNotFound, "The target calls Service %s, but the input has %s, which its Certificate is for",
 						text.Printable(called.String()), describe(meant.first)).
 						WithFix("Write %s as the name of the Service", text.Printable(name)))
 				return
 			}
 		}
 	}
-	c.reportIn(f, pointer, reason.Findingf(reason.CertificateNameMismatch, "The dnsNames of %s do not cover %s, which the target calls",
+	c.reportIn(f, pointer, finding.New(finding.CertificateNameMismatch, "The dnsNames of %s do not cover %s, which the target calls",
 		describe(certificate), host).WithFix("%s", fix))
 }
 

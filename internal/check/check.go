@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/manifest"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
@@ -41,7 +41,7 @@ type Finding struct {
 	Kind      string   `json:"kind"`
 	Namespace string   `json:"namespace,omitempty"`
 	Name      string   `json:"name"`
-	reason.Finding
+	finding.Finding
 }
 
 // Checker checks the objects of one input.
@@ -135,7 +135,7 @@ func (c *targetCheck) checkAnnotationValues() {
 		annotations, _ := found.(map[string]any)
 		for _, key := range slices.Sorted(maps.Keys(annotations)) {
 			if _, isString := annotations[key].(string); !isString && annotations[key] != nil {
-				c.report(target.Pointer(append(fields, key)...), reason.Findingf(reason.AnnotationNotString,
+				c.report(target.Pointer(append(fields, key)...), finding.New(finding.AnnotationNotString,
 					"The value of the annotation %s is not a string, so the API server rejects the object", text.Quote(key)).WithFix("Put it in quotes"))
 			}
 		}
@@ -154,16 +154,16 @@ func (c *targetCheck) checkUnannotated(content target.Content) {
 		return
 	}
 	for _, f := range content.Fields {
-		if finding := verify.BundleFinding(f, c.now); finding != nil && f.Server != (target.Server{}) {
+		if problem := verify.BundleFinding(f, c.now); problem != nil && f.Server != (target.Server{}) {
 			if !holdsPlainPEM(f) {
-				finding = finding.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation)
+				problem = problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation)
 			}
-			c.add(SeverityWarning, f.Pointer, f.Entry(), finding)
+			c.add(SeverityWarning, f.Pointer, f.Entry(), problem)
 		}
 	}
 }
 
-func wrongNamespace(wanted string, namesake *manifest.Object) *reason.Finding {
-	return reason.Findingf(reason.WrongNamespace, "The target names %s, but the input has %s", wanted, describe(namesake)).
+func wrongNamespace(wanted string, namesake *manifest.Object) *finding.Finding {
+	return finding.New(finding.WrongNamespace, "The target names %s, but the input has %s", wanted, describe(namesake)).
 		WithFix("Correct the namespace of one or the other")
 }

@@ -3,8 +3,8 @@ package check
 import (
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/manifest"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -16,50 +16,50 @@ type targetCheck struct {
 
 	found []Finding
 	// entries lists the webhook entries in which each finding was made. It has a key for every finding.
-	entries map[reason.Finding][]string
+	entries map[finding.Finding][]string
 }
 
 // report adds findings at the field that a JSON pointer leads to, with the severity that their reasons have.
-func (c *targetCheck) report(pointer string, findings ...*reason.Finding) {
+func (c *targetCheck) report(pointer string, findings ...*finding.Finding) {
 	for _, f := range findings {
 		c.reportIn(target.Field{}, pointer, f)
 	}
 }
 
 // reportIn is report for a finding on one CA field's entry.
-func (c *targetCheck) reportIn(f target.Field, pointer string, finding *reason.Finding) {
+func (c *targetCheck) reportIn(f target.Field, pointer string, problem *finding.Finding) {
 	severity := SeverityWarning
-	if reason.EffectOf(finding).IsProblem() {
+	if finding.EffectOf(problem).IsProblem() {
 		severity = SeverityError
 	}
-	c.add(severity, pointer, f.Entry(), finding)
+	c.add(severity, pointer, f.Entry(), problem)
 }
 
 // add takes a severity, for where the input shows more or less than the reason alone. entry may be empty, and
 // finding nil. A finding that is made in several entries is given once, at the first.
-func (c *targetCheck) add(severity Severity, pointer, entry string, finding *reason.Finding) {
-	if finding == nil {
+func (c *targetCheck) add(severity Severity, pointer, entry string, problem *finding.Finding) {
+	if problem == nil {
 		return
 	}
-	entries, repeated := c.entries[*finding]
+	entries, repeated := c.entries[*problem]
 	if o := c.object; !repeated {
 		c.found = append(c.found, Finding{
 			File: o.File, Line: o.Line(pointer), Severity: severity,
-			Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Finding: *finding,
+			Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Finding: *problem,
 		})
 	}
 	if entry != "" {
 		entries = append(entries, entry)
 	}
 	if c.entries == nil {
-		c.entries = map[reason.Finding][]string{}
+		c.entries = map[finding.Finding][]string{}
 	}
-	c.entries[*finding] = entries
+	c.entries[*problem] = entries
 }
 
 func (c *targetCheck) findings() (named []Finding) {
 	for _, f := range c.found {
-		f.Finding = *reason.InEntries(&f.Finding, c.entries[f.Finding])
+		f.Finding = *finding.InEntries(&f.Finding, c.entries[f.Finding])
 		named = append(named, f)
 	}
 	return named

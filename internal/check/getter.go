@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/manifest"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -24,7 +24,7 @@ func (g *getter) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 	g.asked = append(g.asked, ref)
 	if !g.input.namesakes(ref).has(ref.Namespace) {
 		g.missing = append(g.missing, ref)
-		return nil, reason.Findingf(reason.SourceNotFound, "%s is not in the input", ref)
+		return nil, finding.New(finding.SourceNotFound, "%s is not in the input", ref)
 	}
 	stored := memo(&g.input.sources, ref, func() *sources.Object {
 		found := g.input.namesakes(ref).within(ref.Namespace)

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -73,7 +73,7 @@ func (c *targetCheck) checkServices(content target.Content) {
 		name, namesakes := text.Printable(service.String()), c.input.byName[objectName{serviceKind, service.Name}]
 		switch {
 		case hasVariable(service.String()) || f.Server.Port == target.UnknownPort:
-			c.reportIn(f, pointer, reason.Findingf(reason.UnfilledVariable,
+			c.reportIn(f, pointer, finding.New(finding.UnfilledVariable,
 				"The name, namespace or port of Service %s is a variable that has not been filled in, so it was not checked", name).
 				WithFix("Check the manifest after the substitution"))
 			continue
@@ -83,8 +83,8 @@ func (c *targetCheck) checkServices(content target.Content) {
 				c.reportIn(f, pointer+"/namespace", wrongNamespace("Service "+name, namesakes.first))
 			}
 		case !c.input.service(service).anyPort:
-			_, finding := verify.ServicePort(name, c.input.service(service).spec, f.Server.Port)
-			c.reportIn(f, pointer+"/port", finding)
+			_, problem := verify.ServicePort(name, c.input.service(service).spec, f.Server.Port)
+			c.reportIn(f, pointer+"/port", problem)
 		}
 		// A Service with no selector need not have Pods in its namespace.
 		if namesakes.first == nil || len(c.input.service(service).spec.Selector) > 0 {

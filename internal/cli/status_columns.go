@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/injector"
@@ -125,7 +125,7 @@ func failsInCell(s injector.Status, now time.Time) string {
 	switch v, problems := s.Verification, serverProblems(s); {
 	case v == nil:
 		return "-"
-	case reason.EffectOf(problems...) == reason.CallsFail:
+	case finding.EffectOf(problems...) == finding.CallsFail:
 		return "failing"
 	case len(problems) > 0:
 		return "unknown"
@@ -150,13 +150,13 @@ func callsCell(s injector.Status, _ time.Time) string {
 
 // reasonCell gives the reason of the gravest finding that is more than a note.
 func reasonCell(s injector.Status, _ time.Time) string {
-	findings := slices.Concat([]*reason.Finding{s.Problem}, serverProblems(s), s.Trusting, s.Warnings, s.Notes)
-	if gravest := slices.MaxFunc(findings, byEffect); reason.EffectOf(gravest) > reason.Note {
+	findings := slices.Concat([]*finding.Finding{s.Problem}, serverProblems(s), s.Trusting, s.Warnings, s.Notes)
+	if gravest := slices.MaxFunc(findings, byEffect); finding.EffectOf(gravest) > finding.Note {
 		return string(gravest.Reason)
 	}
 	return "-"
 }
 
-func byEffect(a, b *reason.Finding) int {
-	return cmp.Compare(reason.EffectOf(a), reason.EffectOf(b))
+func byEffect(a, b *finding.Finding) int {
+	return cmp.Compare(finding.EffectOf(a), finding.EffectOf(b))
 }

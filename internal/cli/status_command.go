@@ -11,8 +11,8 @@ import (
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -116,7 +116,7 @@ func (s *statusFlags) conclude(cmd *cobra.Command, result report) error {
 		return errors.Wrap(err, "printing")
 	}
 	if cmd.Flags().Changed("namespace") && slices.ContainsFunc(result.Targets, func(t injector.Status) bool {
-		return t.Problem != nil && t.Problem.Reason == reason.SourceOutOfScope
+		return t.Problem != nil && t.Problem.Reason == finding.SourceOutOfScope
 	}) {
 		cmd.PrintErrln("--namespace limits where sources are read, as it does for the daemon. To show only the targets of a namespace, use -n.")
 	}

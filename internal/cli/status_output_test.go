@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -14,12 +14,12 @@ func failingStatus(kind, name string, pods ...string) injector.Status {
 	s := injector.Status{
 		Kind: kind, Name: name, Source: "certificate", Reference: "opentelemetry-operator-system/opentelemetry-operator-serving-cert",
 		State: injector.StateInjected, Verification: &injector.Verification{Tried: len(pods)},
-		Notes: []*reason.Finding{{Reason: reason.SharedOwnership, Cause: "A note", Fix: "Nothing"}},
+		Notes: []*finding.Finding{{Reason: finding.SharedOwnership, Cause: "A note", Fix: "Nothing"}},
 	}
 	for _, pod := range pods {
 		cause := fmt.Sprintf("Pod shop/%[1]s at %[1]s:1 has not loaded it. %s(dial tcp %[1]s:1) [webhook %[3]s]", pod, strings.Repeat("And more. ", 30), kind[:1])
 		fix := "Restart it with `kubectl rollout restart -n shop deployment/" + strings.Repeat("long", 40) + "`"
-		s.Verification.Servers = append(s.Verification.Servers, injector.ServerStatus{Problem: &reason.Finding{Reason: reason.ServerUntrusted, Cause: cause, Fix: fix}})
+		s.Verification.Servers = append(s.Verification.Servers, injector.ServerStatus{Problem: &finding.Finding{Reason: finding.ServerUntrusted, Cause: cause, Fix: fix}})
 	}
 	return s
 }

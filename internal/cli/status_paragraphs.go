@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -42,7 +42,7 @@ type paragraphs struct {
 }
 
 func (all *paragraphs) add(s injector.Status, heading string, urgency int, cause, fix string) {
-	general, entries := reason.CutEntries(cause)
+	general, entries := finding.CutEntries(cause)
 	var endpoint string
 	if match := endpointName.FindStringSubmatch(general); match != nil {
 		endpoint = strings.TrimPrefix(match[1]+" at "+match[2], " at ")
@@ -81,15 +81,15 @@ const (
 )
 
 func (all *paragraphs) addTarget(s injector.Status) {
-	explain := func(label string, urgency int, findings ...*reason.Finding) {
+	explain := func(label string, urgency int, findings ...*finding.Finding) {
 		for _, f := range findings {
 			if f == nil {
 				continue
 			}
-			switch heading, effect := fmt.Sprintf("%s (%s)", label, f.Reason), reason.EffectOf(f); {
-			case effect >= reason.CallsMayFail:
+			switch heading, effect := fmt.Sprintf("%s (%s)", label, f.Reason), finding.EffectOf(f); {
+			case effect >= finding.CallsMayFail:
 				all.add(s, heading, failingNow, f.Cause, f.Fix)
-			case effect == reason.CallsWillFail:
+			case effect == finding.CallsWillFail:
 				all.add(s, heading, failingLater, f.Cause, f.Fix)
 			default:
 				all.add(s, heading, urgency, f.Cause, f.Fix)
@@ -134,9 +134,9 @@ func (p prose) paragraphs(statuses []injector.Status) {
 	var above []string
 	for _, next := range all.list {
 		if len(next.targets) == 1 { // Its entries go with the cause, so that all its paragraphs can share one heading.
-			next.targets[0], _ = reason.CutEntries(next.targets[0])
+			next.targets[0], _ = finding.CutEntries(next.targets[0])
 		} else {
-			next.cause, _ = reason.CutEntries(next.cause)
+			next.cause, _ = finding.CutEntries(next.cause)
 		}
 		if !slices.Equal(next.targets, above) {
 			printLine(p)

@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/daemon"
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -72,7 +72,7 @@ func (r report) count(match func(injector.Status) bool) (n int) {
 }
 
 func hasUncheckedServer(s injector.Status) bool {
-	return slices.ContainsFunc(serverProblems(s), func(p *reason.Finding) bool { return reason.EffectOf(p) == reason.Unknown })
+	return slices.ContainsFunc(serverProblems(s), func(p *finding.Finding) bool { return finding.EffectOf(p) == finding.Unknown })
 }
 
 func holdsRevoked(s injector.Status) bool {
@@ -95,7 +95,7 @@ func (r report) incomplete() error {
 	return aggregate(errs...)
 }
 
-func serverProblems(s injector.Status) (problems []*reason.Finding) {
+func serverProblems(s injector.Status) (problems []*finding.Finding) {
 	if s.Verification != nil {
 		for _, server := range s.Verification.Servers {
 			if server.Problem != nil {
@@ -177,7 +177,7 @@ func (r report) proofSummary() []string {
 	}
 	sentences := []string{"It is trusted by " + text.Count(holders, "object") + "."}
 	dependent := r.count(func(s injector.Status) bool {
-		return slices.ContainsFunc(s.Warnings, func(w *reason.Finding) bool { return w.Reason == reason.RevokedCAInUse })
+		return slices.ContainsFunc(s.Warnings, func(w *finding.Finding) bool { return w.Reason == finding.RevokedCAInUse })
 	})
 	unproven := r.count(func(s injector.Status) bool {
 		return holdsRevoked(s) && (s.Verification == nil || s.Verification.Passed < s.Verification.Tried)

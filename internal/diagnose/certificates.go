@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -122,7 +122,7 @@ func rollout(verb string, w *workload.Workload) string {
 }
 
 // explainStale returns the finding on an endpoint whose calls pass, if it has not loaded its certificate.
-func (s situation) explainStale(m *mounted) *reason.Finding {
+func (s situation) explainStale(m *mounted) *finding.Finding {
 	switch {
 	case s.presented() != nil:
 		return nil // Whatever the source's Secret holds, this Pod is up to date with its own.
@@ -135,9 +135,9 @@ func (s situation) explainStale(m *mounted) *reason.Finding {
 }
 
 // withRealFix returns the remarks, with the fix that the evidence supports in the one on this Pod keeping a retired CA.
-func (s situation) withRealFix(remarks []*reason.Finding, unloaded *mounted) []*reason.Finding {
+func (s situation) withRealFix(remarks []*finding.Finding, unloaded *mounted) []*finding.Finding {
 	for i, remark := range remarks {
-		if remark.Reason != reason.RetiredCAInUse || s.Endpoint.Chain == nil || !strings.HasPrefix(remark.Cause, s.Endpoint.Presents()) {
+		if remark.Reason != finding.RetiredCAInUse || s.Endpoint.Chain == nil || !strings.HasPrefix(remark.Cause, s.Endpoint.Presents()) {
 			continue
 		}
 		if presented := s.presented(); presented != nil {
@@ -150,7 +150,7 @@ func (s situation) withRealFix(remarks []*reason.Finding, unloaded *mounted) []*
 }
 
 func (s situation) wrongBundle() *cause {
-	if !is(s.Result, reason.ServerUntrusted) || s.Finding.Fix == verify.FixedByInjection {
+	if !is(s.Result, finding.ServerUntrusted) || s.Finding.Fix == verify.FixedByInjection {
 		return nil
 	}
 	m := s.presented()
@@ -177,10 +177,10 @@ func (s situation) wrongBundle() *cause {
 const injectTheCA = "Inject the CA that issued it"
 
 // pinnedRemark gives the audit's warning on a bundle that is a leaf the commands that end it.
-func (s situation) pinnedRemark() *reason.Finding {
+func (s situation) pinnedRemark() *finding.Finding {
 	if s.pinned != nil && s.Finding == nil {
 		warning := verify.PinnedLeafWarning(*s.pinned).WithFix("%s", cmp.Or(s.injectFix(s.presented()), injectTheCA))
-		return reason.InEntries(warning, target.Entries(s.Fields))
+		return finding.InEntries(warning, target.Entries(s.Fields))
 	}
 	return nil
 }
@@ -228,7 +228,7 @@ func (s situation) injectFix(m *mounted) string {
 
 // ownCAs needs every Secret to have been read, since it rests on none of them holding what is presented.
 func (s situation) ownCAs() *cause {
-	if !is(s.Result, reason.ServerUntrusted) || s.pod == nil || len(s.evidence.Unread) > 0 || s.presented() != nil {
+	if !is(s.Result, finding.ServerUntrusted) || s.pod == nil || len(s.evidence.Unread) > 0 || s.presented() != nil {
 		return nil
 	}
 	leaf := s.Endpoint.Chain[0]

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -46,10 +46,10 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 		}
 		request.Owners = request.Owners || thorough || fails(r) || r.Stale != nil || r.NeedsRetiredCA || !r.Overdue.FailsAt.IsZero() ||
 			len(r.Remarks) > 0 && len(c.Subject.Revoked) > 0 || c.pinnedField(r) != nil
-		if is(r, reason.NoEndpoints) {
+		if is(r, finding.NoEndpoints) {
 			request.Selector = c.Seen[server].Selector
 		}
-		request.NamespaceObject = request.NamespaceObject || is(r, reason.ServiceNotFound) ||
+		request.NamespaceObject = request.NamespaceObject || is(r, finding.ServiceNotFound) ||
 			slices.ContainsFunc(r.Fields, func(f target.Field) bool {
 				return f.BlocksPods(target.PodLabels{Namespace: request.Namespace}) == target.Undecided && f.Webhook.NamespaceSelector != nil
 			})
@@ -57,13 +57,13 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 	return request
 }
 
-func is(r verify.Result, why reason.Reason) bool {
+func is(r verify.Result, why finding.Reason) bool {
 	return r.Finding != nil && r.Finding.Reason == why
 }
 
 // fails reports whether an endpoint's calls fail, or our own attempt did.
 func fails(r verify.Result) bool {
-	return reason.EffectOf(r.Finding) >= reason.CallsMayFail
+	return finding.EffectOf(r.Finding) >= finding.CallsMayFail
 }
 
 // pinnedField returns an unmanaged target's field that holds only a server's own certificate, or nil.
@@ -121,8 +121,8 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]situation, n
 }
 
 // addRemark skips one that is nil or repeated.
-func (r *Report) addRemark(remark *reason.Finding) {
-	if remark != nil && !slices.ContainsFunc(r.Remarks, func(other *reason.Finding) bool { return *other == *remark }) {
+func (r *Report) addRemark(remark *finding.Finding) {
+	if remark != nil && !slices.ContainsFunc(r.Remarks, func(other *finding.Finding) bool { return *other == *remark }) {
 		r.Remarks = append(r.Remarks, remark)
 	}
 }
@@ -174,7 +174,7 @@ type cause struct {
 }
 
 // explainFailure tries the causes in order, so that the first is the cause and those that follow from it stay quiet.
-func (s situation) explainFailure() *reason.Finding {
+func (s situation) explainFailure() *finding.Finding {
 	symptom := *s.Finding
 	if s.presented() != nil && strings.Contains(symptom.Cause, s.subject.NotLoadedSentence()) { // It does not use the source's Secret.
 		symptom.Cause, symptom.Fix = strings.Replace(symptom.Cause, s.subject.NotLoadedSentence(), "", 1), ""
@@ -187,11 +187,11 @@ func (s situation) explainFailure() *reason.Finding {
 			if strings.HasPrefix(c.text, s.Endpoint.String()) {
 				evidence = strings.Replace(evidence, s.Endpoint.String(), "It", 1)
 			}
-			return &reason.Finding{Reason: symptom.Reason, Cause: c.text + ". " + evidence, Fix: c.fix}
+			return &finding.Finding{Reason: symptom.Reason, Cause: c.text + ". " + evidence, Fix: c.fix}
 		}
 	}
 	if len(s.evidence.Unread) > 0 {
-		return reason.AddSentence(&symptom, "The cause may be hidden: "+strings.Join(s.evidence.Unread, ", and "))
+		return finding.AddSentence(&symptom, "The cause may be hidden: "+strings.Join(s.evidence.Unread, ", and "))
 	}
 	return &symptom
 }

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -75,7 +75,7 @@ func rules(resource string) []admissionv1.RuleWithOperations {
 // addPod adds one that does not answer if serving is nil.
 func (s *scene) addPod(name string, serving *pki.Pair) *workload.Pod {
 	key := types.NamespacedName{Namespace: "shop", Name: name}
-	e := verify.Endpoint{Address: name + ":8443", Pod: key, Ready: true, Finding: reason.Findingf(reason.ServerUnreachable, "does not answer")}
+	e := verify.Endpoint{Address: name + ":8443", Pod: key, Ready: true, Finding: finding.New(finding.ServerUnreachable, "does not answer")}
 	if serving != nil {
 		e.Chain, e.Finding = serving.Chain(), nil
 	}
@@ -90,12 +90,12 @@ func (s *scene) present(serving *pki.Pair) { s.seen.Endpoints[0].Chain = serving
 func (s *scene) trust(cas ...*pki.Pair)    { s.subject.Fields[0].Certificates = set(cas...) }
 func (s *scene) webhook() *target.Webhook  { return s.subject.Fields[0].Webhook }
 
-func (s *scene) without(why reason.Reason) {
-	s.seen.Endpoints, s.seen.Finding = nil, reason.Findingf(why, "The symptom")
+func (s *scene) without(why finding.Reason) {
+	s.seen.Endpoints, s.seen.Finding = nil, finding.New(why, "The symptom")
 }
 
 func (s *scene) selected(state workload.State) {
-	s.without(reason.NoEndpoints)
+	s.without(finding.NoEndpoints)
 	s.pod.State, s.evidence.Selected = state, []*workload.Pod{s.pod}
 }
 
@@ -175,10 +175,10 @@ func TestCauses(t *testing.T) {
 			`^ServerNameMismatch: A service mesh's sidecar.*excludeInboundPorts":"8443"`},
 		"an old ReplicaSet": {func(s *scene) { s.present(old); s.pod.Outdated = true }, `of an old ReplicaSet.*kubectl rollout status -n shop deployment/hook`},
 
-		"no Pod matches": {func(s *scene) { s.without(reason.NoEndpoints) }, `^NoEndpoints: No Pod matches the Service's selector app=shop`},
-		"not listed":     {func(s *scene) { s.without(reason.NoEndpoints); s.evidence.Listed = false }, `^NoEndpoints: The symptom`},
+		"no Pod matches": {func(s *scene) { s.without(finding.NoEndpoints) }, `^NoEndpoints: No Pod matches the Service's selector app=shop`},
+		"not listed":     {func(s *scene) { s.without(finding.NoEndpoints); s.evidence.Listed = false }, `^NoEndpoints: The symptom`},
 		"scaled to 0": {func(s *scene) {
-			s.without(reason.NoEndpoints)
+			s.without(finding.NoEndpoints)
 			s.owner.Replicas, s.evidence.Workloads = 0, []*workload.Workload{s.owner}
 		},
 			`scaled to 0.*kubectl scale -n shop deployment/hook`},
@@ -190,18 +190,18 @@ func TestCauses(t *testing.T) {
 		}, `waiting for Secret shop/tls`},
 
 		"a leftover": {func(s *scene) {
-			s.without(reason.ServiceNotFound)
+			s.without(finding.ServiceNotFound)
 			s.subject.HelmRelease, s.evidence.NamespaceGone = "apps/shop", true
 		},
 			`leftover of the Helm release apps/shop: its namespace shop is gone.*kubectl delete validatingwebhookconfiguration policy.*configmaps`},
 		"one entry of two": {func(s *scene) {
-			s.without(reason.ServiceNotFound)
+			s.without(finding.ServiceNotFound)
 			s.subject.Fields = append(s.subject.Fields, target.Field{Server: target.Server{URLHost: "other", Port: 443}})
 		}, `kubectl patch .*"\$patch":"delete","name":"a.example.com"`},
-		"a CRD is never deleted": {func(s *scene) { s.without(reason.ServiceNotFound); s.subject.Kind = target.BuiltinKinds()[3] }, `kubectl patch .*"strategy":"None"`},
+		"a CRD is never deleted": {func(s *scene) { s.without(finding.ServiceNotFound); s.subject.Kind = target.BuiltinKinds()[3] }, `kubectl patch .*"strategy":"None"`},
 
 		"its own Pods, with one ready": {func(s *scene) { s.webhook().Rules = rules("pods") }, `^BlocksOwnPods: .*its own Pods.*namespaceSelector .*NotIn`},
-		"with none":                    {func(s *scene) { s.webhook().Rules = rules("pods"); s.without(reason.NoEndpoints) }, `^NoEndpoints: The webhook blocks its own Pods.*kubectl patch`},
+		"with none":                    {func(s *scene) { s.webhook().Rules = rules("pods"); s.without(finding.NoEndpoints) }, `^NoEndpoints: The webhook blocks its own Pods.*kubectl patch`},
 		"before a restart":             {func(s *scene) { s.webhook().Rules = rules("pods"); s.present(old) }, `kubectl patch .*` + restart},
 		"with matchConditions":         {func(s *scene) { s.webhook().Rules, s.webhook().HasMatchConditions = rules("pods"), true }, `^$`},
 		"with a Namespace unread": {func(s *scene) {

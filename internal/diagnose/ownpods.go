@@ -6,13 +6,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
 // OwnPodsFinding is the remark on a webhook that blocks the creation of its own Pods.
-func OwnPodsFinding(f target.Field) *reason.Finding {
-	return reason.Findingf(reason.BlocksOwnPods,
+func OwnPodsFinding(f target.Field) *finding.Finding {
+	return finding.New(finding.BlocksOwnPods,
 		"The webhook fails closed and matches the creation of its own Pods, so once they are gone they cannot come back").
 		WithFix("Give it the namespaceSelector %s", toJSON(f.Webhook.SelectorWithout(f.Server.Service.Namespace)))
 }
@@ -49,12 +49,12 @@ func (s situation) blockingFields() []target.Field {
 }
 
 // ownPodsRemarks is for a server that has a ready endpoint. With none, the same is a cause.
-func (s situation) ownPodsRemarks() (remarks []*reason.Finding) {
+func (s situation) ownPodsRemarks() (remarks []*finding.Finding) {
 	if s.Endpoint.Address == "" {
 		return nil
 	}
 	for _, found := range target.FindInEach(s.blockingFields(),
-		func(f target.Field) []*reason.Finding { return []*reason.Finding{OwnPodsFinding(f)} }) {
+		func(f target.Field) []*finding.Finding { return []*finding.Finding{OwnPodsFinding(f)} }) {
 		remarks = append(remarks, found.Named())
 	}
 	return remarks

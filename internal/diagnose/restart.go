@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -154,7 +154,7 @@ func (s situation) stalePod(m *mounted, byOwner map[types.UID][]situation) Stale
 			if fails(other.Result) {
 				facts.LockOut = max(facts.LockOut, other.blocksOwnPods())
 			}
-			if reason.EffectOf(other.Finding) != reason.CallsFail {
+			if finding.EffectOf(other.Finding) != finding.CallsFail {
 				facts.CallsPass = true
 				facts.BreaksAnother = facts.BreaksAnother || other.wouldFailAfterRestart(presented)
 			}
@@ -162,7 +162,7 @@ func (s situation) stalePod(m *mounted, byOwner map[types.UID][]situation) Stale
 	}
 	return StalePod{
 		Pod: s.Endpoint.Pod, Owner: facts.Owner, Secret: m.mount.Secret.Key, Presented: bundle.FingerprintOf(presented.Raw), Stored: facts.Stored,
-		Failing: reason.EffectOf(s.Finding) == reason.CallsFail, Hold: Decide(facts, s.now),
+		Failing: finding.EffectOf(s.Finding) == finding.CallsFail, Hold: Decide(facts, s.now),
 	}
 }
 
@@ -176,9 +176,9 @@ func (s situation) wouldFailAfterRestart(replaced *x509.Certificate) bool {
 // addRestart adds to a stale Pod's finding what will be done, and reports a restart that did not help.
 func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string) {
 	if fails(*result) {
-		result.Finding = reason.AddSentence(result.Finding, sentence)
+		result.Finding = finding.AddSentence(result.Finding, sentence)
 	} else if result.Stale != nil {
-		result.Stale = reason.AddSentence(result.Stale, sentence)
+		result.Stale = finding.AddSentence(result.Stale, sentence)
 	}
 	if pod.Hold == HoldRestarted {
 		r.addRemark(RestartFailure(pod.Owner))
@@ -186,14 +186,14 @@ func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string
 }
 
 // RestartFailure is the finding on a workload whose restart did not help.
-func RestartFailure(w *workload.Workload) *reason.Finding {
+func RestartFailure(w *workload.Workload) *finding.Finding {
 	name := w.Kind + " " + w.Key().String()
 	if !w.Finished() {
-		return reason.Findingf(reason.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
+		return finding.New(finding.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
 			name).
 			WithFix("See why with %s", rollout("status", w))
 	}
-	return reason.Findingf(reason.RestartFailed,
+	return finding.New(finding.RestartFailed,
 		"The restart of the %s did not help, and is not repeated: its new Pods fail, or do not present their Secret's certificate", name).
 		WithFix("Check which file the server reads its certificate from")
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -19,7 +19,7 @@ import (
 )
 
 func (s situation) leftover() *cause {
-	if !is(s.Result, reason.ServiceNotFound) {
+	if !is(s.Result, finding.ServiceNotFound) {
 		return nil
 	}
 	what := "The target is a leftover"
@@ -55,7 +55,7 @@ func (s situation) leftover() *cause {
 // goneFields returns the fields whose Services do not exist.
 func (s situation) goneFields() (gone []target.Field) {
 	for _, r := range s.all {
-		if is(r, reason.ServiceNotFound) {
+		if is(r, finding.ServiceNotFound) {
 			gone = append(gone, s.subject.FieldsOf(r.Server)...)
 		}
 	}
@@ -79,7 +79,7 @@ func resourcesOf(fields []target.Field) string {
 const maxQuoteLength = 300
 
 func (s situation) noReadyPod() *cause {
-	if !is(s.Result, reason.NoEndpoints) {
+	if !is(s.Result, finding.NoEndpoints) {
 		return nil
 	}
 	if len(s.seen.Selector) == 0 {
@@ -214,7 +214,7 @@ func (s situation) oldReplicaSet() *cause {
 }
 
 func (s situation) wrongPort() *cause {
-	if !is(s.Result, reason.ServerNotListening) || s.pod == nil {
+	if !is(s.Result, finding.ServerNotListening) || s.pod == nil {
 		return nil
 	}
 	declared := cmp.Or(strings.Join(s.pod.Ports, ", "), "none")

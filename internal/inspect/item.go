@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -32,8 +32,8 @@ type Item struct {
 	// Decision has no target if there is none by that name, and nothing else if the target is unmanaged.
 	Decision                  reconcile.Decision
 	State                     plan.State
-	Finding                   *reason.Finding
-	Warnings, Notes, Trusting []*reason.Finding
+	Finding                   *finding.Finding
+	Warnings, Notes, Trusting []*finding.Finding
 	Source, Reference, Secret string
 	Adopt                     string
 	CAExpiry                  time.Time
@@ -44,11 +44,11 @@ type Item struct {
 }
 
 // addRemarks files findings that decide nothing. A stale certificate has been a note in every release.
-func (i *Item) addRemarks(remarks ...*reason.Finding) {
+func (i *Item) addRemarks(remarks ...*finding.Finding) {
 	for _, remark := range remarks {
 		switch {
 		case remark == nil:
-		case reason.EffectOf(remark) == reason.Note || remark.Reason == reason.ServerCertificateStale:
+		case finding.EffectOf(remark) == finding.Note || remark.Reason == finding.ServerCertificateStale:
 			i.Notes = append(slices.Clip(i.Notes), remark)
 		default:
 			i.Warnings = append(slices.Clip(i.Warnings), remark)
@@ -109,7 +109,7 @@ func (l *look) item(ctx context.Context, t *target.Target) (Item, error) {
 		item.addRemarks(audit.Remarks...)
 	}
 	if l.Unmanaged && !l.Verify && t.Unavailable != "" { // A check of servers makes it a problem.
-		item.addRemarks(reason.Findingf(reason.APIServiceUnavailable, "The APIService is not Available: %s",
+		item.addRemarks(finding.New(finding.APIServiceUnavailable, "The APIService is not Available: %s",
 			text.ClipMiddle(t.Unavailable, maxErrorLength)).
 			WithFix("Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting"))
 	}
@@ -143,7 +143,7 @@ func (i *Item) setDecision(d reconcile.Decision) {
 		cause += fmt.Sprintf(". It would take %s, more than the %s that etcd takes by default",
 			text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit))
 	}
-	i.Finding = reason.Findingf(reason.WritePending, "%s", cause).
+	i.Finding = finding.New(finding.WritePending, "%s", cause).
 		WithFix("If this lasts, check that the injector is running and leads, and read the target's Events")
 }
 

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -35,13 +35,13 @@ func (l *look) named(targets []*target.Target) (matching []*target.Target) {
 		if known.Has(name) {
 			continue
 		}
-		finding := reason.Findingf(reason.TargetNotFound, "No webhook, APIService or CRD with a conversion webhook is named %s, and no kind is",
+		problem := finding.New(finding.TargetNotFound, "No webhook, APIService or CRD with a conversion webhook is named %s, and no kind is",
 			text.Quote(name)).
 			WithFix("Check the name and the context")
 		if near := nearNames(name, sets.List(known)); len(near) > 0 {
-			finding = finding.WithFix("Perhaps you mean %s", text.Printable(text.List(near)))
+			problem = problem.WithFix("Perhaps you mean %s", text.Printable(text.List(near)))
 		}
-		l.Items = append(l.Items, Item{Kind: "webhook", Key: types.NamespacedName{Name: name}, State: plan.StateRefused, Finding: finding})
+		l.Items = append(l.Items, Item{Kind: "webhook", Key: types.NamespacedName{Name: name}, State: plan.StateRefused, Finding: problem})
 	}
 	return matching
 }

@@ -3,8 +3,8 @@ package inspect
 import (
 	"slices"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -14,28 +14,28 @@ import (
 )
 
 // notes lists what may break calls or upgrades although the bundle is right.
-func notes(d reconcile.Decision) []*reason.Finding {
+func notes(d reconcile.Decision) []*finding.Finding {
 	found := append(ownershipNotes(d.Target), servingNotes(d)...)
 	if d.Resolved.Policy.Retention == bundle.RetainFor(0) {
-		found = append(found, reason.Findingf(reason.NoOverlap,
+		found = append(found, finding.New(finding.NoOverlap,
 			"The retention is 0s, set by %s, so rotations have no overlap and calls can fail during one", d.Resolved.RetentionFrom).
 			WithFix("Remove that setting; to revoke a CA, name it in --distrust or %s", resolve.DistrustAnnotation))
 	}
 	return found
 }
 
-func ownershipNotes(t *target.Target) (found []*reason.Finding) {
+func ownershipNotes(t *target.Target) (found []*finding.Finding) {
 	if len(t.Fields) == 0 {
 		return nil
 	}
 	if len(t.Managers.Others) > 0 {
-		found = append(found, reason.Findingf(reason.SharedOwnership,
+		found = append(found, finding.New(finding.SharedOwnership,
 			"The field manager %s also owns the CA field, so its next upgrade may undo the bundle or conflict", text.QuoteList(t.Managers.Others)).
 			WithFix("Omit the field from the chart or manifest"))
 	}
 	if len(t.Managers.Applied) > 0 {
 		found = append(found,
-			reason.Findingf(reason.CertManagerOwnership,
+			finding.New(finding.CertManagerOwnership,
 				"cert-manager's own injector owns fields of the target, so an upgrade that removes or renames a webhook fails, as with `sideEffects: "+
 					"Required value`").
 				WithFix("Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted"))
@@ -45,7 +45,7 @@ func ownershipNotes(t *target.Target) (found []*reason.Finding) {
 
 // servingNotes judges the certificate beside the CA in its Secret. They are guesses, as the
 // server may present another certificate, so the daemon does not warn of them.
-func servingNotes(d reconcile.Decision) (found []*reason.Finding) {
+func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 	var hosts []string
 	for _, f := range d.Target.Fields {
 		if host := f.Server.Host(); host != "" && !slices.Contains(hosts, host) {
@@ -56,16 +56,16 @@ func servingNotes(d reconcile.Decision) (found []*reason.Finding) {
 	if d.Plan.State == plan.StateRefused || chain == nil {
 		return nil
 	}
-	note := func(why reason.Reason, fault *reason.Finding) {
-		found = append(found, reason.Findingf(why, "The serving certificate in %s %s", d.Resolved.CA.Holder.Ref, fault.Cause).
+	note := func(why finding.Reason, fault *finding.Finding) {
+		found = append(found, finding.New(why, "The serving certificate in %s %s", d.Resolved.CA.Holder.Ref, fault.Cause).
 			WithFix("%s", fault.Fix))
 	}
 	if fault := verify.Judge(chain, d.Plan.Result.Certificates(), "", d.Now).Finding; fault != nil {
-		note(reason.ServingCertificateUntrusted, fault)
+		note(finding.ServingCertificateUntrusted, fault)
 	}
 	for _, host := range hosts {
 		if fault := verify.NameFinding(chain[0], host); fault != nil {
-			note(reason.ServingCertificateNameMismatch, fault)
+			note(finding.ServingCertificateNameMismatch, fault)
 		}
 	}
 	return found

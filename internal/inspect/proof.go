@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
@@ -136,13 +136,13 @@ func (l *look) blindSpots(f found) (sentences []string) {
 }
 
 // explain says why a target holds a certificate, and what removes it.
-func (s *search) explain(item Item, c bundle.Certificate) *reason.Finding {
+func (s *search) explain(item Item, c bundle.Certificate) *finding.Finding {
 	d := item.Decision
 	holding := slices.DeleteFunc(slices.Clone(d.Target.Fields),
 		func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
-	explain := func(why, fix string) *reason.Finding {
-		finding := reason.Findingf(reason.StillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
-		return reason.InEntries(finding, target.Entries(holding))
+	explain := func(why, fix string) *finding.Finding {
+		problem := finding.New(finding.StillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
+		return finding.InEntries(problem, target.Entries(holding))
 	}
 	distrust := fmt.Sprintf("Add the digest of its public key, %s, to --distrust or to the annotation %s",
 		c.KeyFingerprint, resolve.DistrustAnnotation)
@@ -160,7 +160,7 @@ func (s *search) explain(item Item, c bundle.Certificate) *reason.Finding {
 			"If this lasts, check that the injector runs with the same settings, and read the target's Events")
 	case item.State == plan.StateUnknown:
 		return explain("and you may not read its source", distrust)
-	case item.State == plan.StateRefused && item.Finding.Reason == reason.CADistrusted:
+	case item.State == plan.StateRefused && item.Finding.Reason == finding.CADistrusted:
 		return explain("and no other CA to put in its place", item.Finding.Fix)
 	case item.State == plan.StateRefused:
 		return explain(fmt.Sprintf("and is refused with %s", item.Finding.Reason),

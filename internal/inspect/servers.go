@@ -12,8 +12,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/monitor"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -79,7 +79,7 @@ func (c *serverChecks) update(ctx context.Context, subjects map[resolve.ObjectID
 	for i, report := range reports {
 		period := passingPeriod
 		if slices.ContainsFunc(report.Results, func(r verify.Result) bool {
-			return r.Finding != nil || r.Stale != nil || reason.EffectOf(r.Remarks...) == reason.CallsWillFail
+			return r.Finding != nil || r.Stale != nil || finding.EffectOf(r.Remarks...) == finding.CallsWillFail
 		}) {
 			period = failingPeriod
 		}
@@ -135,8 +135,8 @@ func (i *Item) setServers(report diagnose.Report) {
 	if len(report.Results) > 0 {
 		i.Servers = &report
 		// The check says the same as the audit, with the commands, or gives it as a cause.
-		i.Warnings = slices.DeleteFunc(slices.Clone(i.Warnings), func(w *reason.Finding) bool {
-			return w.Reason == reason.BundlePinsLeaf &&
+		i.Warnings = slices.DeleteFunc(slices.Clone(i.Warnings), func(w *finding.Finding) bool {
+			return w.Reason == finding.BundlePinsLeaf &&
 				slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Endpoint.Chain != nil })
 		})
 	}
@@ -158,7 +158,7 @@ func (i *Item) setCalls(counts map[verify.CountKey]verify.Count) {
 		}
 		i.Calls = append(i.Calls, Calls{Entry: f.Entry(), Count: count})
 		if foundNothing && count.Failed > 0 && count.Failed >= count.Total {
-			i.addRemarks(reason.InEntries(reason.Findingf(reason.AllCallsFailed,
+			i.addRemarks(finding.InEntries(finding.New(finding.AllCallsFailed,
 				"Nothing was found wrong, yet every call that one API server has made since it started has failed (%d). "+
 					"It may be over, or be a fault that only the API server meets, such as its HTTPS_PROXY", count.Failed).
 				WithFix("Make a request that it matches, or read the API server's log"), target.Entries([]target.Field{f})))

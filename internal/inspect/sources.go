@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -67,8 +67,8 @@ func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceRe
 	switch {
 	case !exists:
 		answer.Err = cmp.Or(err, watch.NotFound(ref))
-	case sources.ReasonOf(answer.Err) == reason.SourceForbidden:
-		answer.Err = reason.Findingf(reason.SourceForbidden,
+	case sources.ReasonOf(answer.Err) == finding.SourceForbidden:
+		answer.Err = finding.New(finding.SourceForbidden,
 			"You may not read %s, so the target cannot be compared with it. This says nothing of the injector's own rights", ref).
 			WithFix("Run this as someone who may get %s, or read the target's Events", ref.Resource.GroupResource)
 	}
@@ -76,12 +76,12 @@ func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceRe
 }
 
 // hidden returns the forbidden read behind the latest result, if that is why the result is a refusal.
-func (g *sourceGetter) hidden(latest resolve.Result) *reason.Finding {
-	if latest.Finding == nil || sources.ReasonOf(g.last) != reason.SourceForbidden {
+func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
+	if latest.Finding == nil || sources.ReasonOf(g.last) != finding.SourceForbidden {
 		return nil
 	}
 	// A source in another namespace that cannot be read is refused as if it gave no consent.
-	if why := latest.Finding.Reason; why != reason.SourceForbidden && why != reason.NamespaceNotAllowed {
+	if why := latest.Finding.Reason; why != finding.SourceForbidden && why != finding.NamespaceNotAllowed {
 		return nil
 	}
 	return sources.AsRefusal(g.last)

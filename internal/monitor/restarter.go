@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -179,7 +179,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 		r.recheck(callers)
 		return true
 	case pod.Hold != "":
-		r.announce(ctx, due.Owner, callers, reason.Findingf(reason.ServerCertificateStale,
+		r.announce(ctx, due.Owner, callers, finding.New(finding.ServerCertificateStale,
 			"Pod %s has not loaded Secret %s. The injector does not restart it, because %s", pod.Pod, pod.Secret, pod.Hold))
 		return true
 	}
@@ -189,7 +189,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 	}
 	r.Restarts.WithLabelValues(restartStarted).Inc()
 	r.announce(ctx, pod.Owner, callers,
-		reason.Findingf(reason.RestartStarted, "Restarting the %s %s, because Pod %s has not loaded the certificate %s in Secret %s",
+		finding.New(finding.RestartStarted, "Restarting the %s %s, because Pod %s has not loaded the certificate %s in Secret %s",
 			pod.Owner.Kind, pod.Owner.Key(), pod.Pod, pod.Stored, pod.Secret))
 	r.follow(ctx, pod.Owner)
 	return true
@@ -226,7 +226,7 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload) {
 		switch {
 		case healthy:
 			r.Restarts.WithLabelValues(restartSucceeded).Inc()
-			r.announce(ctx, w, callers, reason.Findingf(reason.RestartSucceeded,
+			r.announce(ctx, w, callers, finding.New(finding.RestartSucceeded,
 				"The %s %s has been restarted, and its Pods present their Secret's certificate", w.Kind, w.Key()))
 		case ctx.Err() == nil && r.clock.Now().After(deadline):
 			r.Restarts.WithLabelValues(restartFailed).Inc()
@@ -240,18 +240,18 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload) {
 }
 
 // announce logs a finding, and sends it as an Event on a workload and on those of its targets that are annotated.
-func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, finding *reason.Finding) {
+func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, problem *finding.Finding) {
 	eventType := corev1.EventTypeNormal
-	if reason.EffectOf(finding) == reason.Note {
-		klog.FromContext(ctx).Info(finding.Error(), "reason", finding.Reason)
+	if finding.EffectOf(problem) == finding.Note {
+		klog.FromContext(ctx).Info(problem.Error(), "reason", problem.Reason)
 	} else {
 		eventType = corev1.EventTypeWarning
-		klog.FromContext(ctx).Error(nil, finding.Error(), "reason", finding.Reason)
+		klog.FromContext(ctx).Error(nil, problem.Error(), "reason", problem.Reason)
 	}
-	r.events.Event(&w.Object, eventType, string(finding.Reason), finding.Error())
+	r.events.Event(&w.Object, eventType, string(problem.Reason), problem.Error())
 	for _, c := range callers {
 		if c.target.Annotations != nil {
-			r.events.Event(targetclient.Reference(*c.target.Kind.ServedAt(), c.target), eventType, string(finding.Reason), finding.Error())
+			r.events.Event(targetclient.Reference(*c.target.Kind.ServedAt(), c.target), eventType, string(problem.Reason), problem.Error())
 		}
 	}
 }

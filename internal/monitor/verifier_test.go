@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -22,7 +22,7 @@ func TestVerifierSchedule(t *testing.T) {
 		start, id := time.Now(), resolve.ObjectID{}
 		var mu sync.Mutex
 		var checks []time.Duration
-		var problem *reason.Finding
+		var problem *finding.Finding
 		server := target.Server{URLHost: "hook", Port: 443}
 		v := NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
 		v.checkAll = func(_ context.Context, subjects []verify.Subject) []diagnose.Report {
@@ -51,7 +51,7 @@ func TestVerifierSchedule(t *testing.T) {
 		expectTimes(t, "checks of a target that has not changed", after(time.Minute), nil)
 
 		mu.Lock()
-		problem = reason.Findingf(reason.ServiceNotFound, "gone")
+		problem = finding.New(finding.ServiceNotFound, "gone")
 		mu.Unlock()
 		subject.Fields = []target.Field{{Server: server, Empty: true}}
 		v.Track(id, subject)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -146,11 +146,11 @@ func Earliest(times ...time.Time) time.Time {
 }
 
 // EvictionWarning returns nil unless a change drops an unexpired CA for want of room.
-func EvictionWarning(c Change) *reason.Finding {
+func EvictionWarning(c Change) *finding.Finding {
 	if len(c.Evicted) == 0 {
 		return nil
 	}
-	return reason.Findingf(reason.RetiredCALimit, "A field keeps at most %d retired CAs, so %s leaves before its time",
+	return finding.New(finding.RetiredCALimit, "A field keeps at most %d retired CAs, so %s leaves before its time",
 		bundle.MaxRetired, c.Evicted.Describe()).
 		WithFix("Check that no server still depends on it, and set a shorter retention or a CA that lasts longer")
 }

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -36,7 +36,7 @@ func (d Distrust) removeFrom(set bundle.Set) bundle.Set {
 }
 
 // refuse plans for a target that has no CA to inject. Distrusted certificates still leave, unless that would empty a field.
-func refuse(t *target.Target, problem *reason.Finding, distrust Distrust) Plan {
+func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan {
 	p := Plan{State: StateRefused, Finding: problem,
 		Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}}}
 	var stuck bundle.Set
@@ -49,8 +49,8 @@ func refuse(t *target.Target, problem *reason.Finding, distrust Distrust) Plan {
 			p.setField(i, rest)
 		}
 	}
-	if len(stuck) > 0 && problem.Reason != reason.CADistrusted {
-		p.Finding = reason.Findingf(reason.CADistrusted,
+	if len(stuck) > 0 && problem.Reason != finding.CADistrusted {
+		p.Finding = finding.New(finding.CADistrusted,
 			"The distrusted %s stays, because it is all that a field holds and there is no CA to put in its place (%s: %s)",
 			stuck.Describe(), problem.Reason, problem.Cause).
 			WithFix("%s; then reissue the server's certificate from a new CA", problem.Fix)
@@ -58,8 +58,8 @@ func refuse(t *target.Target, problem *reason.Finding, distrust Distrust) Plan {
 	return p
 }
 
-func whollyDistrusted(ca sources.CA) *reason.Finding {
-	return reason.Findingf(reason.CADistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied",
+func whollyDistrusted(ca sources.CA) *finding.Finding {
+	return finding.New(finding.CADistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied",
 		ca.Certificates.Describe(), ca.Origin).
 		WithFix("Reissue what it holds from a new CA; for a Certificate, with `cmctl renew`")
 }

@@ -5,7 +5,7 @@ package plan
 import (
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -32,7 +32,7 @@ const ReleaseAnnotation = sources.AnnotationPrefix + "release-ownership"
 // Source is what became of reading a target's source: a CA, or the reason why there is none to inject.
 type Source struct {
 	CA      sources.CA
-	Finding *reason.Finding
+	Finding *finding.Finding
 }
 
 // Policy says what becomes of the certificates that a target holds and its source does not.
@@ -53,7 +53,7 @@ type Policy struct {
 type Plan struct {
 	State State
 	// Finding is set if the target is refused, or will still be out of date after the change.
-	Finding *reason.Finding
+	Finding *finding.Finding
 	Change
 }
 
@@ -85,7 +85,7 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 		p.State = StateOutOfDate
 	}
 	if len(p.Overdue) > 0 && source.CA.Broken > 0 {
-		p.Finding = reason.Findingf(reason.WithdrawalBlocked,
+		p.Finding = finding.New(finding.WithdrawalBlocked,
 			"The retention of %s is over, but nothing is removed while a block in %s cannot be read", p.Overdue.Describe(), source.CA.Origin).
 			WithFix("Repair or remove that block")
 	}

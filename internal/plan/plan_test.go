@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -110,8 +110,8 @@ var (
 func TestNew(t *testing.T) {
 	withKey, unsuitable := webhooks("a"), webhooks("")
 	withKey.Fields[0].Clean = false
-	unsuitable.Finding = reason.Findingf(reason.TargetUnsuitable, "no")
-	missing := plan.Source{Finding: reason.Findingf(reason.SourceNotFound, "gone")}
+	unsuitable.Finding = finding.New(finding.TargetUnsuitable, "no")
+	missing := plan.Source{Finding: finding.New(finding.SourceNotFound, "gone")}
 
 	runPlans(t, map[string]planCase{
 		"empty fields are filled":             {target: webhooks("|"), source: source("a"), want: "OutOfDate 2:[a|a]"},
@@ -185,7 +185,7 @@ func TestDistrust(t *testing.T) {
 	policy := plan.Policy{Distrust: plan.Distrust{"x"}}
 	remembering, unconfirmed := policy, policy
 	remembering.Previous, unconfirmed.AddOnly = plan.Trust{Current: set("b"), Retired: set("x a")}, true
-	missing := plan.Source{Finding: reason.Findingf(reason.SourceNotFound, "gone")}
+	missing := plan.Source{Finding: finding.New(finding.SourceNotFound, "gone")}
 	runPlans(t, map[string]planCase{
 		"it overrides the retention":       {webhooks("x a|x"), source("a"), policy, "OutOfDate 2:[a|a]"},
 		"and the source":                   {webhooks("x"), source("x a"), policy, "OutOfDate 1:[a]"},

@@ -3,7 +3,7 @@ package plan
 import (
 	"fmt"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -21,7 +21,7 @@ func Size(t *target.Target, c Change) int {
 }
 
 // checkSize refuses a change that no API server takes. It encodes nothing.
-func checkSize(t *target.Target, c Change) *reason.Finding {
+func checkSize(t *target.Target, c Change) *finding.Finding {
 	if len(c.Edits) == 0 {
 		return nil
 	}
@@ -40,17 +40,17 @@ func checkSize(t *target.Target, c Change) *reason.Finding {
 }
 
 // TooLarge explains a change that exceeds a limit by some bytes. verdict gives the size and the limit.
-func TooLarge(t *target.Target, c Change, verdict string, excess int) *reason.Finding {
+func TooLarge(t *target.Target, c Change, verdict string, excess int) *finding.Finding {
 	current, retired := c.Trust.Current.PEMSize(), 0
 	for _, f := range c.Result.Fields {
 		retired += f.Certificates.PEMSize() - current
 	}
-	finding := reason.Findingf(reason.BundleTooLarge, "%s: the source's %s take %s in each of %s, beside %s of other content", verdict,
+	problem := finding.New(finding.BundleTooLarge, "%s: the source's %s take %s in each of %s, beside %s of other content", verdict,
 		text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current), text.Count(len(c.Result.Fields), "CA field"),
 		text.Bytes(max(0, t.OtherSize)))
 	if retired >= excess && excess > 0 {
-		finding.Cause += fmt.Sprintf(". Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired))
-		return finding.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
+		problem.Cause += fmt.Sprintf(". Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired))
+		return problem.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
 	}
-	return finding.WithFix("Use a source with fewer certificates, or split the target")
+	return problem.WithFix("Use a source with fewer certificates, or split the target")
 }

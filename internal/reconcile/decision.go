@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -31,8 +31,8 @@ func Decide(t *target.Target, resolved resolve.Result, now time.Time) Decision {
 }
 
 // withoutSource returns the decision for a target whose source cannot be relied on. It only removes what is distrusted.
-func withoutSource(t *target.Target, resolved resolve.Result, finding *reason.Finding, now time.Time) Decision {
-	resolved.Source = plan.Source{Finding: finding}
+func withoutSource(t *target.Target, resolved resolve.Result, problem *finding.Finding, now time.Time) Decision {
+	resolved.Source = plan.Source{Finding: problem}
 	return Decide(t, resolved, now)
 }
 
@@ -78,7 +78,7 @@ func (d Decision) isRotation(applied inputHash) bool {
 func (d Decision) outcome() outcome {
 	return outcome{
 		state:    d.Plan.State,
-		finding:  d.Plan.Finding,
+		problem:  d.Plan.Finding,
 		warnings: d.Resolved.Warnings,
 		ca:       d.Resolved.CA,
 		decision: &d,
@@ -88,8 +88,8 @@ func (d Decision) outcome() outcome {
 
 // attemptResult says why an attempt to read or write did not succeed, and when to try again. It is zero after a success.
 type attemptResult struct {
-	// finding is nil unless the failure is worth reporting.
-	finding *reason.Finding
+	// problem is nil unless the failure is worth reporting.
+	problem *finding.Finding
 	// retry is when to try again. It is zero if something else will queue the target.
 	retry time.Time
 	// transient is true for a failure that should pass by itself.
@@ -102,7 +102,7 @@ type attemptResult struct {
 
 // with returns the outcome after an attempt.
 func (o outcome) with(s attemptResult) outcome {
-	o.finding, o.next, o.retrying = cmp.Or(s.finding, o.finding), plan.Earliest(o.next, s.retry), o.retrying || s.transient
+	o.problem, o.next, o.retrying = cmp.Or(s.problem, o.problem), plan.Earliest(o.next, s.retry), o.retrying || s.transient
 	if s.refused {
 		o.state = plan.StateRefused
 	}

@@ -7,28 +7,28 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
 // maxErrorLength bounds what is repeated of the API server's messages, which can quote whole bundles.
 const maxErrorLength = 400
 
-func readFailure(err error) *reason.Finding {
-	return reason.Findingf(reason.SourceUnavailable, "A read keeps failing: %s", text.Clip(err.Error(), maxErrorLength)).
+func readFailure(err error) *finding.Finding {
+	return finding.New(finding.SourceUnavailable, "A read keeps failing: %s", text.Clip(err.Error(), maxErrorLength)).
 		WithFix("Check the API server; the injector keeps trying")
 }
 
-func writeFailure(err error) *reason.Finding {
-	return reason.Findingf(reason.WriteFailed, "Writing the target keeps failing: %s", text.Clip(err.Error(), maxErrorLength)).
+func writeFailure(err error) *finding.Finding {
+	return finding.New(finding.WriteFailed, "Writing the target keeps failing: %s", text.Clip(err.Error(), maxErrorLength)).
 		WithFix("Check the API server and the admission webhooks for this kind; the injector keeps trying")
 }
 
 // rejection explains an error that the same write would meet again, and returns nil for any other.
-func rejection(err error, d Decision) *reason.Finding {
-	rejected := func(fix string) *reason.Finding {
-		return reason.Findingf(reason.WriteRejected, "The API server rejected the write: %s", text.Clip(err.Error(), maxErrorLength)).
+func rejection(err error, d Decision) *finding.Finding {
+	rejected := func(fix string) *finding.Finding {
+		return finding.New(finding.WriteRejected, "The API server rejected the write: %s", text.Clip(err.Error(), maxErrorLength)).
 			WithFix("%s", fix)
 	}
 	switch {
@@ -51,7 +51,7 @@ func isTooLarge(err error) bool {
 			(strings.Contains(err.Error(), "ResourceExhausted") || strings.Contains(err.Error(), "request is too large"))
 }
 
-func ineffective() *reason.Finding {
-	return reason.Findingf(reason.WriteRejected, "The API server accepted the write and discarded it").
+func ineffective() *finding.Finding {
+	return finding.New(finding.WriteRejected, "The API server accepted the write and discarded it").
 		WithFix("Check that the field is in the kind's schema, and that no mutating webhook resets it")
 }

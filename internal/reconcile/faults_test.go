@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -77,7 +77,7 @@ func TestTrustIsAddedOnlyFromACurrentSource(t *testing.T) {
 	h.setBundleAs("kubectl-patch", c.PEM())
 	h.run(time.Minute)
 	h.expectBundle(c)
-	h.expectState(plan.StateOutOfDate, reason.SourceUnavailable)
+	h.expectState(plan.StateOutOfDate, finding.SourceUnavailable)
 	h.live.err = nil
 	h.run(time.Minute)
 	h.expectBundle(c)
@@ -102,7 +102,7 @@ func TestAnUnconfirmedWithdrawalIsNotInjected(t *testing.T) {
 	h.store(b.PEM())
 	h.run(time.Minute)
 	h.expectBundle(a, b)
-	h.expectState(plan.StateOutOfDate, reason.SourceUnavailable)
+	h.expectState(plan.StateOutOfDate, finding.SourceUnavailable)
 }
 
 func TestASourceThatFailsLaterIsReportedOnceThatLasts(t *testing.T) {
@@ -111,7 +111,7 @@ func TestASourceThatFailsLaterIsReportedOnceThatLasts(t *testing.T) {
 	h.run(reportAfter - time.Millisecond)
 	h.expectState(plan.StateInjected, "")
 	h.run(5 * time.Second)
-	h.expectState(plan.StatePending, reason.SourceUnavailable)
+	h.expectState(plan.StatePending, finding.SourceUnavailable)
 	if h.summary().caExpiry.IsZero() {
 		t.Error("the CA's expiry is forgotten, which would end its alert")
 	}
@@ -123,7 +123,7 @@ func TestAForbiddenPatchKeepsItsReasonAndItsPace(t *testing.T) {
 	h.run(kube.ForbiddenGrace)
 	for range 100 {
 		h.run(time.Second)
-		h.expectState(plan.StateOutOfDate, reason.WriteRejected)
+		h.expectState(plan.StateOutOfDate, finding.WriteRejected)
 	}
 	expectTimes(t, "patches", h.patches, seconds(0, 3, 33, 63, 93))
 }
@@ -157,7 +157,7 @@ func TestEvictionIsAnnounced(t *testing.T) {
 			h.store(newCA(strconv.Itoa(i)).PEM() + suffix)
 		}
 		h.run(0)
-		warnings := slices.DeleteFunc(h.events, func(e sentEvent) bool { return e.reason != string(reason.RetiredCALimit) })
+		warnings := slices.DeleteFunc(h.events, func(e sentEvent) bool { return e.reason != string(finding.RetiredCALimit) })
 		if len(warnings) != 1 || !strings.Contains(warnings[0].message, "CN=oldest") {
 			t.Errorf("with the suffix %q, the warnings are %v", suffix, warnings)
 		}
@@ -193,7 +193,7 @@ func TestAWriteThatIsTooLargeRestsUntilSomethingChanges(t *testing.T) {
 	h := newHarness(t, resolve.Config{}, newCA("a"))
 	h.fail = apierrors.NewInternalError(errors.New("etcdserver: request is too large"))
 	h.run(2 * time.Hour)
-	h.expectState(plan.StateRefused, reason.BundleTooLarge)
+	h.expectState(plan.StateRefused, finding.BundleTooLarge)
 	h.update(func() {})
 	h.run(time.Hour)
 	h.store(newCA("b").PEM())

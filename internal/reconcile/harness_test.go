@@ -21,9 +21,9 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
@@ -174,7 +174,7 @@ func (h *harness) summary() *Summary {
 	return h.reconciler.states.snapshot()[types.NamespacedName{Name: "target"}].summary.Load()
 }
 
-func (h *harness) expectState(state plan.State, why reason.Reason) {
+func (h *harness) expectState(state plan.State, why finding.Reason) {
 	h.Helper()
 	if s := h.summary(); s.state != state || s.reason != why {
 		h.Fatalf("at %s the target is %s (%s), want %s (%s)", h.clock.Since(epoch), s.state, s.reason, state, why)
@@ -182,7 +182,7 @@ func (h *harness) expectState(state plan.State, why reason.Reason) {
 }
 
 // eventTimes returns when the Events of a reason were sent.
-func (h *harness) eventTimes(why reason.Reason) (times []time.Duration) {
+func (h *harness) eventTimes(why finding.Reason) (times []time.Duration) {
 	for _, event := range h.events {
 		if event.reason == string(why) {
 			times = append(times, event.at)

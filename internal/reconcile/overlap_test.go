@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -68,7 +68,7 @@ func TestADistrustedCALeavesAloneIfItsSuccessorDoesNotFit(t *testing.T) {
 	h.update(func() { h.object.Annotations[resolve.DistrustAnnotation] = a.Fingerprint() })
 	h.run(time.Minute)
 	h.expectBundle(b)
-	h.expectState(plan.StateRefused, reason.BundleTooLarge)
+	h.expectState(plan.StateRefused, finding.BundleTooLarge)
 }
 
 func TestDistrustTakesEachFormOfFingerprint(t *testing.T) {
@@ -81,7 +81,7 @@ func TestDistrustTakesEachFormOfFingerprint(t *testing.T) {
 			h.update(func() { h.object.Annotations[resolve.DistrustAnnotation] = form(newCA("other")) + ", " + form(a) })
 			h.run(time.Minute)
 			h.expectBundle(b)
-			expectTimes(t, "warnings", h.eventTimes(reason.InvalidFingerprint), nil)
+			expectTimes(t, "warnings", h.eventTimes(finding.InvalidFingerprint), nil)
 		})
 	}
 }
@@ -92,7 +92,7 @@ func TestARenewalForADistrustedKeyIsNotInjected(t *testing.T) {
 	h.store(a.Renewed().PEM())
 	h.run(time.Minute)
 	h.expectBundle(b)
-	h.expectState(plan.StateRefused, reason.CADistrusted)
+	h.expectState(plan.StateRefused, finding.CADistrusted)
 }
 
 func TestUntilUnusedKeepsTheOrderOfRetirement(t *testing.T) {

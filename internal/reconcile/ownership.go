@@ -3,7 +3,7 @@ package reconcile
 import (
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -47,11 +47,11 @@ func (o *ownership) delay(now time.Time) time.Time {
 }
 
 // warning returns nil unless cert-manager's injector is believed to be running.
-func (o *ownership) warning() *reason.Finding {
+func (o *ownership) warning() *finding.Finding {
 	if o.rivalUntil.IsZero() {
 		return nil
 	}
-	return reason.Findingf(reason.CertManagerInjectorRunning,
+	return finding.New(finding.CertManagerInjectorRunning,
 		"cert-manager's own injector also writes this target, and its field ownership can break upgrades").
 		WithFix("Turn it off: upgrade cert-manager's chart with --set cainjector.enabled=false, " +
 			"or scale its cert-manager-cainjector Deployment to 0")

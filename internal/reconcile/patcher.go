@@ -11,9 +11,9 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -27,10 +27,10 @@ type rejectedWrite struct {
 	target *target.Target
 }
 
-func newRejectedWrite(d Decision, finding *reason.Finding, now time.Time) *rejectedWrite {
-	r := &rejectedWrite{attemptResult: attemptResult{finding: finding, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest,
+func newRejectedWrite(d Decision, problem *finding.Finding, now time.Time) *rejectedWrite {
+	r := &rejectedWrite{attemptResult: attemptResult{problem: problem, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest,
 		target: d.Target}
-	if finding.Reason == reason.BundleTooLarge {
+	if problem.Reason == finding.BundleTooLarge {
 		r.refused, r.retry = true, d.Plan.Until // Time helps only when a certificate leaves.
 	}
 	return r
@@ -60,8 +60,8 @@ type patcher struct {
 type patchResult struct {
 	// result is empty if nothing was sent, because this replica does not lead.
 	result writeResult
-	// finding explains any result but success.
-	finding *reason.Finding
+	// problem explains any result but success.
+	problem *finding.Finding
 	// denial follows the target's run of 403s, this answer included. inGracePeriod is true while that run is short.
 	denial        kube.Denial
 	inGracePeriod bool
@@ -86,7 +86,7 @@ func (p *patcher) send(ctx context.Context, d Decision, why purpose, disown []in
 		return sent // Whoever leads next queues every target.
 	}
 	sent.inGracePeriod = sent.denial.InGracePeriod(err, p.clock.Now())
-	sent.result, sent.finding = classifyPatchResult(d, reply, err, sent.inGracePeriod)
+	sent.result, sent.problem = classifyPatchResult(d, reply, err, sent.inGracePeriod)
 	p.metrics.writes.WithLabelValues(d.Target.Kind.Name(), string(why), string(sent.result)).Inc()
 	switch sent.result {
 	case resultSuccess:
@@ -99,7 +99,7 @@ func (p *patcher) send(ctx context.Context, d Decision, why purpose, disown []in
 }
 
 // classifyPatchResult explains the answer to a patch. inGracePeriod marks a 403 that a starting API server may have given.
-func classifyPatchResult(d Decision, reply metav1.Object, err error, inGracePeriod bool) (writeResult, *reason.Finding) {
+func classifyPatchResult(d Decision, reply metav1.Object, err error, inGracePeriod bool) (writeResult, *finding.Finding) {
 	switch {
 	case err == nil && tookEffect(d, reply):
 		return resultSuccess, nil
@@ -108,8 +108,8 @@ func classifyPatchResult(d Decision, reply metav1.Object, err error, inGracePeri
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		return resultConflict, writeFailure(err)
 	}
-	if finding := rejection(err, d); finding != nil && !inGracePeriod {
-		return resultRejected, finding
+	if problem := rejection(err, d); problem != nil && !inGracePeriod {
+		return resultRejected, problem
 	}
 	return resultError, writeFailure(err)
 }

@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/clock"
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -45,9 +45,9 @@ type Reconciler struct {
 // outcome is how a reconcile left a target.
 type outcome struct {
 	state plan.State
-	// finding is why the target is not injected, once that is worth reporting.
-	finding  *reason.Finding
-	warnings []*reason.Finding
+	// problem is why the target is not injected, once that is worth reporting.
+	problem  *finding.Finding
+	warnings []*finding.Finding
 	ca       sources.CA
 	// decision is what the outcome follows from. It is nil if the source could not be read.
 	decision *Decision
@@ -144,7 +144,7 @@ func (r *Reconciler) resolve(
 		return nil, resolve.Result{}, err
 	}
 	resolved, err := r.resolver.Resolve(ctx, state.reader, t, now)
-	if resolved.Finding != nil && resolved.Finding.Reason == reason.WatchLimitReached {
+	if resolved.Finding != nil && resolved.Finding.Reason == finding.WatchLimitReached {
 		state.reader.ReleaseAll()
 	} else {
 		state.reader.Sweep()

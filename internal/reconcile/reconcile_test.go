@@ -8,9 +8,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -43,7 +43,7 @@ func TestRepairsSlowDownAndRecover(t *testing.T) {
 	ca := newCA("a")
 	h := contested(t, ca)
 	expectTimes(t, "the injection and the repairs", h.patches, seconds(0, 0, 0, 0, 0, 0, 1, 3, 7, 42))
-	h.expectState(plan.StateOutOfDate, reason.WriteConflict)
+	h.expectState(plan.StateOutOfDate, finding.WriteConflict)
 
 	h.afterPatch = nil
 	h.run(17 * time.Second)
@@ -73,7 +73,7 @@ func TestUpgradesNeverAddUpToAConflict(t *testing.T) {
 			h.expectBundle(ca)
 		}
 	}
-	expectTimes(t, "warnings", h.eventTimes(reason.WriteConflict), nil)
+	expectTimes(t, "warnings", h.eventTimes(finding.WriteConflict), nil)
 }
 
 func TestReleasesBesideCertManager(t *testing.T) {
@@ -88,7 +88,7 @@ func TestReleasesBesideCertManager(t *testing.T) {
 	h.afterPatch()
 	h.run(25 * time.Minute)
 	expectTimes(t, "releases", h.patches, seconds(0, 600, 1200))
-	expectTimes(t, "warnings", h.eventTimes(reason.CertManagerInjectorRunning), seconds(0))
+	expectTimes(t, "warnings", h.eventTimes(finding.CertManagerInjectorRunning), seconds(0))
 
 	h.afterPatch = nil
 	h.run(7 * time.Minute)
@@ -105,7 +105,7 @@ func TestWarningsRepeatEveryHalfHour(t *testing.T) {
 	h.run(time.Minute)
 	h.store("")
 	h.run(29 * time.Minute)
-	expectTimes(t, "warnings", h.eventTimes(reason.InvalidCA), seconds(0, 30*60, 60*60, 71*60))
+	expectTimes(t, "warnings", h.eventTimes(finding.InvalidCA), seconds(0, 30*60, 60*60, 71*60))
 }
 
 func TestFailedWritesAreRetriedSoonAndReportedLate(t *testing.T) {
@@ -115,8 +115,8 @@ func TestFailedWritesAreRetriedSoonAndReportedLate(t *testing.T) {
 	h.run(reportAfter - time.Millisecond)
 	h.expectState(plan.StateOutOfDate, "")
 	h.run(time.Minute)
-	h.expectState(plan.StateOutOfDate, reason.WriteFailed)
-	if warnings := h.eventTimes(reason.WriteFailed); len(warnings) != 1 || len(h.patches) < 20 || len(h.patches) > 45 {
+	h.expectState(plan.StateOutOfDate, finding.WriteFailed)
+	if warnings := h.eventTimes(finding.WriteFailed); len(warnings) != 1 || len(h.patches) < 20 || len(h.patches) > 45 {
 		t.Errorf("warnings at %v, and %d patches", warnings, len(h.patches))
 	}
 
@@ -130,7 +130,7 @@ func TestRejectedWritesWaitUnlessTheSourceChanges(t *testing.T) {
 	h := newHarness(t, resolve.Config{}, newCA("a"))
 	h.fail = apierrors.NewBadRequest("denied")
 	h.run(70 * time.Second)
-	h.expectState(plan.StateOutOfDate, reason.WriteRejected)
+	h.expectState(plan.StateOutOfDate, finding.WriteRejected)
 	h.store(newCA("b").PEM())
 	h.run(0)
 	expectTimes(t, "patches", h.patches, seconds(0, 30, 60, 70))

@@ -3,8 +3,8 @@ package reconcile
 import (
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -64,7 +64,7 @@ func (l *repairLimiter) resetsAt() time.Time {
 }
 
 // warning returns nil unless repairs are being limited.
-func (l *repairLimiter) warning() *reason.Finding {
+func (l *repairLimiter) warning() *finding.Finding {
 	if !l.limiting {
 		return nil
 	}
@@ -72,6 +72,6 @@ func (l *repairLimiter) warning() *reason.Finding {
 	if len(l.rivals) > 0 {
 		rival = "The field manager " + text.QuoteList(l.rivals)
 	}
-	return reason.Findingf(reason.WriteConflict, "%s keeps undoing the CA bundle, so repairs have been slowed down", rival).
+	return finding.New(finding.WriteConflict, "%s keeps undoing the CA bundle, so repairs have been slowed down", rival).
 		WithFix("Remove the CA field from its manifest, or have it ignore the field and the annotation %s", plan.RetiredAnnotation)
 }

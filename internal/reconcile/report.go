@@ -11,8 +11,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -35,13 +35,13 @@ type reporter struct {
 
 // report returns when a standing warning is next due to be repeated, or zero.
 func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
-	warnings := slices.DeleteFunc(slices.Concat([]*reason.Finding{o.finding, state.repairs.warning(), state.ownership.warning()}, o.warnings,
+	warnings := slices.DeleteFunc(slices.Concat([]*finding.Finding{o.problem, state.repairs.warning(), state.ownership.warning()}, o.warnings,
 		o.servers.Warnings),
-		func(warning *reason.Finding) bool { return warning == nil })
+		func(warning *finding.Finding) bool { return warning == nil })
 	before, after := state.summary.Load(), summarize(o, warnings)
 	if before != nil && o.state == plan.StatePending && o.retrying {
 		after.caExpiry = before.caExpiry
-		if o.finding == nil {
+		if o.problem == nil {
 			after = before // The last report stands until the failure has lasted.
 		}
 	}
@@ -55,13 +55,13 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 		return time.Time{}
 	}
 
-	if before != nil && before.reason != "" && o.finding == nil && o.state == plan.StateInjected && !state.repairs.limiting {
+	if before != nil && before.reason != "" && o.problem == nil && o.state == plan.StateInjected && !state.repairs.limiting {
 		logger.Info("Recovered", "reason", before.reason)
 	}
 	if !o.retrying { // A reconcile that could not finish has not shown that any warning is over.
 		state.announced.keepOnly(warnings)
 	}
-	warnings = slices.DeleteFunc(warnings, func(w *reason.Finding) bool { return reason.Lookup(w.Reason).Reach != reason.Event })
+	warnings = slices.DeleteFunc(warnings, func(w *finding.Finding) bool { return finding.Lookup(w.Reason).Reach != finding.Event })
 	due, next := state.announced.due(warnings, r.clock.Now())
 	for _, warning := range due {
 		r.warn(ctx, object, warning)
@@ -80,30 +80,30 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 		message += ". That restores a retired CA which another writer removed, since a server may still need it. " +
 			"To remove it for good, name it in --distrust or " + resolve.DistrustAnnotation
 	}
-	klog.FromContext(ctx).Info(message, "reason", reason.CAInjected)
-	r.events.Event(object, corev1.EventTypeNormal, string(reason.CAInjected), message)
+	klog.FromContext(ctx).Info(message, "reason", finding.CAInjected)
+	r.events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
 	if warning := plan.EvictionWarning(written); warning != nil {
 		r.warn(ctx, object, warning)
 	}
 }
 
-func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *reason.Finding) {
+func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *finding.Finding) {
 	klog.FromContext(ctx).Error(nil, warning.Error(), "reason", warning.Reason)
 	r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.Error())
 }
 
 // warningLog says when each standing warning was last announced.
-type warningLog map[reason.Finding]time.Time
+type warningLog map[finding.Finding]time.Time
 
 // keepOnly forgets the warnings that are over, so that they are announced at once if they return.
-func (l *warningLog) keepOnly(standing []*reason.Finding) {
-	maps.DeleteFunc(*l, func(warning reason.Finding, _ time.Time) bool {
-		return !slices.ContainsFunc(standing, func(w *reason.Finding) bool { return *w == warning })
+func (l *warningLog) keepOnly(standing []*finding.Finding) {
+	maps.DeleteFunc(*l, func(warning finding.Finding, _ time.Time) bool {
+		return !slices.ContainsFunc(standing, func(w *finding.Finding) bool { return *w == warning })
 	})
 }
 
 // due returns the standing warnings that should be announced now, and when the next will be.
-func (l *warningLog) due(standing []*reason.Finding, now time.Time) (due []*reason.Finding, next time.Time) {
+func (l *warningLog) due(standing []*finding.Finding, now time.Time) (due []*finding.Finding, next time.Time) {
 	for _, warning := range standing {
 		if last, ok := (*l)[*warning]; !ok || now.Sub(last) >= warningPeriod {
 			if *l == nil {

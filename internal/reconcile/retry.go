@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // reportAfter is how long a failure that should pass by itself may last before it is reported on the target.
@@ -16,17 +16,17 @@ const reportAfter = 10 * time.Second
 type retryState struct {
 	since   time.Time
 	backoff wait.Backoff
-	// finding is the first failure after reportAfter. Later ones of its reason differ only in their wording.
-	finding *reason.Finding
+	// problem is the first failure after reportAfter. Later ones of its reason differ only in their wording.
+	problem *finding.Finding
 }
 
 // failed takes note of a failure, and says when to retry. The result has no finding until the failures have lasted.
-func (r *retryState) failed(finding *reason.Finding, now time.Time) attemptResult {
+func (r *retryState) failed(problem *finding.Finding, now time.Time) attemptResult {
 	if r.since.IsZero() {
 		r.since, r.backoff = now, kube.Backoff()
 	}
-	if now.Sub(r.since) >= reportAfter && (r.finding == nil || r.finding.Reason != finding.Reason) {
-		r.finding = finding
+	if now.Sub(r.since) >= reportAfter && (r.problem == nil || r.problem.Reason != problem.Reason) {
+		r.problem = problem
 	}
-	return attemptResult{finding: r.finding, retry: now.Add(r.backoff.Step()), transient: true}
+	return attemptResult{problem: r.problem, retry: now.Add(r.backoff.Step()), transient: true}
 }

@@ -77,17 +77,17 @@ func (s *targetState) recordPatch(d Decision, sent patchResult, now time.Time) a
 	s.denial = sent.denial
 	switch sent.result {
 	case resultConflict, resultError:
-		failure := s.retry.failed(sent.finding, now)
+		failure := s.retry.failed(sent.problem, now)
 		failure.conflict = sent.result == resultConflict
 		if sent.inGracePeriod {
 			failure.retry = now.Add(kube.ForbiddenGrace)
 		}
-		if failure.finding == nil && s.rejected != nil {
-			failure.finding = s.rejected.finding // A passing failure does not show that the rejection is over.
+		if failure.problem == nil && s.rejected != nil {
+			failure.problem = s.rejected.problem // A passing failure does not show that the rejection is over.
 		}
 		return failure
 	case resultRejected:
-		s.rejected = newRejectedWrite(d, sent.finding, now)
+		s.rejected = newRejectedWrite(d, sent.problem, now)
 		return s.rejected.attemptResult
 	case resultSuccess:
 		s.patched, s.rejected = versionOf(d.Target), nil

@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 )
@@ -34,15 +34,15 @@ var (
 // Summary is how a target stood after its latest reconcile. The metrics and the readiness probe read it.
 type Summary struct {
 	state    plan.State
-	reason   reason.Reason
-	warnings []reason.Reason
+	reason   finding.Reason
+	warnings []finding.Reason
 	caExpiry time.Time
 	forecast verify.Forecast
 	// retired counts the certificates that the target holds and its source does not. It is nil if that is not known.
 	retired *int
 }
 
-func summarize(o outcome, warnings []*reason.Finding) *Summary {
+func summarize(o outcome, warnings []*finding.Finding) *Summary {
 	s := &Summary{state: o.state, caExpiry: o.ca.Certificates.Expiry(), forecast: o.servers.Forecast}
 	if d := o.decision; d != nil && len(o.ca.Certificates) > 0 {
 		content := d.Target.Content
@@ -51,11 +51,11 @@ func summarize(o outcome, warnings []*reason.Finding) *Summary {
 		}
 		s.retired = new(len(content.Certificates().Without(o.ca.Certificates)))
 	}
-	if o.finding != nil && s.state != plan.StateInjected {
-		s.reason = o.finding.Reason
+	if o.problem != nil && s.state != plan.StateInjected {
+		s.reason = o.problem.Reason
 	}
 	for _, warning := range warnings {
-		if reason.Lookup(warning.Reason).Reach >= reason.Series {
+		if finding.Lookup(warning.Reason).Reach >= finding.Series {
 			s.warnings = append(s.warnings, warning.Reason)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -74,7 +74,7 @@ func (w *writer) removeDistrusted(
 	if t == nil {
 		return nil
 	}
-	d := withoutSource(t, resolved, &reason.Finding{Reason: reason.SourceUnavailable}, now)
+	d := withoutSource(t, resolved, &finding.Finding{Reason: finding.SourceUnavailable}, now)
 	if !d.Plan.Needed() {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	repair := d.isRepair(state.applied)
 	if repair {
 		if until := state.repairs.delay(d.Target.Managers.Others, d.dropsDistrusted(), d.Now); !until.IsZero() {
-			return d.outcome().with(attemptResult{finding: state.repairs.warning(), retry: until})
+			return d.outcome().with(attemptResult{problem: state.repairs.warning(), retry: until})
 		}
 	}
 	d, unconfirmed := w.confirm(ctx, state, d)
@@ -102,7 +102,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	}
 	result := d.outcome().with(unconfirmed)
 	if unconfirmed.transient && d.Plan.State == plan.StateRefused {
-		result.state, result.finding = plan.StateOutOfDate, unconfirmed.finding
+		result.state, result.problem = plan.StateOutOfDate, unconfirmed.problem
 	}
 	if !d.Plan.Needed() {
 		if d.Plan.State == plan.StateInjected {
@@ -138,7 +138,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 
 // removeAlone follows a rejected write with one that only removes what is distrusted, which may fit where the other did not.
 func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected Decision, result outcome) outcome {
-	d := withoutSource(rejected.Target, rejected.Resolved, result.finding, rejected.Now)
+	d := withoutSource(rejected.Target, rejected.Resolved, result.problem, rejected.Now)
 	if rejected.Plan.State == plan.StateRefused || !d.Plan.Needed() {
 		return result
 	}

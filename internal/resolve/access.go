@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -27,10 +27,10 @@ func (s Scope) check(ref sources.Ref) error {
 	switch {
 	case ref.Namespace == "":
 	case slices.Contains(s.Ignored, ref.Namespace):
-		return reason.Findingf(reason.SourceOutOfScope, "%s is in a namespace that the injector ignores", ref).
+		return finding.New(finding.SourceOutOfScope, "%s is in a namespace that the injector ignores", ref).
 			WithFix("Move it, or take %s out of --ignore-namespaces", ref.Namespace)
 	case len(s.Namespaces) > 0 && !slices.Contains(s.Namespaces, ref.Namespace):
-		return reason.Findingf(reason.SourceOutOfScope, "%s is outside the namespaces that the injector reads", ref).
+		return finding.New(finding.SourceOutOfScope, "%s is outside the namespaces that the injector reads", ref).
 			WithFix("Move it, or add %s to --namespace, which limits where sources are read", ref.Namespace)
 	}
 	return nil
@@ -59,7 +59,7 @@ func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object
 		g.objects = append(g.objects, object)
 	}
 	// A limit that stops the first read reveals nothing about the other tenant.
-	stopped := g.gets == 1 && sources.ReasonOf(err) == reason.WatchLimitReached
+	stopped := g.gets == 1 && sources.ReasonOf(err) == finding.WatchLimitReached
 	if g.tenant != "" && ref.Namespace != "" && ref.Namespace != g.tenant && !stopped {
 		g.denied = err != nil || !allowsNamespace(object.Annotations[AllowNamespacesAnnotation], g.tenant)
 	}
@@ -70,7 +70,7 @@ func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object
 func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA, error) {
 	ca, err := selected.Source.Read(ctx, g, selected.Request)
 	if g.denied && (err == nil || sources.AsRefusal(err) != nil) {
-		return sources.CA{}, reason.Findingf(reason.NamespaceNotAllowed,
+		return sources.CA{}, finding.New(finding.NamespaceNotAllowed,
 			"The source %s is in another namespace, and does not exist or does not allow namespace %s",
 			text.Quote(selected.Request.Value), g.tenant).
 			WithFix("Use a source in %s, or have its owner add %s to the annotation %s on the object that holds the CA",
@@ -87,7 +87,7 @@ func allowsNamespace(list, namespace string) bool {
 // consulted returns the objects whose annotations bear on the target, after a read that ended with err.
 func (g *accessGuard) consulted(err error) []*sources.Object {
 	// The object behind WrongAnnotation was read only to make a suggestion.
-	if g.denied || sources.ReasonOf(err) == reason.WrongAnnotation {
+	if g.denied || sources.ReasonOf(err) == finding.WrongAnnotation {
 		return nil
 	}
 	return g.objects

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -39,7 +39,7 @@ type Selection struct {
 	// Source is nil if the annotations name none.
 	Source   sources.Source
 	Request  sources.Request
-	mistakes []*reason.Finding
+	mistakes []*finding.Finding
 }
 
 // keep returns those of an object's annotations that matter, or nil if they do not make it a target.
@@ -78,7 +78,7 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 	}
 	if len(ignored) > 0 {
 		selected.mistakes = append(selected.mistakes,
-			reason.Findingf(reason.MultipleSources, "The target names several sources: %s wins over %s",
+			finding.New(finding.MultipleSources, "The target names several sources: %s wins over %s",
 				selected.Source.Info().Annotation, strings.Join(ignored, " and ")).
 				WithFix("Remove all but one"))
 	}
@@ -86,8 +86,8 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 }
 
 // unknown explains the annotations that look meant for the injector and mean nothing to it.
-func (p annotationParser) unknown(annotations map[string]string, object string) []*reason.Finding {
-	var mistakes []*reason.Finding
+func (p annotationParser) unknown(annotations map[string]string, object string) []*finding.Finding {
+	var mistakes []*finding.Finding
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if !isOurs(key) || p.knows(key) {
 			continue
@@ -97,10 +97,10 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 		switch {
 		case !retired:
 			mistakes = append(mistakes,
-				reason.Findingf(reason.UnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
+				finding.New(finding.UnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
 					WithFix("Remove it, or correct it to one of %s", strings.Join(p.keys(), ", ")))
 		case !superseded: // Many charts write both, to work with any version of cert-manager.
-			mistakes = append(mistakes, reason.Findingf(reason.UnknownAnnotation,
+			mistakes = append(mistakes, finding.New(finding.UnknownAnnotation,
 				"%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
 				WithFix("Write %s instead", text.Printable(certManagerPrefix+name)))
 		}
@@ -132,10 +132,10 @@ func isOurs(key string) bool {
 }
 
 // misplaced warns of the injector's annotations on a Certificate, where people expect them to work.
-func misplaced(certificate *sources.Object) (warnings []*reason.Finding) {
+func misplaced(certificate *sources.Object) (warnings []*finding.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
 		warnings = append(warnings,
-			reason.Findingf(reason.AnnotationOnCertificate, "%s has the annotation %s, which has no effect there", certificate.Ref, text.Quote(key)).
+			finding.New(finding.AnnotationOnCertificate, "%s has the annotation %s, which has no effect there", certificate.Ref, text.Quote(key)).
 				WithFix("Move it to spec.secretTemplate.annotations, so that it reaches the Secret, or to the target"))
 	}
 	return warnings

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -20,7 +20,7 @@ func (r Result) withDistrustOf(annotations map[string]string, object string) Res
 		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
 			r.Policy.Distrust = append(slices.Clip(r.Policy.Distrust), fingerprint)
 		} else {
-			r.Warnings = append(r.Warnings, reason.Findingf(reason.InvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v",
+			r.Warnings = append(r.Warnings, finding.New(finding.InvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v",
 				DistrustAnnotation, object, text.Quote(item), err).
 				WithFix("Copy the whole fingerprint from `cainjector status -o wide`"))
 		}
@@ -28,12 +28,12 @@ func (r Result) withDistrustOf(annotations map[string]string, object string) Res
 	return r
 }
 
-func distrustWarnings(ca sources.CA, distrust plan.Distrust) []*reason.Finding {
+func distrustWarnings(ca sources.CA, distrust plan.Distrust) []*finding.Finding {
 	held := distrust.Among(ca.Certificates)
 	if len(held) == 0 {
 		return nil
 	}
-	return []*reason.Finding{reason.Findingf(reason.DistrustedCAInSource, "The distrusted %s is still in %s; it is not injected",
+	return []*finding.Finding{finding.New(finding.DistrustedCAInSource, "The distrusted %s is still in %s; it is not injected",
 		held.Describe(), ca.Origin).
 		WithFix("Remove it from there, and reissue any certificate that it signed")}
 }

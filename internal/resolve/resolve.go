@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -80,7 +80,7 @@ type Result struct {
 	// RetentionFrom says where the policy's retention was set. It is empty if the source is refused.
 	RetentionFrom string
 	// Warnings do not stop an injection.
-	Warnings []*reason.Finding
+	Warnings []*finding.Finding
 	// Recheck is when to resolve again although nothing has been seen to change, or zero.
 	Recheck time.Time
 }
@@ -111,7 +111,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 		// Published manifests often annotate CRDs that have no conversion webhook. That is no mistake.
 		result.Warnings = nil
 	case selected.Source == nil && len(selected.mistakes) == 0:
-		result.Finding = reason.Findingf(reason.InvalidReference, "The target has %s, and names no source", DistrustAnnotation).
+		result.Finding = finding.New(finding.InvalidReference, "The target has %s, and names no source", DistrustAnnotation).
 			WithFix("Name one, as with %s, or remove the annotation", sources.CertificateAnnotation)
 	case selected.Source == nil:
 		result.Finding, result.Warnings = result.Warnings[0], result.Warnings[1:]
@@ -152,7 +152,7 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 		return r.acceptCA(t, ca, result, now), nil
 	case result.Finding == nil:
 		return result, err
-	case result.Finding.Reason == reason.WatchLimitReached:
+	case result.Finding.Reason == finding.WatchLimitReached:
 		result.Recheck = now.Add(RecheckPeriod)
 	}
 	return result, nil
@@ -163,7 +163,7 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	result.CA, result.Warnings = ca, slices.Concat(result.Warnings, caWarnings(ca), distrustWarnings(ca, result.Policy.Distrust))
 	if r.cycles.add(t, ca) {
 		result.Recheck = now.Add(RecheckPeriod)
-		result.Finding = reason.Findingf(reason.SourceCycle,
+		result.Finding = finding.New(finding.SourceCycle,
 			"The target is its own source: %s is written from the target, directly or through other targets", ca.Origin).
 			WithFix("Point it at the object that the CA comes from")
 		return result
@@ -190,13 +190,13 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 }
 
 // restartWarnings explains a RestartAnnotation that does not do what it says.
-func (r *Resolver) restartWarnings(t *target.Target) []*reason.Finding {
+func (r *Resolver) restartWarnings(t *target.Target) []*finding.Finding {
 	switch {
 	case t.Restart != "" && t.Restart != "true" && t.Restart != "false":
-		return []*reason.Finding{reason.Findingf(reason.RestartNotEnabled, "%s is %s, and counts as false",
+		return []*finding.Finding{finding.New(finding.RestartNotEnabled, "%s is %s, and counts as false",
 			target.RestartAnnotation, text.Quote(t.Restart)).WithFix(`Write "true" or "false"`)}
 	case t.Restart == "true" && r.neverRestarts:
-		return []*reason.Finding{reason.Findingf(reason.RestartNotEnabled, "%s has no effect, because the injector restarts nothing",
+		return []*finding.Finding{finding.New(finding.RestartNotEnabled, "%s has no effect, because the injector restarts nothing",
 			target.RestartAnnotation).
 			WithFix("Run it with --restart-stale-servers=annotated, or remove the annotation")}
 	}

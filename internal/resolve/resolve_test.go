@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -24,7 +24,7 @@ type configMaps map[string]map[string]string
 func (c configMaps) Get(_ context.Context, ref sources.Ref) (*sources.Object, error) {
 	annotations, exists := c[path.Join(ref.Namespace, ref.Name)]
 	if !exists {
-		return nil, reason.Findingf(reason.SourceNotFound, "%s does not exist", ref)
+		return nil, finding.New(finding.SourceNotFound, "%s does not exist", ref)
 	}
 	content := &unstructured.Unstructured{Object: map[string]any{"data": map[string]any{"ca.crt": testCA.PEM(), "other.crt": testCA.PEM()}}}
 	content.SetAnnotations(annotations)
@@ -60,7 +60,7 @@ func mustResolve(t *testing.T, r *Resolver, objects sources.Getter, target *targ
 	return result
 }
 
-func reasonOf(r Result) reason.Reason {
+func reasonOf(r Result) finding.Reason {
 	if r.Finding == nil {
 		return ""
 	}
@@ -75,18 +75,18 @@ func TestAccess(t *testing.T) {
 	for name, c := range map[string]struct {
 		from  string
 		scope Scope
-		want  reason.Reason
+		want  finding.Reason
 	}{
 		"its own namespace needs no consent": {from: "shop/ca"},
-		"its own missing source is named":    {from: "shop/absent", want: reason.SourceNotFound},
-		"another namespace needs consent":    {from: "other/private", want: reason.NamespaceNotAllowed},
-		"absence elsewhere is not revealed":  {from: "other/absent", want: reason.NamespaceNotAllowed},
-		"nor are the keys elsewhere":         {from: "other/private:absent", want: reason.NamespaceNotAllowed},
+		"its own missing source is named":    {from: "shop/absent", want: finding.SourceNotFound},
+		"another namespace needs consent":    {from: "other/private", want: finding.NamespaceNotAllowed},
+		"absence elsewhere is not revealed":  {from: "other/absent", want: finding.NamespaceNotAllowed},
+		"nor are the keys elsewhere":         {from: "other/private:absent", want: finding.NamespaceNotAllowed},
 		"a list gives consent":               {from: "other/listed"},
-		"a similar name gives none":          {from: "other/similar", want: reason.NamespaceNotAllowed},
+		"a similar name gives none":          {from: "other/similar", want: finding.NamespaceNotAllowed},
 		"a star gives it to all":             {from: "other/public"},
-		"consent cannot open what's ignored": {from: "kube-system/ca", scope: Scope{Ignored: []string{"kube-system"}}, want: reason.SourceOutOfScope},
-		"nor widen the scope":                {from: "other/public", scope: Scope{Namespaces: []string{"shop"}}, want: reason.SourceOutOfScope},
+		"consent cannot open what's ignored": {from: "kube-system/ca", scope: Scope{Ignored: []string{"kube-system"}}, want: finding.SourceOutOfScope},
+		"nor widen the scope":                {from: "other/public", scope: Scope{Namespaces: []string{"shop"}}, want: finding.SourceOutOfScope},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := mustResolve(t, New(Config{Sources: parser, Scope: c.scope}), objects, configMapTarget(t, "shop/target", c.from))
@@ -119,7 +119,7 @@ func TestCycles(t *testing.T) {
 				continue
 			}
 			name, from, _ := strings.Cut(step, "<")
-			if reasonOf(mustResolve(t, r, objects, configMapTarget(t, "n/"+name, "n/"+from))) == reason.SourceCycle {
+			if reasonOf(mustResolve(t, r, objects, configMapTarget(t, "n/"+name, "n/"+from))) == finding.SourceCycle {
 				got = append(got, "refused "+name)
 			}
 		}

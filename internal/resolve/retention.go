@@ -1,7 +1,7 @@
 package resolve
 
 import (
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -26,7 +26,7 @@ func (r Result) withRetention(annotations map[string]string, fallback bundle.Ret
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
 			r.Warnings = append(r.Warnings,
-				reason.Findingf(reason.InvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
+				finding.New(finding.InvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
 					WithFix("Write until-expiry, until-unused, or a duration such as 0s, 90m or 48h"))
 		}
 		if r.RetentionFrom == fromFlag || r.Policy.Retention.Shorter(retention) != r.Policy.Retention {
@@ -46,9 +46,9 @@ func (r *Resolver) checksServers(t *target.Target) bool {
 }
 
 // unusedUnsupported returns the warning for a target that asks for until-unused in vain, or nil.
-func (r *Resolver) unusedUnsupported(t *target.Target) *reason.Finding {
-	unsupported := func(because, fix string) *reason.Finding {
-		return reason.Findingf(reason.RetentionUnsupported, "The retention until-unused counts as until-expiry, because %s", because).
+func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
+	unsupported := func(because, fix string) *finding.Finding {
+		return finding.New(finding.RetentionUnsupported, "The retention until-unused counts as until-expiry, because %s", because).
 			WithFix("%s", fix)
 	}
 	switch {
@@ -61,13 +61,13 @@ func (r *Resolver) unusedUnsupported(t *target.Target) *reason.Finding {
 	}
 	for _, f := range t.Fields {
 		if f.Server.URLHost != "" && !f.Server.IsLoopbackAddress() {
-			return reason.InEntries(verify.HiddenServers("the URL's host "+text.Printable(f.Server.URLHost)), target.Entries([]target.Field{f}))
+			return finding.InEntries(verify.HiddenServers("the URL's host "+text.Printable(f.Server.URLHost)), target.Entries([]target.Field{f}))
 		}
 	}
 	return nil
 }
 
 // RetentionWarnings checks a target's own annotation, for a caller that cannot read its source.
-func RetentionWarnings(t *target.Target) []*reason.Finding {
+func RetentionWarnings(t *target.Target) []*finding.Finding {
 	return Result{}.withRetention(t.Annotations, bundle.Retention{}).Warnings
 }

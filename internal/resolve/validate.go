@@ -3,31 +3,31 @@ package resolve
 import (
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // validateCA says why nothing of a CA can be injected, or returns nil.
-func validateCA(ca sources.CA, now time.Time) *reason.Finding {
+func validateCA(ca sources.CA, now time.Time) *finding.Finding {
 	switch {
 	case len(ca.Certificates.Unexpired(now)) > 0:
 		return nil
 	case len(ca.Certificates) > 0:
-		return reason.Findingf(reason.CAExpired, "Every certificate in %s has expired, the last at %s",
+		return finding.New(finding.CAExpired, "Every certificate in %s has expired, the last at %s",
 			ca.Origin, ca.Certificates.Expiry().UTC().Format(time.RFC3339)).
 			WithFix("Renew the CA")
 	}
 	unusable := verify.DescribeUnusable(ca.Contents)
-	return reason.Findingf(reason.InvalidCA, "The data in %s %s", ca.Origin, unusable.What).WithFix("%s", unusable.Remedy)
+	return finding.New(finding.InvalidCA, "The data in %s %s", ca.Origin, unusable.What).WithFix("%s", unusable.Remedy)
 }
 
 // caWarnings warns of what a source holds besides certificates.
-func caWarnings(ca sources.CA) []*reason.Finding {
-	var warnings []*reason.Finding
+func caWarnings(ca sources.CA) []*finding.Finding {
+	var warnings []*finding.Finding
 	if ca.PrivateKeys > 0 {
-		warnings = append(warnings, reason.Findingf(reason.PrivateKeyInSource, "There is a private key in %s; it is never injected", ca.Origin).
+		warnings = append(warnings, finding.New(finding.PrivateKeyInSource, "There is a private key in %s; it is never injected", ca.Origin).
 			WithFix("Remove it, and replace the CA if another tool has published it"))
 	}
 	if ca.Broken > 0 && len(ca.Certificates) > 0 {
@@ -35,7 +35,7 @@ func caWarnings(ca sources.CA) []*reason.Finding {
 		if ca.Unsupported != nil {
 			skipped, fix = text.Count(ca.Broken, "PEM block")+", including "+ca.Unsupported.What+",", ca.Unsupported.Remedy
 		}
-		warnings = append(warnings, reason.Findingf(reason.BrokenPEMBlock,
+		warnings = append(warnings, finding.New(finding.BrokenPEMBlock,
 			"Skipped %s in %s; meanwhile no certificate is removed from the target", skipped, ca.Origin).WithFix("%s", fix))
 	}
 	return warnings

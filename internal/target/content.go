@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/intern"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -15,7 +15,7 @@ import (
 type Content struct {
 	Fields []Field
 	// Finding, if set, says why no bundle can be written.
-	Finding *reason.Finding
+	Finding *finding.Finding
 	// Unavailable is the reason and the message of an APIService that is not Available.
 	Unavailable string
 	// OtherSize is the least that the rest of the object counts towards its size limit, in bytes.
@@ -81,7 +81,7 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 				parsed = &emptyValue
 			default:
 				parsed = &emptyValue
-				c.Finding = reason.Findingf(reason.TargetUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds",
+				c.Finding = finding.New(finding.TargetUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds",
 					place.pointer).
 					WithFix("Correct the kind's fields in --extra-kinds")
 			}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // The names of the built-in kinds.
@@ -40,7 +40,7 @@ type Kind struct {
 	// metadataOnly is for large objects: they are watched as metadata, and their fields are read when they may have changed.
 	metadataOnly bool
 	// unsuitable, if set, says why the API server would reject any bundle in an object.
-	unsuitable func(object map[string]any) *reason.Finding
+	unsuitable func(object map[string]any) *finding.Finding
 }
 
 // Name identifies the kind in flags and reports. That of a declared kind is its resource.
@@ -125,14 +125,14 @@ func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {
 	}
 }
 
-func unsuitableAPIService(object map[string]any) *reason.Finding {
+func unsuitableAPIService(object map[string]any) *finding.Finding {
 	if service, _, _ := unstructured.NestedMap(object, "spec", "service"); service == nil {
-		return reason.Findingf(reason.TargetUnsuitable,
+		return finding.New(finding.TargetUnsuitable,
 			"The APIService has no spec.service, so it is served locally and cannot take a CA bundle").
 			WithFix("Set spec.service, or remove the annotation")
 	}
 	if skip, _, _ := unstructured.NestedBool(object, "spec", "insecureSkipTLSVerify"); skip {
-		return reason.Findingf(reason.TargetUnsuitable, "The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle").
+		return finding.New(finding.TargetUnsuitable, "The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle").
 			WithFix("Set it to false, or remove the annotation")
 	}
 	return nil

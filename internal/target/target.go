@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -63,7 +63,7 @@ func New(kind *Kind, object client.Object, annotations map[string]string) *Targe
 	}
 	object.SetManagedFields(nil) // They would be most of the conversion's work.
 	if whole, err := toUnstructured(kind, object); err != nil {
-		t.Finding = reason.Findingf(reason.TargetUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
+		t.Finding = finding.New(finding.TargetUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
 	} else {
 		t.Content = ContentOf(kind, whole)
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 // defaultTimeout is an admission webhook's, and conversionTimeout is fixed.
@@ -123,27 +123,27 @@ func Entries(fields []Field) (names []string) {
 
 // FieldFinding is a finding, and the fields that it is true of.
 type FieldFinding struct {
-	*reason.Finding
+	*finding.Finding
 	Fields []Field
 }
 
 // Named returns the finding with the names of the fields' entries.
-func (f FieldFinding) Named() *reason.Finding {
-	return reason.InEntries(f.Finding, Entries(f.Fields))
+func (f FieldFinding) Named() *finding.Finding {
+	return finding.InEntries(f.Finding, Entries(f.Fields))
 }
 
 // FindInEach returns each distinct finding that judge makes on any of the fields, in order. It skips those that are nil.
-func FindInEach(fields []Field, judge func(Field) []*reason.Finding) (found []FieldFinding) {
-	index := map[reason.Finding]int{}
+func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []FieldFinding) {
+	index := map[finding.Finding]int{}
 	for _, f := range fields {
-		for _, finding := range judge(f) {
-			if finding == nil {
+		for _, problem := range judge(f) {
+			if problem == nil {
 				continue
 			}
-			if _, known := index[*finding]; !known {
-				index[*finding], found = len(found), append(found, FieldFinding{Finding: finding})
+			if _, known := index[*problem]; !known {
+				index[*problem], found = len(found), append(found, FieldFinding{Finding: problem})
 			}
-			found[index[*finding]].Fields = append(found[index[*finding]].Fields, f)
+			found[index[*problem]].Fields = append(found[index[*problem]].Fields, f)
 		}
 	}
 	return found

@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/watch"
@@ -113,7 +113,7 @@ func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.Namespaced
 	case err != nil:
 		return Found{}, err
 	case objects == nil:
-		return Found{Finding: reason.Findingf(reason.TargetNotFound, "The API server does not serve the kind").WithFix("Install its CRD")}, nil
+		return Found{Finding: finding.New(finding.TargetNotFound, "The API server does not serve the kind").WithFix("Install its CRD")}, nil
 	case objects.served.Namespaced && key.Namespace == "":
 		return Found{}, errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
 	case !objects.served.Namespaced && key.Namespace != "":
@@ -131,22 +131,22 @@ func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.Namespaced
 // Found is a target, or else the finding that says why an object is none.
 type Found struct {
 	Target  *target.Target
-	Finding *reason.Finding
+	Finding *finding.Finding
 }
 
 // NotFound is the answer for a name that no object has.
 func NotFound() Found {
-	return Found{Finding: reason.Findingf(reason.TargetNotFound, "The target does not exist").WithFix("Create it, or correct the name")}
+	return Found{Finding: finding.New(finding.TargetNotFound, "The target does not exist").WithFix("Create it, or correct the name")}
 }
 
 func (f Finder) fromWhole(kind *target.Kind, object *unstructured.Unstructured) Found {
 	if selector := kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
-		return Found{Finding: reason.Findingf(reason.NotAnnotated, "The target does not match its kind's selector %s", selector).
+		return Found{Finding: finding.New(finding.NotAnnotated, "The target does not match its kind's selector %s", selector).
 			WithFix("Label it")}
 	}
 	t := f.reduce(kind, object)
 	if t == nil {
-		return Found{Finding: reason.Findingf(reason.NotAnnotated, "The target names no source").
+		return Found{Finding: finding.New(finding.NotAnnotated, "The target names no source").
 			WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)}
 	}
 	return Found{Target: t.WithContent(target.ContentOf(kind, object.Object))}

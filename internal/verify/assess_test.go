@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -32,7 +32,7 @@ func subject(current *pki.Pair, trusted ...*pki.Pair) verify.Subject {
 func pod(name string, serving *pki.Pair) verify.Endpoint {
 	e := verify.Endpoint{Address: name + ":8443", Pod: types.NamespacedName{Namespace: "shop", Name: name}, Ready: true}
 	if serving == nil {
-		e.Finding = reason.Findingf(reason.ServerUnreachable, "does not answer")
+		e.Finding = finding.New(finding.ServerUnreachable, "does not answer")
 	} else {
 		e.Chain = serving.Chain()
 	}
@@ -48,11 +48,11 @@ func assess(s verify.Subject, endpoints ...verify.Endpoint) verify.Report {
 	return verify.Assess(s, verify.Observations{server: {Endpoints: endpoints}}, time.Now())
 }
 
-func expectWords(t *testing.T, finding *reason.Finding, words ...string) {
+func expectWords(t *testing.T, problem *finding.Finding, words ...string) {
 	t.Helper()
 	for _, word := range words {
-		if finding == nil || !strings.Contains(finding.Error(), word) {
-			t.Errorf("%v lacks %q", finding, word)
+		if problem == nil || !strings.Contains(problem.Error(), word) {
+			t.Errorf("%v lacks %q", problem, word)
 		}
 	}
 }
@@ -129,7 +129,7 @@ func TestUnused(t *testing.T) {
 	}
 }
 
-func isEvent(f *reason.Finding) bool { return reason.Lookup(f.Reason).Reach == reason.Event }
+func isEvent(f *finding.Finding) bool { return finding.Lookup(f.Reason).Reach == finding.Event }
 
 func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	old, ca := pki.NewCA("old"), pki.NewCA("new")
@@ -137,7 +137,7 @@ func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	s := subject(ca, old)
 	s.Serving = roots(good)
 	noEndpoints := func(endpoints ...verify.Endpoint) verify.Report {
-		return verify.Assess(s, verify.Observations{server: {Finding: reason.Findingf(reason.NoEndpoints, "none"), Endpoints: endpoints}}, time.Now())
+		return verify.Assess(s, verify.Observations{server: {Finding: finding.New(finding.NoEndpoints, "none"), Endpoints: endpoints}}, time.Now())
 	}
 
 	// Each case gives the report of each minute, and the minute from which there is a warning, or -1.

@@ -5,7 +5,7 @@ import (
 	"crypto/x509"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -21,9 +21,9 @@ const (
 // Audit is what a target's bundles show by themselves, with no source to compare them with and no server to ask.
 type Audit struct {
 	// Finding is the first reason why calls cannot pass, or nil.
-	Finding *reason.Finding
+	Finding *finding.Finding
 	// Remarks are all the other findings.
-	Remarks []*reason.Finding
+	Remarks []*finding.Finding
 	// Expiry is when the first of the target's bundles loses its last certificate, or zero.
 	Expiry time.Time
 }
@@ -31,15 +31,15 @@ type Audit struct {
 // AuditBundles judges the fields of a target of a built-in kind.
 func AuditBundles(fields []target.Field, now time.Time) Audit {
 	var audit Audit
-	for _, found := range target.FindInEach(fields, func(f target.Field) []*reason.Finding {
+	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		unusable := BundleFinding(f, now)
 		// With an invalid conversion bundle, a CRD is not served even where nothing needs converting.
-		if unusable != nil && f.IsUnused() && (unusable.Reason != reason.BundleInvalid || f.Webhook.APIVersion == "") {
+		if unusable != nil && f.IsUnused() && (unusable.Reason != finding.BundleInvalid || f.Webhook.APIVersion == "") {
 			unusable = notCalled(unusable, f)
 		}
 		return append(bundleRemarks(f, now), unusable)
 	}) {
-		if audit.Finding == nil && reason.EffectOf(found.Finding).IsProblem() {
+		if audit.Finding == nil && finding.EffectOf(found.Finding).IsProblem() {
 			audit.Finding = found.Named()
 		} else {
 			audit.Remarks = append(audit.Remarks, found.Named())
@@ -54,14 +54,14 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 }
 
 // bundleRemarks returns what is worth saying of a field's bundle, although calls may pass.
-func bundleRemarks(f target.Field, now time.Time) (remarks []*reason.Finding) {
+func bundleRemarks(f target.Field, now time.Time) (remarks []*finding.Finding) {
 	if expiry := f.Certificates.Expiry(); expiry.After(now) && expiry.Sub(now) <= ExpiryNotice {
-		remarks = append(remarks, reason.Findingf(reason.BundleExpiringSoon, "The bundle expires at %s", FormatTime(expiry)).
+		remarks = append(remarks, finding.New(finding.BundleExpiringSoon, "The bundle expires at %s", FormatTime(expiry)).
 			WithFix("Check that something renews it, or annotate the target so that it is injected"))
 	}
 	if f.Other != nil && f.Other.PrivateKeys > 0 {
 		remarks = append(remarks,
-			reason.Findingf(reason.PrivateKeyInBundle, "The bundle holds a private key, which anyone who may read the target can see").
+			finding.New(finding.PrivateKeyInBundle, "The bundle holds a private key, which anyone who may read the target can see").
 				WithFix("Remove it, and replace the key and its certificate"))
 	}
 	if f.SkipsVerification {
@@ -74,8 +74,8 @@ func bundleRemarks(f target.Field, now time.Time) (remarks []*reason.Finding) {
 }
 
 // SkipsVerificationNote is the note on an APIService with insecureSkipTLSVerify.
-func SkipsVerificationNote() *reason.Finding {
-	return reason.Findingf(reason.InsecureSkipTLSVerify,
+func SkipsVerificationNote() *finding.Finding {
+	return finding.New(finding.InsecureSkipTLSVerify,
 		"The APIService has insecureSkipTLSVerify: true, so it trusts anything: the API server accepts any certificate").
 		WithFix("Give the server a certificate from a CA, and inject that")
 }
@@ -93,21 +93,21 @@ func PinnedLeaf(f target.Field) (first *x509.Certificate) {
 }
 
 // BundleFinding says why no call can pass with a field, whatever the server presents, or returns nil.
-func BundleFinding(f target.Field, now time.Time) *reason.Finding {
+func BundleFinding(f target.Field, now time.Time) *finding.Finding {
 	host := text.Printable(f.Server.Host())
 	switch {
 	case f.SkipsVerification, f.Server == apiServer, f.Empty && !f.Server.IsService(): // The last uses the system's roots.
 		return nil
 	case f.Empty:
-		return reason.Findingf(reason.BundleEmpty, "The bundle for %s is empty, and no public CA vouches for a Service", host).WithFix(adoptFix)
+		return finding.New(finding.BundleEmpty, "The bundle for %s is empty, and no public CA vouches for a Service", host).WithFix(adoptFix)
 	case len(f.Certificates) == 0:
 		unusable, fix := DescribeUnusable(*f.Other), adoptFix
 		if f.Other.Unsupported != nil {
 			fix = unusable.Remedy
 		}
-		return reason.Findingf(reason.BundleInvalid, "The bundle for %s %s", host, unusable.What).WithFix("%s", fix)
+		return finding.New(finding.BundleInvalid, "The bundle for %s %s", host, unusable.What).WithFix("%s", fix)
 	case len(f.Certificates.Unexpired(now)) == 0:
-		return reason.Findingf(reason.BundleExpired, "The bundle for %s expired at %s", host, FormatTime(f.Certificates.Expiry())).
+		return finding.New(finding.BundleExpired, "The bundle for %s expired at %s", host, FormatTime(f.Certificates.Expiry())).
 			WithFix(adoptFix)
 	}
 	return nil
@@ -152,9 +152,9 @@ func DescribeUnusable(c bundle.Contents) Unusable {
 }
 
 // PinnedLeafWarning is the warning on a field for which PinnedLeaf is not nil.
-func PinnedLeafWarning(f target.Field) *reason.Finding {
+func PinnedLeafWarning(f target.Field) *finding.Finding {
 	leaf := PinnedLeaf(f)
-	return reason.Findingf(reason.BundlePinsLeaf,
+	return finding.New(finding.BundlePinsLeaf,
 		"The bundle is the server's own certificate (%s) and not its CA (%s), so calls will fail at its next renewal",
 		subjectOf(leaf), nameOf(leaf.Issuer)).
 		WithFix("Inject the CA that issued it")

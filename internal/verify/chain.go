@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -15,7 +15,7 @@ import (
 func (s Subject) assessChain(result Result, now time.Time) Result {
 	var (
 		e                 = result.Endpoint
-		finding           *reason.Finding
+		problem           *finding.Finding
 		failing           []target.Field
 		verdict           Verdict
 		forecast, overdue Forecast
@@ -32,18 +32,18 @@ func (s Subject) assessChain(result Result, now time.Time) Result {
 			}
 		}
 		if verdict.Finding != nil {
-			finding, failing = cmp.Or(finding, verdict.Finding), append(failing, f)
+			problem, failing = cmp.Or(problem, verdict.Finding), append(failing, f)
 		}
 	}
 
-	if finding != nil {
-		explained := *finding
+	if problem != nil {
+		explained := *problem
 		switch {
 		case s.secretHasPassingCertificate(e.Chain, failing[0], now):
 			explained.Cause, explained.Fix = explained.Cause+s.NotLoadedSentence(), e.RestartAdvice()
 		case s.Planned != nil && JudgeField(e.Chain, s.Planned[judged], now).Finding == nil:
 			explained.Fix = FixedByInjection
-		case finding.Reason == reason.ServerUntrusted && !failing[0].Empty:
+		case problem.Reason == finding.ServerUntrusted && !failing[0].Empty:
 			explained.Fix = "" // The certificate or the bundle is wrong, and nothing here shows which.
 		}
 		result.Finding, result.Fields = s.explain(e.Presents()+" that ", &explained, failing), failing
@@ -66,8 +66,8 @@ func (s Subject) NotLoadedSentence() string {
 const FixedByInjection = "It will pass once the CA is injected"
 
 // StaleFinding is the finding on an endpoint that passes, and has not loaded the certificate in a Secret.
-func StaleFinding(r Result, secret string) *reason.Finding {
-	return reason.InEntries(reason.Findingf(reason.ServerCertificateStale,
+func StaleFinding(r Result, secret string) *finding.Finding {
+	return finding.InEntries(finding.New(finding.ServerCertificateStale,
 		"%s that is not the one in %s. Unless it loads that, calls will fail from %s",
 		r.Endpoint.Presents(), secret, FormatTime(r.Forecast.FailsAt)), target.Entries(r.Fields))
 }
@@ -79,13 +79,13 @@ func (s Subject) secretHasPassingCertificate(presented Chain, f target.Field, no
 }
 
 // revocationRemark returns nil unless each path by which an endpoint passes has a revoked key in it.
-func (s Subject) revocationRemark(e Endpoint, f target.Field, verdict Verdict) *reason.Finding {
+func (s Subject) revocationRemark(e Endpoint, f target.Field, verdict Verdict) *finding.Finding {
 	revoked := func(c *x509.Certificate) bool { return s.Revoked.Has(bundle.FingerprintOf(c.RawSubjectPublicKeyInfo)) }
 	if len(s.Revoked) == 0 || len(verdict.Paths) == 0 ||
 		slices.ContainsFunc(verdict.Paths, func(path []*x509.Certificate) bool { return !slices.ContainsFunc(path, revoked) }) {
 		return nil
 	}
 	return s.explain(e.Presents(),
-		reason.Findingf(reason.RevokedCAInUse, " that depends on what is being revoked, so its calls will fail once that is distrusted").
+		finding.New(finding.RevokedCAInUse, " that depends on what is being revoked, so its calls will fail once that is distrusted").
 			WithFix("First reissue its certificate from the new CA, and have it load that"), s.FieldsOf(f.Server))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 var (
@@ -68,21 +68,21 @@ func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, error) {
 }
 
 // connectionFinding explains why our own connection gave no chain, as the end of a sentence that begins with the endpoint.
-func connectionFinding(err error) (Outcome, *reason.Finding) {
+func connectionFinding(err error) (Outcome, *finding.Finding) {
 	var notForwarded notForwardedError
 	switch {
 	case errors.As(err, &notForwarded):
-		finding := reason.Findingf(reason.ServerNotChecked, "cannot be reached by port-forwarding: %s", describeError(err))
+		problem := finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding: %s", describeError(err))
 		// The fallback to SPDY leaves only the text of the API server's answer.
 		if apierrors.IsForbidden(notForwarded.error) || strings.Contains(err.Error(), "is forbidden") {
-			return NotMade, finding.WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
+			return NotMade, problem.WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
 		}
-		return NotMade, finding.WithFix("Run this inside the cluster, with --dial=direct")
+		return NotMade, problem.WithFix("Run this inside the cluster, with --dial=direct")
 	case errors.Is(err, errLinkLocal):
-		return NotMade, reason.Findingf(reason.ServerNotChecked, "was not checked: %s", errLinkLocal).WithFix("Give the server another address")
+		return NotMade, finding.New(finding.ServerNotChecked, "was not checked: %s", errLinkLocal).WithFix("Give the server another address")
 	case errors.Is(err, errLoopback):
-		return NotMade, reason.Findingf(reason.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here")
+		return NotMade, finding.New(finding.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here")
 	}
-	return outcomeOf(err.Error()), reason.Findingf(reason.ServerUnreachable, "does not answer: %s", describeError(err)).
+	return outcomeOf(err.Error()), finding.New(finding.ServerUnreachable, "does not answer: %s", describeError(err)).
 		WithFix("Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
 }

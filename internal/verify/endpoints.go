@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -37,7 +37,7 @@ type Endpoint struct {
 
 	// Chain is what it presented. If it is nil, Finding says why, as the end of a sentence that begins with the endpoint.
 	Chain   Chain
-	Finding *reason.Finding
+	Finding *finding.Finding
 	// AsksForCertificate is true if it asked us for a client certificate, and DemandsCertificate if it then turned us away.
 	AsksForCertificate, DemandsCertificate bool
 
@@ -53,7 +53,7 @@ type Endpoint struct {
 // Observation is what was seen of one server.
 type Observation struct {
 	// Finding is set if calls reach no endpoint.
-	Finding   *reason.Finding
+	Finding   *finding.Finding
 	Endpoints []Endpoint
 	// These describe the server's Service.
 	Selector               map[string]string
@@ -68,8 +68,8 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 		return Observation{Endpoints: []Endpoint{{Address: joinAddress(host, server.Port), Ready: true}}}
 	}
 	if !server.IsService() {
-		if finding := serviceURLFinding(ctx, client, server); finding != nil {
-			return Observation{Finding: finding}
+		if problem := serviceURLFinding(ctx, client, server); problem != nil {
+			return Observation{Finding: problem}
 		}
 		return direct(server.URLHost)
 	}
@@ -78,7 +78,7 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 	err := kube.Read(ctx, client.Get(services, server.Service.Namespace).Name(server.Service.Name), &service)
 	switch {
 	case apierrors.IsNotFound(err):
-		return Observation{Finding: reason.Findingf(reason.ServiceNotFound, "Service %s does not exist", text.Printable(server.Service.String())).
+		return Observation{Finding: finding.New(finding.ServiceNotFound, "Service %s does not exist", text.Printable(server.Service.String())).
 			WithFix("Create it, correct the target, or delete the target if its application is gone")}
 	case err != nil:
 		return unreadable(server, err)
@@ -100,7 +100,7 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 var serviceHost = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(\.cluster\.local)?\.?$`)
 
 // serviceURLFinding returns nil unless a URL has a Service's name. The API server resolves that with its own host's DNS.
-func serviceURLFinding(ctx context.Context, client *kube.Client, server target.Server) *reason.Finding {
+func serviceURLFinding(ctx context.Context, client *kube.Client, server target.Server) *finding.Finding {
 	match := serviceHost.FindStringSubmatch(strings.ToLower(server.URLHost))
 	if match == nil {
 		return nil
@@ -108,28 +108,28 @@ func serviceURLFinding(ctx context.Context, client *kube.Client, server target.S
 	name := types.NamespacedName{Namespace: match[2], Name: match[1]}
 	switch err := kube.Read(ctx, client.Get(services, name.Namespace).Name(name.Name), &struct{}{}); {
 	case apierrors.IsNotFound(err):
-		return reason.Findingf(reason.ControlPlaneURL,
+		return finding.New(finding.ControlPlaneURL,
 			"The URL's host %s is no Service of this cluster, so it cannot be checked from here. A managed control plane may have one by that name",
 			server.URLHost)
 	case err != nil:
 		return unreadable(target.Server{Service: name}, err).Finding
 	}
-	return reason.Findingf(reason.ServerNotChecked,
+	return finding.New(finding.ServerNotChecked,
 		"The URL names Service %s, and most API servers cannot resolve such a name. Whether this one can cannot be seen from here", name).
 		WithFix("Use clientConfig.service in place of the url")
 }
 
 func unreadable(server target.Server, err error) Observation {
-	finding := reason.Findingf(reason.ServerNotChecked, "The endpoints of Service %s cannot be read: %s",
+	problem := finding.New(finding.ServerNotChecked, "The endpoints of Service %s cannot be read: %s",
 		text.Printable(server.Service.String()), describeError(err))
 	if apierrors.IsForbidden(err) {
-		finding.Fix = "Get the rights to get Services and list EndpointSlices"
+		problem.Fix = "Get the rights to get Services and list EndpointSlices"
 	}
-	return Observation{Finding: finding}
+	return Observation{Finding: problem}
 }
 
 // ServicePort returns the name of a Service's TCP port, or the finding that it has none. An ExternalName Service has every port.
-func ServicePort(service string, spec corev1.ServiceSpec, port int32) (string, *reason.Finding) {
+func ServicePort(service string, spec corev1.ServiceSpec, port int32) (string, *finding.Finding) {
 	for _, p := range spec.Ports {
 		if p.Port == port && cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
 			return p.Name, nil
@@ -138,16 +138,16 @@ func ServicePort(service string, spec corev1.ServiceSpec, port int32) (string, *
 	if spec.Type == corev1.ServiceTypeExternalName {
 		return "", nil
 	}
-	return "", reason.Findingf(reason.ServicePortNotFound, "Service %s has no TCP port %d", service, port).
+	return "", finding.New(finding.ServicePortNotFound, "Service %s has no TCP port %d", service, port).
 		WithFix("Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")
 }
 
 // endpointsOf picks the endpoints behind one port of a Service.
 func endpointsOf(service *corev1.Service, port int32, endpointSlices []discoveryv1.EndpointSlice) Observation {
 	name := service.Namespace + "/" + service.Name
-	portName, finding := ServicePort(name, service.Spec, port)
-	if finding != nil {
-		return Observation{Finding: finding}
+	portName, problem := ServicePort(name, service.Spec, port)
+	if problem != nil {
+		return Observation{Finding: problem}
 	}
 
 	seen := Observation{Selector: service.Spec.Selector, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone}
@@ -165,7 +165,7 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 	slices.SortFunc(seen.Endpoints, func(a, b Endpoint) int { return cmp.Compare(a.Address, b.Address) })
 
 	if !slices.ContainsFunc(seen.Endpoints, func(e Endpoint) bool { return e.Ready }) {
-		seen.Finding = reason.Findingf(reason.NoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
+		seen.Finding = finding.New(finding.NoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
 			WithFix("Check its selector, and that its Pods are ready, with `kubectl describe service -n %s %s`", service.Namespace, service.Name)
 	}
 	return seen

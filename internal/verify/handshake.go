@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 const (
@@ -60,7 +60,7 @@ func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint
 		errors.As(err, &netErr) && netErr.Op != "remote error" && netErr.Op != "local error":
 		e.Own, e.Finding = connectionFinding(err)
 	default:
-		e.Own, e.Finding = Dropped, reason.Findingf(reason.ServerHandshakeFailed, "does not complete a TLS handshake: %s", describeError(err)).
+		e.Own, e.Finding = Dropped, finding.New(finding.ServerHandshakeFailed, "does not complete a TLS handshake: %s", describeError(err)).
 			WithFix("Have it serve TLS 1.2 or later on that port, with a certificate and the matching key")
 	}
 	return e

@@ -18,8 +18,8 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -39,7 +39,7 @@ func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
 	hosts := []string{"169.254.0.7", "fe80::7", "fe80::7%eth0", "::ffff:169.254.0.7"}
 	seen := prober.Probe(t.Context(), urlSubjects(hosts...))
 	for _, host := range hosts {
-		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Finding; failure.Reason != reason.ServerNotChecked {
+		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Finding; failure.Reason != finding.ServerNotChecked {
 			t.Errorf("%s: %v", host, failure)
 		}
 		// This is what a name meets once it has been resolved.
@@ -63,7 +63,7 @@ func TestSilentServersShareOneDeadline(t *testing.T) {
 		}}
 		started := time.Now()
 		for server, seen := range prober.Probe(t.Context(), urlSubjects(hosts...)) {
-			if failure := seen.Endpoints[0].Finding; failure.Reason != reason.ServerUnreachable {
+			if failure := seen.Endpoints[0].Finding; failure.Reason != finding.ServerUnreachable {
 				t.Errorf("%s: %v", server, failure)
 			}
 		}
@@ -139,9 +139,9 @@ func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
 }
 
 func TestOnlyA403IsBlamedOnRBACAndTheEndOfAnErrorIsKept(t *testing.T) {
-	_, finding := connectionFinding(notForwardedError{errors.New(strings.Repeat("far ", 100) + "connection refused")})
-	if !strings.HasSuffix(finding.Cause, "connection refused") || strings.Contains(finding.Fix, "right") {
-		t.Errorf("got %v", finding)
+	_, problem := connectionFinding(notForwardedError{errors.New(strings.Repeat("far ", 100) + "connection refused")})
+	if !strings.HasSuffix(problem.Cause, "connection refused") || strings.Contains(problem.Fix, "right") {
+		t.Errorf("got %v", problem)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -31,7 +31,7 @@ type History struct {
 
 // findingKey is what stays the same while a finding lasts. A new Pod with the same finding is a new finding.
 type findingKey struct {
-	reason  reason.Reason
+	reason  finding.Reason
 	server  target.Server
 	address string
 	pod     types.NamespacedName
@@ -42,7 +42,7 @@ type findingKey struct {
 // Findings is what the daemon reports of a target's servers.
 type Findings struct {
 	// Warnings are the findings that have lasted.
-	Warnings []*reason.Finding
+	Warnings []*finding.Finding
 	// Forecast is the first failure that is overdue, or else the first of all.
 	Forecast Forecast
 	// Unused are the retired CAs that no endpoint needed in the last two reports.
@@ -87,9 +87,9 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 			if confirmed {
 				findings.Warnings = append(findings.Warnings, r.Finding)
 			}
-			findings.Unsettled = findings.Unsettled || !confirmed || !reason.EffectOf(r.Finding).IsInconclusive()
+			findings.Unsettled = findings.Unsettled || !confirmed || !finding.EffectOf(r.Finding).IsInconclusive()
 		case r.Stale != nil:
-			key.reason, key.certificate = reason.ServerCertificateStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
+			key.reason, key.certificate = finding.ServerCertificateStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
 			if lasted(key, staleAfter) {
 				findings.Warnings = append(findings.Warnings, r.Stale)
 			}
@@ -97,13 +97,13 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 	}
 	for _, r := range report.Results {
 		// Unlike the others, this lasts while Pods come and go.
-		key := findingKey{reason: reason.UnverifiedServer, server: r.Server}
+		key := findingKey{reason: finding.UnverifiedServer, server: r.Server}
 		if _, counted := since[key]; !counted && isUnverified(r) && lasted(key, unverifiedAfter) {
 			findings.Warnings = append(findings.Warnings, unverified(r))
 		}
 	}
 	for _, remark := range report.Remarks {
-		if reason.Lookup(remark.Reason).Reach >= reason.Series && lasted(findingKey{reason: remark.Reason}, grace) {
+		if finding.Lookup(remark.Reason).Reach >= finding.Series && lasted(findingKey{reason: remark.Reason}, grace) {
 			findings.Warnings = append(findings.Warnings, remark)
 		}
 	}
@@ -113,11 +113,11 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 
 // isUnverified reports whether a server could not be reached or read, and no Event has said so.
 func isUnverified(r Result) bool {
-	return reason.EffectOf(r.Finding).IsInconclusive() && reason.Lookup(r.Finding.Reason).Reach < reason.Event
+	return finding.EffectOf(r.Finding).IsInconclusive() && finding.Lookup(r.Finding.Reason).Reach < finding.Event
 }
 
-func unverified(r Result) *reason.Finding {
-	return reason.Findingf(reason.UnverifiedServer, "%s could not be checked for %d minutes, so nothing is known of its calls. %s",
+func unverified(r Result) *finding.Finding {
+	return finding.New(finding.UnverifiedServer, "%s could not be checked for %d minutes, so nothing is known of its calls. %s",
 		text.Printable(r.Server.String()), int(unverifiedAfter.Minutes()), r.Finding.Cause).
 		WithFix("Let the injector reach and read it, or leave the target out with --exclude")
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -34,7 +34,7 @@ type Chain []*x509.Certificate
 // Verdict is what the API server would make of a chain.
 type Verdict struct {
 	// Finding is nil if the chain passes. Its cause continues a sentence that begins with the certificate, as in "has expired".
-	Finding *reason.Finding
+	Finding *finding.Finding
 	// Paths lead from the server's certificate to a trusted one. There are none if it has a finding.
 	Paths [][]*x509.Certificate
 }
@@ -53,9 +53,9 @@ func Judge(chain Chain, roots bundle.Set, host string, now time.Time) Verdict {
 		}
 	}
 	verdict := judge(chain, pool, candidates, host, now)
-	if verdict.Finding != nil && verdict.Finding.Reason == reason.ServerUntrusted && len(unreadable) > 0 {
+	if verdict.Finding != nil && verdict.Finding.Reason == finding.ServerUntrusted && len(unreadable) > 0 {
 		_, err := x509.ParseCertificate(unreadable[0].DER)
-		verdict.Finding = reason.Findingf(reason.ServerIssuerInvalid, "was issued by %s, which is in the bundle and which Go cannot read (%s)",
+		verdict.Finding = finding.New(finding.ServerIssuerInvalid, "was issued by %s, which is in the bundle and which Go cannot read (%s)",
 			text.Clip(unreadable[0].Subject, maxNameLength), describeError(err)).
 			WithFix("Replace the CA, and issue the certificate again")
 	}
@@ -72,8 +72,8 @@ func JudgeField(chain Chain, f target.Field, now time.Time) Verdict {
 	}
 	// The API server's system roots cannot be seen from here, so this machine's stand in for them.
 	verdict := judge(chain, nil, chain[1:], f.Server.Host(), now)
-	if verdict.Finding != nil && verdict.Finding.Reason == reason.ServerUntrusted {
-		verdict.Finding = reason.Findingf(reason.ServerUntrusted,
+	if verdict.Finding != nil && verdict.Finding.Reason == finding.ServerUntrusted {
+		verdict.Finding = finding.New(finding.ServerUntrusted,
 			"is from no public CA, and the bundle is empty. The API server then uses its system's roots, which cannot be seen from here").
 			WithFix("Inject the CA that issued it")
 	}
@@ -113,24 +113,24 @@ func judge(chain Chain, roots *x509.CertPool, candidates []*x509.Certificate, ho
 	case errors.As(err, new(x509.HostnameError)):
 		return Verdict{Finding: NameFinding(chain[0], host)}
 	case errors.As(err, &invalid) && invalid.Reason == x509.IncompatibleUsage:
-		return Verdict{Finding: reason.Findingf(reason.ServerCertificateWrongUsage,
+		return Verdict{Finding: finding.New(finding.ServerCertificateWrongUsage,
 			"may not be used by a server: it or its issuer is limited to other uses, such as client authentication").
 			WithFix("Issue it again with the usage `server auth`")}
 	}
-	if finding := issuerFinding(chain[0], candidates, now); finding != nil {
-		return Verdict{Finding: finding}
+	if problem := issuerFinding(chain[0], candidates, now); problem != nil {
+		return Verdict{Finding: problem}
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.SystemRootsError)) {
-		return Verdict{Finding: reason.Findingf(reason.ServerUntrusted,
+		return Verdict{Finding: finding.New(finding.ServerUntrusted,
 			"does not chain to the bundle (x509: certificate signed by unknown authority)").
 			WithFix("Issue it again from a CA in the bundle, or have the server send the missing intermediates")}
 	}
-	return Verdict{Finding: reason.Findingf(reason.ServerCertificateInvalid, "is rejected (%s)", describeError(err)).
+	return Verdict{Finding: finding.New(finding.ServerCertificateInvalid, "is rejected (%s)", describeError(err)).
 		WithFix("Issue it again, within the limits that its CA sets")}
 }
 
 // NameFinding returns nil if a certificate covers a host.
-func NameFinding(certificate *x509.Certificate, host string) *reason.Finding {
+func NameFinding(certificate *x509.Certificate, host string) *finding.Finding {
 	if certificate.VerifyHostname(host) == nil {
 		return nil
 	}
@@ -139,17 +139,17 @@ func NameFinding(certificate *x509.Certificate, host string) *reason.Finding {
 	if len(names) > 0 {
 		covered = "it is for " + text.Clip(text.List(names), maxErrorLength)
 	}
-	return reason.Findingf(reason.ServerNameMismatch, "does not cover %s, which the target calls: %s", text.Printable(host), covered).
+	return finding.New(finding.ServerNameMismatch, "does not cover %s, which the target calls: %s", text.Printable(host), covered).
 		WithFix("Add %s to the certificate's dnsNames or ipAddresses", text.Printable(host))
 }
 
-func validityFinding(certificate *x509.Certificate, now time.Time) *reason.Finding {
+func validityFinding(certificate *x509.Certificate, now time.Time) *finding.Finding {
 	switch {
 	case now.After(certificate.NotAfter):
-		return reason.Findingf(reason.ServerCertificateExpired, "expired at %s", FormatTime(certificate.NotAfter)).
+		return finding.New(finding.ServerCertificateExpired, "expired at %s", FormatTime(certificate.NotAfter)).
 			WithFix("Renew it, and have the server load the new one")
 	case now.Before(certificate.NotBefore):
-		return reason.Findingf(reason.ServerCertificateNotYetValid, "is not valid until %s", FormatTime(certificate.NotBefore)).
+		return finding.New(finding.ServerCertificateNotYetValid, "is not valid until %s", FormatTime(certificate.NotBefore)).
 			WithFix("Correct the clock of its issuer and issue it again, or wait until then")
 	}
 	return nil
@@ -157,9 +157,9 @@ func validityFinding(certificate *x509.Certificate, now time.Time) *reason.Findi
 
 // issuerFinding follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
 // for it. x509.Certificate.Verify reports most of these as an unknown authority, and does not expose why.
-func issuerFinding(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *reason.Finding {
+func issuerFinding(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *finding.Finding {
 	for checks := 0; ; {
-		var finding *reason.Finding
+		var problem *finding.Finding
 		var sound *x509.Certificate
 		for _, parent := range candidates {
 			if !bytes.Equal(parent.RawSubject, child.RawIssuer) || parent.Equal(child) {
@@ -174,11 +174,11 @@ func issuerFinding(child *x509.Certificate, candidates []*x509.Certificate, now 
 			if broken := linkFinding(child, parent, now); broken == nil {
 				sound = cmp.Or(sound, parent)
 			} else {
-				finding = cmp.Or(finding, broken)
+				problem = cmp.Or(problem, broken)
 			}
 		}
 		if sound == nil {
-			return finding
+			return problem
 		}
 		child = sound
 	}
@@ -205,24 +205,24 @@ func IsIssuedLeaf(c *x509.Certificate) bool {
 	return !c.IsCA && !isSelfSigned(c)
 }
 
-func linkFinding(child, parent *x509.Certificate, now time.Time) *reason.Finding {
+func linkFinding(child, parent *x509.Certificate, now time.Time) *finding.Finding {
 	issuer := nameOf(parent.Subject)
-	if finding := validityFinding(parent, now); finding != nil {
-		return reason.Findingf(finding.Reason, "depends on the CA %s, which %s", issuer, finding.Cause).
+	if problem := validityFinding(parent, now); problem != nil {
+		return finding.New(problem.Reason, "depends on the CA %s, which %s", issuer, problem.Cause).
 			WithFix("Renew that CA, and issue the certificate again")
 	}
 	switch err := child.CheckSignatureFrom(parent); {
 	case err == nil:
 		return nil
 	case !usableKey(parent):
-		return reason.Findingf(reason.ServerIssuerInvalid, "depends on the CA %s, whose key Go rejects (%s)", issuer, describeError(err)).
+		return finding.New(finding.ServerIssuerInvalid, "depends on the CA %s, whose key Go rejects (%s)", issuer, describeError(err)).
 			WithFix("Replace the CA with one that has an RSA key of 2048 bits or more, or a P-256 key")
 	case errors.As(err, new(x509.InsecureAlgorithmError)):
-		return reason.Findingf(reason.ServerCertificateWeakSignature, "depends on a signature by %s with %s, which Go rejects",
+		return finding.New(finding.ServerCertificateWeakSignature, "depends on a signature by %s with %s, which Go rejects",
 			issuer, child.SignatureAlgorithm).
 			WithFix("Issue it again, signed with SHA-256")
 	}
-	return reason.Findingf(reason.ServerIssuerInvalid,
+	return finding.New(finding.ServerIssuerInvalid,
 		"depends on %s, which may not sign certificates: it lacks CA:TRUE or the key usage keyCertSign", issuer).
 		WithFix("Replace the CA with one that has both; in a Certificate, set isCA: true")
 }

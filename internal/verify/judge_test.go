@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -40,37 +40,37 @@ func TestJudge(t *testing.T) {
 	for name, c := range map[string]struct {
 		chain  verify.Chain
 		roots  bundle.Set
-		reason reason.Reason
+		reason finding.Reason
 		words  string
 	}{
 		"issued by the CA":           {chain: ca.Issue(host).Chain(), roots: roots(namesake, ca)},
 		"through an intermediate":    {chain: intermediate.Issue(host).Sending(intermediate).Chain(), roots: roots(ca)},
 		"self-signed, with CA:TRUE":  {chain: server.Chain(), roots: roots(server)},
-		"a missing intermediate":     {intermediate.Issue(host).Chain(), roots(ca), reason.ServerUntrusted, "intermediates"},
-		"a CA of the same name":      {namesake.Issue(host).Chain(), roots(ca), reason.ServerUntrusted, "unknown authority"},
-		"a foreign CA, sent along":   {namesake.Issue(host).Sending(namesake).Chain(), roots(ca), reason.ServerUntrusted, "unknown authority"},
-		"expired":                    {ca.IssueWith(host, pki.Between(-2*time.Hour, -time.Hour)).Chain(), roots(ca), reason.ServerCertificateExpired, "Renew it"},
-		"not valid yet":              {ca.IssueWith(host, pki.Between(time.Hour, 2*time.Hour)).Chain(), roots(ca), reason.ServerCertificateNotYetValid, "clock"},
-		"an expired intermediate":    {lapsed.Issue(host).Sending(lapsed).Chain(), roots(ca), reason.ServerCertificateExpired, "the CA CN=intermediate"},
-		"an expired CA":              {expiredCA.Issue(host).Chain(), roots(expiredCA), reason.ServerCertificateExpired, "the CA CN=old"},
-		"another name":               {ca.Issue(host + ".cluster.local").Chain(), roots(ca), reason.ServerNameMismatch, "it is for hook.shop.svc.cluster.local"},
-		"only a common name":         {ca.IssueWith(host, func(c *x509.Certificate) { c.DNSNames = nil }).Chain(), roots(ca), reason.ServerNameMismatch, "common name does not count"},
-		"for clients only":           {ca.IssueWith(host, func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }).Chain(), roots(ca), reason.ServerCertificateWrongUsage, "server auth"},
-		"signed with SHA-1":          {ca.IssueWith(host, func(c *x509.Certificate) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }).Chain(), roots(ca), reason.ServerCertificateWeakSignature, "SHA-256"},
-		"a CA without keyCertSign":   {cannotSign.Issue(host).Chain(), roots(cannotSign), reason.ServerIssuerInvalid, "keyCertSign"},
-		"a CA with a short key":      {verify.Chain{ca.Issue(host).Certificate, &weak}, roots(), reason.ServerIssuerInvalid, "whose key Go rejects"},
-		"a CA on an unknown curve":   {ca.Issue(host).Chain(), unknownCurve, reason.ServerIssuerInvalid, "unsupported elliptic curve"},
-		"outside the CA's namespace": {constrained.Issue(host).Chain(), roots(constrained), reason.ServerCertificateInvalid, "not permitted"},
+		"a missing intermediate":     {intermediate.Issue(host).Chain(), roots(ca), finding.ServerUntrusted, "intermediates"},
+		"a CA of the same name":      {namesake.Issue(host).Chain(), roots(ca), finding.ServerUntrusted, "unknown authority"},
+		"a foreign CA, sent along":   {namesake.Issue(host).Sending(namesake).Chain(), roots(ca), finding.ServerUntrusted, "unknown authority"},
+		"expired":                    {ca.IssueWith(host, pki.Between(-2*time.Hour, -time.Hour)).Chain(), roots(ca), finding.ServerCertificateExpired, "Renew it"},
+		"not valid yet":              {ca.IssueWith(host, pki.Between(time.Hour, 2*time.Hour)).Chain(), roots(ca), finding.ServerCertificateNotYetValid, "clock"},
+		"an expired intermediate":    {lapsed.Issue(host).Sending(lapsed).Chain(), roots(ca), finding.ServerCertificateExpired, "the CA CN=intermediate"},
+		"an expired CA":              {expiredCA.Issue(host).Chain(), roots(expiredCA), finding.ServerCertificateExpired, "the CA CN=old"},
+		"another name":               {ca.Issue(host + ".cluster.local").Chain(), roots(ca), finding.ServerNameMismatch, "it is for hook.shop.svc.cluster.local"},
+		"only a common name":         {ca.IssueWith(host, func(c *x509.Certificate) { c.DNSNames = nil }).Chain(), roots(ca), finding.ServerNameMismatch, "common name does not count"},
+		"for clients only":           {ca.IssueWith(host, func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }).Chain(), roots(ca), finding.ServerCertificateWrongUsage, "server auth"},
+		"signed with SHA-1":          {ca.IssueWith(host, func(c *x509.Certificate) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }).Chain(), roots(ca), finding.ServerCertificateWeakSignature, "SHA-256"},
+		"a CA without keyCertSign":   {cannotSign.Issue(host).Chain(), roots(cannotSign), finding.ServerIssuerInvalid, "keyCertSign"},
+		"a CA with a short key":      {verify.Chain{ca.Issue(host).Certificate, &weak}, roots(), finding.ServerIssuerInvalid, "whose key Go rejects"},
+		"a CA on an unknown curve":   {ca.Issue(host).Chain(), unknownCurve, finding.ServerIssuerInvalid, "unsupported elliptic curve"},
+		"outside the CA's namespace": {constrained.Issue(host).Chain(), roots(constrained), finding.ServerCertificateInvalid, "not permitted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			verdict := verify.Judge(c.chain, c.roots, host, time.Now())
-			switch finding := verdict.Finding; {
-			case c.reason == "" && (finding != nil || len(verdict.Paths) == 0):
-				t.Errorf("it fails: %v", finding)
-			case c.reason != "" && (finding == nil || finding.Reason != c.reason || !strings.Contains(finding.Error(), c.words)):
-				t.Errorf("got %+v, want %s with %q", finding, c.reason, c.words)
-			case c.reason != "" && c.reason != reason.ServerUntrusted && strings.Contains(finding.Fix, "intermediates"):
-				t.Errorf("it is told to add intermediates: %v", finding)
+			switch problem := verdict.Finding; {
+			case c.reason == "" && (problem != nil || len(verdict.Paths) == 0):
+				t.Errorf("it fails: %v", problem)
+			case c.reason != "" && (problem == nil || problem.Reason != c.reason || !strings.Contains(problem.Error(), c.words)):
+				t.Errorf("got %+v, want %s with %q", problem, c.reason, c.words)
+			case c.reason != "" && c.reason != finding.ServerUntrusted && strings.Contains(problem.Fix, "intermediates"):
+				t.Errorf("it is told to add intermediates: %v", problem)
 			}
 		})
 	}

@@ -9,8 +9,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 )
@@ -24,7 +24,7 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 			e = pod("a", ca.Issue(host))
 		}
 		if own == verify.NotMade {
-			e.Finding = reason.Findingf(reason.ServerNotChecked, "cannot be reached by port-forwarding")
+			e.Finding = finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding")
 		}
 		e.Own, e.Proxied = own, verify.Reply{Outcome: proxied, Detail: "the detail"}
 		for _, apply := range change {
@@ -35,28 +35,28 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 	asks, ignores := func(e *endpoint) { e.AsksForCertificate = true }, func(e *endpoint) { e.IgnoresGet = true }
 	for name, c := range map[string]struct {
 		endpoint endpoint
-		want     reason.Reason
+		want     finding.Reason
 		words    string
 	}{
 		"both answer":                {seen(verify.Answered, verify.Answered), "", ""},
 		"no right":                   {seen(verify.Answered, verify.Forbidden), "", ""},
 		"the API server's own 404":   {seen(verify.Answered, verify.NotMade), "", "was not checked by the API server's path"},
-		"loopback only":              {seen(verify.Answered, verify.Refused), reason.ServerRejectsAPIServer, "127.0.0.1"},
-		"a firewall":                 {seen(verify.Answered, verify.Silent), reason.ServerBlocked, "port 8443"},
+		"loopback only":              {seen(verify.Answered, verify.Refused), finding.ServerRejectsAPIServer, "127.0.0.1"},
+		"a firewall":                 {seen(verify.Answered, verify.Silent), finding.ServerBlocked, "port 8443"},
 		"it ignores GET":             {seen(verify.Answered, verify.Silent, ignores), "", "does not answer GET /"},
-		"another port":               {seen(verify.Refused, verify.Refused), reason.ServerNotListening, "the detail"},
-		"nobody gets through":        {seen(verify.Silent, verify.Silent), reason.ServerBlocked, "neither us nor"},
-		"the Pod's IP only":          {seen(verify.Refused, verify.Answered), reason.ServerNotChecked, "--dial=direct"},
-		"a policy against us":        {seen(verify.Silent, verify.Answered), reason.ServerNotChecked, "is reachable"},
-		"not forwarded":              {seen(verify.NotMade, verify.Answered), reason.ServerNotChecked, "is reachable"},
-		"not forwarded, and silent":  {seen(verify.NotMade, verify.Silent), reason.ServerNotChecked, "port-forwarding"},
-		"unreachable, with no right": {seen(verify.Refused, verify.Forbidden), reason.ServerUnreachable, "If the API server cannot"},
+		"another port":               {seen(verify.Refused, verify.Refused), finding.ServerNotListening, "the detail"},
+		"nobody gets through":        {seen(verify.Silent, verify.Silent), finding.ServerBlocked, "neither us nor"},
+		"the Pod's IP only":          {seen(verify.Refused, verify.Answered), finding.ServerNotChecked, "--dial=direct"},
+		"a policy against us":        {seen(verify.Silent, verify.Answered), finding.ServerNotChecked, "is reachable"},
+		"not forwarded":              {seen(verify.NotMade, verify.Answered), finding.ServerNotChecked, "is reachable"},
+		"not forwarded, and silent":  {seen(verify.NotMade, verify.Silent), finding.ServerNotChecked, "port-forwarding"},
+		"unreachable, with no right": {seen(verify.Refused, verify.Forbidden), finding.ServerUnreachable, "If the API server cannot"},
 		"it only asks":               {seen(verify.Answered, verify.Answered, asks), "", ""},
-		"it turns away":              {seen(verify.Answered, verify.Dropped, asks), reason.ClientCertificateRequired, "which we cannot see"},
+		"it turns away":              {seen(verify.Answered, verify.Dropped, asks), finding.ClientCertificateRequired, "which we cannot see"},
 	} {
 		result := assess(subject(ca), c.endpoint).Results[0]
 		said := fmt.Sprint(result.Finding, result.Remarks)
-		if cmp.Or(result.Finding, &reason.Finding{}).Reason != c.want || !strings.Contains(said, c.words) {
+		if cmp.Or(result.Finding, &finding.Finding{}).Reason != c.want || !strings.Contains(said, c.words) {
 			t.Errorf("%s: got %s", name, said)
 		}
 	}
@@ -82,7 +82,7 @@ func TestAReplyThatOurObjectMayHaveCausedIsOnlyAWarning(t *testing.T) {
 	} {
 		e := pod("a", ca.Issue(host))
 		e.Reviews = map[*target.Webhook]verify.Review{s.Fields[0].Webhook: {Reply: reply}}
-		if result := assess(s, e).Results[0]; result.Finding != nil || reason.EffectOf(result.Remarks...) != reason.Warning || !strings.Contains(fmt.Sprint(result.Remarks), want) {
+		if result := assess(s, e).Results[0]; result.Finding != nil || finding.EffectOf(result.Remarks...) != finding.Warning || !strings.Contains(fmt.Sprint(result.Remarks), want) {
 			t.Errorf("%s: got %v and %v", want, result.Finding, result.Remarks)
 		}
 	}

@@ -9,31 +9,31 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
 // finding judges the reply to a review as the API server does. The cause continues a sentence that begins with the endpoint.
-func (r Review) finding(w *target.Webhook, mutating bool) *reason.Finding {
-	failed := func(format string, args ...any) *reason.Finding {
-		return reason.Findingf(reason.ServerCallFailed, format, args...)
+func (r Review) problem(w *target.Webhook, mutating bool) *finding.Finding {
+	failed := func(format string, args ...any) *finding.Finding {
+		return finding.New(finding.ServerCallFailed, format, args...)
 	}
 	const ours = "The review's made-up object may be the cause"
 	switch reply, path := r.Reply, text.Printable(w.Path); {
 	case reply.Outcome == Forbidden:
-		return reason.Findingf(reason.ServerNotChecked, "was not sent a review: %s", reply.Detail).WithFix("Get that right, or leave out --call")
+		return finding.New(finding.ServerNotChecked, "was not sent a review: %s", reply.Detail).WithFix("Get that right, or leave out --call")
 	case reply.Outcome == NotMade:
-		return reason.Findingf(reason.ServerNotChecked, "was not sent a review: %s", reply.Detail)
+		return finding.New(finding.ServerNotChecked, "was not sent a review: %s", reply.Detail)
 	case reply.Outcome == Silent:
 		return failed("does not answer a review at %s within its timeout of %s", path, w.Timeout)
 	case reply.Outcome != Answered:
-		return reason.Findingf(reason.CallInconclusive, "dropped the connection on a review at %s: %s. %s", path, reply.Detail, ours)
+		return finding.New(finding.CallInconclusive, "dropped the connection on a review at %s: %s. %s", path, reply.Detail, ours)
 	case reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed:
 		return failed("answers %d to a review at the path %s", reply.Status, path).WithFix("Set the path in clientConfig to one that it serves")
 	case reply.Status < http.StatusOK || reply.Status > http.StatusPartialContent:
-		return reason.Findingf(reason.CallInconclusive, "answers %d to a review at %s: %s. %s", reply.Status, path, reply.message(), ours)
+		return finding.New(finding.CallInconclusive, "answers %d to a review at %s: %s. %s", reply.Status, path, reply.message(), ours)
 	}
 
 	var reply struct {
@@ -65,17 +65,17 @@ func (r Review) finding(w *target.Webhook, mutating bool) *reason.Finding {
 // withReviews returns a result that has not failed, with what the endpoint's replies to reviews add.
 func (s Subject) withReviews(result Result) Result {
 	e := result.Endpoint
-	for _, found := range target.FindInEach(result.Fields, func(f target.Field) []*reason.Finding {
+	for _, found := range target.FindInEach(result.Fields, func(f target.Field) []*finding.Finding {
 		if review, sent := e.Reviews[f.Webhook]; sent {
-			return []*reason.Finding{review.finding(f.Webhook, s.Kind.Name() == target.KindMutatingWebhookConfiguration)}
+			return []*finding.Finding{review.problem(f.Webhook, s.Kind.Name() == target.KindMutatingWebhookConfiguration)}
 		} else if e.Reviews == nil || f.Webhook == nil || takesDryRun(f.Webhook) {
 			return nil
 		}
-		return []*reason.Finding{reason.Findingf(reason.CallSkipped,
+		return []*finding.Finding{finding.New(finding.CallSkipped,
 			"was not sent a review, because the entry's sideEffects rules out a dry run")}
 	}) {
 		explained := s.explain(e.String()+" ", found.Finding, found.Fields)
-		if effect := reason.EffectOf(explained); effect.IsProblem() && effect > reason.EffectOf(result.Finding) {
+		if effect := finding.EffectOf(explained); effect.IsProblem() && effect > finding.EffectOf(result.Finding) {
 			explained, result.Finding, result.Fields = result.Finding, explained, found.Fields
 		}
 		if explained != nil {
@@ -104,18 +104,18 @@ func (s Subject) withAPICall(results []Result, server target.Server, call Reply)
 	for i := range results {
 		switch r := &results[i]; {
 		case r.Finding == nil:
-		case cause != "" && reason.EffectOf(r.Finding) == reason.CallsFail:
+		case cause != "" && finding.EffectOf(r.Finding) == finding.CallsFail:
 			r.Finding.Cause += ". " + cause
 			return results
-		case cause == "" && passed && r.Finding.Reason == reason.ServiceHeadless: // So this API server routes to endpoints.
+		case cause == "" && passed && r.Finding.Reason == finding.ServiceHeadless: // So this API server routes to endpoints.
 			r.Finding = nil
-		case cause == "" && passed && r.Finding.Reason == reason.ServerUnreachable:
+		case cause == "" && passed && r.Finding.Reason == finding.ServerUnreachable:
 			r.Finding = s.explain(r.Endpoint.String()+" ", certificateNotSeen("serves a real call", r.Endpoint), r.Fields)
 		}
 	}
 	if cause != "" {
-		finding := s.explain("", reason.Findingf(reason.ServerCallFailed, "%s", cause), s.Fields)
-		results = append(results, Result{Server: server, Fields: s.Fields, Finding: finding})
+		problem := s.explain("", finding.New(finding.ServerCallFailed, "%s", cause), s.Fields)
+		results = append(results, Result{Server: server, Fields: s.Fields, Finding: problem})
 	}
 	return results
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -15,10 +15,10 @@ import (
 
 // unused returns the retired CAs that no endpoint needs, and a remark on whatever keeps one in place.
 // An endpoint that has not shown a chain that passes keeps them all, and so does a server that has no endpoint.
-func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, remarks []*reason.Finding) {
+func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, remarks []*finding.Finding) {
 	for _, server := range s.Servers() {
 		if seen[server].ExternalName && !isLoopbackAddress(seen[server].Endpoints[0].Address) {
-			return nil, []*reason.Finding{HiddenServers("the ExternalName Service " + text.Printable(server.Service.String()))}
+			return nil, []*finding.Finding{HiddenServers("the ExternalName Service " + text.Printable(server.Service.String()))}
 		}
 	}
 	retired := s.retired()
@@ -27,7 +27,7 @@ func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, re
 		if len(kept) > 0 {
 			// A server that is on one retired CA may be about to load a certificate from any that was retired later.
 			unused = unused.Without(retired[slices.IndexFunc(retired, kept.Has):])
-			remarks = append(remarks, reason.Findingf(reason.RetiredCAInUse, "%s, so %s stays in the bundle", why, kept.Describe()).
+			remarks = append(remarks, finding.New(finding.RetiredCAInUse, "%s, so %s stays in the bundle", why, kept.Describe()).
 				WithFix("%s", fix))
 		}
 	}
@@ -52,8 +52,8 @@ func (s Subject) unused(seen Observations, now time.Time) (unused bundle.Set, re
 }
 
 // HiddenServers is the warning that until-unused cannot be honoured behind some name.
-func HiddenServers(name string) *reason.Finding {
-	return reason.Findingf(reason.RetentionUnsupported,
+func HiddenServers(name string) *finding.Finding {
+	return finding.New(finding.RetentionUnsupported,
 		"The retention until-unused counts as until-expiry, because %s can hide any number of servers", name).
 		WithFix("Set a duration on the target instead")
 }

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -216,11 +216,11 @@ func (f *feed) read(ctx context.Context, watch *shared) {
 	sent := p.clock.Now()
 	result := p.live.read(ctx, watch.ref)
 	p.publishList(ctx, watch, result, sent)
-	if result.err == nil || sources.ReasonOf(result.err) == reason.SourceNotFound {
+	if result.err == nil || sources.ReasonOf(result.err) == finding.SourceNotFound {
 		return
 	}
 	p.locked(ctx, func() {
-		if _, err := watch.result(p.clock.Now()); sources.ReasonOf(err) == reason.SourceForbidden { // So it has lasted.
+		if _, err := watch.result(p.clock.Now()); sources.ReasonOf(err) == finding.SourceForbidden { // So it has lasted.
 			f.withdraw(f)
 		}
 	})

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -126,13 +126,13 @@ func reduce(ref sources.Ref, content map[string]any) snapshot {
 func explain(ref sources.Ref, err error) error {
 	switch {
 	case errors.Is(err, kube.ErrNotServed):
-		return reason.Findingf(reason.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",
+		return finding.New(finding.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",
 			ref, ref.Resource.GroupResource, strings.Join(ref.Resource.Versions, " or ")).
 			WithFix("Install its CRD or enable its API, or use another source")
 	case apierrors.IsNotFound(err):
 		return NotFound(ref)
 	case apierrors.IsForbidden(err):
-		return reason.Findingf(reason.SourceForbidden, "Reading %s is forbidden", ref).
+		return finding.New(finding.SourceForbidden, "Reading %s is forbidden", ref).
 			WithFix("Grant get, list and watch on it; for a Secret, the chart's secretAccess does that")
 	}
 	return errors.Wrapf(err, "reading %s", ref)
@@ -140,5 +140,5 @@ func explain(ref sources.Ref, err error) error {
 
 // NotFound returns the finding on a source object that does not exist.
 func NotFound(ref sources.Ref) error {
-	return reason.Findingf(reason.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
+	return finding.New(finding.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
 }

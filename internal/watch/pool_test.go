@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 var roomy = Limits{Total: 5000, PerTenant: 100}
@@ -87,14 +87,14 @@ func TestForbiddenIsBelievedOnlyIfItLasts(t *testing.T) {
 		advance(2 * time.Second)
 		expect(t, "at first", read(reader, "a"), "error")
 		advance(5 * time.Second)
-		expect(t, "later", read(reader, "a"), string(reason.SourceForbidden))
+		expect(t, "later", read(reader, "a"), string(finding.SourceForbidden))
 	})
 }
 
 func TestLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool, _ := newPool(t, Limits{Total: 2, PerTenant: 1})
-		const refused = string(reason.WatchLimitReached)
+		const refused = string(finding.WatchLimitReached)
 		tenant, other := pool.NewReader("a", func() {}), pool.NewReader("b", func() {})
 		expect(t, "within a tenant's limit", read(tenant, "1"), "0")
 		expect(t, "beyond it", read(tenant, "2"), refused)

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // failing starts watches on the Secrets named 0 to count-1, and lets their failures last.
@@ -37,7 +37,7 @@ func TestForbiddenSourcesShareABudget(t *testing.T) {
 		reader := pool.NewReader("", func() {})
 		read(reader, "first")
 		advance(kube.ForbiddenGrace)
-		expect(t, "the result", read(reader, "first"), string(reason.SourceForbidden))
+		expect(t, "the result", read(reader, "first"), string(finding.SourceForbidden))
 		for i := range 99 {
 			read(reader, strconv.Itoa(i))
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -38,7 +38,7 @@ type shared struct {
 
 // result returns what a reader gets.
 func (s *shared) result(now time.Time) (*sources.Object, error) {
-	if sources.ReasonOf(s.err) == reason.SourceForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
+	if sources.ReasonOf(s.err) == finding.SourceForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
 		return nil, errBrieflyForbidden
 	}
 	return s.object, s.err

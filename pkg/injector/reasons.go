@@ -1,8 +1,8 @@
 package injector
 
 import (
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 )
 
 // State says how a target stands with its source.
@@ -27,78 +27,78 @@ const (
 )
 
 // ReasonInjected is the reason of the Normal Event for a change of a bundle.
-const ReasonInjected = reason.CAInjected
+const ReasonInjected = finding.CAInjected
 
 // Reasons, beside those of package sources, for which a target is not injected.
 const (
-	ReasonUnknownAnnotation   = reason.UnknownAnnotation
-	ReasonTargetUnsuitable    = reason.TargetUnsuitable
-	ReasonNamespaceNotAllowed = reason.NamespaceNotAllowed
-	ReasonSourceCycle         = reason.SourceCycle
-	ReasonWithdrawalBlocked   = reason.WithdrawalBlocked
-	ReasonDistrusted          = reason.CADistrusted
-	ReasonBundleTooLarge      = reason.BundleTooLarge
-	ReasonWriteRejected       = reason.WriteRejected
-	ReasonWriteFailed         = reason.WriteFailed
-	ReasonWriteConflict       = reason.WriteConflict
+	ReasonUnknownAnnotation   = finding.UnknownAnnotation
+	ReasonTargetUnsuitable    = finding.TargetUnsuitable
+	ReasonNamespaceNotAllowed = finding.NamespaceNotAllowed
+	ReasonSourceCycle         = finding.SourceCycle
+	ReasonWithdrawalBlocked   = finding.WithdrawalBlocked
+	ReasonDistrusted          = finding.CADistrusted
+	ReasonBundleTooLarge      = finding.BundleTooLarge
+	ReasonWriteRejected       = finding.WriteRejected
+	ReasonWriteFailed         = finding.WriteFailed
+	ReasonWriteConflict       = finding.WriteConflict
 )
 
 // Reasons of warnings, which do not stop an injection.
 const (
-	ReasonMultipleSources      = reason.MultipleSources
-	ReasonPrivateKey           = reason.PrivateKeyInSource
-	ReasonBrokenBlock          = reason.BrokenPEMBlock
-	ReasonInvalidRetention     = reason.InvalidRetention
-	ReasonRetentionUnsupported = reason.RetentionUnsupported
-	ReasonInvalidFingerprint   = reason.InvalidFingerprint
-	ReasonDistrustedInSource   = reason.DistrustedCAInSource
-	ReasonOnCertificate        = reason.AnnotationOnCertificate
-	ReasonRetiredLimit         = reason.RetiredCALimit
-	ReasonCertManagerRunning   = reason.CertManagerInjectorRunning
+	ReasonMultipleSources      = finding.MultipleSources
+	ReasonPrivateKey           = finding.PrivateKeyInSource
+	ReasonBrokenBlock          = finding.BrokenPEMBlock
+	ReasonInvalidRetention     = finding.InvalidRetention
+	ReasonRetentionUnsupported = finding.RetentionUnsupported
+	ReasonInvalidFingerprint   = finding.InvalidFingerprint
+	ReasonDistrustedInSource   = finding.DistrustedCAInSource
+	ReasonOnCertificate        = finding.AnnotationOnCertificate
+	ReasonRetiredLimit         = finding.RetiredCALimit
+	ReasonCertManagerRunning   = finding.CertManagerInjectorRunning
 )
 
 // Reasons that only Inspect gives.
 const (
-	ReasonAPIServiceUnavailable = reason.APIServiceUnavailable
-	ReasonNoOverlap             = reason.NoOverlap
-	ReasonStillTrusted          = reason.StillTrusted
-	ReasonTargetNotFound        = reason.TargetNotFound
-	ReasonNotAnnotated          = reason.NotAnnotated
-	ReasonWritePending          = reason.WritePending
-	ReasonServingUntrusted      = reason.ServingCertificateUntrusted
-	ReasonServingName           = reason.ServingCertificateNameMismatch
-	ReasonCertManagerOwnership  = reason.CertManagerOwnership
-	ReasonSharedOwnership       = reason.SharedOwnership
+	ReasonAPIServiceUnavailable = finding.APIServiceUnavailable
+	ReasonNoOverlap             = finding.NoOverlap
+	ReasonStillTrusted          = finding.StillTrusted
+	ReasonTargetNotFound        = finding.TargetNotFound
+	ReasonNotAnnotated          = finding.NotAnnotated
+	ReasonWritePending          = finding.WritePending
+	ReasonServingUntrusted      = finding.ServingCertificateUntrusted
+	ReasonServingName           = finding.ServingCertificateNameMismatch
+	ReasonCertManagerOwnership  = finding.CertManagerOwnership
+	ReasonSharedOwnership       = finding.SharedOwnership
 )
 
 // Reasons that a check of a target's servers gives.
 const (
-	ReasonServiceNotFound                = reason.ServiceNotFound
-	ReasonServicePortNotFound            = reason.ServicePortNotFound
-	ReasonServiceHeadless                = reason.ServiceHeadless
-	ReasonNoEndpoints                    = reason.NoEndpoints
-	ReasonServerUnreachable              = reason.ServerUnreachable
-	ReasonServerHandshakeFailed          = reason.ServerHandshakeFailed
-	ReasonServerNotChecked               = reason.ServerNotChecked
-	ReasonServerCertificateStale         = reason.ServerCertificateStale
-	ReasonSystemRoots                    = reason.SystemRoots
-	ReasonRetiredCAInUse                 = reason.RetiredCAInUse
-	ReasonServerUntrusted                = reason.ServerUntrusted
-	ReasonServerCertificateExpired       = reason.ServerCertificateExpired
-	ReasonServerCertificateNotYetValid   = reason.ServerCertificateNotYetValid
-	ReasonServerNameMismatch             = reason.ServerNameMismatch
-	ReasonServerCertificateWrongUsage    = reason.ServerCertificateWrongUsage
-	ReasonServerCertificateWeakSignature = reason.ServerCertificateWeakSignature
-	ReasonServerIssuerInvalid            = reason.ServerIssuerInvalid
-	ReasonServerCertificateInvalid       = reason.ServerCertificateInvalid
+	ReasonServiceNotFound                = finding.ServiceNotFound
+	ReasonServicePortNotFound            = finding.ServicePortNotFound
+	ReasonServiceHeadless                = finding.ServiceHeadless
+	ReasonNoEndpoints                    = finding.NoEndpoints
+	ReasonServerUnreachable              = finding.ServerUnreachable
+	ReasonServerHandshakeFailed          = finding.ServerHandshakeFailed
+	ReasonServerNotChecked               = finding.ServerNotChecked
+	ReasonServerCertificateStale         = finding.ServerCertificateStale
+	ReasonSystemRoots                    = finding.SystemRoots
+	ReasonRetiredCAInUse                 = finding.RetiredCAInUse
+	ReasonServerUntrusted                = finding.ServerUntrusted
+	ReasonServerCertificateExpired       = finding.ServerCertificateExpired
+	ReasonServerCertificateNotYetValid   = finding.ServerCertificateNotYetValid
+	ReasonServerNameMismatch             = finding.ServerNameMismatch
+	ReasonServerCertificateWrongUsage    = finding.ServerCertificateWrongUsage
+	ReasonServerCertificateWeakSignature = finding.ServerCertificateWeakSignature
+	ReasonServerIssuerInvalid            = finding.ServerIssuerInvalid
+	ReasonServerCertificateInvalid       = finding.ServerCertificateInvalid
 )
 
 // Reasons that an audit of unmanaged targets gives.
 const (
-	ReasonBundleEmpty           = reason.BundleEmpty
-	ReasonBundleInvalid         = reason.BundleInvalid
-	ReasonBundleExpired         = reason.BundleExpired
-	ReasonBundleExpiringSoon    = reason.BundleExpiringSoon
-	ReasonPrivateKeyInBundle    = reason.PrivateKeyInBundle
-	ReasonInsecureSkipTLSVerify = reason.InsecureSkipTLSVerify
+	ReasonBundleEmpty           = finding.BundleEmpty
+	ReasonBundleInvalid         = finding.BundleInvalid
+	ReasonBundleExpired         = finding.BundleExpired
+	ReasonBundleExpiringSoon    = finding.BundleExpiringSoon
+	ReasonPrivateKeyInBundle    = finding.PrivateKeyInBundle
+	ReasonInsecureSkipTLSVerify = finding.InsecureSkipTLSVerify
 )

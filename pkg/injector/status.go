@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reason"
 	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -83,7 +83,7 @@ func (s Status) CallsFail() bool {
 	for _, server := range ptr.Deref(s.Verification, Verification{}).Servers {
 		findings = append(findings, server.Problem)
 	}
-	return reason.EffectOf(findings...) >= reason.CallsMayFail
+	return finding.EffectOf(findings...) >= finding.CallsMayFail
 }
 
 // WillFail reports whether something was found that will make calls fail, unless somebody acts.
@@ -91,7 +91,7 @@ func (s Status) WillFail(now time.Time) bool {
 	overdue := ptr.Deref(s.Verification, Verification{}).OverdueFailsAt
 	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice ||
 		slices.ContainsFunc(slices.Concat(s.Warnings, s.Notes),
-			func(f *sources.Refusal) bool { return reason.EffectOf(f) == reason.CallsWillFail })
+			func(f *sources.Refusal) bool { return finding.EffectOf(f) == finding.CallsWillFail })
 }
 
 func (s Status) rank(now time.Time) int {

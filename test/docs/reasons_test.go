@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/cainjector/cainjector/internal/reason"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 func TestEveryReasonIsInTheTable(t *testing.T) {
 	var listed []string
-	for _, info := range reason.All() {
+	for _, info := range finding.All() {
 		listed = append(listed, string(info.Reason))
 	}
 	declared := captures(`Reason = "(\w+)"`, read(t, "pkg/*/*.go", "internal/*/*.go"))
@@ -26,7 +26,7 @@ func TestEveryReasonIsInTheTable(t *testing.T) {
 
 func TestTheManualExplainsEachReasonUnderItsHeading(t *testing.T) {
 	want, got := map[string]string{}, map[string]string{}
-	for _, info := range reason.All() {
+	for _, info := range finding.All() {
 		want[string(info.Reason)] = info.Heading
 	}
 	for section := range strings.SplitSeq(read(t, "docs/troubleshooting.md"), "\n## ") {
@@ -41,14 +41,14 @@ func TestTheManualExplainsEachReasonUnderItsHeading(t *testing.T) {
 }
 
 // selected returns the reasons whose warning series pass the label matchers in a query.
-func selected(t *testing.T, query string) (reasons []reason.Reason) {
+func selected(t *testing.T, query string) (reasons []finding.Reason) {
 	t.Helper()
 	matchers := regexp.MustCompile(`reason([=!])~\\?"([^"\\]+)`).FindAllStringSubmatch(query, -1)
 	if len(matchers) == 0 {
 		t.Fatalf("there is no matcher for reasons in %q", query)
 	}
-	for _, info := range reason.All() {
-		if info.Reach >= reason.Series && !slices.ContainsFunc(matchers, func(m []string) bool {
+	for _, info := range finding.All() {
+		if info.Reach >= finding.Series && !slices.ContainsFunc(matchers, func(m []string) bool {
 			return regexp.MustCompile("^("+m[2]+")$").MatchString(string(info.Reason)) != (m[1] == "=")
 		}) {
 			reasons = append(reasons, info.Reason)
@@ -69,17 +69,17 @@ func TestAlertsAndPanelsSelectReasonsByTheirEffect(t *testing.T) {
 			queries[name] = m[2]
 		}
 	}
-	fails := func(e reason.Effect) bool { return e == reason.CallsFail }
-	for name, covers := range map[string]func(reason.Effect) bool{
+	fails := func(e finding.Effect) bool { return e == finding.CallsFail }
+	for name, covers := range map[string]func(finding.Effect) bool{
 		"CainjectorCallsFailing":            fails,
 		"Targets whose calls fail":          fails,
-		"CainjectorServerNotChecked":        reason.Effect.IsInconclusive,
+		"CainjectorServerNotChecked":        finding.Effect.IsInconclusive,
 		"Why they fail":                     fails,
-		"Targets that could not be checked": reason.Effect.IsInconclusive,
+		"Targets that could not be checked": finding.Effect.IsInconclusive,
 	} {
-		var want []reason.Reason
-		for _, info := range reason.All() {
-			if info.Reach >= reason.Series && covers(info.Effect) {
+		var want []finding.Reason
+		for _, info := range finding.All() {
+			if info.Reach >= finding.Series && covers(info.Effect) {
 				want = append(want, info.Reason)
 			}
 		}

@@ -1,6 +1,6 @@
-// Package reason lists every reason that a finding can have, with what is true of it wherever it is shown.
+// Package finding lists every reason that a finding can have, with what is true of it wherever it is shown.
 // Exit statuses, Events, metrics and the severities of check all ask it.
-package reason
+package finding
 
 import "github.com/cainjector/cainjector/pkg/sources"
 
@@ -10,8 +10,8 @@ type Reason = sources.Reason
 // Finding is a reason, a cause and a fix. The public API calls it a Refusal.
 type Finding = sources.Refusal
 
-// Findingf returns a finding with a formatted cause.
-func Findingf(reason Reason, format string, args ...any) *Finding {
+// New returns a finding with a formatted cause.
+func New(reason Reason, format string, args ...any) *Finding {
 	return sources.Refuse(reason, format, args...)
 }
 

@@ -1,4 +1,4 @@
-package reason
+package finding
 
 import "github.com/cainjector/cainjector/pkg/sources"
 

@@ -1,4 +1,4 @@
-package reason
+package finding
 
 import (
 	"fmt"
