@@ -163,7 +163,7 @@ func (s situation) wrongBundle() *cause {
 		return nil // The server may only be failing to send an intermediate.
 	}
 	text := fmt.Sprintf("The bundle is wrong: the Pod presents what %s holds, and the bundle is not its CA", m.secret())
-	if managers := s.subject.Managers; s.subject.Annotations != nil {
+	if managers := s.subject.Managers; s.subject.Managed {
 		text += ". The target is annotated, and does not get that Secret's CA"
 	} else if managers.Writer != "" {
 		text += fmt.Sprintf(". %q wrote it at %s", managers.Writer, verify.FormatTime(managers.Written))

@@ -69,7 +69,7 @@ func fails(r verify.Result) bool {
 // pinnedField returns an unmanaged target's field that holds only a server's own certificate, or nil.
 func (c Case) pinnedField(r verify.Result) *target.Field {
 	if i := slices.IndexFunc(r.Fields, func(f target.Field) bool { return verify.PinnedLeaf(f) != nil }); i >= 0 &&
-		c.Subject.Annotations == nil {
+		!c.Subject.Managed {
 		return &r.Fields[i]
 	}
 	return nil

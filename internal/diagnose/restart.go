@@ -31,7 +31,7 @@ func (p RestartPolicy) Covers(s verify.Subject) bool {
 	switch {
 	case optsOut(s):
 		return false
-	case s.Annotations == nil:
+	case !s.Managed:
 		return p.Audited
 	}
 	return p.Injected || p.Annotated && s.Restart == "true"

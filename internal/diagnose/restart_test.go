@@ -67,10 +67,7 @@ func TestConsent(t *testing.T) {
 		{annotated, true, "true", true}, {annotated, true, "", false}, {annotated, false, "true", false},
 		{always, true, "", true}, {always, false, "", true}, {always, true, "false", false}, {always, false, "false", false}, {always, true, "no", false},
 	} {
-		subject := verify.Subject{Restart: c.value}
-		if c.injected {
-			subject.Annotations = map[string]string{}
-		}
+		subject := verify.Subject{Restart: c.value, Managed: c.injected}
 		if c.policy.Covers(subject) != c.want {
 			t.Errorf("%+v: got %t", c, !c.want)
 		}

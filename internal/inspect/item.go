@@ -78,7 +78,7 @@ func (l *look) evaluate(ctx context.Context, targets []*target.Target) error {
 		case err != nil:
 			return err
 		case !l.keeps(item):
-		case t.Annotations != nil || l.search != nil:
+		case t.Managed || l.search != nil:
 			l.Items = append(l.Items, item)
 		case l.Checker.Excluded.Has(t.Kind, t.Key.Name):
 			l.Excluded++
@@ -94,7 +94,7 @@ func (l *look) evaluate(ctx context.Context, targets []*target.Target) error {
 
 func (l *look) item(ctx context.Context, t *target.Target) (Item, error) {
 	item := Item{Kind: t.Kind.Name(), Key: t.Key, Decision: reconcile.Decision{Target: t}, State: plan.StateUnmanaged}
-	if t.Annotations != nil {
+	if t.Managed {
 		resolved, err := l.resolver.Resolve(ctx, l.sources, t, l.Now)
 		if err != nil {
 			return Item{}, err
@@ -160,7 +160,7 @@ func (l *look) keeps(item Item) bool {
 
 // resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.
 func (l *look) resolveUpstream(ctx context.Context, t *target.Target, visited sets.Set[resolve.ObjectID]) error {
-	for t != nil && t.Annotations != nil {
+	for t != nil && t.Managed {
 		visited.Insert(resolve.TargetID(t))
 		resolved, err := l.resolver.Resolve(ctx, l.sources, t, l.Now)
 		if err != nil || resolved.CA.Holder == nil || len(l.Targets) == 0 && l.Selector == nil {

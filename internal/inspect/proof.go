@@ -92,7 +92,7 @@ func (l *look) addHolders(ctx context.Context, targets []*target.Target) (found 
 			item.Trusting, found = append(item.Trusting, l.search.explain(*item, c)), true
 			l.search.holders.Insert(t.UID)
 		}
-		if skipsVerification(t) && t.Annotations != nil { // The audit has said so of the others.
+		if skipsVerification(t) && t.Managed { // The audit has said so of the others.
 			item.addRemarks(verify.SkipsVerificationNote())
 		}
 	}

@@ -142,7 +142,7 @@ func (a *Auditor) reread(ctx context.Context, id resolve.ObjectID) {
 
 func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 	id := resolve.TargetID(t)
-	if t.Annotations != nil || !t.CallsServer() || a.excluded.Has(t.Kind, t.Key.Name) {
+	if t.Managed || !t.CallsServer() || a.excluded.Has(t.Kind, t.Key.Name) {
 		a.forget(id)
 		return
 	}

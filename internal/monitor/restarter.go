@@ -250,7 +250,7 @@ func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers 
 	}
 	r.events.Event(&w.Object, eventType, string(problem.Reason), problem.Error())
 	for _, c := range callers {
-		if c.target.Annotations != nil {
+		if c.target.Managed {
 			r.events.Event(targetclient.Reference(*c.target.Kind.ServedAt(), c.target), eventType, string(problem.Reason), problem.Error())
 		}
 	}

@@ -31,7 +31,8 @@ type Target struct {
 	UID             types.UID
 	ResourceVersion string
 	Generation      int64
-	// Annotations holds only those that concern injection.
+	// Managed is true if the object's annotations ask for injection. Annotations holds only those that concern it.
+	Managed     bool
 	Annotations map[string]string
 	Managers    Managers
 	// HelmRelease is the NAMESPACE/NAME of the release that installed the object, if it says.
@@ -44,8 +45,15 @@ type Target struct {
 	Content
 }
 
-// New reduces an object to a target that has the given annotations. It strips the object.
+// New reduces an object to a managed target that has the given annotations. It strips the object.
 func New(kind *Kind, object client.Object, annotations map[string]string) *Target {
+	t := NewUnmanaged(kind, object)
+	t.Managed, t.Annotations = true, annotations
+	return t
+}
+
+// NewUnmanaged reduces an object whose bundle is someone else's to keep. It strips the object.
+func NewUnmanaged(kind *Kind, object client.Object) *Target {
 	all := object.GetAnnotations()
 	t := &Target{
 		Kind:            kind,
@@ -53,7 +61,6 @@ func New(kind *Kind, object client.Object, annotations map[string]string) *Targe
 		UID:             object.GetUID(),
 		ResourceVersion: object.GetResourceVersion(),
 		Generation:      object.GetGeneration(),
-		Annotations:     annotations,
 		Managers:        managersOf(kind, object),
 		HelmRelease:     path.Join(all["meta.helm.sh/release-namespace"], all["meta.helm.sh/release-name"]),
 		Restart:         strings.ToLower(strings.TrimSpace(all[RestartAnnotation])),

@@ -25,7 +25,7 @@ type Finder struct {
 	Resolver *resolve.Resolver
 	// Selector, if set, limits what is listed.
 	Selector labels.Selector
-	// Unmanaged also finds the objects that have no annotation. Their Annotations are nil.
+	// Unmanaged also finds the objects that have no annotation.
 	Unmanaged bool
 }
 
@@ -45,7 +45,7 @@ func (f Finder) reduce(kind *target.Kind, object client.Object) *target.Target {
 	if t := f.Resolver.Target(kind, object); t != nil || !f.Unmanaged {
 		return t
 	}
-	return target.New(kind, object, nil)
+	return target.NewUnmanaged(kind, object)
 }
 
 // List returns the targets of a kind, with their content. It holds one page of objects at a time.
@@ -91,7 +91,7 @@ func (f Finder) list(ctx context.Context, kind *target.Kind) (found []*target.Ta
 
 // isListed leaves out the unannotated CRDs that have no conversion webhook, and the APIServices that the API server serves itself.
 func isListed(t *target.Target) bool {
-	return t != nil && (t.Annotations != nil || t.CallsServer() || t.Kind.Name() != target.KindAPIService && !t.Kind.IsMetadataOnly())
+	return t != nil && (t.Managed || t.CallsServer() || t.Kind.Name() != target.KindAPIService && !t.Kind.IsMetadataOnly())
 }
 
 // selector combines the finder's with the kind's own.

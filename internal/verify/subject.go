@@ -25,7 +25,8 @@ var apiServer = target.Server{Service: types.NamespacedName{Namespace: metav1.Na
 type Subject struct {
 	Kind *target.Kind
 	Name string
-	// Annotations, Managers, HelmRelease, Restart and Unavailable are the target's. Annotations is nil if it is unmanaged.
+	// Managed, Annotations, Managers, HelmRelease, Restart and Unavailable are the target's.
+	Managed                           bool
 	Annotations                       map[string]string
 	Managers                          target.Managers
 	HelmRelease, Restart, Unavailable string
@@ -48,7 +49,7 @@ type Subject struct {
 // NewSubject describes a target whose source has not been read.
 func NewSubject(t *target.Target) Subject {
 	return Subject{
-		Kind: t.Kind, Name: t.Key.Name, Fields: t.Fields, Annotations: t.Annotations, Managers: t.Managers,
+		Kind: t.Kind, Name: t.Key.Name, Fields: t.Fields, Managed: t.Managed, Annotations: t.Annotations, Managers: t.Managers,
 		HelmRelease: t.HelmRelease, Restart: t.Restart, Unavailable: t.Unavailable,
 	}
 }
