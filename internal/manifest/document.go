@@ -67,8 +67,8 @@ func (d *document) explain(file string, err error) *Error {
 	return &Error{File: file, Line: d.offset + line, Message: "this is not valid YAML or JSON: " + message}
 }
 
-// batch is what was found in some documents that follow one another.
-type batch struct {
+// parser collects the objects of one file, until the first error.
+type parser struct {
 	file string
 	keep func(*Object) bool
 
@@ -77,32 +77,27 @@ type batch struct {
 	err   *Error
 }
 
-// parse stops at the first error. It converts YAML to JSON with the function that kubectl uses, so both see the same values.
-func (b *batch) parse(documents []document) {
-	for _, d := range documents {
-		if b.err != nil {
-			return
-		}
-		if d.isJSON {
-			b.addEach(d.text, slices.Values(d.values), position{offset: d.offset}, metav1.TypeMeta{}, 0)
-			continue
-		}
-		text := d.text
-		converted, err := sigsyaml.YAMLToJSON(text)
-		if err != nil && shellVariable.Match(text) {
-			text = shellVariable.ReplaceAll(text, []byte("$$($1)"))
-			converted, err = sigsyaml.YAMLToJSON(text)
-		}
-		if err != nil {
-			b.err = d.explain(b.file, err)
-			return
-		}
-		b.add(converted, position{root: sync.OnceValue(func() *yaml.Node { return parseYAML(text) }), offset: d.offset}, metav1.TypeMeta{}, 0)
+// parse converts YAML to JSON with the function that kubectl uses, so that both see the same values.
+func (p *parser) parse(d document) {
+	if d.isJSON {
+		p.addEach(d.text, slices.Values(d.values), position{offset: d.offset}, metav1.TypeMeta{}, 0)
+		return
 	}
+	text := d.text
+	converted, err := sigsyaml.YAMLToJSON(text)
+	if err != nil && shellVariable.Match(text) {
+		text = shellVariable.ReplaceAll(text, []byte("$$($1)"))
+		converted, err = sigsyaml.YAMLToJSON(text)
+	}
+	if err != nil {
+		p.err = d.explain(p.file, err)
+		return
+	}
+	p.add(converted, position{root: sync.OnceValue(func() *yaml.Node { return parseYAML(text) }), offset: d.offset}, metav1.TypeMeta{}, 0)
 }
 
 // addEach adds the values within some JSON. If the file has that very text, then at has no root, and each value gets its own.
-func (b *batch) addEach(text []byte, values iter.Seq[member], at position, implied metav1.TypeMeta, depth int) {
+func (p *parser) addEach(text []byte, values iter.Seq[member], at position, implied metav1.TypeMeta, depth int) {
 	index, counted := 0, 0
 	for value := range values {
 		at.offset += bytes.Count(text[counted:value.offset], []byte("\n")) // Converted text has one line.
@@ -110,7 +105,7 @@ func (b *batch) addEach(text []byte, values iter.Seq[member], at position, impli
 		if at.root != nil {
 			itemAt.pointer += "/" + strconv.Itoa(index)
 		}
-		if b.add(value.text, itemAt, implied, depth); b.err != nil {
+		if p.add(value.text, itemAt, implied, depth); p.err != nil {
 			return
 		}
 		index, counted = index+1, value.offset
@@ -119,7 +114,7 @@ func (b *batch) addEach(text []byte, values iter.Seq[member], at position, impli
 
 // add takes a JSON value: an object, a list or an array of them, or something that is not for Kubernetes.
 // implied is the type of a list's items, which the API server leaves out of each.
-func (b *batch) add(text []byte, at position, implied metav1.TypeMeta, depth int) {
+func (p *parser) add(text []byte, at position, implied metav1.TypeMeta, depth int) {
 	if text[0] != '{' && text[0] != '[' {
 		return
 	}
@@ -127,7 +122,7 @@ func (b *batch) add(text []byte, at position, implied metav1.TypeMeta, depth int
 	if text[0] == '{' {
 		h = headerOf(text, implied)
 	}
-	o := &Object{File: b.file, at: at}
+	o := &Object{File: p.file, at: at}
 	if at.root == nil {
 		o.at.root = sync.OnceValue(func() *yaml.Node { return parseJSON(text) })
 	}
@@ -137,36 +132,36 @@ func (b *batch) add(text []byte, at position, implied metav1.TypeMeta, depth int
 		if at.root != nil && h.items.key != "" {
 			at.pointer += "/items"
 		}
-		b.addEach(h.items.text, members(h.items.text), at, h.itemType(), depth+1)
+		p.addEach(h.items.text, members(h.items.text), at, h.itemType(), depth+1)
 	case h.items.text != nil && bytes.Contains(text, []byte(`"kind"`)):
-		b.err = &Error{File: b.file, Line: at.offset + 1, Message: fmt.Sprintf("lists are nested more than %d deep", maxListDepth)}
+		p.err = &Error{File: p.file, Line: at.offset + 1, Message: fmt.Sprintf("lists are nested more than %d deep", maxListDepth)}
 	case h.Kind != "" && h.APIVersion != "":
-		b.addObject(o, text, h.TypeMeta)
+		p.addObject(o, text, h.TypeMeta)
 	case h.hasMetadata && h.Kind+h.APIVersion != "":
-		b.err = &Error{File: b.file, Line: at.offset + 1, Message: "the object has no apiVersion or no kind, so kubectl rejects it"}
+		p.err = &Error{File: p.file, Line: at.offset + 1, Message: "the object has no apiVersion or no kind, so kubectl rejects it"}
 	}
 }
 
 // addObject counts an object, and decodes it if it is wanted.
-func (b *batch) addObject(o *Object, text []byte, of metav1.TypeMeta) {
-	b.total++
+func (p *parser) addObject(o *Object, text []byte, of metav1.TypeMeta) {
+	p.total++
 	o.SetAPIVersion(of.APIVersion)
 	o.SetKind(of.Kind)
-	if !b.keep(o) {
+	if !p.keep(o) {
 		return
 	}
 	if len(text) > maxValues && countValues(text) > maxValues {
-		b.err = &Error{File: b.file, Line: o.at.offset + 1, Message: tooManyValues}
+		p.err = &Error{File: p.file, Line: o.at.offset + 1, Message: tooManyValues}
 		return
 	}
 	if err := utiljson.Unmarshal(text, &o.Object); err != nil {
-		b.err = &Error{File: b.file, Line: o.Line(""), Message: "this is not valid JSON: " + err.Error()}
+		p.err = &Error{File: p.file, Line: o.Line(""), Message: "this is not valid JSON: " + err.Error()}
 		return
 	}
 	if of.Kind == "CustomResourceDefinition" { // Its schemas are most of any manifest, and of no interest.
 		unstructured.RemoveNestedField(o.Object, "spec", "versions")
 	}
-	b.kept = append(b.kept, o)
+	p.kept = append(p.kept, o)
 }
 
 // header is the part of a JSON object that says what it is.

@@ -6,17 +6,12 @@ import (
 	"io"
 	"iter"
 	"regexp"
-	"runtime"
 	"strings"
 
 	"github.com/pkg/errors"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-// batchSize is about how many bytes of documents one goroutine parses.
-const batchSize = 256 << 10
 
 // ErrEmpty is the error of input that has nothing but separators and comments.
 var ErrEmpty = errors.New("it is empty")
@@ -38,46 +33,18 @@ func Read(file string, input io.Reader, keep func(*Object) bool) (kept []*Object
 	if !content.Match(data) {
 		return nil, 0, errors.Wrap(ErrEmpty, file)
 	}
-	for _, b := range parseAll(file, data, keep) {
-		if b.err != nil { // The error to report is the file's first, not the first to occur.
-			b.err.Foreign = foreign
-			return nil, 0, b.err
-		}
-		kept, total = append(kept, b.kept...), total+b.total
-	}
-	return kept, total, nil
-}
-
-// parseAll parses documents side by side, since that is nearly all of the work, and few enough at once to bound the memory.
-func parseAll(file string, data []byte, keep func(*Object) bool) (batches []*batch) {
-	var parsing errgroup.Group
-	parsing.SetLimit(runtime.GOMAXPROCS(0))
-	defer parsing.Wait() //nolint:errcheck // Each batch keeps its own error.
-
-	var pending []document
-	size, aliases := 0, aliasBudget(min(maxAliasRatio*len(data), maxAliasBytes))
-	flush := func() {
-		b, documents := &batch{file: file, keep: keep}, pending
-		if size > maxValues {
-			_ = parsing.Wait()
-			b.parse(documents)
-		} else {
-			parsing.Go(func() error { b.parse(documents); return nil })
-		}
-		batches, pending, size = append(batches, b), nil, 0
-	}
+	p := parser{file: file, keep: keep}
+	aliases := aliasBudget(min(maxAliasRatio*len(data), maxAliasBytes))
 	for d := range split(data) {
-		err := d.prepare(file, &aliases)
-		if err != nil {
-			flush()
-			return append(batches, &batch{err: err})
+		if p.err = d.prepare(file, &aliases); p.err == nil {
+			p.parse(d)
 		}
-		if pending, size = append(pending, d), size+len(d.text); size >= batchSize {
-			flush()
+		if p.err != nil {
+			p.err.Foreign = foreign
+			return nil, 0, p.err
 		}
 	}
-	flush()
-	return batches
+	return p.kept, p.total, nil
 }
 
 var separator, byteOrderMark = []byte("---"), []byte("\ufeff")

@@ -51,7 +51,7 @@ func TestRead(t *testing.T) {
 		"a JSON array":              {"[\n" + asJSON("a") + "," + asJSON("b") + "]", "a@4 b@8"},
 		"a mark before a separator": {service("a") + "\ufeff---\n" + service("b"), "a@4 b@9"},
 		"no apiVersion":             {"kind: Service\nmetadata: {name: a}", "f:1: the object has no apiVersion"},
-		"aliases in many documents": {strings.Repeat(strings.Join(levels[:3], "")+"b: [*a2, *a2]\n---\n", 1000), "f:"},
+		"aliases in many documents": {strings.Repeat(strings.Join(levels[:3], "")+"b: [*a2, *a2]\n---\n", 1000), "f:1369: the document's aliases expand"},
 		"too many values":           {service("a") + "x: [" + strings.Repeat("0,", 2_000_000) + "]", "f:1: the document has more than"},
 		"a mistake":                 {service("a") + "---\na: b\nc: d: e\n", "f:7: this is not valid YAML or JSON"},
 		"JSON that is cut short":    {asJSON("a")[:40], "f:2: this is not valid"},
