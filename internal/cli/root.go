@@ -2,19 +2,18 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/cainjector/cainjector/internal/version"
+	"github.com/cainjector/cainjector/internal/cli/check"
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/cli/run"
+	"github.com/cainjector/cainjector/internal/cli/status"
 )
 
 const (
@@ -51,13 +50,8 @@ func Main(ctx context.Context) int {
 	return invocation{
 		name:        strings.TrimSuffix(strings.ToLower(filepath.Base(os.Args[0])), ".exe"),
 		args:        os.Args[1:],
-		interactive: !inPod() && (isTerminal(os.Stdin) || isTerminal(os.Stdout)),
+		interactive: !flags.InPod() && (command.IsTerminal(os.Stdin) || command.IsTerminal(os.Stdout)),
 	}.run(ctx, os.Stdout, os.Stderr)
-}
-
-func isTerminal(w io.Writer) bool {
-	file, isFile := w.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 // command returns the root command, with its arguments set.
@@ -70,11 +64,11 @@ func (i invocation) command() *cobra.Command {
 			Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"}}
 		root.CompletionOptions.DisableDefaultCmd = true
 	} else {
-		root = newDaemonCommand("cainjector", rootHelp)
-		root.AddCommand(newDaemonCommand("run", runHelp))
+		root = run.NewCommand("cainjector", rootHelp)
+		root.AddCommand(run.NewCommand("run", run.Help))
 	}
-	root.AddCommand(newStatusCommand(), newCheckCommand(),
-		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: printVersion})
+	root.AddCommand(status.NewCommand(), check.NewCommand(),
+		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: command.PrintVersion})
 
 	switch {
 	case i.name == completerName:
@@ -85,9 +79,4 @@ func (i invocation) command() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	return root
-}
-
-func printVersion(cmd *cobra.Command, _ []string) error {
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "cainjector %s (%s, %s/%s)\n", version.Get(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	return errors.WithStack(err)
 }

@@ -3,8 +3,13 @@ package cli
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
 )
 
 func TestInvocations(t *testing.T) {
@@ -34,6 +39,33 @@ func TestInvocations(t *testing.T) {
 		invocation{name: c.name, args: strings.Fields(c.line), interactive: c.interactive}.run(t.Context(), &output, &output)
 		if got := output.String(); !strings.Contains(got, c.want) || c.want != daemonStarted && strings.Contains(got, daemonStarted) {
 			t.Errorf("%s %s printed:\n%.500s", c.name, c.line, got)
+		}
+	}
+}
+
+func TestEachMessageKeepsTheContextOfItsAggregate(t *testing.T) {
+	err := command.Aggregate(errors.Wrap(command.Aggregate(errors.New("a"), errors.New("b")), "reading"), errors.New("c"))
+	if got, want := command.Messages(err), []string{"reading: a", "reading: b", "c"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCommands(t *testing.T) {
+	for _, c := range []struct {
+		line, want string
+		status     int
+	}{
+		{"--version", "cainjector v", 0},
+		{"--help", "Leader election flags:", 0},
+		{"status --kubeconfig=absent --trusting=abcdef", "no fingerprint (a SHA-256 fingerprint has 64", 2},
+		{"status --kubeconfig=absent --trusting=", "no file", 2},
+		{"status -h", "--wait", 0},
+		{"--kubeconfig=absent stauts", `error: unexpected argument "stauts"`, 2},
+		{"status --kubeconfig=absent -o xml a/b/c/d", `error: "a/b/c/d" is not KIND/NAME`, 2},
+	} {
+		var output bytes.Buffer
+		if status := Run(t.Context(), strings.Fields(c.line), &output, &output); status != c.status || !strings.Contains(output.String(), c.want) {
+			t.Errorf("%s exited with %d and printed:\n%s", c.line, status, &output)
 		}
 	}
 }

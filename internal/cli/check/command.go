@@ -1,0 +1,148 @@
+// Package check is the command that finds mistakes in manifests.
+package check
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/cainjector/cainjector/internal/check"
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+const checkHelp = `Find mistakes in manifests before they are applied. It needs no cluster.
+
+It reads files, the YAML and JSON files below directories, and standard input for "-". An object that is
+not in the input is no finding, so charts can be checked one at a time.
+
+Exit status: 0 if there is no error, 1 if there is one, 2 if the input is empty or cannot be read.
+
+Examples:
+  helm template my-release ./chart | cainjector check -
+  kustomize build config/default | cainjector check --strict -o github -`
+
+type checkFlags struct {
+	output, namespace, extraKinds string
+	strict                        bool
+	ignored                       []string
+}
+
+// checkReport is the outcome of check. docs/check.md describes its JSON form.
+type checkReport struct {
+	OK       bool            `json:"ok"`
+	Objects  int             `json:"objects"`
+	Findings []check.Finding `json:"findings"`
+	Skipped  []string        `json:"skipped,omitempty"`
+}
+
+// checkPrinters are the formats of --output.
+var checkPrinters = map[string]func(io.Writer, checkReport) error{"": printFindings, "json": command.PrintJSON[checkReport],
+	"github": printWorkflowCommands}
+
+// NewCommand returns the check command.
+func NewCommand() *cobra.Command {
+	var (
+		c      checkFlags
+		groups cliflag.NamedFlagSets
+	)
+	fs := groups.FlagSet("check")
+	fs.StringVarP(&c.output, "output", "o", "", "The format: json, or github for workflow annotations. Without it, text.")
+	fs.StringVarP(&c.namespace, "namespace", "n", "", "The namespace of the objects that name none. Without it, they match any.")
+	fs.StringVar(&c.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds of target.")
+	fs.StringSliceVar(&c.ignored, "ignore", nil, "Below a directory, leave out the files and directories with these names or patterns.")
+	fs.BoolVar(&c.strict, "strict", false, "Let warnings count towards the exit status.")
+
+	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Short: "Find mistakes in manifests, with no cluster", Long: checkHelp, RunE: c.run}
+	command.SetUp(cmd, groups)
+	return cmd
+}
+
+func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
+	declarations, err := flags.LoadDeclarations(c.extraKinds)
+	declared, _ := flags.KindsOf(declarations) // Loading has validated them.
+	errs := []error{err}
+	if c.namespace != "" {
+		_, err := flags.Namespaces("namespace", []string{c.namespace})
+		errs = append(errs, err)
+	}
+	printReport, known := checkPrinters[c.output]
+	if !known {
+		errs = append(errs, errors.Errorf("--output is %q and must be json or github", c.output))
+	}
+	if len(args) == 0 {
+		errs = append(errs, errors.New("name a file or a directory, or - for standard input"))
+	}
+	if err := command.Aggregate(errs...); err != nil {
+		return err
+	}
+
+	checker := check.Checker{Kinds: target.BuiltinKinds(), Namespace: c.namespace, Now: time.Now()}
+	for _, kind := range declared {
+		checker.Kinds = append(checker.Kinds, (*target.Kind)(kind))
+	}
+	input := manifests{keep: checker.Needs, ignored: c.ignored}
+	if err := input.readAll(args, cmd.InOrStdin()); err != nil {
+		return err
+	}
+	findings, err := checker.Run(cmd.Context(), input.objects)
+	if err != nil {
+		return err
+	}
+	result := checkReport{
+		OK:       !slices.ContainsFunc(findings, func(f check.Finding) bool { return c.strict || f.Severity == check.SeverityError }),
+		Objects:  input.total,
+		Skipped:  input.skipped,
+		Findings: append([]check.Finding{}, findings...), // [] and not null
+	}
+	if err := printReport(cmd.OutOrStdout(), result); err != nil || result.OK {
+		return errors.Wrap(err, "printing")
+	}
+	return command.ErrReported
+}
+
+func objectOf(f check.Finding) string {
+	return f.Kind + " " + path.Join(f.Namespace, f.Name)
+}
+
+func printFindings(w io.Writer, r checkReport) error {
+	counts := map[check.Severity]int{}
+	for _, f := range r.Findings {
+		counts[f.Severity]++
+		command.PrintLine(w, fmt.Sprintf("%s:%d: %s (%s): %s: %s.", f.File, f.Line, f.Severity, f.Reason, objectOf(f), f.Cause))
+		command.PrintLine(w, "  Fix: "+f.Fix+".")
+	}
+	if len(r.Skipped) > 0 {
+		command.PrintLine(w, fmt.Sprintf("Skipped %s that could not be read as YAML or JSON: %s.",
+			text.Count(len(r.Skipped), "file"), text.List(r.Skipped)))
+	}
+	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[check.SeverityError], "error"),
+		text.Count(counts[check.SeverityWarning], "warning"))
+	return errors.WithStack(err)
+}
+
+// These escape the parts of a GitHub Actions workflow command. Line ends have been made printable before.
+var (
+	workflowMessage  = strings.NewReplacer("%", "%25")
+	workflowProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+)
+
+func printWorkflowCommands(w io.Writer, r checkReport) error {
+	for _, f := range r.Findings {
+		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n",
+			f.Severity, workflowProperty.Replace(text.Printable(f.File)), f.Line, f.Reason,
+			workflowMessage.Replace(text.Printable(objectOf(f)+": "+f.Error()))); err != nil {
+			return errors.WithStack(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+// Package command holds what all commands share: their help, their errors and their exit statuses.
+package command
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/version"
+)
+
+const helpWidth = 100
+
+// ErrReported ends a command that has already said what is wrong, with the exit status 1.
+var ErrReported = errors.New("reported")
+
+// Messages returns what to print of an error: a line for each mistake that it aggregates.
+func Messages(err error) []string {
+	var all utilerrors.Aggregate
+	if !errors.As(err, &all) {
+		return strings.Split(err.Error(), "\n")
+	}
+	var lines []string
+	context := strings.TrimSuffix(err.Error(), all.Error()) // What the aggregate was wrapped with.
+	for _, err := range all.Errors() {
+		for _, line := range Messages(err) {
+			lines = append(lines, context+line)
+		}
+	}
+	return slices.Compact(lines)
+}
+
+// SetUp gives a command its groups of flags, and help that shows them by group.
+func SetUp(cmd *cobra.Command, groups cliflag.NamedFlagSets) {
+	groups.FlagSet("general").BoolP("help", "h", false, "Print this help.")
+	for _, group := range groups.FlagSets {
+		cmd.Flags().AddFlagSet(group)
+	}
+	cmd.Flags().SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
+	cliflag.SetUsageAndHelpFunc(cmd, groups, helpWidth)
+	// Subcommands inherit these functions, and those that cobra adds have none of the groups.
+	groupedHelp, plainHelp := cmd.HelpFunc(), new(cobra.Command).HelpFunc()
+	cmd.SetHelpFunc(func(c *cobra.Command, args []string) {
+		if c == cmd {
+			groupedHelp(c, args)
+		} else {
+			c.SetUsageFunc(new(cobra.Command).UsageFunc())
+			plainHelp(c, args)
+		}
+	})
+	cmd.Args = cobra.ArbitraryArgs // Each command checks its arguments together with its flags.
+}
+
+// Aggregate joins the errors that are not nil, so that one attempt shows all that is wrong with a command line.
+func Aggregate(errs ...error) error {
+	return utilerrors.NewAggregate(errs)
+}
+
+// IsTerminal reports whether output goes to one.
+func IsTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+// PrintVersion prints the build's.
+func PrintVersion(cmd *cobra.Command, _ []string) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "cainjector %s (%s, %s/%s)\n", version.Get(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return errors.WithStack(err)
+}
+
+// PrintLine escapes its cells: names, references and subjects are other people's text.
+func PrintLine(w io.Writer, cells ...string) {
+	printable := make([]string, len(cells))
+	for i, cell := range cells {
+		printable[i] = text.Printable(cell)
+	}
+	fmt.Fprintln(w, strings.Join(printable, "\t"))
+}

@@ -1,0 +1,91 @@
+package flags
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/version"
+)
+
+// Connection say how to reach the API server.
+type Connection struct {
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+	qps        float32
+	burst      int
+}
+
+// AddTo adds those that the daemon has too.
+func (c *Connection) AddTo(fs *pflag.FlagSet) {
+	fs.StringVar(&c.kubeconfig, "kubeconfig", "",
+		"The kubeconfig file. Without it: $KUBECONFIG, the Pod's service account, then ~/.kube/config.")
+	fs.StringVar(&c.overrides.CurrentContext, "context", "", "The kubeconfig's context to use, if not its current one.")
+	fs.Float32Var(&c.qps, "kube-api-qps", 0, "Requests per second to the API server. 0 leaves throttling to the server.")
+	fs.IntVar(&c.burst, "kube-api-burst", 0, "Requests that may exceed --kube-api-qps at once. 0 means 10.")
+}
+
+// AddKubectlFlagsTo adds the rest of kubectl's, such as --as and --user.
+func (c *Connection) AddKubectlFlagsTo(fs *pflag.FlagSet) {
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	// A flag without a name is left out. --context is there already, and --namespace has another meaning.
+	names.CurrentContext.LongName, names.ContextOverrideFlags.Namespace.LongName = "", ""
+	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.Timeout.Description = "How long one request may take, such as 30s. 0 means 10s."
+	clientcmd.BindOverrideFlags(&c.overrides, fs, names)
+}
+
+// Resolve returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
+func (c *Connection) Resolve() (*rest.Config, string, error) {
+	var errs []error
+	if c.qps < 0 || c.burst < 0 {
+		errs = append(errs, errors.Errorf("--kube-api-qps and --kube-api-burst must not be negative"))
+	}
+
+	loader := c.loader()
+
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		err = errors.New("none was found; pass --kubeconfig, set KUBECONFIG, or run in a Pod that has a service account token")
+	}
+	var namespace string
+	if err == nil {
+		namespace, _, err = loader.Namespace()
+	}
+	if err != nil {
+		errs = append(errs, errors.Wrap(err, "kubeconfig"))
+		return &rest.Config{}, "default", command.Aggregate(errs...)
+	}
+	config.QPS, config.Burst, config.UserAgent = c.qps, c.burst, "cainjector/"+version.Get()
+	return config, namespace, command.Aggregate(errs...)
+}
+
+// InPod reports whether the process runs in a Pod, where the kubelet sets this variable.
+func InPod() bool {
+	return os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+}
+
+func (c *Connection) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
+	if _, err := rest.InClusterConfig(); err == nil && c.overrides.CurrentContext == "" &&
+		os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+		rules.Precedence = nil // client-go would prefer ~/.kube/config to the service account.
+	}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+}
+
+// Contexts returns the name of the kubeconfig's context that is in use, and those of all. In a Pod there are none.
+func (c *Connection) Contexts() (current string, all []string) {
+	raw, _ := c.loader().RawConfig() // Resolve reports what is wrong with it.
+	return cmp.Or(c.overrides.CurrentContext, raw.CurrentContext), slices.Sorted(maps.Keys(raw.Contexts))
+}

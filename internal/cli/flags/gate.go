@@ -1,0 +1,46 @@
+package flags
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
+)
+
+// Gate is a list such as "*,-secret". The first mention of a name wins, and "*" covers the rest.
+type Gate []string
+
+// mention returns what the gate says of a name in particular.
+func (g Gate) mention(name string) (enabled, mentioned bool) {
+	for _, item := range g {
+		if mentioned, off := strings.CutPrefix(normal(item), "-"); mentioned == name {
+			return !off, true
+		}
+	}
+	return false, false
+}
+
+// Enabled reports whether the gate lets a name through.
+func (g Gate) Enabled(name string) bool {
+	if enabled, mentioned := g.mention(name); mentioned {
+		return enabled
+	}
+	return slices.ContainsFunc(g, func(item string) bool { return normal(item) == "*" })
+}
+
+// Check reports each name that is not known.
+func (g Gate) Check(flag string, known []string) error {
+	var errs []error
+	for _, item := range g {
+		if name := normal(item); name != "*" && !slices.Contains(known, strings.TrimPrefix(name, "-")) {
+			errs = append(errs, errors.Errorf("--%s: unknown name %q; the names are %s", flag, item, strings.Join(known, ", ")))
+		}
+	}
+	return command.Aggregate(errs...)
+}
+
+func normal(item string) string {
+	return strings.ToLower(strings.TrimSpace(item))
+}

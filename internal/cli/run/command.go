@@ -1,0 +1,136 @@
+// Package run is the command that runs the daemon.
+package run
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	cliflag "k8s.io/component-base/cli/flag"
+	"k8s.io/klog/v2"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+// Help describes the command.
+const Help = `Run the daemon, which keeps the CA bundles of annotated targets up to date until it is stopped.`
+
+type daemonFlags struct {
+	flags.Common
+	election electionFlags
+	servers  serverFlags
+
+	releaseOwnership                            []string
+	workers, maxWatches, maxWatchesPerNamespace int
+	resyncPeriod                                time.Duration
+	sourceWatch                                 string
+	verifyThroughAPIServer                      bool
+}
+
+// NewCommand returns a command that runs the daemon.
+func NewCommand(use, help string) *cobra.Command {
+	var (
+		d      daemonFlags
+		groups cliflag.NamedFlagSets
+	)
+	d.addTo(&groups)
+	wantsVersion := groups.FlagSet("general").Bool("version", false, "Print the version.")
+
+	cmd := &cobra.Command{Use: use, Short: "Run the daemon", Long: help, ValidArgsFunction: cobra.NoFileCompletions}
+	command.SetUp(cmd, groups)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *wantsVersion {
+			return command.PrintVersion(cmd, nil)
+		}
+		return d.run(cmd, args)
+	}
+	return cmd
+}
+
+func (d *daemonFlags) run(cmd *cobra.Command, args []string) error {
+	var errs []error
+	for _, arg := range args {
+		errs = append(errs, errors.Errorf("unexpected argument %q; --help lists the commands, and a boolean flag is written --flag=false", arg))
+	}
+	config, err := d.resolve(cmd.Flags())
+	if err := command.Aggregate(append(errs, err)...); err != nil {
+		return err
+	}
+	if err := d.StartLogging(); err != nil {
+		return err
+	}
+	if err := daemon.Run(cmd.Context(), config); err != nil {
+		klog.ErrorS(nil, fmt.Sprint("Exiting: ", err))
+		return command.ErrReported
+	}
+	return nil
+}
+
+func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
+	groups.FlagSet("injection").StringSliceVar(&d.releaseOwnership, "release-ownership", []string{injector.KindCustomResourceDefinition},
+		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
+
+	groups.FlagSet("injection").DurationVar(&d.Plan.AuditInterval, "audit-interval",
+		0, "How often to audit the bundles of the targets that have no annotation. 0 means never.")
+
+	groups.FlagSet("injection").BoolVar(&d.verifyThroughAPIServer, "verify-through-apiserver",
+		false, "Have the API server reach each Pod too, when servers are checked. It needs the right to get pods/proxy.")
+	fs := groups.FlagSet("capacity")
+	fs.StringVar(&d.sourceWatch, "source-watch", "auto",
+		"by-name watches each source object by its name. auto does so for up to 200 of one resource, and beyond that uses one watch of metadata.")
+	fs.IntVar(&d.workers, "workers", injector.DefaultWorkers, "How many targets of each kind are handled at once.")
+	fs.DurationVar(&d.resyncPeriod, "resync-period", injector.DefaultResyncPeriod,
+		"The longest time between two reconciles of a target. A reconcile costs no request.")
+	fs.IntVar(&d.maxWatches, "max-watches", injector.DefaultMaxWatches, "The most source objects to watch by name.")
+	fs.IntVar(&d.maxWatchesPerNamespace, "max-watches-per-namespace",
+		injector.DefaultMaxWatchesPerNamespace, "The most source objects to watch for the targets in one namespace.")
+
+	d.election.addTo(groups.FlagSet("leader election"))
+	d.servers.addTo(groups.FlagSet("metrics and probes"))
+	d.Common.AddTo(groups)
+}
+
+func (d *daemonFlags) resolve(fs *pflag.FlagSet) (daemon.Config, error) {
+	env, err := d.Common.Resolve(fs)
+	election, electionErr := d.election.resolve(fs, env.Namespace)
+	config := daemon.Config{REST: env.Config, Injector: env.Options, Election: election, Settings: d.Plan.Settings(env.Options)}
+	serversErr := d.servers.resolve(&config)
+
+	release, options := flags.Gate(d.releaseOwnership), &config.Injector
+	options.ReleaseOwnership = slices.DeleteFunc(flags.KindNames(env.Kinds), func(name string) bool { return !release.Enabled(name) })
+	options.Workers, options.ResyncPeriod = d.workers, d.resyncPeriod
+	options.WatchByName, options.VerifyThroughAPIServer = d.sourceWatch == "by-name", d.verifyThroughAPIServer
+	options.MaxWatches, options.MaxWatchesPerNamespace = d.maxWatches, d.maxWatchesPerNamespace
+	return config, command.Aggregate(err, electionErr, serversErr, d.check(*options),
+		release.Check("release-ownership", flags.KindNames(env.Kinds)),
+		flags.NotNegative("audit-interval", d.Plan.AuditInterval),
+		flags.Positive("workers", d.workers),
+		flags.Positive("resync-period", d.resyncPeriod),
+		flags.Positive("max-watches", d.maxWatches),
+		flags.Positive("max-watches-per-namespace", d.maxWatchesPerNamespace),
+	)
+}
+
+// check reports the options that need another.
+func (d *daemonFlags) check(options injector.Options) error {
+	var errs []error
+	needsChecks := func(given bool, flag, why string) {
+		if given && options.VerifyInterval == 0 {
+			errs = append(errs, errors.Errorf("%s needs --verify-interval, %s", flag, why))
+		}
+	}
+	needsChecks(options.Retention == bundle.RetainUntilUnused(), "--retain=until-unused", "to see which CAs the servers use")
+	needsChecks(options.RestartStaleServers != injector.RestartNever, "--restart-stale-servers", "to see what the servers present")
+	needsChecks(options.VerifyThroughAPIServer, "--verify-through-apiserver", "since it is part of those checks")
+	if d.sourceWatch != "auto" && d.sourceWatch != "by-name" {
+		errs = append(errs, errors.Errorf("--source-watch is %q and must be auto or by-name", d.sourceWatch))
+	}
+	return command.Aggregate(errs...)
+}

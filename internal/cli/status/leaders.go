@@ -1,0 +1,45 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// settingsOf returns those of the one cainjector that leads. With several, there is no telling which is meant.
+func settingsOf(leaders []daemon.Leader) *daemon.Settings {
+	ours := slices.DeleteFunc(slices.Clone(leaders), func(l daemon.Leader) bool { return l.Settings == nil })
+	if len(ours) != 1 {
+		return nil
+	}
+	return ours[0].Settings
+}
+
+// describeLeaders returns the first line of status.
+func describeLeaders(leaders []daemon.Leader, now time.Time) string {
+	if len(leaders) == 0 {
+		return "No injector is running: none holds a lease."
+	}
+	var sentences []string
+	for _, l := range leaders {
+		who := "cert-manager's injector is running"
+		if l.Settings != nil {
+			who = "cainjector " + text.Clip(l.Version, maxNameLength) + " is leading"
+		}
+		pod, _, _ := strings.Cut(l.Holder, "_")
+		sentences = append(sentences, fmt.Sprintf("%s on %s (lease %s, renewed %s ago).",
+			who, text.Clip(pod, maxNameLength), l.Lease, duration.HumanDuration(max(0, now.Sub(l.Renewed)))))
+	}
+	if settingsOf(leaders) == nil && slices.ContainsFunc(leaders, func(l daemon.Leader) bool { return l.Settings != nil }) {
+		sentences = append(sentences, "As there are several, the settings of none are used.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+const maxNameLength = 63

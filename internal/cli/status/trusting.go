@@ -1,0 +1,139 @@
+package status
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+// quietPeriod is how long --trusting --wait must see no holder. A writer that restores a CA does so sooner.
+const quietPeriod = 10 * time.Second
+
+// evidence is what a report on --trusting adds, so that it can be filed.
+type evidence struct {
+	// Trusting lists the fingerprints that were looked for, and Kinds where.
+	Trusting []bundle.Fingerprint `json:"trusting,omitempty"`
+	Kinds    []string             `json:"kinds,omitempty"`
+	// DeclaredKindsUnknown is true if the leases, which name them, may not be read.
+	DeclaredKindsUnknown bool `json:"declaredKindsUnknown,omitempty"`
+	// Distrust is the whole list for --distrust: what is distrusted already, and what was looked for.
+	Distrust []string `json:"distrust,omitempty"`
+	// distrustCommand sets that list. It is empty if there is nothing to add.
+	distrustCommand string
+	// Errors lists what could not be looked at.
+	Errors []string `json:"errors,omitempty"`
+}
+
+// parseTrusting reads the value of --trusting: a fingerprint, or else the name of a PEM file.
+func parseTrusting(value string) (injector.Revoked, error) {
+	fingerprint, fingerprintErr := bundle.ParseFingerprint(value)
+	if fingerprintErr == nil {
+		return injector.Revoked{Fingerprints: []bundle.Fingerprint{fingerprint}}, nil
+	}
+	data, err := os.ReadFile(value)
+	if pathErr := new(fs.PathError); errors.As(err, &pathErr) { // Its own message would repeat the value, which may be a pasted key.
+		return injector.Revoked{},
+			errors.Errorf("--trusting is %s, which is no file (%v) and no fingerprint (%v)", text.Quote(value), pathErr.Err, fingerprintErr)
+	}
+
+	// A bundle may hold a certificate that this Go rejects as a source, so such a one can be looked for too.
+	contents := bundle.Parse(data)
+	wellFormed, _ := bundle.ParseField(data)
+	certificates := contents.Certificates.Union(wellFormed)
+	switch {
+	case contents.Broken > len(certificates)-len(contents.Certificates):
+		return injector.Revoked{}, errors.Errorf("--trusting %s: the file has a PEM block that is no readable certificate", value)
+	case len(certificates) == 0:
+		return injector.Revoked{},
+			errors.Errorf("--trusting %s: the file holds no PEM certificate; DER can be converted with `openssl x509 -inform der`", value)
+	}
+	return injector.Revoked{Certificates: certificates}, nil
+}
+
+// announcedKinds returns the kinds that any lease names, held or not. asProof reports those that cannot be read.
+func announcedKinds(announced map[types.NamespacedName]daemon.Settings) (kinds []*injector.Kind) {
+	var seen []injector.Declaration
+	for _, settings := range announced {
+		for _, d := range settings.ExtraKinds {
+			kind, err := d.Kind()
+			if err == nil && !slices.ContainsFunc(seen, func(other injector.Declaration) bool { return reflect.DeepEqual(d, other) }) {
+				seen, kinds = append(seen, d), append(kinds, kind)
+			}
+		}
+	}
+	return kinds
+}
+
+// asProof completes the report of a search for revoked certificates. listErr names the kinds that were not listed.
+func (c *clusterInspector) asProof(r report, found injector.Result, leases daemon.Leases, listErr error) report {
+	revoked := c.asked.Trusting
+	r.Trusting = slices.Clone(revoked.Fingerprints)
+	for _, certificate := range revoked.Certificates {
+		r.Trusting = append(r.Trusting, certificate.Fingerprint)
+	}
+	for _, name := range flags.KindNames(slices.Concat(c.options.Kinds, revoked.Kinds)) {
+		if !slices.Contains(r.Kinds, name) {
+			r.Kinds = append(r.Kinds, name)
+		}
+	}
+	if r.DeclaredKindsUnknown = leases.Leaders == nil; r.DeclaredKindsUnknown {
+		r.NotChecked = append(r.NotChecked,
+			"The injector's declared kinds are unknown, because you may not list Leases. Give its file with --extra-kinds.")
+	}
+	if r.Filters != nil {
+		r.NotChecked = append(r.NotChecked, "Only the objects that match the filters were searched.")
+	}
+
+	errs := []error{listErr}
+	for lease, settings := range leases.Announced {
+		_, err := flags.KindsOf(settings.ExtraKinds)
+		errs = append(errs, errors.Wrapf(err, "the lease %s is from a newer injector", lease))
+	}
+	if err := command.Aggregate(errs...); err != nil {
+		r.OK, r.Errors = false, command.Messages(err)
+	}
+	r.Distrust, r.distrustCommand = c.distrustList(found, leases)
+	if c.wait && r.OK && found.Quiet < quietPeriod {
+		r.OK, r.settling = false, true
+	}
+	return r
+}
+
+// distrustList keeps what is distrusted already, since setting the flag or the chart's value replaces the whole list.
+func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []string, upgrade string) {
+	already, namespace := slices.Clone(c.Plan.Distrust), "NAMESPACE"
+	for lease, settings := range leases.Announced {
+		if already = append(already, settings.Distrust...); len(leases.Announced) == 1 {
+			namespace = lease.Namespace
+		}
+	}
+	all := sets.New[string]()
+	for _, item := range already {
+		if fingerprint, err := bundle.ParseFingerprint(item); err == nil { // A lease's text must not reach a shell.
+			all.Insert(string(fingerprint))
+		}
+	}
+	before := all.Len()
+	for _, fingerprint := range found.Distrust {
+		all.Insert(string(fingerprint))
+	}
+	if list = sets.List(all); all.Len() > before {
+		upgrade = fmt.Sprintf("helm upgrade RELEASE CHART -n %s --reuse-values --set 'distrust={%s}'", namespace, strings.Join(list, ","))
+	}
+	return list, upgrade
+}

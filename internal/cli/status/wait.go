@@ -1,0 +1,128 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+const (
+	// waitPeriod is the longest pause between two looks of --wait or --watch, which is how they poll what they cannot watch.
+	waitPeriod = time.Second
+	// gatherPeriod follows a change, so that a burst of them is looked at once.
+	gatherPeriod = 200 * time.Millisecond
+)
+
+// pause waits for the next look, and reports false if ctx ends first.
+func pause(ctx context.Context, cluster inspector) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(waitPeriod):
+	case <-cluster.changed():
+		time.Sleep(gatherPeriod)
+	}
+	return ctx.Err() == nil
+}
+
+// waitUntilOK looks until all is well or the context ends, and then gives the last answer.
+func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last report, lastErr error) {
+	const clearLine = "\r\x1b[K"
+	defer fmt.Fprint(progress, clearLine)
+	for started, first := time.Now(), true; ; first = false {
+		result, err := cluster.inspect(ctx)
+		if err == nil && result.OK && !first { // That may rest on a watch that has stalled, or on an old handshake.
+			cluster.reset()
+			result, err = cluster.inspect(ctx)
+		}
+		if deadline, _ := ctx.Deadline(); err != nil && !first && (ctx.Err() != nil || time.Now().After(deadline)) {
+			return last, lastErr // Time ran out during this look, so the one before stands.
+		}
+		last, lastErr = result, err
+		state := result.progress()
+		if err != nil {
+			state = "the cluster cannot be read"
+		}
+		fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
+		if err == nil && result.OK || errors.As(err, new(permanent)) || !pause(ctx, cluster) {
+			return last, lastErr
+		}
+	}
+}
+
+func terminalOnly(w io.Writer) io.Writer {
+	if command.IsTerminal(w) {
+		return w
+	}
+	return io.Discard
+}
+
+// watch prints a report, and then the targets that change, until ctx ends. A later failure is printed once, and retried.
+func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr io.Writer) error {
+	var last map[string]injector.Status
+	for failing := false; ; {
+		result, err := cluster.inspect(ctx)
+		if err == nil && len(result.Errors) > 0 { // What could not be listed has not gone.
+			err = errors.New(strings.Join(result.Errors, "; "))
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil //nolint:nilerr // An interrupt is how a watch ends.
+		case err != nil && last == nil:
+			return err
+		case err != nil && !failing:
+			command.PrintLine(stderr, "error: "+err.Error())
+		case err == nil:
+			changed, current := changes(last, result.Targets)
+			if last != nil && out.isTable() {
+				result.Targets, out.noHeaders = changed, true
+			}
+			if last == nil || len(changed) > 0 {
+				if err := out.print(stdout, result); err != nil {
+					return errors.Wrap(err, "printing")
+				}
+			}
+			last = current
+		}
+		if failing = err != nil; !pause(ctx, cluster) {
+			return nil
+		}
+	}
+}
+
+// stateGone is the state in the last row of a target that was deleted, or no longer matches.
+const stateGone injector.State = "Gone"
+
+// changes returns the statuses that differ from the last ones, and all by name.
+func changes(last map[string]injector.Status, statuses []injector.Status) (changed []injector.Status, current map[string]injector.Status) {
+	current = map[string]injector.Status{}
+	for _, s := range statuses {
+		if current[nameOf(s)] = s; rowOf(s) != rowOf(last[nameOf(s)]) {
+			changed = append(changed, s)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(last)) {
+		if _, remains := current[name]; !remains {
+			changed = append(changed,
+				injector.Status{Kind: last[name].Kind, Namespace: last[name].Namespace, Name: last[name].Name, State: stateGone})
+		}
+	}
+	return changed, current
+}
+
+// rowOf returns what counts as a change of a target: its cells, apart from the times that are left, and its reason.
+func rowOf(s injector.Status) string {
+	cells := []string{reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
+	for _, c := range slices.Concat(baseColumns, wideColumns) {
+		cells = append(cells, c.cell(s, time.Time{}))
+	}
+	return strings.Join(cells, "\t")
+}

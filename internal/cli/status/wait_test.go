@@ -1,0 +1,104 @@
+package status
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		states := []injector.State{"", injector.StateOutOfDate, injector.StateInjected}
+		inspect := func() (report, error) {
+			state := states[0]
+			if states = states[min(1, len(states)-1):]; state == "" {
+				return report{}, errors.New("connection refused")
+			}
+			return newReport(injector.Result{Statuses: []injector.Status{{State: state}, {State: injector.StateNothingToInject}}}, false, false), nil
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+
+		var progress strings.Builder
+		result, err := waitUntilOK(ctx, &stubInspector{next: inspect}, &progress)
+		want := "|Waiting for 0s: the cluster cannot be read|Waiting for 1s: 1 of 2 targets injected|Waiting for 2s: 2 of 2 targets injected|"
+		if got := strings.ReplaceAll(progress.String(), "\r\x1b[K", "|"); err != nil || !result.OK || got != want {
+			t.Errorf("got %v, %v and %q", result, err, got)
+		}
+	})
+}
+
+func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		status := func(name string, state injector.State) injector.Status {
+			return injector.Status{Kind: "k", Name: name, State: state}
+		}
+		a := status("a", injector.StateInjected)
+		answers := [][]injector.Status{{a, status("b", injector.StateOutOfDate)}, nil, nil, {a, status("b", injector.StateInjected)}, {a}}
+		inspect := func() (report, error) {
+			answer := answers[0]
+			if answers = answers[min(1, len(answers)-1):]; answer == nil {
+				return report{}, errors.New("connection refused")
+			}
+			return newReport(injector.Result{Statuses: answer}, false, false), nil
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+
+		var printed strings.Builder
+		err := watch(ctx, &stubInspector{next: inspect}, &output{noHeaders: true}, &printed, &printed)
+		want := "k a <none> Injected 0 - k b <none> OutOfDate 0 - error: connection refused k b <none> Injected 0 - k b <none> Gone 0 -"
+		if got := strings.Join(strings.Fields(printed.String()), " "); err != nil || got != want {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}
+
+// stubInspector gives prepared answers, and counts how often it was reset.
+type stubInspector struct {
+	next   func() (report, error)
+	resets int
+}
+
+func (s *stubInspector) inspect(context.Context) (report, error) { return s.next() }
+func (*stubInspector) changed() <-chan struct{}                  { return nil }
+func (s *stubInspector) reset()                                  { s.resets++ }
+
+func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Each look passes once the one before has failed, and fails after a reset.
+		cluster, looks := &stubInspector{}, 0
+		cluster.next = func() (report, error) {
+			looks++
+			return report{OK: looks%2 == 0}, nil
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute+time.Millisecond)
+		defer cancel()
+		if result, err := waitUntilOK(ctx, cluster, io.Discard); err != nil || result.OK || cluster.resets != 60 {
+			t.Errorf("got %v and %v after %d resets", result.OK, err, cluster.resets)
+		}
+	})
+}
+
+func TestAWatchedProofPrintsNoRowsWhileAListFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		next := report{Targets: []injector.Status{{Kind: "k", Name: "a"}}}
+		cluster := &stubInspector{next: func() (now report, _ error) {
+			now, next = next, report{evidence: evidence{Errors: []string{"listing k: forbidden"}}}
+			return now, nil
+		}}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		var printed strings.Builder
+		if err := watch(ctx, cluster, &output{format: "name"}, &printed, &printed); err != nil || printed.String() != "k/a\nerror: listing k: forbidden\n" {
+			t.Errorf("got %q, %v", &printed, err)
+		}
+	})
+}
