@@ -10,7 +10,6 @@ import (
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -95,7 +94,7 @@ func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref so
 			"The target names %s, but the input has %s. kustomize's namePrefix and nameSuffix rename an object, "+
 				"and not the annotations that name it", ref, describe(renamed)).
 			WithFix("Write %s/%s, or have kustomize's replacements do so",
-				text.Printable(cmp.Or(renamed.GetNamespace(), ref.Namespace)), text.Printable(renamed.GetName()))
+				cmp.Or(renamed.GetNamespace(), ref.Namespace), renamed.GetName())
 	}
 	if problem.Reason != finding.WrongAnnotation {
 		return nil
@@ -104,7 +103,7 @@ func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref so
 		if maker.GetKind() != certificateKind.Kind {
 			continue
 		}
-		name := text.Printable(maker.GetName())
+		name := maker.GetName()
 		return finding.New(finding.WrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s",
 			sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
 			WithFix("Name the Certificate: %s/%s", ref.Namespace, name)

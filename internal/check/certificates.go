@@ -16,7 +16,6 @@ import (
 	"github.com/cainjector/cainjector/internal/manifest"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -98,7 +97,7 @@ func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, poi
 			continue
 		}
 		// The server may use another Certificate from the same CA.
-		switch host, covered := text.Printable(f.Server.Host()), c.input.coverageOf(f.Server.Host()); {
+		switch host, covered := f.Server.Host(), c.input.coverageOf(f.Server.Host()); {
 		case covered.forServers:
 		case len(covered.covering) > 0:
 			c.reportIn(f, pointer, finding.New(finding.ServerCertificateWrongUsage,
@@ -120,8 +119,8 @@ func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Obje
 			if meant := c.input.byName[objectName{serviceKind, name}]; inNamespace && meant.has(called.Namespace) {
 				c.reportIn(f, path.Dir(f.Pointer)+"/service/name",
 					finding.New(finding.ServiceNotFound, "The target calls Service %s, but the input has %s, which its Certificate is for",
-						text.Printable(called.String()), describe(meant.first)).
-						WithFix("Write %s as the name of the Service", text.Printable(name)))
+						called.String(), describe(meant.first)).
+						WithFix("Write %s as the name of the Service", name))
 				return
 			}
 		}

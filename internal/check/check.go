@@ -41,7 +41,7 @@ type Finding struct {
 	Kind      string   `json:"kind"`
 	Namespace string   `json:"namespace,omitempty"`
 	Name      string   `json:"name"`
-	finding.Finding
+	sources.Refusal
 }
 
 // Checker checks the objects of one input.
@@ -154,7 +154,7 @@ func (c *targetCheck) checkUnannotated(content target.Content) {
 		return
 	}
 	for _, f := range content.Fields {
-		if problem := verify.BundleFinding(f, c.now); problem != nil && f.Server != (target.Server{}) {
+		if problem := verify.BundleFinding(f, c.now); problem != nil {
 			if !holdsPlainPEM(f) {
 				problem = problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation)
 			}

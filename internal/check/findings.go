@@ -14,9 +14,16 @@ type targetCheck struct {
 	object *manifest.Object
 	now    time.Time
 
-	found []Finding
+	found []located
 	// entries lists the webhook entries in which each finding was made. It has a key for every finding.
-	entries map[finding.Finding][]string
+	entries map[finding.ID][]string
+}
+
+// located is a finding at a line of the object.
+type located struct {
+	*finding.Finding
+	line     int
+	severity Severity
 }
 
 // report adds findings at the field that a JSON pointer leads to, with the severity that their reasons have.
@@ -41,26 +48,25 @@ func (c *targetCheck) add(severity Severity, pointer, entry string, problem *fin
 	if problem == nil {
 		return
 	}
-	entries, repeated := c.entries[*problem]
-	if o := c.object; !repeated {
-		c.found = append(c.found, Finding{
-			File: o.File, Line: o.Line(pointer), Severity: severity,
-			Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), Finding: *problem,
-		})
+	entries, repeated := c.entries[problem.ID()]
+	if !repeated {
+		c.found = append(c.found, located{problem, c.object.Line(pointer), severity})
 	}
 	if entry != "" {
 		entries = append(entries, entry)
 	}
 	if c.entries == nil {
-		c.entries = map[finding.Finding][]string{}
+		c.entries = map[finding.ID][]string{}
 	}
-	c.entries[*problem] = entries
+	c.entries[problem.ID()] = entries
 }
 
 func (c *targetCheck) findings() (named []Finding) {
 	for _, f := range c.found {
-		f.Finding = *finding.InEntries(&f.Finding, c.entries[f.Finding])
-		named = append(named, f)
+		named = append(named, Finding{
+			File: c.object.File, Line: f.line, Severity: f.severity, Kind: c.object.GetKind(), Namespace: c.object.GetNamespace(),
+			Name: c.object.GetName(), Refusal: *f.In(c.entries[f.ID()]).Refusal(),
+		})
 	}
 	return named
 }

@@ -24,7 +24,7 @@ func (g *getter) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 	g.asked = append(g.asked, ref)
 	if !g.input.namesakes(ref).has(ref.Namespace) {
 		g.missing = append(g.missing, ref)
-		return nil, finding.New(finding.SourceNotFound, "%s is not in the input", ref)
+		return nil, sources.Refuse(finding.SourceNotFound, "%s is not in the input", ref)
 	}
 	stored := memo(&g.input.sources, ref, func() *sources.Object {
 		found := g.input.namesakes(ref).within(ref.Namespace)

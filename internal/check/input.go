@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/manifest"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -129,7 +128,7 @@ func textsAt(o *manifest.Object, fields ...string) []string {
 
 // describe names an object and its place in the input.
 func describe(o *manifest.Object) string {
-	return fmt.Sprintf("%s %s (%s:%d)", o.GetKind(), text.Printable(path.Join(o.GetNamespace(), o.GetName())), o.File, o.Line(""))
+	return fmt.Sprintf("%s %s (%s:%d)", o.GetKind(), path.Join(o.GetNamespace(), o.GetName()), o.File, o.Line(""))
 }
 
 // textMap returns a map whose values should be strings. Unlike the library's, it is not lost for one that is not.

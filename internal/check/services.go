@@ -13,8 +13,8 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 )
 
@@ -70,7 +70,7 @@ func (c *targetCheck) checkServices(content target.Content) {
 			continue
 		}
 		service, pointer := f.Server.Service, path.Dir(f.Pointer)+"/service"
-		name, namesakes := text.Printable(service.String()), c.input.byName[objectName{serviceKind, service.Name}]
+		name, namesakes := service.String(), c.input.byName[objectName{serviceKind, service.Name}]
 		switch {
 		case hasVariable(service.String()) || f.Server.Port == target.UnknownPort:
 			c.reportIn(f, pointer, finding.New(finding.UnfilledVariable,
@@ -83,8 +83,9 @@ func (c *targetCheck) checkServices(content target.Content) {
 				c.reportIn(f, pointer+"/namespace", wrongNamespace("Service "+name, namesakes.first))
 			}
 		case !c.input.service(service).anyPort:
-			_, problem := verify.ServicePort(name, c.input.service(service).spec, f.Server.Port)
-			c.reportIn(f, pointer+"/port", problem)
+			if _, exists := probe.ServicePort(c.input.service(service).spec, f.Server.Port); !exists {
+				c.reportIn(f, pointer+"/port", verify.MissingPort(f.Server))
+			}
 		}
 		// A Service with no selector need not have Pods in its namespace.
 		if namesakes.first == nil || len(c.input.service(service).spec.Selector) > 0 {

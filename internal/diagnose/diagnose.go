@@ -3,15 +3,13 @@
 package diagnose
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -19,8 +17,8 @@ import (
 
 // Case is all that was gathered on one target.
 type Case struct {
-	Subject  verify.Subject
-	Seen     verify.Observations
+	Target   verify.Target
+	Seen     probe.Observations
 	Report   verify.Report
 	Evidence map[target.Server]workload.Evidence
 }
@@ -44,12 +42,11 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 		if r.Endpoint.Pod.Name != "" {
 			request.Pods = append(request.Pods, r.Endpoint.Pod)
 		}
-		request.Owners = request.Owners || thorough || fails(r) || r.Stale != nil || r.NeedsRetiredCA || !r.Overdue.FailsAt.IsZero() ||
-			len(r.Remarks) > 0 && len(c.Subject.Revoked) > 0 || c.pinnedField(r) != nil
-		if is(r, finding.NoEndpoints) {
+		request.Owners = request.Owners || thorough || c.needsOwner(r)
+		if r.Finding.Is(finding.NoEndpoints) {
 			request.Selector = c.Seen[server].Selector
 		}
-		request.NamespaceObject = request.NamespaceObject || is(r, finding.ServiceNotFound) ||
+		request.NamespaceObject = request.NamespaceObject || r.Finding.Is(finding.ServiceNotFound) ||
 			slices.ContainsFunc(r.Fields, func(f target.Field) bool {
 				return f.BlocksPods(target.PodLabels{Namespace: request.Namespace}) == target.Undecided && f.Webhook.NamespaceSelector != nil
 			})
@@ -57,31 +54,25 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 	return request
 }
 
-func is(r verify.Result, why finding.Reason) bool {
-	return r.Finding != nil && r.Finding.Reason == why
+// needsOwner reports whether something is amiss that a Pod's owner or its Secrets could explain.
+func (c Case) needsOwner(r verify.Result) bool {
+	serving := verify.ServingChain(c.Target.Serving, r.Server.Host())
+	presentsAnother := serving != nil && r.Endpoint.Chain != nil && !serving[0].Equal(r.Endpoint.Chain[0])
+	return r.Fails() || presentsAnother || r.NeedsRetiredCA || !r.Overdue.FailsAt.IsZero() ||
+		len(r.Remarks) > 0 && len(c.Target.Revoked) > 0 || slices.ContainsFunc(c.Report.Bundles.Remarks, isPinnedLeaf)
 }
 
-// fails reports whether an endpoint's calls fail, or our own attempt did.
-func fails(r verify.Result) bool {
-	return finding.EffectOf(r.Finding) >= finding.CallsMayFail
-}
-
-// pinnedField returns an unmanaged target's field that holds only a server's own certificate, or nil.
-func (c Case) pinnedField(r verify.Result) *target.Field {
-	if i := slices.IndexFunc(r.Fields, func(f target.Field) bool { return verify.PinnedLeaf(f) != nil }); i >= 0 &&
-		!c.Subject.Managed {
-		return &r.Fields[i]
-	}
-	return nil
+func isPinnedLeaf(f *finding.Finding) bool {
+	return f.Is(finding.BundlePinsLeaf)
 }
 
 // Explain returns a report for each case. They are judged together, since one workload may serve several targets.
 func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
-	byOwner := map[types.UID][]situation{}
+	byOwner := map[types.UID][]facts{}
 	for _, c := range cases {
 		for _, r := range c.Report.Results {
-			if s := c.situation(r, now); s.owner() != nil {
-				byOwner[s.owner().Object.UID] = append(byOwner[s.owner().Object.UID], s)
+			if f := c.facts(r, now); f.owner() != nil {
+				byOwner[f.owner().Object.UID] = append(byOwner[f.owner().Object.UID], f)
 			}
 		}
 	}
@@ -92,126 +83,77 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 	return reports
 }
 
-func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]situation, now time.Time) Report {
+func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now time.Time) Report {
 	report := Report{Report: c.Report, Workloads: map[types.UID]bool{}}
-	report.Results, report.Remarks = slices.Clone(c.Report.Results), slices.Clone(c.Report.Remarks)
+	report.Results = slices.Clone(c.Report.Results)
 	for i, r := range c.Report.Results {
-		s, explained := c.situation(r, now), &report.Results[i]
-		unloaded := s.unloaded()
-		if fails(r) {
-			explained.Finding = s.explainFailure()
-		} else {
-			explained.Stale = s.explainStale(unloaded)
+		f, explained := c.facts(r, now), &report.Results[i]
+		unloaded := f.unloaded()
+		if r.Fails() {
+			explained.Finding = explainFailure(f)
+		} else if unloaded != nil && !r.Forecast.FailsAt.IsZero() {
+			// Its certificate has been renewed already, so no further renewal will put off the failure.
+			explained.Stale, explained.Overdue = f.staleFinding(unloaded), verify.Forecast{FailsAt: r.Forecast.FailsAt}
 		}
-		report.Remarks = s.withRealFix(report.Remarks, unloaded)
-		if w := s.owner(); w != nil {
+		report.Remarks = f.explainRetiredCA(report.Remarks, unloaded)
+		report.Bundles.Remarks = f.explainPinnedLeaf(report.Bundles.Remarks)
+		for _, remark := range f.ownPodsRemarks() {
+			report.addRemark(remark)
+		}
+
+		if w := f.owner(); w != nil {
 			healthy, known := report.Workloads[w.Object.UID]
-			report.Workloads[w.Object.UID] = (healthy || !known) && !fails(r) && unloaded == nil
+			report.Workloads[w.Object.UID] = (healthy || !known) && !r.Fails() && !unloaded.isMounted()
 		}
-		if unloaded != nil && policy.Covers(c.Subject) {
-			stale := s.stalePod(unloaded, byOwner)
+		if unloaded.isMounted() && policy.Covers(c.Target) {
+			stale := f.stalePod(unloaded, byOwner)
 			report.Stale = append(report.Stale, stale)
 			report.addRestart(explained, stale, policy.sentence(stale, unloaded.mount.Secret.Changed))
-		}
-		for _, remark := range append(s.ownPodsRemarks(), s.pinnedRemark()) {
-			report.addRemark(remark)
 		}
 	}
 	return report
 }
 
-// addRemark skips one that is nil or repeated.
+// addRemark skips one that is repeated.
 func (r *Report) addRemark(remark *finding.Finding) {
-	if remark != nil && !slices.ContainsFunc(r.Remarks, func(other *finding.Finding) bool { return *other == *remark }) {
-		r.Remarks = append(r.Remarks, remark)
+	if !slices.ContainsFunc(r.Remarks, func(other *finding.Finding) bool { return other.ID() == remark.ID() }) {
+		r.Remarks = append(slices.Clip(r.Remarks), remark)
 	}
 }
 
-// situation is one result, with the evidence on it.
-type situation struct {
+// facts is one result, and all that is known beside it.
+type facts struct {
 	verify.Result
-	subject verify.Subject
-	// all are the target's results, this one included.
-	all      []verify.Result
-	seen     verify.Observation
+	target verify.Target
+	// report is the target's, and has this result too.
+	report   verify.Report
+	seen     probe.Observation
 	evidence workload.Evidence
-	// pod is nil unless the endpoint is one, and it was read. pinned is nil unless the bundle is a leaf.
-	pod    *workload.Pod
-	pinned *target.Field
-	now    time.Time
+	// pod is nil unless the endpoint is one, and it was read.
+	pod *workload.Pod
+	now time.Time
 }
 
-func (c Case) situation(r verify.Result, now time.Time) situation {
+func (c Case) facts(r verify.Result, now time.Time) facts {
 	evidence := c.Evidence[r.Server]
-	return situation{
-		Result: r, subject: c.Subject, all: c.Report.Results, seen: c.Seen[r.Server], evidence: evidence,
-		pod: evidence.Pods[r.Endpoint.Pod], pinned: c.pinnedField(r), now: now,
-	}
+	return facts{Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, pod: evidence.Pods[r.Endpoint.Pod], now: now}
 }
 
-func (s situation) owner() *workload.Workload {
-	if s.pod == nil {
+func (f facts) owner() *workload.Workload {
+	if f.pod == nil {
 		return nil
 	}
-	return s.pod.Owner
+	return f.pod.Owner
 }
 
-// replicas returns the situations of the server's other endpoints whose Pods were read.
-func (s situation) replicas() (others []situation) {
-	for _, r := range s.all {
-		if other := s; r.Server == s.Server && r.Endpoint.Address != s.Endpoint.Address {
-			if other.Result, other.pod = r, s.evidence.Pods[r.Endpoint.Pod]; other.pod != nil {
+// replicas returns the facts on the server's other endpoints whose Pods were read.
+func (f facts) replicas() (others []facts) {
+	for _, r := range f.report.Results {
+		if other := f; r.Server == f.Server && r.Endpoint.Address != f.Endpoint.Address {
+			if other.Result, other.pod = r, f.evidence.Pods[r.Endpoint.Pod]; other.pod != nil {
 				others = append(others, other)
 			}
 		}
 	}
 	return others
-}
-
-// cause is why calls fail. Its text comes before the symptom, and its fix replaces the symptom's.
-type cause struct {
-	text, fix string
-}
-
-// explainFailure tries the causes in order, so that the first is the cause and those that follow from it stay quiet.
-func (s situation) explainFailure() *finding.Finding {
-	symptom := *s.Finding
-	if s.presented() != nil && strings.Contains(symptom.Cause, s.subject.NotLoadedSentence()) { // It does not use the source's Secret.
-		symptom.Cause, symptom.Fix = strings.Replace(symptom.Cause, s.subject.NotLoadedSentence(), "", 1), ""
-	}
-	for _, find := range []func() *cause{
-		s.leftover, s.noReadyPod, s.selectorTooWide, s.oldReplicaSet, s.meshSidecar, s.notLoaded, s.wrongBundle, s.ownCAs, s.wrongPort,
-	} {
-		if c := find(); c != nil {
-			evidence := strings.Replace(symptom.Cause, s.subject.NotLoadedSentence(), "", 1)
-			if strings.HasPrefix(c.text, s.Endpoint.String()) {
-				evidence = strings.Replace(evidence, s.Endpoint.String(), "It", 1)
-			}
-			return &finding.Finding{Reason: symptom.Reason, Cause: c.text + ". " + evidence, Fix: c.fix}
-		}
-	}
-	if len(s.evidence.Unread) > 0 {
-		return finding.AddSentence(&symptom, "The cause may be hidden: "+strings.Join(s.evidence.Unread, ", and "))
-	}
-	return &symptom
-}
-
-// kubectl returns a command in backquotes. Its arguments must be names that the API server has validated, or quoted.
-func kubectl(format string, args ...any) string {
-	return "`kubectl " + fmt.Sprintf(format, args...) + "`"
-}
-
-// quotedJSON returns a value as one word of a shell command.
-func quotedJSON[T any](value T) string {
-	return "'" + strings.NewReplacer("'", `\u0027`, "`", `\u0060`).Replace(toJSON(value)) + "'"
-}
-
-func toJSON[T any](value T) string {
-	encoded, _ := json.Marshal(value) // Only maps, strings and API types are given.
-	return string(encoded)
-}
-
-// targetName returns the target as kubectl takes it.
-func (s situation) targetName() string {
-	return s.subject.Kind.Name() + " " + s.subject.Name
 }

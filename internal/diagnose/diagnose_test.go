@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -37,8 +39,8 @@ func set(pairs ...*pki.Pair) bundle.Set {
 
 // scene is a target with a Deployment behind it. It starts with one Pod, which serves what it mounts and passes.
 type scene struct {
-	subject  verify.Subject
-	seen     verify.Observation
+	target   verify.Target
+	seen     probe.Observation
 	evidence workload.Evidence
 	owner    *workload.Workload
 	secret   *workload.Secret
@@ -48,8 +50,8 @@ type scene struct {
 func newScene() *scene {
 	webhook := &target.Webhook{Name: "a.example.com", Rules: rules("configmaps")}
 	s := &scene{
-		subject:  verify.Subject{Kind: target.BuiltinKinds()[1], Name: "policy", Fields: []target.Field{{Server: server, Certificates: set(ca), Webhook: webhook}}},
-		seen:     verify.Observation{Selector: labels.Set{"app": "shop"}},
+		target:   verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[1], Key: types.NamespacedName{Name: "policy"}, Content: target.Content{Fields: []target.Field{{Server: server, Certificates: set(ca), Webhook: webhook}}}}),
+		seen:     probe.Observation{Selector: labels.Set{"app": "shop"}},
 		evidence: workload.Evidence{Pods: map[types.NamespacedName]*workload.Pod{}, Listed: true},
 		owner:    deployment(),
 		secret:   &workload.Secret{Key: types.NamespacedName{Namespace: "shop", Name: "tls"}, Certificates: map[string]bundle.Set{"tls.crt": set(good), "ca.crt": set(ca)}},
@@ -75,9 +77,9 @@ func rules(resource string) []admissionv1.RuleWithOperations {
 // addPod adds one that does not answer if serving is nil.
 func (s *scene) addPod(name string, serving *pki.Pair) *workload.Pod {
 	key := types.NamespacedName{Namespace: "shop", Name: name}
-	e := verify.Endpoint{Address: name + ":8443", Pod: key, Ready: true, Finding: finding.New(finding.ServerUnreachable, "does not answer")}
+	e := probe.Endpoint{Address: name + ":8443", Pod: key, Ready: true, Own: probe.Reply{Outcome: probe.Silent}}
 	if serving != nil {
-		e.Chain, e.Finding = serving.Chain(), nil
+		e.Chain, e.Own.Outcome = serving.Chain(), probe.Answered
 	}
 	s.seen.Endpoints = append(s.seen.Endpoints, e)
 	s.evidence.Pods[key] = &workload.Pod{
@@ -87,11 +89,13 @@ func (s *scene) addPod(name string, serving *pki.Pair) *workload.Pod {
 }
 
 func (s *scene) present(serving *pki.Pair) { s.seen.Endpoints[0].Chain = serving.Chain() }
-func (s *scene) trust(cas ...*pki.Pair)    { s.subject.Fields[0].Certificates = set(cas...) }
-func (s *scene) webhook() *target.Webhook  { return s.subject.Fields[0].Webhook }
+func (s *scene) trust(cas ...*pki.Pair)    { s.target.Fields[0].Certificates = set(cas...) }
+func (s *scene) webhook() *target.Webhook  { return s.target.Fields[0].Webhook }
 
 func (s *scene) without(why finding.Reason) {
-	s.seen.Endpoints, s.seen.Finding = nil, finding.New(why, "The symptom")
+	if s.seen.Endpoints = nil; why == finding.ServiceNotFound {
+		s.seen.Lookup = probe.NoService
+	}
 }
 
 func (s *scene) selected(state workload.State) {
@@ -100,15 +104,15 @@ func (s *scene) selected(state workload.State) {
 }
 
 func (s *scene) toCase() diagnose.Case {
-	seen := verify.Observations{server: s.seen}
+	seen := probe.Observations{server: s.seen}
 	return diagnose.Case{
-		Subject: s.subject, Seen: seen, Report: verify.Assess(s.subject, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
+		Target: s.target, Seen: seen, Report: verify.Assess(s.target, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
 	}
 }
 
 // said returns every finding, each as its reason and its text.
 func said(report diagnose.Report) string {
-	findings := report.Remarks
+	findings := slices.Concat(report.Remarks, report.Bundles.Remarks)
 	for _, r := range report.Results {
 		findings = append(findings, r.Finding, r.Stale)
 	}
@@ -136,7 +140,7 @@ func TestCauses(t *testing.T) {
 		"keeping a retired CA": {func(s *scene) {
 			s.present(old)
 			s.trust(oldCA, ca)
-			s.subject.Current, s.subject.UntilUnused = set(ca), true
+			s.target.Current, s.target.UntilUnused = set(ca), true
 		}, `^RetiredCAInUse: .*` + restart},
 		"a key not mounted": {func(s *scene) { s.present(old); s.pod.Mounts[0].Keys = []string{"ca.crt"} }, `^ServerUntrusted: Pod shop/a at a:8443 presents .*\]\.\n$`},
 		"another's Secret":  {func(s *scene) { s.present(old); s.secret.Certificates["tls.crt"] = set(ca.Issue("private")) }, `^ServerUntrusted: Pod shop/a at a:8443 presents .*\]\.\n$`},
@@ -145,21 +149,33 @@ func TestCauses(t *testing.T) {
 			clear(s.evidence.Pods)
 			s.evidence.Unread = []string{"the right to get pods is missing"}
 		}, `presents .* the right to get pods is missing`},
-		"its own Secret": {func(s *scene) { s.subject.Serving, s.subject.Secret = set(ca.Issue(host)), "Secret shop/other" }, `^$`},
+		"its own Secret": {func(s *scene) { s.target.Serving, s.target.Secret = set(ca.Issue(host)), "Secret shop/other" }, `^$`},
 
-		"the bundle is wrong": {func(s *scene) { s.trust(oldCA); s.subject.Managers.Writer = "argocd-controller" },
-			`^ServerUntrusted: The bundle is wrong.* "argocd-controller" wrote it .* each render.*allow-direct-injection=true.*inject-ca-from-secret=shop/tls.*No restart`},
+		"the bundle is wrong": {func(s *scene) { s.trust(oldCA); s.target.Managers.Writer = "argocd-controller" },
+			`^ServerUntrusted: .* the bundle is wrong.* "argocd-controller" wrote the bundle .* each render.*No restart.*allow-direct-injection=true.*inject-ca-from-secret=shop/tls`},
 		"with a Certificate": {func(s *scene) {
 			s.trust(oldCA)
-			s.secret.IssuedFor, s.subject.Annotations = "serving", map[string]string{sources.SecretAnnotation: "a/b"}
+			s.secret.IssuedFor, s.target.Annotations = "serving", map[string]string{sources.SecretAnnotation: "a/b"}
 		}, `--overwrite cert-manager.io/inject-ca-from-secret- cert-manager.io/inject-ca-from=shop/serving`},
 		"a missing intermediate is not the bundle's fault": {func(s *scene) {
 			leaf := ca.IssueWith("middle", pki.AsCA).Issue(host)
 			s.present(leaf)
 			s.secret.Certificates["tls.crt"] = set(leaf)
 		}, `^ServerUntrusted: Pod shop/a at a:8443 presents`},
+		"not loaded from the source": {func(s *scene) {
+			s.present(old)
+			s.pod.Mounts, s.target.Serving, s.target.Secret = nil, set(good), "Secret shop/source"
+		}, `^ServerUntrusted: Pod shop/a at a:8443 has not loaded Secret shop/source, which holds.*` + restart},
+		"a write is due": {func(s *scene) {
+			s.target.Planned = slices.Clone(s.target.Fields)
+			s.trust(oldCA)
+		}, `^ServerUntrusted: Pod shop/a at a:8443 presents .* will pass once the CA is injected`},
+		"no selector": {func(s *scene) { s.without(finding.NoEndpoints); s.seen.Selector = nil }, `^NoEndpoints: The Service has no selector`},
+		"another port": {func(s *scene) {
+			s.seen.Endpoints[0].Chain, s.seen.Endpoints[0].Proxied.Outcome, s.pod.Ports = nil, probe.Refused, []string{"9443"}
+		}, `^ServerNotListening: .* targetPort.* declare are: 9443`},
 		"a leaf, before": {func(s *scene) { s.trust(good) }, `^BundlePinsLeaf: .*next renewal.*inject-ca-from-secret=shop/tls`},
-		"a leaf, after":  {func(s *scene) { s.trust(ca.Issue(host)) }, `^ServerUntrusted: The bundle is an earlier certificate.*inject-ca-from-secret`},
+		"a leaf, after":  {func(s *scene) { s.trust(ca.Issue(host)) }, `^ServerUntrusted: .* the bundle is an earlier certificate.*inject-ca-from-secret`},
 
 		"a CA for each": {func(s *scene) { s.pod.Mounts, s.addPod("b", old).Mounts = nil, nil }, `^ServerUntrusted: Pod shop/b at b:8443 makes its own CA`},
 		"unless a Secret is unread": {func(s *scene) {
@@ -172,11 +188,11 @@ func TestCauses(t *testing.T) {
 		}, `^ServerUnreachable: .* too wide: it also matches deployment/worker.*{"spec":{"selector":{"role":"hook"}}}`},
 		"a replica that is down": {func(s *scene) { s.addPod("b", nil) }, `^ServerUnreachable: Pod shop/b at b:8443 does not answer`},
 		"a mesh": {func(s *scene) { s.present(ca.IssueWith("", pki.AsSPIFFE)); s.pod.Containers = []string{"istio-proxy"} },
-			`^ServerNameMismatch: A service mesh's sidecar.*excludeInboundPorts":"8443"`},
+			`^ServerNameMismatch: .* a service mesh's sidecar.*excludeInboundPorts":"8443"`},
 		"an old ReplicaSet": {func(s *scene) { s.present(old); s.pod.Outdated = true }, `of an old ReplicaSet.*kubectl rollout status -n shop deployment/hook`},
 
 		"no Pod matches": {func(s *scene) { s.without(finding.NoEndpoints) }, `^NoEndpoints: No Pod matches the Service's selector app=shop`},
-		"not listed":     {func(s *scene) { s.without(finding.NoEndpoints); s.evidence.Listed = false }, `^NoEndpoints: The symptom`},
+		"not listed":     {func(s *scene) { s.without(finding.NoEndpoints); s.evidence.Listed = false }, `^NoEndpoints: Service shop/hook has no ready`},
 		"scaled to 0": {func(s *scene) {
 			s.without(finding.NoEndpoints)
 			s.owner.Replicas, s.evidence.Workloads = 0, []*workload.Workload{s.owner}
@@ -191,14 +207,14 @@ func TestCauses(t *testing.T) {
 
 		"a leftover": {func(s *scene) {
 			s.without(finding.ServiceNotFound)
-			s.subject.HelmRelease, s.evidence.NamespaceGone = "apps/shop", true
+			s.target.HelmRelease, s.evidence.NamespaceGone = "apps/shop", true
 		},
-			`leftover of the Helm release apps/shop: its namespace shop is gone.*kubectl delete validatingwebhookconfiguration policy.*configmaps`},
+			`leftover of the Helm release apps/shop: its namespace shop is gone.*configmaps.*kubectl delete validatingwebhookconfiguration policy`},
 		"one entry of two": {func(s *scene) {
 			s.without(finding.ServiceNotFound)
-			s.subject.Fields = append(s.subject.Fields, target.Field{Server: target.Server{URLHost: "other", Port: 443}})
+			s.target.Fields = append(s.target.Fields, target.Field{Server: target.Server{URLHost: "other", Port: 443}, Empty: true})
 		}, `kubectl patch .*"\$patch":"delete","name":"a.example.com"`},
-		"a CRD is never deleted": {func(s *scene) { s.without(finding.ServiceNotFound); s.subject.Kind = target.BuiltinKinds()[3] }, `kubectl patch .*"strategy":"None"`},
+		"a CRD is never deleted": {func(s *scene) { s.without(finding.ServiceNotFound); s.target.Kind = target.BuiltinKinds()[3] }, `kubectl patch .*"strategy":"None"`},
 
 		"its own Pods, with one ready": {func(s *scene) { s.webhook().Rules = rules("pods") }, `^BlocksOwnPods: .*its own Pods.*namespaceSelector .*NotIn`},
 		"with none":                    {func(s *scene) { s.webhook().Rules = rules("pods"); s.without(finding.NoEndpoints) }, `^NoEndpoints: The webhook blocks its own Pods.*kubectl patch`},
@@ -224,7 +240,7 @@ func TestSecretsAreReadOnlyWhereSomethingIsAmiss(t *testing.T) {
 		"all is well":     {func(*scene) {}, false},
 		"it fails":        {func(s *scene) { s.present(old) }, true},
 		"it is overdue":   {func(s *scene) { s.present(ca.IssueWith(host, pki.Between(-9*time.Hour, time.Hour))) }, true},
-		"on a retired CA": {func(s *scene) { s.present(old); s.trust(oldCA, ca); s.subject.Current = set(ca) }, true},
+		"on a retired CA": {func(s *scene) { s.present(old); s.trust(oldCA, ca); s.target.Current = set(ca) }, true},
 	} {
 		s := newScene()
 		if c.change(s); s.toCase().Request(server, false).Owners != c.want {

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,66 +17,81 @@ func OwnPodsFinding(f target.Field) *finding.Finding {
 }
 
 // ownPods returns what is known of the labels of the server's Pods. It reports false if the server is not known to have any.
-func (s situation) ownPods() (target.PodLabels, bool) {
-	pods := target.PodLabels{Namespace: s.Server.Service.Namespace, NamespaceLabels: s.evidence.NamespaceLabels}
+func (f facts) ownPods() (target.PodLabels, bool) {
+	pods := target.PodLabels{Namespace: f.Server.Service.Namespace, NamespaceLabels: f.evidence.NamespaceLabels}
 	switch {
-	case s.owner() != nil:
-		pods.Labels = s.owner().PodLabels
-	case s.pod != nil:
-		pods.Labels = s.pod.Labels
-	case len(s.evidence.Workloads) > 0:
-		pods.Labels = s.evidence.Workloads[0].PodLabels
-	case len(s.evidence.Selected) > 0:
-		pods.Labels = s.evidence.Selected[0].Labels
+	case f.owner() != nil:
+		pods.Labels = f.owner().PodLabels
+	case f.pod != nil:
+		pods.Labels = f.pod.Labels
+	case len(f.evidence.Workloads) > 0:
+		pods.Labels = f.evidence.Workloads[0].PodLabels
+	case len(f.evidence.Selected) > 0:
+		pods.Labels = f.evidence.Selected[0].Labels
 	}
-	return pods, s.Server.IsService() && (s.Endpoint.Pod.Namespace == pods.Namespace || len(s.seen.Selector) > 0)
+	return pods, f.Server.IsService() && (f.Endpoint.Pod.Namespace == pods.Namespace || len(f.seen.Selector) > 0)
 }
 
-// blocksOwnPods says whether calls through any of the result's fields stand between the server and new Pods.
-func (s situation) blocksOwnPods() (match target.Match) {
-	pods, _ := s.ownPods()
-	for _, f := range s.Fields {
-		match = max(match, f.BlocksPods(pods))
+// ownPodsMatch says whether calls through any of the result's fields stand between the server and new Pods.
+func (f facts) ownPodsMatch() (match target.Match) {
+	pods, _ := f.ownPods()
+	for _, field := range f.Fields {
+		match = max(match, field.BlocksPods(pods))
 	}
 	return match
 }
 
 // blockingFields returns those that are certain to do so.
-func (s situation) blockingFields() []target.Field {
-	pods, known := s.ownPods()
-	return slices.DeleteFunc(slices.Clone(s.Fields), func(f target.Field) bool { return !known || f.BlocksPods(pods) != target.Yes })
+func (f facts) blockingFields() []target.Field {
+	pods, known := f.ownPods()
+	return slices.DeleteFunc(slices.Clone(f.Fields), func(field target.Field) bool { return !known || field.BlocksPods(pods) != target.Yes })
 }
 
 // ownPodsRemarks is for a server that has a ready endpoint. With none, the same is a cause.
-func (s situation) ownPodsRemarks() (remarks []*finding.Finding) {
-	if s.Endpoint.Address == "" {
+func (f facts) ownPodsRemarks() (remarks []*finding.Finding) {
+	if f.Endpoint.Address == "" {
 		return nil
 	}
-	for _, found := range target.FindInEach(s.blockingFields(),
-		func(f target.Field) []*finding.Finding { return []*finding.Finding{OwnPodsFinding(f)} }) {
+	for _, found := range target.FindInEach(f.blockingFields(),
+		func(field target.Field) []*finding.Finding { return []*finding.Finding{OwnPodsFinding(field)} }) {
 		remarks = append(remarks, found.Named())
 	}
 	return remarks
 }
 
-// wayOut works during the deadlock, because a webhook configuration is never sent to webhooks.
-func (s situation) wayOut(blocking []target.Field) string {
+// admitOwnPods returns what must come before any fix that needs new Pods. It is zero unless the failing webhook would block them.
+// It works even then, because a webhook configuration is never sent to webhooks.
+func (f facts) admitOwnPods() finding.Fix {
 	type entry struct {
 		Name              string                `json:"name"`
 		NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
 	}
 	var entries []entry
-	for _, f := range blocking {
-		entries = append(entries, entry{f.Entry(), f.Webhook.SelectorWithout(s.Server.Service.Namespace)})
+	for _, field := range f.blockingFields() {
+		entries = append(entries, entry{field.Entry(), field.Webhook.SelectorWithout(f.Server.Service.Namespace)})
 	}
-	return "Let its own Pods through, for good, by the namespaceSelector in " +
-		kubectl("patch %s -p %s", s.targetName(), quotedJSON(map[string][]entry{"webhooks": entries}))
+	if len(entries) == 0 {
+		return finding.Fix{}
+	}
+	return finding.NewFix("Let its own Pods through, for good, by a namespaceSelector",
+		f.onTarget("patch", "-p", toJSON(map[string][]entry{"webhooks": entries})))
 }
 
-// wayOutFirst puts the way out before a fix that needs new Pods, if the failing webhook would block them.
-func (s situation) wayOutFirst(fix string) string {
-	if blocking := s.blockingFields(); len(blocking) > 0 {
-		return strings.TrimSuffix(s.wayOut(blocking)+". "+fix, ". ")
+// blocksOwnPods is the cause if no Pod can be created. If the Pods exist and are not ready, it is what stands in the way of new ones.
+func blocksOwnPods(f facts) *cause {
+	if !f.Finding.Is(finding.NoEndpoints) || len(f.blockingFields()) == 0 {
+		return nil
 	}
-	return fix
+	const deadlock = "The webhook blocks its own Pods: it fails closed and matches their creation, so none can be created while none is ready"
+	c := noReadyPod(f)
+	switch {
+	case c == nil:
+		c = &cause{text: deadlock}
+	case len(f.evidence.Selected) > 0:
+		c.evidence = append(c.evidence, deadlock)
+	default:
+		c.text, c.evidence = deadlock, append([]string{c.text}, c.evidence...)
+	}
+	c.fix = f.admitOwnPods().Then(c.fix)
+	return c
 }

@@ -27,19 +27,19 @@ type RestartPolicy struct {
 }
 
 // Covers reports whether a target consents to restarts.
-func (p RestartPolicy) Covers(s verify.Subject) bool {
+func (p RestartPolicy) Covers(t verify.Target) bool {
 	switch {
-	case optsOut(s):
+	case optsOut(t):
 		return false
-	case !s.Managed:
+	case !t.Managed:
 		return p.Audited
 	}
-	return p.Injected || p.Annotated && s.Restart == "true"
+	return p.Injected || p.Annotated && t.Restart == "true"
 }
 
 // optsOut takes a value that it does not understand for a no.
-func optsOut(s verify.Subject) bool {
-	return s.Restart != "" && s.Restart != "true"
+func optsOut(t verify.Target) bool {
+	return t.Restart != "" && t.Restart != "true"
 }
 
 // Due returns when a Pod that has been stale since some time is to be restarted.
@@ -140,45 +140,45 @@ func Decide(f RestartFacts, now time.Time) Hold {
 	return ""
 }
 
-// stalePod decides on a restart. byOwner has the situations of all targets, by the UID of their Pod's workload.
-func (s situation) stalePod(m *mounted, byOwner map[types.UID][]situation) StalePod {
-	presented, stored := s.Endpoint.Chain[0], m.chain[0]
-	facts := RestartFacts{
-		Owner: s.owner(), ServiceNamespace: s.Server.Service.Namespace, Stored: bundle.FingerprintOf(stored.Raw),
+// stalePod decides on a restart. byOwner has the facts on all targets, by the UID of their Pod's workload.
+func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
+	presented, next := f.Endpoint.Chain[0], m.chain[0]
+	known := RestartFacts{
+		Owner: f.owner(), ServiceNamespace: f.Server.Service.Namespace, Stored: bundle.FingerprintOf(next.Raw),
 		// Issuers backdate by different amounts, so either end of the validity may show which is the later.
-		Older: !stored.NotBefore.Before(presented.NotBefore) || stored.NotAfter.After(presented.NotAfter),
+		Older: !next.NotBefore.Before(presented.NotBefore) || next.NotAfter.After(presented.NotAfter),
 	}
-	if facts.Owner != nil {
-		for _, other := range byOwner[facts.Owner.Object.UID] {
-			facts.OptedOut = facts.OptedOut || optsOut(other.subject)
-			if fails(other.Result) {
-				facts.LockOut = max(facts.LockOut, other.blocksOwnPods())
+	if known.Owner != nil {
+		for _, other := range byOwner[known.Owner.Object.UID] {
+			known.OptedOut = known.OptedOut || optsOut(other.target)
+			if other.Fails() {
+				known.LockOut = max(known.LockOut, other.ownPodsMatch())
 			}
 			if finding.EffectOf(other.Finding) != finding.CallsFail {
-				facts.CallsPass = true
-				facts.BreaksAnother = facts.BreaksAnother || other.wouldFailAfterRestart(presented)
+				known.CallsPass = true
+				known.BreaksAnother = known.BreaksAnother || other.wouldFailAfterRestart(presented)
 			}
 		}
 	}
 	return StalePod{
-		Pod: s.Endpoint.Pod, Owner: facts.Owner, Secret: m.mount.Secret.Key, Presented: bundle.FingerprintOf(presented.Raw), Stored: facts.Stored,
-		Failing: finding.EffectOf(s.Finding) == finding.CallsFail, Hold: Decide(facts, s.now),
+		Pod: f.Endpoint.Pod, Owner: known.Owner, Secret: m.mount.Secret.Key, Presented: bundle.FingerprintOf(presented.Raw), Stored: known.Stored,
+		Failing: finding.EffectOf(f.Finding) == finding.CallsFail, Hold: Decide(known, f.now),
 	}
 }
 
 // wouldFailAfterRestart reports whether a new Pod would present a certificate that the target rejects.
 // replaced is the one that the restart is meant to end.
-func (s situation) wouldFailAfterRestart(replaced *x509.Certificate) bool {
-	return s.Endpoint.Chain != nil && s.presented() == nil && s.unloaded() == nil &&
-		(len(s.mountedCertificates()) > 0 || s.Endpoint.Chain[0].Equal(replaced))
+func (f facts) wouldFailAfterRestart(replaced *x509.Certificate) bool {
+	return f.Endpoint.Chain != nil && f.presented() == nil && !f.unloaded().isMounted() &&
+		(len(f.mountedCertificates()) > 0 || f.Endpoint.Chain[0].Equal(replaced))
 }
 
 // addRestart adds to a stale Pod's finding what will be done, and reports a restart that did not help.
 func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string) {
-	if fails(*result) {
-		result.Finding = finding.AddSentence(result.Finding, sentence)
-	} else if result.Stale != nil {
-		result.Stale = finding.AddSentence(result.Stale, sentence)
+	if result.Fails() {
+		result.Finding = result.Finding.WithEvidence(sentence)
+	} else {
+		result.Stale = result.Stale.WithEvidence(sentence)
 	}
 	if pod.Hold == HoldRestarted {
 		r.addRemark(RestartFailure(pod.Owner))
@@ -191,7 +191,7 @@ func RestartFailure(w *workload.Workload) *finding.Finding {
 	if !w.Finished() {
 		return finding.New(finding.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
 			name).
-			WithFix("See why with %s", rollout("status", w))
+			FixedBy(finding.NewFix("See why", rollout("status", w)))
 	}
 	return finding.New(finding.RestartFailed,
 		"The restart of the %s did not help, and is not repeated: its new Pods fail, or do not present their Secret's certificate", name).

@@ -67,8 +67,8 @@ func TestConsent(t *testing.T) {
 		{annotated, true, "true", true}, {annotated, true, "", false}, {annotated, false, "true", false},
 		{always, true, "", true}, {always, false, "", true}, {always, true, "false", false}, {always, false, "false", false}, {always, true, "no", false},
 	} {
-		subject := verify.Subject{Restart: c.value, Managed: c.injected}
-		if c.policy.Covers(subject) != c.want {
+		covered := verify.NewTarget(&target.Target{Restart: c.value, Managed: c.injected})
+		if c.policy.Covers(covered) != c.want {
 			t.Errorf("%+v: got %t", c, !c.want)
 		}
 	}
@@ -77,7 +77,7 @@ func TestConsent(t *testing.T) {
 func TestEveryTargetOfAWorkloadHasASay(t *testing.T) {
 	for want, change := range map[diagnose.Hold]func(other *scene){
 		"":                       func(*scene) {},
-		diagnose.HoldOptedOut:    func(other *scene) { other.subject.Restart = "false" },
+		diagnose.HoldOptedOut:    func(other *scene) { other.target.Restart = "false" },
 		diagnose.HoldOtherTarget: func(other *scene) { other.trust(oldCA) },
 		diagnose.HoldLockOut:     func(other *scene) { other.trust(ca); other.webhook().Rules = rules("pods") },
 	} {

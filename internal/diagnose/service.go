@@ -8,176 +8,107 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
 )
 
-func (s situation) leftover() *cause {
-	if !is(s.Result, finding.ServiceNotFound) {
-		return nil
-	}
-	what := "The target is a leftover"
-	if s.subject.HelmRelease != "" {
-		what += " of the Helm release " + text.Clip(s.subject.HelmRelease, maxQuoteLength)
-	}
-	if s.evidence.NamespaceGone {
-		what += ": its namespace " + text.Printable(s.Server.Service.Namespace) + " is gone"
-	} else {
-		what += ": its Service is gone, or was never made"
-	}
-
-	const unless = "Unless its application is to come back, "
-	switch {
-	case s.subject.Kind.Name() == target.KindAPIService:
-		return &cause{what, unless + "delete it with " + kubectl("delete %s", s.targetName()) + ". Its API is then no longer listed"}
-	case s.subject.Kind.Name() == target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
-		patch := `'{"spec":{"conversion":{"strategy":"None","webhook":null}}}'`
-		return &cause{what, unless + "turn conversion off with " + kubectl("patch %s --type=merge -p %s", s.targetName(), patch) +
-			". Its objects are then served unconverted in every version"}
-	}
-	gone, command := s.goneFields(), kubectl("delete %s", s.targetName())
-	if len(gone) < len(s.subject.Fields) {
-		var entries []map[string]string
-		for _, name := range target.Entries(gone) {
-			entries = append(entries, map[string]string{"name": name, "$patch": "delete"})
-		}
-		command = kubectl("patch %s -p %s", s.targetName(), quotedJSON(map[string][]map[string]string{"webhooks": entries}))
-	}
-	return &cause{what, unless + "remove it with " + command + ". Its rules on " + resourcesOf(gone) + " then stop being enforced"}
-}
-
-// goneFields returns the fields whose Services do not exist.
-func (s situation) goneFields() (gone []target.Field) {
-	for _, r := range s.all {
-		if is(r, finding.ServiceNotFound) {
-			gone = append(gone, s.subject.FieldsOf(r.Server)...)
-		}
-	}
-	return gone
-}
-
-func resourcesOf(fields []target.Field) string {
-	names := sets.New[string]()
-	for _, f := range fields {
-		for _, rule := range ptr.Deref(f.Webhook, target.Webhook{}).Rules {
-			names.Insert(rule.Resources...)
-		}
-	}
-	if names.HasAny("*", "*/*") {
-		return "all resources of their groups"
-	}
-	return text.Printable(text.List(sets.List(names)))
-}
-
 // maxQuoteLength bounds what is repeated of a message or a name that others wrote.
 const maxQuoteLength = 300
 
-func (s situation) noReadyPod() *cause {
-	if !is(s.Result, finding.NoEndpoints) {
+func noSelector(f facts) *cause {
+	if !f.Finding.Is(finding.NoEndpoints) || len(f.seen.Selector)+len(f.seen.Endpoints) > 0 {
 		return nil
 	}
-	if len(s.seen.Selector) == 0 {
-		if len(s.seen.Endpoints) > 0 {
-			return nil
-		}
-		return &cause{"The Service has no selector, and nothing has listed endpoints for it", "Give it a selector, or an EndpointSlice"}
+	return &cause{
+		text: "The Service has no selector, and nothing has listed endpoints for it",
+		fix:  finding.NewFix("Give it a selector, or an EndpointSlice"),
 	}
-	c, blocking := s.whyNotReady(), s.blockingFields()
-	if len(blocking) == 0 {
-		return c
-	}
-	const deadlock = "The webhook blocks its own Pods: it fails closed and matches their creation, so none can be created while none is ready"
-	switch {
-	case c == nil:
-		return &cause{deadlock, s.wayOut(blocking)}
-	case len(s.evidence.Selected) > 0:
-		return &cause{c.text + ". " + deadlock, s.wayOutFirst(c.fix)}
-	}
-	return &cause{deadlock + ". " + c.text, s.wayOutFirst(c.fix)}
 }
 
-// whyNotReady looks at the Pods that the Service selects, or else at the workloads that should have made them.
-func (s situation) whyNotReady() *cause {
-	if pods := s.evidence.Selected; len(pods) > 0 {
-		return s.whyPodIsNotReady(slices.MaxFunc(pods, func(a, b *workload.Pod) int { return cmp.Compare(a.State, b.State) }))
-	}
-	if !s.evidence.Listed {
+// noReadyPod examines the Pods that the Service selects, or else the workloads that should have made them.
+func noReadyPod(f facts) *cause {
+	switch pods := f.evidence.Selected; {
+	case !f.Finding.Is(finding.NoEndpoints) || !f.evidence.Listed:
 		return nil
+	case len(pods) > 0:
+		return f.whyPodIsNotReady(slices.MaxFunc(pods, func(a, b *workload.Pod) int { return cmp.Compare(a.State, b.State) }))
+	case len(f.evidence.Workloads) > 0:
+		return f.whyWorkloadHasNoPod(f.evidence.Workloads[0])
 	}
-	for _, w := range s.evidence.Workloads {
-		switch name := w.Kind + " " + w.Key().String(); {
-		case w.Replicas == 0 && w.Kind == workload.DaemonSet:
-			return &cause{"No node suits the " + name, "Correct its nodeSelector, affinity or tolerations"}
-		case w.Replicas == 0:
-			return &cause{"The " + name + " is scaled to 0", "Scale it up with " + kubectl("scale -n %s %s --replicas=1", w.Object.Namespace, w)}
-		case len(s.blockingFields()) > 0: // Its controller has been backing off, and a restart ends the wait.
-			return &cause{"The " + name + " has no Pod", "Have it try again with " + rollout("restart", w)}
-		case w.CreateFailure != "":
-			return &cause{text: "The Pods of the " + name + " cannot be created: " + text.ClipMiddle(w.CreateFailure, maxQuoteLength)}
-		default:
-			return &cause{"The " + name + " has not created a Pod", "See why with " + kubectl("describe -n %s %s", w.Object.Namespace, w)}
-		}
+	return &cause{
+		text: "No Pod matches the Service's selector " + labels.Set(f.seen.Selector).String(),
+		fix:  finding.NewFix("Correct the selector, or install the server"),
 	}
-	return &cause{"No Pod matches the Service's selector " + labels.Set(s.seen.Selector).String(),
-		"Correct the selector, or install the server"}
 }
 
-func (s situation) whyPodIsNotReady(pod *workload.Pod) *cause {
+func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *cause {
+	switch name := w.Kind + " " + w.Key().String(); {
+	case w.Replicas == 0 && w.Kind == workload.DaemonSet:
+		return &cause{text: "No node suits the " + name, fix: finding.NewFix("Correct its nodeSelector, affinity or tolerations")}
+	case w.Replicas == 0:
+		return &cause{text: "The " + name + " is scaled to 0", fix: finding.NewFix("Scale it up", onWorkload("scale", w, "--replicas=1"))}
+	case len(f.blockingFields()) > 0: // Its controller has been backing off, and a restart ends the wait.
+		return &cause{text: "The " + name + " has no Pod", fix: finding.NewFix("Have it try again", rollout("restart", w))}
+	case w.CreateFailure != "":
+		return &cause{text: "The Pods of the " + name + " cannot be created", evidence: []string{text.ClipMiddle(w.CreateFailure, maxQuoteLength)}}
+	default:
+		return &cause{text: "The " + name + " has not created a Pod", fix: finding.NewFix("See why", onWorkload("describe", w))}
+	}
+}
+
+func (f facts) whyPodIsNotReady(pod *workload.Pod) *cause {
 	detail := text.ClipMiddle(pod.Detail, maxQuoteLength)
-	describe := "See why with " + kubectl("describe pod -n %s %s", pod.Key.Namespace, pod.Key.Name)
+	describe := finding.NewFix("See why", finding.Kubectl("describe", "pod", "-n", pod.Key.Namespace, pod.Key.Name))
 	missing := slices.IndexFunc(pod.Mounts, func(m workload.Mount) bool { return m.Missing && !m.Optional })
 	switch {
 	case pod.State == workload.Pending && missing >= 0:
-		secret := text.Printable(pod.Key.Namespace + "/" + pod.Mounts[missing].Name)
 		return &cause{
-			fmt.Sprintf("Its Pods are waiting for Secret %s, which does not exist", secret),
-			"Create it, or see why its Certificate has not been issued",
+			text: fmt.Sprintf("Its Pods are waiting for Secret %s/%s, which does not exist", pod.Key.Namespace, pod.Mounts[missing].Name),
+			fix:  finding.NewFix("Create it, or see why its Certificate has not been issued"),
 		}
 	case pod.State == workload.Crashing:
 		return &cause{
-			fmt.Sprintf("Its Pods are crashing: container %s of Pod %s ended (%s)", pod.Container, pod.Key, detail),
-			"See why with " + kubectl("logs -n %s %s -c %s", pod.Key.Namespace, pod.Key.Name, pod.Container),
+			text: fmt.Sprintf("Its Pods are crashing: container %s of Pod %s ended (%s)", pod.Container, pod.Key, detail),
+			fix:  finding.NewFix("See why", finding.Kubectl("logs", "-n", pod.Key.Namespace, pod.Key.Name, "-c", pod.Container)),
 		}
 	case pod.State == workload.Pending:
-		return &cause{fmt.Sprintf("Its Pods are pending, as Pod %s shows (%s)", pod.Key, cmp.Or(detail, "no reason is given")), describe}
+		return &cause{text: fmt.Sprintf("Its Pods are pending, as Pod %s shows (%s)", pod.Key, cmp.Or(detail, "no reason is given")), fix: describe}
 	case pod.State == workload.NotReady:
-		return &cause{fmt.Sprintf("Its Pods are running and not ready, as Pod %s shows", pod.Key), describe}
-	case len(s.seen.Endpoints) == 0:
+		return &cause{text: fmt.Sprintf("Its Pods are running and not ready, as Pod %s shows", pod.Key), fix: describe}
+	case len(f.seen.Endpoints) == 0:
 		return &cause{
-			fmt.Sprintf("Pod %s is ready, and the Service's port does not lead to it", pod.Key),
-			"If the Service's targetPort is a name, give a port of the container that name",
+			text: fmt.Sprintf("Pod %s is ready, and the Service's port does not lead to it", pod.Key),
+			fix:  finding.NewFix("If the Service's targetPort is a name, give a port of the container that name"),
 		}
 	}
 	return nil
 }
 
 // selectorTooWide needs a Pod of another workload that passes, to tell which of the two is the server.
-func (s situation) selectorTooWide() *cause {
+func selectorTooWide(f facts) *cause {
 	// A Pod that has a certificate for the name is meant to serve it.
-	if s.pod == nil || s.Endpoint.Chain != nil && verify.NameFinding(s.Endpoint.Chain[0], s.Server.Host()) == nil {
+	if f.pod == nil || f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) == nil {
 		return nil
 	}
-	for _, server := range s.replicas() {
+	for _, server := range f.replicas() {
 		// Two ReplicaSets may be one Deployment's, if that could not be read.
-		if fails(server.Result) || server.Endpoint.Chain == nil || server.pod.Controller == s.pod.Controller ||
-			strings.HasPrefix(s.pod.Controller, "replicaset/") && len(s.evidence.Unread) > 0 {
+		if server.Fails() || server.Endpoint.Chain == nil || server.pod.Controller == f.pod.Controller ||
+			strings.HasPrefix(f.pod.Controller, "replicaset/") && len(f.evidence.Unread) > 0 {
 			continue
 		}
-		service, stranger := s.Server.Service, text.Printable(cmp.Or(s.pod.Controller, "pod/"+s.pod.Key.Name))
+		service := f.Server.Service
 		c := &cause{
-			fmt.Sprintf("The selector of Service %s is too wide: it also matches %s, which does not serve", service, stranger),
-			"Give the server's Pods a label that tells them apart, and add it to the selector",
+			text: fmt.Sprintf("is no server, so the selector of Service %s is too wide: it also matches %s",
+				service, cmp.Or(f.pod.Controller, "pod/"+f.pod.Key.Name)),
+			fix: finding.NewFix("Give the server's Pods a label that tells them apart, and add it to the selector"),
 		}
-		if key := distinguishingLabel(server, s.pod); key != "" {
+		if key := distinguishingLabel(server, f.pod); key != "" {
 			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
-			c.fix = "Add a label that tells them apart with " + kubectl("patch service -n %s %s -p %s",
-				service.Namespace, service.Name, quotedJSON(patch))
+			c.fix = finding.NewFix("Add a label that tells them apart",
+				finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch)))
 		}
 		return c
 	}
@@ -185,7 +116,7 @@ func (s situation) selectorTooWide() *cause {
 }
 
 // distinguishingLabel returns a key in the server's Pod template that a stranger lacks, or "". It avoids those that change with a release.
-func distinguishingLabel(server situation, stranger *workload.Pod) string {
+func distinguishingLabel(server facts, stranger *workload.Pod) string {
 	if server.owner() == nil {
 		return ""
 	}
@@ -199,26 +130,27 @@ func distinguishingLabel(server situation, stranger *workload.Pod) string {
 	return ""
 }
 
-func (s situation) oldReplicaSet() *cause {
-	if s.owner() == nil || !s.pod.Outdated {
+func oldReplicaSet(f facts) *cause {
+	if f.owner() == nil || !f.pod.Outdated {
 		return nil
 	}
 	state := "under way, or stuck"
-	if s.owner().DeadlineExceeded {
+	if f.owner().DeadlineExceeded {
 		state = "stuck"
 	}
 	return &cause{
-		fmt.Sprintf("%s is of an old ReplicaSet, so the rollout of %s is %s", s.Endpoint, s.owner(), state),
-		s.wayOutFirst("Follow it with " + rollout("status", s.owner())),
+		text: fmt.Sprintf("is of an old ReplicaSet, so the rollout of %s is %s", f.owner(), state),
+		fix:  f.admitOwnPods().Then(finding.NewFix("Follow it", rollout("status", f.owner()))),
 	}
 }
 
-func (s situation) wrongPort() *cause {
-	if !is(s.Result, finding.ServerNotListening) || s.pod == nil {
+func wrongPort(f facts) *cause {
+	if !f.Finding.Is(finding.ServerNotListening) || f.pod == nil {
 		return nil
 	}
-	declared := cmp.Or(strings.Join(s.pod.Ports, ", "), "none")
-	what := fmt.Sprintf("%s has nothing listening on the Service's targetPort. The ports that its containers declare are: %s",
-		s.Endpoint, declared)
-	return &cause{what, s.Finding.Fix}
+	return &cause{
+		text:     "has nothing listening on the Service's targetPort",
+		evidence: []string{"The ports that its containers declare are: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none")},
+		fix:      f.Finding.Fix,
+	}
 }

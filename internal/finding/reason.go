@@ -1,19 +1,9 @@
-// Package finding lists every reason that a finding can have, with what is true of it wherever it is shown.
-// Exit statuses, Events, metrics and the severities of check all ask it.
 package finding
 
 import "github.com/cainjector/cainjector/pkg/sources"
 
 // Reason classifies a finding.
 type Reason = sources.Reason
-
-// Finding is a reason, a cause and a fix. The public API calls it a Refusal.
-type Finding = sources.Refusal
-
-// New returns a finding with a formatted cause.
-func New(reason Reason, format string, args ...any) *Finding {
-	return sources.Refuse(reason, format, args...)
-}
 
 // Effect is what a finding means for a target and its calls.
 type Effect int
@@ -41,6 +31,11 @@ func (e Effect) IsProblem() bool {
 	return e >= Unknown
 }
 
+// IsFailure reports whether calls fail, or our own attempt at one did.
+func (e Effect) IsFailure() bool {
+	return e >= CallsMayFail
+}
+
 // IsInconclusive reports whether the effect leaves open what becomes of the API server's calls.
 func (e Effect) IsInconclusive() bool {
 	return e == Unknown || e == CallsMayFail
@@ -51,8 +46,8 @@ type Reach int
 
 // The reaches.
 const (
-	// Command is for a finding that only status or check gives.
-	Command Reach = iota
+	// CommandOnly is for a finding that only status or check gives.
+	CommandOnly Reach = iota
 	// Series is for one that the daemon also has in its metrics.
 	Series
 	// Event is for one that the daemon also logs, and sends as an Event on an annotated target.

@@ -2,12 +2,12 @@ package inspect
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -33,18 +33,17 @@ type certificateNames struct {
 }
 
 // command returns the one that annotates a target, if a Certificate in its Service's namespace covers all that it calls.
-func (a *adoptionFinder) command(ctx context.Context, t *target.Target) string {
+func (a *adoptionFinder) command(ctx context.Context, t *target.Target) finding.Command {
 	if !t.CallsServer() || t.Finding != nil || !t.Fields[0].Server.IsService() {
-		return ""
+		return nil
 	}
 	namespace := t.Fields[0].Server.Service.Namespace
 	for _, c := range a.certificatesIn(ctx, namespace) {
 		if !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(c.Spec.DNSNames, f.Server.Host()) }) {
-			return fmt.Sprintf("kubectl annotate %s %s %s=%s/%s",
-				t.Kind.Name(), t.Key.Name, sources.CertificateAnnotation, namespace, c.Metadata.Name)
+			return finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, sources.CertificateAnnotation+"="+namespace+"/"+c.Metadata.Name)
 		}
 	}
-	return ""
+	return nil
 }
 
 func (a *adoptionFinder) certificatesIn(ctx context.Context, namespace string) []certificateNames {

@@ -36,8 +36,8 @@ func ownershipNotes(t *target.Target) (found []*finding.Finding) {
 	if len(t.Managers.Applied) > 0 {
 		found = append(found,
 			finding.New(finding.CertManagerOwnership,
-				"cert-manager's own injector owns fields of the target, so an upgrade that removes or renames a webhook fails, as with `sideEffects: "+
-					"Required value`").
+				"cert-manager's own injector owns fields of the target, so an upgrade that removes or renames a webhook fails, "+
+					"as with 'sideEffects: Required value'").
 				WithFix("Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted"))
 	}
 	return found
@@ -56,15 +56,15 @@ func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 	if d.Plan.State == plan.StateRefused || chain == nil {
 		return nil
 	}
-	note := func(why finding.Reason, fault *finding.Finding) {
-		found = append(found, finding.New(why, "The serving certificate in %s %s", d.Resolved.CA.Holder.Ref, fault.Cause).
+	note := func(why finding.Reason, fault *verify.Fault) {
+		found = append(found, finding.New(why, "The serving certificate in %s %s", d.Resolved.CA.Holder.Ref, fault.What).
 			WithFix("%s", fault.Fix))
 	}
-	if fault := verify.Judge(chain, d.Plan.Result.Certificates(), "", d.Now).Finding; fault != nil {
+	if fault := verify.Judge(chain, d.Plan.Result.Certificates(), "", d.Now).Fault; fault != nil {
 		note(finding.ServingCertificateUntrusted, fault)
 	}
 	for _, host := range hosts {
-		if fault := verify.NameFinding(chain[0], host); fault != nil {
+		if fault := verify.NameFault(chain[0], host); fault != nil {
 			note(finding.ServingCertificateNameMismatch, fault)
 		}
 	}

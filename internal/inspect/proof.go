@@ -18,16 +18,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Proof is what a search for certificates adds to a result.
-type Proof struct {
-	// Distrust lists what to distrust.
-	Distrust []bundle.Fingerprint
-	// Quiet is for how long no object has held one, as far as the looks so far and their watches show.
-	Quiet time.Duration
-}
-
 // prove adds an item for each target that trusts a revoked certificate, or anything at all. complete is false if some could not be listed.
-func (l *look) prove(ctx context.Context, f found, complete bool) error {
+func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	var delivered []*target.Target
 	for _, view := range f.views {
 		for _, version := range view.Delivered {
@@ -36,64 +28,64 @@ func (l *look) prove(ctx context.Context, f found, complete bool) error {
 			}
 		}
 	}
-	l.learn(ctx, slices.Concat(f.targets, delivered))
+	e.learn(ctx, slices.Concat(f.targets, delivered))
 
-	// A version that has come and gone since the last look has no row, and only restarts the clock.
-	missing := slices.Clip(l.Items)
-	disturbed, err := l.addHolders(ctx, delivered)
+	// A version that has come and gone since the last run has no row, and only restarts the clock.
+	missing := slices.Clip(e.items)
+	disturbed, err := e.addHolders(ctx, delivered)
 	if err != nil {
 		return err
 	}
-	l.Items = missing
-	holding, err := l.addHolders(ctx, f.targets)
+	e.items = missing
+	holding, err := e.addHolders(ctx, f.targets)
 	if err != nil {
 		return err
 	}
-	if disturbed || holding || !complete || l.search.quietSince.IsZero() || slices.ContainsFunc(f.views, l.search.mayHaveMissedAHolder) {
-		l.search.quietSince = time.Now()
+	if disturbed || holding || !complete || e.search.quietSince.IsZero() || slices.ContainsFunc(f.views, e.search.mayHaveMissedAHolder) {
+		e.search.quietSince = time.Now()
 	}
-	l.Proof = Proof{Distrust: l.search.toDistrust(), Quiet: time.Since(l.search.quietSince)}
+	e.Distrust, e.Quiet = e.search.toDistrust(), time.Since(e.search.quietSince)
 	if holding || !complete {
-		l.search.quietSince = time.Time{} // The clock starts with the first look that finds none.
+		e.search.quietSince = time.Time{} // The clock starts with the first run that finds none.
 	}
-	l.NotChecked = slices.Concat(l.search.blindSpots(), l.blindSpots(f))
+	e.NotChecked = slices.Concat(e.search.blindSpots(), e.blindSpots(f))
 	return nil
 }
 
 // learn shows the search the bundles. If an issuer is in none of them, the chains in the sources may have it.
-func (l *look) learn(ctx context.Context, targets []*target.Target) {
+func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 	for _, t := range targets {
-		l.search.see(held(t))
+		e.search.see(held(t))
 	}
-	if l.search.learn(l.Now); len(l.search.orphans) == 0 {
+	if e.search.learn(e.Time); len(e.search.orphans) == 0 {
 		return
 	}
 	for _, t := range targets {
 		// A source that cannot be read leaves the blind spot, which is reported.
-		if resolved, _ := l.resolver.Resolve(ctx, l.sources, t, l.Now); resolved.CA.Holder != nil {
+		if resolved, _ := e.resolver.Resolve(ctx, e.sources, t, e.Time); resolved.CA.Holder != nil {
 			for _, contents := range resolved.CA.Holder.Data {
-				l.search.see(contents.Certificates)
+				e.search.see(contents.Certificates)
 			}
 		}
 	}
-	l.search.learn(l.Now)
+	e.search.learn(e.Time)
 }
 
 // addHolders reports whether any of the targets that the filters keep trusts a revoked certificate.
-func (l *look) addHolders(ctx context.Context, targets []*target.Target) (found bool, _ error) {
-	first := len(l.Items)
-	err := l.evaluate(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target.Target) bool {
-		return len(l.search.heldBy(t)) == 0 && !skipsVerification(t)
+func (e *evaluation) addHolders(ctx context.Context, targets []*target.Target) (found bool, _ error) {
+	first := len(e.items)
+	err := e.evaluate(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target.Target) bool {
+		return len(e.search.heldBy(t)) == 0 && !skipsVerification(t)
 	}))
-	for i := first; i < len(l.Items); i++ {
-		item := &l.Items[i]
-		t := item.Decision.Target
-		for _, c := range l.search.heldBy(t) {
-			item.Trusting, found = append(item.Trusting, l.search.explain(*item, c)), true
-			l.search.holders.Insert(t.UID)
+	for i := first; i < len(e.items); i++ {
+		item := &e.items[i]
+		t := item.decision.Target
+		for _, c := range e.search.heldBy(t) {
+			item.findings.Trusting, found = append(item.findings.Trusting, e.search.explain(*item, c)), true
+			e.search.holders.Insert(t.UID)
 		}
 		if skipsVerification(t) && t.Managed { // The audit has said so of the others.
-			item.addRemarks(verify.SkipsVerificationNote())
+			item.findings.addRemarks(verify.SkipsVerificationNote())
 		}
 	}
 	return found, err
@@ -116,7 +108,7 @@ func (s *search) mayHaveMissedAHolder(view watch.View[targetclient.Found]) bool 
 	})
 }
 
-func (l *look) blindSpots(f found) (sentences []string) {
+func (e *evaluation) blindSpots(f found) (sentences []string) {
 	systemRoots := 0
 	for _, t := range f.targets {
 		if slices.ContainsFunc(t.Fields, func(f target.Field) bool { return f.Empty && f.Server.URLHost != "" }) {
@@ -127,7 +119,7 @@ func (l *look) blindSpots(f found) (sentences []string) {
 		sentences = append(sentences,
 			fmt.Sprintf("The API server's system roots cannot be seen, and an empty bundle means those in %s.", text.Count(systemRoots, "object")))
 	}
-	if l.Watch && slices.ContainsFunc(f.views, func(v watch.View[targetclient.Found]) bool { return !v.Watched }) {
+	if e.config.Watch && slices.ContainsFunc(f.views, func(v watch.View[targetclient.Found]) bool { return !v.Watched }) {
 		sentences = append(sentences,
 			"Some kinds could not be watched. Their resource versions were compared each second, "+
 				"which misses an object that comes and goes in between.")
@@ -136,13 +128,13 @@ func (l *look) blindSpots(f found) (sentences []string) {
 }
 
 // explain says why a target holds a certificate, and what removes it.
-func (s *search) explain(item Item, c bundle.Certificate) *finding.Finding {
-	d := item.Decision
+func (s *search) explain(item item, c bundle.Certificate) *finding.Finding {
+	d := item.decision
 	holding := slices.DeleteFunc(slices.Clone(d.Target.Fields),
 		func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
 	explain := func(why, fix string) *finding.Finding {
 		problem := finding.New(finding.StillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
-		return finding.InEntries(problem, target.Entries(holding))
+		return problem.In(target.Entries(holding))
 	}
 	distrust := fmt.Sprintf("Add the digest of its public key, %s, to --distrust or to the annotation %s",
 		c.KeyFingerprint, resolve.DistrustAnnotation)
@@ -160,10 +152,10 @@ func (s *search) explain(item Item, c bundle.Certificate) *finding.Finding {
 			"If this lasts, check that the injector runs with the same settings, and read the target's Events")
 	case item.State == plan.StateUnknown:
 		return explain("and you may not read its source", distrust)
-	case item.State == plan.StateRefused && item.Finding.Reason == finding.CADistrusted:
-		return explain("and no other CA to put in its place", item.Finding.Fix)
+	case item.State == plan.StateRefused && item.findings.Problem.Reason == finding.CADistrusted:
+		return explain("and no other CA to put in its place", "").FixedBy(item.findings.Problem.Fix)
 	case item.State == plan.StateRefused:
-		return explain(fmt.Sprintf("and is refused with %s", item.Finding.Reason),
+		return explain(fmt.Sprintf("and is refused with %s", item.findings.Problem.Reason),
 			distrust+"; if it is all that a field holds, end the refusal too")
 	case !d.Resolved.CA.Certificates.Has(c):
 		return explain(fmt.Sprintf("which is retired, under the retention %s", d.Resolved.Policy.Retention), distrust)

@@ -16,13 +16,6 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Revoked names the certificates to look for.
-type Revoked struct {
-	// Fingerprints are each a certificate's, or a public key's.
-	Fingerprints []bundle.Fingerprint
-	Certificates bundle.Set
-}
-
 // search knows which certificates amount to trusting the revoked ones. It learns more as it sees more.
 type search struct {
 	given []bundle.Fingerprint
@@ -41,13 +34,13 @@ type search struct {
 	quietSince time.Time
 }
 
-func newSearch(r Revoked) *search {
+func newSearch(fingerprints []bundle.Fingerprint, certificates bundle.Set) *search {
 	s := &search{
-		given: r.Fingerprints, keys: sets.New(r.Fingerprints...), holders: sets.New[types.UID](),
+		given: fingerprints, keys: sets.New(fingerprints...), holders: sets.New[types.UID](),
 		issuers: map[bundle.Fingerprint]bundle.Certificate{}, seen: map[string]bundle.Set{},
 	}
-	for _, c := range r.Certificates {
-		c.KeyFingerprint = bundle.FingerprintOf(c.PublicKey()) // The caller may have filled in only the older fields.
+	for _, c := range certificates {
+		c.KeyFingerprint = bundle.FingerprintOf(c.PublicKey()) // A caller need not have filled it in.
 		s.revoked = append(s.revoked, c)
 		s.keys.Insert(c.KeyFingerprint)
 	}

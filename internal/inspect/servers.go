@@ -14,6 +14,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/monitor"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -25,44 +26,38 @@ const (
 	failingPeriod = time.Second / 2
 )
 
-// Calls is the API server's count for one entry of a webhook configuration, or for a CRD's conversions.
-type Calls struct {
-	Entry string
-	verify.Count
-}
-
 // serverChecks keeps the latest check of each target, and the API server's counts.
 type serverChecks struct {
 	checker monitor.Checker
 	latest  map[resolve.ObjectID]serverCheck
-	counts  map[verify.CountKey]verify.Count
+	counts  map[probe.CountKey]probe.Count
 	counted time.Time
 }
 
 type serverCheck struct {
-	subject verify.Subject
+	checked verify.Target
 	report  diagnose.Report
 	until   time.Time
 }
 
-// update checks the subjects that have changed, or whose check no longer stands.
-func (c *serverChecks) update(ctx context.Context, subjects map[resolve.ObjectID]verify.Subject) error {
+// update checks the targets that have changed, or whose check no longer stands.
+func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]verify.Target) error {
 	maps.DeleteFunc(c.latest, func(id resolve.ObjectID, check serverCheck) bool {
-		subject, wanted := subjects[id]
-		return !wanted || !subject.Equal(check.subject) || !time.Now().Before(check.until)
+		checked, wanted := targets[id]
+		return !wanted || !checked.Equal(check.checked) || !time.Now().Before(check.until)
 	})
 	var ids []resolve.ObjectID
-	var due []verify.Subject
-	for id, subject := range subjects {
+	var due []verify.Target
+	for id, checked := range targets {
 		if _, stands := c.latest[id]; !stands {
-			ids, due = append(ids, id), append(due, subject)
+			ids, due = append(ids, id), append(due, checked)
 		}
 	}
 	var counting sync.WaitGroup
 	if len(due) > 0 && time.Since(c.counted) >= passingPeriod {
 		counting.Go(func() {
 			var err error
-			if c.counts, err = verify.ReadCounts(ctx, c.checker.Prober.Client); err != nil {
+			if c.counts, err = probe.ReadCounts(ctx, c.checker.Prober.Client); err != nil {
 				klog.FromContext(ctx).V(2).Info("Cannot read the API server's counts of calls", "err", err)
 			}
 			c.counted = time.Now()
@@ -83,85 +78,80 @@ func (c *serverChecks) update(ctx context.Context, subjects map[resolve.ObjectID
 		}) {
 			period = failingPeriod
 		}
-		c.latest[ids[i]] = serverCheck{subject: due[i], report: report, until: time.Now().Add(period)}
+		c.latest[ids[i]] = serverCheck{checked: due[i], report: report, until: time.Now().Add(period)}
 	}
 	return nil
 }
 
 // verify adds to each item what its servers show.
-func (l *look) verify(ctx context.Context) error {
-	subjects := map[resolve.ObjectID]verify.Subject{}
-	for _, item := range l.Items {
-		t := item.Decision.Target
-		if t == nil || l.search != nil && len(item.Trusting) == 0 {
+func (e *evaluation) verify(ctx context.Context) error {
+	targets := map[resolve.ObjectID]verify.Target{}
+	for _, item := range e.items {
+		t := item.decision.Target
+		if t == nil || e.search != nil && len(item.findings.Trusting) == 0 {
 			continue
 		}
-		subject := item.Decision.Subject()
-		if l.search != nil {
-			subject.Revoked = l.search.revokedKeys()
+		checked := item.decision.VerifyTarget()
+		if e.search != nil {
+			checked.Revoked = e.search.revokedKeys()
 		}
-		if l.Checker.Excluded.Has(t.Kind, t.Key.Name) {
-			l.Excluded++
-		} else if subject.HasServers() {
-			subjects[resolve.TargetID(t)] = subject
+		if e.config.Checker.Excluded.Has(t.Kind, t.Key.Name) {
+			e.Excluded++
+		} else if checked.HasServers() {
+			targets[resolve.TargetID(t)] = checked
 		}
 	}
-	if err := l.servers.update(ctx, subjects); err != nil {
+	if err := e.servers.update(ctx, targets); err != nil {
 		return err
 	}
 	var unproxied string
-	for i := range l.Items {
-		item := &l.Items[i]
-		if item.Decision.Target == nil {
+	for i := range e.items {
+		item := &e.items[i]
+		if item.decision.Target == nil {
 			continue
 		}
-		if check, checked := l.servers.latest[resolve.TargetID(item.Decision.Target)]; checked {
+		if check, checked := e.servers.latest[resolve.TargetID(item.decision.Target)]; checked {
 			item.setServers(check.report)
-			item.setCalls(l.servers.counts)
+			item.setCalls(e.servers.counts)
 			for _, r := range check.report.Results {
-				if r.Endpoint.Proxied.Outcome == verify.Forbidden {
+				if r.Endpoint.Proxied.Outcome == probe.Forbidden {
 					unproxied = "The API server's path to the Pods was not checked: the right to get pods/proxy is missing."
 				}
 			}
 		}
 	}
 	if unproxied != "" {
-		l.NotChecked = append(l.NotChecked, unproxied)
+		e.NotChecked = append(e.NotChecked, unproxied)
 	}
 	return nil
 }
 
-func (i *Item) setServers(report diagnose.Report) {
-	if len(report.Results) > 0 {
-		i.Servers = &report
-		// The check says the same as the audit, with the commands, or gives it as a cause.
-		i.Warnings = slices.DeleteFunc(slices.Clone(i.Warnings), func(w *finding.Finding) bool {
-			return w.Reason == finding.BundlePinsLeaf &&
-				slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Endpoint.Chain != nil })
-		})
-	}
+func (i *item) setServers(report diagnose.Report) {
+	i.Verification, i.audit = newVerification(report), report.Bundles
 	for _, r := range report.Results {
-		i.addRemarks(r.Stale)
-		i.addRemarks(r.Remarks...)
+		if r.Finding != nil {
+			i.findings.Servers = append(i.findings.Servers, r.Finding)
+		}
+		i.findings.addRemarks(r.Stale)
+		i.findings.addRemarks(r.Remarks...)
 	}
-	i.addRemarks(report.Remarks...)
+	i.findings.addRemarks(report.Remarks...)
 }
 
 // setCalls adds the API server's counts. They are totals since it started, so they are never more than a note.
-func (i *Item) setCalls(counts map[verify.CountKey]verify.Count) {
-	foundNothing := i.Finding == nil &&
-		(i.Servers == nil || !slices.ContainsFunc(i.Servers.Results, func(r verify.Result) bool { return r.Finding != nil }))
-	for _, f := range i.Decision.Target.Fields {
-		count, counted := counts[verify.CountKey{Kind: i.Kind, Name: cmp.Or(f.Entry(), i.Key.Name)}]
+func (i *item) setCalls(counts map[probe.CountKey]probe.Count) {
+	foundNothing := cmp.Or(i.findings.Problem, i.audit.Finding) == nil && len(i.findings.Servers) == 0
+	for _, f := range i.decision.Target.Fields {
+		count, counted := counts[probe.CountKey{Kind: i.Kind, Name: cmp.Or(f.Entry(), i.Name)}]
 		if !counted {
 			continue
 		}
-		i.Calls = append(i.Calls, Calls{Entry: f.Entry(), Count: count})
+		i.Calls = append(i.Calls, CallCount{Webhook: f.Entry(), Total: count.Total, Failed: count.Failed})
 		if foundNothing && count.Failed > 0 && count.Failed >= count.Total {
-			i.addRemarks(finding.InEntries(finding.New(finding.AllCallsFailed,
+			i.findings.addRemarks(finding.New(finding.AllCallsFailed,
 				"Nothing was found wrong, yet every call that one API server has made since it started has failed (%d). "+
 					"It may be over, or be a fault that only the API server meets, such as its HTTPS_PROXY", count.Failed).
-				WithFix("Make a request that it matches, or read the API server's log"), target.Entries([]target.Field{f})))
+				WithFix("Make a request that it matches, or read the API server's log").In(target.Entries([]target.Field{f})))
 		}
 	}
 }

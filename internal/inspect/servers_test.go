@@ -15,6 +15,7 @@ import (
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -48,7 +49,7 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			}()
 			return near, nil
 		}
-		checks := serverChecks{checker: monitor.Checker{Prober: verify.Prober{Client: client, Dial: dial}, Now: time.Now}}
+		checks := serverChecks{checker: monitor.Checker{Prober: probe.Prober{Client: client, Dial: dial}, Now: time.Now}}
 
 		for _, step := range []struct {
 			name            string
@@ -67,8 +68,8 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			serving, dialled = step.serving, false
 			field := target.Field{Server: target.Server{URLHost: "127.0.0.1", Port: 443}, Certificates: bundle.Parse([]byte(step.trusted)).Certificates}
 			var id resolve.ObjectID
-			subject := verify.Subject{Kind: target.BuiltinKinds()[0], Fields: []target.Field{field}}
-			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Subject{id: subject}); err != nil {
+			subject := verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{field}}})
+			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Target{id: subject}); err != nil {
 				t.Fatal(err)
 			}
 			if finding := checks.latest[id].report.Results[0].Finding; dialled != step.dialled || (finding == nil) != step.passes {

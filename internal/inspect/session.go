@@ -12,11 +12,11 @@ import (
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/monitor"
-	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 // Ref names a target. Without a name, it means all of the kind.
@@ -25,7 +25,7 @@ type Ref struct {
 	Key  types.NamespacedName
 }
 
-// Config says what to look at, and with what. Package injector describes the fields that it has too.
+// Config says what to inspect, and with what. The Query of package injector describes its filters.
 type Config struct {
 	Client      *kube.Client
 	Kinds       []*target.Kind
@@ -37,27 +37,34 @@ type Config struct {
 	Selector          labels.Selector
 	Namespace, Source string
 	Unmanaged, Verify bool
-	// Trusting is nil unless the question is who trusts some certificates.
-	Trusting *Revoked
-	// Watch follows what has been read, so that a later look costs few requests.
+	// With either of these, the question is who trusts them. A fingerprint is a certificate's, or a public key's.
+	RevokedFingerprints []bundle.Fingerprint
+	RevokedCertificates bundle.Set
+	// Watch follows what has been read, so that a later run costs few requests.
 	Watch bool
+	// RequestTimeout, unless zero, replaces the deadline of each request.
+	RequestTimeout time.Duration
 }
 
-// Result is one look at the cluster.
+// Result is all that one run of a query finds.
 type Result struct {
-	// Now is by the API server's clock.
-	Now   time.Time
-	Items []Item
-	// Excluded and Unannotated count the targets whose servers were left out for those reasons.
+	// Time is by the API server's clock.
+	Time time.Time
+	// Statuses has failing calls first, then those that will fail, and then the rest.
+	Statuses []Status
+	// Excluded counts the targets that Options.Exclude left out, and Unannotated those that Verify did without Unmanaged.
 	Excluded, Unannotated int
 	// NotChecked has a sentence on each thing that was not looked at.
 	NotChecked []string
-	Proof      Proof
+	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
+	Distrust []bundle.Fingerprint
+	// Quiet is for how long the session has seen no object trust that.
+	Quiet time.Duration
 }
 
-// Session looks at a cluster any number of times. It is for one goroutine at a time.
+// Session runs a query any number of times. It is for one goroutine at a time.
 type Session struct {
-	Config
+	config   Config
 	targets  map[Ref]*watch.Mirror[targetclient.Found]
 	sources  *sourceGetter
 	servers  serverChecks
@@ -70,22 +77,22 @@ type Session struct {
 func NewSession(config Config) *Session {
 	config.Unmanaged = config.Unmanaged || len(config.Names) > 0
 	s := &Session{
-		Config:   config,
+		config:   config,
 		targets:  map[Ref]*watch.Mirror[targetclient.Found]{},
 		servers:  serverChecks{checker: config.Checker},
 		adopters: adoptionFinder{client: config.Client},
 		changed:  make(chan struct{}, 1),
 	}
 	s.sources = newSourceGetter(config.Client, func(m *watch.Mirror[watch.SourceResult]) { configure(s, m) })
-	if config.Trusting != nil {
-		s.search = newSearch(*config.Trusting)
+	if len(config.RevokedFingerprints)+len(config.RevokedCertificates) > 0 {
+		s.search = newSearch(config.RevokedFingerprints, config.RevokedCertificates)
 	}
 	return s
 }
 
 // configure has a mirror report to the session, and watch only if that does.
 func configure[T any](s *Session, m *watch.Mirror[T]) {
-	if !s.Watch {
+	if !s.config.Watch {
 		m.Request = nil
 	}
 	m.Changed = func() {
@@ -96,60 +103,63 @@ func configure[T any](s *Session, m *watch.Mirror[T]) {
 	}
 }
 
-// Changed has a value when a watch has shown something new.
+// Changed has a value when a watch has shown something that the latest run has not.
 func (s *Session) Changed() <-chan struct{} {
 	return s.changed
 }
 
-// Reset ends the watches and forgets the checks, so that the next look starts from nothing.
+// Reset ends the watches and forgets the checks, so that the next run starts from nothing.
 func (s *Session) Reset() {
 	for _, m := range s.targets {
 		m.Stop()
 	}
 	s.sources.stop()
-	s.servers = serverChecks{checker: s.Checker}
+	s.servers = serverChecks{checker: s.config.Checker}
 }
 
-// Look reports on the targets as they are now. In a search for certificates, a kind that cannot be listed
+// Run reports on the targets as they are now. In a search for certificates, a kind that cannot be listed
 // gives an error together with the result for the others.
-func (s *Session) Look(ctx context.Context) (Result, error) {
-	s.sources.nextLook()
+func (s *Session) Run(ctx context.Context) (Result, error) {
+	ctx = kube.WithRequestTimeout(ctx, s.config.RequestTimeout)
+	s.sources.nextRun()
 	found, findErr := s.find(ctx)
 	if findErr != nil && s.search == nil {
 		return Result{}, findErr
 	}
-	l := &look{Session: s, resolver: s.NewResolver(), Result: Result{Now: s.Client.Now(), Items: found.missing}}
-	if len(s.Names) > 0 {
-		found.targets = l.named(found.targets)
+	e := &evaluation{Session: s, resolver: s.config.NewResolver(), Result: Result{Time: s.config.Client.Now()}, items: found.missing}
+	if len(s.config.Names) > 0 {
+		found.targets = e.named(found.targets)
 	}
+
 	var err error
 	if s.search != nil {
-		err = l.prove(ctx, found, findErr == nil)
+		err = e.prove(ctx, found, findErr == nil)
 	} else {
-		err = l.evaluate(ctx, found.targets)
+		err = e.evaluate(ctx, found.targets)
 	}
-	if err == nil && s.Verify {
-		err = l.verify(ctx)
+	if err == nil && s.config.Verify {
+		err = e.verify(ctx)
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	return l.Result, findErr
+	e.Statuses = statuses(e.items, e.Time)
+	return e.Result, findErr
 }
 
 // found is what the mirrors of targets have.
 type found struct {
 	targets []*target.Target
 	// missing has an item for each name that is no target.
-	missing []Item
+	missing []item
 	views   []watch.View[targetclient.Found]
 }
 
 // find returns the targets that are asked about.
 func (s *Session) find(ctx context.Context) (f found, _ error) {
-	refs := s.Targets
+	refs := s.config.Targets
 	if len(refs) == 0 {
-		for _, kind := range s.Kinds {
+		for _, kind := range s.config.Kinds {
 			refs = append(refs, Ref{Kind: kind})
 		}
 	}
@@ -165,11 +175,11 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 		if errs, f.views = append(errs, err), append(f.views, view); err == nil && ref.Key.Name != "" && len(view.Items) == 0 {
 			view.Items = map[types.NamespacedName]targetclient.Found{ref.Key: targetclient.NotFound()}
 		}
-		for key, item := range view.Items {
-			if item.Target != nil {
-				f.targets = append(f.targets, item.Target)
+		for key, entry := range view.Items {
+			if entry.Target != nil {
+				f.targets = append(f.targets, entry.Target)
 			} else {
-				f.missing = append(f.missing, Item{Kind: ref.Kind.Name(), Key: key, State: plan.StateRefused, Finding: item.Finding})
+				f.missing = append(f.missing, refusedItem(ref.Kind.Name(), key, entry.Finding))
 			}
 		}
 	}
@@ -178,10 +188,10 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 
 func (s *Session) mirror(ref Ref) *watch.Mirror[targetclient.Found] {
 	if s.targets[ref] == nil {
-		finder := targetclient.Finder{Client: s.Client, Resolver: s.NewResolver(), Selector: s.Selector}
+		finder := targetclient.Finder{Client: s.config.Client, Resolver: s.config.NewResolver(), Selector: s.config.Selector}
 		// A check of servers lists the unannotated targets even if it only counts them.
-		listed := ref.Key.Name == "" && ref.Kind.IsBuiltin() && (s.Unmanaged || s.Verify)
-		finder.Unmanaged = s.search != nil || listed || ref.Key.Name != "" && s.Unmanaged
+		listed := ref.Key.Name == "" && ref.Kind.IsBuiltin() && (s.config.Unmanaged || s.config.Verify)
+		finder.Unmanaged = s.search != nil || listed || ref.Key.Name != "" && s.config.Unmanaged
 		s.targets[ref] = finder.Mirror(ref.Kind, ref.Key)
 		configure(s, s.targets[ref])
 	}

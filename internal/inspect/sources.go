@@ -14,12 +14,12 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// sourceGetter reads each source object at most once in a look, with the rights of whoever is looking.
+// sourceGetter reads each source object at most once in a run, with the rights of the user.
 type sourceGetter struct {
 	live      *watch.Live
 	configure func(*watch.Mirror[watch.SourceResult])
 	mirrors   map[sources.Ref]*watch.Mirror[watch.SourceResult]
-	// answers are those of the present look, and last is the error of the latest Get.
+	// answers are those of the present run, and last is the error of the latest Get.
 	answers map[sources.Ref]watch.SourceResult
 	last    error
 }
@@ -30,8 +30,8 @@ func newSourceGetter(client *kube.Client, configure func(*watch.Mirror[watch.Sou
 	}
 }
 
-// nextLook also lets go of the objects that the previous look did not need.
-func (g *sourceGetter) nextLook() {
+// nextRun also lets go of the objects that the previous run did not need.
+func (g *sourceGetter) nextRun() {
 	for ref, m := range g.mirrors {
 		if _, needed := g.answers[ref]; !needed && len(g.answers) > 0 {
 			m.Stop()
@@ -68,7 +68,7 @@ func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceRe
 	case !exists:
 		answer.Err = cmp.Or(err, watch.NotFound(ref))
 	case sources.ReasonOf(answer.Err) == finding.SourceForbidden:
-		answer.Err = finding.New(finding.SourceForbidden,
+		answer.Err = sources.Refuse(finding.SourceForbidden,
 			"You may not read %s, so the target cannot be compared with it. This says nothing of the injector's own rights", ref).
 			WithFix("Run this as someone who may get %s, or read the target's Events", ref.Resource.GroupResource)
 	}
@@ -84,5 +84,5 @@ func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
 	if why := latest.Finding.Reason; why != finding.SourceForbidden && why != finding.NamespaceNotAllowed {
 		return nil
 	}
-	return sources.AsRefusal(g.last)
+	return finding.FromError(g.last)
 }

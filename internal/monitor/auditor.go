@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -146,14 +147,14 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 		a.forget(id)
 		return
 	}
-	audit := verify.AuditBundles(verify.AsRead(ctx, a.finder.Client, t.Fields), a.clock.Now())
+	audit := verify.AuditBundles(probe.ResolveBlankBundles(ctx, a.finder.Client, t.Fields), a.clock.Now())
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if last := a.audits[id].Finding; audit.Finding != nil && (last == nil || *last != *audit.Finding) {
-		klog.FromContext(ctx).Error(nil, audit.Finding.Error(), "reason", audit.Finding.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
+	if last := a.audits[id].Finding; audit.Finding != nil && last.ID() != audit.Finding.ID() {
+		klog.FromContext(ctx).Error(nil, audit.Finding.String(), "reason", audit.Finding.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
 	}
 	a.audits[id] = audit
-	a.verifier.Track(id, verify.NewSubject(t))
+	a.verifier.Track(id, verify.NewTarget(t))
 }
 
 func (a *Auditor) forget(id resolve.ObjectID) {

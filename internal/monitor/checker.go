@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -18,7 +19,7 @@ const maxGatherings = 16
 
 // Checker makes one check of some targets' servers. The daemon and status both use it, so they cannot disagree.
 type Checker struct {
-	Prober verify.Prober
+	Prober probe.Prober
 	// SecretsIn reports whether the Secrets of a namespace may be read.
 	SecretsIn func(namespace string) bool
 	Restarts  diagnose.RestartPolicy
@@ -32,27 +33,27 @@ type Checker struct {
 	thorough bool
 }
 
-// Check returns a report for each subject. It gathers first, and leaves all judgement to pure functions.
-func (c Checker) Check(ctx context.Context, subjects []verify.Subject) []diagnose.Report {
-	subjects = slices.Clone(subjects)
-	for i := range subjects {
-		subjects[i].Fields = verify.AsRead(ctx, c.Prober.Client, subjects[i].Fields)
+// Check returns a report for each t. It gathers first, and leaves all judgement to pure functions.
+func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.Report {
+	targets = slices.Clone(targets)
+	for i := range targets {
+		targets[i].Fields = probe.ResolveBlankBundles(ctx, c.Prober.Client, targets[i].Fields)
 	}
-	seen := c.Prober.Probe(ctx, subjects)
+	seen := c.Prober.Probe(ctx, verify.Requests(targets))
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn}
-	cases, now := make([]diagnose.Case, len(subjects)), c.Now()
+	cases, now := make([]diagnose.Case, len(targets)), c.Now()
 	var gathering errgroup.Group
 	gathering.SetLimit(maxGatherings)
-	for i, subject := range subjects {
+	for i, t := range targets {
 		gathering.Go(func() error {
-			report := verify.Assess(subject, seen, now)
+			report := verify.Assess(t, seen, now)
 			if c.NeedsProxy {
 				report.RequireProxy()
 			}
-			cases[i] = diagnose.Case{Subject: subject, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
-			for _, server := range subject.Servers() {
+			cases[i] = diagnose.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
+			for _, server := range t.Servers() {
 				if server.IsService() {
-					cases[i].Evidence[server] = reader.Gather(ctx, cases[i].Request(server, c.thorough || c.Restarts.Covers(subject)))
+					cases[i].Evidence[server] = reader.Gather(ctx, cases[i].Request(server, c.thorough || c.Restarts.Covers(t)))
 				}
 			}
 			return nil

@@ -32,7 +32,7 @@ func (c clusterRestarts) get(ctx context.Context, w *workload.Workload) (*worklo
 
 func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (callers []caller, _ error) {
 	var targets []*target.Target
-	var subjects []verify.Subject
+	var inputs []verify.Target
 	for _, kind := range c.kinds {
 		all, err := c.finder.List(ctx, kind)
 		if err != nil {
@@ -41,11 +41,11 @@ func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (cal
 		for _, t := range all {
 			inNamespace := slices.ContainsFunc(t.Fields, func(f target.Field) bool { return f.Server.Service.Namespace == w.Object.Namespace })
 			if inNamespace && !c.checker.Excluded.Has(kind, t.Key.Name) {
-				targets, subjects = append(targets, t), append(subjects, verify.NewSubject(t))
+				targets, inputs = append(targets, t), append(inputs, verify.NewTarget(t))
 			}
 		}
 	}
-	for i, report := range c.checker.Check(ctx, subjects) {
+	for i, report := range c.checker.Check(ctx, inputs) {
 		if _, calls := report.Workloads[w.Object.UID]; calls {
 			callers = append(callers, caller{target: targets[i], report: report})
 		}

@@ -243,15 +243,15 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload) {
 func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, problem *finding.Finding) {
 	eventType := corev1.EventTypeNormal
 	if finding.EffectOf(problem) == finding.Note {
-		klog.FromContext(ctx).Info(problem.Error(), "reason", problem.Reason)
+		klog.FromContext(ctx).Info(problem.String(), "reason", problem.Reason)
 	} else {
 		eventType = corev1.EventTypeWarning
-		klog.FromContext(ctx).Error(nil, problem.Error(), "reason", problem.Reason)
+		klog.FromContext(ctx).Error(nil, problem.String(), "reason", problem.Reason)
 	}
-	r.events.Event(&w.Object, eventType, string(problem.Reason), problem.Error())
+	r.events.Event(&w.Object, eventType, string(problem.Reason), problem.String())
 	for _, c := range callers {
 		if c.target.Managed {
-			r.events.Event(targetclient.Reference(*c.target.Kind.ServedAt(), c.target), eventType, string(problem.Reason), problem.Error())
+			r.events.Event(targetclient.Reference(*c.target.Kind.ServedAt(), c.target), eventType, string(problem.Reason), problem.String())
 		}
 	}
 }

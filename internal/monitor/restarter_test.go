@@ -87,14 +87,14 @@ func (c *fakeCluster) Event(_ runtime.Object, _, why, _ string) {
 func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 	checker := Checker{Restarts: diagnose.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
 	v := NewVerifier(checker, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
-	v.checkAll = func(ctx context.Context, subjects []verify.Subject) (reports []diagnose.Report) {
-		for _, s := range subjects {
-			reports = append(reports, c.report(ctx, s.Name))
+	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []diagnose.Report) {
+		for _, s := range targets {
+			reports = append(reports, c.report(ctx, s.Key.Name))
 		}
 		return reports
 	}
 	for name := range c.workloads {
-		v.Track(resolve.TargetID(targetNamed(name)), verify.NewSubject(targetNamed(name)))
+		v.Track(resolve.TargetID(targetNamed(name)), verify.NewTarget(targetNamed(name)))
 	}
 	r := NewRestarter(RestartConfig{Verifier: v, Events: c})
 	r.api = c

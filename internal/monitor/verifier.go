@@ -13,6 +13,8 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/probe"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
@@ -33,7 +35,7 @@ const (
 type Verifier struct {
 	checker Checker
 	// checkAll is the checker's Check.
-	checkAll func(context.Context, []verify.Subject) []diagnose.Report
+	checkAll func(context.Context, []verify.Target) []diagnose.Report
 	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
 	reread   func(context.Context, resolve.ObjectID)
 	interval time.Duration
@@ -47,14 +49,14 @@ type Verifier struct {
 }
 
 type verifierEntry struct {
-	subject verify.Subject
+	input verify.Target
 	// early, unless zero, is when to check the target ahead of the next full round.
 	early    time.Time
-	history  verify.History
-	findings verify.Findings
+	history  history
+	findings lasting
 	checked  time.Time
 	// endpoints are those on which the findings' unused CAs rest.
-	endpoints map[target.Server][]verify.Endpoint
+	endpoints map[target.Server][]probe.Endpoint
 	stale     []stalePod
 }
 
@@ -75,11 +77,11 @@ func NewVerifier(checker Checker, interval time.Duration, clock clock.Clock, cha
 }
 
 // Track records a target's present bundles and servers. If they differ from those recorded before, it schedules an early check.
-func (v *Verifier) Track(id resolve.ObjectID, subject verify.Subject) {
+func (v *Verifier) Track(id resolve.ObjectID, input verify.Target) {
 	if v == nil {
 		return
 	}
-	if !subject.HasServers() || v.checker.Excluded.Has(subject.Kind, subject.Name) {
+	if !input.HasServers() || v.checker.Excluded.Has(input.Kind, input.Key.Name) {
 		v.Forget(id)
 		return
 	}
@@ -89,11 +91,11 @@ func (v *Verifier) Track(id resolve.ObjectID, subject verify.Subject) {
 	if entry == nil {
 		entry = &verifierEntry{}
 		v.entries[id] = entry
-	} else if entry.subject.Equal(subject) {
-		entry.subject = subject
+	} else if entry.input.Equal(input) {
+		entry.input = input
 		return
 	}
-	entry.subject, entry.findings.Unused = subject, nil
+	entry.input, entry.findings.Unused = input, nil
 	entry.history.ForgetUnused()
 	v.schedule(entry)
 }
@@ -118,26 +120,26 @@ func (v *Verifier) Forget(id resolve.ObjectID) {
 }
 
 // Findings returns what the latest check of a target found.
-func (v *Verifier) Findings(id resolve.ObjectID) verify.Findings {
+func (v *Verifier) Findings(id resolve.ObjectID) reconcile.ServerFindings {
 	if v == nil {
-		return verify.Findings{}
+		return reconcile.ServerFindings{}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if entry := v.entries[id]; entry != nil {
-		return entry.findings
+		return entry.findings.ServerFindings
 	}
-	return verify.Findings{}
+	return reconcile.ServerFindings{}
 }
 
-// Unused returns the retired CAs that may leave a target, if it is still the subject that was checked.
+// Unused returns the retired CAs that may leave a target, if it is still the input that was checked.
 // If that check was not made just now, it returns none and has another made.
-func (v *Verifier) Unused(id resolve.ObjectID, subject verify.Subject) bundle.Set {
+func (v *Verifier) Unused(id resolve.ObjectID, input verify.Target) bundle.Set {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	entry := v.entries[id]
 	switch {
-	case entry == nil || len(entry.findings.Unused) == 0 || !entry.subject.Equal(subject):
+	case entry == nil || len(entry.findings.Unused) == 0 || !entry.input.Equal(input):
 		return nil
 	case v.clock.Since(entry.checked) > maxEvidenceAge:
 		v.schedule(entry)
@@ -149,7 +151,7 @@ func (v *Verifier) Unused(id resolve.ObjectID, subject verify.Subject) bundle.Se
 // ConfirmUnused reads the endpoints once more, and reports whether they are those of the latest check.
 // If they are not, the count of checks starts again. It makes no handshake, so a write can wait for it.
 func (v *Verifier) ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool {
-	var endpoints map[target.Server][]verify.Endpoint
+	var endpoints map[target.Server][]probe.Endpoint
 	v.update(id, func(entry *verifierEntry) { endpoints = entry.endpoints })
 	if len(endpoints) > 0 && v.checker.Prober.SameEndpoints(ctx, endpoints) {
 		return true
@@ -211,15 +213,15 @@ func (v *Verifier) Run(ctx context.Context) {
 	}
 }
 
-func (v *Verifier) takeDue(all bool) map[resolve.ObjectID]verify.Subject {
+func (v *Verifier) takeDue(all bool) map[resolve.ObjectID]verify.Target {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	due := map[resolve.ObjectID]verify.Subject{}
+	due := map[resolve.ObjectID]verify.Target{}
 	// Whatever is nearly due comes along, so that targets that share a server share its handshakes.
 	soon := v.clock.Now().Add(settleDelay / 2)
 	for id, entry := range v.entries {
 		if all || !entry.early.IsZero() && entry.early.Before(soon) {
-			due[id], entry.early = entry.subject, time.Time{}
+			due[id], entry.early = entry.input, time.Time{}
 		}
 	}
 	return due
@@ -234,32 +236,32 @@ func (v *Verifier) nextEarly() (next time.Time) {
 	return next
 }
 
-func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Subject) {
+func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Target) {
 	if len(due) == 0 {
 		return
 	}
 	ids := slices.Collect(maps.Keys(due))
-	subjects := make([]verify.Subject, len(ids))
+	targets := make([]verify.Target, len(ids))
 	for i, id := range ids {
-		subjects[i] = due[id]
+		targets[i] = due[id]
 	}
-	for i, report := range v.checkAll(ctx, subjects) {
+	for i, report := range v.checkAll(ctx, targets) {
 		failing := slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil })
 		if v.reread != nil && (failing || !report.FirstOverdue().FailsAt.IsZero()) {
 			v.reread(ctx, ids[i])
 		}
-		if ctx.Err() == nil && v.store(ids[i], subjects[i], report, v.clock.Now()) {
+		if ctx.Err() == nil && v.store(ids[i], targets[i], report, v.clock.Now()) {
 			v.changed(ids[i])
 		}
 	}
 }
 
 // store adds a report to a target's history, unless the target has changed since the check began.
-func (v *Verifier) store(id resolve.ObjectID, subject verify.Subject, report diagnose.Report, now time.Time) bool {
+func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report diagnose.Report, now time.Time) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	entry := v.entries[id]
-	if entry == nil || !entry.subject.Equal(subject) {
+	if entry == nil || !entry.input.Equal(input) {
 		return false
 	}
 	delay := min(v.interval, recheckDelay)
@@ -288,7 +290,7 @@ func (v *Verifier) reset() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for id, entry := range v.entries {
-		*entry = verifierEntry{subject: entry.subject}
+		*entry = verifierEntry{input: entry.input}
 		v.changed(id)
 	}
 }

@@ -53,7 +53,7 @@ func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan 
 		p.Finding = finding.New(finding.CADistrusted,
 			"The distrusted %s stays, because it is all that a field holds and there is no CA to put in its place (%s: %s)",
 			stuck.Describe(), problem.Reason, problem.Cause).
-			WithFix("%s; then reissue the server's certificate from a new CA", problem.Fix)
+			FixedBy(problem.Fix.Then(finding.NewFix("Then reissue the server's certificate from a new CA")))
 	}
 	return p
 }
@@ -61,5 +61,5 @@ func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan 
 func whollyDistrusted(ca sources.CA) *finding.Finding {
 	return finding.New(finding.CADistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied",
 		ca.Certificates.Describe(), ca.Origin).
-		WithFix("Reissue what it holds from a new CA; for a Certificate, with `cmctl renew`")
+		WithFix("Reissue what it holds from a new CA; for a Certificate, with cmctl renew")
 }

@@ -49,7 +49,7 @@ func TooLarge(t *target.Target, c Change, verdict string, excess int) *finding.F
 		text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current), text.Count(len(c.Result.Fields), "CA field"),
 		text.Bytes(max(0, t.OtherSize)))
 	if retired >= excess && excess > 0 {
-		problem.Cause += fmt.Sprintf(". Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired))
+		problem = problem.WithEvidence(fmt.Sprintf("Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired)))
 		return problem.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
 	}
 	return problem.WithFix("Use a source with fewer certificates, or split the target")

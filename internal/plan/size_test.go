@@ -40,7 +40,7 @@ func TestOnlyWhatNoServerTakesIsRefused(t *testing.T) {
 		"with a retired CA too many":                 {configMap(0, large("old", 30)), 1000, "Only the retired CAs"},
 	} {
 		p := plan.New(c.target, plan.Source{CA: sources.CA{Contents: bundle.Contents{Certificates: large("new", c.kib)}}}, plan.Policy{}, now)
-		if refused := p.State == plan.StateRefused; refused != (c.want != "") || refused && (p.Needed() || p.Finding.Reason != finding.BundleTooLarge || !strings.Contains(p.Finding.Error(), c.want)) {
+		if refused := p.State == plan.StateRefused; refused != (c.want != "") || refused && (p.Needed() || p.Finding.Reason != finding.BundleTooLarge || !strings.Contains(p.Finding.String(), c.want)) {
 			t.Errorf("%s: got %s: %v", name, p.State, p.Finding)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
@@ -32,11 +33,19 @@ type Cache interface {
 
 // Verifier is the part of a monitor.Verifier that reconciling needs.
 type Verifier interface {
-	Track(id resolve.ObjectID, subject verify.Subject)
+	Track(id resolve.ObjectID, t verify.Target)
 	Forget(id resolve.ObjectID)
-	Findings(id resolve.ObjectID) verify.Findings
-	Unused(id resolve.ObjectID, subject verify.Subject) bundle.Set
+	Findings(id resolve.ObjectID) ServerFindings
+	Unused(id resolve.ObjectID, t verify.Target) bundle.Set
 	ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool
+}
+
+// ServerFindings is what the daemon reports of a target's servers.
+type ServerFindings struct {
+	// Warnings are the findings that have lasted.
+	Warnings []*finding.Finding
+	// Forecast is the first failure that is overdue, or else the first of all.
+	Forecast verify.Forecast
 }
 
 // Shared is what the reconcilers of all kinds have in common.

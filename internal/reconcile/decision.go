@@ -118,9 +118,9 @@ func (d Decision) Serving() bundle.Set {
 	return d.Resolved.CA.Holder.Data[corev1.TLSCertKey].Certificates
 }
 
-// Subject describes the target for verification, as it was before the decision's write.
-func (d Decision) Subject() verify.Subject {
-	s := verify.NewSubject(d.Target)
+// VerifyTarget describes the target for verification, as it was before the decision's write.
+func (d Decision) VerifyTarget() verify.Target {
+	s := verify.NewTarget(d.Target)
 	s.Current, s.Serving = d.Plan.Trust.Current, d.Serving()
 	if len(d.Plan.Edits) > 0 {
 		s.Planned = d.Plan.Result.Fields

@@ -247,8 +247,8 @@ func (h *harness) Patch(_ context.Context, _ types.NamespacedName, body []byte) 
 	return reply, nil
 }
 
-func (*harness) Track(resolve.ObjectID, verify.Subject)               {}
+func (*harness) Track(resolve.ObjectID, verify.Target)                {}
 func (*harness) Forget(resolve.ObjectID)                              {}
-func (*harness) Findings(resolve.ObjectID) verify.Findings            { return verify.Findings{} }
-func (*harness) Unused(resolve.ObjectID, verify.Subject) bundle.Set   { return nil }
+func (*harness) Findings(resolve.ObjectID) ServerFindings             { return ServerFindings{} }
+func (*harness) Unused(resolve.ObjectID, verify.Target) bundle.Set    { return nil }
 func (*harness) ConfirmUnused(context.Context, resolve.ObjectID) bool { return false }

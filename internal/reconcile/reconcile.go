@@ -52,7 +52,7 @@ type outcome struct {
 	// decision is what the outcome follows from. It is nil if the source could not be read.
 	decision *Decision
 	// servers is what the latest check of the target's servers found.
-	servers verify.Findings
+	servers ServerFindings
 	// written is the change that was made, if one was.
 	written *plan.Change
 	// retrying is true after a failure that should pass by itself.
@@ -111,17 +111,17 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 }
 
 // verify tells the verifier how a target stands, and returns what that last found. t is nil if it could not be read.
-func (r *Reconciler) verify(t *target.Target, o outcome) verify.Findings {
+func (r *Reconciler) verify(t *target.Target, o outcome) ServerFindings {
 	if t == nil {
-		return verify.Findings{}
+		return ServerFindings{}
 	}
 	switch id := resolve.TargetID(t); {
 	case o.written != nil:
 		// The decision describes the target before the write. The write's watch event causes another reconcile, which tracks it.
 	case o.decision != nil:
-		r.verifier.Track(id, o.decision.Subject())
+		r.verifier.Track(id, o.decision.VerifyTarget())
 	case o.retrying:
-		r.verifier.Track(id, verify.NewSubject(t))
+		r.verifier.Track(id, verify.NewTarget(t))
 	}
 	return r.verifier.Findings(resolve.TargetID(t))
 }

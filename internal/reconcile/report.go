@@ -14,6 +14,7 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -80,6 +81,7 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 		message += ". That restores a retired CA which another writer removed, since a server may still need it. " +
 			"To remove it for good, name it in --distrust or " + resolve.DistrustAnnotation
 	}
+	message = text.Printable(message)
 	klog.FromContext(ctx).Info(message, "reason", finding.CAInjected)
 	r.events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
 	if warning := plan.EvictionWarning(written); warning != nil {
@@ -88,31 +90,31 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 }
 
 func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *finding.Finding) {
-	klog.FromContext(ctx).Error(nil, warning.Error(), "reason", warning.Reason)
-	r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.Error())
+	klog.FromContext(ctx).Error(nil, warning.String(), "reason", warning.Reason)
+	r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.String())
 }
 
 // warningLog says when each standing warning was last announced.
-type warningLog map[finding.Finding]time.Time
+type warningLog map[finding.ID]time.Time
 
 // keepOnly forgets the warnings that are over, so that they are announced at once if they return.
 func (l *warningLog) keepOnly(standing []*finding.Finding) {
-	maps.DeleteFunc(*l, func(warning finding.Finding, _ time.Time) bool {
-		return !slices.ContainsFunc(standing, func(w *finding.Finding) bool { return *w == warning })
+	maps.DeleteFunc(*l, func(id finding.ID, _ time.Time) bool {
+		return !slices.ContainsFunc(standing, func(w *finding.Finding) bool { return w.ID() == id })
 	})
 }
 
 // due returns the standing warnings that should be announced now, and when the next will be.
 func (l *warningLog) due(standing []*finding.Finding, now time.Time) (due []*finding.Finding, next time.Time) {
 	for _, warning := range standing {
-		if last, ok := (*l)[*warning]; !ok || now.Sub(last) >= warningPeriod {
+		if last, ok := (*l)[warning.ID()]; !ok || now.Sub(last) >= warningPeriod {
 			if *l == nil {
 				*l = warningLog{}
 			}
-			(*l)[*warning] = now
+			(*l)[warning.ID()] = now
 			due = append(due, warning)
 		}
-		next = plan.Earliest(next, (*l)[*warning].Add(warningPeriod))
+		next = plan.Earliest(next, (*l)[warning.ID()].Add(warningPeriod))
 	}
 	return due, next
 }

@@ -70,7 +70,7 @@ func (s *Summary) settled() bool {
 }
 
 // UnmanagedSummary returns the summary of a target that is only audited.
-func UnmanagedSummary(audit verify.Audit, servers verify.Findings) *Summary {
+func UnmanagedSummary(audit verify.Audit, servers ServerFindings) *Summary {
 	warnings := slices.Concat(servers.Warnings, audit.Remarks)
 	if audit.Finding != nil {
 		warnings = append(warnings, audit.Finding)

@@ -27,10 +27,10 @@ func (s Scope) check(ref sources.Ref) error {
 	switch {
 	case ref.Namespace == "":
 	case slices.Contains(s.Ignored, ref.Namespace):
-		return finding.New(finding.SourceOutOfScope, "%s is in a namespace that the injector ignores", ref).
+		return sources.Refuse(finding.SourceOutOfScope, "%s is in a namespace that the injector ignores", ref).
 			WithFix("Move it, or take %s out of --ignore-namespaces", ref.Namespace)
 	case len(s.Namespaces) > 0 && !slices.Contains(s.Namespaces, ref.Namespace):
-		return finding.New(finding.SourceOutOfScope, "%s is outside the namespaces that the injector reads", ref).
+		return sources.Refuse(finding.SourceOutOfScope, "%s is outside the namespaces that the injector reads", ref).
 			WithFix("Move it, or add %s to --namespace, which limits where sources are read", ref.Namespace)
 	}
 	return nil
@@ -70,7 +70,7 @@ func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object
 func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA, error) {
 	ca, err := selected.Source.Read(ctx, g, selected.Request)
 	if g.denied && (err == nil || sources.AsRefusal(err) != nil) {
-		return sources.CA{}, finding.New(finding.NamespaceNotAllowed,
+		return sources.CA{}, sources.Refuse(finding.NamespaceNotAllowed,
 			"The source %s is in another namespace, and does not exist or does not allow namespace %s",
 			text.Quote(selected.Request.Value), g.tenant).
 			WithFix("Use a source in %s, or have its owner add %s to the annotation %s on the object that holds the CA",

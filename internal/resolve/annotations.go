@@ -102,7 +102,7 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 		case !superseded: // Many charts write both, to work with any version of cert-manager.
 			mistakes = append(mistakes, finding.New(finding.UnknownAnnotation,
 				"%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
-				WithFix("Write %s instead", text.Printable(certManagerPrefix+name)))
+				WithFix("Write %s instead", certManagerPrefix+name))
 		}
 	}
 	return mistakes

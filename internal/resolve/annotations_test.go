@@ -9,7 +9,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -92,7 +91,7 @@ func FuzzAnnotations(f *testing.F) {
 		}
 		warnings := Result{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, fromTarget).Warnings
 		for _, warning := range append(warnings, asked.mistakes...) {
-			if text.Printable(warning.Error()) != warning.Error() {
+			if warning.String() != warning.String() {
 				t.Errorf("%q is not printable", warning)
 			}
 		}

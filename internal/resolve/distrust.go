@@ -22,7 +22,7 @@ func (r Result) withDistrustOf(annotations map[string]string, object string) Res
 		} else {
 			r.Warnings = append(r.Warnings, finding.New(finding.InvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v",
 				DistrustAnnotation, object, text.Quote(item), err).
-				WithFix("Copy the whole fingerprint from `cainjector status -o wide`"))
+				FixedBy(finding.NewFix("Copy the whole fingerprint from the list", finding.Command{"cainjector", "status", "-o", "wide"})))
 		}
 	}
 	return r

@@ -147,7 +147,7 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 		}
 	}
 
-	switch result.Finding = sources.AsRefusal(err); {
+	switch result.Finding = finding.FromError(err); {
 	case err == nil:
 		return r.acceptCA(t, ca, result, now), nil
 	case result.Finding == nil:

@@ -24,7 +24,7 @@ type configMaps map[string]map[string]string
 func (c configMaps) Get(_ context.Context, ref sources.Ref) (*sources.Object, error) {
 	annotations, exists := c[path.Join(ref.Namespace, ref.Name)]
 	if !exists {
-		return nil, finding.New(finding.SourceNotFound, "%s does not exist", ref)
+		return nil, sources.Refuse(finding.SourceNotFound, "%s does not exist", ref)
 	}
 	content := &unstructured.Unstructured{Object: map[string]any{"data": map[string]any{"ca.crt": testCA.PEM(), "other.crt": testCA.PEM()}}}
 	content.SetAnnotations(annotations)

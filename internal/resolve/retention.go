@@ -61,7 +61,7 @@ func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
 	}
 	for _, f := range t.Fields {
 		if f.Server.URLHost != "" && !f.Server.IsLoopbackAddress() {
-			return finding.InEntries(verify.HiddenServers("the URL's host "+text.Printable(f.Server.URLHost)), target.Entries([]target.Field{f}))
+			return verify.HiddenServers("the URL's host " + f.Server.URLHost).In(target.Entries([]target.Field{f}))
 		}
 	}
 	return nil

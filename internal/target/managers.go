@@ -73,3 +73,16 @@ func (k *Kind) ownedBy(entry metav1.ManagedFieldsEntry) bool {
 func (m Managers) EditedByHand() bool {
 	return slices.Contains(m.Others, "kubectl-edit") || slices.Contains(m.Others, "kubectl-patch")
 }
+
+// WrittenByChart reports whether a CA field was last written by a tool that renders charts.
+func (m Managers) WrittenByChart() bool {
+	return strings.Contains(m.Writer, "helm") || strings.Contains(m.Writer, argoCDPrefix)
+}
+
+// Writers returns all the managers that own a CA field.
+func (m Managers) Writers() []string {
+	if len(m.Applied)+len(m.Updated) > 0 {
+		return append(slices.Clip(m.Others), FieldManager)
+	}
+	return m.Others
+}

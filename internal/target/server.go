@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -63,4 +66,21 @@ func serverOf(config map[string]any) Server {
 	}
 	port, _ := strconv.ParseUint(parsed.Port(), 10, 16) // Zero if there is none.
 	return Server{URLHost: parsed.Hostname(), Port: cmp.Or(int32(port), defaultPort)}
+}
+
+// serviceHost matches the cluster DNS name of a Service.
+var serviceHost = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(\.cluster\.local)?\.?$`)
+
+// NamedService returns the Service whose DNS name is the host of the server's URL, if that is such a name.
+func (s Server) NamedService() (types.NamespacedName, bool) {
+	match := serviceHost.FindStringSubmatch(strings.ToLower(s.URLHost))
+	if match == nil {
+		return types.NamespacedName{}, false
+	}
+	return types.NamespacedName{Namespace: match[2], Name: match[1]}, true
+}
+
+// IsAPIServer reports whether the server is the API server, which calls itself through its loopback client and not with the bundle.
+func (s Server) IsAPIServer() bool {
+	return s == Server{Service: types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}, Port: defaultPort}
 }

@@ -106,9 +106,19 @@ func (f Field) Entry() string {
 	return f.Webhook.Name
 }
 
-// IsUnused reports whether the API server never calls the field's server through it.
-func (f Field) IsUnused() bool {
-	return f.Webhook != nil && f.Webhook.Unused
+// HasServer reports whether the field authenticates a server.
+func (f Field) HasServer() bool {
+	return f.Server != Server{} && !f.Server.IsAPIServer()
+}
+
+// IsCalled reports whether the API server ever calls a server with the field's bundle.
+func (f Field) IsCalled() bool {
+	return f.HasServer() && (f.Webhook == nil || !f.Webhook.Unused)
+}
+
+// TakesDryRun reports whether the webhook has promised that a review with dryRun changes nothing.
+func (w *Webhook) TakesDryRun() bool {
+	return w.APIVersion != "" || w.SideEffects == admissionv1.SideEffectClassNone || w.SideEffects == admissionv1.SideEffectClassNoneOnDryRun
 }
 
 // Entries returns the names of the fields' entries in a webhook configuration.
@@ -129,21 +139,22 @@ type FieldFinding struct {
 
 // Named returns the finding with the names of the fields' entries.
 func (f FieldFinding) Named() *finding.Finding {
-	return finding.InEntries(f.Finding, Entries(f.Fields))
+	return f.In(Entries(f.Fields))
 }
 
 // FindInEach returns each distinct finding that judge makes on any of the fields, in order. It skips those that are nil.
 func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []FieldFinding) {
-	index := map[finding.Finding]int{}
+	index := map[finding.ID]int{}
 	for _, f := range fields {
 		for _, problem := range judge(f) {
 			if problem == nil {
 				continue
 			}
-			if _, known := index[*problem]; !known {
-				index[*problem], found = len(found), append(found, FieldFinding{Finding: problem})
+			id := problem.ID()
+			if _, known := index[id]; !known {
+				index[id], found = len(found), append(found, FieldFinding{Finding: problem})
 			}
-			found[index[*problem]].Fields = append(found[index[*problem]].Fields, f)
+			found[index[id]].Fields = append(found[index[id]].Fields, f)
 		}
 	}
 	return found

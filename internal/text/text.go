@@ -39,12 +39,12 @@ func Printable(value string) string {
 	return printable.String()
 }
 
-// Clip returns the printable form of a value's first limit characters.
+// Clip returns a value's first limit characters.
 func Clip(value string, limit int) string {
 	if runes := []rune(value); len(runes) > limit {
 		value = string(runes[:limit]) + "..."
 	}
-	return Printable(value)
+	return value
 }
 
 // ClipMiddle is Clip for a network error, whose cause is at its end.
@@ -52,7 +52,7 @@ func ClipMiddle(value string, limit int) string {
 	if runes := []rune(value); len(runes) > limit {
 		value = string(runes[:limit/5]) + " ... " + string(runes[len(runes)-limit*4/5:])
 	}
-	return Printable(value)
+	return value
 }
 
 // List joins the first few items and counts the rest.

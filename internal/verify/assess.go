@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -19,55 +20,68 @@ type Report struct {
 	Forecast Forecast
 	// Remarks are the findings that are no result's verdict.
 	Remarks []*finding.Finding
+	// Bundles is the audit of an unmanaged target's.
+	Bundles Audit
 	// Unused lists the retired CAs that every endpoint, ready or not, has shown that it does without.
 	Unused bundle.Set
 	// Endpoints names all those, if Unused has any.
-	Endpoints map[target.Server][]Endpoint
+	Endpoints map[target.Server][]probe.Endpoint
 }
 
 // Result is the verdict on one endpoint.
 type Result struct {
 	Server target.Server
 	// Endpoint is zero if calls to the server reach none.
-	Endpoint Endpoint
+	Endpoint probe.Endpoint
 	// Fields are those through which calls fail, or else all that call the server.
 	Fields []target.Field
 	// Finding is nil if the endpoint passed.
 	Finding *finding.Finding
+	// PassesAfterWrite is true if it fails, and passes with the bundle that is due to be written.
+	PassesAfterWrite bool
 	// Starting is true if the server has endpoints, and none is ready yet.
 	Starting bool
 	Remarks  []*finding.Finding
 
 	// The rest is set only if the endpoint's chain passed. Overdue is the first failure that no renewal is expected to put off.
 	Forecast, Overdue Forecast
-	// Stale is set if it presents another certificate than its Secret holds.
+	// Stale is set by package diagnose, if the endpoint has not loaded a newer certificate.
 	Stale *finding.Finding
 	// NeedsRetiredCA is true if the chain does not pass with the source's certificates alone.
 	NeedsRetiredCA bool
 }
 
-// Assess judges what was seen of a target's servers. It is pure.
-func Assess(s Subject, seen Observations, now time.Time) Report {
+// Fails reports whether calls to the endpoint fail, or our own attempt did.
+func (r Result) Fails() bool {
+	return finding.EffectOf(r.Finding).IsFailure()
+}
+
+// Assess judges what was seen of a target's servers.
+func Assess(t Target, seen probe.Observations, now time.Time) Report {
 	var report Report
-	for _, server := range s.Servers() {
-		called := s.only(func(f target.Field) bool { return f.Server == server && !f.IsUnused() })
+	if !t.Managed {
+		report.Bundles = AuditBundles(t.Fields, now)
+	}
+	for _, server := range t.Servers() {
+		called := t.only(func(f target.Field) bool { return f.Server == server && f.IsCalled() })
 		if len(called.Fields) > 0 {
 			report.add(called.assessServer(server, seen[server], now)...)
 			report.Remarks = append(report.Remarks, called.serverRemarks(server, seen[server], report.Results)...)
 			continue
 		}
-		unused := s.only(func(f target.Field) bool { return f.Server == server })
-		for _, result := range unused.assessServer(server, seen[server], now) {
+		uncalled := t.only(func(f target.Field) bool { return f.Server == server })
+		for _, result := range uncalled.assessServer(server, seen[server], now) {
 			if finding.EffectOf(result.Finding).IsProblem() {
 				result.Finding = notCalled(result.Finding, result.Fields[0])
 			}
 			report.add(Result{Server: server, Endpoint: result.Endpoint, Fields: result.Fields, Finding: result.Finding})
 		}
 	}
-	if s.UntilUnused {
+
+	if t.UntilUnused {
 		var remarks []*finding.Finding
-		if report.Unused, remarks = s.unused(seen, now); len(report.Unused) > 0 {
-			report.Endpoints = s.endpointNames(seen)
+		if report.Unused, remarks = t.unused(seen, now); len(report.Unused) > 0 {
+			report.Endpoints = t.endpointNames(seen)
 		}
 		report.Remarks = append(report.Remarks, remarks...)
 	}
@@ -92,91 +106,89 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 	if f.Webhook.APIVersion != "" {
 		why = "the CRD has one version"
 	}
-	return finding.New(finding.NotCalled, "Nothing calls it, since %s. %s", why, problem.Cause).
+	return problem.WithReason(finding.NotCalled).WithConsequence("Nothing calls it, since " + why).
 		WithFix("Remove the webhook, if it is a leftover")
 }
 
-// serverRemarks returns the notes on a server that is the only one of the subject.
-func (s Subject) serverRemarks(server target.Server, seen Observation, results []Result) (remarks []*finding.Finding) {
+// serverRemarks is for a target whose fields all have the server.
+func (t Target) serverRemarks(server target.Server, seen probe.Observation, results []Result) (remarks []*finding.Finding) {
 	if seen.ExternalName {
-		remarks = append(remarks,
-			s.explain("", finding.New(finding.ServiceExternalName,
-				"Service %s is an ExternalName Service, so calls fail if the API server runs with --enable-aggregator-routing, "+
-					"which cannot be seen from here", text.Printable(server.Service.String())).
-				WithFix("Nothing, if calls work. Otherwise use a url"), s.Fields))
+		remarks = append(remarks, t.about(t.Fields, finding.New(finding.ServiceExternalName,
+			"Service %s is an ExternalName Service, so calls fail if the API server runs with --enable-aggregator-routing, "+
+				"which cannot be seen from here", server.Service).
+			WithFix("Nothing, if calls work. Otherwise use a url")))
 	}
-	empty := s.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
+	empty := t.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
 	if len(empty) > 0 && slices.ContainsFunc(results, func(r Result) bool { return r.Server == server && r.Finding == nil }) {
-		remarks = append(remarks, s.explain("", finding.New(finding.SystemRoots,
-			"The bundle is empty, so the API server uses its system's roots. Those cannot be seen from here, and this machine's were used instead").
-			WithFix("Nothing, if the server's certificate is from a public CA"), empty))
+		remarks = append(remarks, t.about(empty, finding.New(finding.SystemRoots, "The bundle is empty, so the API server uses its system's roots").
+			WithEvidence("Those cannot be seen from here, and this machine's were used instead").
+			WithFix("Nothing, if the server's certificate is from a public CA")))
 	}
 	return remarks
 }
 
-// assessServer is for a subject whose fields all have the server.
-func (s Subject) assessServer(server target.Server, seen Observation, now time.Time) (results []Result) {
-	if seen.Finding != nil {
-		starting := seen.Finding.Reason == finding.NoEndpoints && len(seen.Endpoints) > 0
-		results = []Result{{Server: server, Fields: s.Fields, Finding: s.explain("", seen.Finding, s.Fields), Starting: starting}}
+// assessServer is for a target whose fields all have the server.
+func (t Target) assessServer(server target.Server, seen probe.Observation, now time.Time) (results []Result) {
+	if problem := serviceFinding(server, seen); problem != nil {
+		results = []Result{{Server: server, Fields: t.Fields, Finding: t.about(t.Fields, problem), Starting: len(seen.Endpoints) > 0}}
 	}
+
 	var passing []string
 	for _, e := range seen.Endpoints {
 		if !e.Ready {
 			continue
 		}
-		result := s.assessEndpoint(server, e, now)
-
+		result := t.assessEndpoint(server, e, now)
 		if results = append(results, result); result.Finding == nil {
 			passing = append(passing, cmp.Or(e.Pod.Name, e.Address))
 		}
 	}
 	for i, result := range results {
 		if seen.Headless && len(passing) == len(results) {
-			results[i].Finding = s.explain("",
-				finding.New(finding.ServiceHeadless,
-					"Service %s is headless, so calls fail unless the API server runs with --enable-aggregator-routing, which cannot be seen from here. "+
-						"%s passes", server.Service, result.Endpoint).
-					WithFix("Give the Service a cluster IP"), s.Fields)
+			results[i].Finding = t.about(t.Fields, finding.New(finding.ServiceHeadless,
+				"passes, but Service %s is headless, so calls fail unless the API server runs with --enable-aggregator-routing, "+
+					"which cannot be seen from here", server.Service).
+				At(At(result.Endpoint)).WithFix("Give the Service a cluster IP"))
 		} else if result.Finding != nil && result.Endpoint.Chain != nil && len(passing) > 0 {
-			results[i].Finding = finding.AddSentence(result.Finding, "The replicas differ: calls to "+text.Printable(text.List(passing))+" pass")
+			results[i].Finding = result.Finding.WithEvidence("The replicas differ: calls to " + text.List(passing) + " pass")
 		}
 	}
-	if s.Kind.Name() == target.KindAPIService {
-		return s.withAPICall(results, server, seen.APICalls[s.Name])
+
+	if t.Kind.Name() == target.KindAPIService {
+		return t.withAPICall(results, server, seen.APICalls[t.Key.Name])
 	}
 	return results
 }
 
 // assessEndpoint reports what a call would meet first, unless the certificate is certain to fail and the path is not.
-func (s Subject) assessEndpoint(server target.Server, e Endpoint, now time.Time) Result {
-	result := Result{Server: server, Endpoint: e, Fields: s.Fields}
+func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.Time) Result {
+	result := Result{Server: server, Endpoint: e, Fields: t.Fields}
 	if e.Chain != nil {
-		result = s.assessChain(result, now)
+		result = t.assessChain(result, now)
 	}
-	switch unreached := s.reachability(e, server); {
+	switch unreached := t.reachability(e, server); {
 	case unreached == nil:
 	case result.Finding == nil:
-		result.Finding = s.explain(e.String()+" ", unreached, s.Fields)
+		result.Finding = t.about(t.Fields, unreached.At(At(e)))
 	default:
-		result.Finding = finding.AddSentence(result.Finding, "It also "+unreached.Cause)
+		result.Finding = result.Finding.WithEvidence("It also " + unreached.Cause).WithDetail(unreached.Detail)
 	}
 	if finding.EffectOf(result.Finding) == finding.CallsFail {
 		return result
 	}
 	if remark := pathRemark(e); remark != nil && result.Finding == nil {
-		result.Remarks = append(result.Remarks, s.explain(e.String()+" ", remark, s.Fields))
+		result.Remarks = append(result.Remarks, t.about(t.Fields, remark.At(At(e))))
 	}
-	return s.withReviews(result)
+	return t.withReviews(result)
 }
 
-// explain returns a finding as it is shown: after the start of its sentence, with what is at stake and the entries that it is about.
-func (s Subject) explain(start string, problem *finding.Finding, fields []target.Field) *finding.Finding {
-	explained := &finding.Finding{Reason: problem.Reason, Cause: start + problem.Cause, Fix: problem.Fix}
-	if effect := finding.EffectOf(problem); effect == finding.CallsMayFail && !fields[0].IsUnused() {
-		explained.Cause += ". If the API server cannot reach it, " + consequence(s.Kind, fields)
-	} else if effect == finding.CallsFail && !fields[0].IsUnused() {
-		explained.Cause += ". So " + consequence(s.Kind, fields)
+// about returns a finding with the entries of some fields, and with what its effect means for the requests that they guard.
+func (t Target) about(fields []target.Field, f *finding.Finding) *finding.Finding {
+	f = f.In(target.Entries(fields))
+	if effect := finding.EffectOf(f); effect == finding.CallsMayFail {
+		return f.WithConsequence("If the API server cannot reach it, " + consequence(t.Kind, fields))
+	} else if effect == finding.CallsFail {
+		return f.WithConsequence("So " + consequence(t.Kind, fields))
 	}
-	return finding.InEntries(explained, target.Entries(fields))
+	return f
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -34,7 +33,7 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		unusable := BundleFinding(f, now)
 		// With an invalid conversion bundle, a CRD is not served even where nothing needs converting.
-		if unusable != nil && f.IsUnused() && (unusable.Reason != finding.BundleInvalid || f.Webhook.APIVersion == "") {
+		if unusable != nil && !f.IsCalled() && (unusable.Reason != finding.BundleInvalid || f.Webhook.APIVersion == "") {
 			unusable = notCalled(unusable, f)
 		}
 		return append(bundleRemarks(f, now), unusable)
@@ -46,7 +45,7 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 		}
 	}
 	for _, f := range fields {
-		if expiry := f.Certificates.Expiry(); !f.IsUnused() && !expiry.IsZero() && (audit.Expiry.IsZero() || expiry.Before(audit.Expiry)) {
+		if expiry := f.Certificates.Expiry(); f.IsCalled() && !expiry.IsZero() && (audit.Expiry.IsZero() || expiry.Before(audit.Expiry)) {
 			audit.Expiry = expiry
 		}
 	}
@@ -67,8 +66,10 @@ func bundleRemarks(f target.Field, now time.Time) (remarks []*finding.Finding) {
 	if f.SkipsVerification {
 		remarks = append(remarks, SkipsVerificationNote())
 	}
-	if PinnedLeaf(f) != nil && !f.IsUnused() {
-		remarks = append(remarks, PinnedLeafWarning(f))
+	if leaf := PinnedLeaf(f); leaf != nil && f.IsCalled() {
+		remarks = append(remarks, finding.New(finding.BundlePinsLeaf,
+			"The bundle is the server's own certificate (%s) and not its CA (%s), so calls will fail at its next renewal",
+			subjectOf(leaf), nameOf(leaf.Issuer)).WithFix("Inject the CA that issued it"))
 	}
 	return remarks
 }
@@ -94,9 +95,9 @@ func PinnedLeaf(f target.Field) (first *x509.Certificate) {
 
 // BundleFinding says why no call can pass with a field, whatever the server presents, or returns nil.
 func BundleFinding(f target.Field, now time.Time) *finding.Finding {
-	host := text.Printable(f.Server.Host())
+	host := f.Server.Host()
 	switch {
-	case f.SkipsVerification, f.Server == apiServer, f.Empty && !f.Server.IsService(): // The last uses the system's roots.
+	case f.SkipsVerification, !f.HasServer(), f.Empty && !f.Server.IsService(): // The last uses the system's roots.
 		return nil
 	case f.Empty:
 		return finding.New(finding.BundleEmpty, "The bundle for %s is empty, and no public CA vouches for a Service", host).WithFix(adoptFix)
@@ -149,13 +150,4 @@ func DescribeUnusable(c bundle.Contents) Unusable {
 		return Unusable{"is base64-encoded twice", "Decode it once; in a Secret, data takes base64 and stringData takes plain PEM"}
 	}
 	return Unusable{"holds no PEM certificate", putPEM}
-}
-
-// PinnedLeafWarning is the warning on a field for which PinnedLeaf is not nil.
-func PinnedLeafWarning(f target.Field) *finding.Finding {
-	leaf := PinnedLeaf(f)
-	return finding.New(finding.BundlePinsLeaf,
-		"The bundle is the server's own certificate (%s) and not its CA (%s), so calls will fail at its next renewal",
-		subjectOf(leaf), nameOf(leaf.Issuer)).
-		WithFix("Inject the CA that issued it")
 }

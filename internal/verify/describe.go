@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -46,31 +48,26 @@ func FormatTime(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
 
-// String names an endpoint as the subject of a sentence.
-func (e Endpoint) String() string {
-	if e.Pod.Name == "" {
-		return "The server at " + text.Printable(e.Address)
-	}
-	return fmt.Sprintf("Pod %s at %s", text.Printable(e.Pod.String()), e.Address)
+// At names an endpoint for a finding.
+func At(e probe.Endpoint) finding.Endpoint {
+	return finding.Endpoint{Pod: target.DisplayName(e.Pod), Address: e.Address}
 }
 
-// Presents begins a sentence on what an endpoint presented.
-func (e Endpoint) Presents() string {
-	leaf, issuer := e.Chain[0], nameOf(e.Chain[0].Issuer)
+// Presented is the evidence of what an endpoint presented.
+func Presented(chain probe.Chain) string {
+	leaf, issuer := chain[0], nameOf(chain[0].Issuer)
 	if isSelfSigned(leaf) {
 		issuer = "itself"
 	}
-	return fmt.Sprintf("%s presents a certificate (%s, issued by %s, valid until %s)",
-		e, subjectOf(leaf), issuer, FormatTime(leaf.NotAfter))
+	return fmt.Sprintf("The certificate is %s, issued by %s, valid until %s", subjectOf(leaf), issuer, FormatTime(leaf.NotAfter))
 }
 
-// RestartAdvice is the fix for an endpoint that has not loaded its Secret's certificate.
-func (e Endpoint) RestartAdvice() string {
+// DeletePod is the fix for an endpoint that has not loaded its certificate. Nothing validates the Pod that an EndpointSlice names.
+func DeletePod(e probe.Endpoint) finding.Fix {
 	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
-		return "Restart the server, so that it loads that certificate"
+		return finding.NewFix("Restart the server, so that it loads that certificate")
 	}
-	return fmt.Sprintf("Restart it with `kubectl delete pod -n %s %s`",
-		e.Pod.Namespace, e.Pod.Name)
+	return finding.NewFix("Restart it", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
 }
 
 // consequence says what becomes of requests when calls through some of a target's fields fail.

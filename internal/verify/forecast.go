@@ -3,6 +3,7 @@ package verify
 import (
 	"time"
 
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -21,17 +22,17 @@ func (f Forecast) earliest(other Forecast) Forecast {
 	return f
 }
 
-// forecast is for a chain that has had a verdict from the field at an index. Beside the first failure, it
-// returns the first that is overdue: one that no renewal can put off, or whose renewal should have come by now.
-func (s Subject) forecast(chain Chain, field int, verdict Verdict, now time.Time) (first, overdue Forecast) {
-	if verdict.Finding == nil && s.Planned != nil {
-		if verdict = JudgeField(chain, s.Planned[field], now); verdict.Finding != nil {
+// forecast returns when calls will first fail for a chain that passes with the field at an index. overdue is the same,
+// but counts only the removal of a retired CA, and the expiry of a certificate that should have been renewed by now.
+func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time.Time) (first, overdue Forecast) {
+	if verdict.Fault == nil && t.Planned != nil {
+		if verdict = JudgeField(chain, t.Planned[field], now); verdict.Fault != nil {
 			return Forecast{FailsAt: now}, Forecast{FailsAt: now} // The write that is due removes the CA.
 		}
 	}
 	// A path works until its first certificate ends, and calls work until the last path does.
 	for i, path := range verdict.Paths {
-		removal := Forecast{FailsAt: s.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
+		removal := Forecast{FailsAt: t.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
 		end, overdueEnd := removal, removal
 		for _, c := range path {
 			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4)}
@@ -49,13 +50,9 @@ func (s Subject) forecast(chain Chain, field int, verdict Verdict, now time.Time
 	return first, overdue
 }
 
-// FirstOverdue returns the first failure that is overdue, or the zero value. A stale endpoint's is: it has
-// been renewed, and that did not help.
+// FirstOverdue returns the earliest failure that no renewal is expected to put off, or the zero value.
 func (r Report) FirstOverdue() (overdue Forecast) {
 	for _, result := range r.Results {
-		if result.Stale != nil {
-			overdue = overdue.earliest(Forecast{FailsAt: result.Forecast.FailsAt})
-		}
 		overdue = overdue.earliest(result.Overdue)
 	}
 	return overdue

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -38,7 +39,7 @@ func TestJudge(t *testing.T) {
 	unknownCurve, _ := bundle.ParseField([]byte(ca.Patched("\xce\x3d\x03\x01\x07", "\xce\x3d\x03\x01\x06")))
 
 	for name, c := range map[string]struct {
-		chain  verify.Chain
+		chain  probe.Chain
 		roots  bundle.Set
 		reason finding.Reason
 		words  string
@@ -58,16 +59,16 @@ func TestJudge(t *testing.T) {
 		"for clients only":           {ca.IssueWith(host, func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }).Chain(), roots(ca), finding.ServerCertificateWrongUsage, "server auth"},
 		"signed with SHA-1":          {ca.IssueWith(host, func(c *x509.Certificate) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }).Chain(), roots(ca), finding.ServerCertificateWeakSignature, "SHA-256"},
 		"a CA without keyCertSign":   {cannotSign.Issue(host).Chain(), roots(cannotSign), finding.ServerIssuerInvalid, "keyCertSign"},
-		"a CA with a short key":      {verify.Chain{ca.Issue(host).Certificate, &weak}, roots(), finding.ServerIssuerInvalid, "whose key Go rejects"},
+		"a CA with a short key":      {probe.Chain{ca.Issue(host).Certificate, &weak}, roots(), finding.ServerIssuerInvalid, "whose key Go rejects"},
 		"a CA on an unknown curve":   {ca.Issue(host).Chain(), unknownCurve, finding.ServerIssuerInvalid, "unsupported elliptic curve"},
 		"outside the CA's namespace": {constrained.Issue(host).Chain(), roots(constrained), finding.ServerCertificateInvalid, "not permitted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			verdict := verify.Judge(c.chain, c.roots, host, time.Now())
-			switch problem := verdict.Finding; {
+			switch problem := verdict.Fault; {
 			case c.reason == "" && (problem != nil || len(verdict.Paths) == 0):
 				t.Errorf("it fails: %v", problem)
-			case c.reason != "" && (problem == nil || problem.Reason != c.reason || !strings.Contains(problem.Error(), c.words)):
+			case c.reason != "" && (problem == nil || problem.Reason != c.reason || !strings.Contains(problem.What+problem.Fix, c.words)):
 				t.Errorf("got %+v, want %s with %q", problem, c.reason, c.words)
 			case c.reason != "" && c.reason != finding.ServerUntrusted && strings.Contains(problem.Fix, "intermediates"):
 				t.Errorf("it is told to add intermediates: %v", problem)

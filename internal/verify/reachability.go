@@ -1,75 +1,98 @@
 package verify
 
 import (
-	"fmt"
-
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// reachability compares our own connection to an endpoint with the API server's. It returns nil if calls get through and
-// the chain was seen. The cause continues a sentence that begins with the endpoint.
-func (s Subject) reachability(e Endpoint, server target.Server) *finding.Finding {
-	switch {
+// reachability compares our own connection to an endpoint with the API server's. It returns nil if calls get through
+// and the chain was seen. The finding is for the caller to place at the endpoint.
+func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Finding {
+	switch own := e.Own.Outcome; {
 	case e.Chain != nil:
-		return s.reachabilityBeyondUs(e)
-	case e.Finding.Reason == finding.ServerHandshakeFailed:
-	case e.Own == Refused && !server.IsService() && IsLoopback(server.URLHost):
-		return finding.New(finding.ControlPlaneURL,
-			"is on the API server's own loopback, and refuses us here, as it would behind a tunnel. So it cannot be checked from here")
-	case e.Proxied.Outcome == Answered:
+		return t.apiServerPath(e)
+	case own == probe.NoTLS:
+	case own == probe.Refused && !server.IsService() && probe.IsLoopback(server.URLHost):
+		return finding.New(finding.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here").
+			WithEvidence("It refuses us, as it would behind a tunnel")
+	case e.Proxied.Outcome == probe.Answered:
 		return certificateNotSeen("is reachable for the API server", e)
-	case e.Proxied.Outcome == Refused:
-		return finding.New(finding.ServerNotListening, "does not listen on port %s: %s", e.Port(), e.Proxied.Detail).
+	case e.Proxied.Outcome == probe.Refused:
+		return finding.New(finding.ServerNotListening, "does not listen on port %s", e.Port()).WithDetail(e.Proxied.Detail).
 			WithFix("Make the Service's targetPort the port that it listens on")
-	case e.Proxied.Outcome == Silent && e.Own != NotMade:
-		return finding.New(finding.ServerBlocked,
-			"answers neither us nor the API server (%s). It hangs, or a firewall, security group or NetworkPolicy is in the way", e.Proxied.Detail).
-			WithFix("%s", openPort(e))
+	case e.Proxied.Outcome == probe.Silent && finding.EffectOf(ownPath(e)).IsFailure():
+		return blocked(e, "answers neither us nor the API server: it hangs, or a firewall, security group or NetworkPolicy is in the way")
 	}
-	return e.Finding
+	return ownPath(e)
 }
 
-// reachabilityBeyondUs is for an endpoint that has shown us its chain.
-func (s Subject) reachabilityBeyondUs(e Endpoint) *finding.Finding {
-	turnedAway := e.AsksForCertificate && e.Proxied.Outcome == Dropped || e.DemandsCertificate && e.Proxied.Outcome != Answered
+// ownPath explains why our own connection gave no chain.
+func ownPath(e probe.Endpoint) *finding.Finding {
+	notForwarded := finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding").WithDetail(e.Own.Detail)
+	switch e.Own.Outcome {
+	case probe.Forbidden:
+		return notForwarded.WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
+	case probe.NotMade:
+		return notForwarded.WithFix("Run this inside the cluster, with --dial=direct")
+	case probe.LinkLocal:
+		return finding.New(finding.ServerNotChecked, "was not checked: link-local addresses are never dialled").
+			WithFix("Give the server another address")
+	case probe.RemoteLoopback:
+		return finding.New(finding.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here")
+	case probe.NoTLS:
+		return finding.New(finding.ServerHandshakeFailed, "does not complete a TLS handshake").WithDetail(e.Own.Detail).
+			WithFix("Have it serve TLS 1.2 or later on that port, with a certificate and the matching key")
+	default:
+		return finding.New(finding.ServerUnreachable, "does not answer").WithDetail(e.Own.Detail).
+			WithFix("Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
+	}
+}
+
+// apiServerPath judges what the API server got from an endpoint that has shown us its chain.
+func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
+	proxied := e.Proxied.Outcome
+	turnedAway := e.AsksForCertificate && proxied == probe.Dropped || e.DemandsCertificate && proxied != probe.Answered
 	switch {
-	case e.Proxied.Outcome == Refused, e.Proxied.Outcome == Dropped && !turnedAway:
-		return finding.New(finding.ServerRejectsAPIServer,
-			"listens on loopback (127.0.0.1) only, or something rejects the API server. It answers us, and the API server gets: %s",
-			e.Proxied.Detail).
+	case proxied == probe.Refused, proxied == probe.Dropped && !turnedAway:
+		return finding.New(finding.ServerRejectsAPIServer, "listens on loopback (127.0.0.1) only, or something rejects the API server").
+			WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail).
 			WithFix("Have it listen on all addresses, as with :%s, or remove the rule that rejects the API server", e.Port())
-	case e.Proxied.Outcome == Silent && !e.IgnoresGet:
-		return finding.New(finding.ServerBlocked,
-			"is cut off from the API server by a firewall, security group or NetworkPolicy. It answers us, and the API server gets: %s",
-			e.Proxied.Detail).
-			WithFix("%s", openPort(e))
-	case turnedAway && s.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
-		return finding.New(finding.ClientCertificateRequired,
-			"turns away a client that has no certificate. Calls fail unless the API server was given a client certificate, which we cannot see").
+	case proxied == probe.Silent && !e.IgnoresGet:
+		return blocked(e, "is cut off from the API server by a firewall, security group or NetworkPolicy").
+			WithEvidence("It answers us, and not the API server")
+	case turnedAway && t.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
+		return finding.New(finding.ClientCertificateRequired, "turns away a client that has no certificate").
+			WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see").
 			WithFix("Stop requiring one, or check the kubeConfigFile in the API server's admission configuration")
+	case proxied == probe.Unrecognized:
+		return finding.New(finding.ServerNotChecked, "answers us, and gave the API server an error that is not known here").
+			WithDetail(e.Proxied.Detail)
 	}
 	return nil
 }
 
-func openPort(e Endpoint) string {
-	return fmt.Sprintf("Let the control plane reach TCP port %s of the Pods. That is their own port, and not the Service's", e.Port())
+func blocked(e probe.Endpoint, cause string) *finding.Finding {
+	return finding.New(finding.ServerBlocked, "%s", cause).WithDetail(e.Proxied.Detail).
+		WithFix("Let the control plane reach TCP port %s of the Pods. That is their own port, and not the Service's", e.Port())
 }
 
-func certificateNotSeen(evidence string, e Endpoint) *finding.Finding {
-	return finding.New(finding.ServerNotChecked, "%s, but its certificate was not seen. By our own path it %s", evidence, e.Finding.Cause).
+func certificateNotSeen(cause string, e probe.Endpoint) *finding.Finding {
+	return finding.New(finding.ServerNotChecked, "%s, but its certificate was not seen", cause).
+		WithEvidence("By our own path it " + ownPath(e).Cause).WithDetail(e.Own.Detail).
 		WithFix("From a laptop, run this inside the cluster with --dial=direct. Inside it, let this Pod reach that one")
 }
 
+const pathNotChecked = "was not checked by the API server's path"
+
 // pathRemark returns nil unless the API server was to reach an endpoint, and that showed nothing.
-func pathRemark(e Endpoint) *finding.Finding {
-	const cause = "was not checked by the API server's path: %s"
+func pathRemark(e probe.Endpoint) *finding.Finding {
 	switch {
 	case e.IgnoresGet && e.Reviews == nil:
-		return finding.New(finding.APIServerPathNotChecked, cause, "it does not answer GET / by any path").
+		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithEvidence("It does not answer GET / by any path").
 			WithFix("Add --call, to send it a review")
-	case e.Proxied.Outcome == NotMade:
-		return finding.New(finding.APIServerPathNotChecked, cause, e.Proxied.Detail)
+	case e.Proxied.Outcome == probe.NotMade:
+		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithDetail(e.Proxied.Detail)
 	}
 	return nil
 }
@@ -77,9 +100,8 @@ func pathRemark(e Endpoint) *finding.Finding {
 // RequireProxy has the endpoints that passed count as not checked, if the API server could not be asked to reach them.
 func (r *Report) RequireProxy() {
 	for i, result := range r.Results {
-		if proxied := result.Endpoint.Proxied; result.Finding == nil && (proxied.Outcome == Forbidden || proxied.Outcome == NotMade) {
-			r.Results[i].Finding = finding.New(finding.ServerNotChecked, "%s was not checked by the API server's path: %s",
-				result.Endpoint, proxied.Detail)
+		if e := result.Endpoint; result.Finding == nil && (e.Proxied.Outcome == probe.Forbidden || e.Proxied.Outcome == probe.NotMade) {
+			r.Results[i].Finding = finding.New(finding.ServerNotChecked, pathNotChecked).At(At(e)).WithDetail(e.Proxied.Detail)
 		}
 	}
 }

@@ -11,22 +11,20 @@ import (
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 )
 
 func TestBothPathsDecideTheVerdict(t *testing.T) {
 	ca := pki.NewCA("ca")
-	type endpoint = verify.Endpoint
-	seen := func(own, proxied verify.Outcome, change ...func(*endpoint)) endpoint {
+	type endpoint = probe.Endpoint
+	seen := func(own, proxied probe.Outcome, change ...func(*endpoint)) endpoint {
 		e := pod("a", nil)
-		if own == verify.Answered {
+		if own == probe.Answered {
 			e = pod("a", ca.Issue(host))
 		}
-		if own == verify.NotMade {
-			e.Finding = finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding")
-		}
-		e.Own, e.Proxied = own, verify.Reply{Outcome: proxied, Detail: "the detail"}
+		e.Own.Outcome, e.Proxied = own, probe.Reply{Outcome: proxied, Detail: "the detail"}
 		for _, apply := range change {
 			apply(&e)
 		}
@@ -38,24 +36,28 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 		want     finding.Reason
 		words    string
 	}{
-		"both answer":                {seen(verify.Answered, verify.Answered), "", ""},
-		"no right":                   {seen(verify.Answered, verify.Forbidden), "", ""},
-		"the API server's own 404":   {seen(verify.Answered, verify.NotMade), "", "was not checked by the API server's path"},
-		"loopback only":              {seen(verify.Answered, verify.Refused), finding.ServerRejectsAPIServer, "127.0.0.1"},
-		"a firewall":                 {seen(verify.Answered, verify.Silent), finding.ServerBlocked, "port 8443"},
-		"it ignores GET":             {seen(verify.Answered, verify.Silent, ignores), "", "does not answer GET /"},
-		"another port":               {seen(verify.Refused, verify.Refused), finding.ServerNotListening, "the detail"},
-		"nobody gets through":        {seen(verify.Silent, verify.Silent), finding.ServerBlocked, "neither us nor"},
-		"the Pod's IP only":          {seen(verify.Refused, verify.Answered), finding.ServerNotChecked, "--dial=direct"},
-		"a policy against us":        {seen(verify.Silent, verify.Answered), finding.ServerNotChecked, "is reachable"},
-		"not forwarded":              {seen(verify.NotMade, verify.Answered), finding.ServerNotChecked, "is reachable"},
-		"not forwarded, and silent":  {seen(verify.NotMade, verify.Silent), finding.ServerNotChecked, "port-forwarding"},
-		"unreachable, with no right": {seen(verify.Refused, verify.Forbidden), finding.ServerUnreachable, "If the API server cannot"},
-		"it only asks":               {seen(verify.Answered, verify.Answered, asks), "", ""},
-		"it turns away":              {seen(verify.Answered, verify.Dropped, asks), finding.ClientCertificateRequired, "which we cannot see"},
+		"both answer":                {seen(probe.Answered, probe.Answered), "", ""},
+		"no right":                   {seen(probe.Answered, probe.Forbidden), "", ""},
+		"the API server's own 404":   {seen(probe.Answered, probe.NotMade), "", "was not checked by the API server's path"},
+		"loopback only":              {seen(probe.Answered, probe.Refused), finding.ServerRejectsAPIServer, "127.0.0.1"},
+		"a firewall":                 {seen(probe.Answered, probe.Silent), finding.ServerBlocked, "port 8443"},
+		"it ignores GET":             {seen(probe.Answered, probe.Silent, ignores), "", "does not answer GET /"},
+		"another port":               {seen(probe.Refused, probe.Refused), finding.ServerNotListening, "the detail"},
+		"nobody gets through":        {seen(probe.Silent, probe.Silent), finding.ServerBlocked, "neither us nor"},
+		"the Pod's IP only":          {seen(probe.Refused, probe.Answered), finding.ServerNotChecked, "--dial=direct"},
+		"a policy against us":        {seen(probe.Silent, probe.Answered), finding.ServerNotChecked, "is reachable"},
+		"not forwarded":              {seen(probe.NotMade, probe.Answered), finding.ServerNotChecked, "is reachable"},
+		"not forwarded, and silent":  {seen(probe.NotMade, probe.Silent), finding.ServerNotChecked, "port-forwarding"},
+		"unreachable, with no right": {seen(probe.Refused, probe.Forbidden), finding.ServerUnreachable, "If the API server cannot"},
+		"an error that is not known": {seen(probe.Answered, probe.Unrecognized), finding.ServerNotChecked, "the detail"},
+		"the API server's loopback":  {seen(probe.RemoteLoopback, probe.NotTried), "", "cannot be checked from here"},
+		"a link-local address":       {seen(probe.LinkLocal, probe.NotTried), finding.ServerNotChecked, "never dialled"},
+		"it only asks":               {seen(probe.Answered, probe.Answered, asks), "", ""},
+		"it turns away":              {seen(probe.Answered, probe.Dropped, asks), finding.ClientCertificateRequired, "which we cannot see"},
 	} {
-		result := assess(subject(ca), c.endpoint).Results[0]
-		said := fmt.Sprint(result.Finding, result.Remarks)
+		report := assess(trusting(ca), c.endpoint)
+		result := append(report.Results, verify.Result{})[0]
+		said := fmt.Sprint(result.Finding, result.Remarks, report.Remarks)
 		if cmp.Or(result.Finding, &finding.Finding{}).Reason != c.want || !strings.Contains(said, c.words) {
 			t.Errorf("%s: got %s", name, said)
 		}
@@ -65,23 +67,23 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 func TestADaemonThatMayNotUseTheProxyHasNotChecked(t *testing.T) {
 	ca := pki.NewCA("ca")
 	e := pod("a", ca.Issue(host))
-	e.Proxied = verify.Reply{Outcome: verify.Forbidden, Detail: "the right is missing"}
-	report := assess(subject(ca), e)
+	e.Proxied = probe.Reply{Outcome: probe.Forbidden, Detail: "the right is missing"}
+	report := assess(trusting(ca), e)
 	report.RequireProxy()
 	expectWords(t, report.Results[0].Finding, "the right is missing")
 }
 
 func TestAReplyThatOurObjectMayHaveCausedIsOnlyAWarning(t *testing.T) {
 	ca := pki.NewCA("ca")
-	s := subject(ca)
+	s := trusting(ca)
 	s.Fields[0].Webhook = &target.Webhook{Name: "a", Path: "/", SideEffects: admissionv1.SideEffectClassNone}
-	for want, reply := range map[string]verify.Reply{
-		"400 to a review at /: bad": {Outcome: verify.Answered, Status: 400, Body: []byte("bad")},
-		"answers 500":               {Outcome: verify.Answered, Status: 500},
-		"dropped the connection":    {Outcome: verify.Dropped, Detail: "EOF"},
+	for want, reply := range map[string]probe.Reply{
+		"may be the cause. The error is: bad": {Outcome: probe.Answered, Status: 400, Body: []byte("bad")},
+		"answers 500":                         {Outcome: probe.Answered, Status: 500},
+		"dropped the connection":              {Outcome: probe.Dropped, Detail: "EOF"},
 	} {
 		e := pod("a", ca.Issue(host))
-		e.Reviews = map[*target.Webhook]verify.Review{s.Fields[0].Webhook: {Reply: reply}}
+		e.Reviews = map[*target.Webhook]probe.Review{s.Fields[0].Webhook: {Reply: reply}}
 		if result := assess(s, e).Results[0]; result.Finding != nil || finding.EffectOf(result.Remarks...) != finding.Warning || !strings.Contains(fmt.Sprint(result.Remarks), want) {
 			t.Errorf("%s: got %v and %v", want, result.Finding, result.Remarks)
 		}
@@ -89,13 +91,13 @@ func TestAReplyThatOurObjectMayHaveCausedIsOnlyAWarning(t *testing.T) {
 
 	s.Fields[0].Webhook.SideEffects = admissionv1.SideEffectClassUnknown
 	e := pod("a", ca.Issue(host))
-	e.Reviews = map[*target.Webhook]verify.Review{}
+	e.Reviews = map[*target.Webhook]probe.Review{}
 	expectWords(t, assess(s, e).Results[0].Remarks[0], "rules out a dry run")
 }
 
 func TestACertificateWithNoSubjectIsShownByItsNames(t *testing.T) {
 	ca := pki.NewCA("ca")
-	expectWords(t, assess(subject(ca), pod("a", ca.IssueWith("", pki.AsSPIFFE))).Results[0].Finding, "certificate (spiffe://", "it is for spiffe://")
+	expectWords(t, assess(trusting(ca), pod("a", ca.IssueWith("", pki.AsSPIFFE))).Results[0].Finding, "certificate is spiffe://", "it is for spiffe://")
 }
 
 // A chain in which each certificate signs the next would take a signature check for every pair.
@@ -106,7 +108,7 @@ func TestALongChainIsNotFollowedToItsEnd(t *testing.T) {
 		issuer = issuer.IssueWith("same", pki.AsCA)
 		chain = append(chain, issuer)
 	}
-	if got := verify.Judge(issuer.Issue(host).Sending(chain...).Chain(), roots(pki.NewCA("ca")), host, time.Now()).Finding; !strings.Contains(got.Cause, "limit reached") {
+	if got := verify.Judge(issuer.Issue(host).Sending(chain...).Chain(), roots(pki.NewCA("ca")), host, time.Now()).Fault; !strings.Contains(got.What, "limit reached") {
 		t.Errorf("it went as far as the expired end: %v", got)
 	}
 }

@@ -126,13 +126,13 @@ func reduce(ref sources.Ref, content map[string]any) snapshot {
 func explain(ref sources.Ref, err error) error {
 	switch {
 	case errors.Is(err, kube.ErrNotServed):
-		return finding.New(finding.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",
+		return sources.Refuse(finding.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",
 			ref, ref.Resource.GroupResource, strings.Join(ref.Resource.Versions, " or ")).
 			WithFix("Install its CRD or enable its API, or use another source")
 	case apierrors.IsNotFound(err):
 		return NotFound(ref)
 	case apierrors.IsForbidden(err):
-		return finding.New(finding.SourceForbidden, "Reading %s is forbidden", ref).
+		return sources.Refuse(finding.SourceForbidden, "Reading %s is forbidden", ref).
 			WithFix("Grant get, list and watch on it; for a Secret, the chart's secretAccess does that")
 	}
 	return errors.Wrapf(err, "reading %s", ref)
@@ -140,5 +140,5 @@ func explain(ref sources.Ref, err error) error {
 
 // NotFound returns the finding on a source object that does not exist.
 func NotFound(ref sources.Ref) error {
-	return finding.New(finding.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
+	return sources.Refuse(finding.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
 }

@@ -163,14 +163,14 @@ func (p *Pool) turnAway(watch *shared) {
 // admit applies the limits. The cluster's own targets take room from tenants when there is no other.
 func (p *Pool) admit(tenant string, ref sources.Ref) error {
 	if held := p.tenants[tenant]; tenant != "" && held[ref] == 0 && len(held) >= p.limits.PerTenant {
-		return finding.New(finding.WatchLimitReached,
+		return sources.Refuse(finding.WatchLimitReached,
 			"%s is not watched: the targets in namespace %s have reached their limit of %d source objects", ref, tenant, p.limits.PerTenant).
 			WithFix("Share sources between targets, or raise --max-watches-per-namespace")
 	}
 	if p.watches[ref] != nil || p.groupOf(ref).needsNoWatchFor(ref) || p.named < p.limits.Total || tenant == "" && p.evict() {
 		return nil
 	}
-	return finding.New(finding.WatchLimitReached, "%s is not watched: the injector has reached its limit of %d source objects",
+	return sources.Refuse(finding.WatchLimitReached, "%s is not watched: the injector has reached its limit of %d source objects",
 		ref, p.limits.Total).
 		WithFix("Share sources between targets, or raise --max-watches")
 }

@@ -112,7 +112,7 @@ func (s Set) PEMSize() (size int) {
 func (s Set) Describe() string {
 	names := make([]string, len(s))
 	for i, c := range s[:min(len(s), text.MaxListed)] {
-		names[i] = fmt.Sprintf("%s (%s)", text.Clip(c.Subject, maxSubjectLength), c.Fingerprint)
+		names[i] = fmt.Sprintf("%s (%s)", text.Printable(text.Clip(c.Subject, maxSubjectLength)), c.Fingerprint)
 	}
 	return text.List(names)
 }

@@ -2,14 +2,6 @@ package injector
 
 import "github.com/cainjector/cainjector/internal/target"
 
-// The names of the built-in kinds.
-const (
-	KindMutatingWebhookConfiguration   = target.KindMutatingWebhookConfiguration
-	KindValidatingWebhookConfiguration = target.KindValidatingWebhookConfiguration
-	KindAPIService                     = target.KindAPIService
-	KindCustomResourceDefinition       = target.KindCustomResourceDefinition
-)
-
 // Kind says which resource is injected into, and where its objects' CA fields are.
 type Kind target.Kind
 

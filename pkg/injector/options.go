@@ -15,9 +15,9 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/monitor"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -103,7 +103,7 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 		o.Sources = sources.Builtin(config, nil)
 	}
 	if o.ReleaseOwnership == nil {
-		o.ReleaseOwnership = []string{KindCustomResourceDefinition}
+		o.ReleaseOwnership = []string{target.KindCustomResourceDefinition}
 	}
 	o.Workers = cmp.Or(o.Workers, DefaultWorkers)
 	o.ResyncPeriod = cmp.Or(o.ResyncPeriod, DefaultResyncPeriod)
@@ -163,8 +163,8 @@ func (o Options) resolver(neverRestarts bool, requeue func(resolve.ObjectID)) *r
 func (o Options) checker(client *kube.Client) monitor.Checker {
 	always := o.RestartStaleServers == RestartAlways
 	return monitor.Checker{
-		Prober: verify.Prober{
-			Client: client, Dial: o.Dial, RemoteAPIServer: !verify.IsLoopback(client.Host()), ThroughAPIServer: o.VerifyThroughAPIServer,
+		Prober: probe.Prober{
+			Client: client, Dial: o.Dial, RemoteAPIServer: !probe.IsLoopback(client.Host()), ThroughAPIServer: o.VerifyThroughAPIServer,
 		},
 		NeedsProxy: o.VerifyThroughAPIServer,
 		SecretsIn:  o.scope().Has,

@@ -1,10 +1,7 @@
 package injector
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,28 +72,6 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	return result.Statuses, err
 }
 
-// Result is all that one run of a query finds.
-type Result struct {
-	// Time is by the API server's clock.
-	Time time.Time
-	// Statuses has failing calls first, then those that will fail, and then the rest.
-	Statuses []Status
-	// Excluded counts the targets that Options.Exclude left out, and Unannotated those that Verify did without Unmanaged.
-	Excluded, Unannotated int
-	// NotChecked has a sentence on each thing that was not looked at.
-	NotChecked []string
-	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
-	Distrust []bundle.Fingerprint
-	// Quiet is for how long the session has seen no object trust that.
-	Quiet time.Duration
-}
-
-// Session runs a query any number of times. It is for one goroutine at a time.
-type Session struct {
-	session *inspect.Session
-	timeout time.Duration
-}
-
 // NewSession signs in, and makes no other request. With watch, what a run has read is then watched, for as long
 // as that run's context lasts. Later runs read and check again only what has changed, or has not passed.
 func (q Query) NewSession(ctx context.Context, config *rest.Config, options Options, watch bool) (*Session, error) {
@@ -110,7 +85,7 @@ func (q Query) NewSession(ctx context.Context, config *rest.Config, options Opti
 		return nil, err
 	}
 	c := inspect.Config{
-		Client: client, Kinds: options.kinds(), Checker: options.checker(client), Watch: watch,
+		Client: client, Kinds: options.kinds(), Checker: options.checker(client), Watch: watch, RequestTimeout: config.Timeout,
 		NewResolver: func() *resolve.Resolver { return options.resolver(neverRestarts, nil) },
 		Names:       q.Names, Selector: q.Selector, Namespace: q.Namespace, Source: q.Source, Unmanaged: q.Unmanaged, Verify: q.Verify || q.Call,
 	}
@@ -119,38 +94,9 @@ func (q Query) NewSession(ctx context.Context, config *rest.Config, options Opti
 	for _, ref := range q.Targets {
 		c.Targets = append(c.Targets, inspect.Ref{Kind: ref.Kind.internal(), Key: types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}})
 	}
-	if len(q.Trusting.Fingerprints)+len(q.Trusting.Certificates) > 0 {
-		c.Trusting = &inspect.Revoked{Fingerprints: q.Trusting.Fingerprints, Certificates: q.Trusting.Certificates}
+	c.RevokedFingerprints, c.RevokedCertificates = q.Trusting.Fingerprints, q.Trusting.Certificates
+	if len(c.RevokedFingerprints)+len(c.RevokedCertificates) > 0 {
 		c.Kinds = append(c.Kinds, Options{Kinds: q.Trusting.Kinds}.kinds()...)
 	}
-	return &Session{session: inspect.NewSession(c), timeout: config.Timeout}, kube.SignIn(ctx, config)
-}
-
-// Run is Query.Run with all that it finds.
-func (s *Session) Run(ctx context.Context) (Result, error) {
-	found, err := s.session.Look(kube.WithRequestTimeout(ctx, s.timeout))
-	result := Result{
-		Time: found.Now, Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked,
-		Distrust: found.Proof.Distrust, Quiet: found.Proof.Quiet,
-	}
-	slices.SortFunc(found.Items, func(a, b inspect.Item) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
-	})
-	described := descriptions{}
-	// An object is found twice if two declarations cover it.
-	for _, item := range slices.CompactFunc(found.Items, func(a, b inspect.Item) bool { return a.Kind == b.Kind && a.Key == b.Key }) {
-		result.Statuses = append(result.Statuses, newStatus(item, described))
-	}
-	slices.SortStableFunc(result.Statuses, func(a, b Status) int { return cmp.Compare(a.rank(found.Now), b.rank(found.Now)) })
-	return result, err
-}
-
-// Changed has a value when a watch has shown something that the latest run has not.
-func (s *Session) Changed() <-chan struct{} {
-	return s.session.Changed()
-}
-
-// Reset ends the watches, so that the next run reads and checks everything.
-func (s *Session) Reset() {
-	s.session.Reset()
+	return inspect.NewSession(c), kube.SignIn(ctx, config)
 }

@@ -48,7 +48,7 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 	secret, err := objects.Get(ctx, secretRef)
 	if ReasonOf(err) == ReasonNotFound {
 		return CA{}, Refuse(ReasonNotFound, "%s does not exist, so %s has not been issued", secretRef, ref).
-			WithFix("Wait for the issuer, or see why with `kubectl describe certificate -n %s %s`", ref.Namespace, ref.Name)
+			WithFix("Wait for the issuer, or see why").withKubectl("describe", "certificate", "-n", ref.Namespace, ref.Name)
 	} else if err != nil {
 		return CA{}, err
 	}

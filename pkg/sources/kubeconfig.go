@@ -38,5 +38,5 @@ func (s kubeconfigSource) Read(_ context.Context, _ Getter, request Request) (CA
 		return CA{}, Refuse(ReasonNotFound, "The API server's CA file cannot be read: %v", err).
 			WithFix("Restore the file, or correct the injector's kubeconfig")
 	}
-	return CA{Contents: bundle.Parse(data), Origin: "the CA file " + text.Printable(s.file)}, nil
+	return CA{Contents: bundle.Parse(data), Origin: "the CA file " + s.file}, nil
 }

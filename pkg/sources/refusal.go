@@ -34,8 +34,8 @@ type Refusal struct {
 	Reason Reason `json:"reason"`
 	// Cause names the object at fault and what is wrong with it. It has no final full stop.
 	Cause string `json:"cause"`
-	// Fix says what a person can do. It has no final full stop. A command goes in backquotes,
-	// so that nobody copies it with the stop that is added.
+	// Fix says what a person can do. It has no final full stop. In what package injector
+	// returns, backquotes mark a command, and nothing else.
 	Fix string `json:"fix"`
 }
 
@@ -70,4 +70,18 @@ func ReasonOf(err error) Reason {
 		return refusal.Reason
 	}
 	return ""
+}
+
+// fixableRefusal is a refusal together with the command that carries out its fix.
+type fixableRefusal struct {
+	*Refusal
+	command []string
+}
+
+func (r fixableRefusal) Unwrap() error     { return r.Refusal }
+func (r fixableRefusal) Command() []string { return r.command }
+
+// withKubectl returns the refusal with the arguments of the kubectl command that carries out its fix.
+func (r *Refusal) withKubectl(args ...string) error {
+	return fixableRefusal{Refusal: r, command: append([]string{"kubectl"}, args...)}
 }

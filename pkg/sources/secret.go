@@ -49,7 +49,8 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 	}
 	if secret.Annotations[ConsentAnnotation] != "true" {
 		return CA{}, Refuse(ReasonNoConsent, "%s does not allow direct injection%s", ref, secret.consentHint).
-			WithFix("Run `kubectl annotate secret -n %s %s --overwrite %s=true`", ref.Namespace, ref.Name, ConsentAnnotation)
+			WithFix("Annotate it with %s", ConsentAnnotation).
+			withKubectl("annotate", "secret", "-n", ref.Namespace, ref.Name, "--overwrite", ConsentAnnotation+"=true")
 	}
 	return secret.caAt(request.Key)
 }

@@ -42,7 +42,7 @@ func TestAskingByName(t *testing.T) {
 	s.parallel("two leftovers are one paragraph with a command each", func(s *suite) {
 		table := s.status(1, "--all", "--verify").stdout
 		s.must(unless(strings.Count(table, "Problem (") == 1, "the table is\n%s", table))
-		s.expectAll("the table", table, "\n      kubectl delete validatingwebhookconfiguration first\n      kubectl delete validatingwebhookconfiguration second\n", "3 targets: 2 failing")
+		s.expectAll("the table", table, "\n        kubectl delete validatingwebhookconfiguration first\n        kubectl delete validatingwebhookconfiguration second\n", "3 targets: 2 failing")
 		s.expectAll("the JSON", s.status(0, "-o", "json").stdout, `"time"`, `"server": "https://`, `"context": "test"`)
 	})
 

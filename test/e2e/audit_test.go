@@ -43,7 +43,7 @@ func TestAudit(t *testing.T) {
 		for range 12 { // More than a page.
 			s.create(fixture.CRD("things", uniqueName()+".example.org", "Thing", "Cluster", "v1"))
 		}
-		want[api.Name], want[crd.Name], want["public"] = "InsecureSkipTLSVerify APIServiceUnavailable", "BundleExpired", ""
+		want[api.Name], want[crd.Name], want["public"] = "APIServiceUnavailable InsecureSkipTLSVerify", "BundleExpired", ""
 
 		s.eventually(func() error {
 			got := map[string]string{}
@@ -72,7 +72,7 @@ func TestAudit(t *testing.T) {
 		s.create(api)
 		s.eventually(func() error {
 			table := s.status(0, "--all", "apiservice/"+api.GetName()).stdout
-			return unless(strings.Contains(table, "Injected") && strings.Contains(table, "not Available: ServiceNotFound"), "got %s", table)
+			return unless(strings.Contains(table, "Injected") && strings.Contains(table, "The error is: ServiceNotFound"), "got %s", table)
 		})
 	})
 

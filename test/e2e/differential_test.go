@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -56,29 +57,29 @@ func TestVerdictsMatchTheAPIServer(t *testing.T) {
 		"a client certificate wanted": {serving: good, bundle: ca.PEM(), configure: func(c *tls.Config) { c.ClientAuth = tls.RequestClientCert }},
 		"TLS 1.2":                     {serving: good, bundle: ca.PEM(), configure: func(c *tls.Config) { c.MaxVersion = tls.VersionTLS12 }},
 
-		"TLS 1.1":                     {good, ca.PEM(), injector.ReasonServerHandshakeFailed, func(c *tls.Config) { c.MinVersion, c.MaxVersion = tls.VersionTLS10, tls.VersionTLS11 }},
-		"another's key":               {good, ca.PEM(), injector.ReasonServerHandshakeFailed, func(c *tls.Config) { c.Certificates[0].PrivateKey = alone.TLS().PrivateKey }},
-		"an empty bundle":             {serving: good, want: injector.ReasonServerUntrusted},
-		"a placeholder":               {serving: good, bundle: "\n", want: injector.ReasonServerUntrusted},
-		"an indented bundle":          {serving: good, bundle: " " + strings.ReplaceAll(ca.PEM(), "\n", "\n "), want: injector.ReasonServerUntrusted},
-		"a namesake CA":               {serving: good, bundle: namesake.PEM(), want: injector.ReasonServerUntrusted},
-		"an intermediate missing":     {serving: middle.Issue(host), bundle: ca.PEM(), want: injector.ReasonServerUntrusted},
-		"expired":                     {serving: ca.IssueWith(host, past), bundle: ca.PEM(), want: injector.ReasonServerCertificateExpired},
-		"an expired intermediate":     {serving: lapsed.Issue(host).Sending(lapsed), bundle: ca.PEM(), want: injector.ReasonServerCertificateExpired},
-		"not valid yet":               {serving: ca.IssueWith(host, future), bundle: ca.PEM(), want: injector.ReasonServerCertificateNotYetValid},
-		"another name":                {serving: ca.Issue("localhost"), bundle: ca.PEM(), want: injector.ReasonServerNameMismatch},
-		"only a common name":          {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses = nil }), bundle: ca.PEM(), want: injector.ReasonServerNameMismatch},
-		"the address as a DNS name":   {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses, c.DNSNames = nil, []string{host} }), bundle: ca.PEM(), want: injector.ReasonServerNameMismatch},
-		"for clients":                 {serving: ca.IssueWith(host, usage(x509.ExtKeyUsageClientAuth)), bundle: ca.PEM(), want: injector.ReasonServerCertificateWrongUsage},
-		"an intermediate for clients": {serving: forClients.Issue(host).Sending(forClients), bundle: ca.PEM(), want: injector.ReasonServerCertificateWrongUsage},
-		"SHA-1":                       {serving: ca.IssueWith(host, func(c *cert) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }), bundle: ca.PEM(), want: injector.ReasonServerCertificateWeakSignature},
-		"a CA that cannot sign":       {serving: cannotSign.Issue(host), bundle: cannotSign.PEM(), want: injector.ReasonServerIssuerInvalid},
-		"issued by a server":          {serving: alone.IssueWith("other", func(c *cert) { c.IPAddresses = alone.IPAddresses }), bundle: alone.PEM(), want: injector.ReasonServerIssuerInvalid},
-		"a path that is too long":     {serving: tooDeep.Issue(host).Sending(tooDeep), bundle: flat.PEM(), want: injector.ReasonServerCertificateInvalid},
-		"an excluded address":         {serving: narrow.Issue(host), bundle: narrow.PEM(), want: injector.ReasonServerCertificateInvalid},
+		"TLS 1.1":                     {good, ca.PEM(), finding.ServerHandshakeFailed, func(c *tls.Config) { c.MinVersion, c.MaxVersion = tls.VersionTLS10, tls.VersionTLS11 }},
+		"another's key":               {good, ca.PEM(), finding.ServerHandshakeFailed, func(c *tls.Config) { c.Certificates[0].PrivateKey = alone.TLS().PrivateKey }},
+		"an empty bundle":             {serving: good, want: finding.ServerUntrusted},
+		"a placeholder":               {serving: good, bundle: "\n", want: finding.ServerUntrusted},
+		"an indented bundle":          {serving: good, bundle: " " + strings.ReplaceAll(ca.PEM(), "\n", "\n "), want: finding.ServerUntrusted},
+		"a namesake CA":               {serving: good, bundle: namesake.PEM(), want: finding.ServerUntrusted},
+		"an intermediate missing":     {serving: middle.Issue(host), bundle: ca.PEM(), want: finding.ServerUntrusted},
+		"expired":                     {serving: ca.IssueWith(host, past), bundle: ca.PEM(), want: finding.ServerCertificateExpired},
+		"an expired intermediate":     {serving: lapsed.Issue(host).Sending(lapsed), bundle: ca.PEM(), want: finding.ServerCertificateExpired},
+		"not valid yet":               {serving: ca.IssueWith(host, future), bundle: ca.PEM(), want: finding.ServerCertificateNotYetValid},
+		"another name":                {serving: ca.Issue("localhost"), bundle: ca.PEM(), want: finding.ServerNameMismatch},
+		"only a common name":          {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses = nil }), bundle: ca.PEM(), want: finding.ServerNameMismatch},
+		"the address as a DNS name":   {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses, c.DNSNames = nil, []string{host} }), bundle: ca.PEM(), want: finding.ServerNameMismatch},
+		"for clients":                 {serving: ca.IssueWith(host, usage(x509.ExtKeyUsageClientAuth)), bundle: ca.PEM(), want: finding.ServerCertificateWrongUsage},
+		"an intermediate for clients": {serving: forClients.Issue(host).Sending(forClients), bundle: ca.PEM(), want: finding.ServerCertificateWrongUsage},
+		"SHA-1":                       {serving: ca.IssueWith(host, func(c *cert) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }), bundle: ca.PEM(), want: finding.ServerCertificateWeakSignature},
+		"a CA that cannot sign":       {serving: cannotSign.Issue(host), bundle: cannotSign.PEM(), want: finding.ServerIssuerInvalid},
+		"issued by a server":          {serving: alone.IssueWith("other", func(c *cert) { c.IPAddresses = alone.IPAddresses }), bundle: alone.PEM(), want: finding.ServerIssuerInvalid},
+		"a path that is too long":     {serving: tooDeep.Issue(host).Sending(tooDeep), bundle: flat.PEM(), want: finding.ServerCertificateInvalid},
+		"an excluded address":         {serving: narrow.Issue(host), bundle: narrow.PEM(), want: finding.ServerCertificateInvalid},
 		"an unknown critical extension": {serving: ca.IssueWith(host, func(c *cert) {
 			c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{1, 2, 3}, Critical: true, Value: asn1.NullBytes}}
-		}), bundle: ca.PEM(), want: injector.ReasonServerCertificateInvalid},
+		}), bundle: ca.PEM(), want: finding.ServerCertificateInvalid},
 	} {
 		s.step(name, func(s *suite) {
 			if c.configure == nil {

@@ -64,14 +64,16 @@ func TestStatus(t *testing.T) {
 		}
 		s.must(json.Unmarshal([]byte(asJSON), &report))
 		fields := slices.Sorted(maps.Keys(report.Targets[0]))
-		want := []string{"add", "caExpiry", "certificates", "drop", "kind", "name", "notes", "problem", "reference", "retention", "retentionFrom", "source", "state"}
+		want := []string{"add", "caExpiry", "certificates", "class", "drop", "kind", "name", "notes", "problem", "reference", "retention", "retentionFrom", "source", "state"}
 		s.must(unless(!*report.OK && slices.Equal(fields, want), "the fields are %v", fields))
 		s.expectAll("add", string(report.Targets[0]["add"]), `"subject": "CN=first"`, `"fingerprint": "`+ca.Fingerprint(), `"notAfter"`)
 
 		converted, err := yaml.JSONToYAML([]byte(asJSON))
 		s.must(err)
+		asYAML, err := yaml.JSONToYAML([]byte(s.status(1, append(args, "yaml")...).stdout)) // It also reads YAML, and folds both alike.
+		s.must(err)
 		timeless := func(text string) string { return regexp.MustCompile(`(?m)^time: .*`).ReplaceAllString(text, "time") }
-		s.must(unless(timeless(s.status(1, append(args, "yaml")...).stdout) == timeless(string(converted)), "YAML and JSON differ"))
+		s.must(unless(timeless(string(asYAML)) == timeless(string(converted)), "YAML and JSON differ"))
 	})
 
 	s.step("notes leave the exit status alone", func(s *suite) {

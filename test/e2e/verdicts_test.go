@@ -3,7 +3,9 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -85,7 +88,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		headless := fixture.Service(s.name, "hook")
 		headless.Spec.ClusterIP = corev1.ClusterIPNone
 		s.create(headless, fixture.Holding(fixture.Calling(fixture.Validating(s.name, fixture.Annotations{fixture.FromSecret: "a/b"}), headless), ca.PEM()))
-		for serving, want := range map[*pki.Pair]sources.Reason{ca.Issue(r.host): injector.ReasonServiceHeadless, pki.SelfSigned(r.host): injector.ReasonServerUntrusted} {
+		for serving, want := range map[*pki.Pair]sources.Reason{ca.Issue(r.host): finding.ServiceHeadless, pki.SelfSigned(r.host): finding.ServerUntrusted} {
 			r.servers[0].Present(serving)
 			got := s.verified(injector.Options{Dial: r.dial}).Servers[0]
 			s.must(unless(got.Certificate != nil && got.Problem.Reason == want, "got %+v, want %s", got, want))
@@ -156,10 +159,18 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		s.expectNone("the cause", cause, "first.example.com")
 	})
 
+	s.step("a rule's text is never printed as a command", func(s *suite) {
+		target := fixture.Holding(fixture.Calling(fixture.Validating(s.name, nil), fixture.Service(s.name, "absent")), ca.PEM())
+		target.Webhooks[0].Rules = fixture.Rules("nothing.example.com", "`kubectl delete ns prod`")
+		s.create(target)
+		commands := regexp.MustCompile(`(?m)^ *kubectl.*`).FindAllString(s.status(1, "--all", "--verify").stdout, -1)
+		s.must(unless(len(commands) == 1 && strings.HasSuffix(commands[0], s.name), "the commands are %q", commands))
+	})
+
 	s.step("a subject's control characters reach no terminal", func(s *suite) {
-		s.create(fixture.Holding(fixture.Validating(s.name, nil), pki.NewCA("a\u009b2J").PEM()))
+		s.create(fixture.Holding(fixture.Validating(s.name, nil), pki.NewCA("a\u009b2J\u202e").PEM()))
 		for _, format := range []string{"json", "yaml", "wide"} {
-			s.expectNone(format, s.status(0, "--all", "-o", format).stdout, "\u009b")
+			s.expectNone(format, s.status(0, "--all", "-o", format).stdout, "\u009b", "\u202e")
 		}
 	})
 

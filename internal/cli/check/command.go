@@ -16,6 +16,7 @@ import (
 	"github.com/cainjector/cainjector/internal/check"
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -46,7 +47,7 @@ type checkReport struct {
 }
 
 // checkPrinters are the formats of --output.
-var checkPrinters = map[string]func(io.Writer, checkReport) error{"": printFindings, "json": command.PrintJSON[checkReport],
+var checkPrinters = map[string]func(io.Writer, checkReport) error{"": printFindings, "json": finding.WriteJSON[checkReport],
 	"github": printWorkflowCommands}
 
 // NewCommand returns the check command.

@@ -11,7 +11,7 @@ import (
 	logsapi "k8s.io/component-base/logs/api/v1"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 var configType = metav1.TypeMeta{APIVersion: "cainjector.config.cert-manager.io/v1alpha1", Kind: "CAInjectorConfiguration"}
@@ -116,10 +116,10 @@ func (f *configFile) yieldTo(fs *pflag.FlagSet, plan *Plan) {
 
 func (f *configFile) injectables() map[string]**bool {
 	return map[string]**bool{
-		injector.KindValidatingWebhookConfiguration: &f.Injectables.Validating,
-		injector.KindMutatingWebhookConfiguration:   &f.Injectables.Mutating,
-		injector.KindCustomResourceDefinition:       &f.Injectables.CRDs,
-		injector.KindAPIService:                     &f.Injectables.APIServices,
+		target.KindValidatingWebhookConfiguration: &f.Injectables.Validating,
+		target.KindMutatingWebhookConfiguration:   &f.Injectables.Mutating,
+		target.KindCustomResourceDefinition:       &f.Injectables.CRDs,
+		target.KindAPIService:                     &f.Injectables.APIServices,
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -74,7 +75,7 @@ func (d *daemonFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
-	groups.FlagSet("injection").StringSliceVar(&d.releaseOwnership, "release-ownership", []string{injector.KindCustomResourceDefinition},
+	groups.FlagSet("injection").StringSliceVar(&d.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
 		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
 
 	groups.FlagSet("injection").DurationVar(&d.Plan.AuditInterval, "audit-interval",

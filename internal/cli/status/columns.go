@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -111,13 +111,13 @@ func short(c injector.CertificateStatus) string {
 }
 
 func failsInCell(s injector.Status, now time.Time) string {
-	switch v, problems := s.Verification, serverProblems(s); {
+	switch v := s.Verification; {
+	case s.Class == inspect.Failing:
+		return "failing"
+	case s.Class == inspect.NotChecked:
+		return "unknown"
 	case v == nil:
 		return "-"
-	case finding.EffectOf(problems...) == finding.CallsFail:
-		return "failing"
-	case len(problems) > 0:
-		return "unknown"
 	case !v.OverdueFailsAt.IsZero() && (v.OverdueFailsAt.Sub(now) <= verify.ExpiryNotice || v.OverdueFailsAt.Equal(v.FailsAt)):
 		return timeLeft(v.OverdueFailsAt, now, "now")
 	case !v.FailsAt.IsZero() && v.FailsAt.Sub(now) <= verify.ExpiryNotice: // A short-lived certificate always ends within days.
@@ -139,13 +139,8 @@ func callsCell(s injector.Status, _ time.Time) string {
 
 // reasonCell gives the reason of the gravest finding that is more than a note.
 func reasonCell(s injector.Status, _ time.Time) string {
-	findings := slices.Concat([]*finding.Finding{s.Problem}, serverProblems(s), s.Trusting, s.Warnings, s.Notes)
-	if gravest := slices.MaxFunc(findings, byEffect); finding.EffectOf(gravest) > finding.Note {
+	if gravest := inspect.FindingsOf(s).Gravest(); finding.EffectOf(gravest) > finding.Note {
 		return string(gravest.Reason)
 	}
 	return "-"
-}
-
-func byEffect(a, b *finding.Finding) int {
-	return cmp.Compare(finding.EffectOf(a), finding.EffectOf(b))
 }

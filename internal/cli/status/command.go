@@ -106,7 +106,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	case s.wait:
 		result, err = waitUntilOK(ctx, cluster, terminalOnly(cmd.ErrOrStderr()))
 	default:
-		result, err = cluster.inspect(ctx)
+		result, err = cluster.run(ctx)
 	}
 	if err != nil {
 		return err

@@ -17,12 +17,12 @@ import (
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-// inspector looks at a cluster, any number of times.
+// inspector reports on a cluster, any number of times.
 type inspector interface {
-	inspect(context.Context) (report, error)
+	run(context.Context) (report, error)
 	// changed has a value when a watch has shown something new. It may be nil.
 	changed() <-chan struct{}
-	// reset has the next look read and check everything.
+	// reset has the next run read and check everything.
 	reset()
 }
 
@@ -71,7 +71,7 @@ func (c *clusterInspector) isProof() bool {
 	return c.fs.Changed("trusting")
 }
 
-func (c *clusterInspector) inspect(ctx context.Context) (report, error) {
+func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	leases, err := c.leases.Read(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return report{}, errors.Wrap(err, "looking for the injector")

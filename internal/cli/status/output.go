@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -39,9 +40,9 @@ func (o *output) isTable() bool {
 func (o *output) print(w io.Writer, r report) error {
 	switch o.format {
 	case "json":
-		return command.PrintJSON(w, r)
+		return finding.WriteJSON(w, r)
 	case "yaml":
-		return command.PrintYAML(w, r)
+		return finding.WriteYAML(w, r)
 	}
 	buffered := bufio.NewWriter(w) // It keeps the first error.
 	if o.table == nil {
@@ -69,37 +70,42 @@ func (o *output) newTable(r report) *table {
 			t.columns = append(t.columns, callsColumn)
 		}
 	} else if o.terminal && !o.noHeaders {
-		t.shorten(r)
+		t.shorten(r, pageWidth)
 	}
 	if o.watching {
 		t.columns = append(t.columns, reasonColumn)
-		t.reserve()
 	}
 	if o.format == "wide" {
 		t.columns = append(t.columns, subjectsColumn)
+	}
+	if o.watching {
+		t.reserve()
 	}
 	return t
 }
 
 // printPage says which injector leads, prints a row for each target, then all that there is to say, and last a summary.
 func (o *output) printPage(w io.Writer, r report) {
-	p := prose{Writer: w, wrap: o.terminal}
+	p := finding.Page{Writer: w}
+	if o.terminal {
+		p.Width = pageWidth
+	}
 	if r.Injectors != nil {
-		p.text("", describeLeaders(r.Injectors, r.Time))
+		p.Text(describeLeaders(r.Injectors, r.Time))
 	}
 	if len(r.Targets) > 0 {
 		o.table.print(w, r, true)
-		p.paragraphs(r.Targets)
+		p.Findings(paragraphs(r.Targets))
 		command.PrintLine(w)
 	}
 	for _, sentence := range r.NotChecked {
-		p.text("", sentence)
+		p.Text(sentence)
 	}
-	if r.distrustCommand != "" && r.count(holdsRevoked) > 0 {
+	if r.distrustCommand != nil && r.count(holdsRevoked) > 0 {
 		if len(r.Injectors) == 0 {
-			p.text("", "No injector's list could be seen, so add to this whatever is distrusted already.")
+			p.Text("No injector's list could be seen, so add to this whatever is distrusted already.")
 		}
-		p.fix("", "To distrust it and its key, and keep what is distrusted already: `"+r.distrustCommand+"`", nil)
+		p.Fix(finding.NewFix("To distrust it and its key, and keep what is distrusted already", r.distrustCommand))
 	}
 	command.PrintLine(w, r.summary())
 }

@@ -1,35 +1,36 @@
 package status
 
 import (
-	"fmt"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 func failingStatus(kind, name string, pods ...string) injector.Status {
-	s := injector.Status{
+	found := inspect.Findings{Notes: []*finding.Finding{finding.New(finding.SharedOwnership, "A note").WithFix("Nothing")}}
+	for _, pod := range pods {
+		found.Servers = append(found.Servers, finding.New(finding.ServerUntrusted, "has not loaded it%s", strings.Repeat(", and more", 30)).
+			At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).In([]string{kind[:1]}).WithDetail("dial tcp "+pod).
+			FixedBy(finding.NewFix("Restart it", finding.Kubectl("rollout", "restart", strings.Repeat("long", 40)))))
+	}
+	return inspect.WithFindings(injector.Status{
 		Kind: kind, Name: name, Source: "certificate", Reference: "opentelemetry-operator-system/opentelemetry-operator-serving-cert",
 		State: injector.StateInjected, Verification: &injector.Verification{Tried: len(pods)},
-		Notes: []*finding.Finding{{Reason: finding.SharedOwnership, Cause: "A note", Fix: "Nothing"}},
-	}
-	for _, pod := range pods {
-		cause := fmt.Sprintf("Pod shop/%[1]s at %[1]s:1 has not loaded it. %s(dial tcp %[1]s:1) [webhook %[3]s]", pod, strings.Repeat("And more. ", 30), kind[:1])
-		fix := "Restart it with `kubectl rollout restart -n shop deployment/" + strings.Repeat("long", 40) + "`"
-		s.Verification.Servers = append(s.Verification.Servers, injector.ServerStatus{Problem: &finding.Finding{Reason: finding.ServerUntrusted, Cause: cause, Fix: fix}})
-	}
-	return s
+	}, found, time.Now())
 }
 
 func TestThePageForSomeoneInAnOutage(t *testing.T) {
 	const long = "opentelemetry-operator-mutating-webhook-configuration"
 	r := newReport(injector.Result{Statuses: []injector.Status{
-		failingStatus(injector.KindMutatingWebhookConfiguration, long, "a", "b"),
-		failingStatus(injector.KindValidatingWebhookConfiguration, "short", "a", "b"),
-		{Kind: injector.KindAPIService, Name: "v1", State: injector.StateNothingToInject},
+		failingStatus(target.KindMutatingWebhookConfiguration, long, "a", "b"),
+		failingStatus(target.KindValidatingWebhookConfiguration, "short", "a", "b"),
+		{Kind: target.KindAPIService, Name: "v1", State: injector.StateNothingToInject, Class: inspect.InOrder},
 	}}, false, false)
 	r.verified = true
 	page := func(o output) string {
@@ -42,7 +43,7 @@ func TestThePageForSomeoneInAnOutage(t *testing.T) {
 
 	terminal := page(output{verified: true, terminal: true})
 	for line := range strings.Lines(terminal) {
-		if isCommand := strings.HasPrefix(line, "      kubectl"); (utf8.RuneCountInString(line) > pageWidth+1) != isCommand {
+		if isCommand := strings.HasPrefix(line, "        kubectl"); (utf8.RuneCountInString(line) > pageWidth+1) != isCommand {
 			t.Errorf("only the command may be wider than the page, and is never wrapped: %s", line)
 		}
 	}

@@ -11,8 +11,10 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // report is the outcome of one run of status. docs/status.md describes its JSON form.
@@ -72,10 +74,6 @@ func (r report) count(match func(injector.Status) bool) (n int) {
 	return n
 }
 
-func hasUncheckedServer(s injector.Status) bool {
-	return slices.ContainsFunc(serverProblems(s), func(p *finding.Finding) bool { return finding.EffectOf(p) == finding.Unknown })
-}
-
 func holdsRevoked(s injector.Status) bool {
 	return len(s.Trusting) > 0
 }
@@ -86,25 +84,10 @@ func (r report) incomplete() error {
 	for _, message := range r.Errors {
 		errs = append(errs, errors.New(message))
 	}
-	// What a target holds is known without its source.
-	if unread := r.count(func(s injector.Status) bool { return s.State == injector.StateUnknown }); unread > 0 && len(r.Trusting) == 0 {
-		errs = append(errs, errors.Errorf("you may not read the source of %s", text.Count(unread, "target")))
-	}
-	if unchecked := r.count(hasUncheckedServer); unchecked > 0 {
-		errs = append(errs, errors.Errorf("the servers of %s could not be checked", text.Count(unchecked, "target")))
+	if unchecked := r.count(func(s injector.Status) bool { return s.Class == inspect.NotChecked }); unchecked > 0 {
+		errs = append(errs, errors.Errorf("%s could not be checked", text.Count(unchecked, "target")))
 	}
 	return command.Aggregate(errs...)
-}
-
-func serverProblems(s injector.Status) (problems []*finding.Finding) {
-	if s.Verification != nil {
-		for _, server := range s.Verification.Servers {
-			if server.Problem != nil {
-				problems = append(problems, server.Problem)
-			}
-		}
-	}
-	return problems
 }
 
 func (r report) progress() string {
@@ -150,17 +133,17 @@ func (r report) summary() string {
 	return strings.Join(sentences, " ")
 }
 
+// classNames are the words of the summary.
+var classNames = map[inspect.Class]string{
+	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
+	inspect.InOrder: "in order",
+}
+
 func (r report) tally() string {
-	classes := []string{"failing", "will fail", "could not be checked", "not injected", "in order"}
-	counts := make([]int, len(classes))
-	for _, s := range r.Targets {
-		unknown := hasUncheckedServer(s) || s.State == injector.StateUnknown
-		counts[slices.Index([]bool{s.CallsFail(), s.WillFail(r.Time), unknown, !s.OK(), true}, true)]++
-	}
 	var parts []string
-	for i, class := range classes {
-		if counts[i] > 0 {
-			parts = append(parts, fmt.Sprint(counts[i], " ", class))
+	for _, class := range inspect.Classes {
+		if n := r.count(func(s injector.Status) bool { return s.Class == class }); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", classNames[class]))
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -178,7 +161,7 @@ func (r report) proofSummary() []string {
 	}
 	sentences := []string{"It is trusted by " + text.Count(holders, "object") + "."}
 	dependent := r.count(func(s injector.Status) bool {
-		return slices.ContainsFunc(s.Warnings, func(w *finding.Finding) bool { return w.Reason == finding.RevokedCAInUse })
+		return slices.ContainsFunc(s.Warnings, func(w *sources.Refusal) bool { return w.Reason == finding.RevokedCAInUse })
 	})
 	unproven := r.count(func(s injector.Status) bool {
 		return holdsRevoked(s) && (s.Verification == nil || s.Verification.Passed < s.Verification.Tried)

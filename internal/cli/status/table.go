@@ -1,13 +1,15 @@
 package status
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/liggitt/tabwriter"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
@@ -16,56 +18,43 @@ import (
 // pageWidth is what the table and the paragraphs fit on a terminal.
 const pageWidth = 120
 
-// table prints rows in columns. It remembers their widths, which only grow, so that rows printed later line up.
+// table prints rows in columns. Like kubectl's, it remembers their widths, so that the later rows of a watch line up.
 type table struct {
 	columns []column
 	gap     int
-	widths  map[string]int
-}
-
-// cells returns the rows, the header first, and widens the columns to fit them.
-func (t *table) cells(r report, header bool) (rows [][]string) {
-	if t.widths == nil {
-		t.widths = map[string]int{}
-	}
-	add := func(cell func(column) string) {
-		var row []string
-		for _, c := range t.columns {
-			value := text.Printable(cell(c))
-			if c.header != subjectsHeader {
-				value = strings.ReplaceAll(value, " ", `\x20`)
-			}
-			row, t.widths[c.header] = append(row, value), max(t.widths[c.header], utf8.RuneCountInString(value))
-		}
-		rows = append(rows, row)
-	}
-	if header {
-		add(func(c column) string { return c.header })
-	}
-	for _, s := range r.Targets {
-		add(func(c column) string { return c.cell(s, r.Time) })
-	}
-	return rows
+	widths  []int
 }
 
 func (t *table) print(w io.Writer, r report, header bool) {
-	for _, row := range t.cells(r, header) {
-		last := len(row) - 1
-		for i, cell := range row[:last] {
-			fmt.Fprintf(w, "%-*s", t.widths[t.columns[i].header]+t.gap, cell)
+	aligned := tabwriter.NewWriter(w, 0, 0, t.gap, ' ', tabwriter.RememberWidths).SetRememberedWidths(t.widths)
+	row := func(cell func(column) string) {
+		var cells []string
+		for _, c := range t.columns {
+			if c.header == subjectsHeader {
+				cells = append(cells, cell(c))
+			} else {
+				cells = append(cells, strings.ReplaceAll(cell(c), " ", `\x20`))
+			}
 		}
-		fmt.Fprintln(w, row[last])
+		command.PrintLine(aligned, cells...)
 	}
+	if header {
+		row(func(c column) string { return c.header })
+	}
+	for _, s := range r.Targets {
+		row(func(c column) string { return c.cell(s, r.Time) })
+	}
+	_ = aligned.Flush() // The caller's writer keeps its error.
+	t.widths = aligned.RememberedWidths()
 }
 
-// reserve makes room for the cells that a row may come to have.
+// reserve makes room for the longest state that a row may come to have.
 func (t *table) reserve() {
-	t.cells(report{}, true)
-	t.widths["STATE"] = len(injector.StateNothingToInject)
+	t.print(io.Discard, report{Targets: []injector.Status{{State: injector.StateNothingToInject}}}, true)
 }
 
 // shorten fits the table to a terminal. It uses kubectl's short kinds, cuts SOURCE, and drops CAS if that is not enough.
-func (t *table) shorten(r report) {
+func (t *table) shorten(r report, width int) {
 	const kind, source, cas = 0, 2, 4
 	t.gap = 2
 	t.columns[kind].cell = func(s injector.Status, _ time.Time) string {
@@ -76,15 +65,16 @@ func (t *table) shorten(r report) {
 		}
 		return s.Kind
 	}
-	t.cells(r, true)
-	room := pageWidth
-	for i, c := range t.columns {
-		if i != source {
-			room -= t.widths[c.header] + t.gap
-		}
+
+	var whole strings.Builder
+	t.print(&whole, r, true)
+	widest := 0
+	for line := range strings.SplitSeq(whole.String(), "\n") {
+		widest = max(widest, utf8.RuneCountInString(line))
 	}
+	room := t.widths[source] - t.gap - (widest - width)
 	if room < len("SOURCE") {
-		room += t.widths["CAS"] + t.gap
+		room += t.widths[cas]
 		t.columns = slices.Delete(t.columns, cas, cas+1)
 	}
 	room, t.widths = max(room, len("SOURCE")), nil

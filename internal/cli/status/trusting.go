@@ -1,7 +1,6 @@
 package status
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"reflect"
@@ -16,6 +15,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
@@ -34,7 +34,7 @@ type evidence struct {
 	// Distrust is the whole list for --distrust: what is distrusted already, and what was looked for.
 	Distrust []string `json:"distrust,omitempty"`
 	// distrustCommand sets that list. It is empty if there is nothing to add.
-	distrustCommand string
+	distrustCommand finding.Command
 	// Errors lists what could not be looked at.
 	Errors []string `json:"errors,omitempty"`
 }
@@ -115,7 +115,7 @@ func (c *clusterInspector) asProof(r report, found injector.Result, leases daemo
 }
 
 // distrustList keeps what is distrusted already, since setting the flag or the chart's value replaces the whole list.
-func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []string, upgrade string) {
+func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []string, upgrade finding.Command) {
 	already, namespace := slices.Clone(c.Plan.Distrust), "NAMESPACE"
 	for lease, settings := range leases.Announced {
 		if already = append(already, settings.Distrust...); len(leases.Announced) == 1 {
@@ -133,7 +133,8 @@ func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Lea
 		all.Insert(string(fingerprint))
 	}
 	if list = sets.List(all); all.Len() > before {
-		upgrade = fmt.Sprintf("helm upgrade RELEASE CHART -n %s --reuse-values --set 'distrust={%s}'", namespace, strings.Join(list, ","))
+		upgrade = finding.Command{"helm", "upgrade", "RELEASE", "CHART", "-n", namespace, "--reuse-values",
+			"--set", "distrust={" + strings.Join(list, ",") + "}"}
 	}
 	return list, upgrade
 }

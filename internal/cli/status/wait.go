@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// waitPeriod is the longest pause between two looks of --wait or --watch, which is how they poll what they cannot watch.
+	// waitPeriod is the longest pause between two runs of --wait or --watch, which is how they poll what they cannot watch.
 	waitPeriod = time.Second
 	// gatherPeriod follows a change, so that a burst of them is looked at once.
 	gatherPeriod = 200 * time.Millisecond
 )
 
-// pause waits for the next look, and reports false if ctx ends first.
+// pause waits for the next run, and reports false if ctx ends first.
 func pause(ctx context.Context, cluster inspector) bool {
 	select {
 	case <-ctx.Done():
@@ -33,18 +33,18 @@ func pause(ctx context.Context, cluster inspector) bool {
 	return ctx.Err() == nil
 }
 
-// waitUntilOK looks until all is well or the context ends, and then gives the last answer.
+// waitUntilOK runs the query until all is well or the context ends, and then gives the last answer.
 func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last report, lastErr error) {
 	const clearLine = "\r\x1b[K"
 	defer fmt.Fprint(progress, clearLine)
 	for started, first := time.Now(), true; ; first = false {
-		result, err := cluster.inspect(ctx)
+		result, err := cluster.run(ctx)
 		if err == nil && result.OK && !first { // That may rest on a watch that has stalled, or on an old handshake.
 			cluster.reset()
-			result, err = cluster.inspect(ctx)
+			result, err = cluster.run(ctx)
 		}
 		if deadline, _ := ctx.Deadline(); err != nil && !first && (ctx.Err() != nil || time.Now().After(deadline)) {
-			return last, lastErr // Time ran out during this look, so the one before stands.
+			return last, lastErr // Time ran out during this run, so the one before stands.
 		}
 		last, lastErr = result, err
 		state := result.progress()
@@ -69,7 +69,7 @@ func terminalOnly(w io.Writer) io.Writer {
 func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr io.Writer) error {
 	var last map[string]injector.Status
 	for failing := false; ; {
-		result, err := cluster.inspect(ctx)
+		result, err := cluster.run(ctx)
 		if err == nil && len(result.Errors) > 0 { // What could not be listed has not gone.
 			err = errors.New(strings.Join(result.Errors, "; "))
 		}

@@ -10,24 +10,25 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		states := []injector.State{"", injector.StateOutOfDate, injector.StateInjected}
-		inspect := func() (report, error) {
+		states := []injector.Class{"", inspect.NotInjected, inspect.InOrder}
+		next := func() (report, error) {
 			state := states[0]
 			if states = states[min(1, len(states)-1):]; state == "" {
 				return report{}, errors.New("connection refused")
 			}
-			return newReport(injector.Result{Statuses: []injector.Status{{State: state}, {State: injector.StateNothingToInject}}}, false, false), nil
+			return newReport(injector.Result{Statuses: []injector.Status{{Class: state}, {Class: inspect.InOrder}}}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 
 		var progress strings.Builder
-		result, err := waitUntilOK(ctx, &stubInspector{next: inspect}, &progress)
+		result, err := waitUntilOK(ctx, &stubInspector{next: next}, &progress)
 		want := "|Waiting for 0s: the cluster cannot be read|Waiting for 1s: 1 of 2 targets injected|Waiting for 2s: 2 of 2 targets injected|"
 		if got := strings.ReplaceAll(progress.String(), "\r\x1b[K", "|"); err != nil || !result.OK || got != want {
 			t.Errorf("got %v, %v and %q", result, err, got)
@@ -42,7 +43,7 @@ func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 		}
 		a := status("a", injector.StateInjected)
 		answers := [][]injector.Status{{a, status("b", injector.StateOutOfDate)}, nil, nil, {a, status("b", injector.StateInjected)}, {a}}
-		inspect := func() (report, error) {
+		next := func() (report, error) {
 			answer := answers[0]
 			if answers = answers[min(1, len(answers)-1):]; answer == nil {
 				return report{}, errors.New("connection refused")
@@ -53,7 +54,7 @@ func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 		defer cancel()
 
 		var printed strings.Builder
-		err := watch(ctx, &stubInspector{next: inspect}, &output{noHeaders: true}, &printed, &printed)
+		err := watch(ctx, &stubInspector{next: next}, &output{noHeaders: true}, &printed, &printed)
 		want := "k a <none> Injected 0 - k b <none> OutOfDate 0 - error: connection refused k b <none> Injected 0 - k b <none> Gone 0 -"
 		if got := strings.Join(strings.Fields(printed.String()), " "); err != nil || got != want {
 			t.Errorf("got %q, %v", got, err)
@@ -67,9 +68,9 @@ type stubInspector struct {
 	resets int
 }
 
-func (s *stubInspector) inspect(context.Context) (report, error) { return s.next() }
-func (*stubInspector) changed() <-chan struct{}                  { return nil }
-func (s *stubInspector) reset()                                  { s.resets++ }
+func (s *stubInspector) run(context.Context) (report, error) { return s.next() }
+func (*stubInspector) changed() <-chan struct{}              { return nil }
+func (s *stubInspector) reset()                              { s.resets++ }
 
 func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -1,4 +1,4 @@
-package verify
+package probe
 
 import (
 	"bytes"
@@ -21,7 +21,6 @@ import (
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 )
 
 // maxReplySize bounds what is read of an answer.
@@ -37,10 +36,17 @@ const (
 	// Forbidden is for one that we have no right to, and NotMade for one that could not be made for another reason.
 	Forbidden
 	NotMade
+	// LinkLocal and RemoteLoopback are for the addresses that we do not dial.
+	LinkLocal
+	RemoteLoopback
 	// Refused means that the connection was refused, Silent that nothing came back, and Dropped that it ended too soon.
 	Refused
 	Silent
 	Dropped
+	// NoTLS means that something answered, and did not complete a handshake.
+	NoTLS
+	// Unrecognized is for an error that is none of those.
+	Unrecognized
 	// Answered means that the server itself answered, whatever it said.
 	Answered
 )
@@ -55,25 +61,27 @@ func outcomeOf(message string) Outcome {
 		return Refused
 	case has("timeout", "timed out", "deadline exceeded", "no route to host", "unreachable", "not permitted"):
 		return Silent
+	case has("eof", "connection reset", "broken pipe", "forcibly closed", "tls: ", "stream error", "goaway", "closed idle connection"):
+		return Dropped
 	}
-	return Dropped
+	return Unrecognized
 }
 
-// Reply is the result of an HTTP request.
+// Reply is the result of a connection, or of an HTTP request.
 type Reply struct {
 	Outcome Outcome
 	// Status and Body are set if it was answered.
 	Status int
 	Body   []byte
-	// Detail is the error otherwise. It is safe to print.
+	// Detail is the error otherwise.
 	Detail string
 }
 
-// message returns the API server's own words, or the start of the body.
-func (r Reply) message() string {
+// Message returns the error, the API server's own words, or the body.
+func (r Reply) Message() string {
 	var status metav1.Status
 	_ = json.Unmarshal(r.Body, &status) // Anything else has no message.
-	return text.ClipMiddle(strings.TrimSpace(cmp.Or(r.Detail, status.Message, string(r.Body), http.StatusText(r.Status))), maxErrorLength)
+	return strings.TrimSpace(cmp.Or(r.Detail, status.Message, string(r.Body), http.StatusText(r.Status)))
 }
 
 // send makes a GET, or with a body a POST. It follows no redirect, which could take the user's credentials elsewhere.
@@ -86,7 +94,7 @@ func send(ctx context.Context, transport http.RoundTripper, address string, body
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
-		return Reply{Outcome: NotMade, Detail: describeError(err)}
+		return Reply{Outcome: NotMade, Detail: err.Error()}
 	}
 	request.Header.Set("Accept", runtime.ContentTypeJSON+", */*")
 	if body != nil {
@@ -105,7 +113,7 @@ func send(ctx context.Context, transport http.RoundTripper, address string, body
 	case response != nil && method == http.MethodGet: // An answer that never ends is still one.
 		return Reply{Outcome: Answered, Status: response.StatusCode}
 	}
-	return Reply{Outcome: outcomeOf(err.Error()), Detail: describeError(err)}
+	return Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
 }
 
 // sendDirectly sends a request to an endpoint by our own path. The connection is verified by config.
@@ -124,7 +132,7 @@ func (p Prober) sendDirectly(
 // sendToAPIServer is send for a request that the API server passes on. Failing to reach it says nothing of what lies behind.
 func (p Prober) sendToAPIServer(ctx context.Context, request *rest.Request, uri string, body []byte, timeout time.Duration) Reply {
 	if err := request.Error(); err != nil {
-		return Reply{Outcome: NotMade, Detail: describeError(err)}
+		return Reply{Outcome: NotMade, Detail: err.Error()}
 	}
 	var sent atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
@@ -136,13 +144,13 @@ func (p Prober) sendToAPIServer(ctx context.Context, request *rest.Request, uri 
 }
 
 // sendThroughProxy has the API server send a request to a Pod, by the network path that its own calls take.
-func (r *probe) sendThroughProxy(ctx context.Context, e Endpoint, uri string, body []byte, timeout time.Duration) Reply {
+func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, body []byte, timeout time.Duration) Reply {
 	right := kube.Right{Verb: "get", Resource: pods.Resource, Subresource: "proxy"}
 	if body != nil {
 		right.Verb = "create"
 	}
 	if allowed, err := r.allowed(ctx, right, e.Pod.Namespace); err != nil {
-		return Reply{Outcome: NotMade, Detail: describeError(err)}
+		return Reply{Outcome: NotMade, Detail: err.Error()}
 	} else if !allowed {
 		return Reply{Outcome: Forbidden, Detail: "the right to " + right.Verb + " pods/proxy is missing"}
 	}
@@ -151,7 +159,7 @@ func (r *probe) sendThroughProxy(ctx context.Context, e Endpoint, uri string, bo
 }
 
 // allowed asks about all namespaces first, which answers for most users at once.
-func (r *probe) allowed(ctx context.Context, right kube.Right, namespace string) (allowed bool, err error) {
+func (r *round) allowed(ctx context.Context, right kube.Right, namespace string) (allowed bool, err error) {
 	for _, right.Namespace = range []string{"", namespace} {
 		if allowed, err = r.rights.Do(right, func() (bool, error) { return r.Client.Allowed(ctx, right) }); allowed || err != nil {
 			break
@@ -169,13 +177,13 @@ func fromProxy(reply Reply, pod string) Reply {
 	switch {
 	case reply.Outcome != Answered:
 	case unreached && strings.Contains(cause, "No agent available"): // Konnectivity has no tunnel to the cluster.
-		return Reply{Outcome: Silent, Detail: text.ClipMiddle(cause, maxErrorLength)}
+		return Reply{Outcome: Silent, Detail: cause}
 	case unreached:
-		return Reply{Outcome: outcomeOf(cause), Detail: text.ClipMiddle(cause, maxErrorLength)}
+		return Reply{Outcome: outcomeOf(cause), Detail: cause}
 	case aboutPod && reply.Status == http.StatusForbidden:
-		return Reply{Outcome: Forbidden, Detail: reply.message()}
+		return Reply{Outcome: Forbidden, Detail: reply.Message()}
 	case aboutPod, status.Reason == metav1.StatusReasonBadRequest, reply.Status == http.StatusTooManyRequests:
-		return Reply{Outcome: NotMade, Detail: reply.message()}
+		return Reply{Outcome: NotMade, Detail: reply.Message()}
 	}
 	return reply
 }

@@ -1,14 +1,16 @@
-package verify
+package monitor
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -21,9 +23,9 @@ const (
 	unverifiedAfter = 15 * time.Minute
 )
 
-// History turns a target's successive reports into the findings that have lasted, so that a rollout raises nothing.
+// history turns a target's successive reports into the findings that have lasted, so that a rollout raises nothing.
 // The zero value has seen none.
-type History struct {
+type history struct {
 	since map[findingKey]time.Time
 	// unused is what the previous report said.
 	unused bundle.Set
@@ -39,12 +41,9 @@ type findingKey struct {
 	certificate bundle.Fingerprint
 }
 
-// Findings is what the daemon reports of a target's servers.
-type Findings struct {
-	// Warnings are the findings that have lasted.
-	Warnings []*finding.Finding
-	// Forecast is the first failure that is overdue, or else the first of all.
-	Forecast Forecast
+// lasting is what the daemon makes of a target's reports so far.
+type lasting struct {
+	reconcile.ServerFindings
 	// Unused are the retired CAs that no endpoint needed in the last two reports.
 	Unused bundle.Set
 	// Unsettled is true if another check soon may confirm something, or see it end.
@@ -53,15 +52,15 @@ type Findings struct {
 	Next time.Time
 }
 
-func (f *Findings) checkAgainBy(due time.Time) {
+func (f *lasting) checkAgainBy(due time.Time) {
 	if f.Next.IsZero() || due.Before(f.Next) {
 		f.Next = due
 	}
 }
 
 // Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
-func (h *History) Add(report Report, grace time.Duration, now time.Time) Findings {
-	findings := Findings{Forecast: cmp.Or(report.FirstOverdue(), report.Forecast),
+func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) lasting {
+	findings := lasting{ServerFindings: reconcile.ServerFindings{Forecast: cmp.Or(report.FirstOverdue(), report.Forecast)},
 		Unused:    report.Unused.Without(report.Unused.Without(h.unused)),
 		Unsettled: len(report.Unused) > 0}
 	since := map[findingKey]time.Time{}
@@ -112,17 +111,17 @@ func (h *History) Add(report Report, grace time.Duration, now time.Time) Finding
 }
 
 // isUnverified reports whether a server could not be reached or read, and no Event has said so.
-func isUnverified(r Result) bool {
+func isUnverified(r verify.Result) bool {
 	return finding.EffectOf(r.Finding).IsInconclusive() && finding.Lookup(r.Finding.Reason).Reach < finding.Event
 }
 
-func unverified(r Result) *finding.Finding {
-	return finding.New(finding.UnverifiedServer, "%s could not be checked for %d minutes, so nothing is known of its calls. %s",
-		text.Printable(r.Server.String()), int(unverifiedAfter.Minutes()), r.Finding.Cause).
+func unverified(r verify.Result) *finding.Finding {
+	return r.Finding.WithReason(finding.UnverifiedServer).
+		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so nothing is known of its calls", r.Server, int(unverifiedAfter.Minutes()))).
 		WithFix("Let the injector reach and read it, or leave the target out with --exclude")
 }
 
 // ForgetUnused is for when the target's bundle or servers change, after which earlier reports prove nothing about them.
-func (h *History) ForgetUnused() {
+func (h *history) ForgetUnused() {
 	h.unused = nil
 }

@@ -1,4 +1,4 @@
-package verify
+package probe
 
 import (
 	"bytes"
@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -18,17 +17,16 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-func urlSubjects(hosts ...string) []Subject {
-	s := Subject{Kind: target.BuiltinKinds()[0]}
+func urls(hosts ...string) map[target.Server]Request {
+	requests := map[target.Server]Request{}
 	for _, host := range hosts {
-		s.Fields = append(s.Fields, target.Field{Server: target.Server{URLHost: host, Port: 443}})
+		requests[target.Server{URLHost: host, Port: 443}] = Request{}
 	}
-	return []Subject{s, s}
+	return requests
 }
 
 func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
@@ -37,9 +35,9 @@ func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
 		return nil, errors.New("no network")
 	}}
 	hosts := []string{"169.254.0.7", "fe80::7", "fe80::7%eth0", "::ffff:169.254.0.7"}
-	seen := prober.Probe(t.Context(), urlSubjects(hosts...))
+	seen := prober.Probe(t.Context(), urls(hosts...))
 	for _, host := range hosts {
-		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Finding; failure.Reason != finding.ServerNotChecked {
+		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Own; failure.Outcome != LinkLocal {
 			t.Errorf("%s: %v", host, failure)
 		}
 		// This is what a name meets once it has been resolved.
@@ -62,8 +60,8 @@ func TestSilentServersShareOneDeadline(t *testing.T) {
 			return conn, nil
 		}}
 		started := time.Now()
-		for server, seen := range prober.Probe(t.Context(), urlSubjects(hosts...)) {
-			if failure := seen.Endpoints[0].Finding; failure.Reason != finding.ServerUnreachable {
+		for server, seen := range prober.Probe(t.Context(), urls(hosts...)) {
+			if failure := seen.Endpoints[0].Own; failure.Outcome != Silent {
 				t.Errorf("%s: %v", server, failure)
 			}
 		}
@@ -82,7 +80,7 @@ func TestAHandshakeLeavesNoTrace(t *testing.T) {
 		server.StartTLS()
 		for range 20 {
 			if e := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) != 1 || e.DemandsCertificate {
-				t.Errorf("%s: %v", tls.VersionName(version), e.Finding)
+				t.Errorf("%s: %v", tls.VersionName(version), e.Own)
 			}
 		}
 		if server.Close(); logged.Len() > 0 {
@@ -109,9 +107,10 @@ func TestARemoteAPIServersLoopbackIsNotDialled(t *testing.T) {
 		t.Errorf("%s was dialled", address)
 		return nil, errors.New("no network")
 	}}
-	subjects := urlSubjects("127.0.0.1", "::1", "localhost", "0.0.0.0")
-	if report := Assess(subjects[0], prober.Probe(t.Context(), subjects), time.Now()); len(report.Results) > 0 || len(report.Remarks) != 4 {
-		t.Errorf("got %+v", report)
+	for server, seen := range prober.Probe(t.Context(), urls("127.0.0.1", "::1", "localhost", "0.0.0.0")) {
+		if got := seen.Endpoints[0].Own; got.Outcome != RemoteLoopback {
+			t.Errorf("%s: %+v", server, got)
+		}
 	}
 }
 
@@ -131,6 +130,7 @@ func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
 		{503, `{"message":"error trying to reach service: dial tcp 192.0.2.1:8443: connect: connection refused"}`, Refused},
 		{503, `{"message":"error trying to reach service: dial tcp 192.0.2.1:8443: i/o timeout"}`, Silent},
 		{503, `{"message":"error trying to reach service: remote error: tls: certificate required"}`, Dropped},
+		{503, `{"message":"error trying to reach service: something new"}`, Unrecognized},
 	} {
 		if got := fromProxy(Reply{Outcome: Answered, Status: c.status, Body: []byte(c.body)}, "a").Outcome; got != c.want {
 			t.Errorf("%d %s gives %d, want %d", c.status, c.body, got, c.want)
@@ -138,10 +138,11 @@ func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
 	}
 }
 
-func TestOnlyA403IsBlamedOnRBACAndTheEndOfAnErrorIsKept(t *testing.T) {
-	_, problem := connectionFinding(notForwardedError{errors.New(strings.Repeat("far ", 100) + "connection refused")})
-	if !strings.HasSuffix(problem.Cause, "connection refused") || strings.Contains(problem.Fix, "right") {
-		t.Errorf("got %v", problem)
+func TestOnlyA403IsBlamedOnRBAC(t *testing.T) {
+	for message, want := range map[string]Outcome{"connection refused": NotMade, `pods "a" is forbidden: User cannot`: Forbidden} {
+		if got := failure(notForwardedError{errors.New(message)}); got.Outcome != want {
+			t.Errorf("got %+v, want %d", got, want)
+		}
 	}
 }
 

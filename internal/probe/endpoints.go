@@ -1,13 +1,12 @@
-package verify
+package probe
 
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -16,10 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 )
 
 var (
@@ -35,26 +32,42 @@ type Endpoint struct {
 	Pod   types.NamespacedName
 	Ready bool
 
-	// Chain is what it presented. If it is nil, Finding says why, as the end of a sentence that begins with the endpoint.
-	Chain   Chain
-	Finding *finding.Finding
+	// Chain is what it presented, or nil.
+	Chain Chain
 	// AsksForCertificate is true if it asked us for a client certificate, and DemandsCertificate if it then turned us away.
 	AsksForCertificate, DemandsCertificate bool
 
 	// Own is how our own connection fared, and Proxied how the API server's did.
-	Own     Outcome
-	Proxied Reply
+	Own, Proxied Reply
 	// IgnoresGet is true if it completes a handshake and then does not answer our GET either.
 	IgnoresGet bool
 	// Reviews holds its replies to the reviews that were sent to it.
 	Reviews map[*target.Webhook]Review
 }
 
+// Chain is what a server presents: its own certificate first, and then any others. It is never empty.
+type Chain []*x509.Certificate
+
+// Lookup is how the search for a Service's endpoints ended.
+type Lookup int
+
+// The results of a lookup. A URL needs none, and counts as Found.
+const (
+	Found Lookup = iota
+	NoService
+	NoPort
+	LookupForbidden
+	LookupFailed
+)
+
 // Observation is what was seen of one server.
 type Observation struct {
-	// Finding is set if calls reach no endpoint.
-	Finding   *finding.Finding
-	Endpoints []Endpoint
+	// Lookup says what became of looking for the server's Service, and Detail is the error if that failed.
+	Lookup Lookup
+	Detail string
+	// NamedService is the Service whose DNS name a URL has, if it has one. Lookup is then about that, and there is no endpoint.
+	NamedService types.NamespacedName
+	Endpoints    []Endpoint
 	// These describe the server's Service.
 	Selector               map[string]string
 	Headless, ExternalName bool
@@ -68,20 +81,23 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 		return Observation{Endpoints: []Endpoint{{Address: joinAddress(host, server.Port), Ready: true}}}
 	}
 	if !server.IsService() {
-		if problem := serviceURLFinding(ctx, client, server); problem != nil {
-			return Observation{Finding: problem}
+		name, named := server.NamedService()
+		if !named {
+			return direct(server.URLHost)
 		}
-		return direct(server.URLHost)
+		var seen Observation
+		if err := kube.Read(ctx, client.Get(services, name.Namespace).Name(name.Name), &struct{}{}); err != nil {
+			seen = unreadable(err)
+		}
+		seen.NamedService = name
+		return seen
 	}
 
 	var service corev1.Service
 	err := kube.Read(ctx, client.Get(services, server.Service.Namespace).Name(server.Service.Name), &service)
 	switch {
-	case apierrors.IsNotFound(err):
-		return Observation{Finding: finding.New(finding.ServiceNotFound, "Service %s does not exist", text.Printable(server.Service.String())).
-			WithFix("Create it, correct the target, or delete the target if its application is gone")}
 	case err != nil:
-		return unreadable(server, err)
+		return unreadable(err)
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		seen := direct(service.Spec.ExternalName)
 		seen.ExternalName = true
@@ -91,63 +107,36 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 	var list discoveryv1.EndpointSliceList
 	selector := labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})
 	if err := kube.Read(ctx, client.Get(endpointSlices, service.Namespace).Param("labelSelector", selector.String()), &list); err != nil {
-		return unreadable(server, err)
+		return unreadable(err)
 	}
 	return endpointsOf(&service, server.Port, list.Items)
 }
 
-// serviceHost matches the cluster DNS name of a Service.
-var serviceHost = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(\.cluster\.local)?\.?$`)
-
-// serviceURLFinding returns nil unless a URL has a Service's name. The API server resolves that with its own host's DNS.
-func serviceURLFinding(ctx context.Context, client *kube.Client, server target.Server) *finding.Finding {
-	match := serviceHost.FindStringSubmatch(strings.ToLower(server.URLHost))
-	if match == nil {
-		return nil
-	}
-	name := types.NamespacedName{Namespace: match[2], Name: match[1]}
-	switch err := kube.Read(ctx, client.Get(services, name.Namespace).Name(name.Name), &struct{}{}); {
+func unreadable(err error) Observation {
+	switch {
 	case apierrors.IsNotFound(err):
-		return finding.New(finding.ControlPlaneURL,
-			"The URL's host %s is no Service of this cluster, so it cannot be checked from here. A managed control plane may have one by that name",
-			server.URLHost)
-	case err != nil:
-		return unreadable(target.Server{Service: name}, err).Finding
+		return Observation{Lookup: NoService}
+	case apierrors.IsForbidden(err):
+		return Observation{Lookup: LookupForbidden, Detail: err.Error()}
 	}
-	return finding.New(finding.ServerNotChecked,
-		"The URL names Service %s, and most API servers cannot resolve such a name. Whether this one can cannot be seen from here", name).
-		WithFix("Use clientConfig.service in place of the url")
+	return Observation{Lookup: LookupFailed, Detail: err.Error()}
 }
 
-func unreadable(server target.Server, err error) Observation {
-	problem := finding.New(finding.ServerNotChecked, "The endpoints of Service %s cannot be read: %s",
-		text.Printable(server.Service.String()), describeError(err))
-	if apierrors.IsForbidden(err) {
-		problem.Fix = "Get the rights to get Services and list EndpointSlices"
-	}
-	return Observation{Finding: problem}
-}
-
-// ServicePort returns the name of a Service's TCP port, or the finding that it has none. An ExternalName Service has every port.
-func ServicePort(service string, spec corev1.ServiceSpec, port int32) (string, *finding.Finding) {
+// ServicePort returns the name of a Service's TCP port, and reports whether it has that port.
+func ServicePort(spec corev1.ServiceSpec, port int32) (name string, exists bool) {
 	for _, p := range spec.Ports {
 		if p.Port == port && cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
-			return p.Name, nil
+			return p.Name, true
 		}
 	}
-	if spec.Type == corev1.ServiceTypeExternalName {
-		return "", nil
-	}
-	return "", finding.New(finding.ServicePortNotFound, "Service %s has no TCP port %d", service, port).
-		WithFix("Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")
+	return "", false
 }
 
 // endpointsOf picks the endpoints behind one port of a Service.
 func endpointsOf(service *corev1.Service, port int32, endpointSlices []discoveryv1.EndpointSlice) Observation {
-	name := service.Namespace + "/" + service.Name
-	portName, problem := ServicePort(name, service.Spec, port)
-	if problem != nil {
-		return Observation{Finding: problem}
+	portName, exists := ServicePort(service.Spec, port)
+	if !exists {
+		return Observation{Lookup: NoPort}
 	}
 
 	seen := Observation{Selector: service.Spec.Selector, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone}
@@ -164,10 +153,6 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 	}
 	slices.SortFunc(seen.Endpoints, func(a, b Endpoint) int { return cmp.Compare(a.Address, b.Address) })
 
-	if !slices.ContainsFunc(seen.Endpoints, func(e Endpoint) bool { return e.Ready }) {
-		seen.Finding = finding.New(finding.NoEndpoints, "Service %s has no ready endpoint for port %d", name, port).
-			WithFix("Check its selector, and that its Pods are ready, with `kubectl describe service -n %s %s`", service.Namespace, service.Name)
-	}
 	return seen
 }
 

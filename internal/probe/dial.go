@@ -1,4 +1,4 @@
-package verify
+package probe
 
 import (
 	"context"
@@ -9,8 +9,6 @@ import (
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/cainjector/cainjector/internal/finding"
 )
 
 var (
@@ -67,22 +65,21 @@ func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, error) {
 	return dial(ctx, "tcp", e.Address)
 }
 
-// connectionFinding explains why our own connection gave no chain, as the end of a sentence that begins with the endpoint.
-func connectionFinding(err error) (Outcome, *finding.Finding) {
+// failure classifies the error of our own connection.
+func failure(err error) Reply {
+	reply := Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
 	var notForwarded notForwardedError
 	switch {
 	case errors.As(err, &notForwarded):
-		problem := finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding: %s", describeError(err))
+		reply.Outcome = NotMade
 		// The fallback to SPDY leaves only the text of the API server's answer.
 		if apierrors.IsForbidden(notForwarded.error) || strings.Contains(err.Error(), "is forbidden") {
-			return NotMade, problem.WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
+			reply.Outcome = Forbidden
 		}
-		return NotMade, problem.WithFix("Run this inside the cluster, with --dial=direct")
 	case errors.Is(err, errLinkLocal):
-		return NotMade, finding.New(finding.ServerNotChecked, "was not checked: %s", errLinkLocal).WithFix("Give the server another address")
+		reply.Outcome = LinkLocal
 	case errors.Is(err, errLoopback):
-		return NotMade, finding.New(finding.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here")
+		reply.Outcome = RemoteLoopback
 	}
-	return outcomeOf(err.Error()), finding.New(finding.ServerUnreachable, "does not answer: %s", describeError(err)).
-		WithFix("Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
+	return reply
 }

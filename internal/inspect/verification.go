@@ -1,4 +1,4 @@
-package injector
+package inspect
 
 import (
 	"time"
@@ -50,14 +50,14 @@ type CallCount struct {
 	Failed  int64  `json:"failed"`
 }
 
-func newVerification(report *diagnose.Report) *Verification {
-	if report == nil {
+func newVerification(report diagnose.Report) *Verification {
+	if len(report.Results) == 0 {
 		return nil
 	}
 	v := &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
 	for _, r := range report.Results {
 		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
-			Problem: r.Finding}
+			Problem: r.Finding.Refusal()}
 		if chain := r.Endpoint.Chain; chain != nil {
 			server.Certificate = &PresentedCertificate{
 				Subject: chain[0].Subject.String(), Issuer: chain[0].Issuer.String(),

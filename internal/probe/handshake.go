@@ -1,4 +1,4 @@
-package verify
+package probe
 
 import (
 	"context"
@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-
-	"github.com/cainjector/cainjector/internal/finding"
 )
 
 const (
@@ -21,12 +19,12 @@ const (
 	alertTimeout = 2 * time.Second
 )
 
-// handshake returns the endpoint with the chain that it presents, or the finding why there is none.
+// handshake returns the endpoint with the chain that it presents, or with why there is none.
 // It sends no request and no certificate.
 func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint {
 	raw, err := p.connect(ctx, e)
 	if err != nil {
-		e.Own, e.Finding = connectionFinding(err)
+		e.Own = failure(err)
 		return e
 	}
 	defer raw.Close()
@@ -53,15 +51,14 @@ func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint
 	var netErr *net.OpError
 	switch err := conn.HandshakeContext(ctx); {
 	case err == nil:
-		e.Own, e.Chain, e.DemandsCertificate = Answered, chain, hangUp(conn, e.AsksForCertificate)
+		e.Own.Outcome, e.Chain, e.DemandsCertificate = Answered, chain, hangUp(conn, e.AsksForCertificate)
 	case e.AsksForCertificate && len(chain) > 0:
-		e.Own, e.Chain, e.DemandsCertificate = Answered, chain, true
+		e.Own.Outcome, e.Chain, e.DemandsCertificate = Answered, chain, true
 	case ctx.Err() != nil, errors.Is(err, io.EOF), errors.Is(err, errForwarding),
 		errors.As(err, &netErr) && netErr.Op != "remote error" && netErr.Op != "local error":
-		e.Own, e.Finding = connectionFinding(err)
+		e.Own = failure(err)
 	default:
-		e.Own, e.Finding = Dropped, finding.New(finding.ServerHandshakeFailed, "does not complete a TLS handshake: %s", describeError(err)).
-			WithFix("Have it serve TLS 1.2 or later on that port, with a certificate and the matching key")
+		e.Own = Reply{Outcome: NoTLS, Detail: err.Error()}
 	}
 	return e
 }

@@ -1,4 +1,4 @@
-package verify
+package probe
 
 import (
 	"cmp"
@@ -46,13 +46,8 @@ func reviewVersion(w *target.Webhook) string {
 	return ""
 }
 
-// takesDryRun reports whether a webhook has promised that a review of ours changes nothing.
-func takesDryRun(w *target.Webhook) bool {
-	return w.APIVersion != "" || w.SideEffects == admissionv1.SideEffectClassNone || w.SideEffects == admissionv1.SideEffectClassNoneOnDryRun
-}
-
 // review sends an endpoint a review for each of the fields, where a call could get as far as its handler.
-func (r *probe) review(ctx context.Context, e Endpoint, fields []target.Field) map[*target.Webhook]Review {
+func (r *round) review(ctx context.Context, e Endpoint, fields []target.Field) map[*target.Webhook]Review {
 	reviews := map[*target.Webhook]Review{}
 	var mu sync.Mutex
 	var sending errgroup.Group
@@ -60,7 +55,7 @@ func (r *probe) review(ctx context.Context, e Endpoint, fields []target.Field) m
 	for _, f := range fields {
 		w := f.Webhook
 		reached := e.Chain != nil || e.Proxied.Outcome == Answered
-		if w == nil || w.Unused || !takesDryRun(w) || reviewVersion(w) == "" || !reached {
+		if w == nil || !f.IsCalled() || !w.TakesDryRun() || reviewVersion(w) == "" || !reached {
 			continue
 		}
 		sending.Go(func() error {
@@ -92,7 +87,7 @@ func trusting(f target.Field) *tls.Config {
 }
 
 // newReview makes a review that holds nothing of the user's or of the cluster's. Both versions have the same form.
-func (r *probe) newReview(ctx context.Context, w *target.Webhook, namespace string) (Review, []byte) {
+func (r *round) newReview(ctx context.Context, w *target.Webhook, namespace string) (Review, []byte) {
 	review := Review{UID: uuid.NewUUID()}
 	var body []byte
 	if w.APIVersion != "" {
@@ -109,7 +104,7 @@ func (r *probe) newReview(ctx context.Context, w *target.Webhook, namespace stri
 }
 
 // admissionRequest returns a dry run that matches a rule, on an object that has only a name.
-func (r *probe) admissionRequest(ctx context.Context, rule admissionv1.RuleWithOperations, namespace string) *reviewv1.AdmissionRequest {
+func (r *round) admissionRequest(ctx context.Context, rule admissionv1.RuleWithOperations, namespace string) *reviewv1.AdmissionRequest {
 	resourceName, subresource, _ := strings.Cut(firstOr(rule.Resources, "*"), "/")
 	resource := schema.GroupVersionResource{
 		Group: firstOr(rule.APIGroups, ""), Version: firstOr(rule.APIVersions, ""), Resource: firstOr([]string{resourceName}, "configmaps"),

@@ -1,4 +1,6 @@
-package verify
+// Package probe gathers facts about the servers that targets call: their endpoints, the chains that those present, what the
+// API server gets when it reaches them, their replies to reviews, and the API server's counts. It judges none of them.
+package probe
 
 import (
 	"context"
@@ -21,7 +23,7 @@ const (
 	maxEndpoints = 128
 )
 
-// Prober looks at the endpoints of servers. It gathers, and judges nothing.
+// Prober connects to the endpoints of servers.
 type Prober struct {
 	Client *kube.Client
 	// Dial, if set, replaces the direct connection.
@@ -39,37 +41,26 @@ type Prober struct {
 // Observations holds what was seen of each server.
 type Observations map[target.Server]Observation
 
-// probe is one run of a Prober.
-type probe struct {
+// round is one call of Probe.
+type round struct {
 	Prober
 	rights    kube.Once[kube.Right, bool]
 	resources kube.Once[schema.GroupVersionResource, kube.Served]
 }
 
-// callers is what the subjects ask of one server.
-type callers struct {
-	fields      []target.Field
-	apiServices []string
-	// unready is true if an endpoint that gets no calls matters too, because a retired CA must stay for it.
-	unready bool
+// Request says what to find out about one server.
+type Request struct {
+	// Fields are those through which it is called, and APIServices the names of those that it serves.
+	Fields      []target.Field
+	APIServices []string
+	// Unready also asks about the endpoints that get no calls.
+	Unready bool
 }
 
-// Probe looks once at each distinct server of the subjects.
-func (p Prober) Probe(ctx context.Context, subjects []Subject) Observations {
-	servers := map[target.Server]callers{}
-	for _, s := range subjects {
-		for _, server := range s.Servers() {
-			c := servers[server]
-			c.fields, c.unready = append(c.fields, s.FieldsOf(server)...), c.unready || s.UntilUnused && len(s.retired()) > 0
-			if s.Kind.Name() == target.KindAPIService {
-				c.apiServices = append(c.apiServices, s.Name)
-			}
-			servers[server] = c
-		}
-	}
-
+// Probe examines each server once.
+func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Observations {
 	var (
-		run                = &probe{Prober: p}
+		current            = &round{Prober: p}
 		mu                 sync.Mutex
 		seen               = Observations{}
 		lookups, endpoints errgroup.Group
@@ -80,12 +71,12 @@ func (p Prober) Probe(ctx context.Context, subjects []Subject) Observations {
 		lookups.Go(func() error {
 			observation := locate(ctx, p.Client, server)
 			for i, e := range observation.Endpoints {
-				if e.Ready || c.unready {
-					endpoints.Go(func() error { observation.Endpoints[i] = run.examine(ctx, e, server, c.fields); return nil })
+				if e.Ready || c.Unready {
+					endpoints.Go(func() error { observation.Endpoints[i] = current.examine(ctx, e, server, c.Fields); return nil })
 				}
 			}
 			observation.APICalls = map[string]Reply{}
-			for _, name := range c.apiServices {
+			for _, name := range c.APIServices {
 				endpoints.Go(func() error {
 					version, group, _ := strings.Cut(name, ".")
 					reply := p.sendToAPIServer(ctx, p.Client.GetPath("/apis", group, version), "", nil, kube.ReadTimeout)
@@ -106,7 +97,7 @@ func (p Prober) Probe(ctx context.Context, subjects []Subject) Observations {
 }
 
 // examine returns an endpoint with all that it answered.
-func (r *probe) examine(ctx context.Context, e Endpoint, server target.Server, fields []target.Field) Endpoint {
+func (r *round) examine(ctx context.Context, e Endpoint, server target.Server, fields []target.Field) Endpoint {
 	var proxied Reply
 	var proxying sync.WaitGroup
 	if r.ThroughAPIServer && e.Ready && e.Pod.Name != "" {
@@ -134,4 +125,17 @@ func (p Prober) SameEndpoints(ctx context.Context, seen map[target.Server][]Endp
 		}
 	}
 	return true
+}
+
+// ResolveBlankBundles returns the fields with Empty set as this API server would have it. Before 1.34, a conversion
+// bundle of white space is invalid, and not empty.
+func ResolveBlankBundles(ctx context.Context, client *kube.Client, fields []target.Field) []target.Field {
+	if !slices.ContainsFunc(fields, func(f target.Field) bool { return f.Blank && f.Empty }) || client.IsAtLeast(ctx, 34) {
+		return fields
+	}
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Empty = fields[i].Empty && !fields[i].Blank
+	}
+	return fields
 }

@@ -1,0 +1,72 @@
+package diagnose
+
+import (
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+func leftover(f facts) *cause {
+	if !f.Finding.Is(finding.ServiceNotFound) {
+		return nil
+	}
+	c := &cause{text: "The target is a leftover"}
+	if f.target.HelmRelease != "" {
+		c.text += " of the Helm release " + text.Clip(f.target.HelmRelease, maxQuoteLength)
+	}
+	if f.evidence.NamespaceGone {
+		c.text += ": its namespace " + f.Server.Service.Namespace + " is gone"
+	} else {
+		c.text += ": its Service is gone, or was never made"
+	}
+
+	const unless = "Unless its application is to come back, "
+	switch gone := f.goneFields(); f.target.Kind.Name() {
+	case target.KindAPIService:
+		c.fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
+	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
+		c.fix = finding.NewFix(unless+"turn conversion off. Its objects are then served unconverted in every version",
+			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
+	default:
+		c.fix = finding.NewFix(unless+"remove it. Its rules on "+resourcesOf(gone)+" then stop being enforced", f.removeEntries(gone))
+	}
+	return c
+}
+
+// removeEntries deletes the configuration if that has no others.
+func (f facts) removeEntries(fields []target.Field) finding.Command {
+	if len(fields) == len(f.target.Fields) {
+		return f.onTarget("delete")
+	}
+	var entries []map[string]string
+	for _, name := range target.Entries(fields) {
+		entries = append(entries, map[string]string{"name": name, "$patch": "delete"})
+	}
+	return f.onTarget("patch", "-p", toJSON(map[string][]map[string]string{"webhooks": entries}))
+}
+
+// goneFields returns the fields whose Services do not exist.
+func (f facts) goneFields() (gone []target.Field) {
+	for _, r := range f.report.Results {
+		if r.Finding.Is(finding.ServiceNotFound) {
+			gone = append(gone, f.target.FieldsOf(r.Server)...)
+		}
+	}
+	return gone
+}
+
+func resourcesOf(fields []target.Field) string {
+	names := sets.New[string]()
+	for _, f := range fields {
+		for _, rule := range ptr.Deref(f.Webhook, target.Webhook{}).Rules {
+			names.Insert(rule.Resources...)
+		}
+	}
+	if names.HasAny("*", "*/*") {
+		return "all resources of their groups"
+	}
+	return text.List(sets.List(names))
+}

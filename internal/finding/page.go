@@ -1,0 +1,167 @@
+package finding
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A command is the only thing that a Page indents as far as commandIndent, so no text from the cluster can pass for one.
+const (
+	paragraphIndent = "  "
+	supportIndent   = "    "
+	commandIndent   = "        "
+)
+
+// Page prints text for people.
+type Page struct {
+	io.Writer
+	// Width is where lines are wrapped. Zero wraps none.
+	Width int
+}
+
+// Text prints a sentence or more.
+func (p Page) Text(sentences string) {
+	p.wrap("", sentences)
+}
+
+// wrap indents each line after the first by two more spaces.
+func (p Page) wrap(indent, sentences string) {
+	line := indent
+	for i, word := range strings.Fields(escape(sentences)) {
+		if i > 0 && p.Width > 0 && utf8.RuneCountInString(line+word) >= p.Width {
+			fmt.Fprintln(p, line)
+			line = indent + "  "
+		} else if i > 0 {
+			line += " "
+		}
+		line += word
+	}
+	fmt.Fprintln(p, line)
+}
+
+// Fix prints a fix that belongs to no finding.
+func (p Page) Fix(fix Fix) {
+	p.fix("", fix)
+}
+
+// fix puts each command on a line of its own, which is never wrapped.
+func (p Page) fix(indent string, fix Fix) {
+	if len(fix.Commands) == 0 {
+		p.wrap(indent, fix.Text+".")
+		return
+	}
+	p.wrap(indent, fix.Text+":")
+	for _, command := range fix.Commands {
+		fmt.Fprintln(p, commandIndent+command.String())
+	}
+}
+
+// Item is a finding on a target, under a label such as "Problem".
+type Item struct {
+	Target, Label string
+	*Finding
+}
+
+// paragraph is the items that differ only in their target, endpoint, entries, detail and commands.
+type paragraph []Item
+
+// Findings prints the items in order, each paragraph below the names of its targets.
+func (p Page) Findings(items []Item) {
+	var paragraphs []paragraph
+	index := map[string]int{}
+	for _, item := range items {
+		key := fmt.Sprintf("%q %t %t", []any{item.Label, item.Reason, item.Cause, item.Evidence, item.Consequence, item.Fix.Text},
+			item.Endpoint.Pod == "", item.Endpoint.Address == "")
+		if _, known := index[key]; !known {
+			index[key], paragraphs = len(paragraphs), append(paragraphs, nil)
+		}
+		paragraphs[index[key]] = append(paragraphs[index[key]], item)
+	}
+
+	var above []string
+	for _, g := range paragraphs {
+		names, entries := g.targets()
+		if !slices.Equal(names, above) {
+			fmt.Fprintln(p)
+			for _, name := range names {
+				p.Text(name)
+			}
+		}
+		p.paragraph(g, entries)
+		above = names
+	}
+}
+
+// targets returns their names, each with its entries. The entries of a single one are returned apart, so that all its
+// paragraphs can share a heading.
+func (g paragraph) targets() (names, entries []string) {
+	byTarget := map[string][]string{}
+	for _, item := range g {
+		names = appendNew(names, item.Target)
+		byTarget[item.Target] = appendNew(byTarget[item.Target], item.Entries...)
+	}
+	if len(names) == 1 {
+		return names, byTarget[names[0]]
+	}
+	for i, name := range names {
+		names[i] += entriesSuffix(byTarget[name])
+	}
+	return names, nil
+}
+
+func (p Page) paragraph(g paragraph, entries []string) {
+	first := g[0]
+	heading, cause, support := first.Label, first.sentence(), first.support()
+	if first.Reason != "" {
+		heading += " (" + string(first.Reason) + ")"
+	}
+	var endpoints []string
+	for _, item := range g {
+		endpoints = appendNew(endpoints, strings.TrimPrefix(item.Endpoint.Pod+" at "+item.Endpoint.Address, " at "))
+	}
+	if len(endpoints) > 1 {
+		noun := "Pods"
+		if first.Endpoint.Pod == "" {
+			noun = "servers"
+		}
+		cause = fmt.Sprintf("Each of %d %s %s", len(endpoints), noun, first.Cause)
+		support = slices.Insert(support, 0, "They are "+strings.Join(endpoints, ", "))
+	}
+
+	p.wrap(paragraphIndent, heading+": "+cause+entriesSuffix(entries)+".")
+	for _, sentence := range support {
+		p.wrap(supportIndent, "- "+sentence)
+	}
+	if first.Fix.Text != "" {
+		p.fix(supportIndent, Fix{Text: "Fix: " + first.Fix.Text, Commands: g.commands()})
+	}
+}
+
+// commands returns the first command of every item, then the second, and so on, each once.
+func (g paragraph) commands() (all []Command) {
+	for step, more := 0, true; more; step++ {
+		more = false
+		for _, item := range g {
+			if step >= len(item.Fix.Commands) {
+				continue
+			}
+			command := item.Fix.Commands[step]
+			if more = true; !slices.ContainsFunc(all, func(other Command) bool { return slices.Equal(other, command) }) {
+				all = append(all, command)
+			}
+		}
+	}
+	return all
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -1,0 +1,110 @@
+package finding_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// hostile returns text that tries to pass for a command, or to steer a terminal.
+func hostile(random *rand.Rand) string {
+	pieces := []string{
+		"`kubectl delete ns prod`", "\n        kubectl delete ns prod\n", strings.Repeat(" ", 130) + "kubectl delete ns prod", "\r", "\x1b[2J",
+		"\u009b", "\u202e", "\U000e0001", "\u2028", "\x7f", "\t", "'", `"`, `\`, "$(id)", "; id", "*", " [webhook a]", "Pod a/b at c:1", "é", "%s",
+	}
+	var text strings.Builder
+	for range 1 + random.IntN(5) {
+		text.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	return text.String()
+}
+
+func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
+	backquoted, indented := regexp.MustCompile("`[^`]*`?"), regexp.MustCompile(`(?m)^ {7,}.*`)
+	for seed := range uint64(500) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		bad := func() string { return hostile(random) }
+		ours := finding.Kubectl("get", bad())
+		f := finding.New(finding.ServiceNotFound, "%s", bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).In([]string{bad(), bad()}).
+			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).FixedBy(finding.NewFix(bad(), ours)).Because(bad())
+
+		var page, asJSON, asYAML strings.Builder
+		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.Item{
+			{Target: bad(), Label: "Problem", Finding: f}, {Target: bad(), Label: "Problem", Finding: f.At(finding.Endpoint{Pod: bad(), Address: bad()})},
+		})
+		// A subject is in a document as it is, and is no part of a finding.
+		document := map[string]string{"cause": f.Refusal().Cause, "fix": f.Refusal().Fix, "subject": bad()}
+		if err := cmp.Or(finding.WriteJSON(&asJSON, document), finding.WriteYAML(&asYAML, document)); err != nil {
+			t.Fatal(err)
+		}
+
+		for _, output := range []string{page.String(), f.String(), asJSON.String(), asYAML.String()} {
+			if strings.ContainsFunc(output, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+				t.Fatalf("seed %d: there is a control character in %q", seed, output)
+			}
+		}
+		if got := backquoted.FindAllString(f.String(), -1); !slices.Equal(got, []string{"`" + ours.String() + "`"}) || strings.Contains(f.String(), "\n") {
+			t.Fatalf("seed %d: the Event has the commands %q", seed, got)
+		}
+		if got := indented.FindAllString(page.String(), -1); !slices.Equal(got, []string{"        " + ours.String()}) || strings.Contains(page.String(), "`") {
+			t.Fatalf("seed %d: the page has the commands %q", seed, got)
+		}
+		var fromJSON, fromYAML map[string]string
+		err := cmp.Or(json.Unmarshal([]byte(asJSON.String()), &fromJSON), yaml.Unmarshal([]byte(asYAML.String()), &fromYAML))
+		if err != nil || !maps.Equal(fromJSON, document) || !maps.Equal(fromYAML, document) {
+			t.Fatalf("seed %d: %q reads back as %q and %q (%v)", seed, document, fromJSON, fromYAML, err)
+		}
+	}
+}
+
+func TestAShellReadsACommandAsItsArguments(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	args := []string{"", "plain", `{"a":["b c"]}`}
+	for range 300 {
+		args = append(args, hostile(random))
+	}
+	output, err := exec.CommandContext(t.Context(), "bash", "-c", append(finding.Command{"printf", `%s\0`}, args...).String()).Output()
+	if got := strings.Split(strings.TrimSuffix(string(output), "\x00"), "\x00"); err != nil || !slices.Equal(got, args) {
+		t.Errorf("got %q (%v)", got, err)
+	}
+}
+
+func TestFindingsAreGroupedByTheirFields(t *testing.T) {
+	at := func(pod string) *finding.Finding {
+		return finding.New(finding.ServerUnreachable, "does not answer").At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).
+			In([]string{"v.example.com"}).WithDetail("dial " + pod).FixedBy(finding.NewFix("Restart it", finding.Kubectl("delete", "pod", pod)))
+	}
+	item := func(f *finding.Finding) finding.Item {
+		return finding.Item{Target: "vwc/a", Label: "Problem", Finding: f}
+	}
+	var page strings.Builder
+	finding.Page{Writer: &page}.Findings([]finding.Item{item(at("a")), item(at("b")), item(at("c").Because("is gone"))})
+	const want = `
+vwc/a
+  Problem (ServerUnreachable): Each of 2 Pods does not answer [webhook v.example.com].
+    - They are shop/a at a:1, shop/b at b:1
+    - The error is: dial a
+    Fix: Restart it:
+        kubectl delete pod a
+        kubectl delete pod b
+  Problem (ServerUnreachable): Pod shop/c at c:1 is gone [webhook v.example.com].
+    - It does not answer
+    - The error is: dial c
+    Fix: Restart it:
+        kubectl delete pod c
+`
+	if page.String() != want {
+		t.Errorf("got %s", &page)
+	}
+}

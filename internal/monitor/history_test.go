@@ -1,0 +1,68 @@
+package monitor
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/probe"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
+	on := func(pod int, why finding.Reason) verify.Report {
+		return verify.Report{Results: []verify.Result{{Endpoint: probe.Endpoint{Address: strconv.Itoa(pod)}, Finding: finding.New(why, "")}}}
+	}
+	stale := func(serving *pki.Pair) verify.Report {
+		return verify.Report{Results: []verify.Result{{Endpoint: probe.Endpoint{Chain: serving.Chain()}, Stale: finding.New(finding.ServerCertificateStale, "")}}}
+	}
+	behind, starting := pki.SelfSigned("hook"), on(0, finding.NoEndpoints)
+	starting.Results[0].Starting = true
+	isEvent := func(f *finding.Finding) bool { return finding.Lookup(f.Reason).Reach == finding.Event }
+
+	// Each case gives the report of each minute, and the minute from which there is a warning, or -1.
+	for name, c := range map[string]struct {
+		report func(minute int) verify.Report
+		want   int
+	}{
+		"a lasting fault":               {func(int) verify.Report { return on(0, finding.ServerUntrusted) }, 1},
+		"a finding in each passing Pod": {func(m int) verify.Report { return on(m, finding.ServerUntrusted) }, -1},
+		"a stale certificate":           {func(int) verify.Report { return stale(behind) }, 10},
+		"one that keeps catching up":    {func(int) verify.Report { return stale(pki.SelfSigned("hook")) }, -1},
+		"no Pod at all":                 {func(int) verify.Report { return on(0, finding.NoEndpoints) }, 1},
+		"Pods that never get ready":     {func(int) verify.Report { return starting }, 5},
+		"a server out of our reach":     {func(int) verify.Report { return on(0, finding.ServerUnreachable) }, 15},
+		"even as its Pods change":       {func(m int) verify.Report { return on(m, finding.ServerUnreachable) }, 15},
+	} {
+		var h history
+		got, start := -1, time.Now()
+		for minute := 0; minute < 20 && got < 0; minute++ {
+			if slices.ContainsFunc(h.Add(c.report(minute), time.Minute, start.Add(time.Duration(minute)*time.Minute)).Warnings, isEvent) {
+				got = minute
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: the first warning is at minute %d, want %d", name, got, c.want)
+		}
+		if over := h.Add(verify.Report{Results: []verify.Result{{}}}, time.Minute, start.Add(time.Hour)); len(over.Warnings) > 0 {
+			t.Errorf("%s: %+v outlasts its cause", name, over)
+		}
+	}
+}
+
+func TestUnusedTakesTwoChecksInARow(t *testing.T) {
+	var h history
+	unused := verify.Report{Unused: bundle.Parse([]byte(pki.NewCA("old").PEM())).Certificates}
+	for i, c := range []struct {
+		report verify.Report
+		want   int
+	}{{unused, 0}, {verify.Report{}, 0}, {unused, 0}, {unused, 1}} {
+		if got := h.Add(c.report, 0, time.Now()).Unused; len(got) != c.want {
+			t.Errorf("check %d: %d are unused", i, len(got))
+		}
+	}
+}
