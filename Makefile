@@ -7,7 +7,7 @@ ifndef KUBEBUILDER_ASSETS
 export KUBEBUILDER_ASSETS := $(CURDIR)/.tools/kubernetes-$(KUBERNETES_VERSION)/bin
 endif
 # The latest release, whose exported API later ones must keep.
-RELEASED := 5c3ec20
+RELEASED := fede5d5
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")
@@ -70,13 +70,8 @@ lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
 	go vet -tags cluster ./...
 	$(TOOLS)/golangci-lint run
 
-apidiff: $(TOOLS)/apidiff ## Check that pkg/ has no incompatible change since RELEASED
-	rm -rf .tools/released && mkdir -p .tools/released
-	git archive $(RELEASED) | tar -x -C .tools/released
-	@set -e; for package in $$(ls .tools/released/pkg); do \
-		(cd .tools/released && $(TOOLS)/apidiff -w $$package.api ./pkg/$$package); \
-		changes=$$($(TOOLS)/apidiff -incompatible .tools/released/$$package.api ./pkg/$$package); \
-		if [ -n "$$changes" ]; then echo "pkg/$$package: $$changes"; exit 1; fi; done
+apidiff: $(TOOLS)/apidiff ## Check that the documented API has no incompatible change since RELEASED
+	hack/apidiff.sh $(TOOLS)/apidiff $(RELEASED)
 
 check: lint apidiff test test-alerts ## Run all that CI runs
 
