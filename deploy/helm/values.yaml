@@ -73,8 +73,8 @@ restartStaleServers: never
 # How long a server whose calls still pass is given to load it.
 restartDelay: 10m
 
-# How often the leader audits the bundles that have no annotation, such as 1h. 0s is never.
-auditInterval: 0s
+# How often the leader lists the targets that have no annotation, to audit their bundles and check their servers. 0s is never.
+auditInterval: 5m
 
 logging:
   verbosity: 0
@@ -157,7 +157,9 @@ serviceAccount:
 
 rbac:
   create: true
-  # A ClusterRole, bound to nobody, with just what a user of `cainjector status --all --verify` needs.
+  # A ClusterRole that is aggregated to view, for whoever is on call: `cainjector status` with no Secret, proxy or port-forward.
+  viewRole: false
+  # A ClusterRole, bound to nobody, with all that `cainjector status` uses. It reaches every Pod, and reads Secrets as the injector does.
   statusRole: false
 
 # These two pass Pod Security's restricted level. The image's own user is not root.

@@ -27,8 +27,9 @@ up to date with the CA that an annotation on each names, and finds out why calls
 	rootHelp = summary + `
 
 Commands:
-  status       Show how each target stands, and how to fix what is wrong
+  status       Find out which webhook calls fail or will, and why
   check        Find mistakes in manifests, with no cluster
+  options      List the other flags of status
   run          Run the daemon, which has the flags below
   version      Print the version
   completion   Print the completion script for a shell
@@ -67,7 +68,7 @@ func (i invocation) command() *cobra.Command {
 		root = run.NewCommand("cainjector", rootHelp)
 		root.AddCommand(run.NewCommand("run", run.Help))
 	}
-	root.AddCommand(status.NewCommand(), check.NewCommand(),
+	root.AddCommand(status.NewCommand(), status.NewOptionsCommand(), check.NewCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: command.PrintVersion})
 
 	switch {

@@ -43,6 +43,10 @@ type Leases struct {
 	Leaders []Leader
 	// Announced has the settings on every lease, whether or not it is held just now, by its namespace and name.
 	Announced map[types.NamespacedName]Settings
+	// Unconfirmed are those that a tenant could have written. Nothing above comes from them.
+	Unconfirmed []string
+	// RBACUnread is true if some of those might have been confirmed with the right to read ClusterRoles and their bindings.
+	RBACUnread bool
 }
 
 // LeaseReader finds the injectors' leases, any number of times.
@@ -52,15 +56,16 @@ type LeaseReader struct {
 	mirrors []*watch.Mirror[coordinationv1.Lease]
 	// allowed is nil until it has been asked.
 	allowed *bool
+	trust   *leaseTrust
 }
 
-// NewLeaseReader makes no request. With follow, it watches what it has listed.
-func NewLeaseReader(config *rest.Config, follow bool) (*LeaseReader, error) {
+// NewLeaseReader makes no request. It believes the leases of some namespaces without asking. With follow, it watches what it has listed.
+func NewLeaseReader(config *rest.Config, namespaces []string, follow bool) (*LeaseReader, error) {
 	client, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	r := &LeaseReader{client: client, timeout: config.Timeout}
+	r := &LeaseReader{client: client, timeout: config.Timeout, trust: newLeaseTrust(client, namespaces)}
 	for _, request := range []func(context.Context) *rest.Request{
 		func(context.Context) *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) },
 		func(context.Context) *rest.Request {
@@ -114,6 +119,14 @@ func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
 			return Leases{}, err
 		}
 		for key, lease := range view.Items {
+			trusted, err := r.trust.believes(ctx, key.Namespace)
+			if found.RBACUnread = found.RBACUnread || errors.Is(err, errRBACForbidden); err != nil && !errors.Is(err, errRBACForbidden) {
+				return Leases{}, err
+			}
+			if !trusted {
+				found.Unconfirmed = append(found.Unconfirmed, key.String())
+				continue
+			}
 			var said announcement
 			if json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil {
 				found.Announced[key] = said.Settings
@@ -123,8 +136,17 @@ func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
 			}
 		}
 	}
+	slices.Sort(found.Unconfirmed)
 	slices.SortFunc(found.Leaders, func(a, b Leader) int { return cmp.Compare(a.Lease, b.Lease) })
 	return found, nil
+}
+
+// Reset ends the watches, so that the next read is made afresh.
+func (r *LeaseReader) Reset() {
+	for _, m := range r.mirrors {
+		m.Stop()
+	}
+	clear(r.trust.asked)
 }
 
 func leaderOf(lease coordinationv1.Lease, said announcement, now time.Time) (Leader, bool) {

@@ -48,7 +48,7 @@ func explainFailure(f facts) *finding.Finding {
 		}
 	}
 	if len(f.evidence.Unread) > 0 {
-		return explained.WithEvidence("The cause may be hidden: " + strings.Join(f.evidence.Unread, ", and "))
+		return explained.WithEvidence("The cause may be hidden: " + strings.Join(f.evidence.Unread, ", and ")).Lacking(f.evidence.MissingRights...)
 	}
 	return explained
 }

@@ -28,6 +28,8 @@ type Finding struct {
 	// Consequence says what becomes of requests.
 	Consequence string
 	Fix         Fix
+	// Rights are those whose lack kept something from being checked, as in "get pods/proxy".
+	Rights []string
 }
 
 // Endpoint is an address that gets calls. Pod is NAMESPACE/NAME, or empty.
@@ -114,6 +116,11 @@ func (f *Finding) WithDetail(detail string) *Finding {
 // WithConsequence returns a copy that says what becomes of requests.
 func (f *Finding) WithConsequence(consequence string) *Finding {
 	return f.with(func(f *Finding) { f.Consequence = consequence })
+}
+
+// Lacking returns a copy that names rights which are missing.
+func (f *Finding) Lacking(rights ...string) *Finding {
+	return f.with(func(f *Finding) { f.Rights = slices.Concat(f.Rights, rights) })
 }
 
 // WithReason returns a copy that has another reason.

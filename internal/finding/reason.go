@@ -12,6 +12,8 @@ type Effect int
 const (
 	// Note needs no action.
 	Note Effect = iota
+	// OutOfReach means that only the control plane could check it, as on every managed cluster.
+	OutOfReach
 	// Warning is a mistake that stops nothing.
 	Warning
 	// CallsWillFail means that calls pass now, and will not if nothing changes.
@@ -100,10 +102,10 @@ func Lookup(reason Reason) Info {
 	return Info{Reason: reason, Effect: Refused, Reach: Event}
 }
 
-// EffectOf returns the gravest effect of the findings. It skips those that are nil, and gives Note for none.
+// EffectOf returns the gravest effect of the findings. It skips those that are nil or have no reason, and gives Note for none.
 func EffectOf(findings ...*Finding) (gravest Effect) {
 	for _, f := range findings {
-		if f != nil {
+		if f != nil && f.Reason != "" {
 			gravest = max(gravest, Lookup(f.Reason).Effect)
 		}
 	}

@@ -41,6 +41,7 @@ const (
 	ServerCallFailed          Reason = "ServerCallFailed"
 	CallInconclusive          Reason = "CallInconclusive"
 	CallSkipped               Reason = "CallSkipped"
+	LastEvent                 Reason = "LastEvent"
 	AllCallsFailed            Reason = "AllCallsFailed"
 
 	ServerCertificateStale Reason = "ServerCertificateStale"
@@ -157,11 +158,12 @@ var table = []section{
 		{ServerHandshakeFailed, CallsFail, Event},
 		{ServerNotChecked, Unknown, Series},
 		{UnverifiedServer, Unknown, Event},
-		{APIServerPathNotChecked, Note, CommandOnly},
-		{ControlPlaneURL, Note, CommandOnly},
+		{APIServerPathNotChecked, Unknown, CommandOnly},
+		{ControlPlaneURL, OutOfReach, CommandOnly},
 		{ServerCallFailed, CallsFail, Event},
 		{CallInconclusive, Warning, CommandOnly},
-		{CallSkipped, Note, CommandOnly},
+		{CallSkipped, Unknown, CommandOnly},
+		{LastEvent, Note, CommandOnly},
 		{AllCallsFailed, Note, CommandOnly},
 	}},
 	{"Calls work, with a remark on a server", []row{

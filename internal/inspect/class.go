@@ -29,10 +29,14 @@ const (
 	NotChecked Class = "NotChecked"
 	// InOrder means that all of it was checked, and passed.
 	InOrder Class = "InOrder"
+	// Excluded means that its servers were left out as asked, and that nothing was wrong with the rest.
+	Excluded Class = "Excluded"
+	// Trusting means that it trusts a certificate that was searched for.
+	Trusting Class = "Trusting"
 )
 
 // Classes has them all, the most urgent first.
-var Classes = []Class{Failing, WillFail, NotInjected, NotChecked, InOrder}
+var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, InOrder, Excluded}
 
 func classOf(s Status, now time.Time) Class {
 	f := s.findings
@@ -40,26 +44,44 @@ func classOf(s Status, now time.Time) Class {
 	switch {
 	case gravest.IsFailure():
 		return Failing
-	// What a target holds is known without its source.
-	case s.State == plan.StateRefused || s.State == plan.StateOutOfDate || len(f.Trusting) > 0:
+	case len(f.Trusting) > 0:
+		return Trusting
+	case s.State == plan.StateRefused || s.State == plan.StateOutOfDate:
 		return NotInjected
 	case gravest.IsProblem():
 		return NotChecked
 	case s.WillFail(now):
 		return WillFail
+	case slices.ContainsFunc(f.Notes, func(f *finding.Finding) bool { return finding.EffectOf(f) == finding.OutOfReach }):
+		return NotChecked
+	case f.Excluded:
+		return Excluded
 	}
 	return InOrder
 }
 
+func (f Findings) all() []*finding.Finding {
+	all := slices.Concat(f.Servers, []*finding.Finding{f.Problem}, f.Trusting, f.Warnings, f.Notes)
+	return slices.DeleteFunc(all, func(f *finding.Finding) bool { return f == nil })
+}
+
+// isIncomplete reports whether something could not be read or reached.
+func (f Findings) isIncomplete(state plan.State) bool {
+	return state == plan.StateUnknown || slices.ContainsFunc(f.all(), func(f *finding.Finding) bool { return finding.EffectOf(f) == finding.Unknown })
+}
+
 // Gravest returns the finding that matters most, or nil if there is none.
 func (f Findings) Gravest() *finding.Finding {
-	return slices.MaxFunc(slices.Concat(f.Servers, []*finding.Finding{f.Problem}, f.Trusting, f.Warnings, f.Notes),
+	return slices.MaxFunc(append(f.all(), nil),
 		func(a, b *finding.Finding) int { return cmp.Compare(finding.EffectOf(a), finding.EffectOf(b)) })
 }
 
 // OK reports whether the target is injected or needs nothing, and every server that was checked passed.
 func (s Status) OK() bool {
-	return s.Class == InOrder || s.Class == WillFail
+	if s.Class == NotChecked { // What only the control plane can reach is no reason to stop a script.
+		return s.Cause != nil && !finding.Lookup(s.Cause.Reason).Effect.IsProblem()
+	}
+	return s.Class == InOrder || s.Class == WillFail || s.Class == Excluded
 }
 
 // CallsFail reports whether calls to the target's servers fail, or a server did not answer us.

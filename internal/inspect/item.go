@@ -42,7 +42,7 @@ func (f *Findings) addRemarks(remarks ...*finding.Finding) {
 	for _, remark := range remarks {
 		switch {
 		case remark == nil:
-		case finding.EffectOf(remark) == finding.Note || remark.Is(finding.ServerCertificateStale):
+		case finding.EffectOf(remark) <= finding.OutOfReach || remark.Is(finding.ServerCertificateStale):
 			f.Notes = append(slices.Clip(f.Notes), remark)
 		default:
 			f.Warnings = append(slices.Clip(f.Warnings), remark)

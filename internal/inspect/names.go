@@ -13,33 +13,28 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// NamesOf returns what an error of the API server may call a target: its entries' names, and its own.
-func NamesOf(t *target.Target) []string {
-	if !t.Kind.IsBuiltin() {
-		return nil
-	}
-	return append(target.Entries(t.Fields), t.Key.Name)
-}
+// AnyKind is the kind in the status of a bare name that no target has.
+const AnyKind = "webhook"
 
-// named returns the targets that have one of the names, and adds an item for each name that none has.
-func (e *evaluation) named(targets []*target.Target) (matching []*target.Target) {
+// named returns the targets that have one of the names, and if the targets are complete, adds an item for each name that none has.
+func (e *evaluation) named(targets []*target.Target, complete bool) (matching []*target.Target) {
 	known := sets.New[string]()
 	for _, t := range targets {
-		if known.Insert(NamesOf(t)...); sets.New(NamesOf(t)...).HasAny(e.config.Names...) {
+		if known.Insert(t.Names()...); sets.New(t.Names()...).HasAny(e.config.Names...) {
 			matching = append(matching, t)
 		}
 	}
 	for _, name := range e.config.Names {
-		if known.Has(name) {
+		if known.Has(name) || !complete {
 			continue
 		}
-		problem := finding.New(finding.TargetNotFound, "No webhook, APIService or CRD with a conversion webhook is named %s, and no kind is",
+		problem := finding.New(finding.TargetNotFound, "No webhook, APIService or CRD with a conversion webhook is named %s or calls it, and no kind is so named",
 			text.Quote(name)).
 			WithFix("Check the name and the context")
 		if near := nearNames(name, sets.List(known)); len(near) > 0 {
 			problem = problem.WithFix("Perhaps you mean %s", text.List(near))
 		}
-		e.items = append(e.items, refusedItem("webhook", types.NamespacedName{Name: name}, problem))
+		e.items = append(e.items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}
 	return matching
 }

@@ -48,6 +48,7 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	if holding || !complete {
 		e.search.quietSince = time.Time{} // The clock starts with the first run that finds none.
 	}
+	e.MissingIssuers = e.search.orphans
 	e.NotChecked = slices.Concat(e.search.blindSpots(), e.blindSpots(f))
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -134,11 +133,6 @@ func (s *search) blindSpots() (sentences []string) {
 				fmt.Sprintf("No certificate %.12s was seen, so its key and its issuer are unknown. "+
 					"Only a file can find renewals for that key, or a root above it.", given))
 		}
-	}
-	for _, issuer := range s.orphans {
-		sentences = append(sentences,
-			fmt.Sprintf("Its issuer %s was seen nowhere. If that is an intermediate, a root above it was not looked for: "+
-				"add the intermediate to the file.", text.Clip(issuer, maxErrorLength)))
 	}
 	return sentences
 }

@@ -32,6 +32,9 @@ type serverChecks struct {
 	latest  map[resolve.ObjectID]serverCheck
 	counts  map[probe.CountKey]probe.Count
 	counted time.Time
+	// countsForbidden is true if the counts may not be read.
+	countsForbidden bool
+	reviews         reviewLog
 }
 
 type serverCheck struct {
@@ -60,9 +63,10 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 			if c.counts, err = probe.ReadCounts(ctx, c.checker.Prober.Client); err != nil {
 				klog.FromContext(ctx).V(2).Info("Cannot read the API server's counts of calls", "err", err)
 			}
-			c.counted = time.Now()
+			c.counted, c.countsForbidden = time.Now(), c.counts == nil && err == nil
 		})
 	}
+	c.checker.Prober.Recall = c.reviews.recall
 	reports := c.checker.Check(ctx, due)
 	counting.Wait()
 	if ctx.Err() != nil { // The servers that were cut off must not be called unreachable.
@@ -80,13 +84,18 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 		}
 		c.latest[ids[i]] = serverCheck{checked: due[i], report: report, until: time.Now().Add(period)}
 	}
+	var results []verify.Result
+	for _, check := range c.latest {
+		results = append(results, check.report.Results...)
+	}
+	c.reviews = c.reviews.updated(results)
 	return nil
 }
 
 // verify adds to each item what its servers show.
 func (e *evaluation) verify(ctx context.Context) error {
 	targets := map[resolve.ObjectID]verify.Target{}
-	for _, item := range e.items {
+	for n, item := range e.items {
 		t := item.decision.Target
 		if t == nil || e.search != nil && len(item.findings.Trusting) == 0 {
 			continue
@@ -96,7 +105,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 			checked.Revoked = e.search.revokedKeys()
 		}
 		if e.config.Checker.Excluded.Has(t.Kind, t.Key.Name) {
-			e.Excluded++
+			e.items[n].findings.Excluded = true
 		} else if checked.HasServers() {
 			targets[resolve.TargetID(t)] = checked
 		}
@@ -104,7 +113,6 @@ func (e *evaluation) verify(ctx context.Context) error {
 	if err := e.servers.update(ctx, targets); err != nil {
 		return err
 	}
-	var unproxied string
 	for i := range e.items {
 		item := &e.items[i]
 		if item.decision.Target == nil {
@@ -113,15 +121,10 @@ func (e *evaluation) verify(ctx context.Context) error {
 		if check, checked := e.servers.latest[resolve.TargetID(item.decision.Target)]; checked {
 			item.setServers(check.report)
 			item.setCalls(e.servers.counts)
-			for _, r := range check.report.Results {
-				if r.Endpoint.Proxied.Outcome == probe.Forbidden {
-					unproxied = "The API server's path to the Pods was not checked: the right to get pods/proxy is missing."
-				}
-			}
 		}
 	}
-	if unproxied != "" {
-		e.NotChecked = append(e.NotChecked, unproxied)
+	if e.servers.countsForbidden && len(targets) > 0 {
+		e.MissingRights = append(e.MissingRights, "get /metrics")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/kube"
@@ -77,4 +78,26 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAReviewIsSentAgainOnlyIfItFailed(t *testing.T) {
+	for reply, want := range map[string]int{`{"response":{}}`: 1, "": 15} {
+		synctest.Test(t, func(t *testing.T) {
+			var log reviewLog
+			w, sent := &target.Webhook{}, 0
+			for range 600 {
+				review, stands := log.recall("key")
+				if !stands {
+					sent++
+					review = probe.Review{Key: "key", UID: uuid.NewUUID(), Reply: probe.Reply{Outcome: probe.Answered, Status: http.StatusOK, Body: []byte(reply)}}
+					review.APIVersion = "admission.k8s.io/v1beta1"
+				}
+				log = log.updated([]verify.Result{{Endpoint: probe.Endpoint{Reviews: map[*target.Webhook]probe.Review{w: review}}}})
+				time.Sleep(time.Second)
+			}
+			if sent != want {
+				t.Errorf("for the reply %q, ten minutes took %d reviews", reply, sent)
+			}
+		})
+	}
 }

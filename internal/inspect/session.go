@@ -6,12 +6,15 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/monitor"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
@@ -56,6 +59,10 @@ type Result struct {
 	Excluded, Unannotated int
 	// NotChecked has a sentence on each thing that was not looked at.
 	NotChecked []string
+	// MissingRights lists those whose lack kept something from being checked, as in "get pods/proxy".
+	MissingRights []string
+	// MissingIssuers are those above the certificates of Trusting that were seen nowhere. With any, the search proves nothing.
+	MissingIssuers []string
 	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
 	Distrust []bundle.Fingerprint
 	// Quiet is for how long the session has seen no object trust that.
@@ -70,12 +77,16 @@ type Session struct {
 	servers  serverChecks
 	adopters adoptionFinder
 	search   *search
-	changed  chan struct{}
+	// events are the daemon's, as of eventsRead.
+	events     map[types.UID]corev1.Event
+	eventsRead time.Time
+	changed    chan struct{}
 }
 
 // NewSession makes no request.
 func NewSession(config Config) *Session {
 	config.Unmanaged = config.Unmanaged || len(config.Names) > 0
+	config.Checker.Prober.Progress = &probe.Progress{}
 	s := &Session{
 		config:   config,
 		targets:  map[Ref]*watch.Mirror[targetclient.Found]{},
@@ -117,18 +128,18 @@ func (s *Session) Reset() {
 	s.servers = serverChecks{checker: s.config.Checker}
 }
 
-// Run reports on the targets as they are now. In a search for certificates, a kind that cannot be listed
-// gives an error together with the result for the others.
+// Run reports on the targets as they are now. A kind that may not be read gives an error together with
+// the result for the others, and so does any that cannot be listed in a search for certificates.
 func (s *Session) Run(ctx context.Context) (Result, error) {
 	ctx = kube.WithRequestTimeout(ctx, s.config.RequestTimeout)
 	s.sources.nextRun()
 	found, findErr := s.find(ctx)
-	if findErr != nil && s.search == nil {
+	if s.search == nil && utilerrors.FilterOut(findErr, apierrors.IsForbidden) != nil {
 		return Result{}, findErr
 	}
 	e := &evaluation{Session: s, resolver: s.config.NewResolver(), Result: Result{Time: s.config.Client.Now()}, items: found.missing}
 	if len(s.config.Names) > 0 {
-		found.targets = e.named(found.targets)
+		found.targets = e.named(found.targets, len(found.forbidden) == 0)
 	}
 
 	var err error
@@ -143,7 +154,14 @@ func (s *Session) Run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	e.addEvents(ctx, found.forbidden)
 	e.Statuses = statuses(e.items, e.Time)
+	e.noteMissingRights(found.forbidden)
+	for _, status := range e.Statuses {
+		if status.Class == Excluded {
+			e.Excluded++
+		}
+	}
 	return e.Result, findErr
 }
 
@@ -151,8 +169,9 @@ func (s *Session) Run(ctx context.Context) (Result, error) {
 type found struct {
 	targets []*target.Target
 	// missing has an item for each name that is no target.
-	missing []item
-	views   []watch.View[targetclient.Found]
+	missing   []item
+	forbidden []Ref
+	views     []watch.View[targetclient.Found]
 }
 
 // find returns the targets that are asked about.
@@ -169,7 +188,9 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 			continue
 		}
 		view, err := s.mirror(ref).View(ctx)
-		if err != nil && s.search == nil {
+		if apierrors.IsForbidden(err) {
+			f.forbidden = append(f.forbidden, ref)
+		} else if err != nil && s.search == nil {
 			return f, err
 		}
 		if errs, f.views = append(errs, err), append(f.views, view); err == nil && ref.Key.Name != "" && len(view.Items) == 0 {
@@ -196,4 +217,10 @@ func (s *Session) mirror(ref Ref) *watch.Mirror[targetclient.Found] {
 		configure(s, s.targets[ref])
 	}
 	return s.targets[ref]
+}
+
+// ProgressOf returns how many endpoints a session has examined, and how many it has found. It is safe during a run.
+func ProgressOf(s *Session) (examined, found int64) {
+	progress := s.config.Checker.Prober.Progress
+	return progress.Examined.Load(), progress.Found.Load()
 }

@@ -22,6 +22,7 @@ type sourceGetter struct {
 	// answers are those of the present run, and last is the error of the latest Get.
 	answers map[sources.Ref]watch.SourceResult
 	last    error
+	lastRef sources.Ref
 }
 
 func newSourceGetter(client *kube.Client, configure func(*watch.Mirror[watch.SourceResult])) *sourceGetter {
@@ -53,7 +54,7 @@ func (g *sourceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Objec
 		answer = g.read(ctx, ref)
 		g.answers[ref] = answer
 	}
-	g.last = answer.Err
+	g.last, g.lastRef = answer.Err, ref
 	return answer.Object, answer.Err
 }
 
@@ -84,5 +85,5 @@ func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
 	if why := latest.Finding.Reason; why != finding.SourceForbidden && why != finding.NamespaceNotAllowed {
 		return nil
 	}
-	return finding.FromError(g.last)
+	return finding.FromError(g.last).Lacking("get " + g.lastRef.Resource.GroupResource.String())
 }

@@ -36,6 +36,8 @@ type Status struct {
 	State plan.State `json:"state"`
 	// Class is the verdict on the target as a whole.
 	Class Class `json:"class"`
+	// Cause is the finding that decides the class, if one does.
+	Cause *sources.Refusal `json:"cause,omitempty"`
 	// Problem is set if the target is not injected.
 	Problem *sources.Refusal `json:"problem,omitempty"`
 	// Warnings are the daemon's, and Notes are found only by Inspect. Neither stops an injection.
@@ -66,6 +68,8 @@ type Findings struct {
 	Servers, Trusting, Warnings, Notes []*finding.Finding
 	// Adopt, if set, has an unmanaged target injected.
 	Adopt finding.Command
+	// Excluded is true if its servers were left out as asked.
+	Excluded bool
 }
 
 // FindingsOf returns what the text of a status was made from.
@@ -77,7 +81,9 @@ func FindingsOf(s Status) Findings {
 func WithFindings(s Status, f Findings, now time.Time) Status {
 	s.findings, s.Problem, s.Adopt = f, f.Problem.Refusal(), f.Adopt.String()
 	s.Trusting, s.Warnings, s.Notes = refusals(f.Trusting), refusals(f.Warnings), refusals(f.Notes)
-	s.Class = classOf(s, now)
+	if s.Class = classOf(s, now); s.Class != InOrder && s.Class != Excluded && finding.EffectOf(f.Gravest()) > finding.Note {
+		s.Cause = f.Gravest().Refusal()
+	}
 	return s
 }
 

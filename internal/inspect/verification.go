@@ -30,6 +30,8 @@ type ServerStatus struct {
 	Pod string `json:"pod,omitempty"`
 	// Certificate is the one that it presented.
 	Certificate *PresentedCertificate `json:"certificate,omitempty"`
+	// RetiredCA is true if it passed, and would not with the source's certificates alone.
+	RetiredCA bool `json:"retiredCA,omitempty"`
 	// Problem is nil if it passed.
 	Problem *sources.Refusal `json:"problem,omitempty"`
 }
@@ -57,7 +59,7 @@ func newVerification(report diagnose.Report) *Verification {
 	v := &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
 	for _, r := range report.Results {
 		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
-			Problem: r.Finding.Refusal()}
+			RetiredCA: r.NeedsRetiredCA, Problem: r.Finding.Refusal()}
 		if chain := r.Endpoint.Chain; chain != nil {
 			server.Certificate = &PresentedCertificate{
 				Subject: chain[0].Subject.String(), Issuer: chain[0].Issuer.String(),

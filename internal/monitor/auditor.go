@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/reconcile"
 	"github.com/cainjector/cainjector/internal/resolve"
@@ -27,12 +28,13 @@ const auditRetry = time.Minute
 // Auditor repeats the audit of the targets that have no annotation. It keeps only its findings, and what the
 // verifier needs of each target. It writes nothing, not even an Event. A nil Auditor does nothing.
 type Auditor struct {
-	finder   targetclient.Finder
-	kinds    []*target.Kind
-	excluded target.Exclusions
-	interval time.Duration
-	clock    clock.Clock
-	verifier *Verifier
+	finder    targetclient.Finder
+	kinds     []*target.Kind
+	excluded  target.Exclusions
+	interval  time.Duration
+	clock     clock.Clock
+	verifier  *Verifier
+	heartbeat heartbeat
 
 	mu     sync.Mutex
 	audits map[resolve.ObjectID]verify.Audit
@@ -64,7 +66,7 @@ func NewAuditor(c AuditConfig) *Auditor {
 		audits:   map[resolve.ObjectID]verify.Audit{},
 	}
 	if a.verifier != nil {
-		a.verifier.reread = a.reread
+		a.verifier.reread, a.verifier.confirmed = a.reread, logUnmanaged
 	}
 	return a
 }
@@ -78,12 +80,15 @@ func (a *Auditor) Run(ctx context.Context) {
 	if a == nil {
 		return
 	}
+	defer a.heartbeat.stop()
 	var verifying sync.WaitGroup
 	verifying.Go(func() { a.verifier.Run(ctx) })
 	for next := a.clock.Now(); ctx.Err() == nil; {
+		a.heartbeat.expect(a.clock.Now())
 		if a.clock.Now().Before(next) {
 			for id, audit := range a.snapshot() {
 				if audit.Finding != nil {
+					a.heartbeat.expect(a.clock.Now())
 					a.reread(ctx, id)
 				}
 			}
@@ -104,14 +109,14 @@ func (a *Auditor) Run(ctx context.Context) {
 
 // auditAll returns the pause before the next audit.
 func (a *Auditor) auditAll(ctx context.Context) time.Duration {
-	pause := a.interval
+	pause, complete := a.interval, true
 	for _, kind := range a.kinds {
 		targets, err := a.finder.List(ctx, kind)
 		if err != nil {
 			if ctx.Err() == nil {
 				klog.FromContext(ctx).Error(err, "Cannot audit unmanaged targets; the last findings stand", "kind", kind.Name())
 			}
-			pause = min(pause, auditRetry)
+			pause, complete = min(pause, auditRetry), false
 			continue
 		}
 		gone := a.snapshot()
@@ -124,6 +129,9 @@ func (a *Auditor) auditAll(ctx context.Context) time.Duration {
 				a.forget(id)
 			}
 		}
+	}
+	if complete {
+		a.heartbeat.finishedRound(a.clock.Now())
 	}
 	return pause
 }
@@ -151,7 +159,7 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if last := a.audits[id].Finding; audit.Finding != nil && last.ID() != audit.Finding.ID() {
-		klog.FromContext(ctx).Error(nil, audit.Finding.String(), "reason", audit.Finding.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
+		logUnmanaged(ctx, verify.NewTarget(t), audit.Finding)
 	}
 	a.audits[id] = audit
 	a.verifier.Track(id, verify.NewTarget(t))
@@ -182,4 +190,9 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 		}
 	}
 	return summaries
+}
+
+// logUnmanaged is all that is said of an unmanaged target, beside its series.
+func logUnmanaged(ctx context.Context, t verify.Target, f *finding.Finding) {
+	klog.FromContext(ctx).Error(nil, f.String(), "reason", f.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/reconcile"
@@ -29,6 +30,8 @@ type history struct {
 	since map[findingKey]time.Time
 	// unused is what the previous report said.
 	unused bundle.Set
+	// served has the servers that have been seen with a ready endpoint.
+	served sets.Set[target.Server]
 }
 
 // findingKey is what stays the same while a finding lasts. A new Pod with the same finding is a new finding.
@@ -74,12 +77,17 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 	}
 
 	for _, r := range report.Results {
+		if r.Endpoint.Ready {
+			h.served = h.served.Union(sets.New(r.Server))
+		}
 		key := findingKey{server: r.Server, address: r.Endpoint.Address, pod: r.Endpoint.Pod}
 		switch {
 		case r.Finding != nil:
 			key.reason = r.Finding.Reason
 			period := grace
-			if r.Starting {
+			if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
+				period = grace / 3 // It is not starting: it has stopped. The very next check confirms that.
+			} else if r.Starting {
 				period = startingGrace
 			}
 			confirmed := lasted(key, period)

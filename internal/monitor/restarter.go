@@ -66,6 +66,7 @@ type Restarter struct {
 	verifiers []*Verifier
 	events    reconcile.EventRecorder
 	clock     clock.Clock
+	heartbeat heartbeat
 	// Restarts counts them by how they stand.
 	Restarts *prometheus.CounterVec
 }
@@ -107,6 +108,7 @@ func (r *Restarter) Run(ctx context.Context) {
 	if r == nil {
 		return
 	}
+	defer r.heartbeat.stop()
 	notBefore := map[types.UID]time.Time{}
 	for resumed := false; r.pause(ctx, restartPeriod); {
 		if !resumed {
@@ -129,6 +131,8 @@ func (r *Restarter) Run(ctx context.Context) {
 
 // pause reports false if ctx has ended.
 func (r *Restarter) pause(ctx context.Context, period time.Duration) bool {
+	r.heartbeat.finishedRound(r.clock.Now())
+	r.heartbeat.expect(r.clock.Now().Add(period))
 	select {
 	case <-ctx.Done():
 	case <-r.clock.After(period):

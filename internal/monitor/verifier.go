@@ -8,10 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/reconcile"
@@ -35,14 +38,18 @@ const (
 type Verifier struct {
 	checker Checker
 	// checkAll is the checker's Check.
-	checkAll func(context.Context, []verify.Target) []diagnose.Report
+	checkAll       func(context.Context, []verify.Target) []diagnose.Report
+	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error)
 	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
-	reread   func(context.Context, resolve.ObjectID)
-	interval time.Duration
-	clock    clock.Clock
+	reread func(context.Context, resolve.ObjectID)
+	// confirmed, if set, is called when a finding has lasted long enough to count.
+	confirmed func(context.Context, verify.Target, *finding.Finding)
+	interval  time.Duration
+	clock     clock.Clock
 	// changed is called after each check of a target. It must not block.
-	changed func(resolve.ObjectID)
-	wake    chan struct{}
+	changed   func(resolve.ObjectID)
+	wake      chan struct{}
+	heartbeat heartbeat
 
 	mu      sync.Mutex
 	entries map[resolve.ObjectID]*verifierEntry
@@ -73,7 +80,11 @@ func NewVerifier(checker Checker, interval time.Duration, clock clock.Clock, cha
 	}
 	return &Verifier{checker: checker, checkAll: checker.Check, interval: interval, clock: clock, changed: changed,
 		wake:    make(chan struct{}, 1),
-		entries: map[resolve.ObjectID]*verifierEntry{}}
+		entries: map[resolve.ObjectID]*verifierEntry{},
+		readyAddresses: func(ctx context.Context, services sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error) {
+			return probe.ReadyAddresses(ctx, checker.Prober.Client, services)
+		},
+	}
 }
 
 // Track records a target's present bundles and servers. If they differ from those recorded before, it schedules an early check.
@@ -193,13 +204,21 @@ func (v *Verifier) Run(ctx context.Context) {
 		return
 	}
 	defer v.reset()
+	defer v.heartbeat.stop()
+	var following sync.WaitGroup
+	defer following.Wait()
+	following.Go(func() { v.followEndpoints(ctx) })
 	nextRound := v.clock.Now()
 	for {
 		full := !v.clock.Now().Before(nextRound)
 		if full {
 			nextRound = v.clock.Now().Add(wait.Jitter(v.interval, 0.1))
 		}
-		v.check(ctx, v.takeDue(full))
+		v.heartbeat.expect(v.clock.Now())
+		if v.check(ctx, v.takeDue(full)); full {
+			v.heartbeat.finishedRound(v.clock.Now())
+		}
+		v.heartbeat.expect(nextRound)
 
 		timer := v.clock.NewTimer(plan.Earliest(nextRound, v.nextEarly()).Sub(v.clock.Now()))
 		select {
@@ -248,10 +267,18 @@ func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Ta
 	for i, report := range v.checkAll(ctx, targets) {
 		failing := slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil })
 		if v.reread != nil && (failing || !report.FirstOverdue().FailsAt.IsZero()) {
+			v.heartbeat.expect(v.clock.Now())
 			v.reread(ctx, ids[i])
 		}
-		if ctx.Err() == nil && v.store(ids[i], targets[i], report, v.clock.Now()) {
-			v.changed(ids[i])
+		before := v.Findings(ids[i]).Warnings
+		if ctx.Err() != nil || !v.store(ids[i], targets[i], report, v.clock.Now()) {
+			continue
+		}
+		v.changed(ids[i])
+		for _, warning := range v.Findings(ids[i]).Warnings {
+			if v.confirmed != nil && !slices.ContainsFunc(before, func(old *finding.Finding) bool { return old.ID() == warning.ID() }) {
+				v.confirmed(ctx, targets[i], warning)
+			}
 		}
 	}
 }

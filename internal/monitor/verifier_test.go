@@ -4,13 +4,19 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -80,4 +86,64 @@ func expectTimes(t *testing.T, what string, got, want []time.Duration) {
 	if !slices.Equal(got, want) {
 		t.Errorf("%s at %v, want %v", what, got, want)
 	}
+}
+
+func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, id := target.Server{Service: types.NamespacedName{Namespace: "shop", Name: "hook"}, Port: 443}, resolve.ObjectID{}
+		crash := time.Now().Add(61 * time.Second) // Just after a list of endpoints.
+		var checks atomic.Int32
+		v := NewVerifier(Checker{}, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
+		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error) {
+			if time.Now().After(crash) {
+				return nil, nil
+			}
+			return map[types.NamespacedName][]string{server.Service: {"a"}}, nil
+		}
+		v.checkAll = func(_ context.Context, targets []verify.Target) []diagnose.Report {
+			checks.Add(1)
+			e := probe.Endpoint{Ready: time.Now().Before(crash), Chain: pki.SelfSigned("hook").Chain()}
+			return []diagnose.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
+		}
+		v.Track(id, verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}))
+		go v.Run(t.Context())
+
+		time.Sleep(time.Until(crash))
+		if checks.Load() != 1 {
+			t.Errorf("a quiet minute took %d checks", checks.Load())
+		}
+		time.Sleep(time.Minute)
+		if got := v.Findings(id).Warnings; len(got) != 1 || !got[0].Is(finding.NoEndpoints) {
+			t.Errorf("the warnings are %v", got)
+		}
+	})
+}
+
+func TestAStalledLoopIsUnhealthy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stalled atomic.Bool
+		loops := Loops{Verifier: NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})}
+		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []diagnose.Report {
+			if stalled.Load() {
+				<-ctx.Done()
+			}
+			return nil
+		}
+		loops.Verifier.Track(resolve.ObjectID{}, verify.NewTarget(targetNamed("a")))
+		ctx, stop := context.WithCancel(t.Context())
+		go loops.Run(ctx)
+		expect := func(when string, after time.Duration, healthy bool, series int) {
+			time.Sleep(after)
+			collected := make(chan prometheus.Metric, 1)
+			loops.Collect(collected)
+			if err := loops.Healthy(time.Now()); (err == nil) != healthy || len(collected) != series {
+				t.Errorf("%s: %v, and %d series", when, err, len(collected))
+			}
+		}
+		expect("between two rounds", 50*time.Minute, true, 1)
+		stalled.Store(true)
+		expect("in a round that never ends", time.Hour, false, 1)
+		stop()
+		expect("as a standby", time.Hour, true, 0)
+	})
 }

@@ -35,7 +35,7 @@ type CountKey struct {
 	Kind, Name string
 }
 
-// ReadCounts returns nil if the client may not read the API server's metrics.
+// ReadCounts returns neither counts nor an error if the client may not read the API server's metrics.
 func ReadCounts(ctx context.Context, client *kube.Client) (map[CountKey]Count, error) {
 	if allowed, err := client.Allowed(ctx, kube.Right{Verb: "get", Path: "/metrics"}); !allowed {
 		return nil, err

@@ -3,12 +3,14 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"net"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -36,6 +38,15 @@ type Prober struct {
 	ThroughAPIServer bool
 	// Call also sends each endpoint a review for each webhook.
 	Call bool
+	// Recall, if set, returns the reply to an earlier review that still stands, so that no other is sent.
+	Recall func(ReviewKey) (Review, bool)
+	// Progress, if set, counts the endpoints.
+	Progress *Progress
+}
+
+// Progress counts the endpoints that have been found, and those of them that have been examined.
+type Progress struct {
+	Found, Examined atomic.Int64
 }
 
 // Observations holds what was seen of each server.
@@ -62,6 +73,7 @@ func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Ob
 	var (
 		current            = &round{Prober: p}
 		mu                 sync.Mutex
+		progress           = cmp.Or(p.Progress, &Progress{})
 		seen               = Observations{}
 		lookups, endpoints errgroup.Group
 	)
@@ -72,7 +84,12 @@ func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Ob
 			observation := locate(ctx, p.Client, server)
 			for i, e := range observation.Endpoints {
 				if e.Ready || c.Unready {
-					endpoints.Go(func() error { observation.Endpoints[i] = current.examine(ctx, e, server, c.Fields); return nil })
+					progress.Found.Add(1)
+					endpoints.Go(func() error {
+						observation.Endpoints[i] = current.examine(ctx, e, server, c.Fields)
+						progress.Examined.Add(1)
+						return nil
+					})
 				}
 			}
 			observation.APICalls = map[string]Reply{}
@@ -103,7 +120,12 @@ func (r *round) examine(ctx context.Context, e Endpoint, server target.Server, f
 	if r.ThroughAPIServer && e.Ready && e.Pod.Name != "" {
 		proxying.Go(func() { proxied = r.sendThroughProxy(ctx, e, "/", nil, stepTimeout) })
 	}
-	seen := r.handshake(ctx, e, server.Host())
+	seen := e
+	if r.mayConnect(ctx, e) {
+		seen = r.handshake(ctx, e, server.Host())
+	} else {
+		seen.Own = Reply{Outcome: Forbidden, Detail: "the right to create pods/portforward is missing"}
+	}
 	proxying.Wait()
 	seen.Proxied, seen.Proxied.Body = proxied, nil
 	if seen.Chain != nil && proxied.Outcome == Silent {
@@ -114,6 +136,15 @@ func (r *round) examine(ctx context.Context, e Endpoint, server target.Server, f
 		seen.Reviews = r.review(ctx, seen, fields)
 	}
 	return seen
+}
+
+// mayConnect asks before a port-forward, which keeps denied requests out of the audit log. Without an answer, it is tried.
+func (r *round) mayConnect(ctx context.Context, e Endpoint) bool {
+	if !r.PortForward || e.Pod.Name == "" {
+		return true
+	}
+	allowed, err := r.allowed(ctx, kube.Right{Verb: "create", Resource: pods.Resource, Subresource: "portforward"}, e.Pod.Namespace)
+	return allowed || err != nil
 }
 
 // SameEndpoints reports whether each of the servers still has just the endpoints that were seen. It dials none of them.

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 const (
@@ -35,7 +37,20 @@ const (
 type Review struct {
 	metav1.TypeMeta
 	UID   types.UID
+	Key   ReviewKey
 	Reply Reply
+}
+
+// ReviewKey stays the same until the endpoint, its certificate, or the way in which it is called changes.
+type ReviewKey string
+
+func reviewKey(e Endpoint, f target.Field) ReviewKey {
+	var presented []byte
+	if e.Chain != nil {
+		presented = e.Chain[0].Raw
+	}
+	called, _ := json.Marshal(f.Webhook) // API types always encode.
+	return ReviewKey(bundle.FingerprintOf(fmt.Append(f.Certificates.PEM(), e.Address, e.Pod, f.Server, presented, called)))
 }
 
 // reviewVersion returns the version that the API server would pick, or "".
@@ -59,13 +74,7 @@ func (r *round) review(ctx context.Context, e Endpoint, fields []target.Field) m
 			continue
 		}
 		sending.Go(func() error {
-			review, body := r.newReview(ctx, w, f.Server.Service.Namespace)
-			uri := w.Path + "?timeout=" + strconv.Itoa(int(w.Timeout.Seconds())) + "s"
-			if e.Pod.Name != "" {
-				review.Reply = r.sendThroughProxy(ctx, e, uri, body, w.Timeout)
-			} else {
-				review.Reply = r.sendDirectly(ctx, e, trusting(f), f.Server, uri, body, w.Timeout)
-			}
+			review := r.reviewThrough(ctx, e, f)
 			mu.Lock()
 			defer mu.Unlock()
 			reviews[w] = review
@@ -74,6 +83,26 @@ func (r *round) review(ctx context.Context, e Endpoint, fields []target.Field) m
 	}
 	_ = sending.Wait() // Failures are part of the reviews.
 	return reviews
+}
+
+// reviewThrough sends one review: by the API server's path where we may, and otherwise by our own.
+func (r *round) reviewThrough(ctx context.Context, e Endpoint, f target.Field) Review {
+	w, key := f.Webhook, reviewKey(e, f)
+	if r.Recall != nil {
+		if review, stands := r.Recall(key); stands {
+			return review
+		}
+	}
+	review, body := r.newReview(ctx, w, f.Server.Service.Namespace)
+	review.Key = key
+	uri := w.Path + "?timeout=" + strconv.Itoa(int(w.Timeout.Seconds())) + "s"
+	if e.Pod.Name != "" && e.Proxied.Outcome != NotMade {
+		if review.Reply = r.sendThroughProxy(ctx, e, uri, body, w.Timeout); review.Reply.Outcome != Forbidden || e.Chain == nil {
+			return review
+		}
+	}
+	review.Reply = r.sendDirectly(ctx, e, trusting(f), f.Server, uri, body, w.Timeout)
+	return review
 }
 
 // trusting returns the TLS settings with which the API server calls through a field.

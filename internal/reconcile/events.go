@@ -26,6 +26,9 @@ const (
 	correlatedEvents = 128
 )
 
+// EventSource is the component that the Events name.
+const EventSource = "cainjector"
+
 // Events sends core Events, the only sort that cert-manager's RBAC allows. They are
 // best effort: client-go drops some under pressure, and the logs and metrics say the same.
 type Events struct {
@@ -55,7 +58,7 @@ func (e *Events) Start(ctx context.Context) (stop func()) {
 		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
 	}))
 	broadcaster.StartRecordingToSink(eventSink{Events: e, ctx: ctx})
-	e.recorder = broadcaster.NewRecorder(nil, corev1.EventSource{Component: "cainjector"}).WithLogger(logr.Discard())
+	e.recorder = broadcaster.NewRecorder(nil, corev1.EventSource{Component: EventSource}).WithLogger(logr.Discard())
 	return broadcaster.Shutdown
 }
 

@@ -96,6 +96,7 @@ func newField(kind *Kind, object map[string]any, at place, parsed *parsedValue) 
 	switch kind.name {
 	case KindMutatingWebhookConfiguration, KindValidatingWebhookConfiguration:
 		webhook = admissionWebhook(at.grandparent, at.parent)
+		webhook.Mutating = kind.name == KindMutatingWebhookConfiguration
 	case KindCustomResourceDefinition:
 		webhook = conversionWebhook(object, at.parent)
 	}

@@ -122,3 +122,26 @@ func toUnstructured(kind *Kind, object client.Object) (map[string]any, error) {
 	}
 	return whole, errors.WithStack(err)
 }
+
+// Names returns what an error may call the target: its own name, its entries', the hosts of its Services,
+// the group and the version of an APIService, and the kind of a CRD's objects.
+func (t *Target) Names() []string {
+	if !t.Kind.IsBuiltin() {
+		return nil
+	}
+	names := append(Entries(t.Fields), t.Key.Name)
+	for _, f := range t.Fields {
+		if service, named := f.Server.NamedService(); named {
+			names = append(names, Server{Service: service}.Host())
+		} else if f.Server.IsService() {
+			names = append(names, f.Server.Host())
+		}
+		if f.Webhook != nil && f.Webhook.ObjectKind != "" {
+			names = append(names, f.Webhook.ObjectKind)
+		}
+	}
+	if version, group, _ := strings.Cut(t.Key.Name, "."); t.Kind.name == KindAPIService {
+		names = append(names, group, group+"/"+version)
+	}
+	return names
+}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cainjector/cainjector/internal/finding"
 )
@@ -29,13 +30,14 @@ type Webhook struct {
 	Unused bool
 
 	// These are set for admission only.
+	Mutating                          bool
 	SideEffects                       admissionv1.SideEffectClass
 	Rules                             []admissionv1.RuleWithOperations
 	NamespaceSelector, ObjectSelector *metav1.LabelSelector
 	HasMatchConditions                bool
 
-	// APIVersion is one that a conversion webhook converts to.
-	APIVersion string
+	// APIVersion is one that a conversion webhook converts to, and ObjectKind is what it converts, as in Widget.example.com.
+	APIVersion, ObjectKind string
 }
 
 // admissionWebhook reads an entry of a webhook configuration.
@@ -79,6 +81,8 @@ func conversionWebhook(crd, config map[string]any) *Webhook {
 	w := &Webhook{Path: pathOf(config), Timeout: conversionTimeout}
 	w.ReviewVersions, _, _ = unstructured.NestedStringSlice(crd, "spec", "conversion", "webhook", "conversionReviewVersions")
 	group, _, _ := unstructured.NestedString(crd, "spec", "group")
+	kind, _, _ := unstructured.NestedString(crd, "spec", "names", "kind")
+	w.ObjectKind = schema.GroupKind{Group: group, Kind: kind}.String()
 	found, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
 	if versions, _ := found.([]any); len(versions) > 0 {
 		first, _ := versions[0].(map[string]any)

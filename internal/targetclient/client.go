@@ -100,7 +100,10 @@ type Revision struct {
 type crdWithoutSchemas[Metadata any] struct {
 	Metadata Metadata `json:"metadata"`
 	Spec     struct {
-		Group    string `json:"group"`
+		Group string `json:"group"`
+		Names struct {
+			Kind string `json:"kind"`
+		} `json:"names"`
 		Versions []struct {
 			Name string `json:"name"`
 		} `json:"versions"`
@@ -113,7 +116,9 @@ func (crd crdWithoutSchemas[Metadata]) content(kind *target.Kind) target.Content
 	for _, version := range crd.Spec.Versions {
 		versions = append(versions, map[string]any{"name": version.Name})
 	}
-	spec := map[string]any{"group": crd.Spec.Group, "versions": versions, "conversion": crd.Spec.Conversion}
+	spec := map[string]any{
+		"group": crd.Spec.Group, "names": map[string]any{"kind": crd.Spec.Names.Kind}, "versions": versions, "conversion": crd.Spec.Conversion,
+	}
 	return target.ContentOf(kind, map[string]any{"spec": spec})
 }
 

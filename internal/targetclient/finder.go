@@ -27,6 +27,8 @@ type Finder struct {
 	Selector labels.Selector
 	// Unmanaged also finds the objects that have no annotation.
 	Unmanaged bool
+	// Revisions, if set, spares List from reading a CRD whose generation it has seen. It needs Unmanaged.
+	Revisions *Revisions
 }
 
 // clientFor returns nil for a kind that is not served, and so has no targets.
@@ -50,6 +52,9 @@ func (f Finder) reduce(kind *target.Kind, object client.Object) *target.Target {
 
 // List returns the targets of a kind, with their content. It holds one page of objects at a time.
 func (f Finder) List(ctx context.Context, kind *target.Kind) ([]*target.Target, error) {
+	if kind.IsMetadataOnly() && f.Revisions != nil {
+		return f.Revisions.list(ctx, f, kind)
+	}
 	found, _, err := f.list(ctx, kind)
 	return found, err
 }

@@ -28,7 +28,11 @@ func (t Target) withAPICall(results []Result, server target.Server, call probe.R
 	}
 
 	for i := range results {
-		switch r := &results[i]; {
+		r := &results[i]
+		if passed { // The call took the API server's path.
+			r.Remarks = slices.DeleteFunc(r.Remarks, func(f *finding.Finding) bool { return f.Is(finding.APIServerPathNotChecked) })
+		}
+		switch {
 		case len(failures) > 0 && finding.EffectOf(r.Finding) == finding.CallsFail:
 			r.Finding = r.Finding.WithEvidence(failures...)
 			return results
@@ -38,6 +42,10 @@ func (t Target) withAPICall(results []Result, server target.Server, call probe.R
 		case r.Finding.Is(finding.ServerUnreachable):
 			r.Finding = t.about(r.Fields, certificateNotSeen("serves a real call", r.Endpoint).At(At(r.Endpoint)))
 		}
+	}
+	if len(failures) == 0 && (call.Outcome == probe.NotMade || call.Outcome == probe.Unrecognized) {
+		problem := finding.New(finding.ServerNotChecked, "A real call to the API could not be made").WithDetail(call.Detail)
+		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	if len(failures) > 0 {
 		problem := t.about(t.Fields, callFailed("%s", failures[0]).WithEvidence(failures[1:]...))

@@ -71,7 +71,9 @@ func Assess(t Target, seen probe.Observations, now time.Time) Report {
 		}
 		uncalled := t.only(func(f target.Field) bool { return f.Server == server })
 		for _, result := range uncalled.assessServer(server, seen[server], now) {
-			if finding.EffectOf(result.Finding).IsProblem() {
+			if effect := finding.EffectOf(result.Finding); effect == finding.OutOfReach {
+				continue
+			} else if effect.IsProblem() {
 				result.Finding = notCalled(result.Finding, result.Fields[0])
 			}
 			report.add(Result{Server: server, Endpoint: result.Endpoint, Fields: result.Fields, Finding: result.Finding})
@@ -176,7 +178,7 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 	if finding.EffectOf(result.Finding) == finding.CallsFail {
 		return result
 	}
-	if remark := pathRemark(e); remark != nil && result.Finding == nil {
+	if remark := pathRemark(e); remark != nil && (result.Finding == nil || remark.Rights != nil) {
 		result.Remarks = append(result.Remarks, t.about(t.Fields, remark.At(At(e))))
 	}
 	return t.withReviews(result)

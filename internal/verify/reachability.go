@@ -32,7 +32,8 @@ func ownPath(e probe.Endpoint) *finding.Finding {
 	notForwarded := finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding").WithDetail(e.Own.Detail)
 	switch e.Own.Outcome {
 	case probe.Forbidden:
-		return notForwarded.WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
+		return notForwarded.Lacking("create pods/portforward").
+			WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
 	case probe.NotMade:
 		return notForwarded.WithFix("Run this inside the cluster, with --dial=direct")
 	case probe.LinkLocal:
@@ -79,7 +80,7 @@ func blocked(e probe.Endpoint, cause string) *finding.Finding {
 
 func certificateNotSeen(cause string, e probe.Endpoint) *finding.Finding {
 	return finding.New(finding.ServerNotChecked, "%s, but its certificate was not seen", cause).
-		WithEvidence("By our own path it " + ownPath(e).Cause).WithDetail(e.Own.Detail).
+		WithEvidence("By our own path it " + ownPath(e).Cause).WithDetail(e.Own.Detail).Lacking(ownPath(e).Rights...).
 		WithFix("From a laptop, run this inside the cluster with --dial=direct. Inside it, let this Pod reach that one")
 }
 
@@ -90,7 +91,10 @@ func pathRemark(e probe.Endpoint) *finding.Finding {
 	switch {
 	case e.IgnoresGet && e.Reviews == nil:
 		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithEvidence("It does not answer GET / by any path").
-			WithFix("Add --call, to send it a review")
+			WithFix("Send it a review, which --call=false leaves out")
+	case e.Proxied.Outcome == probe.Forbidden:
+		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithDetail(e.Proxied.Detail).Lacking("get pods/proxy").
+			WithConsequence("So a firewall that only the API server meets would go unseen").WithFix("Get that right")
 	case e.Proxied.Outcome == probe.NotMade:
 		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithDetail(e.Proxied.Detail)
 	}

@@ -37,7 +37,7 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 		words    string
 	}{
 		"both answer":                {seen(probe.Answered, probe.Answered), "", ""},
-		"no right":                   {seen(probe.Answered, probe.Forbidden), "", ""},
+		"no right":                   {seen(probe.Answered, probe.Forbidden), "", "a firewall that only the API server meets would go unseen"},
 		"the API server's own 404":   {seen(probe.Answered, probe.NotMade), "", "was not checked by the API server's path"},
 		"loopback only":              {seen(probe.Answered, probe.Refused), finding.ServerRejectsAPIServer, "127.0.0.1"},
 		"a firewall":                 {seen(probe.Answered, probe.Silent), finding.ServerBlocked, "port 8443"},
@@ -92,7 +92,7 @@ func TestAReplyThatOurObjectMayHaveCausedIsOnlyAWarning(t *testing.T) {
 	s.Fields[0].Webhook.SideEffects = admissionv1.SideEffectClassUnknown
 	e := pod("a", ca.Issue(host))
 	e.Reviews = map[*target.Webhook]probe.Review{}
-	expectWords(t, assess(s, e).Results[0].Remarks[0], "rules out a dry run")
+	expectWords(t, assess(s, e).Results[0].Finding, "rules out a dry run")
 }
 
 func TestACertificateWithNoSubjectIsShownByItsNames(t *testing.T) {

@@ -14,13 +14,13 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// reviewFinding judges the reply to a review as the API server does. The finding is for the caller to place at the endpoint.
-func reviewFinding(r probe.Review, w *target.Webhook, mutating bool) *finding.Finding {
+// ReviewFinding judges the reply to a review as the API server does. The finding is for the caller to place at the endpoint.
+func ReviewFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 	const ours = "The review's made-up object may be the cause"
 	switch reply := r.Reply; {
 	case reply.Outcome == probe.Forbidden:
 		return finding.New(finding.ServerNotChecked, "was not sent a review").WithDetail(reply.Detail).
-			WithFix("Get that right, or leave out --call")
+			Lacking("create pods/proxy").WithFix("Get that right, or give --call=false")
 	case reply.Outcome == probe.Silent:
 		return callFailed("does not answer a review at %s within its timeout of %s", w.Path, w.Timeout)
 	case reply.Outcome == probe.Dropped, reply.Outcome == probe.Refused:
@@ -35,14 +35,14 @@ func reviewFinding(r probe.Review, w *target.Webhook, mutating bool) *finding.Fi
 		return finding.New(finding.CallInconclusive, "answers %d to a review at %s", reply.Status, w.Path).
 			WithEvidence(ours).WithDetail(reply.Message())
 	}
-	return bodyFinding(r, w, mutating)
+	return bodyFinding(r, w)
 }
 
 func callFailed(format string, args ...any) *finding.Finding {
 	return finding.New(finding.ServerCallFailed, format, args...)
 }
 
-func bodyFinding(r probe.Review, w *target.Webhook, mutating bool) *finding.Finding {
+func bodyFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 	var reply struct {
 		metav1.TypeMeta `json:",inline"`
 		Response        *struct {
@@ -62,7 +62,7 @@ func bodyFinding(r probe.Review, w *target.Webhook, mutating bool) *finding.Find
 			WithFix("Have it reply with %s and %s, as it was asked", r.APIVersion, r.Kind)
 	case reply.Response.UID != r.UID:
 		return callFailed("replies with another uid than the request's").WithFix("Have it copy request.uid to response.uid")
-	case (len(reply.Response.Patch) > 0) != (reply.Response.PatchType != "") || !mutating && len(reply.Response.Patch) > 0:
+	case (len(reply.Response.Patch) > 0) != (reply.Response.PatchType != "") || !w.Mutating && len(reply.Response.Patch) > 0:
 		return callFailed("replies with a patch or a patchType that the API server rejects").
 			WithFix("Have a mutating webhook return both or neither, and a validating one neither")
 	}
@@ -74,7 +74,7 @@ func (t Target) withReviews(result Result) Result {
 	e := result.Endpoint
 	for _, found := range target.FindInEach(result.Fields, func(f target.Field) []*finding.Finding {
 		if review, sent := e.Reviews[f.Webhook]; sent {
-			return []*finding.Finding{reviewFinding(review, f.Webhook, t.Kind.Name() == target.KindMutatingWebhookConfiguration)}
+			return []*finding.Finding{ReviewFinding(review, f.Webhook)}
 		} else if e.Reviews == nil || f.Webhook == nil || f.Webhook.TakesDryRun() {
 			return nil
 		}

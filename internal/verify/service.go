@@ -15,12 +15,14 @@ func serviceFinding(server target.Server, seen probe.Observation) *finding.Findi
 	unread := finding.New(finding.ServerNotChecked, "The endpoints of Service %s cannot be read", name).WithDetail(seen.Detail)
 	switch {
 	case seen.Lookup == probe.LookupForbidden:
-		return unread.WithFix("Get the rights to get Services and list EndpointSlices")
+		return unread.Lacking("get services", "list endpointslices.discovery.k8s.io").
+			WithFix("Get the rights to get Services and list EndpointSlices")
 	case seen.Lookup == probe.LookupFailed:
 		return unread
 	case seen.NamedService.Name != "" && seen.Lookup == probe.NoService:
-		return finding.New(finding.ControlPlaneURL, "The URL's host %s is no Service of this cluster, so it cannot be checked from here",
-			server.URLHost).WithEvidence("A managed control plane may have one by that name")
+		return finding.New(finding.ServerNotChecked, "The URL names Service %s, which does not exist in this cluster", name).
+			WithConsequence("Calls fail, unless the control plane has a Service of its own by that name").
+			WithFix("Correct or delete the target. If it is the control plane's own, leave it out with --exclude")
 	case seen.NamedService.Name != "": // The API server resolves a URL with its own host's DNS.
 		return finding.New(finding.ServerNotChecked, "The URL names Service %s, and most API servers cannot resolve such a name", name).
 			WithEvidence("Whether this one can cannot be seen from here").WithFix("Use clientConfig.service in place of the url")

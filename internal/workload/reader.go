@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,6 +53,8 @@ type Evidence struct {
 	NamespaceGone   bool
 	// Unread says what could not be read and why, as in "the right to get pods is missing".
 	Unread []string
+	// MissingRights has the rights that are behind some of that, as in "get pods".
+	MissingRights []string
 }
 
 // Reader reads each object once, so it serves for one check. It is safe for concurrent use.
@@ -112,7 +113,9 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 func (g *gathering) succeeded(verb string, resource schema.GroupVersionResource, err error) bool {
 	switch {
 	case apierrors.IsForbidden(err):
-		g.unread(fmt.Sprintf("the right to %s %s is missing", verb, resource.GroupResource()))
+		right := verb + " " + resource.GroupResource().String()
+		g.MissingRights = append(g.MissingRights, right)
+		g.unread("the right to " + right + " is missing")
 	case err != nil && !apierrors.IsNotFound(err):
 		g.unread(resource.Resource + " could not be read")
 	}

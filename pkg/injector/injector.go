@@ -5,7 +5,6 @@ package injector
 
 import (
 	"context"
-	"sync"
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
@@ -41,9 +40,7 @@ type Injector struct {
 	pool        *watch.Pool
 	gate        *reconcile.LeaderGate
 	events      *reconcile.Events
-	verifier    *monitor.Verifier
-	auditor     *monitor.Auditor
-	restarter   *monitor.Restarter
+	loops       monitor.Loops
 	clock       clock.WithDelayedExecution
 	startup     startup
 }
@@ -76,10 +73,10 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		return nil, err
 	}
 	checker := options.checker(client)
-	i.verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
+	i.loops.Verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
 	shared := reconcile.Shared{
 		Resolver:         options.resolver(!restarts, i.requeue),
-		Verifier:         i.verifier,
+		Verifier:         i.loops.Verifier,
 		Gate:             i.gate,
 		Tracker:          tracker,
 		Events:           i.events,
@@ -91,13 +88,13 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	for _, kind := range options.kinds() {
 		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, shared))
 	}
-	finder := targetclient.Finder{Client: client, Resolver: shared.Resolver}
-	i.auditor = monitor.NewAuditor(monitor.AuditConfig{
+	finder := targetclient.Finder{Client: client, Resolver: shared.Resolver, Revisions: &targetclient.Revisions{}}
+	i.loops.Auditor = monitor.NewAuditor(monitor.AuditConfig{
 		Finder: finder, Kinds: options.kinds(), Checker: checker, Interval: options.AuditInterval, VerifyInterval: options.VerifyInterval,
 		Clock: i.clock,
 	})
-	i.restarter = monitor.NewRestarter(monitor.RestartConfig{
-		Finder: finder, Kinds: options.kinds(), Verifier: i.verifier, Auditor: i.auditor, Gate: i.gate, Events: i.events,
+	i.loops.Restarter = monitor.NewRestarter(monitor.RestartConfig{
+		Finder: finder, Kinds: options.kinds(), Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events,
 	})
 	if options.Metrics != nil {
 		if err := options.Metrics.Register(collector{Injector: i, writes: shared.Metrics}); err != nil {
@@ -138,12 +135,7 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
-	var checking sync.WaitGroup
-	checking.Go(func() { i.verifier.Run(ctx) })
-	checking.Go(func() { i.auditor.Run(ctx) })
-	checking.Go(func() { i.restarter.Run(ctx) })
-	<-ctx.Done()
-	checking.Wait()
+	i.loops.Run(ctx)
 }
 
 // requeue queues a target of any kind.
@@ -177,12 +169,12 @@ func (i *Injector) Settled() error {
 	return nil
 }
 
-// Healthy returns an error only if a worker is stuck, which no failure of the cluster can cause.
+// Healthy returns an error only if a worker or one of the leader's loops is stuck, which no failure of the cluster can cause.
 func (i *Injector) Healthy() error {
 	for _, c := range i.controllers {
 		if key, ok := c.reconciler.StartedBefore(i.clock.Now().Add(-stuckAfter)); ok {
 			return errors.Errorf("the worker for %s %s has not finished in %s", c.kind.Name(), target.DisplayName(key), stuckAfter)
 		}
 	}
-	return nil
+	return i.loops.Healthy(i.clock.Now())
 }

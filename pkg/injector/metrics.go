@@ -23,9 +23,7 @@ type collector struct {
 
 func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
-	if m.restarter != nil {
-		m.restarter.Restarts.Describe(descs)
-	}
+	m.loops.Describe(descs)
 	for _, desc := range []*prometheus.Desc{kindDesc, watchesDesc, leaderDesc} {
 		descs <- desc
 	}
@@ -33,9 +31,7 @@ func (m collector) Describe(descs chan<- *prometheus.Desc) {
 
 func (m collector) Collect(series chan<- prometheus.Metric) {
 	m.writes.Collect(series)
-	if m.restarter != nil {
-		m.restarter.Restarts.Collect(series)
-	}
+	m.loops.Collect(series)
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
@@ -43,7 +39,7 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 	gauge(leaderDesc, oneIf(m.gate.Active()))
 	for _, c := range m.controllers {
 		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())
-		summaries := m.auditor.Summaries(c.kind)
+		summaries := m.loops.Auditor.Summaries(c.kind)
 		maps.Copy(summaries, c.reconciler.Summaries()) // A target that was annotated since the audit counts as what it is now.
 		for key, s := range summaries {
 			s.Collect(series, c.kind, key)

@@ -62,7 +62,7 @@ type Revoked struct {
 	Kinds []*Kind
 }
 
-// Run writes nothing. Problems come first in the result.
+// Run writes nothing. Problems come first in the result. If some kind may not be read, it returns the others together with the error.
 func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([]Status, error) {
 	session, err := q.NewSession(ctx, config, options, false)
 	if err != nil {

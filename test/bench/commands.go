@@ -47,11 +47,11 @@ func (t *trial) runStatus(ctx context.Context, want string, args ...string) erro
 }
 
 func (t *trial) status(ctx context.Context) error {
-	return t.runStatus(ctx, "Injected")
+	return t.runStatus(ctx, "Injected", "--verify=false")
 }
 
 func (t *trial) audit(ctx context.Context) error {
-	return t.runStatus(ctx, "No targets found", "--all")
+	return t.runStatus(ctx, "No targets found")
 }
 
 // watchStatus counts the requests of status -w while nothing changes, and times how soon it shows a rotation.
@@ -60,7 +60,7 @@ func (t *trial) watchStatus(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + user.Kubeconfig}, "status", "-w")
+	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + user.Kubeconfig}, "status", "-w", "--verify=false")
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (t *trial) addServers(ctx context.Context, answering, mute int) (first *web
 		target := fixture.Holding(fixture.Validating(fmt.Sprint(t.name, "-", i), nil), s.history[0].PEM())
 		target.Webhooks = target.Webhooks[:1]
 		target.Webhooks[0].Rules = fixture.Rules("nothing.example.com", "nothings")
-		target.Webhooks[0].ClientConfig.URL = new("https://" + address.String())
+		target.Webhooks[0].ClientConfig.URL = new("https://" + address.String() + "/admit")
 		s.add(t.name, target)
 	}
 	t.workload = append(t.workload, s)
@@ -118,7 +118,14 @@ func (t *trial) verifyInStatus(ctx context.Context) error {
 	if _, err := t.addServers(ctx, 450, 50); err != nil {
 		return err
 	}
-	return t.runStatus(ctx, "ServerUnreachable", "--verify")
+	return t.runStatus(ctx, "ServerUnreachable")
+}
+
+func (t *trial) statusWhenSound(ctx context.Context) error {
+	if _, err := t.addServers(ctx, 200, 0); err != nil {
+		return err
+	}
+	return t.runStatus(ctx, "200 targets: 200 in order.")
 }
 
 func (t *trial) verifyInDaemon(ctx context.Context) error {

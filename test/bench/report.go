@@ -51,6 +51,7 @@ var reported = []row{
 	{oversized, restartWrites},
 	{verifying, peakRSS},
 	{verifying, verifyCPU},
+	{sound, statusTime},
 	{silent, statusTime},
 	{manyCRDs, statusRSS},
 }

@@ -49,6 +49,7 @@ const (
 	fanOut     = "fan-out"
 	oversized  = "oversized"
 	verifying  = "200 servers"
+	sound      = "200 sound servers"
 	silent     = "500 servers, 50 silent"
 	manyCRDs   = "1,000 CRDs"
 	small      = "small"
@@ -80,6 +81,7 @@ var scenarios = []scenario{
 		steps: []step{(*trial).rotateAmidAll, (*trial).status}},
 	{name: oversized, shape: shape{webhooks: 4, entries: 48, sources: 1, roots: 1450}, contenders: alone, only: []step{(*trial).restart}},
 	{name: verifying, contenders: alone, only: []step{(*trial).verifyInDaemon}},
+	{name: sound, contenders: alone, only: []step{(*trial).statusWhenSound}},
 	{name: silent, contenders: alone, only: []step{(*trial).verifyInStatus}},
 	{name: tenfold, once: true, shape: shape{webhooks: 10_000, sources: 10_000}, contenders: alone},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4},

@@ -67,8 +67,8 @@ func testVerdicts(e env) {
 		a.expectCallsPass()
 		a.update(a.target, func() { fixture.Holding(a.target, string(a.secret.Data["ca.crt"])) })
 		a.expectCallsFail("unknown authority")
-		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--verify", "--as", a.name)
-		a.must(unless(status == 1 && strings.Contains(output, "rollout restart") && !strings.Contains(output, "missing"), "status exited with %d:\n%s", status, output))
+		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--as", a.name)
+		a.must(unless(status == 1 && strings.Contains(output, "rollout restart") && !strings.Contains(output, "You lack"), "status exited with %d:\n%s", status, output))
 	})
 }
 

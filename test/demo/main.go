@@ -158,7 +158,10 @@ func (d *demo) catch(ctx context.Context) error {
 	if err := retain("48h"); err != nil {
 		return err
 	}
-	if err := d.status(ctx, 0, "--verify", "--wait"); err != nil {
+	if err := d.status(ctx, 0, "--verify=false", "--wait", "-o", "name"); err != nil {
+		return err
+	}
+	if err := d.status(ctx, 0); err != nil {
 		return err
 	}
 
@@ -169,13 +172,13 @@ func (d *demo) catch(ctx context.Context) error {
 	if err := await(ctx, "a call to fail", func() bool { return d.call(ctx) != nil }); err != nil {
 		return err
 	}
-	if err := d.status(ctx, 1, "--verify"); err != nil {
+	if err := d.status(ctx, 1); err != nil {
 		return err
 	}
 
 	say("Having the webhook load its certificate")
 	d.webhook.Present(serving)
-	return d.status(ctx, 0, "--verify")
+	return d.status(ctx, 0, "--until-rotated")
 }
 
 // call makes the API server ask the webhook.

@@ -42,8 +42,13 @@ func read(t *testing.T, patterns ...string) string {
 
 func help(t *testing.T, command ...string) string {
 	t.Helper()
+	return run(t, append(command, "--help")...)
+}
+
+func run(t *testing.T, args ...string) string {
+	t.Helper()
 	var out strings.Builder
-	if status := cli.Run(t.Context(), append(command, "--help"), &out, &out); status != 0 {
+	if status := cli.Run(t.Context(), args, &out, &out); status != 0 {
 		t.Fatalf("exit status %d: %s", status, &out)
 	}
 	return out.String()
@@ -62,7 +67,7 @@ func TestNamesAreDocumented(t *testing.T) {
 	code := read(t, "pkg/*/*.go", "internal/*/*.go", "internal/cli/*/*.go")
 	for sort, test := range map[string]struct{ names, pages []string }{
 		"flags":        {captures(flag, help(t)), []string{"docs/flags.md"}},
-		"status flags": {captures(flag, help(t, "status")), []string{"docs/flags.md", "docs/status.md"}},
+		"status flags": {captures(flag, help(t, "status")+run(t, "options")), []string{"docs/flags.md", "docs/status-reference.md"}},
 		"check flags":  {captures(flag, help(t, "check")), []string{"docs/check.md", "docs/flags.md"}},
 		"metrics":      {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
 		"alerts":       {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},

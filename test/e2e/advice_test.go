@@ -21,7 +21,7 @@ func TestAdvice(t *testing.T) {
 			"unknown authority": (*pki.Pair)(nil).IssueWith("127.0.0.1", func(c *x509.Certificate) { c.IsCA, c.BasicConstraintsValid = true, true }),
 		} {
 			s.update(secret, func() { secret.Data["tls.crt"] = []byte(serving.PEM()) })
-			s.expectAll("status", s.status(0, "validatingwebhookconfiguration/"+s.name).stdout, "ServingCertificateUntrusted", want)
+			s.expectAll("status", s.injection(0, "validatingwebhookconfiguration/"+s.name).stdout, "ServingCertificateUntrusted", want)
 		}
 	})
 
@@ -29,7 +29,7 @@ func TestAdvice(t *testing.T) {
 		ca, secret, from := s.newSource()
 		s.store(secret, strings.ReplaceAll(ca.PEM(), "CERTIFICATE", "TRUSTED CERTIFICATE"))
 		s.create(fixture.Validating(s.name, from))
-		s.expectAll("status", s.status(1, "validatingwebhookconfiguration/"+s.name).stdout, "TRUSTED CERTIFICATE", "openssl x509")
+		s.expectAll("status", s.injection(1, "validatingwebhookconfiguration/"+s.name).stdout, "TRUSTED CERTIFICATE", "openssl x509")
 	})
 
 	s.parallel("what cert-manager's injector still owns is shown", func(s *suite) {
@@ -37,7 +37,7 @@ func TestAdvice(t *testing.T) {
 		target := fixture.Validating(s.name, from)
 		s.create(target)
 		s.must(s.applyAsCertManager(target, []byte(ca.PEM())))
-		s.expectAll("status", s.status(0, "validatingwebhookconfiguration/"+s.name).stdout, "CertManagerOwnership", "sideEffects")
+		s.expectAll("status", s.injection(0, "validatingwebhookconfiguration/"+s.name).stdout, "CertManagerOwnership", "sideEffects")
 	})
 
 	s.parallel("someone who may not read the source is told so", func(s *suite) {
@@ -45,9 +45,9 @@ func TestAdvice(t *testing.T) {
 		s.create(fixture.Holding(fixture.Validating(s.name, from), ca.PEM()))
 		user := s.user()
 		s.grant(user, rule("get", validating))
-		output := s.status(2, "validatingwebhookconfiguration/"+s.name, "--kubeconfig", user.Kubeconfig).stdout
-		s.expectAll("status", output, "Unknown", "You may not read", "Holds: CN=first")
-		s.expectNone("status", output, "Refused", "secretAccess")
+		output := s.injection(2, "validatingwebhookconfiguration/"+s.name, "--kubeconfig", user.Kubeconfig).stdout
+		s.expectAll("status", output, "Unknown", "You lack the rights to get secrets", "Holds: CN=first")
+		s.expectNone("status", output, "Refused", "secretAccess", "Problem")
 	})
 
 	s.parallel("a cycle shows when only one member is named", func(s *suite) {
@@ -56,7 +56,7 @@ func TestAdvice(t *testing.T) {
 		a.Annotations, b.Annotations = fixture.From(fixture.FromConfigMap, b), fixture.From(fixture.FromConfigMap, a)
 		s.create(a, b)
 		kinds := s.file("kinds.yaml", `kinds: [{resource: configmaps, fields: ['data["ca.crt"]'], encoding: pem}]`)
-		s.expectAll("status", s.status(1, "configmap/"+s.name+"/a", "--extra-kinds", kinds).stdout, "SourceCycle")
+		s.expectAll("status", s.injection(1, "configmap/"+s.name+"/a", "--extra-kinds", kinds).stdout, "SourceCycle")
 	})
 
 	s.parallel("a ClusterTrustBundle is read at v1alpha1", func(s *suite) {
@@ -65,6 +65,6 @@ func TestAdvice(t *testing.T) {
 		source.SetAPIVersion("certificates.k8s.io/v1alpha1")
 		s.skipUnlessServed(source)
 		s.create(source, fixture.Holding(fixture.Validating(s.name, fixture.From(fixture.FromTrustBundle, source)), ca.PEM()))
-		s.status(0, "validatingwebhookconfiguration/"+s.name)
+		s.injection(0, "validatingwebhookconfiguration/"+s.name)
 	})
 }

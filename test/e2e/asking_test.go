@@ -22,28 +22,28 @@ func TestAskingByName(t *testing.T) {
 	second.Webhooks[0].Name = "validate.example.com"
 	s.create(fixture.Holding(first, ca.PEM()), fixture.Holding(second, ca.PEM()), fixture.Holding(fixture.Mutating("injected", from), ca.PEM()))
 	names := func(s *suite, status int, args ...string) string {
-		return strings.Join(strings.Fields(s.status(status, append(args, "-o", "name")...).stdout), " ")
+		return strings.Join(strings.Fields(s.injection(status, append(args, "-o", "name")...).stdout), " ")
 	}
 
 	s.parallel("a bare name finds each target that has it", func(s *suite) {
 		one, three := names(s, 0, "validate.example.com"), names(s, 0, "second.example.com")
 		s.must(unless(one == "validatingwebhookconfiguration/second", "got %s", one))
 		s.must(unless(len(strings.Fields(three)) == 3, "got %s", three))
-		s.expectAll("the table", s.status(1, "valdiate.example.com").stdout, "Perhaps you mean validate.example.com")
+		s.expectAll("the table", s.status(2, "valdiate.example.com").stderr, "Perhaps you mean validate.example.com")
 	})
 
 	s.parallel("what is left out is counted", func(s *suite) {
-		s.expectAll("the summary", s.status(0, "--verify").stdout, "Left out: 2 unannotated targets, which --all adds.\n")
+		s.expectAll("the summary", s.status(0, "--all=false").stdout, "Left out: 2 unannotated targets, which --all adds.\n")
 		s.expectAll("the summary", s.status(0, "--all", "--verify", "--exclude=vwc/*").stdout, "--exclude left out 2 targets")
 		s.expectAll("the proof", names(s, 1, "--trusting", ca.Fingerprint(), "--exclude=*/*"), "/first", "/injected")
-		s.expectAll("the error", s.status(2, "--exclude=pods/a").stderr, "--exclude: ")
+		s.expectAll("the error", s.injection(2, "--exclude=pods/a").stderr, "--exclude: ")
 	})
 
 	s.parallel("two leftovers are one paragraph with a command each", func(s *suite) {
 		table := s.status(1, "--all", "--verify").stdout
 		s.must(unless(strings.Count(table, "Problem (") == 1, "the table is\n%s", table))
 		s.expectAll("the table", table, "\n        kubectl delete validatingwebhookconfiguration first\n        kubectl delete validatingwebhookconfiguration second\n", "3 targets: 2 failing")
-		s.expectAll("the JSON", s.status(0, "-o", "json").stdout, `"time"`, `"server": "https://`, `"context": "test"`)
+		s.expectAll("the JSON", s.injection(0, "-o", "json").stdout, `"time"`, `"server": "https://`, `"context": "test"`)
 	})
 
 	s.parallel("completion offers targets, entries, contexts and namespaces", func(s *suite) {
@@ -65,7 +65,7 @@ func TestWaitingIsCheap(t *testing.T) {
 			s.create(target, crd)
 			user := s.user()
 			s.grant(user, rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{"*"}, Resources: []string{"*"}})
-			watching := s.background(user, "-w")
+			watching := s.background(user, "-w", "--verify=false")
 			s.expectOutput(watching, "2 in order")
 			all := func(cluster.Request) bool { return true }
 			before := len(s.requests(user, all))

@@ -47,7 +47,7 @@ func TestAudit(t *testing.T) {
 
 		s.eventually(func() error {
 			got := map[string]string{}
-			for _, status := range s.statuses(1, "--all") {
+			for _, status := range s.injectionStatuses(1, "--all") {
 				var reasons []string
 				for _, finding := range append(status.Notes, status.Problem) {
 					if finding != nil {
@@ -58,11 +58,11 @@ func TestAudit(t *testing.T) {
 			}
 			return unless(maps.Equal(got, want), "got %v, want %v", got, want)
 		})
-		s.expectAll("plain status", s.status(0).stdout, "No annotated targets")
-		s.expectAll("the table", s.status(1, "--all", "validatingwebhookconfiguration/twice").stdout, "Unmanaged", "manager:e2e.test", "base64-encoded twice")
-		s.status(0, "--all", "validatingwebhookconfiguration/soon")
-		s.status(0, "--all", "validatingwebhookconfiguration/soon", "--wait")
-		s.status(1, "--all", "validatingwebhookconfiguration/soon", "--strict")
+		s.expectAll("plain status", s.injection(0).stdout, "No annotated targets")
+		s.expectAll("the table", s.injection(1, "--all", "validatingwebhookconfiguration/twice").stdout, "Unmanaged", "manager:e2e.test", "base64-encoded twice")
+		s.injection(0, "--all", "validatingwebhookconfiguration/soon")
+		s.injection(0, "--all", "validatingwebhookconfiguration/soon", "--wait")
+		s.injection(1, "--all", "validatingwebhookconfiguration/soon", "--strict")
 		s.expectAll("the table", s.status(1, "--all", "--verify", "validatingwebhookconfiguration/good").stdout, "ServiceNotFound")
 	})
 
@@ -71,7 +71,7 @@ func TestAudit(t *testing.T) {
 		api := fixture.Holding(fixture.APIService(s.name, from), source.PEM())
 		s.create(api)
 		s.eventually(func() error {
-			table := s.status(0, "--all", "apiservice/"+api.GetName()).stdout
+			table := s.injection(0, "--all", "apiservice/"+api.GetName()).stdout
 			return unless(strings.Contains(table, "Injected") && strings.Contains(table, "The error is: ServiceNotFound"), "got %s", table)
 		})
 	})
@@ -81,8 +81,8 @@ func TestAudit(t *testing.T) {
 		s.must(unstructured.SetNestedStringSlice(certificate.Object, []string{"*." + s.name + ".svc"}, "spec", "dnsNames"))
 		other, _ := fixture.Certificate(s.name, "other", "")
 		s.create(other, certificate, secret, fixture.Holding(fixture.Calling(fixture.Validating(s.name, nil), fixture.Service(s.name, "absent")), ca.PEM()))
-		s.run("kubectl", strings.Fields(s.statuses(0, "--all")[0].Adopt)[1:]...)
-		s.expectAll("the table", s.status(0).stdout, "certificate:"+s.name+"/serving", "Injected")
+		s.run("kubectl", strings.Fields(s.injectionStatuses(0, "--all")[0].Adopt)[1:]...)
+		s.expectAll("the table", s.injection(0).stdout, "certificate:"+s.name+"/serving", "Injected")
 	})
 
 	s.step("the daemon's series end with their cause, and it writes nothing", func(s *suite) {

@@ -52,8 +52,8 @@ func TestCallsMatchTheAPIServer(t *testing.T) {
 				err := s.admit(s.Context())
 				return unless(err != nil && strings.Contains(err.Error(), c.truth), "a real call gave %v", err)
 			})
-			s.status(0, target.Webhooks[0].Name, "--verify")
-			s.expectAll("the table", s.status(min(len(c.word), 1), target.Webhooks[0].Name, "--call").stdout, c.word)
+			s.status(0, target.Webhooks[0].Name, "--call=false")
+			s.expectAll("the table", s.status(min(len(c.word), 1), target.Webhooks[0].Name).stdout, c.word)
 		})
 	}
 
@@ -65,9 +65,9 @@ func TestCallsMatchTheAPIServer(t *testing.T) {
 		crd := fixture.Holding(fixture.Converting(s.name, nil), ca.PEM())
 		crd.Spec.Conversion.Webhook.ClientConfig.URL = new(own.URL + "/convert")
 		s.create(target, crd)
-		s.status(0, target.Webhooks[0].Name, crd.Name, "--verify")
+		s.status(0, target.Webhooks[0].Name, crd.Name, "--call=false")
 		s.must(unless(own.Admitted.Load() == 0, "--verify sent a review"))
-		s.status(0, target.Webhooks[0].Name, crd.Name, "--call", "--strict")
+		s.status(0, target.Webhooks[0].Name, crd.Name, "--strict")
 		got := own.Last.Load()
 		s.must(unless(*got.DryRun && got.Kind.Kind == "ConfigMap" && got.Operation == "CREATE" && got.UserInfo.Username == "cainjector-probe", "got %+v", got))
 	})
@@ -109,9 +109,9 @@ func TestTheAPIServersOwnCounts(t *testing.T) {
 		return unless(len(missing) == 0, "it lacks %v among\n%s", missing, regexp.MustCompile(`(?m)^apiserver_(admission_webhook|crd_conversion_webhook).*count\{.*`).FindAllString(page, -1))
 	})
 
-	status := s.statuses(0, "open.example.com", "--verify")[0]
+	status := s.statuses(0, "open.example.com", "--call=false")[0]
 	s.must(unless(len(status.Calls) == 2 && status.Calls[1].Failed > 0 && status.Calls[1].Failed == status.Calls[1].Total, "the counts are %+v", status.Calls))
-	s.expectAll("the table", s.status(0, "open.example.com", "--verify", "-o", "wide").stdout, "FAILED-CALLS", "Note (AllCallsFailed)")
+	s.expectAll("the table", s.status(0, "open.example.com", "--call=false", "-o", "wide").stdout, "FAILED-CALLS", "Note (AllCallsFailed)")
 }
 
 func TestAnAPIServiceGetsARealCall(t *testing.T) {
@@ -127,7 +127,7 @@ func TestAnAPIServiceGetsARealCall(t *testing.T) {
 	absent.Name, absent.Spec.Version = "v2."+api.Spec.Group, "v2"
 	s.create(api, absent)
 	s.status(0, api.Name, "--verify", "--wait")
-	s.expectAll("the table", s.status(1, absent.Name, "--verify").stdout, "ServerCallFailed", "GET /apis/"+api.Spec.Group+"/v2 fails")
+	s.expectAll("the table", s.status(1, absent.Name, "--call=false").stdout, "ServerCallFailed", "GET /apis/"+api.Spec.Group+"/v2 fails")
 }
 
 // TestBlockingMatchesTheAPIServer compares what check says of a webhook's own Pods with the creation of one.

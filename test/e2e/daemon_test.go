@@ -187,7 +187,7 @@ func (s *suite) run(tool string, args ...string) string {
 // status runs cainjector status as the administrator, and checks its exit status.
 func (s *suite) status(want int, args ...string) result {
 	s.Helper()
-	r := s.execute(binary(), []string{"KUBECONFIG=" + s.cluster.Admin.Kubeconfig}, append([]string{"status"}, args...)...)
+	r := s.execute(binary(), []string{"KUBECONFIG=" + s.cluster.Admin.Kubeconfig}, append([]string{"status", "--lease-namespace", s.name}, args...)...)
 	s.must(unless(r.status == want, "status %v exited with %d, want %d:\n%s%s", args, r.status, want, r.stdout, r.stderr))
 	s.expectNone("the output", r.stdout+r.stderr, keyMarks...)
 	return r
@@ -198,6 +198,17 @@ func (s *suite) statuses(want int, args ...string) []injector.Status {
 	var report struct{ Targets []injector.Status }
 	s.must(json.Unmarshal([]byte(s.status(want, append(args, "-o", "json")...).stdout), &report))
 	return report.Targets
+}
+
+// injection is status for the bundles of annotated targets alone.
+func (s *suite) injection(want int, args ...string) result {
+	s.Helper()
+	return s.status(want, append([]string{"--all=false", "--verify=false"}, args...)...)
+}
+
+func (s *suite) injectionStatuses(want int, args ...string) []injector.Status {
+	s.Helper()
+	return s.statuses(want, append([]string{"--all=false", "--verify=false"}, args...)...)
 }
 
 // background runs cainjector status as a user until the test ends, or it exits.

@@ -154,7 +154,7 @@ kinds:
 		s.expectContent(target, s.content(`{spec: {a/b~c: BASE64}}`, first))
 		s.annotate(secret, fixture.Retain, "0s")
 		s.expectContent(target, s.content(`{spec: {a/b~c: BASE64}}`, s.rotate(secret)))
-		s.expectAll("status", s.status(0, "gadget/"+target.GetName(), "--extra-kinds", kinds).stdout, "gadgets.example.com", "Injected")
+		s.expectAll("status", s.injection(0, "gadget/"+target.GetName(), "--extra-kinds", kinds).stdout, "gadgets.example.com", "Injected")
 	})
 
 	s.parallel("no parent is made, and no other value is destroyed", func(s *suite) {

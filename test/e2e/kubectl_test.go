@@ -50,21 +50,22 @@ func TestKubectlHabits(t *testing.T) {
 			"-l team=shop":                     {a},
 			"-l team=shop --all":               {a},
 			"-n " + elsewhere.name:             {b},
+			"--namespace " + elsewhere.name:    {b},
 			"-n " + s.name + " crd":            {c},
 			"--source=" + s.name + "/leaf":     {c, a},
 			"--source=" + s.name + "/leaf-tls": {c, a},
 			"--source=a/b":                     nil,
 		} {
 			status := map[bool]int{true: 1}[slices.Contains(want, b)]
-			got := strings.Fields(s.status(status, append(strings.Fields(line), "-o", "name")...).stdout)
+			got := strings.Fields(s.injection(status, append(strings.Fields(line), "-o", "name")...).stdout)
 			s.must(unless(slices.Equal(got, want), "%s gives %v, want %v", line, got, want))
 		}
-		for row := range strings.Lines(s.status(1, "--no-headers").stdout) {
+		for row := range strings.Lines(s.injection(1, "--no-headers").stdout) {
 			s.must(unless(len(strings.Fields(row)) == 6, "awk cannot split %q", row))
 		}
-		s.expectAll("the hint", s.status(1, "--namespace=other").stderr, "use -n")
-		s.expectAll("the error", s.status(2, "--as=nobody").stderr, `User "nobody"`)
-		s.expectAll("the error", s.status(2, "--request-timeout=1ns").stderr, "deadline")
+		s.expectAll("the table", s.injection(1, "--source-namespaces=other").stdout, "SourceOutOfScope")
+		s.expectAll("the error", s.injection(2, "--as=nobody").stdout, "You lack the rights to list")
+		s.expectAll("the error", s.injection(2, "--request-timeout=1ns").stderr, "deadline")
 
 		dir := s.TempDir()
 		s.must(os.Symlink(binary(), filepath.Join(dir, "kubectl-cainjector")))
@@ -84,7 +85,7 @@ func TestKubectlHabits(t *testing.T) {
 			r.Header.Del("Authorization")
 			return !signedIn && proxy.Answer(http.StatusUnauthorized)(w, r)
 		})
-		s.status(2, "--kubeconfig", user.Kubeconfig)
+		s.injection(2, "--kubeconfig", user.Kubeconfig)
 
 		config, err := clientcmd.LoadFromFile(user.Kubeconfig)
 		s.must(err)
@@ -97,12 +98,12 @@ func TestKubectlHabits(t *testing.T) {
 			Args: []string{"-c", fmt.Sprintf(`/bin/sleep 12; echo '{"apiVersion":%q,"kind":"ExecCredential","status":{"token":%q}}'`, version, token)},
 		}}
 		s.must(clientcmd.WriteToFile(*config, user.Kubeconfig))
-		s.status(0, "--kubeconfig", user.Kubeconfig, "--user=oidc")
-		s.status(0, "--kubeconfig", user.Kubeconfig, "--user=slow")
+		s.injection(0, "--kubeconfig", user.Kubeconfig, "--user=oidc")
+		s.injection(0, "--kubeconfig", user.Kubeconfig, "--user=slow")
 	})
 
 	s.step("it finds the injector, and plans with its settings", func(s *suite) {
-		firstLine := func(status int) string { return strings.SplitN(s.status(status).stdout, "\n", 2)[0] }
+		firstLine := func(status int) string { return strings.SplitN(s.injection(status).stdout, "\n", 2)[0] }
 		s.expectAll("the first line", firstLine(0), "No injector is running")
 		s.create(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: defaultLease}, Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new("theirs_1"), RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(3600)),
@@ -116,8 +117,8 @@ func TestKubectlHabits(t *testing.T) {
 		s.create(secret, target)
 		d := s.start("--leader-election-id=ours", "--distrust", leaked.Fingerprint(), "--extra-kinds", s.file("kinds.yaml", `kinds: [{resource: configmaps, fields: ['data["ca.crt"]'], encoding: pem}]`))
 		s.expectAll("the first line", firstLine(0), "cainjector v", "is leading", "lease "+s.name+"/ours, renewed")
-		s.expectAll("the table", s.status(0, "cm/"+s.name+"/trust").stdout, "Injected", "DistrustedCAInSource")
-		s.expectAll("the table", s.status(1, "--distrust=").stdout, "Would add: CN=leaked")
+		s.expectAll("the table", s.injection(0, "cm/"+s.name+"/trust").stdout, "Injected", "DistrustedCAInSource")
+		s.expectAll("the table", s.injection(1, "--distrust=").stdout, "Would add: CN=leaked")
 		s.expectAll("the proof", s.status(1, "--trusting", ca.Fingerprint(), "-o", "name").stdout, s.name+"/trust")
 		s.must(d.Stop())
 		s.expectNone("the first line", firstLine(0), "is leading")

@@ -52,7 +52,7 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 			s.expectNone("the proof", table, "namesake")
 		}
 		deep := s.file("deep.crt", middle.Issue("leaf").PEM())
-		s.expectAll("the proof", s.status(0, "--trusting", deep).stdout, "CN=middle was seen nowhere")
+		s.expectAll("the proof", s.status(2, "--trusting", deep).stderr, "CN=middle was seen nowhere", "the whole chain")
 		holding(s, "middle", middle)
 		s.must(unless(len(s.statuses(1, "--trusting", deep)) == 2, "the root above the intermediate is not listed"))
 	})
@@ -85,8 +85,8 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 		user := s.user()
 		s.grant(user, rule("list", validating), rule("list", mutating), rule("list", apiServices), rule("list", crds))
 		args := []string{"--trusting", leaked.Fingerprint(), "--kubeconfig", user.Kubeconfig}
-		s.expectAll("the proof", s.status(0, args...).stdout, "declared kinds are unknown")
-		s.expectAll("the JSON", s.status(0, append(args, "-o", "json")...).stdout, `"declaredKindsUnknown": true`)
+		s.expectAll("the proof", s.status(2, args...).stderr, "declared kinds are unknown")
+		s.expectAll("the JSON", s.injection(0, append(args, "--extra-kinds=", "-o", "json")...).stdout, `"declaredKindsUnknown": true`)
 	})
 
 	s.step("the JSON records each filter", func(s *suite) {
@@ -107,10 +107,18 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 		server := webhook.Start(leaked.Issue("127.0.0.1"))
 		s.Cleanup(server.Close)
 		s.create(fixture.Holding(fixture.Guard(s.name, server.URL+"/admit", nil), pki.Bundle(leaked, next)))
-		args := []string{"--trusting", leaked.Fingerprint(), "--verify"}
-		s.expectAll("the proof", s.status(1, args...).stdout, "(RevokedCAInUse): The server at "+server.Listener.Addr().String(), "do not distrust it yet")
+		args := []string{"--trusting", leaked.Fingerprint()}
+		step := func(status int, want string, more ...string) (text string) {
+			s.expectAll("the JSON", s.status(status, slices.Concat(args, more, []string{"-o", "json"})...).stdout, `"nextStep": "`+want+`"`)
+			text = s.status(status, append(args, more...)...).stdout
+			s.must(unless(strings.Contains(text, "helm upgrade") == (want == "distrust"), "at the step %s it prints:\n%s", want, text))
+			return text
+		}
+		step(1, "check-servers", "--verify=false")
+		s.expectAll("the proof", step(1, "reissue"), "(RevokedCAInUse): The server at "+server.Listener.Addr().String(), "do not distrust it yet")
 		server.Present(next.Issue("127.0.0.1"))
-		s.expectAll("the proof", s.status(1, args...).stdout, "No server depends on it")
+		s.expectAll("the proof", step(1, "distrust"), "No server depends on it")
+		s.expectAll("the proof", step(0, "done", "mwc"), "No CA field of these kinds trusts it", "ConfigMap")
 	})
 
 	for name, verbs := range map[string]string{"with a watch": "list watch", "without one": "list"} {
@@ -118,7 +126,7 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 			leaked, next := pki.NewCA("leaked"), pki.NewCA("next")
 			target, user := holding(s, s.name, next), s.user()
 			s.grant(user, rule(verbs, validating))
-			proof := s.background(user, "vwc", "--trusting", leaked.Fingerprint(), "--wait")
+			proof := s.background(user, "vwc", "--trusting", leaked.Fingerprint(), "--wait", "--extra-kinds=")
 			// Each tick puts the CA in and takes it out again at once, for longer than the proof has to last.
 			ticks := time.NewTicker(time.Second)
 			defer ticks.Stop()

@@ -71,7 +71,7 @@ spec:
       - image: cainjector:` + appVersion(t) + `
         args: ["--sources=certificate,clustertrustbundle,configmap,kubeconfig,secret",
           "--controllers=apiservice,customresourcedefinition,mutatingwebhookconfiguration,validatingwebhookconfiguration",
-          --retain=until-expiry, --verify-interval=5m, --leader-election-namespace=home, --leader-election-id=release-cainjector,
+          --retain=until-expiry, --verify-interval=5m, --audit-interval=5m, --leader-election-namespace=home, --leader-election-id=release-cainjector,
           "--metrics-listen-address=:9402", "--health-probe-bind-address=:9403", --logging-format=text, --v=0]
         env: [{name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}]
         ports: [{name: metrics, containerPort: 9402}, {name: probes, containerPort: 9403}]
@@ -163,7 +163,7 @@ func TestChartRendersWhatChecksAndRevocationNeed(t *testing.T) {
 
 	on := render(t, "{networkPolicy: {enabled: true}, auditInterval: 1h, distrust: ["+fingerprint+"]}")
 	s.expectAll("the manifest", on.stdout+on.stderr, append(verifying, "--audit-interval=1h", "--distrust="+fingerprint)...)
-	off := render(t, "{networkPolicy: {enabled: true}, verifyInterval: 0s}")
+	off := render(t, "{networkPolicy: {enabled: true}, verifyInterval: 0s, auditInterval: 0s}")
 	s.expectAll("the manifest", off.stdout+off.stderr, "kind: NetworkPolicy")
 	s.expectNone("the manifest", off.stdout, append(verifying, "--audit-interval", "--distrust")...)
 }
@@ -180,7 +180,10 @@ func TestChartGrantsTheProxyAndRestartsOnlyIfAsked(t *testing.T) {
 
 	role := render(t, "{rbac: {statusRole: true}, controllers: {apiservice: false}}", "--show-only=templates/statusrole.yaml")
 	s.expectAll("the role", role.stdout+role.stderr, "apiservices", "pods/portforward", "pods/proxy", "/metrics")
-	s.expectNone("the role", role.stdout, "patch", "watch")
+	s.expectNone("the role", role.stdout, "patch", "watch", "aggregate-to-view")
+	view := render(t, "{rbac: {viewRole: true}, extraKinds: [{resource: vaults.example.com, fields: [a]}]}", "--show-only=templates/viewrole.yaml")
+	s.expectAll("the role", view.stdout+view.stderr, `aggregate-to-view: "true"`, "apiservices", "events")
+	s.expectNone("the role", view.stdout, "secrets", "pods/", "vaults", "create", "patch", "clusterroles")
 }
 
 func TestChartAsADependency(t *testing.T) {

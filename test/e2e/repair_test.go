@@ -75,7 +75,7 @@ func TestRepairs(t *testing.T) {
 		second := pki.NewCA("second")
 		s.store(secret, second.PEM()+first.PEM()[:200])
 		s.expectBundle(target, first, second)
-		s.expectAll("status", s.status(1, "validatingwebhookconfiguration/"+target.GetName()).stdout, "WithdrawalBlocked", "CN=first")
+		s.expectAll("status", s.injection(1, "validatingwebhookconfiguration/"+target.GetName()).stdout, "WithdrawalBlocked", "CN=first")
 		s.expectMetric(d, 1, "cainjector_target_status", `target="`+target.GetName()+`"`, `state="OutOfDate"`, `reason="WithdrawalBlocked"`)
 	})
 }

@@ -37,7 +37,7 @@ func testRevocation(s *suite) {
 	s.create(targets...)
 	refused, unannotated := targets[28], fixture.Holding(fixture.Validating("pasted", nil), leaked.PEM())
 	s.create(unannotated)
-	s.status(0, "--wait")
+	s.injection(0, "--wait")
 	s.annotate(secrets[4], fixture.CertificateName, "another")
 
 	file, distrust := s.file("leaked.crt", leaked.PEM()), "--distrust="+strings.ToUpper(leaked.Fingerprint())
@@ -77,7 +77,7 @@ func testRevocation(s *suite) {
 	expectTrusting(1, "has no annotation")
 
 	// Another certificate for the same key is found only from the file.
-	s.update(unannotated, func() { fixture.Holding(unannotated, leaked.Patched("leaked", "reborn")) })
+	s.update(unannotated, func() { fixture.Holding(unannotated, leaked.Renewed().PEM()) })
 	s.status(0, "--trusting", leaked.Fingerprint())
 	expectTrusting(1)
 	s.update(unannotated, func() { fixture.Holding(unannotated, next.PEM()) })
@@ -130,8 +130,8 @@ func testDistrustAnnotation(s *suite) {
 		target := fixture.Validating(s.name, fixture.From(fixture.FromCertificate, certificate))
 		s.create(certificate, secret, target)
 		s.expectEvent(target, "AnnotationOnCertificate", "secretTemplate")
-		s.expectAll("the table", s.status(0, "validatingwebhookconfiguration/"+s.name, "--wait", "-o", "wide").stdout,
+		s.expectAll("the table", s.injection(0, "validatingwebhookconfiguration/"+s.name, "--wait", "-o", "wide").stdout,
 			" "+s.name+"/leaf-tls ", " 0s ", "secret:"+s.name+"/leaf-tls", ca.Fingerprint(), "Note (NoOverlap)")
-		s.status(1, "validatingwebhookconfiguration/"+s.name, "--strict")
+		s.injection(1, "validatingwebhookconfiguration/"+s.name, "--strict")
 	})
 }

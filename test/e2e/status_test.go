@@ -20,9 +20,9 @@ func TestStatus(t *testing.T) {
 	s := newSuite(t, nil)
 
 	s.step("a cluster without targets is in order", func(s *suite) {
-		s.expectAll("the output", s.status(0).stdout, "No annotated targets")
-		s.expectAll("the audit", s.status(0, "--all").stdout, "No targets found")
-		s.expectAll("the output", s.status(0, "-o", "json").stdout, `"targets": []`)
+		s.expectAll("the output", s.injection(0).stdout, "No annotated targets")
+		s.expectAll("the audit", s.injection(0, "--all").stdout, "No targets found")
+		s.expectAll("the output", s.injection(0, "-o", "json").stdout, `"targets": []`)
 	})
 
 	s.step("it needs only read rights, reads each source once, and puts problems first", func(s *suite) {
@@ -36,7 +36,7 @@ func TestStatus(t *testing.T) {
 		reader := s.user()
 		s.grant(reader, rule("get", "secrets"), rule("list", validating), rule("list", mutating), rule("list", apiServices), rule("get list", crds))
 
-		table := s.status(1, "--kubeconfig", reader.Kubeconfig, "--retain=0s").stdout
+		table := s.injection(1, "--kubeconfig", reader.Kubeconfig, "--retain=0s").stdout
 		want := `^KIND +NAME +SOURCE +STATE +CAS +EXPIRES\n` +
 			`validatingwebhookconfiguration +broken +secret:\S+/absent +Refused +0 +-\n` +
 			`mutatingwebhookconfiguration +stale +secret:\S+ +OutOfDate +1 +36\dd\n` +
@@ -49,28 +49,28 @@ func TestStatus(t *testing.T) {
 		denied := s.requests(reader, func(r cluster.Request) bool { return r.Status.Code == 403 })
 		s.must(unless(len(denied) == 0, "denied: %v", denied))
 
-		s.expectAll("the wide table", s.status(1, "-o", "wide").stdout, "SUBJECTS", "RETIRED", old.Fingerprint()[:12])
-		s.status(0, "apiservice/v1."+s.name+".example.com", "crd/"+plain.Name)
+		s.expectAll("the wide table", s.injection(1, "-o", "wide").stdout, "SUBJECTS", "RETIRED", old.Fingerprint()[:12])
+		s.injection(0, "apiservice/v1."+s.name+".example.com", "crd/"+plain.Name)
 	})
 
 	s.step("JSON and YAML have the documented fields", func(s *suite) {
 		ca, _, from := s.newSource()
 		s.create(fixture.Holding(fixture.Mutating(s.name, from), pki.NewCA("old").PEM()))
 		args := []string{"mutatingwebhookconfigurations/" + s.name, "--retain=0s", "-o"}
-		asJSON := s.status(1, append(args, "json")...).stdout
+		asJSON := s.injection(1, append(args, "json")...).stdout
 		var report struct {
 			OK      *bool
 			Targets []map[string]json.RawMessage
 		}
 		s.must(json.Unmarshal([]byte(asJSON), &report))
 		fields := slices.Sorted(maps.Keys(report.Targets[0]))
-		want := []string{"add", "caExpiry", "certificates", "class", "drop", "kind", "name", "notes", "problem", "reference", "retention", "retentionFrom", "source", "state"}
+		want := []string{"add", "caExpiry", "cause", "certificates", "class", "drop", "kind", "name", "notes", "problem", "reference", "retention", "retentionFrom", "source", "state"}
 		s.must(unless(!*report.OK && slices.Equal(fields, want), "the fields are %v", fields))
 		s.expectAll("add", string(report.Targets[0]["add"]), `"subject": "CN=first"`, `"fingerprint": "`+ca.Fingerprint(), `"notAfter"`)
 
 		converted, err := yaml.JSONToYAML([]byte(asJSON))
 		s.must(err)
-		asYAML, err := yaml.JSONToYAML([]byte(s.status(1, append(args, "yaml")...).stdout)) // It also reads YAML, and folds both alike.
+		asYAML, err := yaml.JSONToYAML([]byte(s.injection(1, append(args, "yaml")...).stdout)) // It also reads YAML, and folds both alike.
 		s.must(err)
 		timeless := func(text string) string { return regexp.MustCompile(`(?m)^time: .*`).ReplaceAllString(text, "time") }
 		s.must(unless(timeless(string(asYAML)) == timeless(string(converted)), "YAML and JSON differ"))
@@ -87,18 +87,21 @@ func TestStatus(t *testing.T) {
 		} {
 			s.update(secret, func() { secret.Data["tls.crt"] = []byte(serving.PEM()) })
 			var got []string
-			for _, note := range s.statuses(0, "validatingwebhookconfiguration/"+s.name)[0].Notes {
+			for _, note := range s.injectionStatuses(0, "validatingwebhookconfiguration/"+s.name)[0].Notes {
 				got = append(got, string(note.Reason))
 			}
 			s.must(unless(slices.Equal(got, want), "the notes for %s are %v, want %v", serving.Subject, got, want))
 		}
 	})
 
-	s.step("a target that is absent or not annotated is 1, and a failure of the command is 2", func(s *suite) {
+	s.step("a target that is not annotated is 1, and one that is absent or a failure of the command is 2", func(s *suite) {
 		s.create(fixture.Validating(s.name, nil))
-		s.expectAll("the output", s.status(1, "crd/absent", "validatingwebhookconfiguration/"+s.name).stdout, "TargetNotFound", "NotAnnotated")
-		s.expectAll("the error", s.status(2, "--kubeconfig", s.user().Kubeconfig).stderr, "forbidden")
-		s.expectAll("the error", s.status(2, "pod/a").stderr, "enabled kinds")
+		s.expectAll("the output", s.injection(1, "validatingwebhookconfiguration/"+s.name).stdout, "NotAnnotated")
+		absent := s.status(2, "crd/absent")
+		s.expectAll("the error", absent.stderr, "customresourcedefinition/absent: The target does not exist")
+		s.expectNone("the output", absent.stdout, "Refused")
+		s.expectAll("the error", s.injection(2, "--kubeconfig", s.user().Kubeconfig).stderr, "may not be read")
+		s.expectAll("the error", s.injection(2, "pod/a").stderr, "enabled kinds")
 	})
 
 	s.step("--wait gives up in time, or returns when the daemon has injected", func(s *suite) {

@@ -44,7 +44,7 @@ func TestTenants(t *testing.T) {
 			s.must(unless(strings.ReplaceAll(present, secret.Name, "absent") == absent, "the refusals differ:\n%s\n%s", present, absent))
 
 			s.annotate(secret, fixture.AllowNamespaces, s.name+"x, other")
-			s.status(1, withConfigMaps, "configmap/"+s.name+"/present")
+			s.injection(1, withConfigMaps, "configmap/"+s.name+"/present")
 			s.expectUntouched(target)
 			s.annotate(secret, fixture.AllowNamespaces, "other, "+s.name)
 			s.expectData(target, ca)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -45,7 +44,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 
 	s.step("a healthy short-lived certificate is not due, unless its issuer is", func(s *suite) {
 		server := serve(s, ca.IssueWith("127.0.0.1", pki.Between(-time.Hour, 7*24*time.Hour)))
-		s.create(fixture.Holding(fixture.Guard(s.name, server.URL, nil), ca.PEM()))
+		s.create(fixture.Holding(fixture.Guard(s.name, server.URL+"/admit", nil), ca.PEM()))
 		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "not-due")
 		s.expectAll("the JSON", s.status(0, "--all", "--verify", "-o", "json").stdout, `"failsAt"`)
 
@@ -58,7 +57,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 
 	s.step("an audited target is read again before it is reported", func(s *suite) {
 		server := serve(s, ca.Issue("127.0.0.1"))
-		target := fixture.Holding(fixture.Guard(s.name, server.URL, nil), ca.PEM())
+		target := fixture.Holding(fixture.Guard(s.name, server.URL+"/admit", nil), ca.PEM())
 		s.create(target)
 		d := s.start("--audit-interval=1h", "--verify-interval=200ms")
 		s.expectMetric(d, float64(ca.NotAfter.Unix()), "cainjector_target_ca_expiry_timestamp_seconds")
@@ -79,7 +78,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		crd.Spec.Conversion.Webhook.ClientConfig.URL = nil
 		crd.Spec.Conversion.Webhook.ClientConfig.Service = &apiextensionsv1.ServiceReference{Namespace: s.name, Name: "absent"}
 		s.create(unused, crd)
-		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "Note (NotCalled)", "has no rules", "has one version")
+		s.expectAll("the table", s.status(0, "-o", "wide").stdout, "Note (NotCalled)", "has no rules", "has one version")
 	})
 
 	s.step("a headless Service has its endpoints checked", func(s *suite) {
@@ -97,26 +96,25 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 
 	s.step("an ExternalName Service is noted", func(s *suite) {
 		s.create(s.externalName(serve(s, ca.Issue("hook."+s.name+".svc")), ca))
-		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "Note (ServiceExternalName)")
+		s.expectAll("the table", s.status(0, "-o", "wide").stdout, "Note (ServiceExternalName)")
 	})
 
-	s.step("a URL that only a control plane reaches is a note", func(s *suite) {
+	s.step("a URL that only a control plane reaches is not checked, and leaves the exit status alone", func(s *suite) {
 		for i, url := range []string{fixture.Nowhere, "https://localhost:1/"} {
 			target := fixture.Holding(fixture.Guard(s.name, url, nil), ca.PEM())
 			target.Name += strconv.Itoa(i)
 			s.create(target)
 		}
-		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "Note (ControlPlaneURL)", "2 in order")
+		s.expectAll("the table", s.status(0, "--all", "--verify").stdout, "Not checked (ControlPlaneURL)", " not-checked\n", "2 targets: 2 not checked.")
 	})
 
-	s.step("a URL with a Service's name is a note, unless the Service exists", func(s *suite) {
-		target := fixture.Holding(fixture.Guard(s.name, "https://hook."+s.name+".svc/", fixture.Annotations{fixture.FromSecret: "a/b"}), ca.PEM())
+	s.step("a URL with a Service's name is not checked, whether or not the Service exists", func(s *suite) {
+		target := fixture.Holding(fixture.Guard(s.name, "https://hook."+s.name+".svc/", nil), ca.PEM())
 		target.Webhooks[0].Rules = fixture.Rules("nothing.example.com", "nothings")
 		s.create(target)
-		nowhere := injector.Options{Dial: replicas{}.dial}
-		s.must(unless(s.verified(nowhere) == nil, "it is counted"))
+		s.expectAll("the table", s.status(2, "hook."+s.name+".svc").stdout, "does not exist in this cluster")
 		s.create(fixture.Service(s.name, "hook"))
-		s.expectAll("the finding", fmt.Sprint(s.verified(nowhere).Servers[0].Problem), "clientConfig.service")
+		s.expectAll("the finding", s.status(2).stdout, "clientConfig.service")
 	})
 
 	s.step("--wait needs its filter to match", func(s *suite) {
@@ -141,20 +139,20 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 			w.Header().Set("Date", then.UTC().Format(http.TimeFormat))
 			return false
 		})
-		s.expectAll("the first line", s.status(0, "--kubeconfig", user.Kubeconfig).stdout, "is leading")
+		s.expectAll("the first line", s.injection(0, "--kubeconfig", user.Kubeconfig).stdout, "is leading")
 	})
 
 	s.step("a newer leader neither stops status nor narrows an audit", func(s *suite) {
 		s.lease(time.Now(), `"sources":["secret","vault"],"controllers":["customresourcedefinition"]`)
 		s.create(fixture.APIService(s.name, nil))
-		s.expectAll("the table", s.status(1, "--all").stdout, "The leader is newer", `"vault"`, "BundleEmpty")
+		s.expectAll("the table", s.injection(1, "--all").stdout, "The leader is newer", `"vault"`, "BundleEmpty")
 	})
 
 	s.step("a finding names its entry", func(s *suite) {
 		target := fixture.Holding(fixture.Calling(fixture.Validating(s.name, nil), fixture.Service(s.name, "absent")), ca.PEM())
 		target.Webhooks[1].ClientConfig.CABundle = nil
 		s.create(target)
-		cause := s.statuses(1, "--all")[0].Problem.Cause
+		cause := s.injectionStatuses(1, "--all")[0].Problem.Cause
 		s.expectAll("the cause", cause, "second.example.com")
 		s.expectNone("the cause", cause, "first.example.com")
 	})
@@ -170,7 +168,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 	s.step("a subject's control characters reach no terminal", func(s *suite) {
 		s.create(fixture.Holding(fixture.Validating(s.name, nil), pki.NewCA("a\u009b2J\u202e").PEM()))
 		for _, format := range []string{"json", "yaml", "wide"} {
-			s.expectNone(format, s.status(0, "--all", "-o", format).stdout, "\u009b", "\u202e")
+			s.expectNone(format, s.injection(0, "--all", "-o", format).stdout, "\u009b", "\u202e")
 		}
 	})
 
@@ -179,9 +177,9 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		crd := fixture.Holding(fixture.Converting(s.name, nil), "\n")
 		s.create(crd)
 		if isAtLeast(s.T, 34) {
-			s.status(0, crd.Name)
+			s.injection(0, crd.Name)
 		} else {
-			s.expectAll("the table", s.status(1, crd.Name).stdout, "BundleInvalid")
+			s.expectAll("the table", s.injection(1, crd.Name).stdout, "BundleInvalid")
 		}
 	})
 }

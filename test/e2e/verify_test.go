@@ -147,11 +147,11 @@ func TestVerify(t *testing.T) {
 		})
 
 		name := "validatingwebhookconfiguration/" + s.name
-		s.status(0, name)
-		s.expectAll("the table", s.status(1, name, "--verify").stdout, "0/1", "failing", "ServerNameMismatch", "requests are refused")
+		s.injection(0, name)
+		s.expectAll("the table", s.status(1, name, "--call=false").stdout, "0/1", "failing", "ServerNameMismatch", "requests are refused")
 		server.Present(ca.Issue("hook." + s.name + ".svc"))
-		s.expectAll("the table", s.status(0, name, "--verify", "--wait").stdout, "SERVERS", "1/1", "FAILS-IN")
-		s.expectAll("the JSON", s.status(0, name, "--verify", "-o", "json").stdout, `"state": "Injected"`, `"passed": 1`, `"tried": 1`, `"failsAt"`, `"issuer": "CN=ca"`)
+		s.expectAll("the table", s.status(0, name, "--call=false", "--wait").stdout, "SERVERS", "1/1", "FAILS-IN")
+		s.expectAll("the JSON", s.status(0, name, "--call=false", "-o", "json").stdout, `"state": "Injected"`, `"passed": 1`, `"tried": 1`, `"failsAt"`, `"issuer": "CN=ca"`)
 	})
 
 	s.parallel("outside a Pod, Pods are reached by port-forwarding", func(s *suite) {
@@ -176,12 +176,17 @@ func TestVerify(t *testing.T) {
 		newTarget(s, r.service)
 
 		name := "validatingwebhookconfiguration/" + s.name
-		s.expectAll("the table", s.status(1, name, "--verify").stdout, "1/3",
+		s.expectAll("the table", s.status(1, name, "--call=false").stdout, "1/3",
 			"Problem (ServerUntrusted): Pod "+s.name+"/b at 192.0.2.2:8443", "Problem (ServerUnreachable): Pod "+s.name+"/c", "connection refused")
 
 		user := s.user()
 		s.grant(user, rule("get", validating), rule("get", "secrets"), rule("get", "services"), rule("list", "endpointslices.discovery.k8s.io"))
-		s.expectAll("the table", s.status(2, name, "--verify", "--kubeconfig", user.Kubeconfig).stdout, "ServerNotChecked", "pods/portforward")
+		s.expectAll("the table", s.status(2, name, "--call=false", "--kubeconfig", user.Kubeconfig).stdout, "1 not checked", "create pods/portforward, get /metrics, get pods/proxy. The chart's rbac.statusRole")
+
+		// Every handshake passes, and a firewall could still be dropping the API server's calls.
+		s.grant(user, rule("get create", "pods/portforward"))
+		s.update(r.slice, func() { r.slice.Endpoints = r.slice.Endpoints[:1] })
+		s.expectAll("the table", s.status(2, name, "--call=false", "--kubeconfig", user.Kubeconfig).stdout, "1/1", "1 not checked", "get pods/proxy")
 	})
 }
 

@@ -94,16 +94,29 @@ subjects:
 {{- include "injector.rule" (list "events" "create, patch") }}
 {{- end }}
 
-{{/* An audit covers every kind, whichever the injector injects into. */}}
-{{- define "injector.statusRules" }}
-{{- $values := deepCopy .Values }}
+{{/* What status reads. Takes a list: the root context, and the values to lay over its own. It covers every kind, as an audit does. */}}
+{{- define "injector.readRules" }}
+{{- $values := deepCopy (first .).Values }}
 {{- range $name, $_ := $values.controllers }}{{ $_ := set $values.controllers $name true }}{{ end }}
+{{- range $key, $value := last . }}{{ $_ := set $values $key $value }}{{ end }}
 {{- include "injector.planRules" (list (dict "Values" $values) "get, list" "get") }}
 {{- include "injector.verifyRules" "get, list" }}
-{{- include "injector.rule" (list "pods/portforward" "get, create") }}
-{{- include "injector.rule" (list "pods/proxy" "get") }}
+{{- include "injector.rule" (list "events" "list") }}
 {{- include "injector.rule" (list "leases.coordination.k8s.io" "list") }}
 {{- include "injector.rule" (list "certificates.cert-manager.io" "list") }}
 - nonResourceURLs: [/metrics]
   verbs: [get]
+{{- end }}
+
+{{/* Nothing here shows a Secret or reaches a Pod. A declared kind might hold anything, so those are left out. */}}
+{{- define "injector.viewRules" }}
+{{- include "injector.readRules" (list . (dict "secretAccess" (dict "level" "none") "extraKinds" list)) }}
+{{- end }}
+
+{{- define "injector.statusRules" }}
+{{- include "injector.readRules" (list . dict) }}
+{{- include "injector.rule" (list "pods/portforward" "get, create") }}
+{{- include "injector.rule" (list "pods/proxy" "get, create") }}
+{{- include "injector.rule" (list "clusterrolebindings.rbac.authorization.k8s.io" "list") }}
+{{- include "injector.rule" (list "clusterroles.rbac.authorization.k8s.io" "get") }}
 {{- end }}

@@ -2,6 +2,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	cliflag "k8s.io/component-base/cli/flag"
 
@@ -41,13 +41,16 @@ func Messages(err error) []string {
 	return slices.Compact(lines)
 }
 
-// SetUp gives a command its groups of flags, and help that shows them by group.
-func SetUp(cmd *cobra.Command, groups cliflag.NamedFlagSets) {
+// SetUp gives a command its groups of flags, and help that shows them by group. If some are named, help shows only those.
+func SetUp(cmd *cobra.Command, groups cliflag.NamedFlagSets, shown ...string) {
 	groups.FlagSet("general").BoolP("help", "h", false, "Print this help.")
 	for _, group := range groups.FlagSets {
 		cmd.Flags().AddFlagSet(group)
 	}
 	cmd.Flags().SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
+	if len(shown) > 0 {
+		groups.Order = shown
+	}
 	cliflag.SetUsageAndHelpFunc(cmd, groups, helpWidth)
 	// Subcommands inherit these functions, and those that cobra adds have none of the groups.
 	groupedHelp, plainHelp := cmd.HelpFunc(), new(cobra.Command).HelpFunc()
@@ -86,4 +89,21 @@ func PrintLine(w io.Writer, cells ...string) {
 		printable[i] = text.Printable(cell)
 	}
 	fmt.Fprintln(w, strings.Join(printable, "\t"))
+}
+
+// Width returns that of the terminal that output goes to, or zero if it goes to none.
+func Width(w io.Writer) int {
+	const usual = 80
+	file, isFile := w.(*os.File)
+	if !isFile || !IsTerminal(w) {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return cmp.Or(max(0, width), usual)
+}
+
+// PrintOptions prints the groups of flags that a command's help leaves out.
+func PrintOptions(w io.Writer, groups cliflag.NamedFlagSets, shown ...string) {
+	groups.Order = slices.DeleteFunc(slices.Clone(groups.Order), func(name string) bool { return slices.Contains(shown, name) })
+	cliflag.PrintSections(w, groups, helpWidth)
 }

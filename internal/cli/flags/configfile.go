@@ -86,7 +86,7 @@ func applyConfigFile(path string, fs *pflag.FlagSet, plan *Plan) error {
 	errs := []error{err}
 
 	file.yieldTo(fs, plan)
-	for _, s := range file.settings(filepath.Dir(path)) {
+	for _, s := range file.settings(filepath.Dir(path), plan.NamespaceFlag) {
 		if flag := fs.Lookup(s.flag); flag != nil && !flag.Changed && s.value != "" {
 			errs = append(errs, errors.Wrap(fs.Set(s.flag, s.value), where))
 		}
@@ -124,7 +124,7 @@ func (f *configFile) injectables() map[string]**bool {
 }
 
 // settings resolves relative paths against dir, as cert-manager does.
-func (f *configFile) settings(dir string) []setting {
+func (f *configFile) settings(dir, namespaceFlag string) []setting {
 	path := func(name string) string {
 		if name == "" || filepath.IsAbs(name) {
 			return name
@@ -134,7 +134,7 @@ func (f *configFile) settings(dir string) []setting {
 	election, tls := f.LeaderElection, f.MetricsTLS
 	settings := []setting{
 		{"kubeconfig", path(f.KubeConfig)},
-		{"namespace", f.Namespace},
+		{namespaceFlag, f.Namespace},
 		{"ignore-namespaces", strings.Join(f.IgnoreNamespaces, ",")},
 		{"leader-elect", formatBool(election.Enabled)},
 		{"leader-election-namespace", election.Namespace},

@@ -36,7 +36,7 @@ func (c *Connection) AddTo(fs *pflag.FlagSet) {
 // AddKubectlFlagsTo adds the rest of kubectl's, such as --as and --user.
 func (c *Connection) AddKubectlFlagsTo(fs *pflag.FlagSet) {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
-	// A flag without a name is left out. --context is there already, and --namespace has another meaning.
+	// A flag without a name is left out. --context is there already, and the command has its own --namespace.
 	names.CurrentContext.LongName, names.ContextOverrideFlags.Namespace.LongName = "", ""
 	names.AuthOverrideFlags.Username.LongName, names.AuthOverrideFlags.Password.LongName = "", ""
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"

@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type Plan struct {
 	restartMode                                 string
 	exclude                                     []string
 
+	// NamespaceFlag, if set, replaces "namespace" as the name of the flag that limits where sources are read.
+	NamespaceFlag string
 	// declarations are what the file of extraKinds holds.
 	declarations []injector.Declaration
 
@@ -54,7 +57,8 @@ func (p *Plan) AddTo(groups *cliflag.NamedFlagSets) {
 		"The kinds to inject into, in the same form. Names: "+strings.Join(KindNames(injector.BuiltinKinds()), ", ")+
 			". A declared kind runs unless it is named with a minus.")
 	fs.StringVar(&p.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds to inject into.")
-	fs.StringSliceVar(&p.namespaces, "namespace", nil, "Read sources only in these namespaces. Without it, in all.")
+	p.NamespaceFlag = cmp.Or(p.NamespaceFlag, "namespace")
+	fs.StringSliceVar(&p.namespaces, p.NamespaceFlag, nil, "Read sources only in these namespaces. Without it, in all.")
 	fs.StringSliceVar(&p.ignoreNamespaces, "ignore-namespaces", nil, "Never read sources in these namespaces.")
 	fs.StringVar(&p.retain, "retain", bundle.Retention{}.String(),
 		"How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 0s or 48h.")
@@ -90,7 +94,7 @@ func injectableFlag(kind string) string {
 func (p *Plan) Resolve(fs *pflag.FlagSet, config *rest.Config) (injector.Options, []*injector.Kind, error) {
 	declared, kindsErr := KindsOf(p.declarations)
 	all := append(injector.BuiltinKinds(), declared...)
-	only, onlyErr := Namespaces("namespace", p.namespaces)
+	only, onlyErr := Namespaces(p.NamespaceFlag, p.namespaces)
 	ignored, ignoredErr := Namespaces("ignore-namespaces", p.ignoreNamespaces)
 	retention, retentionErr := p.retention(fs.Changed("retain"))
 	errs := []error{kindsErr, Gate(p.sources).Check("sources", sourceNames()), Gate(p.controllers).Check("controllers", KindNames(all)),

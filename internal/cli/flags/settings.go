@@ -44,7 +44,7 @@ func (p Plan) With(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Pla
 	}
 	adopt(fs, "sources", &p.sources, settings.Sources)
 	adopt(fs, "extra-kinds", &p.declarations, settings.ExtraKinds)
-	adopt(fs, "namespace", &p.namespaces, settings.Namespaces)
+	adopt(fs, p.NamespaceFlag, &p.namespaces, settings.Namespaces)
 	adopt(fs, "ignore-namespaces", &p.ignoreNamespaces, settings.IgnoreNamespaces)
 	adopt(fs, "retain", &p.retain, settings.Retain)
 	adopt(fs, "distrust", &p.Distrust, settings.Distrust)

@@ -115,7 +115,7 @@ func failsInCell(s injector.Status, now time.Time) string {
 	case s.Class == inspect.Failing:
 		return "failing"
 	case s.Class == inspect.NotChecked:
-		return "unknown"
+		return "not-checked"
 	case v == nil:
 		return "-"
 	case !v.OverdueFailsAt.IsZero() && (v.OverdueFailsAt.Sub(now) <= verify.ExpiryNotice || v.OverdueFailsAt.Equal(v.FailsAt)):

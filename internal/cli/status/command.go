@@ -4,7 +4,6 @@ package status
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -14,69 +13,86 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
-	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-const statusHelp = `Show how each annotated target stands with its source, and how to fix what is wrong.
+const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook: its bundle, what its servers
+present, the API server's path to them, and their reply to a dry-run review. It changes nothing.
 
-It runs the daemon's own plan from live reads and changes nothing, so it needs no daemon. If one
-leads, and you may list leases, it plans with that one's settings. Flags win over them.
-
-Exit status: 0 if all is in order, 1 if not, 2 if the command could not find out.
+Exit status: 0 if all is in order, 1 if not, 2 if something could not be checked.
 
 Examples:
-  cainjector status --all --verify
-  cainjector status validate.example.com --verify   # the name in an error
-  cainjector status vwc,mwc -n shop -o wide
-  cainjector status crd/widgets.example.com --verify --wait --timeout=2m`
+  cainjector status                              # every webhook in the cluster
+  cainjector status validate.example.com         # the name in an error, or the whole error
+  kubectl apply -f app.yaml 2>&1 | cainjector status -
+  cainjector status vwc/policy --wait            # in a pipeline
+
+"cainjector options" lists the other flags, such as those for the connection.`
+
+// mainGroup has the flags that help shows.
+const mainGroup = "status"
 
 type statusFlags struct {
 	flags.Common
-	query               queryFlags
-	output              output
-	wait, watch, strict bool
-	timeout             time.Duration
+	query                             queryFlags
+	output                            output
+	wait, untilRotated, watch, strict bool
+	leaseNamespaces                   []string
+	timeout                           time.Duration
+}
+
+func (s *statusFlags) groups() (groups cliflag.NamedFlagSets) {
+	main, more := groups.FlagSet(mainGroup), groups.FlagSet("more status")
+	s.query.addTo(main, more)
+	main.StringVarP(&s.output.format, "output", "o", "", "The format: wide, name, json or yaml.")
+	main.StringSliceVar(&s.output.classNames, "class", nil, "Show only these classes, such as failing,will-fail,not-checked.")
+	main.BoolVar(&s.wait, "wait", false, "Wait until all is in order, and no server is stale.")
+	main.BoolVarP(&s.watch, "watch", "w", false, "Go on, and print each target again when it changes.")
+	main.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take.")
+	more.BoolVar(&s.untilRotated, "until-rotated", false, "Wait, also until no server depends on a retired CA.")
+	more.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
+	more.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
+	more.StringSliceVar(&s.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
+
+	s.Plan.NamespaceFlag = "source-namespaces"
+	s.AddTo(&groups)
+	s.Connection.AddKubectlFlagsTo(groups.FlagSet("connection"))
+	return groups
 }
 
 // NewCommand returns the status command.
 func NewCommand() *cobra.Command {
-	var (
-		s      statusFlags
-		groups cliflag.NamedFlagSets
-	)
-	fs := groups.FlagSet("status")
-	s.query.addTo(fs)
-	fs.StringVarP(&s.output.format, "output", "o", "", "The format: wide, name, json or yaml. Without it, a table.")
-	fs.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
-	fs.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
-	fs.BoolVar(&s.wait, "wait", false, "Wait until the exit status would be 0.")
-	fs.BoolVarP(&s.watch, "watch", "w", false, "Go on, and print each target again when it changes.")
-	fs.DurationVar(&s.timeout, "timeout", 5*time.Minute,
-		"How long the command may take, waiting included. --watch has no limit unless this is given.")
-	s.AddTo(&groups)
-	s.Connection.AddKubectlFlagsTo(groups.FlagSet("connection"))
-
+	var s statusFlags
 	cmd := &cobra.Command{
-		Use:               "status [NAME... | KIND[,KIND...] [NAME...] | KIND/NAME...]",
-		Short:             "Show how each target stands, and how to fix what is wrong",
+		Use:               "status [NAME... | ERROR | - | KIND[,KIND...] [NAME...] | KIND/NAME...]",
+		Short:             "Find out which webhook calls fail or will, and why",
 		Long:              statusHelp,
 		RunE:              s.run,
 		ValidArgsFunction: s.completeTargets,
 	}
-	command.SetUp(cmd, groups)
+	command.SetUp(cmd, s.groups(), mainGroup)
 	s.registerCompletions(cmd)
 	return cmd
 }
 
+// NewOptionsCommand returns the command that lists the flags which the help of status leaves out.
+func NewOptionsCommand() *cobra.Command {
+	return &cobra.Command{Use: "options", Short: "List the other flags of status", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
+		command.PrintOptions(cmd.OutOrStdout(), new(statusFlags).groups(), mainGroup)
+	}}
+}
+
 func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
+	s.wait = s.wait || s.untilRotated
 	env, err := s.Resolve(cmd.Flags())
-	targets, argsErr := parseTargets(args)
-	query, queryErr := s.query.resolve(cmd.Flags(), targets)
+	asked, argsErr := parseArguments(args, cmd.InOrStdin())
+	query, queryErr := s.query.resolve(cmd.Flags(), asked, s.wait || s.watch)
 	errs := []error{err, argsErr, queryErr, flags.Positive("timeout", s.timeout), s.output.validate()}
 	if s.wait && s.watch {
 		errs = append(errs, errors.New("give either --wait or --watch, not both"))
+	}
+	if s.untilRotated && !query.Verify {
+		errs = append(errs, errors.New("--until-rotated has to see what the servers present, which --verify=false rules out"))
 	}
 	if err := command.Aggregate(errs...); err != nil {
 		return err
@@ -84,7 +100,8 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if err := s.StartLogging(); err != nil {
 		return err
 	}
-	s.output.verified, s.output.watching, s.output.terminal = query.Verify, s.watch, command.IsTerminal(cmd.OutOrStdout())
+	s.output.verified, s.output.watching, s.output.width = query.Verify, s.watch, command.Width(cmd.OutOrStdout())
+	s.output.allNotes = s.strict || s.output.format == "wide" || asked.namesTargets()
 
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
@@ -95,10 +112,11 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if err := kube.SignIn(ctx, env.Config); err != nil {
 		return err
 	}
-	cluster := &clusterInspector{statusFlags: s, fs: cmd.Flags(), env: env, question: query, args: args}
-	if cluster.leases, err = daemon.NewLeaseReader(env.Config, s.wait || s.watch); err != nil {
+	cluster := &clusterInspector{statusFlags: s, fs: cmd.Flags(), env: env, question: query, args: asked}
+	if cluster.leases, err = daemon.NewLeaseReader(env.Config, s.leaseNamespaces, s.wait || s.watch); err != nil {
 		return err
 	}
+
 	var result report
 	switch {
 	case s.watch:
@@ -106,7 +124,9 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	case s.wait:
 		result, err = waitUntilOK(ctx, cluster, terminalOnly(cmd.ErrOrStderr()))
 	default:
+		stop := showProgress(terminalOnly(cmd.ErrOrStderr()), cluster.progress)
 		result, err = cluster.run(ctx)
+		stop()
 	}
 	if err != nil {
 		return err
@@ -119,15 +139,10 @@ func (s *statusFlags) conclude(cmd *cobra.Command, result report) error {
 	if err := s.output.print(cmd.OutOrStdout(), result); err != nil {
 		return errors.Wrap(err, "printing")
 	}
-	if cmd.Flags().Changed("namespace") && slices.ContainsFunc(result.Targets, func(t injector.Status) bool {
-		return t.Problem != nil && t.Problem.Reason == finding.SourceOutOfScope
-	}) {
-		cmd.PrintErrln("--namespace limits where sources are read, as it does for the daemon. To show only the targets of a namespace, use -n.")
-	}
 	if result.OK {
 		return nil
 	}
-	if s.wait {
+	if s.wait && !result.hopeless {
 		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
 	}
 	return cmp.Or(result.incomplete(), command.ErrReported)

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -97,7 +96,7 @@ func (s *statusFlags) completeTargets(cmd *cobra.Command, args []string, prefix 
 				case hasSlash:
 					names = append(names, typedKind+"/"+t.Key.Name)
 				default:
-					names = append(append(names, kind.Name()+"/"+t.Key.Name), inspect.NamesOf(t)...)
+					names = append(append(names, kind.Name()+"/"+t.Key.Name), t.Names()...)
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -37,9 +39,11 @@ type clusterInspector struct {
 	fs       *pflag.FlagSet
 	env      flags.Environment
 	question injector.Query
-	args     []string
+	args     arguments
 	leases   *daemon.LeaseReader
 
+	// latest is the session too, for the goroutine that shows progress.
+	latest  atomic.Pointer[injector.Session]
 	session *injector.Session
 	// announced is what the leases said when the session was made, and the rest is what came of that.
 	announced announcements
@@ -67,6 +71,13 @@ func (c *clusterInspector) reset() {
 	}
 }
 
+func (c *clusterInspector) progress() (examined, found int64) {
+	if session := c.latest.Load(); session != nil {
+		return inspect.ProgressOf(session)
+	}
+	return 0, 0
+}
+
 func (c *clusterInspector) isProof() bool {
 	return c.fs.Changed("trusting")
 }
@@ -82,25 +93,36 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 			return report{}, err
 		}
 		c.announced = latest
+		c.latest.Store(c.session)
 	}
 
 	found, err := c.session.Run(ctx)
-	if err != nil && (!c.isProof() || ctx.Err() != nil || found.Time.IsZero()) {
+	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
 		return report{}, err
 	}
+
 	r := newReport(found, c.strict, c.isProof())
-	r.Server, r.Injectors, r.Filters = c.env.Config.Host, leases.Leaders, c.filters()
-	r.audited, r.verified = c.asked.Unmanaged, c.asked.Verify
+	r.Server, r.Filters, r.audited, r.verified, r.called = c.env.Config.Host, c.filters(), c.asked.Unmanaged, c.asked.Verify, c.asked.Call
+	r.audited = r.audited || len(c.asked.Names) > 0
 	r.Context, _ = c.Connection.Contexts()
 	if len(c.unknown) > 0 {
 		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The leader is newer than this command, which goes on without %s.", text.List(c.unknown)))
 	}
 	if c.isProof() {
-		return c.asProof(r, found, leases, err), nil
+		r = c.asProof(r, found, leases, err)
+	} else if r.unlisted = err != nil; r.unlisted {
+		r.OK = false
 	}
-	if c.wait && r.Filters != nil && len(r.Targets) == 0 {
-		r.OK = false // As for kubectl wait, what is being waited for has to exist.
+	if c.wait && !c.isProof() {
+		r.await(c.untilRotated)
 	}
+	if c.wait && r.OK { // The injector that was waited for may have begun to lead during this very run.
+		c.leases.Reset()
+		if latest, err := c.leases.Read(ctx); err == nil {
+			leases = latest
+		}
+	}
+	r.setLeases(leases)
 	return r, nil
 }
 
@@ -114,7 +136,7 @@ func (c *clusterInspector) newSession(ctx context.Context, announced announcemen
 	}
 	_, all, _ := resolve(true) // The same errors come again below.
 	query := c.question
-	args, names := cutNames(c.args, all)
+	targets, names := c.args.resolve(all)
 	options, _, err := resolve(query.Unmanaged || len(names) > 0)
 	if err != nil {
 		return nil, errors.Wrap(err, "using the settings on the injector's lease")
@@ -125,7 +147,6 @@ func (c *clusterInspector) newSession(ctx context.Context, announced announcemen
 		query.Trusting.Kinds = announcedKinds(announced.all)
 		kinds = slices.Concat(all, query.Trusting.Kinds)
 	}
-	targets, _ := parseTargets(args) // They have been validated.
 	if query.Targets, err = resolveTargets(targets, kinds); err != nil {
 		return nil, permanent{err}
 	}
@@ -135,7 +156,7 @@ func (c *clusterInspector) newSession(ctx context.Context, announced announcemen
 
 // filters returns nil if nothing narrows the query.
 func (c *clusterInspector) filters() *filters {
-	f := filters{Selector: c.query.selector, Namespace: c.asked.Namespace, Source: c.query.source, Targets: c.args}
+	f := filters{Selector: c.query.selector, Namespace: c.asked.Namespace, Source: c.query.source, Targets: slices.Concat(c.args.words, c.args.names)}
 	if f.Selector+f.Namespace+f.Source == "" && len(f.Targets) == 0 {
 		return nil
 	}

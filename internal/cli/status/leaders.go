@@ -22,8 +22,8 @@ func settingsOf(leaders []daemon.Leader) *daemon.Settings {
 }
 
 // describeLeaders returns the first line of status.
-func describeLeaders(leaders []daemon.Leader, now time.Time) string {
-	if len(leaders) == 0 {
+func describeLeaders(leaders []daemon.Leader, unconfirmed []string, now time.Time) string {
+	if len(leaders)+len(unconfirmed) == 0 {
 		return "No injector is running: none holds a lease."
 	}
 	var sentences []string
@@ -38,6 +38,9 @@ func describeLeaders(leaders []daemon.Leader, now time.Time) string {
 	}
 	if settingsOf(leaders) == nil && slices.ContainsFunc(leaders, func(l daemon.Leader) bool { return l.Settings != nil }) {
 		sentences = append(sentences, "As there are several, the settings of none are used.")
+	}
+	if len(unconfirmed) > 0 {
+		sentences = append(sentences, fmt.Sprintf("Unconfirmed, and so not used: the lease %s. If it is yours, give --lease-namespace.", text.List(unconfirmed)))
 	}
 	return strings.Join(sentences, " ")
 }

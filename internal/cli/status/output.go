@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -19,8 +21,13 @@ var outputFormats = []string{"wide", "name", "json", "yaml"}
 type output struct {
 	format                        string
 	noHeaders, verified, watching bool
-	// terminal shortens cells and wraps paragraphs, for a person.
-	terminal bool
+	// width is that of a terminal, to which cells are shortened and paragraphs wrapped. It is zero for any other output.
+	width int
+	// allNotes also prints the notes on targets that are in order.
+	allNotes bool
+	// classes, unless empty, are the only ones to show. classNames is how they were given.
+	classNames []string
+	classes    []injector.Class
 	// table is made by the first print, and keeps the later rows of a watch in line.
 	table *table
 }
@@ -28,6 +35,13 @@ type output struct {
 func (o *output) validate() error {
 	if o.format != "" && !slices.Contains(outputFormats, o.format) {
 		return errors.Errorf("--output is %q and must be wide, name, json or yaml", o.format)
+	}
+	for _, name := range o.classNames {
+		i := slices.IndexFunc(inspect.Classes, func(c inspect.Class) bool { return strings.EqualFold(string(c), strings.ReplaceAll(name, "-", "")) })
+		if i < 0 {
+			return errors.Errorf("--class lists %q; the classes are failing, will-fail, not-injected, not-checked, in-order, excluded and trusting", name)
+		}
+		o.classes = append(o.classes, inspect.Classes[i])
 	}
 	return nil
 }
@@ -38,6 +52,10 @@ func (o *output) isTable() bool {
 }
 
 func (o *output) print(w io.Writer, r report) error {
+	summary := r.summary() // A filter by class narrows what is shown, and never the verdict.
+	r.Targets = slices.DeleteFunc(slices.Clone(r.Targets), func(s injector.Status) bool {
+		return len(o.classes) > 0 && !slices.Contains(o.classes, s.Class)
+	})
 	switch o.format {
 	case "json":
 		return finding.WriteJSON(w, r)
@@ -51,7 +69,7 @@ func (o *output) print(w io.Writer, r report) error {
 	if o.noHeaders || o.format == "name" {
 		o.table.print(buffered, r, false)
 	} else {
-		o.printPage(buffered, r)
+		o.printPage(buffered, r, summary)
 	}
 	return errors.WithStack(buffered.Flush())
 }
@@ -69,8 +87,8 @@ func (o *output) newTable(r report) *table {
 		if o.verified {
 			t.columns = append(t.columns, callsColumn)
 		}
-	} else if o.terminal && !o.noHeaders {
-		t.shorten(r, pageWidth)
+	} else if o.width > 0 && !o.noHeaders {
+		t.shorten(r, o.width)
 	}
 	if o.watching {
 		t.columns = append(t.columns, reasonColumn)
@@ -85,27 +103,28 @@ func (o *output) newTable(r report) *table {
 }
 
 // printPage says which injector leads, prints a row for each target, then all that there is to say, and last a summary.
-func (o *output) printPage(w io.Writer, r report) {
-	p := finding.Page{Writer: w}
-	if o.terminal {
-		p.Width = pageWidth
-	}
+func (o *output) printPage(w io.Writer, r report, summary string) {
+	p := finding.Page{Writer: w, Width: o.width}
 	if r.Injectors != nil {
-		p.Text(describeLeaders(r.Injectors, r.Time))
+		p.Text(describeLeaders(r.Injectors, r.UnconfirmedLeases, r.Time))
 	}
+	items, folded := paragraphs(r.Targets, o.allNotes || len(r.Trusting) > 0)
 	if len(r.Targets) > 0 {
 		o.table.print(w, r, true)
-		p.Findings(paragraphs(r.Targets))
+		p.Findings(items)
 		command.PrintLine(w)
+	}
+	if len(folded) > 0 {
+		p.Text("-o wide also shows notes: " + strings.Join(folded, ", ") + ".")
 	}
 	for _, sentence := range r.NotChecked {
 		p.Text(sentence)
 	}
-	if r.distrustCommand != nil && r.count(holdsRevoked) > 0 {
-		if len(r.Injectors) == 0 {
-			p.Text("No injector's list could be seen, so add to this whatever is distrusted already.")
-		}
-		p.Fix(finding.NewFix("To distrust it and its key, and keep what is distrusted already", r.distrustCommand))
+	if len(r.MissingRights) > 0 {
+		p.Text(r.missingRights())
 	}
-	command.PrintLine(w, r.summary())
+	if fix := r.stepFix(); fix.Text != "" {
+		p.Fix(fix)
+	}
+	p.Text(summary)
 }

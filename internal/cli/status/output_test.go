@@ -12,6 +12,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
+const pageWidth = 120
+
 func failingStatus(kind, name string, pods ...string) injector.Status {
 	found := inspect.Findings{Notes: []*finding.Finding{finding.New(finding.SharedOwnership, "A note").WithFix("Nothing")}}
 	for _, pod := range pods {
@@ -32,7 +34,7 @@ func TestThePageForSomeoneInAnOutage(t *testing.T) {
 		failingStatus(target.KindValidatingWebhookConfiguration, "short", "a", "b"),
 		{Kind: target.KindAPIService, Name: "v1", State: injector.StateNothingToInject, Class: inspect.InOrder},
 	}}, false, false)
-	r.verified = true
+	r.verified, r.called = true, true
 	page := func(o output) string {
 		var printed strings.Builder
 		if err := o.print(&printed, r); err != nil {
@@ -41,7 +43,7 @@ func TestThePageForSomeoneInAnOutage(t *testing.T) {
 		return printed.String()
 	}
 
-	terminal := page(output{verified: true, terminal: true})
+	terminal := page(output{verified: true, width: pageWidth})
 	for line := range strings.Lines(terminal) {
 		if isCommand := strings.HasPrefix(line, "        kubectl"); (utf8.RuneCountInString(line) > pageWidth+1) != isCommand {
 			t.Errorf("only the command may be wider than the page, and is never wrapped: %s", line)
@@ -55,7 +57,7 @@ func TestThePageForSomeoneInAnOutage(t *testing.T) {
 	if !strings.HasSuffix(terminal, "\n3 targets: 2 failing, 1 in order.\n") {
 		t.Errorf("the last line is no summary:\n%s", terminal)
 	}
-	for _, o := range []output{{verified: true}, {verified: true, terminal: true, noHeaders: true}} {
+	for _, o := range []output{{verified: true}, {verified: true, width: pageWidth, noHeaders: true}} {
 		if got := page(o); !strings.Contains(got, "mutatingwebhookconfiguration     "+long+"   certificate:"+r.Targets[0].Reference) {
 			t.Errorf("%+v has other cells:\n%s", o, got)
 		}

@@ -1,8 +1,11 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
@@ -20,26 +23,35 @@ const (
 	urgencies
 )
 
-// paragraphs returns all that there is to say of some targets, the most urgent first.
-func paragraphs(statuses []injector.Status) []finding.Item {
+// paragraphs returns all that there is to say of some targets, the most urgent first. What only a missing right kept
+// from being checked has none, since one line names those rights. Unless all notes are wanted, it returns just
+// the reasons of those on targets that are in order.
+func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, folded []string) {
 	var byUrgency [urgencies][]finding.Item
+	reasons := sets.New[string]()
 	for _, s := range statuses {
-		add := func(label string, usual int, findings ...*finding.Finding) {
+		add := func(usualLabel string, usualUrgency int, findings ...*finding.Finding) {
 			for _, f := range findings {
-				urgency := usual
-				if effect := finding.EffectOf(f); effect.IsFailure() {
+				label, urgency := usualLabel, usualUrgency
+				switch effect := finding.EffectOf(f); {
+				case f == nil, f.Rights != nil && !effect.IsFailure():
+					continue
+				case effect == finding.Note && urgency == noted && s.Class == inspect.InOrder && !allNotes:
+					reasons.Insert(cmp.Or(string(f.Reason), "a Certificate to inject from"))
+					continue
+				case effect.IsFailure():
 					urgency = failingNow
-				} else if effect == finding.CallsWillFail {
+				case effect == finding.CallsWillFail:
 					urgency = failingLater
+				case effect == finding.Unknown, effect == finding.OutOfReach:
+					label = "Not checked"
 				}
-				if f != nil {
-					byUrgency[urgency] = append(byUrgency[urgency], finding.Item{Target: nameOf(s), Label: label, Finding: f})
-				}
+				byUrgency[urgency] = append(byUrgency[urgency], finding.Item{Target: nameOf(s), Label: label, Finding: f})
 			}
 		}
 		found := inspect.FindingsOf(s)
 		add("Problem", otherProblem, slices.Concat(found.Servers, found.Trusting, []*finding.Finding{found.Problem})...)
-		if s.State == injector.StateUnknown {
+		if s.State == injector.StateUnknown && allNotes {
 			add("Holds", otherProblem, listed(s.Certificates)...)
 		}
 		add("Would add", otherProblem, listed(s.Add)...)
@@ -50,7 +62,7 @@ func paragraphs(statuses []injector.Status) []finding.Item {
 			add("Note", noted, &finding.Finding{Cause: "A Certificate covers its Service", Fix: finding.NewFix("Have it injected", found.Adopt)})
 		}
 	}
-	return slices.Concat(byUrgency[:]...)
+	return slices.Concat(byUrgency[:]...), sets.List(reasons)
 }
 
 // listed has a line for each of the first few certificates.

@@ -26,29 +26,35 @@ type queryFlags struct {
 	selector, namespace, source, trusting, dial string
 }
 
-func (q *queryFlags) addTo(fs *pflag.FlagSet) {
-	fs.BoolVar(&q.all, "all", false, "Also audit the webhook configurations, APIServices and CRDs that have no annotation.")
-	fs.BoolVar(&q.verify, "verify",
-		false, "Also make a TLS handshake with every ready endpoint that a target calls, and judge what it presents.")
-	fs.BoolVar(&q.call, "call", false, "Also send each endpoint a dry-run review of our own making. It implies --verify.")
-	fs.StringVar(&q.dial, "dial",
-		dialAuto, "How --verify reaches Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
-	fs.StringVar(&q.trusting, "trusting", "",
-		"List every object whose bundle holds a certificate, given as a PEM file or a SHA-256 fingerprint. Any is a failure.")
-	fs.StringVarP(&q.selector, "selector", "l", "", "Show only the targets that match this label selector.")
-	fs.StringVarP(&q.namespace, "in-namespace", "n", "", "Show only the targets that are in this namespace, or whose source or Service is.")
-	fs.BoolVarP(&q.allNamespaces, "all-namespaces", "A",
-		false, "Show the targets of all namespaces, which is the default. It wins over -n.")
-	fs.StringVar(&q.source, "source", "", "Show only the targets that use this source, given as NAMESPACE/NAME.")
+func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
+	main.StringVarP(&q.namespace, "namespace", "n", "", "Only the targets whose Service or source is in this namespace.")
+	main.StringVarP(&q.selector, "selector", "l", "", "Only the targets that match this label selector.")
+	main.BoolVar(&q.all, "all", true, "Include the targets that have no annotation.")
+	main.BoolVar(&q.verify, "verify", true, "Make a handshake with each server.")
+	main.BoolVar(&q.call, "call", true, "Send each server a dry-run review.")
+	main.StringVar(&q.trusting, "trusting", "", "List what trusts a certificate: a PEM file, or a fingerprint.")
+	more.StringVar(&q.namespace, "in-namespace", "", "The same as --namespace.")
+	more.BoolVarP(&q.allNamespaces, "all-namespaces", "A", false, "Show the targets of all namespaces, which is the default. It wins over -n.")
+	more.StringVar(&q.source, "source", "", "Only the targets that use this source, given as NAMESPACE/NAME.")
+	more.StringVar(&q.dial, "dial", dialAuto,
+		"How to reach Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
 }
 
-// resolve returns the query, without its targets.
-func (q *queryFlags) resolve(fs *pflag.FlagSet, targets []targetArg) (injector.Query, error) {
-	query := injector.Query{Unmanaged: q.all, Verify: q.verify ||
-		q.call, Call: q.call, Source: q.source, PortForward: q.dial == dialPortForward ||
-		q.dial == dialAuto && !flags.InPod()}
+// resolve returns the query, without its targets. A command that goes on keeps to the annotated ones unless it
+// is told otherwise, so that a pipeline does not wait for a stranger's webhook.
+func (q *queryFlags) resolve(fs *pflag.FlagSet, asked arguments, goesOn bool) (injector.Query, error) {
+	query := injector.Query{
+		Unmanaged:   q.all && (!goesOn || fs.Changed("all") || asked.namesTargets()),
+		Verify:      q.verify,
+		Call:        q.verify && q.call,
+		Source:      q.source,
+		PortForward: q.dial == dialPortForward || q.dial == dialAuto && !flags.InPod(),
+	}
 	var errs []error
 	var err error
+	if q.call && fs.Changed("call") && !q.verify {
+		errs = append(errs, errors.New("--call needs the handshake that --verify=false leaves out"))
+	}
 	if !slices.Contains([]string{dialAuto, dialDirect, dialPortForward}, q.dial) {
 		errs = append(errs, errors.Errorf("--dial is %q and must be direct, port-forward or auto", q.dial))
 	}
@@ -57,13 +63,13 @@ func (q *queryFlags) resolve(fs *pflag.FlagSet, targets []targetArg) (injector.Q
 		errs = append(errs, err)
 	}
 	if q.namespace != "" && !q.allNamespaces {
-		_, err = flags.Namespaces("in-namespace", []string{q.namespace})
+		_, err = flags.Namespaces("namespace", []string{q.namespace})
 		query.Namespace, errs = q.namespace, append(errs, err)
 	}
 	if q.selector != "" {
 		query.Selector, err = labels.Parse(q.selector)
 		errs = append(errs, errors.Wrap(err, "--selector"))
-		if slices.ContainsFunc(targets, func(t targetArg) bool { return t.name != "" }) {
+		if slices.ContainsFunc(asked.targets, targetArg.isNamed) {
 			errs = append(errs, errors.New("a name cannot be given together with --selector"))
 		}
 	}

@@ -1,6 +1,9 @@
 package status
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -18,8 +21,66 @@ func TestDial(t *testing.T) {
 	} {
 		t.Setenv("KUBERNETES_SERVICE_HOST", c.serviceHost)
 		fs := queryFlags{dial: c.dial}
-		if query, err := fs.resolve(&pflag.FlagSet{}, nil); err != nil || query.PortForward != c.portForward {
+		if query, err := fs.resolve(&pflag.FlagSet{}, arguments{}, false); err != nil || query.PortForward != c.portForward {
 			t.Errorf("%+v: PortForward is %t (%v)", c, query.PortForward, err)
 		}
+	}
+}
+
+func TestWhatIsChecked(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                     "all verify call",
+		"--call=false":         "all verify",
+		"--verify=false":       "all",
+		"--all=false":          "verify call",
+		"--wait":               "verify call",
+		"-w vwc":               "verify call",
+		"--wait --all":         "all verify call",
+		"--wait vwc/a":         "all verify call",
+		"--wait a.example.com": "all verify call",
+	} {
+		var s statusFlags
+		groups := s.groups()
+		fs := groups.FlagSet(mainGroup)
+		parseErr := fs.Parse(strings.Fields(line))
+		asked, argsErr := parseArguments(fs.Args(), nil)
+		query, err := s.query.resolve(fs, asked, s.wait || s.watch)
+		on := map[string]bool{"all": query.Unmanaged, "verify": query.Verify, "call": query.Call}
+		got := slices.DeleteFunc([]string{"all", "verify", "call"}, func(name string) bool { return !on[name] })
+		if err = cmp.Or(parseErr, argsErr, err); err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v (%v), want %s", line, got, err, want)
+		}
+	}
+}
+
+func TestItTakesWhateverTheErrorSays(t *testing.T) {
+	for message, want := range map[string]string{
+		"hook.shop.svc":               "hook.shop.svc",
+		"hook.shop.svc:443":           "hook.shop.svc",
+		"metrics.k8s.io/v1beta1":      "metrics.k8s.io/v1beta1",
+		"example.com/v2, Kind=Widget": "Widget.example.com",
+		`Error from server (InternalError): Internal error occurred: failed calling webhook "v.example.com": Post "https://hook.shop.svc:443/": EOF`:      "v.example.com",
+		`{"err":"failed calling webhook \"v.example.com\": timeout"}`:                                                                                     "v.example.com",
+		`GroupVersionKind: "apps/v1, Kind=Deployment": conversion webhook for example.com/v1, Kind=Widget failed: Post "https://a.b.svc:443/"`:            "Widget.example.com",
+		"unable to retrieve the complete list of server APIs: a.k8s.io/v1: the server is currently unable to handle the request, b.k8s.io/v1beta2: stale": "a.k8s.io/v1 b.k8s.io/v1beta2",
+		"couldn't get resource list for metrics.k8s.io/v1beta1: the server is currently unable to handle the request":                                     "metrics.k8s.io/v1beta1",
+		"the server is currently unable to handle the request (get nodes.metrics.k8s.io)":                                                                 "metrics.k8s.io",
+		"deployment.apps/shop configured": "",
+	} {
+		for _, args := range [][]string{{message}, {"-"}} {
+			asked, err := parseArguments(args, strings.NewReader("service/a created\n"+message+"\n"))
+			if strings.Join(asked.names, " ") != want || (err != nil) != (want == "") {
+				t.Errorf("%q in %q: got %q (%v)", message, args[0], asked.names, err)
+			}
+		}
+	}
+}
+
+func TestHelpFitsOneScreen(t *testing.T) {
+	var help strings.Builder
+	cmd := NewCommand()
+	cmd.SetOut(&help)
+	if cmd.HelpFunc()(cmd, nil); strings.Count(help.String(), "\n") > 45 || !strings.Contains(help.String(), "--wait") {
+		t.Errorf("got\n%s", &help)
 	}
 }

@@ -3,7 +3,6 @@ package status
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -31,11 +30,21 @@ type report struct {
 	Excluded    int             `json:"excluded,omitempty"`
 	Unannotated int             `json:"unannotated,omitempty"`
 	NotChecked  []string        `json:"notChecked,omitempty"`
+	// MissingRights lists those whose lack kept something from being checked.
+	MissingRights []string `json:"missingRights,omitempty"`
+	// UnconfirmedLeases could have been written by a tenant, and nothing of them was used.
+	UnconfirmedLeases []string `json:"unconfirmedLeases,omitempty"`
 	evidence
 
 	// done counts the targets that are in order.
-	done              int
-	audited, verified bool
+	done                      int
+	audited, verified, called bool
+	// notFound says why each name that was asked for is no target, and unlisted is true if some kind may not be read.
+	notFound []*finding.Finding
+	unlisted bool
+	// behind counts the targets whose servers --wait is still waiting for, and hopeless is true if waiting cannot help.
+	behind   int
+	hopeless bool
 	// settling is true if no object trusts a revoked certificate, and that has not lasted yet.
 	settling bool
 }
@@ -50,18 +59,44 @@ type filters struct {
 
 func newReport(found injector.Result, strict, proof bool) report {
 	r := report{
-		Time: found.Time.UTC().Truncate(time.Second), Targets: append([]injector.Status{}, found.Statuses...), // [] and not null
-		Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked,
+		Time: found.Time.UTC().Truncate(time.Second), Targets: []injector.Status{}, // [] and not null
+		Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked, MissingRights: found.MissingRights,
 	}
-	for _, s := range r.Targets {
+	for _, s := range found.Statuses {
+		if problem := inspect.FindingsOf(s).Problem; problem.Is(finding.TargetNotFound) {
+			if s.Kind != inspect.AnyKind {
+				problem = &finding.Finding{Cause: nameOf(s) + ": " + problem.Cause, Fix: problem.Fix}
+			}
+			r.notFound = append(r.notFound, problem)
+			continue
+		}
+		r.Targets = append(r.Targets, s)
 		// A proof also lists an APIService that trusts anything, which is only a note, whatever else is wrong with it.
 		onlyNoted := proof && len(s.Trusting) == 0 && len(s.Notes) > 0
 		if (s.OK() || onlyNoted) && (!strict || len(s.Warnings)+len(s.Notes) == 0) {
 			r.done++
 		}
 	}
-	r.OK = r.done == len(r.Targets)
+	r.OK = r.done == len(found.Statuses)
 	return r
+}
+
+// await adds what --wait asks beyond an exit status of 0.
+func (r *report) await(untilRotated bool) {
+	r.behind = r.count(func(s injector.Status) bool {
+		return slices.ContainsFunc(s.Notes, func(note *sources.Refusal) bool { return note.Reason == finding.ServerCertificateStale }) ||
+			untilRotated && s.Verification != nil &&
+				slices.ContainsFunc(s.Verification.Servers, func(server injector.ServerStatus) bool { return server.RetiredCA })
+	})
+	// As for kubectl wait, what is being waited for has to exist.
+	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)
+}
+
+func (r *report) setLeases(leases daemon.Leases) {
+	r.Injectors, r.UnconfirmedLeases = leases.Leaders, leases.Unconfirmed
+	if leases.RBACUnread {
+		r.MissingRights = append(r.MissingRights, "list clusterrolebindings.rbac.authorization.k8s.io")
+	}
 }
 
 // count returns the number of targets that match.
@@ -84,7 +119,13 @@ func (r report) incomplete() error {
 	for _, message := range r.Errors {
 		errs = append(errs, errors.New(message))
 	}
-	if unchecked := r.count(func(s injector.Status) bool { return s.Class == inspect.NotChecked }); unchecked > 0 {
+	for _, problem := range r.notFound {
+		errs = append(errs, errors.New(problem.String()))
+	}
+	if r.unlisted {
+		errs = append(errs, errors.New("some kinds of target may not be read, so they were not checked"))
+	}
+	if unchecked := r.count(func(s injector.Status) bool { return s.Class == inspect.NotChecked && !s.OK() }); unchecked > 0 {
 		errs = append(errs, errors.Errorf("%s could not be checked", text.Count(unchecked, "target")))
 	}
 	return command.Aggregate(errs...)
@@ -98,82 +139,12 @@ func (r report) progress() string {
 		return "it is still trusted by " + text.Count(r.count(holdsRevoked), "object")
 	case len(r.Targets) == 0:
 		return "no target matches"
+	case r.done == len(r.Targets) && r.behind > 0:
+		return fmt.Sprintf("servers of %s do not have their new certificate yet", text.Count(r.behind, "target"))
 	}
 	goal := "injected"
 	if r.count(func(s injector.Status) bool { return s.Verification != nil || s.State == injector.StateUnmanaged }) > 0 {
 		goal = "in order"
 	}
 	return fmt.Sprintf("%d of %s %s", r.done, text.Count(len(r.Targets), "target"), goal)
-}
-
-// summary is the last line of the table.
-func (r report) summary() string {
-	var sentences []string
-	switch {
-	case len(r.Trusting) > 0:
-		sentences = r.proofSummary()
-	case len(r.Targets) == 0 && r.Filters != nil:
-		sentences = []string{"No target matches."}
-	case len(r.Targets) == 0 && r.audited:
-		sentences = []string{"No targets found."}
-	case len(r.Targets) == 0:
-		sentences = []string{"No annotated targets found."}
-	default:
-		sentences = []string{text.Count(len(r.Targets), "target") + ": " + r.tally() + "."}
-		if !r.verified {
-			sentences = append(sentences, "Servers were not checked; --verify does that.")
-		}
-	}
-	if r.Excluded > 0 {
-		sentences = append(sentences, fmt.Sprintf("--exclude left out %s.", text.Count(r.Excluded, "target")))
-	}
-	if r.Unannotated > 0 {
-		sentences = append(sentences, fmt.Sprintf("Left out: %s, which --all adds.", text.Count(r.Unannotated, "unannotated target")))
-	}
-	return strings.Join(sentences, " ")
-}
-
-// classNames are the words of the summary.
-var classNames = map[inspect.Class]string{
-	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
-	inspect.InOrder: "in order",
-}
-
-func (r report) tally() string {
-	var parts []string
-	for _, class := range inspect.Classes {
-		if n := r.count(func(s injector.Status) bool { return s.Class == class }); n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", classNames[class]))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-func (r report) proofSummary() []string {
-	holders := r.count(holdsRevoked)
-	switch {
-	case holders == 0 && len(r.Errors) > 0:
-		return []string{"Nothing was found, but not every kind could be listed."}
-	case r.settling:
-		return []string{"Not proven: " + r.progress() + "."}
-	case holders == 0:
-		return []string{"No object trusts it."}
-	}
-	sentences := []string{"It is trusted by " + text.Count(holders, "object") + "."}
-	dependent := r.count(func(s injector.Status) bool {
-		return slices.ContainsFunc(s.Warnings, func(w *sources.Refusal) bool { return w.Reason == finding.RevokedCAInUse })
-	})
-	unproven := r.count(func(s injector.Status) bool {
-		return holdsRevoked(s) && (s.Verification == nil || s.Verification.Passed < s.Verification.Tried)
-	})
-	switch {
-	case !r.verified:
-		return append(sentences, "--verify shows which servers depend on it.")
-	case dependent > 0:
-		return append(sentences, fmt.Sprintf("Servers of %s depend on it: do not distrust it yet.", text.Count(dependent, "object")))
-	case unproven > 0:
-		return append(sentences,
-			fmt.Sprintf("No server was seen to depend on it, but those of %s failed or were not seen.", text.Count(unproven, "object")))
-	}
-	return append(sentences, "No server depends on it.")
 }

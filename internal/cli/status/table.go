@@ -15,9 +15,6 @@ import (
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-// pageWidth is what the table and the paragraphs fit on a terminal.
-const pageWidth = 120
-
 // table prints rows in columns. Like kubectl's, it remembers their widths, so that the later rows of a watch line up.
 type table struct {
 	columns []column

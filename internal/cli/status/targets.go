@@ -1,6 +1,8 @@
 package status
 
 import (
+	"cmp"
+	"io"
 	"slices"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
@@ -18,15 +21,75 @@ type targetArg struct {
 	kind, namespace, name string
 }
 
-// cutNames takes out the arguments if they are bare names, as errors give them. They are unless the first names a kind.
-func cutNames(args []string, kinds []*injector.Kind) (rest, names []string) {
-	isKind := func(arg string) bool {
-		return slices.ContainsFunc(kinds, func(k *injector.Kind) bool { return k.HasName(arg) })
+func (t targetArg) isNamed() bool {
+	return t.name != ""
+}
+
+// maxInput bounds what is read of standard input.
+const maxInput = 16 << 20
+
+// arguments are what status is asked about.
+type arguments struct {
+	// words are the arguments, if they are no error message. They may be kubectl's forms, which give targets, or bare names.
+	words   []string
+	targets []targetArg
+	// names are those that an error message has.
+	names []string
+}
+
+// parseArguments takes an error message, in any number of words or on standard input, or else names and kubectl's forms.
+func parseArguments(args []string, stdin io.Reader) (asked arguments, err error) {
+	message := strings.Join(args, " ")
+	if message == "-" {
+		data, err := io.ReadAll(io.LimitReader(stdin, maxInput))
+		if asked.names = probe.NamesInError(string(data)); err != nil || len(asked.names) > 0 {
+			return asked, errors.Wrap(err, "reading standard input")
+		}
+		return asked, errors.New("standard input has no error that names a webhook, an API or a Service; was 2>&1 left out before the pipe?")
 	}
-	if len(args) == 0 || isKind(args[0]) || slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, "/,") }) {
-		return args, nil
+	isProse := slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, " \n\"") || strings.HasPrefix(arg, "Kind=") })
+	if isProse {
+		if asked.names = probe.NamesInError(message); len(asked.names) == 0 {
+			err = errors.New("the argument is no name, and no error that names a webhook, an API or a Service")
+		}
+		return asked, err
 	}
-	return nil, args
+	if len(args) > 0 && !isBuiltinKind(args[0]) && slices.ContainsFunc(args, isNameInError) {
+		for _, arg := range args {
+			asked.names = append(asked.names, cmp.Or(append(probe.NamesInError(arg), arg)...))
+		}
+		return asked, nil
+	}
+	asked.words = args
+	asked.targets, err = parseTargets(args)
+	return asked, err
+}
+
+func isBuiltinKind(arg string) bool {
+	kind, _, _ := strings.Cut(arg, "/")
+	return hasKind(injector.BuiltinKinds(), kind)
+}
+
+func isNameInError(arg string) bool {
+	return !isBuiltinKind(arg) && len(probe.NamesInError(arg)) > 0
+}
+
+func hasKind(kinds []*injector.Kind, name string) bool {
+	return slices.ContainsFunc(kinds, func(k *injector.Kind) bool { return k.HasName(name) })
+}
+
+// namesTargets reports whether particular targets are asked about, as opposed to whole kinds.
+func (a arguments) namesTargets() bool {
+	return len(a.names) > 0 || slices.ContainsFunc(a.targets, targetArg.isNamed) ||
+		len(a.words) > 0 && !strings.Contains(a.words[0], ",") && !isBuiltinKind(a.words[0])
+}
+
+// resolve returns the targets and the bare names. The words are bare names unless the first names a kind.
+func (a arguments) resolve(kinds []*injector.Kind) (targets []targetArg, names []string) {
+	if len(a.words) == 0 || hasKind(kinds, a.words[0]) || strings.ContainsAny(strings.Join(a.words, ""), "/,") {
+		return a.targets, a.names
+	}
+	return nil, a.words
 }
 
 // parseTargets reads kubectl's forms: KIND[,KIND...], KIND NAME..., and KIND/NAME... A namespaced name is NAMESPACE/NAME.

@@ -24,6 +24,8 @@ import (
 // quietPeriod is how long --trusting --wait must see no holder. A writer that restores a CA does so sooner.
 const quietPeriod = 10 * time.Second
 
+const maxSubjectLength = 200
+
 // evidence is what a report on --trusting adds, so that it can be filed.
 type evidence struct {
 	// Trusting lists the fingerprints that were looked for, and Kinds where.
@@ -35,6 +37,8 @@ type evidence struct {
 	Distrust []string `json:"distrust,omitempty"`
 	// distrustCommand sets that list. It is empty if there is nothing to add.
 	distrustCommand finding.Command
+	// NextStep is what is safe to do now.
+	NextStep step `json:"nextStep,omitempty"`
 	// Errors lists what could not be looked at.
 	Errors []string `json:"errors,omitempty"`
 }
@@ -91,15 +95,20 @@ func (c *clusterInspector) asProof(r report, found injector.Result, leases daemo
 			r.Kinds = append(r.Kinds, name)
 		}
 	}
-	if r.DeclaredKindsUnknown = leases.Leaders == nil; r.DeclaredKindsUnknown {
-		r.NotChecked = append(r.NotChecked,
-			"The injector's declared kinds are unknown, because you may not list Leases. Give its file with --extra-kinds.")
-	}
 	if r.Filters != nil {
 		r.NotChecked = append(r.NotChecked, "Only the objects that match the filters were searched.")
 	}
 
 	errs := []error{listErr}
+	if r.DeclaredKindsUnknown = leases.Leaders == nil || leases.RBACUnread; r.DeclaredKindsUnknown && !c.fs.Changed("extra-kinds") {
+		errs = append(errs, errors.New("the injector's declared kinds are unknown, because you may not read or confirm its Lease; "+
+			"give its file with --extra-kinds, or --extra-kinds= if it has none"))
+	}
+	for _, issuer := range found.MissingIssuers {
+		errs = append(errs, errors.Errorf("the issuer %s was seen nowhere, and a root above it may be trusted; "+
+			"give a file that has the whole chain, up to its root", text.Clip(issuer, maxSubjectLength)))
+	}
+	r.hopeless = len(errs) > 1
 	for lease, settings := range leases.Announced {
 		_, err := flags.KindsOf(settings.ExtraKinds)
 		errs = append(errs, errors.Wrapf(err, "the lease %s is from a newer injector", lease))
@@ -111,6 +120,7 @@ func (c *clusterInspector) asProof(r report, found injector.Result, leases daemo
 	if c.wait && r.OK && found.Quiet < quietPeriod {
 		r.OK, r.settling = false, true
 	}
+	r.NextStep = r.nextStep()
 	return r
 }
 

@@ -1,12 +1,14 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -35,7 +37,6 @@ func pause(ctx context.Context, cluster inspector) bool {
 
 // waitUntilOK runs the query until all is well or the context ends, and then gives the last answer.
 func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last report, lastErr error) {
-	const clearLine = "\r\x1b[K"
 	defer fmt.Fprint(progress, clearLine)
 	for started, first := time.Now(), true; ; first = false {
 		result, err := cluster.run(ctx)
@@ -52,10 +53,34 @@ func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (la
 			state = "the cluster cannot be read"
 		}
 		fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
-		if err == nil && result.OK || errors.As(err, new(permanent)) || !pause(ctx, cluster) {
+		if err == nil && (result.OK || result.hopeless) || errors.As(err, new(permanent)) || !pause(ctx, cluster) {
 			return last, lastErr
 		}
 	}
+}
+
+const clearLine = "\r\x1b[K"
+
+// showProgress says how far a run has come, until the function that it returns is called.
+func showProgress(w io.Writer, progress func() (examined, found int64)) (stop func()) {
+	ticks, done := time.NewTicker(gatherPeriod), make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		defer fmt.Fprint(w, clearLine)
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticks.C:
+				if examined, found := progress(); found == 0 {
+					fmt.Fprint(w, clearLine+"Reading the cluster")
+				} else {
+					fmt.Fprintf(w, "%sChecked %d of %d servers", clearLine, examined, found)
+				}
+			}
+		}
+	})
+	return func() { ticks.Stop(); close(done); showing.Wait() }
 }
 
 func terminalOnly(w io.Writer) io.Writer {
@@ -76,8 +101,8 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // An interrupt is how a watch ends.
-		case err != nil && last == nil:
-			return err
+		case last == nil && (err != nil || len(result.notFound) > 0):
+			return cmp.Or(err, result.incomplete())
 		case err != nil && !failing:
 			command.PrintLine(stderr, "error: "+err.Error())
 		case err == nil:
@@ -120,7 +145,7 @@ func changes(last map[string]injector.Status, statuses []injector.Status) (chang
 
 // rowOf returns what counts as a change of a target: its cells, apart from the times that are left, and its reason.
 func rowOf(s injector.Status) string {
-	cells := []string{reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
+	cells := []string{string(s.Class), reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
 	for _, c := range slices.Concat(baseColumns, wideColumns) {
 		cells = append(cells, c.cell(s, time.Time{}))
 	}

@@ -1,3 +1,4 @@
+{{- /* A test of injection only: that each annotated target holds its CA. */}}
 apiVersion: v1
 kind: Pod
 metadata:
@@ -14,11 +15,12 @@ spec:
       args:
         - status
         - --wait
+        - --verify=false
         - --timeout=2m
         {{- include "injector.planArgs" . | nindent 8 }}
         {{- range .Values.extraArgs }}
         {{- if regexMatch "^--(sources|controllers|extra-kinds|namespace|ignore-namespaces|retain|distrust|verify-interval|exclude|config|feature-gates|kubeconfig|context|enable-certificates-data-source|enable-[a-z]+-injectable)(=|$)" . }}
-        - {{ toJson . }}
+        - {{ regexReplaceAll "^--namespace" . "--source-namespaces" | toJson }}
         {{- end }}
         {{- end }}
       {{- include "injector.container" . | nindent 6 }}

@@ -1,0 +1,95 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// step is what is safe to do next in a revocation.
+type step string
+
+// The steps, in their order.
+const (
+	// stepCompleteSearch is for a search with a hole in it, which proves nothing.
+	stepCompleteSearch step = "complete-search"
+	stepReissue        step = "reissue"
+	stepCheckServers   step = "check-servers"
+	stepDistrust       step = "distrust"
+	stepRemove         step = "remove"
+	stepWait           step = "wait"
+	stepDone           step = "done"
+)
+
+func dependsOnRevoked(s injector.Status) bool {
+	return slices.ContainsFunc(s.Warnings, func(w *sources.Refusal) bool { return w.Reason == finding.RevokedCAInUse })
+}
+
+// hasUnseenServer reports whether a holder has a server whose chain was not seen to pass.
+func hasUnseenServer(s injector.Status) bool {
+	found := inspect.FindingsOf(s)
+	return holdsRevoked(s) &&
+		(len(found.Servers) > 0 || slices.ContainsFunc(found.Notes, func(f *finding.Finding) bool { return f.Is(finding.ControlPlaneURL) }))
+}
+
+func (r report) nextStep() step {
+	switch holders := r.count(holdsRevoked); {
+	case r.count(dependsOnRevoked) > 0:
+		return stepReissue
+	case holders == 0 && len(r.Errors) > 0:
+		return stepCompleteSearch
+	case r.settling:
+		return stepWait
+	case holders == 0:
+		return stepDone
+	case !r.verified || r.count(hasUnseenServer) > 0:
+		return stepCheckServers
+	case r.distrustCommand != nil:
+		return stepDistrust
+	}
+	return stepRemove
+}
+
+// stepFix says how to take the next step. It is zero if there is none.
+func (r report) stepFix() finding.Fix {
+	switch r.NextStep {
+	case stepReissue:
+		return finding.NewFix("Next, reissue the certificates of the servers above from a new CA, and have them load those")
+	case stepCheckServers:
+		return finding.NewFix("Next, have every server checked, or leave out with --exclude those that you know to be safe")
+	case stepDistrust:
+		if r.count(func(s injector.Status) bool { return holdsRevoked(s) && !isBuiltinKind(s.Kind) }) > 0 {
+			return finding.NewFix("Next, check that no user of the declared kinds' bundles depends on it, and distrust it", r.distrustCommand)
+		}
+		return finding.NewFix("Next, distrust it and its key", r.distrustCommand)
+	case stepRemove:
+		return finding.NewFix("It is distrusted already. Next, deal with each object above")
+	case stepCompleteSearch, stepWait, stepDone:
+	}
+	return finding.Fix{}
+}
+
+func (r report) proofSummary() []string {
+	holders := "It is trusted by " + text.Count(r.count(holdsRevoked), "object") + "."
+	switch r.NextStep {
+	case stepCompleteSearch:
+		return []string{"Not proven: nothing was found, but the search was not complete."}
+	case stepWait:
+		return []string{"Not proven: " + r.progress() + "."}
+	case stepDone:
+		return []string{"No CA field of these kinds trusts it: " + strings.Join(r.Kinds, ", ") + ".",
+			"No other object was searched, such as a ConfigMap or a Secret of no declared kind, and no file was."}
+	case stepReissue:
+		return []string{holders, fmt.Sprintf("Servers of %s depend on it: do not distrust it yet.", text.Count(r.count(dependsOnRevoked), "object"))}
+	case stepCheckServers:
+		return []string{holders, "Not every server was seen to pass without it: do not distrust it yet."}
+	case stepDistrust, stepRemove:
+	}
+	return []string{holders, "No server depends on it."}
+}

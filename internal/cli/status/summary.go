@@ -1,0 +1,82 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+// summary is the last line of the table.
+func (r report) summary() string {
+	var sentences []string
+	switch {
+	case len(r.Trusting) > 0:
+		sentences = r.proofSummary()
+	case len(r.Targets) == 0 && r.unlisted:
+		sentences = []string{"No target could be checked."}
+	case len(r.Targets) == 0 && r.Filters != nil:
+		sentences = []string{"No target matches."}
+	case len(r.Targets) == 0 && r.audited:
+		sentences = []string{"No targets found."}
+	case len(r.Targets) == 0:
+		sentences = []string{"No annotated targets found."}
+	default:
+		sentences = []string{text.Count(len(r.Targets), "target") + ": " + r.tally() + "."}
+	}
+	if unlisted := r.Excluded - r.count(func(s injector.Status) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
+		sentences = append(sentences, fmt.Sprintf("--exclude left out %s.", text.Count(unlisted, "target")))
+	}
+	if left := r.leftOut(); len(left) > 0 && len(r.Trusting) == 0 {
+		sentences = append(sentences, "Left out: "+strings.Join(left, "; ")+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
+// leftOut lists what the flags kept from being checked.
+func (r report) leftOut() (left []string) {
+	if r.Unannotated > 0 {
+		left = append(left, text.Count(r.Unannotated, "unannotated target")+", which --all adds")
+	} else if !r.audited && !r.verified {
+		left = append(left, "unannotated targets, which --all adds")
+	}
+	if !r.verified {
+		left = append(left, "the servers, which --verify checks")
+	} else if !r.called {
+		left = append(left, "the reviews, which --call sends")
+	}
+	return left
+}
+
+// classNames are the words of the summary.
+var classNames = map[inspect.Class]string{
+	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
+	inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
+}
+
+func (r report) tally() string {
+	var parts []string
+	for _, class := range inspect.Classes {
+		if n := r.count(func(s injector.Status) bool { return s.Class == class }); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", classNames[class]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// missingRights returns the one line on them, which names the least of the chart's roles that has them all.
+func (r report) missingRights() string {
+	value := "rbac.viewRole"
+	if slices.ContainsFunc(r.MissingRights, func(right string) bool {
+		return strings.Contains(right, " pods/") || strings.HasSuffix(right, " secrets") ||
+			strings.HasSuffix(right, "."+rbacv1.GroupName)
+	}) {
+		value = "rbac.statusRole"
+	}
+	return fmt.Sprintf("You lack the rights to %s. The chart's %s has them.", strings.Join(r.MissingRights, ", "), value)
+}

@@ -1,0 +1,89 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+var (
+	clusterRoles        = rbacv1.SchemeGroupVersion.WithResource("clusterroles")
+	clusterRoleBindings = rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")
+
+	errRBACForbidden = errors.New("ClusterRoles and their bindings may not be read")
+)
+
+// leaseTrust says where no tenant can have written a lease. Whoever can write in the namespace of a ServiceAccount
+// that may patch targets is as good as an administrator already.
+type leaseTrust struct {
+	client *kube.Client
+	given  sets.Set[string]
+	asked  map[string]trustAnswer
+}
+
+type trustAnswer struct {
+	trusted bool
+	err     error
+}
+
+func newLeaseTrust(client *kube.Client, namespaces []string) *leaseTrust {
+	return &leaseTrust{client: client, given: sets.New(namespaces...).Insert(metav1.NamespaceSystem), asked: map[string]trustAnswer{}}
+}
+
+func (t *leaseTrust) believes(ctx context.Context, namespace string) (bool, error) {
+	if t.given.Has(namespace) {
+		return true, nil
+	}
+	answer, known := t.asked[namespace]
+	if !known {
+		if answer.trusted, answer.err = t.hasInjector(ctx, namespace); apierrors.IsForbidden(answer.err) {
+			answer.err = errRBACForbidden
+		}
+		if answer.err == nil || errors.Is(answer.err, errRBACForbidden) {
+			t.asked[namespace] = answer
+		}
+	}
+	return answer.trusted, answer.err
+}
+
+// hasInjector reports whether a ClusterRoleBinding lets a ServiceAccount of a namespace patch targets.
+func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, error) {
+	right := kube.Right{Verb: "list", Group: clusterRoleBindings.Group, Resource: clusterRoleBindings.Resource}
+	if allowed, err := t.client.Allowed(ctx, right); !allowed {
+		return false, cmp.Or(err, errRBACForbidden)
+	}
+	var bindings rbacv1.ClusterRoleBindingList
+	if err := kube.Read(ctx, t.client.Get(clusterRoleBindings, ""), &bindings); err != nil {
+		return false, errors.Wrap(err, "listing ClusterRoleBindings")
+	}
+	for _, binding := range bindings.Items {
+		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Namespace == namespace }) {
+			continue
+		}
+		var role rbacv1.ClusterRole
+		if err := kube.Read(ctx, t.client.Get(clusterRoles, "").Name(binding.RoleRef.Name), &role); err != nil && !apierrors.IsNotFound(err) {
+			return false, errors.Wrap(err, "reading a ClusterRole")
+		}
+		if slices.ContainsFunc(role.Rules, patchesTargets) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// patchesTargets reports whether a rule covers every object of some built-in kind.
+func patchesTargets(rule rbacv1.PolicyRule) bool {
+	covers := func(values []string, value string) bool { return sets.New(values...).HasAny(value, "*") }
+	return len(rule.ResourceNames) == 0 && covers(rule.Verbs, "patch") && slices.ContainsFunc(target.BuiltinKinds(), func(kind *target.Kind) bool {
+		return covers(rule.APIGroups, kind.GroupResource().Group) && covers(rule.Resources, kind.GroupResource().Resource)
+	})
+}
