@@ -56,7 +56,8 @@ secretAccess:
 # How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 48h.
 retain: until-expiry
 
-# The SHA-256 fingerprints of certificates, or of public keys, that no target may hold. They can stay here for ever.
+# The SHA-256 fingerprints of certificates, or of public keys, that no target may hold. The injector records them on its Lease, and
+# taking one out of here does not lift its revocation: see docs/rotation.md.
 distrust: []
 
 # How often the leader checks what each target's servers present. It brings the rights to read Services, EndpointSlices,

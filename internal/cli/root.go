@@ -12,6 +12,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/check"
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/cli/inject"
 	"github.com/cainjector/cainjector/internal/cli/run"
 	"github.com/cainjector/cainjector/internal/cli/status"
 )
@@ -28,6 +29,7 @@ up to date with the CA that an annotation on each names, and finds out why calls
 
 Commands:
   status       Find out which webhook calls fail or will, and why
+  inject       Write the CAs that are due, once, with no daemon
   check        Find mistakes in manifests, with no cluster
   options      List the other flags of status
   run          Run the daemon, which has the flags below
@@ -68,7 +70,7 @@ func (i invocation) command() *cobra.Command {
 		root = run.NewCommand("cainjector", rootHelp)
 		root.AddCommand(run.NewCommand("run", run.Help))
 	}
-	root.AddCommand(status.NewCommand(), status.NewOptionsCommand(), check.NewCommand(),
+	root.AddCommand(status.NewCommand(), status.NewOptionsCommand(), inject.NewCommand(), check.NewCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: command.PrintVersion})
 
 	switch {

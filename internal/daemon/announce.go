@@ -41,14 +41,24 @@ type announcement struct {
 	Settings Settings `json:"settings"`
 }
 
-// announcingClient adds an announcement to each write of a lease, which costs no request of its own.
+// announcingClient adds an announcement and the revocations to each write of a lease, which costs no request of its own.
 type announcingClient struct {
 	coordinationclient.LeaseInterface
 	announcement string
+	revoked      *revocations
 }
 
 func (c announcingClient) Leases(string) coordinationclient.LeaseInterface {
 	return c
+}
+
+// Get precedes every write of a target, since neither leading nor going without a leader begins until the lease has been read.
+func (c announcingClient) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
+	lease, err := c.LeaseInterface.Get(ctx, name, options)
+	if err == nil {
+		c.revoked.read(lease.ObjectMeta)
+	}
+	return lease, err
 }
 
 func (c announcingClient) Create(
@@ -65,6 +75,7 @@ func (c announcingClient) Update(
 
 func (c announcingClient) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
 	lease = lease.DeepCopy()
+	c.revoked.write(&lease.ObjectMeta)
 	metav1.SetMetaDataLabel(&lease.ObjectMeta, leaseLabel, "true")
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, announcementAnnotation, c.announcement)
 	return lease

@@ -4,6 +4,7 @@ package daemon
 import (
 	"context"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -81,10 +82,16 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 	ready := &readiness{injector: core}
 	lead := func(ctx context.Context) error { core.Lead(ctx); return nil }
 	if config.Election != nil {
-		if ready.lease, err = newLease(config.REST, *config.Election, config.Settings); err != nil {
+		revoked := newRevocations(klog.FromContext(ctx), config.Injector.Distrust, core.SetDistrust)
+		if ready.lease, err = newLease(config.REST, *config.Election, config.Settings, revoked); err != nil {
 			return nil, err
 		}
 		lead = func(ctx context.Context) error {
+			var adding sync.WaitGroup
+			ctx, stop := context.WithCancel(ctx)
+			defer adding.Wait()
+			defer stop()
+			adding.Go(func() { ready.lease.whileLeaderless(ctx, core.AddWhile) })
 			return config.Election.run(ctx, ready.lease, func(term context.Context) { core.LeadWhile(term, ready.lease.held) })
 		}
 	}

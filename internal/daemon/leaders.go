@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -14,11 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 // DefaultLeaseName is the one that cert-manager's injector uses too.
@@ -43,6 +46,9 @@ type Leases struct {
 	Leaders []Leader
 	// Announced has the settings on every lease, whether or not it is held just now, by its namespace and name.
 	Announced map[types.NamespacedName]Settings
+	// Revoked has what each lease says is revoked, and Recorded all that stays so whatever a daemon's flags come to be.
+	Revoked  map[types.NamespacedName][]bundle.Fingerprint
+	Recorded sets.Set[bundle.Fingerprint]
 	// Unconfirmed are those that a tenant could have written. Nothing above comes from them.
 	Unconfirmed []string
 	// RBACUnread is true if some of those might have been confirmed with the right to read ClusterRoles and their bindings.
@@ -112,7 +118,8 @@ func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
 	if !*r.allowed {
 		return Leases{}, nil
 	}
-	found := Leases{Leaders: []Leader{}, Announced: map[types.NamespacedName]Settings{}}
+	found := Leases{Leaders: []Leader{}, Announced: map[types.NamespacedName]Settings{},
+		Revoked: map[types.NamespacedName][]bundle.Fingerprint{}, Recorded: fingerprints{}}
 	for _, m := range r.mirrors {
 		view, err := m.View(ctx)
 		if err != nil {
@@ -127,6 +134,9 @@ func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
 				found.Unconfirmed = append(found.Unconfirmed, key.String())
 				continue
 			}
+			revoked, _ := revokedOn(lease.ObjectMeta)
+			found.Revoked[key] = sets.List(revoked)
+			found.Recorded = found.Recorded.Union(parseFingerprints(lease.Annotations[revokedAnnotation]).Intersection(revoked))
 			var said announcement
 			if json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil {
 				found.Announced[key] = said.Settings
@@ -160,4 +170,31 @@ func leaderOf(lease coordinationv1.Lease, said announcement, now time.Time) (Lea
 	}
 	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
 	return leader, leader.Holder != "" && now.Before(leader.Renewed.Add(duration))
+}
+
+// InForce is what a command plans with, so as to agree with the daemon.
+type InForce struct {
+	// Settings is nil if there is no telling whose are meant.
+	Settings *Settings
+	Revoked  []bundle.Fingerprint
+}
+
+// InForce returns the settings and the revocations of the one cainjector that leads. If no injector does, they are those of
+// the one that last did. With several, it has no settings and all their revocations.
+func (l Leases) InForce() (f InForce) {
+	var chosen []types.NamespacedName
+	for key := range l.Announced {
+		if len(l.Leaders) == 0 || slices.ContainsFunc(l.Leaders, func(leader Leader) bool { return leader.Lease == key.String() && leader.Settings != nil }) {
+			chosen = append(chosen, key)
+		}
+	}
+	if len(chosen) != 1 {
+		return InForce{Revoked: l.AllRevoked()}
+	}
+	return InForce{Settings: new(l.Announced[chosen[0]]), Revoked: l.Revoked[chosen[0]]}
+}
+
+// AllRevoked returns what any lease says is revoked.
+func (l Leases) AllRevoked() []bundle.Fingerprint {
+	return sets.List(sets.New(slices.Concat(slices.Collect(maps.Values(l.Revoked))...)...))
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -24,6 +25,9 @@ import (
 // maxLeaseTimeout bounds a request for the lease, whatever the renew deadline.
 const maxLeaseTimeout = 5 * time.Second
 
+// podUIDVariable is set by the chart, from the downward API.
+const podUIDVariable = "POD_UID"
+
 // lease is a lock that remembers what the elector only logs: who holds it, and why it cannot be had.
 type lease struct {
 	resourcelock.Interface
@@ -39,6 +43,10 @@ type lease struct {
 	usurped       func()
 	// heldUntil counts from when the latest successful renewal was sent.
 	heldUntil time.Time
+	// read is when the latest successful read was sent, and changed when the record was last seen to differ.
+	read, changed time.Time
+	// duration is that of our own lease.
+	duration time.Duration
 }
 
 // attempts is how one sort of request has been faring.
@@ -47,7 +55,7 @@ type attempts struct {
 	denial kube.Denial
 }
 
-func newLease(config *rest.Config, election Election, settings Settings) (*lease, error) {
+func newLease(config *rest.Config, election Election, settings Settings, revoked *revocations) (*lease, error) {
 	// A client of its own, so that neither throttled work nor one hung request can cost the lease.
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, min(election.RenewDeadline/2, maxLeaseTimeout)
@@ -59,20 +67,22 @@ func newLease(config *rest.Config, election Election, settings Settings) (*lease
 	if err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
 	}
-	identity := host + "_" + string(uuid.NewUUID())
+	// The kubelet starts a container only once its predecessor has ended, so a lease that is held by this Pod is free to take.
+	identity := host + "_" + cmp.Or(os.Getenv(podUIDVariable), string(uuid.NewUUID()))
 	announced, err := json.Marshal(announcement{Holder: identity, Version: version.Get(), Settings: settings})
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	return &lease{clock: clock.RealClock{}, renewDeadline: election.RenewDeadline, Interface: &resourcelock.LeaseLock{
+	return &lease{clock: clock.RealClock{}, renewDeadline: election.RenewDeadline, duration: election.LeaseDuration, Interface: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
-		Client:     announcingClient{LeaseInterface: client.Leases(election.Namespace), announcement: string(announced)},
+		Client:     announcingClient{LeaseInterface: client.Leases(election.Namespace), announcement: string(announced), revoked: revoked},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}, nil
 }
 
 // Get returns errors as they are, because the elector tests them.
 func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	sent := l.clock.Now()
 	record, raw, err := l.Interface.Get(ctx)
 	switch {
 	case err == nil:
@@ -80,9 +90,14 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 		l.observe(*record)
 	case apierrors.IsNotFound(err):
 		l.note(ctx, &l.reads, nil)
+		l.observe(resourcelock.LeaderElectionRecord{})
 	default:
 		l.note(ctx, &l.reads, err)
+		return record, raw, err
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.read = sent
 	return record, raw, err
 }
 
@@ -160,7 +175,9 @@ func (l *lease) observe(record resourcelock.LeaderElectionRecord) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before := l.record
-	l.record = record
+	if l.record = record; record.HolderIdentity != before.HolderIdentity || !record.RenewTime.Equal(&before.RenewTime) {
+		l.changed = l.clock.Now()
+	}
 	l.renewed = record.HolderIdentity == before.HolderIdentity && !record.RenewTime.Equal(&before.RenewTime)
 	if record.HolderIdentity == "" || record.HolderIdentity == l.Identity() {
 		return

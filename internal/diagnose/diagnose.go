@@ -28,8 +28,8 @@ type Report struct {
 	verify.Report
 	// Stale lists the Pods that have not loaded their certificate, if the target consents to restarts.
 	Stale []StalePod
-	// Workloads has the UID of each owner that was read. It is true if none of its Pods fails or is stale.
-	Workloads map[types.UID]bool
+	// Workloads has what the Pods of each owner that was read present, by its UID.
+	Workloads map[types.UID][]Presentation
 }
 
 // Request says what has to be read to explain the results of one server. thorough asks for owners and Secrets in any case.
@@ -73,6 +73,8 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 		for _, r := range c.Report.Results {
 			if f := c.facts(r, now); f.owner() != nil {
 				byOwner[f.owner().Object.UID] = append(byOwner[f.owner().Object.UID], f)
+			} else if f.hasUnknownOwner() {
+				byOwner[""] = append(byOwner[""], f)
 			}
 		}
 	}
@@ -84,7 +86,7 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 }
 
 func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now time.Time) Report {
-	report := Report{Report: c.Report, Workloads: map[types.UID]bool{}}
+	report := Report{Report: c.Report, Workloads: map[types.UID][]Presentation{}}
 	report.Results = slices.Clone(c.Report.Results)
 	for i, r := range c.Report.Results {
 		f, explained := c.facts(r, now), &report.Results[i]
@@ -103,8 +105,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 		}
 
 		if w := f.owner(); w != nil {
-			healthy, known := report.Workloads[w.Object.UID]
-			report.Workloads[w.Object.UID] = (healthy || !known) && !r.Fails() && !unloaded.isMounted()
+			report.Workloads[w.Object.UID] = append(report.Workloads[w.Object.UID], f.presentation())
 		}
 		if unloaded.isMounted() && policy.Covers(c.Target) {
 			stale := f.stalePod(unloaded, byOwner)

@@ -132,11 +132,12 @@ func TestCauses(t *testing.T) {
 		change func(*scene)
 		want   string
 	}{
-		"all is well":    {func(*scene) {}, `^$`},
-		"not loaded":     {func(s *scene) { s.present(old) }, `^ServerUntrusted: Pod shop/a at a:8443 has not loaded Secret shop/tls, .*` + restart},
-		"by subPath":     {func(s *scene) { s.present(old); s.pod.Mounts[0].SubPath = true }, `subPath, which is never updated`},
-		"under OnDelete": {func(s *scene) { s.present(old); s.owner.OnDelete = true }, `kubectl delete pod -n shop a`},
-		"foretold":       {func(s *scene) { s.present(old); s.trust(oldCA, ca) }, `^ServerCertificateStale: .* has not loaded .*` + restart},
+		"all is well":       {func(*scene) {}, `^$`},
+		"not loaded":        {func(s *scene) { s.present(old) }, `^ServerUntrusted: Pod shop/a at a:8443 has not loaded Secret shop/tls, .*` + restart},
+		"by subPath":        {func(s *scene) { s.present(old); s.pod.Mounts[0].SubPath = true }, `subPath, which is never updated`},
+		"under an operator": {func(s *scene) { s.present(old); s.owner.Operator = "OLM" }, `one at a time.* OLM would undo.*kubectl delete pod -n shop a.\.\n$`},
+		"under OnDelete":    {func(s *scene) { s.present(old); s.owner.OnDelete = true }, `kubectl delete pod -n shop a`},
+		"foretold":          {func(s *scene) { s.present(old); s.trust(oldCA, ca) }, `^ServerCertificateStale: .* has not loaded .*` + restart},
 		"keeping a retired CA": {func(s *scene) {
 			s.present(old)
 			s.trust(oldCA, ca)

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"slices"
@@ -77,20 +78,23 @@ type Hold string
 
 // The conditions.
 const (
-	HoldNotOlder       Hold = "the certificate that it presents is not older than the Secret's"
-	HoldNoWorkload     Hold = "it is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
-	HoldRestarting     Hold = "it has done so already, and that rollout is under way"
-	HoldRestarted      Hold = "it has restarted its workload for this certificate before"
-	HoldPaused         Hold = "its workload is paused"
-	HoldOnDelete       Hold = "its workload has the strategy OnDelete, or a partition"
-	HoldRollingOut     Hold = "its workload is in a rollout"
-	HoldOptedOut       Hold = "another target of the same workload opts out"
-	HoldOtherTarget    Hold = "another target of the same workload would not accept the new certificate"
-	HoldRecreate       Hold = "the strategy Recreate would cause an outage"
-	HoldSinglePod      Hold = "replacing a single Pod would cause an outage"
-	HoldMaxUnavailable Hold = "its maxUnavailable covers every ready replica, which would cause an outage"
-	HoldLockOut        Hold = "its calls fail and it blocks its own Pods"
-	HoldMayLockOut     Hold = "its calls fail and it may block its own Pods"
+	HoldNotOlder        Hold = "the certificate that it presents is not older than the Secret's"
+	HoldNoWorkload      Hold = "it is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
+	HoldRestarting      Hold = "it has done so already, and that rollout is under way"
+	HoldRestarted       Hold = "it has restarted its workload for this certificate before"
+	HoldOperator        Hold = "an operator controls its workload, and would undo that"
+	HoldUnknownStrategy Hold = "its workload has a strategy that this release does not know"
+	HoldUnread          Hold = "a target that may call the same workload could not be checked"
+	HoldPaused          Hold = "its workload is paused"
+	HoldOnDelete        Hold = "its workload has the strategy OnDelete, or a partition"
+	HoldRollingOut      Hold = "its workload is in a rollout"
+	HoldOptedOut        Hold = "another target of the same workload opts out"
+	HoldOtherTarget     Hold = "another target of the same workload would not accept the new certificate"
+	HoldRecreate        Hold = "the strategy Recreate would cause an outage"
+	HoldSinglePod       Hold = "replacing a single Pod would cause an outage"
+	HoldMaxUnavailable  Hold = "its maxUnavailable covers every ready replica, which would cause an outage"
+	HoldLockOut         Hold = "its calls fail and it blocks its own Pods"
+	HoldMayLockOut      Hold = "its calls fail and it may block its own Pods"
 )
 
 // RestartFacts is all that the decision on a restart depends on, but for consent and time.
@@ -102,7 +106,7 @@ type RestartFacts struct {
 	// Older is true if the presented certificate is older than the stored one.
 	Older bool
 	// The rest is about all the targets that call the workload. CallsPass is true if any call to any of its Pods does.
-	CallsPass, OptedOut, BreaksAnother bool
+	CallsPass, OptedOut, BreaksAnother, Unread bool
 	// LockOut says whether a webhook whose calls fail would block the new Pods.
 	LockOut target.Match
 }
@@ -121,11 +125,14 @@ func Decide(f RestartFacts, now time.Time) Hold {
 		{restarted && w.Restarting(now), HoldRestarting},
 		{restarted, HoldRestarted},
 		{!f.Older, HoldNotOlder},
+		{w.Operator != "", HoldOperator},
+		{w.UnknownStrategy, HoldUnknownStrategy},
 		{w.Paused, HoldPaused},
 		{w.OnDelete || w.Partitioned, HoldOnDelete},
 		{w.RollingOut, HoldRollingOut},
 		{f.OptedOut, HoldOptedOut},
 		{f.BreaksAnother, HoldOtherTarget},
+		{f.Unread, HoldUnread},
 		{f.CallsPass && w.Recreate, HoldRecreate},
 		{f.CallsPass && w.Kind != workload.Deployment && w.Ready <= 1, HoldSinglePod},
 		// A Deployment counts the Pods that are down already towards its maxUnavailable.
@@ -140,7 +147,8 @@ func Decide(f RestartFacts, now time.Time) Hold {
 	return ""
 }
 
-// stalePod decides on a restart. byOwner has the facts on all targets, by the UID of their Pod's workload.
+// stalePod decides on a restart. byOwner has the facts on all targets, by the UID of their Pod's workload,
+// and under no UID those whose workload could not be told.
 func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 	presented, next := f.Endpoint.Chain[0], m.chain[0]
 	known := RestartFacts{
@@ -149,7 +157,9 @@ func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 		Older: !next.NotBefore.Before(presented.NotBefore) || next.NotAfter.After(presented.NotAfter),
 	}
 	if known.Owner != nil {
+		known.Unread = slices.ContainsFunc(byOwner[""], func(other facts) bool { return other.namespace() == known.ServiceNamespace })
 		for _, other := range byOwner[known.Owner.Object.UID] {
+			known.Unread = known.Unread || other.Server != f.Server && other.Endpoint.Chain == nil && finding.EffectOf(other.Finding).IsInconclusive()
 			known.OptedOut = known.OptedOut || optsOut(other.target)
 			if other.Fails() {
 				known.LockOut = max(known.LockOut, other.ownPodsMatch())
@@ -173,6 +183,19 @@ func (f facts) wouldFailAfterRestart(replaced *x509.Certificate) bool {
 		(len(f.mountedCertificates()) > 0 || f.Endpoint.Chain[0].Equal(replaced))
 }
 
+// namespace returns that of the Service which the server is, or which its URL names.
+func (f facts) namespace() string {
+	return cmp.Or(f.Server.Service, f.seen.NamedService).Namespace
+}
+
+// hasUnknownOwner reports whether calls go to a workload that could not be told, because something could not be read.
+func (f facts) hasUnknownOwner() bool {
+	if f.Endpoint.Pod.Name == "" {
+		return f.Endpoint.Address == "" && f.Finding.Is(finding.ServerNotChecked)
+	}
+	return f.owner() == nil && f.evidence.OwnersUnread
+}
+
 // addRestart adds to a stale Pod's finding what will be done, and reports a restart that did not help.
 func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string) {
 	if result.Fails() {
@@ -188,12 +211,17 @@ func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string
 // RestartFailure is the finding on a workload whose restart did not help.
 func RestartFailure(w *workload.Workload) *finding.Finding {
 	name := w.Kind + " " + w.Key().String()
+	if w.RecordUndone {
+		return finding.New(finding.RestartFailed, "The restart of the %s was undone by another writer, and is not repeated", name).
+			WithEvidence(fmt.Sprintf("Its record is gone, and the latest field manager is %q", w.LastWriter)).
+			WithFix("Delete its Pods one at a time, which lasts")
+	}
 	if !w.Finished() {
 		return finding.New(finding.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
 			name).
 			FixedBy(finding.NewFix("See why", rollout("status", w)))
 	}
 	return finding.New(finding.RestartFailed,
-		"The restart of the %s did not help, and is not repeated: its new Pods fail, or do not present their Secret's certificate", name).
+		"The restart of the %s did not help, and is not repeated: its new Pods do not present their Secret's certificate", name).
 		WithFix("Check which file the server reads its certificate from")
 }

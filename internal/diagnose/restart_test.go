@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -30,6 +33,8 @@ func TestDecide(t *testing.T) {
 		"no workload":               {func(f *facts) { f.Owner = nil }, diagnose.HoldNoWorkload},
 		"another namespace":         {func(f *facts) { f.ServiceNamespace = "other" }, diagnose.HoldNoWorkload},
 		"a newer certificate":       {func(f *facts) { f.Older = false }, diagnose.HoldNotOlder},
+		"an operator's":             {func(f *facts) { f.Owner.Operator = "OLM" }, diagnose.HoldOperator},
+		"an unknown strategy":       {func(f *facts) { f.Owner.UnknownStrategy, f.CallsPass = true, false }, diagnose.HoldUnknownStrategy},
 		"paused":                    {func(f *facts) { f.Owner.Paused = true }, diagnose.HoldPaused},
 		"OnDelete":                  {func(f *facts) { f.Owner.OnDelete = true }, diagnose.HoldOnDelete},
 		"a partition":               {func(f *facts) { f.Owner.Partitioned = true }, diagnose.HoldOnDelete},
@@ -77,6 +82,7 @@ func TestConsent(t *testing.T) {
 func TestEveryTargetOfAWorkloadHasASay(t *testing.T) {
 	for want, change := range map[diagnose.Hold]func(other *scene){
 		"":                       func(*scene) {},
+		diagnose.HoldUnread:      func(other *scene) { other.seen = probe.Observation{Lookup: probe.LookupFailed} },
 		diagnose.HoldOptedOut:    func(other *scene) { other.target.Restart = "false" },
 		diagnose.HoldOtherTarget: func(other *scene) { other.trust(oldCA) },
 		diagnose.HoldLockOut:     func(other *scene) { other.trust(ca); other.webhook().Rules = rules("pods") },
@@ -90,6 +96,33 @@ func TestEveryTargetOfAWorkloadHasASay(t *testing.T) {
 		report := diagnose.Explain([]diagnose.Case{own.toCase(), other.toCase()}, diagnose.RestartPolicy{Audited: true}, time.Now())[0]
 		if report.Stale[0].Hold != want || !strings.Contains(said(report), cmp.Or(string(want), "by the injector is due")) {
 			t.Errorf("want %q, and got %s", want, said(report))
+		}
+	}
+}
+
+func TestTheOutcomeOfARestart(t *testing.T) {
+	fingerprint := func(p *pki.Pair) bundle.Fingerprint { return bundle.Fingerprint(p.Fingerprint()) }
+	third := ca.Issue(host)
+	for name, c := range map[string]struct {
+		change func(*scene)
+		want   finding.Reason
+	}{
+		"it has loaded it":                   {func(*scene) {}, finding.RestartSucceeded},
+		"though a bundle was broken already": {func(s *scene) { s.trust(oldCA) }, finding.RestartSucceeded},
+		"though the Secret has moved on":     {func(s *scene) { s.secret.Certificates["tls.crt"] = set(third) }, finding.RestartSucceeded},
+		"it has loaded that one already":     {func(s *scene) { s.secret.Certificates["tls.crt"] = set(third); s.present(third) }, finding.RestartSucceeded},
+		"it presents the old one":            {func(s *scene) { s.present(old) }, finding.RestartFailed},
+		"and the Secret is gone":             {func(s *scene) { s.present(old); s.pod.Mounts[0].Secret = nil }, finding.RestartFailed},
+		"it makes its own":                   {func(s *scene) { s.present(pki.SelfSigned(host)) }, finding.RestartFailed},
+		"one Pod cannot be reached":          {func(s *scene) { s.addPod("b", nil) }, finding.RestartUnconfirmed},
+		"no Pod was seen":                    {func(s *scene) { s.without(finding.NoEndpoints) }, finding.RestartUnconfirmed},
+	} {
+		s := newScene()
+		s.owner.Restarts.Fingerprints = []bundle.Fingerprint{fingerprint(good)}
+		c.change(s)
+		seen := diagnose.Explain([]diagnose.Case{s.toCase()}, diagnose.RestartPolicy{}, time.Now())[0].Workloads[s.owner.Object.UID]
+		if got := diagnose.RestartOutcome(s.owner, diagnose.StalePod{Presented: fingerprint(old), Secret: s.secret.Key}, seen); got.Reason != c.want {
+			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }

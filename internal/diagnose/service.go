@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
@@ -53,10 +54,18 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *cause {
 	case len(f.blockingFields()) > 0: // Its controller has been backing off, and a restart ends the wait.
 		return &cause{text: "The " + name + " has no Pod", fix: finding.NewFix("Have it try again", rollout("restart", w))}
 	case w.CreateFailure != "":
-		return &cause{text: "The Pods of the " + name + " cannot be created", evidence: []string{text.ClipMiddle(w.CreateFailure, maxQuoteLength)}}
+		return &cause{text: "The Pods of the " + name + " cannot be created" + refusedBy(w.CreateFailure), evidence: []string{text.ClipMiddle(w.CreateFailure, maxQuoteLength)}}
 	default:
 		return &cause{text: "The " + name + " has not created a Pod", fix: finding.NewFix("See why", onWorkload("describe", w))}
 	}
+}
+
+// refusedBy ends a sentence with the webhook that an error blames, if it blames one.
+func refusedBy(message string) string {
+	if entry := probe.WebhookInError(message); entry != "" {
+		return ": the webhook " + entry + " is in the way"
+	}
+	return ""
 }
 
 func (f facts) whyPodIsNotReady(pod *workload.Pod) *cause {

@@ -47,6 +47,7 @@ const (
 	ServerCertificateStale Reason = "ServerCertificateStale"
 	RestartStarted         Reason = "RestartStarted"
 	RestartSucceeded       Reason = "RestartSucceeded"
+	RestartUnconfirmed     Reason = "RestartUnconfirmed"
 	RestartFailed          Reason = "RestartFailed"
 	RetiredCAInUse         Reason = "RetiredCAInUse"
 	RevokedCAInUse         Reason = "RevokedCAInUse"
@@ -170,6 +171,7 @@ var table = []section{
 		{ServerCertificateStale, CallsWillFail, Event},
 		{RestartStarted, Note, Event},
 		{RestartSucceeded, Note, Event},
+		{RestartUnconfirmed, Warning, Event},
 		{RestartFailed, CallsWillFail, Event},
 		{RetiredCAInUse, Note, CommandOnly},
 		{RevokedCAInUse, CallsWillFail, CommandOnly},

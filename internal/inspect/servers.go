@@ -119,7 +119,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 			continue
 		}
 		if check, checked := e.servers.latest[resolve.TargetID(item.decision.Target)]; checked {
-			item.setServers(check.report)
+			item.setServers(e.withInjectFix(*item, check.report))
 			item.setCalls(e.servers.counts)
 		}
 	}

@@ -77,6 +77,10 @@ type Session struct {
 	servers  serverChecks
 	adopters adoptionFinder
 	search   *search
+	// leaderless is true if no injector is known to lead, and noLeader says why, as of noLeaderRead.
+	leaderless   bool
+	noLeader     []string
+	noLeaderRead time.Time
 	// events are the daemon's, as of eventsRead.
 	events     map[types.UID]corev1.Event
 	eventsRead time.Time
@@ -131,11 +135,19 @@ func (s *Session) Reset() {
 // Run reports on the targets as they are now. A kind that may not be read gives an error together with
 // the result for the others, and so does any that cannot be listed in a search for certificates.
 func (s *Session) Run(ctx context.Context) (Result, error) {
+	e, err := s.run(ctx)
+	if e == nil {
+		return Result{}, err
+	}
+	return e.Result, err
+}
+
+func (s *Session) run(ctx context.Context) (*evaluation, error) {
 	ctx = kube.WithRequestTimeout(ctx, s.config.RequestTimeout)
 	s.sources.nextRun()
 	found, findErr := s.find(ctx)
 	if s.search == nil && utilerrors.FilterOut(findErr, apierrors.IsForbidden) != nil {
-		return Result{}, findErr
+		return nil, findErr
 	}
 	e := &evaluation{Session: s, resolver: s.config.NewResolver(), Result: Result{Time: s.config.Client.Now()}, items: found.missing}
 	if len(s.config.Names) > 0 {
@@ -152,8 +164,9 @@ func (s *Session) Run(ctx context.Context) (Result, error) {
 		err = e.verify(ctx)
 	}
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
+	e.explainMissingLeader(ctx)
 	e.addEvents(ctx, found.forbidden)
 	e.Statuses = statuses(e.items, e.Time)
 	e.noteMissingRights(found.forbidden)
@@ -162,7 +175,7 @@ func (s *Session) Run(ctx context.Context) (Result, error) {
 			e.Excluded++
 		}
 	}
-	return e.Result, findErr
+	return e, findErr
 }
 
 // found is what the mirrors of targets have.

@@ -23,6 +23,8 @@ type Checker struct {
 	// SecretsIn reports whether the Secrets of a namespace may be read.
 	SecretsIn func(namespace string) bool
 	Restarts  diagnose.RestartPolicy
+	// Restarted, if set, remembers the restarts of this process.
+	Restarted *workload.RestartLog
 	// Excluded are the targets that its callers leave out.
 	Excluded target.Exclusions
 	Now      func() time.Time
@@ -40,7 +42,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.
 		targets[i].Fields = probe.ResolveBlankBundles(ctx, c.Prober.Client, targets[i].Fields)
 	}
 	seen := c.Prober.Probe(ctx, verify.Requests(targets))
-	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn}
+	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn, Restarts: c.Restarted}
 	cases, now := make([]diagnose.Case, len(targets)), c.Now()
 	var gathering errgroup.Group
 	gathering.SetLimit(maxGatherings)

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"slices"
 
 	"github.com/pkg/errors"
 
@@ -17,7 +16,6 @@ import (
 // clusterRestarts is the restartAPI of a real cluster.
 type clusterRestarts struct {
 	finder  targetclient.Finder
-	kinds   []*target.Kind
 	checker Checker
 	gate    *reconcile.LeaderGate
 }
@@ -27,21 +25,20 @@ func (c clusterRestarts) restarted(ctx context.Context) ([]*workload.Workload, e
 }
 
 func (c clusterRestarts) get(ctx context.Context, w *workload.Workload) (*workload.Workload, error) {
-	return (&workload.Reader{Client: c.finder.Client}).Workload(ctx, w.Kind, w.Key())
+	return (&workload.Reader{Client: c.finder.Client, Restarts: c.checker.Restarted}).Workload(ctx, w.Kind, w.Key())
 }
 
 func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (callers []caller, _ error) {
 	var targets []*target.Target
 	var inputs []verify.Target
-	for _, kind := range c.kinds {
+	for _, kind := range target.BuiltinKinds() { // A kind that is not injected into, and a target that is excluded, call it all the same.
 		all, err := c.finder.List(ctx, kind)
 		if err != nil {
 			return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
 		}
 		for _, t := range all {
-			inNamespace := slices.ContainsFunc(t.Fields, func(f target.Field) bool { return f.Server.Service.Namespace == w.Object.Namespace })
-			if inNamespace && !c.checker.Excluded.Has(kind, t.Key.Name) {
-				targets, inputs = append(targets, t), append(inputs, verify.NewTarget(t))
+			if input := verify.NewTarget(t).InNamespace(w.Object.Namespace); input.HasServers() {
+				targets, inputs = append(targets, t), append(inputs, input)
 			}
 		}
 	}
@@ -55,6 +52,11 @@ func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (cal
 
 func (c clusterRestarts) restart(ctx context.Context, pod diagnose.StalePod) error {
 	return c.gate.Do(ctx, func(ctx context.Context) error {
-		return workload.Restart(ctx, c.finder.Client, pod.Owner, pod.Stored, c.checker.Now())
+		now := c.checker.Now()
+		err := workload.Restart(ctx, c.finder.Client, pod.Owner, pod.Stored, now)
+		if err == nil {
+			c.checker.Restarted.Add(pod.Owner, pod.Stored, now)
+		}
+		return err
 	})
 }

@@ -1,15 +1,18 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -20,6 +23,7 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/workload"
+	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
 const (
@@ -31,12 +35,25 @@ const (
 	endpointLag = 20 * time.Second
 )
 
-// The values of the counter's label.
-const (
-	restartStarted   = "started"
-	restartSucceeded = "succeeded"
-	restartFailed    = "failed"
-)
+// restartResults are the values of the counter's label.
+var restartResults = map[finding.Reason]string{
+	finding.RestartStarted: "started", finding.RestartSucceeded: "succeeded", finding.RestartFailed: "failed", finding.RestartUnconfirmed: "unknown",
+}
+
+// heldRestart is a restart that was due and was held back, with all that the decision depended on.
+type heldRestart struct {
+	hold  diagnose.Hold
+	basis restartBasis
+}
+
+// restartBasis changes whenever the decision on a restart may have. Knowing it costs no request.
+type restartBasis struct {
+	workloadVersion string
+	stored          bundle.Fingerprint
+	failing         bool
+	// targetChanges counts those of all targets of the built-in kinds.
+	targetChanges int64
+}
 
 // dueRestart is a Pod that a verifier has found stale for long enough.
 type dueRestart struct {
@@ -62,11 +79,13 @@ type restartAPI interface {
 
 // Restarter restarts the workloads of stale Pods, one at a time. A nil Restarter does nothing.
 type Restarter struct {
-	api       restartAPI
-	verifiers []*Verifier
-	events    reconcile.EventRecorder
-	clock     clock.Clock
-	heartbeat heartbeat
+	api           restartAPI
+	verifiers     []*Verifier
+	events        reconcile.EventRecorder
+	clock         clock.Clock
+	heartbeat     heartbeat
+	held          map[types.UID]heldRestart
+	targetChanges atomic.Int64
 	// Restarts counts them by how they stand.
 	Restarts *prometheus.CounterVec
 }
@@ -74,7 +93,6 @@ type Restarter struct {
 // RestartConfig configures a Restarter.
 type RestartConfig struct {
 	Finder targetclient.Finder
-	Kinds  []*target.Kind
 	// Verifier and Auditor find the stale Pods. The Auditor may be nil.
 	Verifier *Verifier
 	Auditor  *Auditor
@@ -87,7 +105,7 @@ func NewRestarter(c RestartConfig) *Restarter {
 	if c.Verifier == nil || !c.Verifier.checker.Restarts.Annotated {
 		return nil
 	}
-	api := clusterRestarts{finder: c.Finder, kinds: builtinKinds(c.Kinds), checker: c.Verifier.checker, gate: c.Gate}
+	api := clusterRestarts{finder: c.Finder, checker: c.Verifier.checker, gate: c.Gate}
 	api.finder.Unmanaged, api.checker.thorough = true, true
 	r := &Restarter{api: api, verifiers: []*Verifier{c.Verifier}, events: c.Events, clock: c.Verifier.clock}
 	if c.Auditor != nil {
@@ -97,7 +115,7 @@ func NewRestarter(c RestartConfig) *Restarter {
 		Name: "cainjector_restarts_total",
 		Help: "Restarts of workloads whose Pods had not loaded their certificate.",
 	}, []string{"result"})
-	for _, result := range []string{restartStarted, restartSucceeded, restartFailed} {
+	for _, result := range restartResults {
 		r.Restarts.WithLabelValues(result)
 	}
 	return r
@@ -109,6 +127,7 @@ func (r *Restarter) Run(ctx context.Context) {
 		return
 	}
 	defer r.heartbeat.stop()
+	r.held = map[types.UID]heldRestart{}
 	notBefore := map[types.UID]time.Time{}
 	for resumed := false; r.pause(ctx, restartPeriod); {
 		if !resumed {
@@ -118,8 +137,12 @@ func (r *Restarter) Run(ctx context.Context) {
 			continue
 		}
 		maps.DeleteFunc(notBefore, func(_ types.UID, t time.Time) bool { return !t.After(r.clock.Now()) })
-		for _, due := range r.due() {
-			if uid := due.Owner.Object.UID; notBefore[uid].IsZero() {
+		all := r.due()
+		maps.DeleteFunc(r.held, func(uid types.UID, _ heldRestart) bool {
+			return !slices.ContainsFunc(all, func(due dueRestart) bool { return due.Owner.Object.UID == uid })
+		})
+		for _, due := range all {
+			if uid := due.Owner.Object.UID; notBefore[uid].IsZero() && r.held[uid].basis != r.basisOf(due) {
 				notBefore[uid] = r.clock.Now().Add(restartRetry)
 				// A patch whose answer was lost may have begun a rollout, so after a failure the workloads are listed again.
 				resumed = r.attempt(ctx, due)
@@ -140,7 +163,18 @@ func (r *Restarter) pause(ctx context.Context, period time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// due returns those whose calls fail first, and then those that have waited longest.
+// TargetChanged is to be called whenever an object of a built-in kind changes, annotated or not. It does not block.
+func (r *Restarter) TargetChanged() {
+	if r != nil {
+		r.targetChanges.Add(1)
+	}
+}
+
+func (r *Restarter) basisOf(due dueRestart) restartBasis {
+	return restartBasis{due.Owner.Object.ResourceVersion, due.Stored, due.Failing, r.targetChanges.Load()}
+}
+
+// due returns one Pod of each workload: those whose calls fail first, and then those that have waited longest.
 func (r *Restarter) due() (due []dueRestart) {
 	for _, v := range r.verifiers {
 		due = append(due, v.dueRestarts()...)
@@ -149,9 +183,14 @@ func (r *Restarter) due() (due []dueRestart) {
 		if a.Failing != b.Failing {
 			return map[bool]int{true: -1, false: 1}[a.Failing]
 		}
-		return a.since.Compare(b.since)
+		return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.Stored, b.Stored))
 	})
-	return due
+	seen := sets.New[types.UID]()
+	return slices.DeleteFunc(due, func(d dueRestart) bool {
+		repeated := seen.Has(d.Owner.Object.UID)
+		seen.Insert(d.Owner.Object.UID)
+		return repeated
+	})
 }
 
 // resume follows the restarts that are under way, and reports whether it could look for them.
@@ -162,7 +201,7 @@ func (r *Restarter) resume(ctx context.Context) bool {
 	}
 	for _, w := range all {
 		if w.Restarting(r.clock.Now()) {
-			r.follow(ctx, w)
+			r.follow(ctx, w, diagnose.StalePod{})
 		}
 	}
 	return err == nil
@@ -172,30 +211,38 @@ func (r *Restarter) resume(ctx context.Context) bool {
 // It reports false if the patch failed.
 func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 	logger := klog.FromContext(ctx).WithValues("workload", due.Owner.Object.Namespace+"/"+due.Owner.String())
+	basis := r.basisOf(due)
 	callers, err := r.api.callers(ctx, due.Owner)
+	pod, stillStale := confirm(due, callers)
 	if err != nil {
 		logger.Error(err, "Cannot check the targets of a stale workload; retrying")
-		return true
+		pod, stillStale = due.StalePod, ctx.Err() == nil
+		pod.Hold = diagnose.HoldUnread
 	}
-	pod, stillStale := confirm(due, callers)
-	switch {
+	switch uid := due.Owner.Object.UID; {
 	case !stillStale:
 		r.recheck(callers)
 		return true
 	case pod.Hold != "":
-		r.announce(ctx, due.Owner, callers, finding.New(finding.ServerCertificateStale,
-			"Pod %s has not loaded Secret %s. The injector does not restart it, because %s", pod.Pod, pod.Secret, pod.Hold))
+		if pod.Hold != r.held[uid].hold {
+			r.announce(ctx, due.Owner, callers, finding.New(finding.ServerCertificateStale,
+				"Pod %s has not loaded Secret %s. The injector does not restart it, because %s", pod.Pod, pod.Secret, pod.Hold))
+		}
+		if pod.Hold == diagnose.HoldUnread { // Nothing would tell of the end of that, so it is tried again.
+			basis = restartBasis{}
+		}
+		r.held[uid] = heldRestart{hold: pod.Hold, basis: basis}
 		return true
 	}
+
 	if err := r.api.restart(ctx, pod); err != nil {
 		logger.Error(err, "Cannot restart a stale workload; retrying")
 		return false
 	}
-	r.Restarts.WithLabelValues(restartStarted).Inc()
 	r.announce(ctx, pod.Owner, callers,
 		finding.New(finding.RestartStarted, "Restarting the %s %s, because Pod %s has not loaded the certificate %s in Secret %s",
 			pod.Owner.Kind, pod.Owner.Key(), pod.Pod, pod.Stored, pod.Secret))
-	r.follow(ctx, pod.Owner)
+	r.follow(ctx, pod.Owner, pod)
 	return true
 }
 
@@ -212,7 +259,7 @@ func confirm(due dueRestart, callers []caller) (diagnose.StalePod, bool) {
 }
 
 // follow returns once a restart has finished or passed its deadline, and has been reported.
-func (r *Restarter) follow(ctx context.Context, w *workload.Workload) {
+func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale diagnose.StalePod) {
 	for restarting := true; restarting; {
 		if !r.pause(ctx, restartPeriod) {
 			return
@@ -224,27 +271,28 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload) {
 		}
 	}
 	for deadline := r.clock.Now().Add(endpointLag); ; {
-		callers, err := r.api.callers(ctx, w)
-		healthy := err == nil && w.Finished() && len(callers) > 0 &&
-			!slices.ContainsFunc(callers, func(c caller) bool { return !c.report.Workloads[w.Object.UID] })
-		switch {
-		case healthy:
-			r.Restarts.WithLabelValues(restartSucceeded).Inc()
-			r.announce(ctx, w, callers, finding.New(finding.RestartSucceeded,
-				"The %s %s has been restarted, and its Pods present their Secret's certificate", w.Kind, w.Key()))
-		case ctx.Err() == nil && r.clock.Now().After(deadline):
-			r.Restarts.WithLabelValues(restartFailed).Inc()
-			r.announce(ctx, w, callers, diagnose.RestartFailure(w))
-		case r.pause(ctx, endpointLag/4):
-			continue
+		callers, _ := r.api.callers(ctx, w) // Without them, the outcome is unknown.
+		var seen []diagnose.Presentation
+		for _, c := range callers {
+			seen = append(seen, c.report.Workloads[w.Object.UID]...)
 		}
-		r.recheck(callers)
-		return
+		outcome := diagnose.RestartOutcome(w, stale, seen)
+		if outcome.Is(finding.RestartSucceeded) || ctx.Err() == nil && r.clock.Now().After(deadline) {
+			r.announce(ctx, w, callers, outcome)
+			r.recheck(callers)
+			return
+		}
+		if !r.pause(ctx, endpointLag/4) {
+			return
+		}
 	}
 }
 
 // announce logs a finding, and sends it as an Event on a workload and on those of its targets that are annotated.
 func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, problem *finding.Finding) {
+	if result, counted := restartResults[problem.Reason]; counted {
+		r.Restarts.WithLabelValues(result).Inc()
+	}
 	eventType := corev1.EventTypeNormal
 	if finding.EffectOf(problem) == finding.Note {
 		klog.FromContext(ctx).Info(problem.String(), "reason", problem.Reason)

@@ -32,6 +32,10 @@ type fakeCluster struct {
 	// failing workloads' calls fail, and hopeless ones stay stale.
 	failing, hopeless bool
 	events            []string
+	// vetoed has another target opt out, which only the restarter sees. asked counts its checks.
+	vetoed    bool
+	asked     int
+	restarter *Restarter
 }
 
 const rolloutTime = 5 * time.Minute
@@ -55,8 +59,9 @@ func (c *fakeCluster) restarted(ctx context.Context) (all []*workload.Workload, 
 func (c *fakeCluster) report(ctx context.Context, name string) diagnose.Report {
 	w, _ := c.get(ctx, c.workloads[name])
 	healthy := !w.Restarts.Time.IsZero() && !w.RollingOut && !c.hopeless
-	report := diagnose.Report{Workloads: map[types.UID]bool{w.Object.UID: healthy}}
+	report := diagnose.Report{Workloads: map[types.UID][]diagnose.Presentation{w.Object.UID: {{Certificate: "new"}}}}
 	if !healthy {
+		report.Workloads[w.Object.UID][0] = diagnose.Presentation{Certificate: "old", Unloaded: "new"}
 		hold := diagnose.Decide(diagnose.RestartFacts{Owner: w, Stored: "new", Older: true}, time.Now())
 		report.Stale = []diagnose.StalePod{{Pod: w.Key(), Owner: w, Stored: "new", Failing: c.failing, Hold: hold}}
 	}
@@ -69,7 +74,13 @@ func targetNamed(name string) *target.Target {
 }
 
 func (c *fakeCluster) callers(ctx context.Context, w *workload.Workload) ([]caller, error) {
-	return []caller{{target: targetNamed(w.Object.Name), report: c.report(ctx, w.Object.Name)}}, nil
+	report := c.report(ctx, w.Object.Name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.asked++; c.vetoed {
+		report.Stale[0].Hold = diagnose.HoldOptedOut
+	}
+	return []caller{{target: targetNamed(w.Object.Name), report: report}}, nil
 }
 
 func (c *fakeCluster) restart(_ context.Context, pod diagnose.StalePod) error {
@@ -97,7 +108,9 @@ func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 		v.Track(resolve.TargetID(targetNamed(name)), verify.NewTarget(targetNamed(name)))
 	}
 	r := NewRestarter(RestartConfig{Verifier: v, Events: c})
-	r.api = c
+	c.mu.Lock()
+	r.api, c.restarter = c, r
+	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logr.Discard()), period)
 	defer cancel()
 	var leading sync.WaitGroup
@@ -135,4 +148,26 @@ func TestRestarts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHeldRestartWaitsForAChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		held := &workload.Workload{Kind: workload.Deployment, Object: corev1.ObjectReference{Name: "a", UID: "a"}, Available: true}
+		cluster := &fakeCluster{start: time.Now(), workloads: map[string]*workload.Workload{"a": held}, vetoed: true}
+		change := func(vetoed bool, wantAsked int) {
+			cluster.mu.Lock()
+			defer cluster.mu.Unlock()
+			if cluster.asked != wantAsked {
+				t.Errorf("after %s there have been %d checks", time.Since(cluster.start), cluster.asked)
+			}
+			cluster.vetoed = vetoed
+			cluster.restarter.TargetChanged()
+		}
+		time.AfterFunc(time.Hour, func() { change(true, 1) })
+		time.AfterFunc(2*time.Hour, func() { change(false, 2) })
+		cluster.lead(t, 3*time.Hour)
+		if got, want := strings.Join(cluster.events, " "), "ServerCertificateStale@10 Started@120 Succeeded@125"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
 }

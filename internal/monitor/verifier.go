@@ -295,7 +295,11 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report diagno
 	entry.findings, entry.checked = entry.history.Add(report.Report, 2*delay, now), now
 	entry.endpoints, entry.stale = report.Endpoints, stillStale(entry.stale, report.Stale, now)
 	entry.early = plan.Earliest(entry.early, entry.findings.Next)
-	if (entry.findings.Unsettled || len(entry.stale) > 0) && delay < v.interval {
+	// Once a restart is due, the restarter makes its own check, and one that is held back waits for the next round.
+	awaited := slices.ContainsFunc(entry.stale, func(pod stalePod) bool {
+		return pod.Hold == "" && now.Before(v.checker.Restarts.Due(pod.StalePod, pod.since)) || pod.Hold == diagnose.HoldRestarting
+	})
+	if (entry.findings.Unsettled || awaited) && delay < v.interval {
 		entry.early = plan.Earliest(entry.early, now.Add(delay))
 	}
 	return true

@@ -52,11 +52,12 @@ type ServerFindings struct {
 type Shared struct {
 	Resolver *resolve.Resolver
 	Verifier Verifier
-	Gate     *LeaderGate
-	Tracker  *WriteTracker
-	Events   EventRecorder
-	Metrics  *Metrics
-	Clock    clock.Clock
+	// Gate is open while this replica leads, and AddGate while nobody can, for the writes that only add a CA.
+	Gate, AddGate *LeaderGate
+	Tracker       *WriteTracker
+	Events        EventRecorder
+	Metrics       *Metrics
+	Clock         clock.Clock
 	// ResyncPeriod is the longest time between two reconciles of a target.
 	ResyncPeriod time.Duration
 	// ReleaseOwnership names the kinds whose field ownership is given up after a write.
@@ -84,9 +85,10 @@ func New(c Config) *Reconciler {
 		states:   &targetStates{clock: c.Clock, newReader: c.NewReader},
 		resolver: c.Resolver,
 		writer: &writer{
-			patcher:         &patcher{client: c.Client, gate: c.Gate, metrics: c.Metrics, clock: c.Clock},
+			patcher:         &patcher{client: c.Client, metrics: c.Metrics, clock: c.Clock},
 			resolver:        c.Resolver,
 			gate:            c.Gate,
+			addGate:         c.AddGate,
 			tracker:         c.Tracker,
 			verifier:        c.Verifier,
 			metrics:         c.Metrics,

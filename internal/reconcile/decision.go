@@ -36,6 +36,12 @@ func withoutSource(t *target.Target, resolved resolve.Result, problem *finding.F
 	return Decide(t, resolved, now)
 }
 
+// addingOnly returns the decision that keeps every retired CA.
+func (d Decision) addingOnly() Decision {
+	d.Resolved.Policy.AddOnly = true
+	return Decide(d.Target, d.Resolved, d.Now)
+}
+
 // dropsDistrusted reports whether the decision's write removes a distrusted certificate.
 func (d Decision) dropsDistrusted() bool {
 	return len(d.Resolved.Policy.Distrust.Among(d.Plan.Dropped)) > 0

@@ -200,3 +200,23 @@ func TestAWriteThatIsTooLargeRestsUntilSomethingChanges(t *testing.T) {
 	h.run(time.Hour)
 	expectTimes(t, "patches", h.patches, seconds(0, 2*3600, 3*3600))
 }
+
+func TestWithoutALeaderACAIsOnlyAdded(t *testing.T) {
+	first, second := newCA("first"), newCA("second")
+	h := newHarness(t, resolve.Config{Retention: bundle.RetainFor(0)}, first)
+	h.run(time.Second)
+	h.leaseLapsed = true
+	h.store(second.PEM())
+	h.run(time.Minute)
+	h.expectBundle(first)
+
+	h.addGate.Begin(t.Context(), func() bool { return true })
+	h.store(second.PEM())
+	h.run(time.Hour)
+	h.expectBundle(first, second)
+
+	h.leaseLapsed = false
+	h.store(second.PEM())
+	h.run(time.Second)
+	h.expectBundle(second)
+}

@@ -72,7 +72,7 @@ type harness struct {
 	*testing.T
 	clock         *clocktesting.FakeClock
 	reconciler    *Reconciler
-	gate          *LeaderGate
+	gate, addGate *LeaderGate
 	watched, live stubSource
 
 	object *admissionv1.ValidatingWebhookConfiguration
@@ -99,7 +99,7 @@ type sentEvent struct {
 
 func newHarness(t *testing.T, options resolve.Config, ca *pki.Pair) *harness {
 	t.Helper()
-	h := &harness{T: t, clock: clocktesting.NewFakeClock(epoch), gate: &LeaderGate{}}
+	h := &harness{T: t, clock: clocktesting.NewFakeClock(epoch), gate: &LeaderGate{}, addGate: &LeaderGate{}}
 	h.object = &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "target", ResourceVersion: "1", Annotations: map[string]string{sources.ConfigMapAnnotation: "pki/ca"}},
 		Webhooks:   make([]admissionv1.ValidatingWebhook, 1),
@@ -107,7 +107,7 @@ func newHarness(t *testing.T, options resolve.Config, ca *pki.Pair) *harness {
 	options.Sources = sources.Builtin(&rest.Config{}, nil)
 	h.reconciler = New(Config{
 		Shared: Shared{
-			Resolver: resolve.New(options), Verifier: h, Gate: h.gate, Tracker: NewWriteTracker(h.clock), Events: h, Metrics: NewMetrics(nil),
+			Resolver: resolve.New(options), Verifier: h, Gate: h.gate, AddGate: h.addGate, Tracker: NewWriteTracker(h.clock), Events: h, Metrics: NewMetrics(nil),
 			Clock: h.clock, ResyncPeriod: time.Hour, ReleaseOwnership: []string{target.KindCustomResourceDefinition},
 		},
 		Kind: target.BuiltinKinds()[1], Cache: h, Client: func() Client { return h },

@@ -51,7 +51,6 @@ func (r *rejectedWrite) blocks(d Decision) (attemptResult, bool) {
 // patcher sends patches, and says how each ended.
 type patcher struct {
 	client  func() Client
-	gate    *LeaderGate
 	metrics *Metrics
 	clock   clock.PassiveClock
 }
@@ -71,10 +70,10 @@ type patchResult struct {
 }
 
 // send makes a decision's change and removes the managedFields entries at disown. denial is from the previous result.
-func (p *patcher) send(ctx context.Context, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
+func (p *patcher) send(ctx context.Context, gate *LeaderGate, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
 	patch := plan.NewPatch(d.Target, d.Plan.Change, disown)
 	var reply metav1.Object
-	err := p.gate.Do(ctx, func(ctx context.Context) (err error) {
+	err := gate.Do(ctx, func(ctx context.Context) (err error) {
 		reply, err = p.client().Patch(ctx, d.Target.Key, patch.Body)
 		return err
 	})

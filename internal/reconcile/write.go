@@ -21,13 +21,13 @@ const idleBeforeRelease = 500 * time.Millisecond
 
 // writer carries out the plans for the targets of one kind.
 type writer struct {
-	patcher  *patcher
-	resolver *resolve.Resolver
-	verifier Verifier
-	gate     *LeaderGate
-	tracker  *WriteTracker
-	metrics  *Metrics
-	clock    clock.PassiveClock
+	patcher       *patcher
+	resolver      *resolve.Resolver
+	verifier      Verifier
+	gate, addGate *LeaderGate
+	tracker       *WriteTracker
+	metrics       *Metrics
+	clock         clock.PassiveClock
 	// releaseOwn is true if the injector gives up its own field ownership after a write.
 	releaseOwn bool
 	// yieldToAppliers is true if the injector gives up its field ownership only on the targets that have
@@ -83,8 +83,12 @@ func (w *writer) removeDistrusted(
 
 // inject writes the plan's change.
 func (w *writer) inject(ctx context.Context, state *targetState, d Decision) outcome {
-	if !w.gate.Active() {
+	// A decision from before a revocation is not written. The revocation has queued the target again.
+	if !w.resolver.IsCurrent(d.Resolved) {
 		return d.outcome()
+	}
+	if !w.gate.Active() {
+		return w.addWithoutLeader(ctx, state, d)
 	}
 	if rejected, blocked := state.rejected.blocks(d); blocked {
 		return w.removeAlone(ctx, state, d, d.outcome().with(rejected))
@@ -112,7 +116,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	}
 
 	end := w.tracker.begin()
-	sent := w.patcher.send(ctx, d, purposeBundle, d.Target.Managers.Applied, state.denial)
+	sent := w.patcher.send(ctx, w.gate, d, purposeBundle, d.Target.Managers.Applied, state.denial)
 	end()
 	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result == resultRejected {
 		return w.removeAlone(ctx, state, d, result.with(failure))
@@ -136,6 +140,33 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	return result
 }
 
+// addWithoutLeader writes a CA that a target lacks, while no replica can lead. The patch's guard makes that safe for any
+// number of writers. Nothing leaves but what is distrusted, since only a leader knows what the servers still need.
+func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Decision) outcome {
+	if !w.addGate.Active() || len(d.Plan.Added) == 0 {
+		return d.outcome()
+	}
+	if rejected, blocked := state.rejected.blocks(d.addingOnly()); blocked {
+		return d.outcome().with(rejected)
+	}
+	if until := state.repairs.delay(d.Target.Managers.Others, false, d.Now); !until.IsZero() {
+		return d.outcome().with(attemptResult{retry: until})
+	}
+	d, unconfirmed := w.confirm(ctx, state, d)
+	result := d.outcome().with(unconfirmed)
+	if d = d.addingOnly(); len(d.Plan.Added) == 0 {
+		return result
+	}
+
+	sent := w.patcher.send(ctx, w.addGate, d, purposeBundle, nil, state.denial)
+	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result != resultSuccess {
+		return result.with(failure)
+	}
+	state.repairs.repaired(w.clock.Now()) // Replicas whose settings differ must not take turns without a pause.
+	result.written = &d.Plan.Change
+	return result
+}
+
 // removeAlone follows a rejected write with one that only removes what is distrusted, which may fit where the other did not.
 func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected Decision, result outcome) outcome {
 	d := withoutSource(rejected.Target, rejected.Resolved, result.problem, rejected.Now)
@@ -145,7 +176,7 @@ func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected D
 	if until := state.repairs.delay(d.Target.Managers.Others, true, d.Now); !until.IsZero() {
 		return result.with(attemptResult{retry: until})
 	}
-	sent := w.patcher.send(ctx, d, purposeBundle, nil, state.denial)
+	sent := w.patcher.send(ctx, w.gate, d, purposeBundle, nil, state.denial)
 	switch sent.result {
 	case resultSuccess:
 		state.recordPatch(d, sent, d.Now)
@@ -164,8 +195,7 @@ func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected D
 func (w *writer) release(ctx context.Context, state *targetState, d Decision) attemptResult {
 	o, unwanted := &state.ownership, d.Target.Managers.Applied
 	// An applier may be about to apply again, so this release waits for nothing.
-	urgent := w.yieldToAppliers && d.Target.Annotations[plan.ReleaseAnnotation] == "true" && !d.Target.Managers.ArgoCD &&
-		len(d.Target.Managers.Updated) > 0
+	urgent := w.yieldToAppliers && yieldsOwnership(d.Target)
 	if w.releaseOwn || urgent {
 		unwanted = slices.Concat(unwanted, d.Target.Managers.Updated)
 	}
@@ -187,7 +217,7 @@ func (w *writer) release(ctx context.Context, state *targetState, d Decision) at
 		return attemptResult{retry: d.Now.Add(wait)}
 	}
 
-	sent := w.patcher.send(ctx, d, purposeOwnership, unwanted, state.denial)
+	sent := w.patcher.send(ctx, w.gate, d, purposeOwnership, unwanted, state.denial)
 	if sent.result == resultSuccess {
 		o.due, o.released = time.Time{}, w.clock.Now()
 		klog.FromContext(ctx).V(2).Info("Released field ownership")

@@ -6,6 +6,7 @@ package resolve
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,7 +49,7 @@ type Resolver struct {
 	parser        annotationParser
 	scope         Scope
 	retention     bundle.Retention
-	distrust      plan.Distrust
+	distrust      atomic.Pointer[plan.Distrust]
 	verifying     bool
 	excluded      target.Exclusions
 	neverRestarts bool
@@ -60,16 +61,27 @@ func New(config Config) *Resolver {
 	if config.Requeue == nil {
 		config.Requeue = func(ObjectID) {}
 	}
-	return &Resolver{
+	r := &Resolver{
 		parser:        config.Sources,
 		scope:         config.Scope,
 		retention:     config.Retention,
-		distrust:      config.Distrust,
 		verifying:     config.Verifying,
 		excluded:      config.Excluded,
 		neverRestarts: config.NeverRestarts,
 		cycles:        cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue},
 	}
+	r.SetDistrust(config.Distrust)
+	return r
+}
+
+// SetDistrust replaces what is distrusted for every target.
+func (r *Resolver) SetDistrust(distrust plan.Distrust) {
+	r.distrust.Store(&distrust)
+}
+
+// IsCurrent reports whether a result was resolved since the latest SetDistrust.
+func (r *Resolver) IsCurrent(result Result) bool {
+	return result.distrust == r.distrust.Load()
 }
 
 // Result is all that a plan needs besides the target.
@@ -83,6 +95,8 @@ type Result struct {
 	Warnings []*finding.Finding
 	// Recheck is when to resolve again although nothing has been seen to change, or zero.
 	Recheck time.Time
+
+	distrust *plan.Distrust
 }
 
 // Target returns the target that an object is, or nil if its annotations ask for nothing. It may strip the object.
@@ -102,8 +116,9 @@ func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Targe
 // that is worth retrying, and the result then still says what the target must not trust.
 func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Result, error) {
 	selected := r.parser.parse(t.Annotations)
-	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: r.distrust}}.withDistrustOf(t.Annotations,
-		fromTarget)
+	distrust := r.distrust.Load()
+	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: *distrust}, distrust: distrust}.
+		withDistrustOf(t.Annotations, fromTarget)
 	result.Warnings = append(result.Warnings, r.restartWarnings(t)...)
 	switch {
 	case t.Finding != nil:

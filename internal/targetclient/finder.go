@@ -144,6 +144,11 @@ func NotFound() Found {
 	return Found{Finding: finding.New(finding.TargetNotFound, "The target does not exist").WithFix("Create it, or correct the name")}
 }
 
+// NotAnnotated is the finding on a target that is to be injected, and names no source.
+func NotAnnotated() *finding.Finding {
+	return finding.New(finding.NotAnnotated, "The target names no source").WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)
+}
+
 func (f Finder) fromWhole(kind *target.Kind, object *unstructured.Unstructured) Found {
 	if selector := kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
 		return Found{Finding: finding.New(finding.NotAnnotated, "The target does not match its kind's selector %s", selector).
@@ -151,8 +156,7 @@ func (f Finder) fromWhole(kind *target.Kind, object *unstructured.Unstructured) 
 	}
 	t := f.reduce(kind, object)
 	if t == nil {
-		return Found{Finding: finding.New(finding.NotAnnotated, "The target names no source").
-			WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)}
+		return Found{Finding: NotAnnotated()}
 	}
 	return Found{Target: t.WithContent(target.ContentOf(kind, object.Object))}
 }

@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"cmp"
 	"crypto/x509"
 	"reflect"
 	"slices"
@@ -134,4 +135,12 @@ func onlyIssues(c *x509.Certificate, hosts []string) bool {
 	}
 	cannotServe := c.KeyUsage != 0 && c.KeyUsage&(x509.KeyUsageDigitalSignature|x509.KeyUsageKeyEncipherment) == 0
 	return cannotServe || len(c.DNSNames)+len(c.IPAddresses) == 0
+}
+
+// InNamespace returns the target with just the fields that call a Service of a namespace, by its name or by a URL.
+func (t Target) InNamespace(namespace string) Target {
+	return t.only(func(f target.Field) bool {
+		named, _ := f.Server.NamedService()
+		return cmp.Or(f.Server.Service, named).Namespace == namespace
+	})
 }

@@ -53,6 +53,8 @@ type Evidence struct {
 	NamespaceGone   bool
 	// Unread says what could not be read and why, as in "the right to get pods is missing".
 	Unread []string
+	// OwnersUnread is true if that covers some Pod or its owner.
+	OwnersUnread bool
 	// MissingRights has the rights that are behind some of that, as in "get pods".
 	MissingRights []string
 }
@@ -62,6 +64,8 @@ type Reader struct {
 	Client *kube.Client
 	// SecretsIn reports whether the Secrets of a namespace are within the injector's scope.
 	SecretsIn func(namespace string) bool
+	// Restarts, if set, has the restarts that a workload's own record may have lost.
+	Restarts *RestartLog
 
 	pods       kube.Once[types.NamespacedName, Pod]
 	secrets    kube.Once[types.NamespacedName, *Secret]
@@ -118,6 +122,9 @@ func (g *gathering) succeeded(verb string, resource schema.GroupVersionResource,
 		g.unread("the right to " + right + " is missing")
 	case err != nil && !apierrors.IsNotFound(err):
 		g.unread(resource.Resource + " could not be read")
+	}
+	if err != nil && !apierrors.IsNotFound(err) && (resource == pods || resource.Group == appsv1.GroupName) {
+		g.OwnersUnread = true
 	}
 	return err == nil
 }
@@ -181,15 +188,17 @@ func (r *Reader) Workload(ctx context.Context, kind string, key types.Namespaced
 		if err := kube.Read(ctx, r.Client.Get(resourceOf(kind), key.Namespace).Name(key.Name), &data); err != nil {
 			return nil, err
 		}
-		return decodeWorkload(kind, data)
+		w, err := decodeWorkload(kind, data)
+		if err == nil {
+			r.Restarts.restore(w)
+		}
+		return w, err
 	})
 }
 
-// list finds the Pods that a selector matches, and the workloads whose Pods it would.
-func (g *gathering) list(ctx context.Context, request Request) {
+func (g *gathering) listPods(ctx context.Context, namespace string, selector labels.Selector) {
 	var list corev1.PodList
-	selector := request.Selector.AsSelectorPreValidated()
-	matching := g.Client.Get(pods, request.Namespace).Param("labelSelector", selector.String()).Param("limit", strconv.Itoa(maxListedPods))
+	matching := g.Client.Get(pods, namespace).Param("labelSelector", selector.String()).Param("limit", strconv.Itoa(maxListedPods))
 	g.Listed = g.succeeded("list", pods, kube.Read(ctx, matching, &list))
 	for i := range list.Items {
 		if pod := newPod(&list.Items[i]); pod.State != Terminating {
@@ -197,6 +206,12 @@ func (g *gathering) list(ctx context.Context, request Request) {
 			g.Selected = append(g.Selected, &pod)
 		}
 	}
+}
+
+// list finds the Pods that a selector matches, and the workloads whose Pods it would.
+func (g *gathering) list(ctx context.Context, request Request) {
+	selector := request.Selector.AsSelectorPreValidated()
+	g.listPods(ctx, request.Namespace, selector)
 	for _, kind := range kinds {
 		all, err := g.namespaced.Do(objectKey{resourceOf(kind), types.NamespacedName{Namespace: request.Namespace}}, func() ([]*Workload, error) {
 			return listWorkloads(ctx, kind, g.Client.Get(resourceOf(kind), request.Namespace))

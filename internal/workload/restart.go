@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -36,6 +37,48 @@ type RestartRecord struct {
 	Time time.Time `json:"time"`
 }
 
+func (r RestartRecord) with(certificate bundle.Fingerprint, now time.Time) RestartRecord {
+	recorded := append(slices.Clone(r.Fingerprints), certificate)
+	return RestartRecord{Fingerprints: recorded[max(0, len(recorded)-maxRecorded):], Time: now.UTC().Truncate(time.Second)}
+}
+
+// Latest returns the certificate of the latest restart, or "".
+func (r RestartRecord) Latest() bundle.Fingerprint {
+	if len(r.Fingerprints) == 0 {
+		return ""
+	}
+	return r.Fingerprints[len(r.Fingerprints)-1]
+}
+
+// RestartLog remembers this process's restarts, since another writer may remove a workload's own record, or the workload.
+// The zero value has none. It is safe for concurrent use.
+type RestartLog struct {
+	mu      sync.Mutex
+	records map[objectKey]RestartRecord
+}
+
+// Add is for a restart that has been made.
+func (l *RestartLog) Add(w *Workload, certificate bundle.Fingerprint, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.records == nil {
+		l.records = map[objectKey]RestartRecord{}
+	}
+	l.records[objectKey{resourceOf(w.Kind), w.Key()}] = w.Restarts.with(certificate, now)
+}
+
+// restore gives a workload the record that it has lost. l may be nil.
+func (l *RestartLog) restore(w *Workload) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if record, known := l.records[objectKey{resourceOf(w.Kind), w.Key()}]; known && !slices.Contains(w.Restarts.Fingerprints, record.Latest()) {
+		w.Restarts, w.RecordUndone = record, true
+	}
+}
+
 // decodeRecord takes a damaged value for none, which costs at most one more restart.
 func decodeRecord(value string) (record RestartRecord) {
 	if json.Unmarshal([]byte(value), &record) != nil {
@@ -64,9 +107,7 @@ func (w *Workload) Restarting(now time.Time) bool {
 // Restart does what kubectl rollout restart does, and records the certificate in the same patch.
 // It fails with a conflict if the workload has changed since it was read.
 func Restart(ctx context.Context, client *kube.Client, w *Workload, certificate bundle.Fingerprint, now time.Time) error {
-	recorded := append(slices.Clone(w.Restarts.Fingerprints), certificate)
-	record, err := json.Marshal(RestartRecord{Fingerprints: recorded[max(0, len(recorded)-maxRecorded):],
-		Time: now.UTC().Truncate(time.Second)})
+	record, err := json.Marshal(w.Restarts.with(certificate, now))
 	if err != nil {
 		return errors.WithStack(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,10 @@ type Workload struct {
 	// Replicas is how many Pods it wants, Ready how many are ready, and MaxUnavailable how many a rollout may take away.
 	Replicas, Ready, MaxUnavailable int32
 	Paused, Recreate, OnDelete      bool
+	// UnknownStrategy is true if its rollouts follow one that this release does not know.
+	UnknownStrategy bool
+	// Operator names what controls it and would undo a change to it, as in "ClusterServiceVersion shop". It is empty if nothing does.
+	Operator string
 	// Partitioned is true if a rollout leaves some Pods as they are.
 	Partitioned bool
 	// RollingOut is true while some Pods are not of the latest template, and Available once all that it wants are available.
@@ -46,6 +51,9 @@ type Workload struct {
 	// CreateFailure is why its Pods cannot be created, if it says.
 	CreateFailure string
 	Restarts      RestartRecord
+	// RecordUndone is true if Restarts had to be restored from a RestartLog. LastWriter is the latest field manager but ours.
+	RecordUndone bool
+	LastWriter   string
 
 	revision string
 }
@@ -89,12 +97,41 @@ func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplat
 			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind,
 			Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		},
-		PodLabels: labels.Merge(template.Labels, nil),
-		Replicas:  replicas,
-		Ready:     ready,
-		Restarts:  decodeRecord(meta.Annotations[RestartedKey]),
-		revision:  meta.Annotations[revisionAnnotation],
+		PodLabels:  labels.Merge(template.Labels, nil),
+		Replicas:   replicas,
+		Ready:      ready,
+		Restarts:   decodeRecord(meta.Annotations[RestartedKey]),
+		Operator:   operatorOf(meta),
+		LastWriter: lastWriter(meta),
+		revision:   meta.Annotations[revisionAnnotation],
 	}
+}
+
+func operatorOf(meta metav1.ObjectMeta) string {
+	if owner := metav1.GetControllerOf(&meta); owner != nil {
+		return owner.Kind + " " + owner.Name
+	}
+	for key := range meta.Labels { // OLM's owner reference is not a controlling one.
+		if key == "olm.owner" || key == "olm.managed" || strings.HasPrefix(key, "operators.coreos.com/") {
+			return "OLM"
+		}
+	}
+	return ""
+}
+
+func lastWriter(meta metav1.ObjectMeta) (manager string) {
+	var latest time.Time
+	for _, entry := range meta.ManagedFields {
+		if entry.Manager != fieldManager && entry.Subresource == "" && entry.Time != nil && !entry.Time.Time.Before(latest) {
+			manager, latest = entry.Manager, entry.Time.Time
+		}
+	}
+	return manager
+}
+
+// isUnknown reports whether a strategy is neither RollingUpdate nor the other one that its kind has.
+func isUnknown[T ~string](strategy, other T) bool {
+	return strategy != "" && strategy != "RollingUpdate" && strategy != other
 }
 
 // scaled returns a number of Pods that may be given as a percentage. The API server has validated it.
@@ -106,6 +143,7 @@ func scaled(value *intstr.IntOrString, total int32, roundUp bool) int32 {
 func fromDeployment(d *appsv1.Deployment) *Workload {
 	w := newWorkload("Deployment", d.ObjectMeta, d.Spec.Template, ptr.Deref(d.Spec.Replicas, 1), d.Status.ReadyReplicas)
 	w.Paused, w.Recreate = d.Spec.Paused, d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	w.UnknownStrategy = isUnknown(d.Spec.Strategy.Type, appsv1.RecreateDeploymentStrategyType)
 	if rolling := d.Spec.Strategy.RollingUpdate; rolling != nil {
 		w.MaxUnavailable = scaled(rolling.MaxUnavailable, w.Replicas, false)
 		if w.MaxUnavailable == 0 && scaled(rolling.MaxSurge, w.Replicas, true) == 0 {
@@ -132,6 +170,7 @@ func fromStatefulSet(s *appsv1.StatefulSet) *Workload {
 	w := newWorkload("StatefulSet", s.ObjectMeta, s.Spec.Template, ptr.Deref(s.Spec.Replicas, 1), s.Status.ReadyReplicas)
 	rolling := ptr.Deref(s.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 	w.OnDelete, w.Partitioned = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, ptr.Deref(rolling.Partition, 0) > 0
+	w.UnknownStrategy = isUnknown(s.Spec.UpdateStrategy.Type, appsv1.OnDeleteStatefulSetStrategyType)
 	w.MaxUnavailable = max(1, scaled(rolling.MaxUnavailable, w.Replicas, true))
 	w.RollingOut = s.Status.ObservedGeneration < s.Generation || s.Status.UpdatedReplicas < w.Replicas
 	w.Available = s.Status.AvailableReplicas >= w.Replicas
@@ -142,6 +181,7 @@ func fromDaemonSet(d *appsv1.DaemonSet) *Workload {
 	w := newWorkload("DaemonSet", d.ObjectMeta, d.Spec.Template, d.Status.DesiredNumberScheduled, d.Status.NumberReady)
 	rolling := ptr.Deref(d.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
 	w.OnDelete = d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	w.UnknownStrategy = isUnknown(d.Spec.UpdateStrategy.Type, appsv1.OnDeleteDaemonSetStrategyType)
 	w.MaxUnavailable = scaled(rolling.MaxUnavailable, w.Replicas, true)
 	w.RollingOut = d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedNumberScheduled < w.Replicas
 	w.Available = d.Status.NumberAvailable >= w.Replicas

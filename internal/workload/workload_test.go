@@ -14,17 +14,20 @@ func TestWhatIsKeptOfAWorkload(t *testing.T) {
 		kind, object string
 		holds        func(*Workload) bool
 	}{
-		"a settled Deployment":       {Deployment, `"spec":{"replicas":4},` + settled, func(w *Workload) bool { return w.Finished() && w.Ready == 4 }},
-		"a generation not yet seen":  {Deployment, `"metadata":{"generation":1},"spec":{"replicas":4},` + settled, func(w *Workload) bool { return w.RollingOut }},
-		"old Pods remain":            {Deployment, `"status":{"replicas":2,"updatedReplicas":1}`, func(w *Workload) bool { return w.RollingOut }},
-		"a percentage rounds down":   {Deployment, `"spec":{"replicas":3,"strategy":{"rollingUpdate":{"maxUnavailable":"50%"}}}`, func(w *Workload) bool { return w.MaxUnavailable == 1 }},
-		"with no surge, one must go": {Deployment, `"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":"10%","maxSurge":0}}}`, func(w *Workload) bool { return w.MaxUnavailable == 1 }},
-		"a passed deadline":          {Deployment, `"status":{"conditions":[{"type":"Progressing","reason":"ProgressDeadlineExceeded"}]}`, func(w *Workload) bool { return w.DeadlineExceeded }},
-		"a quota":                    {Deployment, `"status":{"conditions":[{"type":"ReplicaFailure","status":"True","message":"quota"}]}`, func(w *Workload) bool { return w.CreateFailure == "quota" }},
-		"a partition":                {StatefulSet, `"spec":{"updateStrategy":{"rollingUpdate":{"partition":1}}}`, func(w *Workload) bool { return w.Partitioned }},
-		"OnDelete":                   {DaemonSet, `"spec":{"updateStrategy":{"type":"OnDelete"}}`, func(w *Workload) bool { return w.OnDelete }},
-		"a DaemonSet rounds up":      {DaemonSet, `"spec":{"updateStrategy":{"rollingUpdate":{"maxUnavailable":"50%"}}},"status":{"desiredNumberScheduled":3}`, func(w *Workload) bool { return w.MaxUnavailable == 2 }},
-		"a damaged record is none":   {Deployment, `"metadata":{"annotations":{"cainjector.dev/restarted":"{"}}`, func(w *Workload) bool { return w.Restarts.Time.IsZero() }},
+		"a settled Deployment":            {Deployment, `"spec":{"replicas":4},` + settled, func(w *Workload) bool { return w.Finished() && w.Ready == 4 }},
+		"a generation not yet seen":       {Deployment, `"metadata":{"generation":1},"spec":{"replicas":4},` + settled, func(w *Workload) bool { return w.RollingOut }},
+		"old Pods remain":                 {Deployment, `"status":{"replicas":2,"updatedReplicas":1}`, func(w *Workload) bool { return w.RollingOut }},
+		"a percentage rounds down":        {Deployment, `"spec":{"replicas":3,"strategy":{"rollingUpdate":{"maxUnavailable":"50%"}}}`, func(w *Workload) bool { return w.MaxUnavailable == 1 }},
+		"with no surge, one must go":      {Deployment, `"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":"10%","maxSurge":0}}}`, func(w *Workload) bool { return w.MaxUnavailable == 1 }},
+		"a passed deadline":               {Deployment, `"status":{"conditions":[{"type":"Progressing","reason":"ProgressDeadlineExceeded"}]}`, func(w *Workload) bool { return w.DeadlineExceeded }},
+		"a quota":                         {Deployment, `"status":{"conditions":[{"type":"ReplicaFailure","status":"True","message":"quota"}]}`, func(w *Workload) bool { return w.CreateFailure == "quota" }},
+		"a partition":                     {StatefulSet, `"spec":{"updateStrategy":{"rollingUpdate":{"partition":1}}}`, func(w *Workload) bool { return w.Partitioned }},
+		"OnDelete":                        {DaemonSet, `"spec":{"updateStrategy":{"type":"OnDelete"}}`, func(w *Workload) bool { return w.OnDelete }},
+		"a DaemonSet rounds up":           {DaemonSet, `"spec":{"updateStrategy":{"rollingUpdate":{"maxUnavailable":"50%"}}},"status":{"desiredNumberScheduled":3}`, func(w *Workload) bool { return w.MaxUnavailable == 2 }},
+		"a strategy from a later release": {StatefulSet, `"spec":{"updateStrategy":{"type":"Recreate"}}`, func(w *Workload) bool { return w.UnknownStrategy }},
+		"an operator's":                   {Deployment, `"metadata":{"ownerReferences":[{"kind":"Shop","name":"a","controller":true}]}`, func(w *Workload) bool { return w.Operator == "Shop a" }},
+		"OLM's":                           {Deployment, `"metadata":{"labels":{"olm.owner":"a"}}`, func(w *Workload) bool { return w.Operator == "OLM" }},
+		"a damaged record is none":        {Deployment, `"metadata":{"annotations":{"cainjector.dev/restarted":"{"}}`, func(w *Workload) bool { return w.Restarts.Time.IsZero() }},
 	} {
 		if w, err := decodeWorkload(c.kind, []byte("{"+c.object+"}")); err != nil || !c.holds(w) {
 			t.Errorf("%s: got %+v (%v)", name, *w, err)

@@ -46,10 +46,14 @@ type controller struct {
 	queue  atomic.Pointer[queue]
 }
 
-func newController(kind *target.Kind, raw *kube.Client, pool *watch.Pool, workers int, shared reconcile.Shared) *controller {
+// newController calls changed for each event of a built-in kind, whether or not the object is a target.
+func newController(kind *target.Kind, raw *kube.Client, pool *watch.Pool, workers int, shared reconcile.Shared, changed func()) *controller {
 	c := &controller{kind: kind, raw: raw, clock: shared.Clock, workers: workers}
 	c.cache = watch.NewCache(shared.Clock,
 		func(object client.Object) *target.Target {
+			if kind.IsBuiltin() {
+				changed()
+			}
 			t := shared.Resolver.Target(kind, object)
 			if t != nil {
 				t.Seen = shared.Clock.Now()

@@ -5,6 +5,7 @@ package injector
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
@@ -36,13 +37,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 // Injector watches targets and their sources. It writes only while it leads.
 type Injector struct {
-	controllers []*controller
-	pool        *watch.Pool
-	gate        *reconcile.LeaderGate
-	events      *reconcile.Events
-	loops       monitor.Loops
-	clock       clock.WithDelayedExecution
-	startup     startup
+	controllers   []*controller
+	pool          *watch.Pool
+	gate, addGate *reconcile.LeaderGate
+	resolver      *resolve.Resolver
+	events        *reconcile.Events
+	loops         monitor.Loops
+	clock         clock.WithDelayedExecution
+	startup       startup
 }
 
 // New validates options and makes no request.
@@ -60,7 +62,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		return nil, err
 	}
 
-	i := &Injector{gate: &reconcile.LeaderGate{}, clock: clock.RealClock{}}
+	i := &Injector{gate: &reconcile.LeaderGate{}, addGate: &reconcile.LeaderGate{}, clock: clock.RealClock{}}
 	limits := watch.Limits{
 		Total: options.MaxWatches, PerTenant: options.MaxWatchesPerNamespace, Namespaces: options.Namespaces, Ignored: options.IgnoreNamespaces,
 	}
@@ -74,8 +76,10 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	}
 	checker := options.checker(client)
 	i.loops.Verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
+	i.resolver = options.resolver(!restarts, i.requeue)
 	shared := reconcile.Shared{
-		Resolver:         options.resolver(!restarts, i.requeue),
+		Resolver:         i.resolver,
+		AddGate:          i.addGate,
 		Verifier:         i.loops.Verifier,
 		Gate:             i.gate,
 		Tracker:          tracker,
@@ -86,7 +90,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		ReleaseOwnership: options.ReleaseOwnership,
 	}
 	for _, kind := range options.kinds() {
-		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, shared))
+		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, shared, i.targetChanged))
 	}
 	finder := targetclient.Finder{Client: client, Resolver: shared.Resolver, Revisions: &targetclient.Revisions{}}
 	i.loops.Auditor = monitor.NewAuditor(monitor.AuditConfig{
@@ -94,7 +98,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		Clock: i.clock,
 	})
 	i.loops.Restarter = monitor.NewRestarter(monitor.RestartConfig{
-		Finder: finder, Kinds: options.kinds(), Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events,
+		Finder: finder, Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events,
 	})
 	if options.Metrics != nil {
 		if err := options.Metrics.Register(collector{Injector: i, writes: shared.Metrics}); err != nil {
@@ -132,10 +136,34 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	i.pool.Refresh() // A standby's watch may have stalled with nothing to show it.
 	i.gate.Begin(ctx, held)
 	defer i.gate.End()
+	i.requeueAll()
+	i.loops.Run(ctx)
+}
+
+// AddWhile is for a time when the lease cannot be written and nobody renews it, as when a webhook with a wrong bundle
+// refuses it. Until ctx ends, and while leaderless is true, the injector makes the writes that only add a CA.
+func (i *Injector) AddWhile(ctx context.Context, leaderless func() bool) {
+	i.pool.Refresh()
+	i.addGate.Begin(ctx, leaderless)
+	defer i.addGate.End()
+	i.requeueAll()
+	<-ctx.Done()
+}
+
+// SetDistrust replaces Options.Distrust. The fingerprints are as bundle.ParseFingerprint returns them.
+func (i *Injector) SetDistrust(fingerprints []bundle.Fingerprint) {
+	i.resolver.SetDistrust(slices.Clone(fingerprints))
+	i.requeueAll()
+}
+
+func (i *Injector) requeueAll() {
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
-	i.loops.Run(ctx)
+}
+
+func (i *Injector) targetChanged() {
+	i.loops.Restarter.TargetChanged()
 }
 
 // requeue queues a target of any kind.

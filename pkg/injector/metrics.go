@@ -11,8 +11,9 @@ import (
 var (
 	kindDesc = prometheus.NewDesc("cainjector_kind_watched", "1 if the targets of a kind are being watched, 0 if that fails.",
 		[]string{"kind"}, nil)
-	watchesDesc = prometheus.NewDesc("cainjector_source_watches", "The number of source objects being watched.", nil, nil)
-	leaderDesc  = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
+	watchesDesc    = prometheus.NewDesc("cainjector_source_watches", "The number of source objects being watched.", nil, nil)
+	leaderDesc     = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
+	leaderlessDesc = prometheus.NewDesc("cainjector_leaderless", "1 while nobody can lead, so that this replica adds CAs without a lease.", nil, nil)
 )
 
 // collector reads the gauges off the injector at each scrape, so a target's series go when it does.
@@ -24,7 +25,7 @@ type collector struct {
 func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
 	m.loops.Describe(descs)
-	for _, desc := range []*prometheus.Desc{kindDesc, watchesDesc, leaderDesc} {
+	for _, desc := range []*prometheus.Desc{kindDesc, watchesDesc, leaderDesc, leaderlessDesc} {
 		descs <- desc
 	}
 }
@@ -36,6 +37,7 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	gauge(watchesDesc, float64(m.pool.Len()))
+	gauge(leaderlessDesc, oneIf(m.addGate.Active()))
 	gauge(leaderDesc, oneIf(m.gate.Active()))
 	for _, c := range m.controllers {
 		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())

@@ -18,6 +18,7 @@ import (
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -171,8 +172,9 @@ func (o Options) checker(client *kube.Client) monitor.Checker {
 		Restarts: diagnose.RestartPolicy{
 			Annotated: o.RestartStaleServers != RestartNever, Injected: always, Audited: always && o.AuditInterval > 0, Delay: o.RestartDelay,
 		},
-		Excluded: o.excluded(),
-		Now:      time.Now,
+		Restarted: &workload.RestartLog{},
+		Excluded:  o.excluded(),
+		Now:       time.Now,
 	}
 }
 

@@ -68,6 +68,7 @@ func TestNamesAreDocumented(t *testing.T) {
 	for sort, test := range map[string]struct{ names, pages []string }{
 		"flags":        {captures(flag, help(t)), []string{"docs/flags.md"}},
 		"status flags": {captures(flag, help(t, "status")+run(t, "options")), []string{"docs/flags.md", "docs/status-reference.md"}},
+		"inject flags": {captures(flag, help(t, "inject")), []string{"docs/troubleshooting.md", "docs/flags.md"}},
 		"check flags":  {captures(flag, help(t, "check")), []string{"docs/check.md", "docs/flags.md"}},
 		"metrics":      {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
 		"alerts":       {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},

@@ -67,8 +67,9 @@ func TestWaitingIsCheap(t *testing.T) {
 			s.grant(user, rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{"*"}, Resources: []string{"*"}})
 			watching := s.background(user, "-w", "--verify=false")
 			s.expectOutput(watching, "2 in order")
-			all := func(cluster.Request) bool { return true }
-			before := len(s.requests(user, all))
+			// A watch may be opened after the first table is printed.
+			reads := func(r cluster.Request) bool { return r.Verb != "watch" }
+			before := len(s.requests(user, reads))
 
 			next := s.rotate(secret)
 			s.expectOutput(watching, `(?m)^validating\w+ +`+s.name+` .* OutOfDate .* WritePending$`)
@@ -76,7 +77,7 @@ func TestWaitingIsCheap(t *testing.T) {
 			s.expectOutput(watching, `(?m)^custom.* Injected +2 `)
 			s.delete(target)
 			s.expectOutput(watching, "Gone")
-			made := len(s.requests(user, all)) - before
+			made := len(s.requests(user, reads)) - before
 			s.must(unless((made == 0) == (verbs == reading), "three changes took %d requests", made))
 
 			columns := sets.New[int]()

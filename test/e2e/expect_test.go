@@ -137,7 +137,7 @@ func (s *suite) expectEvent(target client.Object, reason string, words ...string
 		}
 		return unless(false, "no %s Event with %q among %q", reason, words, seen)
 	})
-	s.must(unless((found.Type == corev1.EventTypeNormal) == (reason == "CAInjected"), "the %s Event is of type %s", reason, found.Type))
+	s.must(unless((found.Type == corev1.EventTypeNormal) == slices.Contains([]string{"CAInjected", "RestartStarted", "RestartSucceeded"}, reason), "the %s Event is of type %s", reason, found.Type))
 	return found
 }
 

@@ -73,7 +73,7 @@ spec:
           "--controllers=apiservice,customresourcedefinition,mutatingwebhookconfiguration,validatingwebhookconfiguration",
           --retain=until-expiry, --verify-interval=5m, --audit-interval=5m, --leader-election-namespace=home, --leader-election-id=release-cainjector,
           "--metrics-listen-address=:9402", "--health-probe-bind-address=:9403", --logging-format=text, --v=0]
-        env: [{name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}]
+        env: [{name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}, {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}]
         ports: [{name: metrics, containerPort: 9402}, {name: probes, containerPort: 9403}]
         readinessProbe: {httpGet: {path: /readyz, port: probes}}
         livenessProbe: {httpGet: {path: /healthz, port: probes}}`},
@@ -93,11 +93,11 @@ spec:
 		"both can be set": {"{hostNetwork: true, dnsPolicy: Default, strategy: {type: Recreate}}", "spec: {strategy: {type: Recreate}, template: {spec: {dnsPolicy: Default}}}"},
 		"without a memory limit there is no GOMEMLIMIT": {
 			"resources: {limits: null}",
-			"spec: {template: {spec: {containers: [{env: null}]}}}",
+			"spec: {template: {spec: {containers: [{env: [{name: POD_UID}]}]}}}",
 		},
 		"the user's GOMEMLIMIT is the only one": {
 			"extraEnv: [{name: GOMEMLIMIT, value: 100MiB}]",
-			"spec: {template: {spec: {containers: [{env: [{name: GOMEMLIMIT, value: 100MiB}]}]}}}",
+			"spec: {template: {spec: {containers: [{env: [{name: GOMEMLIMIT, value: 100MiB}, {name: POD_UID}]}]}}}",
 		},
 		"replicas are spread": {
 			"replicaCount: 3",

@@ -59,6 +59,8 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- if and (((.Values.resources).limits).memory) (not $ownLimit) }}
 {{- $env = prepend $env (dict "name" "GOMEMLIMIT" "valueFrom" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1"))) }}
 {{- end }}
+{{- /* With it, a container that replaces a killed one takes over its Pod's lease at once. */}}
+{{- $env = append $env (dict "name" "POD_UID" "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.uid"))) }}
 {{- $mounts := .Values.extraVolumeMounts | default list }}
 {{- if .Values.extraKinds }}
 {{- $mounts = prepend $mounts (dict "name" "kinds" "mountPath" "/etc/cainjector" "readOnly" true) }}

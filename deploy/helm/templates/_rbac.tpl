@@ -88,6 +88,12 @@ subjects:
 {{- if include "injector.interval" .Values.verifyInterval }}
 {{- include "injector.verifyRules" (include "injector.restarts" . | empty | ternary "get, list" "get, list, patch") }}
 {{- end }}
+{{- if include "injector.restarts" . }}
+{{- /* Every target that calls a workload has a say in its restart, whether or not its kind is injected into. */}}
+{{- range list "mutatingwebhookconfigurations.admissionregistration.k8s.io" "validatingwebhookconfigurations.admissionregistration.k8s.io" "apiservices.apiregistration.k8s.io" "customresourcedefinitions.apiextensions.k8s.io" }}
+{{- if not (get $.Values.controllers (regexReplaceAll `s\..*` . "")) }}{{ include "injector.rule" (list . "get, list") }}{{ end }}
+{{- end }}
+{{- end }}
 {{- if .Values.verifyThroughAPIServer }}
 {{- include "injector.rule" (list "pods/proxy" "get") }}
 {{- end }}

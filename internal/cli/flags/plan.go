@@ -31,7 +31,7 @@ var restartModes = []string{string(injector.RestartNever), string(injector.Resta
 type Plan struct {
 	sources, controllers                        []string
 	namespaces, ignoreNamespaces                []string
-	Distrust                                    []string
+	distrust                                    []string
 	retain, extraKinds                          string
 	verifyInterval, AuditInterval, restartDelay time.Duration
 	restartMode                                 string
@@ -62,7 +62,7 @@ func (p *Plan) AddTo(groups *cliflag.NamedFlagSets) {
 	fs.StringSliceVar(&p.ignoreNamespaces, "ignore-namespaces", nil, "Never read sources in these namespaces.")
 	fs.StringVar(&p.retain, "retain", bundle.Retention{}.String(),
 		"How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 0s or 48h.")
-	fs.StringSliceVar(&p.Distrust, "distrust", nil, "The SHA-256 fingerprints of certificates, or of public keys, that no target may hold.")
+	fs.StringSliceVar(&p.distrust, "distrust", nil, "The SHA-256 fingerprints of certificates, or of public keys, that no target may hold.")
 	fs.DurationVar(&p.verifyInterval, "verify-interval",
 		0, "How often the daemon checks what each target's servers present. 0 means never.")
 
@@ -102,7 +102,7 @@ func (p *Plan) Resolve(fs *pflag.FlagSet, config *rest.Config) (injector.Options
 
 	options := injector.Options{Sources: sources.Builtin(config, p.sourceEnabled), Namespaces: only, IgnoreNamespaces: ignored,
 		Retention: retention, VerifyInterval: p.verifyInterval}
-	for _, value := range p.Distrust {
+	for _, value := range p.distrust {
 		fingerprint, err := bundle.ParseFingerprint(value)
 		options.Distrust, errs = append(options.Distrust, fingerprint), append(errs, errors.Wrapf(err, "--distrust lists %s", text.Quote(value)))
 	}

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/text"
@@ -23,7 +25,7 @@ func (p Plan) Settings(options injector.Options) daemon.Settings {
 		Namespaces:          options.Namespaces,
 		IgnoreNamespaces:    options.IgnoreNamespaces,
 		Retain:              options.Retention.String(),
-		Distrust:            p.Distrust,
+		Distrust:            p.distrust,
 		VerifyInterval:      metav1.Duration{Duration: options.VerifyInterval},
 		AuditInterval:       metav1.Duration{Duration: options.AuditInterval},
 		RestartStaleServers: p.restartMode,
@@ -34,9 +36,9 @@ func (p Plan) Settings(options injector.Options) daemon.Settings {
 // assumedVerifyInterval stands in for the daemon's where that is not known, so that until-unused raises no false warning.
 const assumedVerifyInterval = 5 * time.Minute
 
-// With returns the flags with a daemon's settings in place of those that were not given. settings may be nil.
+// with returns the flags with a daemon's settings in place of those that were not given. settings may be nil.
 // An audit covers every kind, whichever the daemon injects into.
-func (p Plan) With(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Plan {
+func (p Plan) with(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Plan {
 	if settings == nil {
 		adopt(fs, "verify-interval", &p.verifyInterval, assumedVerifyInterval)
 		adopt(fs, "restart-stale-servers", &p.restartMode, "")
@@ -47,7 +49,6 @@ func (p Plan) With(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Pla
 	adopt(fs, p.NamespaceFlag, &p.namespaces, settings.Namespaces)
 	adopt(fs, "ignore-namespaces", &p.ignoreNamespaces, settings.IgnoreNamespaces)
 	adopt(fs, "retain", &p.retain, settings.Retain)
-	adopt(fs, "distrust", &p.Distrust, settings.Distrust)
 	adopt(fs, "verify-interval", &p.verifyInterval, settings.VerifyInterval.Duration)
 	adopt(fs, "restart-stale-servers", &p.restartMode, cmp.Or(settings.RestartStaleServers, string(injector.RestartNever)))
 	adopt(fs, "restart-delay", &p.restartDelay, cmp.Or(settings.RestartDelay.Duration, p.restartDelay))
@@ -73,8 +74,8 @@ func (p Plan) With(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Pla
 	return p
 }
 
-// Understood returns a daemon's settings without those that this release does not know, and their names.
-func Understood(theirs daemon.Settings) (_ *daemon.Settings, unknown []string) {
+// understood returns a daemon's settings without those that this release does not know, and their names.
+func understood(theirs daemon.Settings) (_ *daemon.Settings, unknown []string) {
 	known := func(what, value string, ok bool) bool {
 		if !ok {
 			unknown = append(unknown, "the "+what+" "+text.Quote(value))
@@ -118,4 +119,24 @@ func adopt[T any](fs *pflag.FlagSet, name string, value *T, theirs T) {
 	if !fs.Changed(name) {
 		*value = theirs
 	}
+}
+
+// Adopted is what the flags amount to, together with what is in force in the cluster.
+type Adopted struct {
+	Options injector.Options
+	// Kinds also has those that are disabled. Unknown names the daemon's settings that this release does not know.
+	Kinds   []*injector.Kind
+	Unknown []string
+}
+
+// Adopt resolves the flags with a daemon's settings in place of those that were not given, and with its revocations
+// beside those that were. An audit covers every kind, whichever the daemon injects into.
+func (p Plan) Adopt(inForce daemon.InForce, fs *pflag.FlagSet, config *rest.Config, audit bool) (a Adopted, err error) {
+	settings := inForce.Settings
+	if settings != nil {
+		settings, a.Unknown = understood(*settings)
+	}
+	a.Options, a.Kinds, err = new(p.with(settings, fs, audit)).Resolve(fs, config)
+	a.Options.Distrust = append(a.Options.Distrust, inForce.Revoked...)
+	return a, errors.Wrap(err, "using the settings on the injector's lease")
 }

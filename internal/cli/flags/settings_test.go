@@ -22,7 +22,7 @@ func TestKindsOfANewerLeader(t *testing.T) {
 		"none is known":                         {[]string{"gateway"}, nil, builtin, []string{`the kind "gateway"`}},
 		"the only one is declared in a new way": {[]string{"configmaps"}, []injector.Declaration{newer}, builtin, []string{`the kind "configmaps"`}},
 	} {
-		got, unknown := Understood(daemon.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared})
+		got, unknown := understood(daemon.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared})
 		if !slices.Equal(got.Controllers, c.want) || !slices.Equal(unknown, c.unknown) {
 			t.Errorf("%s: status goes on with %v and without %v, want %v and %v", name, got.Controllers, unknown, c.want, c.unknown)
 		}

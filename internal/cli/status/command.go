@@ -85,7 +85,7 @@ func NewOptionsCommand() *cobra.Command {
 func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	s.wait = s.wait || s.untilRotated
 	env, err := s.Resolve(cmd.Flags())
-	asked, argsErr := parseArguments(args, cmd.InOrStdin())
+	asked, argsErr := flags.ParseArguments(args, cmd.InOrStdin())
 	query, queryErr := s.query.resolve(cmd.Flags(), asked, s.wait || s.watch)
 	errs := []error{err, argsErr, queryErr, flags.Positive("timeout", s.timeout), s.output.validate()}
 	if s.wait && s.watch {
@@ -101,7 +101,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	s.output.verified, s.output.watching, s.output.width = query.Verify, s.watch, command.Width(cmd.OutOrStdout())
-	s.output.allNotes = s.strict || s.output.format == "wide" || asked.namesTargets()
+	s.output.allNotes = s.strict || s.output.format == "wide" || asked.NamesTargets()
 
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()

@@ -39,7 +39,7 @@ type clusterInspector struct {
 	fs       *pflag.FlagSet
 	env      flags.Environment
 	question injector.Query
-	args     arguments
+	args     flags.Arguments
 	leases   *daemon.LeaseReader
 
 	// latest is the session too, for the goroutine that shows progress.
@@ -54,8 +54,8 @@ type clusterInspector struct {
 
 // announcements are the settings that matter to a session.
 type announcements struct {
-	leader *daemon.Settings
-	all    map[types.NamespacedName]daemon.Settings
+	inForce daemon.InForce
+	all     map[types.NamespacedName]daemon.Settings
 }
 
 func (c *clusterInspector) changed() <-chan struct{} {
@@ -87,7 +87,7 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	if err != nil && !apierrors.IsForbidden(err) {
 		return report{}, errors.Wrap(err, "looking for the injector")
 	}
-	if latest := (announcements{settingsOf(leases.Leaders), leases.Announced}); c.session == nil || !reflect.DeepEqual(latest, c.announced) {
+	if latest := (announcements{leases.InForce(), leases.Announced}); c.session == nil || !reflect.DeepEqual(latest, c.announced) {
 		c.reset()
 		if c.session, err = c.newSession(ctx, latest); err != nil {
 			return report{}, err
@@ -96,6 +96,7 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 		c.latest.Store(c.session)
 	}
 
+	inspect.SetLeaderless(c.session, leases.Leaders != nil && len(leases.Leaders)+len(leases.Unconfirmed) == 0)
 	found, err := c.session.Run(ctx)
 	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
 		return report{}, err
@@ -127,36 +128,31 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 }
 
 func (c *clusterInspector) newSession(ctx context.Context, announced announcements) (*injector.Session, error) {
-	settings := announced.leader
-	if c.unknown = nil; settings != nil {
-		settings, c.unknown = flags.Understood(*settings)
-	}
-	resolve := func(audit bool) (injector.Options, []*injector.Kind, error) {
-		return new(c.Plan.With(settings, c.fs, audit)).Resolve(c.fs, c.env.Config)
-	}
-	_, all, _ := resolve(true) // The same errors come again below.
 	query := c.question
-	targets, names := c.args.resolve(all)
-	options, _, err := resolve(query.Unmanaged || len(names) > 0)
+	adopted, err := c.Plan.Adopt(announced.inForce, c.fs, c.env.Config, true)
+	if err == nil && !query.Unmanaged && len(c.args.BareNames(adopted.Kinds)) == 0 {
+		adopted, err = c.Plan.Adopt(announced.inForce, c.fs, c.env.Config, false)
+	}
 	if err != nil {
-		return nil, errors.Wrap(err, "using the settings on the injector's lease")
+		return nil, err
 	}
-	kinds := options.Kinds
-	if query.Names = names; c.isProof() {
-		options.Kinds = all // A kind that is not injected into still trusts.
+
+	options, kinds := adopted.Options, adopted.Options.Kinds
+	if c.isProof() {
+		options.Kinds = adopted.Kinds // A kind that is not injected into still trusts.
 		query.Trusting.Kinds = announcedKinds(announced.all)
-		kinds = slices.Concat(all, query.Trusting.Kinds)
+		kinds = slices.Concat(adopted.Kinds, query.Trusting.Kinds)
 	}
-	if query.Targets, err = resolveTargets(targets, kinds); err != nil {
+	if err := c.args.Narrow(&query, adopted.Kinds, kinds); err != nil {
 		return nil, permanent{err}
 	}
-	c.asked, c.options = query, options
+	c.asked, c.options, c.unknown = query, options, adopted.Unknown
 	return query.NewSession(ctx, c.env.Config, options, c.wait || c.watch)
 }
 
 // filters returns nil if nothing narrows the query.
 func (c *clusterInspector) filters() *filters {
-	f := filters{Selector: c.query.selector, Namespace: c.asked.Namespace, Source: c.query.source, Targets: slices.Concat(c.args.words, c.args.names)}
+	f := filters{Selector: c.query.selector, Namespace: c.asked.Namespace, Source: c.query.source, Targets: c.args.List()}
 	if f.Selector+f.Namespace+f.Source == "" && len(f.Targets) == 0 {
 		return nil
 	}

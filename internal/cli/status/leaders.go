@@ -12,15 +12,6 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// settingsOf returns those of the one cainjector that leads. With several, there is no telling which is meant.
-func settingsOf(leaders []daemon.Leader) *daemon.Settings {
-	ours := slices.DeleteFunc(slices.Clone(leaders), func(l daemon.Leader) bool { return l.Settings == nil })
-	if len(ours) != 1 {
-		return nil
-	}
-	return ours[0].Settings
-}
-
 // describeLeaders returns the first line of status.
 func describeLeaders(leaders []daemon.Leader, unconfirmed []string, now time.Time) string {
 	if len(leaders)+len(unconfirmed) == 0 {
@@ -36,7 +27,7 @@ func describeLeaders(leaders []daemon.Leader, unconfirmed []string, now time.Tim
 		sentences = append(sentences, fmt.Sprintf("%s on %s (lease %s, renewed %s ago).",
 			who, text.Clip(pod, maxNameLength), l.Lease, duration.HumanDuration(max(0, now.Sub(l.Renewed)))))
 	}
-	if settingsOf(leaders) == nil && slices.ContainsFunc(leaders, func(l daemon.Leader) bool { return l.Settings != nil }) {
+	if ours := slices.DeleteFunc(slices.Clone(leaders), func(l daemon.Leader) bool { return l.Settings == nil }); len(ours) > 1 {
 		sentences = append(sentences, "As there are several, the settings of none are used.")
 	}
 	if len(unconfirmed) > 0 {

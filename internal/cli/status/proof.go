@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
@@ -64,7 +65,7 @@ func (r report) stepFix() finding.Fix {
 	case stepCheckServers:
 		return finding.NewFix("Next, have every server checked, or leave out with --exclude those that you know to be safe")
 	case stepDistrust:
-		if r.count(func(s injector.Status) bool { return holdsRevoked(s) && !isBuiltinKind(s.Kind) }) > 0 {
+		if r.count(func(s injector.Status) bool { return holdsRevoked(s) && !flags.IsBuiltinKind(s.Kind) }) > 0 {
 			return finding.NewFix("Next, check that no user of the declared kinds' bundles depends on it, and distrust it", r.distrustCommand)
 		}
 		return finding.NewFix("Next, distrust it and its key", r.distrustCommand)

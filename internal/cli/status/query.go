@@ -42,9 +42,9 @@ func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
 
 // resolve returns the query, without its targets. A command that goes on keeps to the annotated ones unless it
 // is told otherwise, so that a pipeline does not wait for a stranger's webhook.
-func (q *queryFlags) resolve(fs *pflag.FlagSet, asked arguments, goesOn bool) (injector.Query, error) {
+func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments, goesOn bool) (injector.Query, error) {
 	query := injector.Query{
-		Unmanaged:   q.all && (!goesOn || fs.Changed("all") || asked.namesTargets()),
+		Unmanaged:   q.all && (!goesOn || fs.Changed("all") || asked.NamesTargets()),
 		Verify:      q.verify,
 		Call:        q.verify && q.call,
 		Source:      q.source,
@@ -69,7 +69,7 @@ func (q *queryFlags) resolve(fs *pflag.FlagSet, asked arguments, goesOn bool) (i
 	if q.selector != "" {
 		query.Selector, err = labels.Parse(q.selector)
 		errs = append(errs, errors.Wrap(err, "--selector"))
-		if slices.ContainsFunc(asked.targets, targetArg.isNamed) {
+		if asked.HasKindAndName() {
 			errs = append(errs, errors.New("a name cannot be given together with --selector"))
 		}
 	}

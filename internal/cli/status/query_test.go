@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/cainjector/cainjector/internal/cli/flags"
 )
 
 func TestDial(t *testing.T) {
@@ -21,7 +23,7 @@ func TestDial(t *testing.T) {
 	} {
 		t.Setenv("KUBERNETES_SERVICE_HOST", c.serviceHost)
 		fs := queryFlags{dial: c.dial}
-		if query, err := fs.resolve(&pflag.FlagSet{}, arguments{}, false); err != nil || query.PortForward != c.portForward {
+		if query, err := fs.resolve(&pflag.FlagSet{}, flags.Arguments{}, false); err != nil || query.PortForward != c.portForward {
 			t.Errorf("%+v: PortForward is %t (%v)", c, query.PortForward, err)
 		}
 	}
@@ -43,7 +45,7 @@ func TestWhatIsChecked(t *testing.T) {
 		groups := s.groups()
 		fs := groups.FlagSet(mainGroup)
 		parseErr := fs.Parse(strings.Fields(line))
-		asked, argsErr := parseArguments(fs.Args(), nil)
+		asked, argsErr := flags.ParseArguments(fs.Args(), nil)
 		query, err := s.query.resolve(fs, asked, s.wait || s.watch)
 		on := map[string]bool{"all": query.Unmanaged, "verify": query.Verify, "call": query.Call}
 		got := slices.DeleteFunc([]string{"all", "verify", "call"}, func(name string) bool { return !on[name] })
@@ -68,9 +70,9 @@ func TestItTakesWhateverTheErrorSays(t *testing.T) {
 		"deployment.apps/shop configured": "",
 	} {
 		for _, args := range [][]string{{message}, {"-"}} {
-			asked, err := parseArguments(args, strings.NewReader("service/a created\n"+message+"\n"))
-			if strings.Join(asked.names, " ") != want || (err != nil) != (want == "") {
-				t.Errorf("%q in %q: got %q (%v)", message, args[0], asked.names, err)
+			asked, err := flags.ParseArguments(args, strings.NewReader("service/a created\n"+message+"\n"))
+			if strings.Join(asked.List(), " ") != want || (err != nil) != (want == "") {
+				t.Errorf("%q in %q: got %q (%v)", message, args[0], asked.List(), err)
 			}
 		}
 	}

@@ -34,8 +34,8 @@ type evidence struct {
 	// DeclaredKindsUnknown is true if the leases, which name them, may not be read.
 	DeclaredKindsUnknown bool `json:"declaredKindsUnknown,omitempty"`
 	// Distrust is the whole list for --distrust: what is distrusted already, and what was looked for.
-	Distrust []string `json:"distrust,omitempty"`
-	// distrustCommand sets that list. It is empty if there is nothing to add.
+	Distrust []bundle.Fingerprint `json:"distrust,omitempty"`
+	// distrustCommand revokes the latter. It is nil if there is nothing to add.
 	distrustCommand finding.Command
 	// NextStep is what is safe to do now.
 	NextStep step `json:"nextStep,omitempty"`
@@ -124,27 +124,25 @@ func (c *clusterInspector) asProof(r report, found injector.Result, leases daemo
 	return r
 }
 
-// distrustList keeps what is distrusted already, since setting the flag or the chart's value replaces the whole list.
-func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []string, upgrade finding.Command) {
-	already, namespace := slices.Clone(c.Plan.Distrust), "NAMESPACE"
-	for lease, settings := range leases.Announced {
-		if already = append(already, settings.Distrust...); len(leases.Announced) == 1 {
+// distrustList returns all that is to be distrusted, and the command that revokes what is not yet. That replaces the chart's
+// list, so it also has whatever a leader distrusts and has not recorded.
+func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []bundle.Fingerprint, upgrade finding.Command) {
+	already := sets.New(slices.Concat(c.options.Distrust, leases.AllRevoked())...)
+	all := already.Union(sets.New(found.Distrust...))
+	if all.Equal(already) {
+		return sets.List(all), nil
+	}
+	namespace := "NAMESPACE"
+	for lease := range leases.Announced {
+		if len(leases.Announced) == 1 {
 			namespace = lease.Namespace
 		}
 	}
-	all := sets.New[string]()
-	for _, item := range already {
-		if fingerprint, err := bundle.ParseFingerprint(item); err == nil { // A lease's text must not reach a shell.
-			all.Insert(string(fingerprint))
-		}
+	var unrecorded []string
+	for _, fingerprint := range sets.List(all.Difference(leases.Recorded)) {
+		unrecorded = append(unrecorded, string(fingerprint))
 	}
-	before := all.Len()
-	for _, fingerprint := range found.Distrust {
-		all.Insert(string(fingerprint))
+	return sets.List(all), finding.Command{
+		"helm", "upgrade", "RELEASE", "CHART", "-n", namespace, "--reuse-values", "--set", "distrust={" + strings.Join(unrecorded, ",") + "}",
 	}
-	if list = sets.List(all); all.Len() > before {
-		upgrade = finding.Command{"helm", "upgrade", "RELEASE", "CHART", "-n", namespace, "--reuse-values",
-			"--set", "distrust={" + strings.Join(list, ",") + "}"}
-	}
-	return list, upgrade
 }

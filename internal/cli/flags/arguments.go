@@ -1,4 +1,4 @@
-package status
+package flags
 
 import (
 	"cmp"
@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -28,8 +27,8 @@ func (t targetArg) isNamed() bool {
 // maxInput bounds what is read of standard input.
 const maxInput = 16 << 20
 
-// arguments are what status is asked about.
-type arguments struct {
+// Arguments are what a command is asked about.
+type Arguments struct {
 	// words are the arguments, if they are no error message. They may be kubectl's forms, which give targets, or bare names.
 	words   []string
 	targets []targetArg
@@ -37,8 +36,8 @@ type arguments struct {
 	names []string
 }
 
-// parseArguments takes an error message, in any number of words or on standard input, or else names and kubectl's forms.
-func parseArguments(args []string, stdin io.Reader) (asked arguments, err error) {
+// ParseArguments takes an error message, in any number of words or on standard input, or else names and kubectl's forms.
+func ParseArguments(args []string, stdin io.Reader) (asked Arguments, err error) {
 	message := strings.Join(args, " ")
 	if message == "-" {
 		data, err := io.ReadAll(io.LimitReader(stdin, maxInput))
@@ -54,7 +53,7 @@ func parseArguments(args []string, stdin io.Reader) (asked arguments, err error)
 		}
 		return asked, err
 	}
-	if len(args) > 0 && !isBuiltinKind(args[0]) && slices.ContainsFunc(args, isNameInError) {
+	if len(args) > 0 && !IsBuiltinKind(args[0]) && slices.ContainsFunc(args, isNameInError) {
 		for _, arg := range args {
 			asked.names = append(asked.names, cmp.Or(append(probe.NamesInError(arg), arg)...))
 		}
@@ -65,31 +64,51 @@ func parseArguments(args []string, stdin io.Reader) (asked arguments, err error)
 	return asked, err
 }
 
-func isBuiltinKind(arg string) bool {
+// IsBuiltinKind reports whether an argument begins with such a kind.
+func IsBuiltinKind(arg string) bool {
 	kind, _, _ := strings.Cut(arg, "/")
 	return hasKind(injector.BuiltinKinds(), kind)
 }
 
 func isNameInError(arg string) bool {
-	return !isBuiltinKind(arg) && len(probe.NamesInError(arg)) > 0
+	return !IsBuiltinKind(arg) && len(probe.NamesInError(arg)) > 0
 }
 
 func hasKind(kinds []*injector.Kind, name string) bool {
 	return slices.ContainsFunc(kinds, func(k *injector.Kind) bool { return k.HasName(name) })
 }
 
-// namesTargets reports whether particular targets are asked about, as opposed to whole kinds.
-func (a arguments) namesTargets() bool {
+// NamesTargets reports whether particular targets are asked about, as opposed to whole kinds.
+func (a Arguments) NamesTargets() bool {
 	return len(a.names) > 0 || slices.ContainsFunc(a.targets, targetArg.isNamed) ||
-		len(a.words) > 0 && !strings.Contains(a.words[0], ",") && !isBuiltinKind(a.words[0])
+		len(a.words) > 0 && !strings.Contains(a.words[0], ",") && !IsBuiltinKind(a.words[0])
 }
 
-// resolve returns the targets and the bare names. The words are bare names unless the first names a kind.
-func (a arguments) resolve(kinds []*injector.Kind) (targets []targetArg, names []string) {
-	if len(a.words) == 0 || hasKind(kinds, a.words[0]) || strings.ContainsAny(strings.Join(a.words, ""), "/,") {
-		return a.targets, a.names
+// Narrow has a query keep to the arguments. The words are bare names unless the first names one of all the kinds.
+// A target's kind must be among those that are enabled.
+func (a Arguments) Narrow(query *injector.Query, all, enabled []*injector.Kind) (err error) {
+	if query.Names = a.BareNames(all); len(query.Names) == 0 {
+		query.Targets, err = resolveTargets(a.targets, enabled)
 	}
-	return nil, a.words
+	return err
+}
+
+// BareNames returns the names that come without a kind.
+func (a Arguments) BareNames(kinds []*injector.Kind) []string {
+	if len(a.words) == 0 || hasKind(kinds, a.words[0]) || strings.ContainsAny(strings.Join(a.words, ""), "/,") {
+		return a.names
+	}
+	return a.words
+}
+
+// HasKindAndName reports whether some target is named in one of kubectl's forms.
+func (a Arguments) HasKindAndName() bool {
+	return slices.ContainsFunc(a.targets, targetArg.isNamed)
+}
+
+// List returns the arguments, with an error message reduced to its names.
+func (a Arguments) List() []string {
+	return slices.Concat(a.words, a.names)
 }
 
 // parseTargets reads kubectl's forms: KIND[,KIND...], KIND NAME..., and KIND/NAME... A namespaced name is NAMESPACE/NAME.
@@ -127,8 +146,8 @@ func resolveTargets(targets []targetArg, kinds []*injector.Kind) (refs []injecto
 	var errs []error
 	for _, t := range targets {
 		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *injector.Kind) bool { return !kind.HasName(t.kind) })
-		if sets.New(flags.KindNames(matches)...).Len() != 1 {
-			errs = append(errs, errors.Errorf("%q must name exactly one of the enabled kinds: %s", t.kind, strings.Join(flags.KindNames(kinds), ", ")))
+		if sets.New(KindNames(matches)...).Len() != 1 {
+			errs = append(errs, errors.Errorf("%q must name exactly one of the enabled kinds: %s", t.kind, strings.Join(KindNames(kinds), ", ")))
 		}
 		for _, kind := range matches { // Two injectors may declare one resource with different fields.
 			if ref := (injector.TargetRef{Kind: kind, Namespace: t.namespace, Name: t.name}); !slices.Contains(refs, ref) {

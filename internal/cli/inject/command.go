@@ -1,0 +1,145 @@
+// Package inject is the command that makes the daemon's writes once, from outside.
+package inject
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	cliflag "k8s.io/component-base/cli/flag"
+
+	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/injector"
+)
+
+const help = `Write the CA of each annotated target that lacks it, once, with your rights and no lease.
+
+It is for a cluster in which a webhook keeps the injector from starting, for a bootstrap, and for a job with no daemon.
+It takes names as status does, and plans with the settings and the revocations on the injector's Lease.
+
+Exit status: 0 if every target is then injected, 1 if not, 2 if the command failed.
+
+Examples:
+  cainjector inject --dry-run
+  cainjector inject validate.example.com
+
+"cainjector options" lists the flags for injection and the connection.`
+
+const mainGroup = "inject"
+
+type injectFlags struct {
+	flags.Common
+	dryRun, leases  bool
+	leaseNamespaces []string
+	timeout         time.Duration
+}
+
+// NewCommand returns the inject command.
+func NewCommand() *cobra.Command {
+	var (
+		i      injectFlags
+		groups cliflag.NamedFlagSets
+	)
+	fs := groups.FlagSet(mainGroup)
+	fs.BoolVar(&i.dryRun, "dry-run", false, "Print what would change, and write nothing.")
+	fs.StringSliceVar(&i.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
+	fs.BoolVar(&i.leases, "leases", true, "Read the Leases, which record what is revoked. Give false only where no daemon has ever run.")
+	fs.DurationVar(&i.timeout, "timeout", 5*time.Minute, "How long the command may take.")
+	i.Plan.NamespaceFlag = "source-namespaces"
+	i.AddTo(&groups)
+	i.Connection.AddKubectlFlagsTo(groups.FlagSet("connection"))
+
+	cmd := &cobra.Command{Use: "inject [TARGET...]", Short: "Write the CAs that are due, once, with no daemon", Long: help, RunE: i.run}
+	command.SetUp(cmd, groups, mainGroup)
+	return cmd
+}
+
+func (i *injectFlags) run(cmd *cobra.Command, args []string) error {
+	env, err := i.Resolve(cmd.Flags())
+	asked, argsErr := flags.ParseArguments(args, cmd.InOrStdin())
+	if err := command.Aggregate(err, argsErr, flags.Positive("timeout", i.timeout)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), i.timeout)
+	defer cancel()
+	if err := cmp.Or(i.StartLogging(), kube.SignIn(ctx, env.Config)); err != nil {
+		return err
+	}
+	session, err := i.newSession(ctx, cmd, env.Config, asked)
+	if err != nil {
+		return err
+	}
+
+	var done inspect.Injection
+	if i.dryRun {
+		done.Result, err = session.Run(ctx)
+	} else {
+		done, err = inspect.Inject(ctx, session)
+	}
+	return i.report(finding.Page{Writer: cmd.OutOrStdout(), Width: command.Width(cmd.OutOrStdout())}, done, err)
+}
+
+func (i *injectFlags) newSession(ctx context.Context, cmd *cobra.Command, config *rest.Config, asked flags.Arguments) (*injector.Session, error) {
+	inForce, err := i.inForce(ctx, cmd, config)
+	if err != nil {
+		return nil, err
+	}
+	adopted, err := i.Plan.Adopt(inForce, cmd.Flags(), withClusterCA(ctx, config), false)
+	if err == nil && len(adopted.Unknown) > 0 {
+		err = errors.Errorf("the injector is newer than this command, which cannot honour %s", text.List(adopted.Unknown))
+	}
+	var query injector.Query
+	if err := cmp.Or(err, asked.Narrow(&query, adopted.Kinds, adopted.Options.Kinds)); err != nil {
+		return nil, err
+	}
+	return query.NewSession(ctx, config, adopted.Options, false)
+}
+
+// inForce fails if a revocation could be hidden from it.
+func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, config *rest.Config) (daemon.InForce, error) {
+	if !i.leases {
+		return daemon.InForce{}, nil
+	}
+	reader, err := daemon.NewLeaseReader(config, i.leaseNamespaces, false)
+	if err != nil {
+		return daemon.InForce{}, err
+	}
+	leases, err := reader.Read(ctx)
+	switch {
+	case err != nil:
+		return daemon.InForce{}, err
+	case leases.Leaders == nil:
+		return daemon.InForce{}, errors.New("you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
+	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
+		return daemon.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
+			text.List(leases.Unconfirmed))
+	case len(leases.Unconfirmed) > 0:
+		cmd.PrintErrf("Unconfirmed, and so not used: the lease %s.\n", text.List(leases.Unconfirmed))
+	}
+	return daemon.InForce{Settings: leases.InForce().Settings, Revoked: leases.AllRevoked()}, nil
+}
+
+// withClusterCA returns the connection with the CA that a daemon in a Pod would inject as the API server's.
+// A user's kubeconfig may have that of a proxy instead.
+func withClusterCA(ctx context.Context, config *rest.Config) *rest.Config {
+	var published corev1.ConfigMap
+	client, err := kube.NewClient(config)
+	if err != nil || kube.Read(ctx, client.Get(corev1.SchemeGroupVersion.WithResource("configmaps"), metav1.NamespaceSystem).
+		Name("kube-root-ca.crt"), &published) != nil {
+		return config
+	}
+	config = rest.CopyConfig(config)
+	config.CAData = []byte(published.Data[corev1.ServiceAccountRootCAKey])
+	return config
+}
