@@ -53,7 +53,7 @@ RESTART_DELAY ?= 2m
 test-cluster: build ## Test on real Pods in the cluster CONTEXT, with the images IMAGE and SERVER_IMAGE; needs helm and kubectl
 	$(if $(filter command line,$(origin CONTEXT)),,$(error name the kubeconfig's context on the command line, as in make test-cluster CONTEXT=kind-kind))
 	CGO_ENABLED=0 go test -tags cluster -count=1 -v -timeout=90m -parallel=8 -run '$(RUN)' ./test/cluster -args \
-		-context '$(CONTEXT)' -image '$(IMAGE)' -server-image '$(SERVER_IMAGE)' -restart-delay '$(RESTART_DELAY)'
+		-context '$(CONTEXT)' -image '$(IMAGE)' -server-image '$(SERVER_IMAGE)' -restart-delay '$(RESTART_DELAY)' $(CLUSTER_FLAGS)
 
 test-unit: ## Run the tests that need no API server
 	go test -count=1 ./internal/... ./pkg/... ./test/docs

@@ -34,7 +34,11 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 		return nil
 	}
 	if planned.State == plan.StateRefused {
-		c.add(SeverityError, pointer, "", c.proven(t, planned.Finding, resolved.CA, objects))
+		problem, severity := c.proven(t, planned.Finding, resolved.CA, objects), SeverityError
+		if problem.Is(finding.NameMisspelt) { // It may be in another chart after all.
+			severity = SeverityWarning
+		}
+		c.add(severity, pointer, "", problem)
 	}
 	c.report(target.Pointer("metadata", "annotations", resolve.RetainAnnotation), resolve.RetentionWarnings(t)...)
 	c.report(pointer, resolved.Warnings...)
@@ -42,6 +46,7 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 		c.checkOwnBundle(t)
 		if len(objects.asked) > 0 {
 			c.checkCertificate(t, objects.asked[0], pointer)
+			c.checkMounts(t, objects.asked[0], pointer)
 		}
 	}
 	return nil
@@ -95,6 +100,10 @@ func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref so
 				"and not the annotations that name it", ref, describe(renamed)).
 			WithFix("Write %s/%s, or have kustomize's replacements do so",
 				cmp.Or(renamed.GetNamespace(), ref.Namespace), renamed.GetName())
+	}
+	if meant := c.input.misspeltCertificate(ref); meant != nil {
+		return finding.New(finding.NameMisspelt, "The target names %s, and the input has %s", ref, describe(meant)).
+			WithFix("Write %s/%s, if that is meant", ref.Namespace, meant.GetName())
 	}
 	if problem.Reason != finding.WrongAnnotation {
 		return nil

@@ -62,7 +62,7 @@ func (in *input) certificatesBehind(source sources.Ref) *certificateSummary {
 				summary.leaf = cmp.Or(summary.leaf, o)
 			}
 			if allACME {
-				summary.acmeIssuer = in.acmeIssuerOf(o, source.Namespace)
+				summary.acmeIssuer = in.issuerWith("acme", o, source.Namespace)
 				allACME = summary.acmeIssuer != nil
 			}
 		}
@@ -70,14 +70,14 @@ func (in *input) certificatesBehind(source sources.Ref) *certificateSummary {
 	})
 }
 
-// acmeIssuerOf returns a Certificate's issuer, if the input shows that it uses ACME.
-func (in *input) acmeIssuerOf(certificate *manifest.Object, namespace string) *manifest.Object {
+// issuerWith returns a Certificate's issuer, if the input shows that it is of some type, such as acme.
+func (in *input) issuerWith(issuerType string, certificate *manifest.Object, namespace string) *manifest.Object {
 	ref := textMap(certificate, "spec", "issuerRef")
 	kind := schema.GroupKind{Group: cmp.Or(ref["group"], issuerKind.Group), Kind: cmp.Or(ref["kind"], issuerKind.Kind)}
 	issuers := in.byName[objectName{kind, ref["name"]}].within(namespace)
 	if len(issuers) == 0 || slices.ContainsFunc(issuers, func(o *manifest.Object) bool {
-		acme, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "acme")
-		return acme == nil
+		_, found, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", issuerType)
+		return !found
 	}) {
 		return nil
 	}
@@ -152,6 +152,17 @@ func (in *input) renamedCertificate(t *target.Target, missing sources.Ref) *mani
 	covering := in.coverageOf(t.Fields[0].Server.Host()).covering
 	for _, o := range covering[:min(len(covering), maxRenameCandidates)] {
 		if strings.Contains(o.GetName(), missing.Name) {
+			return o
+		}
+	}
+	return nil
+}
+
+// misspeltCertificate returns one in the same namespace whose name differs from a missing one's by a few characters, or nil.
+func (in *input) misspeltCertificate(missing sources.Ref) *manifest.Object {
+	beside := slices.Concat(in.certificatesIn[""], in.certificatesIn[missing.Namespace])
+	for _, o := range beside[:min(len(beside), maxRenameCandidates)] {
+		if missing.Resource.Kind == certificateKind.Kind && finding.IsTypo(missing.Name, o.GetName()) {
 			return o
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -55,11 +56,27 @@ type Checker struct {
 // Needs reports whether Run may have a use for objects of some apiVersion and kind.
 func (c Checker) Needs(o *manifest.Object) bool {
 	gvk := o.GroupVersionKind()
-	return slices.Contains(relatedKinds, gvk.GroupKind()) || slices.Contains(workloadKinds, gvk.GroupKind()) ||
+	return c.properKind(gvk.GroupKind()) != "" ||
 		slices.ContainsFunc(c.Kinds, func(kind *target.Kind) bool {
 			// A CRD later in the input may say which of a declared group's kinds is meant.
 			return kind.GroupResource().Group == gvk.Group && (!kind.IsBuiltin() || kind.HasName(gvk.Kind))
 		})
+}
+
+// properKind returns how a kind that matters here is spelt, whatever its case in the input. It returns "" for any other.
+func (c Checker) properKind(given schema.GroupKind) string {
+	known := slices.Concat(relatedKinds, workloadKinds)
+	for _, kind := range c.Kinds {
+		if kind.IsBuiltin() {
+			known = append(known, kind.ServedAt().GroupVersionKind().GroupKind())
+		}
+	}
+	for _, kind := range known {
+		if kind.Group == given.Group && strings.EqualFold(kind.Kind, given.Kind) {
+			return kind.Kind
+		}
+	}
+	return ""
 }
 
 // kindOf returns nil for an object that is no target. plurals are those that the input's CRDs give their kinds.
@@ -102,6 +119,10 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 	for _, o := range objects {
 		check := targetCheck{input: in, object: o, now: c.Now}
 		check.checkAnnotationValues()
+		if proper := c.properKind(o.GroupVersionKind().GroupKind()); proper != "" && proper != o.GetKind() {
+			check.report("/kind", finding.New(finding.ManifestInvalid, "The kind is %s, so the API server rejects the object", text.Quote(o.GetKind())).
+				WithFix("Write %s", proper))
+		}
 		if kind := c.kindOf(o, plurals); kind != nil {
 			o.SetAnnotations(textMap(o, "metadata", "annotations"))
 			if err := check.run(ctx, resolver, kind); err != nil {

@@ -125,6 +125,11 @@ func TestCommonMistakes(t *testing.T) {
 	guarding := func(more string) edits {
 		return edits{"- clientConfig:", strings.Replace(allPods, "- ", "- "+more+"\n  ", 1), "spec: {ports", "spec: {selector: {app: hook}, ports"}
 	}
+	selecting := func(app string) edits { return edits{"spec: {ports", "spec: {selector: {app: " + app + "}, ports"} }
+	server := func(secret string) string {
+		return strings.Replace(deployment, "{app: hook}}", "{app: hook}}, spec: {volumes: [{name: v, secret: {secretName: "+secret+"}}], "+
+			"containers: [{name: c, ports: [{name: https, containerPort: 9443}], volumeMounts: [{name: v, mountPath: /etc/certs}]}]}", 1)
+	}
 	const optOut = "namespaceSelector: {matchExpressions: [{key: skip, operator: DoesNotExist}]}"
 	for name, c := range map[string]struct {
 		edits      edits
@@ -144,6 +149,14 @@ func TestCommonMistakes(t *testing.T) {
 		"an ACME issuer":              {edits: edits{"secretName: tls", fromACME}, more: acme, want: "6 error KeyMissing"},
 		"an issuer in another chart":  {edits: edits{"secretName: tls", fromACME}},
 		"a typo in the Service":       {edits: edits{"{namespace: shop, name: hook}", "{namespace: shop, name: hoko}"}, want: "9 error ServiceNotFound"},
+		"a port in quotes":            {edits: edits{"name: hook}", "name: hook, port: '443'}"}, want: "9 error ManifestInvalid"},
+		"a kind in capitals":          {edits: edits{"kind: Certificate", "kind: CERTIFICATE"}, want: "13 error ManifestInvalid"},
+		"a typo in the Certificate":   {edits: edits{"shop/serving", "shop/servng"}, want: "6 warning NameMisspelt"},
+		"a typo in the selector":      {edits: selecting("hooks"), more: deployment, want: "9 warning SelectorMatchesNothing"},
+		"Pods in another chart":       {edits: selecting("other"), more: deployment},
+		"a port's name":               {edits: append(selecting("hook"), "9443", "https"), more: server("tls")},
+		"one that is not declared":    {edits: append(selecting("hook"), "9443", "web"), more: server("tls"), want: "9 error TargetPortNotDeclared"},
+		"another Secret":              {edits: selecting("hook"), more: server("old-tls"), want: "6 warning OtherSecretMounted"},
 		"its own Pods":                {edits: guarding("name: a"), want: "9 warning BlocksOwnPods"},
 		"failing open":                {edits: guarding("failurePolicy: Ignore")},
 		"matchConditions":             {edits: guarding("matchConditions: [{name: a, expression: 'true'}]")},

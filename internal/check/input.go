@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -62,7 +64,10 @@ type input struct {
 	byName map[objectName]namesakes
 	// byDNSName has the Certificates under each of their dnsNames, in lower case.
 	byDNSName map[string][]*manifest.Object
-	workloads []*manifest.Object
+	// workloads has those of each namespace.
+	workloads map[string][]*workload.Workload
+	// certificatesIn has those of each namespace.
+	certificatesIn map[string][]*manifest.Object
 
 	// These keep what was worked out from all the objects of a name, so that each target need not go through them again.
 	sources      map[sources.Ref]*sources.Object
@@ -72,7 +77,8 @@ type input struct {
 }
 
 func newInput(objects []*manifest.Object) *input {
-	in := &input{byName: map[objectName]namesakes{}, byDNSName: map[string][]*manifest.Object{}}
+	in := &input{byName: map[objectName]namesakes{}, byDNSName: map[string][]*manifest.Object{},
+		workloads: map[string][]*workload.Workload{}, certificatesIn: map[string][]*manifest.Object{}}
 	index := func(name objectName, o *manifest.Object) {
 		n := in.byName[name]
 		if n.first == nil {
@@ -86,9 +92,10 @@ func newInput(objects []*manifest.Object) *input {
 		if slices.Contains(relatedKinds, kind) {
 			index(objectName{kind, o.GetName()}, o)
 		} else if slices.Contains(workloadKinds, kind) {
-			in.workloads = append(in.workloads, o)
+			in.workloads[o.GetNamespace()] = append(in.workloads[o.GetNamespace()], workloadOf(o))
 		}
 		if kind == certificateKind {
+			in.certificatesIn[o.GetNamespace()] = append(in.certificatesIn[o.GetNamespace()], o)
 			index(objectName{secretKind, textAt(o, "spec", "secretName")}, o)
 			for _, name := range textsAt(o, "spec", "dnsNames") {
 				in.byDNSName[strings.ToLower(name)] = append(in.byDNSName[strings.ToLower(name)], o)
@@ -96,6 +103,22 @@ func newInput(objects []*manifest.Object) *input {
 		}
 	}
 	return in
+}
+
+// workloadOf keeps just the labels of one that has a variable where the API wants a number.
+func workloadOf(o *manifest.Object) *workload.Workload {
+	data, _ := o.MarshalJSON() // It was decoded from JSON.
+	w, err := workload.Decode(strings.ToLower(o.GetKind()), data)
+	if err != nil {
+		w = &workload.Workload{Kind: strings.ToLower(o.GetKind()), Object: corev1.ObjectReference{Namespace: o.GetNamespace(), Name: o.GetName()}}
+		w.PodLabels = textMap(o, "spec", "template", "metadata", "labels")
+	}
+	return w
+}
+
+// workloadsIn also returns those that name no namespace.
+func (in *input) workloadsIn(namespace string) []*workload.Workload {
+	return slices.Concat(in.workloads[""], in.workloads[namespace])
 }
 
 // namesakes returns the objects that have a source's name or are issued into it.

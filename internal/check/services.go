@@ -1,7 +1,10 @@
 package check
 
 import (
+	"cmp"
+	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -16,6 +19,7 @@ import (
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
 )
 
 // serviceSummary is what the Services of one name have between them.
@@ -23,8 +27,9 @@ type serviceSummary struct {
 	// spec has each of their ports once. anyPort is true if one is a variable, which may stand for any.
 	spec    corev1.ServiceSpec
 	anyPort bool
-	// podLabels returns those of the workload that is selected, or nil.
-	podLabels func() labels.Set
+	// selected returns the first workload that the selector matches, or nil. nearly explains a selector that just misses one.
+	selected func() *workload.Workload
+	nearly   func() *finding.Finding
 }
 
 func (in *input) service(name types.NamespacedName) serviceSummary {
@@ -36,23 +41,26 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 				s.anyPort = true
 			}
 			for _, p := range service.Spec.Ports {
-				ports.Insert(corev1.ServicePort{Port: p.Port, Protocol: p.Protocol})
+				ports.Insert(corev1.ServicePort{Port: p.Port, Protocol: p.Protocol, TargetPort: p.TargetPort})
 			}
 			s.anyPort = s.anyPort || service.Spec.Type == corev1.ServiceTypeExternalName
 			s.spec.Selector = textMap(o, "spec", "selector")
 		}
 		s.spec.Ports = ports.UnsortedList()
-		s.podLabels = sync.OnceValue(func() labels.Set { return in.podLabels(name.Namespace, s.spec.Selector) })
+		slices.SortFunc(s.spec.Ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.TargetPort.String(), b.TargetPort.String()) })
+		s.selected = sync.OnceValue(func() *workload.Workload { return in.selected(name.Namespace, s.spec.Selector) })
+		s.nearly = sync.OnceValue(func() *finding.Finding {
+			near := diagnose.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
+			return near.WithFix("If that is the server, correct the selector") // A manifest is edited, and not patched.
+		})
 		return s
 	})
 }
 
-func (in *input) podLabels(namespace string, selector labels.Set) labels.Set {
-	for _, o := range in.workloads {
-		if len(selector) > 0 && (o.GetNamespace() == "" || o.GetNamespace() == namespace) {
-			if found := labels.Set(textMap(o, "spec", "template", "metadata", "labels")); selector.AsSelectorPreValidated().Matches(found) {
-				return found
-			}
+func (in *input) selected(namespace string, selector labels.Set) *workload.Workload {
+	for _, w := range in.workloadsIn(namespace) {
+		if len(selector) > 0 && selector.AsSelectorPreValidated().Matches(w.PodLabels) {
+			return w
 		}
 	}
 	return nil
@@ -72,6 +80,10 @@ func (c *targetCheck) checkServices(content target.Content) {
 		service, pointer := f.Server.Service, path.Dir(f.Pointer)+"/service"
 		name, namesakes := service.String(), c.input.byName[objectName{serviceKind, service.Name}]
 		switch {
+		case f.Server.Port == target.QuotedPort:
+			c.reportIn(f, pointer+"/port", finding.New(finding.ManifestInvalid, "The port of Service %s is a string, so the API server rejects the object", name).
+				WithFix("Remove its quotes"))
+			continue
 		case hasVariable(service.String()) || f.Server.Port == target.UnknownPort:
 			c.reportIn(f, pointer, finding.New(finding.UnfilledVariable,
 				"The name, namespace or port of Service %s is a variable that has not been filled in, so it was not checked", name).
@@ -83,14 +95,27 @@ func (c *targetCheck) checkServices(content target.Content) {
 				c.reportIn(f, pointer+"/namespace", wrongNamespace("Service "+name, namesakes.first))
 			}
 		case !c.input.service(service).anyPort:
-			if _, exists := probe.ServicePort(c.input.service(service).spec, f.Server.Port); !exists {
-				c.reportIn(f, pointer+"/port", verify.MissingPort(f.Server))
-			}
+			c.checkWiring(f, pointer)
 		}
 		// A Service with no selector need not have Pods in its namespace.
 		if namesakes.first == nil || len(c.input.service(service).spec.Selector) > 0 {
 			c.checkOwnPods(f)
 		}
+	}
+}
+
+// checkWiring follows a field through a Service of the input to its Pods.
+func (c *targetCheck) checkWiring(f target.Field, pointer string) {
+	service := c.input.service(f.Server.Service)
+	port, exists := probe.ServicePort(service.spec, f.Server.Port)
+	switch w := service.selected(); {
+	case !exists:
+		c.reportIn(f, pointer+"/port", verify.MissingPort(f.Server))
+	case hasVariable(fmt.Sprint(service.spec.Selector, port.TargetPort)):
+	case w == nil:
+		c.reportIn(f, pointer, service.nearly())
+	case len(w.Template.Containers) > 0:
+		c.reportIn(f, pointer+"/port", diagnose.UndeclaredPort(f.Server.Service, port.TargetPort, &w.Template))
 	}
 }
 
@@ -103,7 +128,10 @@ func (c *targetCheck) checkOwnPods(f target.Field) {
 	if namespace := c.input.byName[objectName{namespaceKind, pods.Namespace}].first; namespace != nil {
 		pods.NamespaceLabels = labels.Merge(textMap(namespace, "metadata", "labels"), labels.Set{corev1.LabelMetadataName: pods.Namespace})
 	}
-	if pods.Labels = c.input.service(f.Server.Service).podLabels(); f.BlocksPods(pods) == target.Yes {
+	if w := c.input.service(f.Server.Service).selected(); w != nil {
+		pods.Labels = w.PodLabels
+	}
+	if f.BlocksPods(pods) == target.Yes {
 		c.reportIn(f, path.Dir(path.Dir(f.Pointer))+"/rules", diagnose.OwnPodsFinding(f))
 	}
 }

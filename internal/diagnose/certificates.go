@@ -2,15 +2,14 @@ package diagnose
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/finding"
@@ -71,7 +70,7 @@ func wrongBundle(f facts) *cause {
 		fix:  finding.NewFix("No restart is needed").Then(fix),
 	}
 	if managers := f.target.Managers; f.target.Managed {
-		c.evidence = []string{"The target is annotated, and does not get that Secret's CA"}
+		c.evidence = []string{OtherSecret(f.presented().secret, cmp.Or(f.target.Secret, "another source")).Cause}
 	} else if managers.Writer != "" {
 		c.evidence = []string{fmt.Sprintf("%q wrote the bundle at %s", managers.Writer, verify.FormatTime(managers.Written))}
 		if managers.WrittenByChart() {
@@ -112,23 +111,24 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 	} else if !secret.Consents {
 		fix.Commands = append(fix.Commands,
 			finding.Kubectl("annotate", "secret", "-n", secret.Key.Namespace, secret.Key.Name, "--overwrite", sources.ConsentAnnotation+"=true"))
+		fix = fix.AlsoIn(secret.Deployer, "Secret", "add the annotation "+sources.ConsentAnnotation+"=true")
 	}
 	if key != corev1.ServiceAccountRootCAKey {
 		wanted[target.KeyAnnotation] = key
 	}
-	annotate := f.onTarget("annotate", "--overwrite")
+	var changes []string
 	for _, annotation := range []string{
 		sources.SecretAnnotation, sources.CertificateAnnotation, sources.APIServerAnnotation,
 		sources.ConfigMapAnnotation, sources.ClusterTrustBundleAnnotation, target.KeyAnnotation,
 	} {
 		if _, set := f.target.Annotations[annotation]; wanted[annotation] != "" {
-			annotate = append(annotate, annotation+"="+wanted[annotation])
+			changes = append(changes, annotation+"="+wanted[annotation])
 		} else if set {
-			annotate = append(annotate, annotation+"-")
+			changes = append(changes, annotation+"-")
 		}
 	}
-	fix.Commands = append(fix.Commands, annotate)
-	return fix, true
+	fix.Commands = append(fix.Commands, append(f.onTarget("annotate", "--overwrite"), changes...))
+	return f.inTarget(fix, "annotate it with "+strings.Join(changes, " ")+", and remove caBundle"), true
 }
 
 // ownCAs needs every Secret to have been read, since it rests on none of them holding what is presented.
@@ -150,36 +150,4 @@ func ownCAs(f facts) *cause {
 func sameIssuer(a, b *x509.Certificate) bool {
 	return a.Equal(b) ||
 		bytes.Equal(a.RawIssuer, b.RawIssuer) && bytes.Equal(a.AuthorityKeyId, b.AuthorityKeyId) && !verify.Signed(a, a) && !verify.Signed(b, b)
-}
-
-func isMeshCertificate(c *x509.Certificate) bool {
-	return len(c.DNSNames) == 0 && slices.ContainsFunc(c.URIs, func(uri *url.URL) bool { return uri.Scheme == "spiffe" })
-}
-
-// meshAnnotations has, for the name of each mesh's sidecar, the annotation that lets inbound ports bypass it.
-var meshAnnotations = map[string]string{
-	"istio-proxy":   "traffic.sidecar.istio.io/excludeInboundPorts",
-	"linkerd-proxy": "config.linkerd.io/skip-inbound-ports",
-}
-
-func meshSidecar(f facts) *cause {
-	if f.Endpoint.Chain == nil || !isMeshCertificate(f.Endpoint.Chain[0]) {
-		return nil
-	}
-	c := &cause{
-		text:     "has a service mesh's sidecar, which answers in place of the server",
-		evidence: []string{"The certificate has a SPIFFE URI and no DNS name"},
-		fix:      finding.NewFix("Exclude port " + f.Endpoint.Port() + " from the mesh"),
-	}
-	if w := f.owner(); w != nil {
-		for _, container := range f.pod.Containers {
-			if key := meshAnnotations[container]; key != "" {
-				ports := strings.TrimPrefix(f.pod.InboundPorts[key]+","+f.Endpoint.Port(), ",")
-				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
-				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
-				c.fix.Commands = append(c.fix.Commands, onWorkload("patch", w, "-p", toJSON(patch)))
-			}
-		}
-	}
-	return c
 }

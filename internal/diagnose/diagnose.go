@@ -21,6 +21,9 @@ type Case struct {
 	Seen     probe.Observations
 	Report   verify.Report
 	Evidence map[target.Server]workload.Evidence
+	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services is missing.
+	Others  []*target.Target
+	Network map[target.Server]Network
 }
 
 // Report is a verdict whose findings have their causes.
@@ -28,6 +31,8 @@ type Report struct {
 	verify.Report
 	// Stale lists the Pods that have not loaded their certificate, if the target consents to restarts.
 	Stale []StalePod
+	// Changed is when the target was last changed, or one of its Pods became ready.
+	Changed time.Time
 	// Workloads has what the Pods of each owner that was read present, by its UID.
 	Workloads map[types.UID][]Presentation
 }
@@ -46,6 +51,8 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 		if r.Finding.Is(finding.NoEndpoints) {
 			request.Selector = c.Seen[server].Selector
 		}
+		request.Policies = request.Policies || r.Finding.Is(finding.ServerBlocked)
+		request.Services = request.Services || r.Finding.Is(finding.ServiceNotFound)
 		request.NamespaceObject = request.NamespaceObject || r.Finding.Is(finding.ServiceNotFound) ||
 			slices.ContainsFunc(r.Fields, func(f target.Field) bool {
 				return f.BlocksPods(target.PodLabels{Namespace: request.Namespace}) == target.Undecided && f.Webhook.NamespaceSelector != nil
@@ -87,9 +94,12 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 
 func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now time.Time) Report {
 	report := Report{Report: c.Report, Workloads: map[types.UID][]Presentation{}}
-	report.Results = slices.Clone(c.Report.Results)
+	report.Results, report.Changed = slices.Clone(c.Report.Results), c.Target.Managers.Changed
 	for i, r := range c.Report.Results {
 		f, explained := c.facts(r, now), &report.Results[i]
+		if f.pod != nil && f.pod.ReadySince.After(report.Changed) {
+			report.Changed = f.pod.ReadySince
+		}
 		unloaded := f.unloaded()
 		if r.Fails() {
 			explained.Finding = explainFailure(f)
@@ -131,6 +141,8 @@ type facts struct {
 	report   verify.Report
 	seen     probe.Observation
 	evidence workload.Evidence
+	others   []*target.Target
+	network  Network
 	// pod is nil unless the endpoint is one, and it was read.
 	pod *workload.Pod
 	now time.Time
@@ -138,7 +150,10 @@ type facts struct {
 
 func (c Case) facts(r verify.Result, now time.Time) facts {
 	evidence := c.Evidence[r.Server]
-	return facts{Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, pod: evidence.Pods[r.Endpoint.Pod], now: now}
+	return facts{
+		Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, others: c.Others, network: c.Network[r.Server],
+		pod: evidence.Pods[r.Endpoint.Pod], now: now,
+	}
 }
 
 func (f facts) owner() *workload.Workload {

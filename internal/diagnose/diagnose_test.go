@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/pki"
@@ -45,6 +46,8 @@ type scene struct {
 	owner    *workload.Workload
 	secret   *workload.Secret
 	pod      *workload.Pod
+	others   []*target.Target
+	network  diagnose.Network
 }
 
 func newScene() *scene {
@@ -94,7 +97,7 @@ func (s *scene) webhook() *target.Webhook  { return s.target.Fields[0].Webhook }
 
 func (s *scene) without(why finding.Reason) {
 	if s.seen.Endpoints = nil; why == finding.ServiceNotFound {
-		s.seen.Lookup = probe.NoService
+		s.seen.Lookup, s.others, s.evidence.Services = probe.NoService, []*target.Target{}, []workload.Service{}
 	}
 }
 
@@ -107,6 +110,7 @@ func (s *scene) toCase() diagnose.Case {
 	seen := probe.Observations{server: s.seen}
 	return diagnose.Case{
 		Target: s.target, Seen: seen, Report: verify.Assess(s.target, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
+		Others: s.others, Network: map[target.Server]diagnose.Network{server: s.network},
 	}
 }
 
@@ -125,13 +129,26 @@ func said(report diagnose.Report) string {
 	return all.String()
 }
 
+// row changes the scene. want is a pattern for all that is then said.
+type row struct {
+	change func(*scene)
+	want   string
+}
+
+func expectCauses(t *testing.T, rows map[string]row) {
+	t.Helper()
+	for name, c := range rows {
+		s := newScene()
+		c.change(s)
+		if got := said(diagnose.Explain([]diagnose.Case{s.toCase()}, diagnose.RestartPolicy{}, time.Now())[0]); !regexp.MustCompile(c.want).MatchString(got) {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
 func TestCauses(t *testing.T) {
 	const restart = "`kubectl rollout restart -n shop deployment/hook`"
-	// want is a pattern for all that is said.
-	for name, c := range map[string]struct {
-		change func(*scene)
-		want   string
-	}{
+	expectCauses(t, map[string]row{
 		"all is well":       {func(*scene) {}, `^$`},
 		"not loaded":        {func(s *scene) { s.present(old) }, `^ServerUntrusted: Pod shop/a at a:8443 has not loaded Secret shop/tls, .*` + restart},
 		"by subPath":        {func(s *scene) { s.present(old); s.pod.Mounts[0].SubPath = true }, `subPath, which is never updated`},
@@ -175,6 +192,20 @@ func TestCauses(t *testing.T) {
 		"another port": {func(s *scene) {
 			s.seen.Endpoints[0].Chain, s.seen.Endpoints[0].Proxied.Outcome, s.pod.Ports = nil, probe.Refused, []string{"9443"}
 		}, `^ServerNotListening: .* targetPort.* declare are: 9443`},
+		"under Flux": {func(s *scene) {
+			s.trust(oldCA)
+			s.target.Deployer, s.secret.Deployer = deployer.Deployer{Tool: deployer.FluxKustomization, Name: "flux/apps"}, deployer.Deployer{Tool: deployer.Helm, Name: "shop/tls"}
+		}, `kubectl annotate .*The Secret is managed by the Helm release shop/tls.*The target is managed by Flux's Kustomization flux/apps, which undoes .* In Git, annotate it with cert-manager`},
+		"a sidecar that a port-forward goes round": {func(s *scene) {
+			s.seen.Endpoints[0].Proxied, s.pod.Containers = probe.Reply{Outcome: probe.Answered, FromSidecar: true}, []string{"istio-proxy"}
+		}, `^ServerIntercepted: .*excludeInboundPorts":"8443"`},
+		"one that resets the API server's connection": {func(s *scene) {
+			s.seen.Endpoints[0].Proxied.Outcome, s.pod.Containers = probe.Dropped, []string{"istio-proxy"}
+		},
+			`^ServerRejectsAPIServer: .* sidecar.*excludeInboundPorts`},
+		"one that passes the connection on": {func(s *scene) {
+			s.seen.Endpoints[0].Proxied.Outcome, s.pod.Containers = probe.Answered, []string{"istio-proxy"}
+		}, `^$`},
 		"a leaf, before": {func(s *scene) { s.trust(good) }, `^BundlePinsLeaf: .*next renewal.*inject-ca-from-secret=shop/tls`},
 		"a leaf, after":  {func(s *scene) { s.trust(ca.Issue(host)) }, `^ServerUntrusted: .* the bundle is an earlier certificate.*inject-ca-from-secret`},
 
@@ -208,14 +239,13 @@ func TestCauses(t *testing.T) {
 
 		"a leftover": {func(s *scene) {
 			s.without(finding.ServiceNotFound)
-			s.target.HelmRelease, s.evidence.NamespaceGone = "apps/shop", true
+			s.target.Deployer, s.evidence.NamespaceGone = deployer.Deployer{Tool: deployer.Helm, Name: "apps/shop"}, true
 		},
 			`leftover of the Helm release apps/shop: its namespace shop is gone.*configmaps.*kubectl delete validatingwebhookconfiguration policy`},
 		"one entry of two": {func(s *scene) {
 			s.without(finding.ServiceNotFound)
 			s.target.Fields = append(s.target.Fields, target.Field{Server: target.Server{URLHost: "other", Port: 443}, Empty: true})
 		}, `kubectl patch .*"\$patch":"delete","name":"a.example.com"`},
-		"a CRD is never deleted": {func(s *scene) { s.without(finding.ServiceNotFound); s.target.Kind = target.BuiltinKinds()[3] }, `kubectl patch .*"strategy":"None"`},
 
 		"its own Pods, with one ready": {func(s *scene) { s.webhook().Rules = rules("pods") }, `^BlocksOwnPods: .*its own Pods.*namespaceSelector .*NotIn`},
 		"with none":                    {func(s *scene) { s.webhook().Rules = rules("pods"); s.without(finding.NoEndpoints) }, `^NoEndpoints: The webhook blocks its own Pods.*kubectl patch`},
@@ -224,13 +254,7 @@ func TestCauses(t *testing.T) {
 		"with a Namespace unread": {func(s *scene) {
 			s.webhook().Rules, s.webhook().NamespaceSelector = rules("pods"), &metav1.LabelSelector{MatchLabels: labels.Set{"a": "b"}}
 		}, `^$`},
-	} {
-		s := newScene()
-		c.change(s)
-		if got := said(diagnose.Explain([]diagnose.Case{s.toCase()}, diagnose.RestartPolicy{}, time.Now())[0]); !regexp.MustCompile(c.want).MatchString(got) {
-			t.Errorf("%s: got %s", name, got)
-		}
-	}
+	})
 }
 
 func TestSecretsAreReadOnlyWhereSomethingIsAmiss(t *testing.T) {

@@ -1,21 +1,27 @@
 package diagnose
 
 import (
+	"fmt"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/workload"
 )
 
+// leftover needs the search for another Service to have been complete, and nothing else of the same release to be left.
 func leftover(f facts) *cause {
-	if !f.Finding.Is(finding.ServiceNotFound) {
+	if !f.Finding.Is(finding.ServiceNotFound) || f.others == nil || f.evidence.Services == nil ||
+		slices.ContainsFunc(f.evidence.Services, func(s workload.Service) bool { return f.hasDeployer(s.Deployer) }) {
 		return nil
 	}
-	c := &cause{text: "The target is a leftover"}
-	if f.target.HelmRelease != "" {
-		c.text += " of the Helm release " + text.Clip(f.target.HelmRelease, maxQuoteLength)
+	c := &cause{text: "The target is a leftover", evidence: []string{"No other Service is called by a related target, or covered by its certificates"}}
+	if f.target.Deployer.Tool != "" {
+		c.text += " of " + f.target.Deployer.String()
 	}
 	if f.evidence.NamespaceGone {
 		c.text += ": its namespace " + f.Server.Service.Namespace + " is gone"
@@ -28,11 +34,17 @@ func leftover(f facts) *cause {
 	case target.KindAPIService:
 		c.fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
 	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
-		c.fix = finding.NewFix(unless+"turn conversion off. Its objects are then served unconverted in every version",
+		if w := f.Fields[0].Webhook; len(w.Served) != 1 || !slices.Equal(w.Served, w.Stored) {
+			c.fix = finding.NewFix(fmt.Sprintf("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
+				"and a client that wrote one back would lose the fields that differ", text.List(w.Stored), text.List(w.Served)))
+			return c
+		}
+		c.fix = finding.NewFix(unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Served[0]+" alone is stored and served",
 			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
 	default:
 		c.fix = finding.NewFix(unless+"remove it. Its rules on "+resourcesOf(gone)+" then stop being enforced", f.removeEntries(gone))
 	}
+	c.fix = f.inTarget(c.fix, "remove the webhook")
 	return c
 }
 

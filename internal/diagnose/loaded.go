@@ -67,7 +67,7 @@ func (f facts) passes(chain probe.Chain) bool {
 // unloaded returns a certificate that passes and that the endpoint has not loaded, or nil. It prefers one that the
 // Pod mounts to the one in the target's source, and a Pod that presents what it mounts is up to date whatever the source holds.
 func (f facts) unloaded() *stored {
-	if f.Endpoint.Chain == nil || f.presented() != nil || isMeshCertificate(f.Endpoint.Chain[0]) {
+	if f.Endpoint.Chain == nil || f.presented() != nil || verify.IsMeshCertificate(f.Endpoint.Chain[0]) {
 		return nil
 	}
 	candidates := f.mountedCertificates()

@@ -73,8 +73,9 @@ func (f facts) admitOwnPods() finding.Fix {
 	if len(entries) == 0 {
 		return finding.Fix{}
 	}
-	return finding.NewFix("Let its own Pods through, for good, by a namespaceSelector",
-		f.onTarget("patch", "-p", toJSON(map[string][]entry{"webhooks": entries})))
+	return f.inTarget(finding.NewFix("Let its own Pods through, for good, by a namespaceSelector",
+		f.onTarget("patch", "-p", toJSON(map[string][]entry{"webhooks": entries}))),
+		"leave the namespace "+f.Server.Service.Namespace+" out of its namespaceSelector")
 }
 
 // blocksOwnPods is the cause if no Pod can be created. If the Pods exist and are not ready, it is what stands in the way of new ones.

@@ -14,6 +14,8 @@ type cause struct {
 	text     string
 	evidence []string
 	fix      finding.Fix
+	// blockedBy is the entry of another webhook that has to be repaired first.
+	blockedBy string
 }
 
 // rule returns nil unless the facts show its cause.
@@ -21,11 +23,13 @@ type rule func(facts) *cause
 
 // rules are tried in order, and the first that holds wins. So one that would follow from another comes after it.
 var rules = []rule{
+	otherServiceMeant,
 	leftover,
 	noSelector,
 	blocksOwnPods,
 	noReadyPod,
 	selectorTooWide,
+	unreachable,
 	oldReplicaSet,
 	meshSidecar,
 	mountNotLoaded,
@@ -34,6 +38,7 @@ var rules = []rule{
 	wrongBundle,
 	ownCAs,
 	sourceNotLoaded,
+	notRenewed,
 	wrongPort,
 }
 
@@ -44,7 +49,7 @@ func explainFailure(f facts) *finding.Finding {
 			if c.text != "" {
 				explained = explained.Because(c.text)
 			}
-			return explained.WithEvidence(c.evidence...).FixedBy(c.fix)
+			return explained.WithEvidence(c.evidence...).FixedBy(c.fix).Behind(c.blockedBy).Lacking(f.evidence.MissingRights...)
 		}
 	}
 	if len(f.evidence.Unread) > 0 {
@@ -56,6 +61,11 @@ func explainFailure(f facts) *finding.Finding {
 // onTarget returns a kubectl command on the target, whose name the API server has validated.
 func (f facts) onTarget(verb string, args ...string) finding.Command {
 	return append(finding.Kubectl(verb, f.target.Kind.Name(), f.target.Key.Name), args...)
+}
+
+// inTarget returns a fix that changes the target, with where to make that last.
+func (f facts) inTarget(fix finding.Fix, change string) finding.Fix {
+	return fix.AlsoIn(f.target.Deployer, "target", change)
 }
 
 // onWorkload returns a kubectl command on a workload.

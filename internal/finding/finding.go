@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -28,6 +29,8 @@ type Finding struct {
 	// Consequence says what becomes of requests.
 	Consequence string
 	Fix         Fix
+	// BlockedBy names the entry of another webhook whose failure causes this one.
+	BlockedBy string
 	// Rights are those whose lack kept something from being checked, as in "get pods/proxy".
 	Rights []string
 }
@@ -41,6 +44,8 @@ type Endpoint struct {
 type Fix struct {
 	Text     string
 	Commands []Command
+	// Lasting has a sentence on each change that a tool would undo, and where to make it instead.
+	Lasting []string
 }
 
 // Command is a program and its arguments.
@@ -58,10 +63,18 @@ func NewFix(text string, commands ...Command) Fix {
 
 // Then returns the fix that is f followed by another. Either may be zero.
 func (f Fix) Then(next Fix) Fix {
-	if f.Text == "" || next.Text == "" {
-		return Fix{Text: f.Text + next.Text, Commands: slices.Concat(f.Commands, next.Commands)}
+	if f.Text != "" && next.Text != "" {
+		f.Text += ". "
 	}
-	return Fix{Text: f.Text + ". " + next.Text, Commands: slices.Concat(f.Commands, next.Commands)}
+	return Fix{Text: f.Text + next.Text, Commands: slices.Concat(f.Commands, next.Commands), Lasting: slices.Concat(f.Lasting, next.Lasting)}
+}
+
+// AlsoIn returns the fix with the advice of whatever deploys an object that it changes.
+func (f Fix) AlsoIn(d deployer.Deployer, object, change string) Fix {
+	if advice := d.Advice(object, change); advice != "" {
+		f.Lasting = append(slices.Clip(f.Lasting), advice)
+	}
+	return f
 }
 
 // New returns a finding with a formatted cause.
@@ -121,6 +134,11 @@ func (f *Finding) WithConsequence(consequence string) *Finding {
 // Lacking returns a copy that names rights which are missing.
 func (f *Finding) Lacking(rights ...string) *Finding {
 	return f.with(func(f *Finding) { f.Rights = slices.Concat(f.Rights, rights) })
+}
+
+// Behind returns a copy that names the entry whose failure causes it.
+func (f *Finding) Behind(entry string) *Finding {
+	return f.with(func(f *Finding) { f.BlockedBy = entry })
 }
 
 // WithReason returns a copy that has another reason.

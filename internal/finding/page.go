@@ -138,6 +138,13 @@ func (p Page) paragraph(g paragraph, entries []string) {
 	if first.Fix.Text != "" {
 		p.fix(supportIndent, Fix{Text: "Fix: " + first.Fix.Text, Commands: g.commands()})
 	}
+	var lasting []string
+	for _, item := range g {
+		lasting = appendNew(lasting, item.Fix.Lasting...)
+	}
+	for _, sentence := range lasting {
+		p.wrap(supportIndent, sentence+".")
+	}
 }
 
 // commands returns the first command of every item, then the second, and so on, each once.

@@ -67,6 +67,9 @@ func (f Fix) String() string {
 		}
 		line += separator + "`" + command.String() + "`"
 	}
+	for _, sentence := range f.Lasting {
+		line += ". " + escape(sentence)
+	}
 	return line
 }
 

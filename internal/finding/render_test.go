@@ -14,6 +14,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
@@ -37,7 +38,7 @@ func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
 		bad := func() string { return hostile(random) }
 		ours := finding.Kubectl("get", bad())
 		f := finding.New(finding.ServiceNotFound, "%s", bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).In([]string{bad(), bad()}).
-			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).FixedBy(finding.NewFix(bad(), ours)).Because(bad())
+			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).FixedBy(finding.NewFix(bad(), ours).AlsoIn(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad())).Because(bad())
 
 		var page, asJSON, asYAML strings.Builder
 		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.Item{

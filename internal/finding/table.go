@@ -31,6 +31,8 @@ const (
 	ServerUnreachable         Reason = "ServerUnreachable"
 	ServerNotListening        Reason = "ServerNotListening"
 	ServerRejectsAPIServer    Reason = "ServerRejectsAPIServer"
+	ServerIntercepted         Reason = "ServerIntercepted"
+	APIServerUsesProxy        Reason = "APIServerUsesProxy"
 	ServerBlocked             Reason = "ServerBlocked"
 	ClientCertificateRequired Reason = "ClientCertificateRequired"
 	ServerHandshakeFailed     Reason = "ServerHandshakeFailed"
@@ -42,6 +44,10 @@ const (
 	CallInconclusive          Reason = "CallInconclusive"
 	CallSkipped               Reason = "CallSkipped"
 	LastEvent                 Reason = "LastEvent"
+	CallsFailing              Reason = "CallsFailing"
+	ConversionFailed          Reason = "ConversionFailed"
+	ManyCallsFailed           Reason = "ManyCallsFailed"
+	CloseToTimeout            Reason = "CloseToTimeout"
 	AllCallsFailed            Reason = "AllCallsFailed"
 
 	ServerCertificateStale Reason = "ServerCertificateStale"
@@ -116,6 +122,11 @@ const (
 	BundleInManifest        Reason = "BundleInManifest"
 	AnnotationNotString     Reason = "AnnotationNotString"
 	UnfilledVariable        Reason = "UnfilledVariable"
+	NameMisspelt            Reason = "NameMisspelt"
+	SelectorMatchesNothing  Reason = "SelectorMatchesNothing"
+	TargetPortNotDeclared   Reason = "TargetPortNotDeclared"
+	OtherSecretMounted      Reason = "OtherSecretMounted"
+	ManifestInvalid         Reason = "ManifestInvalid"
 	CertificateRenamed      Reason = "CertificateRenamed"
 )
 
@@ -154,18 +165,24 @@ var table = []section{
 		{ServerUnreachable, CallsMayFail, Series},
 		{ServerNotListening, CallsFail, Event},
 		{ServerRejectsAPIServer, CallsFail, Event},
+		{ServerIntercepted, CallsFail, Event},
 		{ServerBlocked, CallsFail, Event},
 		{ClientCertificateRequired, Unknown, Event},
 		{ServerHandshakeFailed, CallsFail, Event},
 		{ServerNotChecked, Unknown, Series},
 		{UnverifiedServer, Unknown, Event},
 		{APIServerPathNotChecked, Unknown, CommandOnly},
+		{APIServerUsesProxy, Unknown, CommandOnly},
 		{ControlPlaneURL, OutOfReach, CommandOnly},
 		{ServerCallFailed, CallsFail, Event},
-		{CallInconclusive, Warning, CommandOnly},
+		{CallInconclusive, Unknown, CommandOnly},
 		{CallSkipped, Unknown, CommandOnly},
 		{LastEvent, Note, CommandOnly},
-		{AllCallsFailed, Note, CommandOnly},
+		{CallsFailing, CallsFail, CommandOnly},
+		{ConversionFailed, CallsFail, CommandOnly},
+		{AllCallsFailed, Warning, CommandOnly},
+		{ManyCallsFailed, Warning, CommandOnly},
+		{CloseToTimeout, Warning, CommandOnly},
 	}},
 	{"Calls work, with a remark on a server", []row{
 		{ServerCertificateStale, CallsWillFail, Event},
@@ -249,6 +266,11 @@ var table = []section{
 		{BundleInManifest, Warning, CommandOnly},
 		{AnnotationNotString, Refused, CommandOnly},
 		{UnfilledVariable, Warning, CommandOnly},
+		{NameMisspelt, Warning, CommandOnly},
+		{SelectorMatchesNothing, Warning, CommandOnly},
+		{TargetPortNotDeclared, CallsFail, CommandOnly},
+		{OtherSecretMounted, Warning, CommandOnly},
+		{ManifestInvalid, Refused, CommandOnly},
 		{CertificateRenamed, Refused, CommandOnly},
 	}},
 }

@@ -32,18 +32,20 @@ type certificateNames struct {
 	} `json:"spec"`
 }
 
-// command returns the one that annotates a target, if a Certificate in its Service's namespace covers all that it calls.
-func (a *adoptionFinder) command(ctx context.Context, t *target.Target) finding.Command {
+// fix returns the one that annotates a target, if a Certificate in its Service's namespace covers all that it calls.
+func (a *adoptionFinder) fix(ctx context.Context, t *target.Target) finding.Fix {
 	if !t.CallsServer() || t.Finding != nil || !t.Fields[0].Server.IsService() {
-		return nil
+		return finding.Fix{}
 	}
 	namespace := t.Fields[0].Server.Service.Namespace
 	for _, c := range a.certificatesIn(ctx, namespace) {
 		if !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(c.Spec.DNSNames, f.Server.Host()) }) {
-			return finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, sources.CertificateAnnotation+"="+namespace+"/"+c.Metadata.Name)
+			annotation := sources.CertificateAnnotation + "=" + namespace + "/" + c.Metadata.Name
+			return finding.NewFix("Have it injected", finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
+				AlsoIn(t.Deployer, "target", "add the annotation "+annotation+" and remove caBundle")
 		}
 	}
-	return nil
+	return finding.Fix{}
 }
 
 func (a *adoptionFinder) certificatesIn(ctx context.Context, namespace string) []certificateNames {

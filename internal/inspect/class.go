@@ -27,6 +27,8 @@ const (
 	NotInjected Class = "NotInjected"
 	// NotChecked means that something could not be read or reached, and that nothing was wrong with the rest.
 	NotChecked Class = "NotChecked"
+	// HadFailures means that our checks pass, and that many real calls have failed at some time.
+	HadFailures Class = "HadFailures"
 	// InOrder means that all of it was checked, and passed.
 	InOrder Class = "InOrder"
 	// Excluded means that its servers were left out as asked, and that nothing was wrong with the rest.
@@ -36,7 +38,7 @@ const (
 )
 
 // Classes has them all, the most urgent first.
-var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, InOrder, Excluded}
+var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, HadFailures, InOrder, Excluded}
 
 func classOf(s Status, now time.Time) Class {
 	f := s.findings
@@ -52,6 +54,8 @@ func classOf(s Status, now time.Time) Class {
 		return NotChecked
 	case s.WillFail(now):
 		return WillFail
+	case slices.ContainsFunc(f.Warnings, func(f *finding.Finding) bool { return f.Is(finding.AllCallsFailed, finding.ManyCallsFailed) }):
+		return HadFailures
 	case slices.ContainsFunc(f.Notes, func(f *finding.Finding) bool { return finding.EffectOf(f) == finding.OutOfReach }):
 		return NotChecked
 	case f.Excluded:
@@ -61,7 +65,7 @@ func classOf(s Status, now time.Time) Class {
 }
 
 func (f Findings) all() []*finding.Finding {
-	all := slices.Concat(f.Servers, []*finding.Finding{f.Problem}, f.Trusting, f.Warnings, f.Notes)
+	all := slices.Concat(f.Servers, f.Calls, []*finding.Finding{f.Problem}, f.Trusting, f.Warnings, f.Notes)
 	return slices.DeleteFunc(all, func(f *finding.Finding) bool { return f == nil })
 }
 
@@ -81,7 +85,7 @@ func (s Status) OK() bool {
 	if s.Class == NotChecked { // What only the control plane can reach is no reason to stop a script.
 		return s.Cause != nil && !finding.Lookup(s.Cause.Reason).Effect.IsProblem()
 	}
-	return s.Class == InOrder || s.Class == WillFail || s.Class == Excluded
+	return s.Class == InOrder || s.Class == WillFail || s.Class == HadFailures || s.Class == Excluded
 }
 
 // CallsFail reports whether calls to the target's servers fail, or a server did not answer us.

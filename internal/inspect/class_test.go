@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -40,15 +39,6 @@ func TestATargetHasOneClass(t *testing.T) {
 	} {
 		if got := WithFindings(c.status, c.found, now).Class; got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
-		}
-	}
-}
-
-func TestNearNames(t *testing.T) {
-	names := []string{"mutate.example.com", "policy", "validate.example.com"}
-	for typed, want := range map[string][]string{"valdiate.example.com": names[2:], "example": {names[0], names[2]}, "polcy": {"policy"}, "other": nil} {
-		if got := nearNames(typed, names); !slices.Equal(got, want) {
-			t.Errorf("%s: got %v", typed, got)
 		}
 	}
 }

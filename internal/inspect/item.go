@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/reconcile"
@@ -54,8 +55,9 @@ func (f *Findings) addRemarks(remarks ...*finding.Finding) {
 type evaluation struct {
 	*Session
 	Result
-	resolver *resolve.Resolver
-	items    []item
+	resolver  *resolve.Resolver
+	items     []item
+	issuances kube.Once[string, []string]
 }
 
 // evaluate adds an item for each target that the filters keep.
@@ -78,7 +80,7 @@ func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) err
 		case e.config.Checker.Excluded.Has(t.Kind, t.Key.Name):
 			e.Excluded++
 		case e.config.Unmanaged:
-			item.findings.Adopt = e.adopters.command(ctx, t)
+			item.findings.Adopt = e.adopters.fix(ctx, t)
 			e.items = append(e.items, item)
 		case t.CallsServer():
 			e.Unannotated++

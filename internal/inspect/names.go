@@ -1,14 +1,13 @@
 package inspect
 
 import (
-	"slices"
-	"strings"
+	"context"
 
-	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -17,7 +16,7 @@ import (
 const AnyKind = "webhook"
 
 // named returns the targets that have one of the names, and if the targets are complete, adds an item for each name that none has.
-func (e *evaluation) named(targets []*target.Target, complete bool) (matching []*target.Target) {
+func (e *evaluation) named(ctx context.Context, targets []*target.Target, complete bool) (matching []*target.Target) {
 	known := sets.New[string]()
 	for _, t := range targets {
 		if known.Insert(t.Names()...); sets.New(t.Names()...).HasAny(e.config.Names...) {
@@ -31,23 +30,27 @@ func (e *evaluation) named(targets []*target.Target, complete bool) (matching []
 		problem := finding.New(finding.TargetNotFound, "No webhook, APIService or CRD with a conversion webhook is named %s or calls it, and no kind is so named",
 			text.Quote(name)).
 			WithFix("Check the name and the context")
-		if near := nearNames(name, sets.List(known)); len(near) > 0 {
+		if near := finding.NearNames(name, sets.List(known)); len(near) > 0 {
 			problem = problem.WithFix("Perhaps you mean %s", text.List(near))
+		}
+		if count := e.countOf(ctx, name); count.Total > 0 {
+			problem = finding.New(finding.TargetNotFound, "No object lists a webhook named %s, yet the API server has made %s to it, of which %d failed",
+				text.Quote(name), text.Count(int(count.Total), "call"), count.Failed).
+				WithFix("Unless it has been deleted since, it comes from the manifest files in the API server's admission configuration: look there")
 		}
 		e.items = append(e.items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}
 	return matching
 }
 
-// nearNames returns the names that contain one, or differ from it by a few characters. It asks cobra, which does so for commands.
-func nearNames(name string, names []string) []string {
-	parent := &cobra.Command{SuggestionsMinimumDistance: max(1, len(name)/5)}
-	for _, candidate := range names {
-		child := &cobra.Command{Use: candidate, Run: func(*cobra.Command, []string) {}}
-		if strings.Contains(candidate, name) {
-			child.SuggestFor = []string{name}
-		}
-		parent.AddCommand(child)
+// countOf returns the API server's count for an entry of either kind, or zero if that may not be read.
+func (e *evaluation) countOf(ctx context.Context, entry string) probe.Count {
+	e.counters.refresh(ctx, e.config.Client, nil)
+	count := func(kind string) probe.Count {
+		return e.counters.after.ByWebhook[probe.CountKey{Kind: kind, Name: entry}]
 	}
-	return slices.Compact(parent.SuggestionsFor(name))
+	if mutating := count(target.KindMutatingWebhookConfiguration); mutating.Total > 0 {
+		return mutating
+	}
+	return count(target.KindValidatingWebhookConfiguration)
 }

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,14 +8,12 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/resolve"
-	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 )
 
@@ -26,21 +23,19 @@ const (
 	failingPeriod = time.Second / 2
 )
 
-// serverChecks keeps the latest check of each target, and the API server's counts.
+// serverChecks keeps the latest check of each target.
 type serverChecks struct {
 	checker monitor.Checker
 	latest  map[resolve.ObjectID]serverCheck
-	counts  map[probe.CountKey]probe.Count
-	counted time.Time
-	// countsForbidden is true if the counts may not be read.
-	countsForbidden bool
-	reviews         reviewLog
+	reviews reviewLog
 }
 
 type serverCheck struct {
 	checked verify.Target
 	report  diagnose.Report
 	until   time.Time
+	// conversion is nil until a CRD's objects have been listed.
+	conversion *probe.Conversion
 }
 
 // update checks the targets that have changed, or whose check no longer stands.
@@ -56,19 +51,8 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 			ids, due = append(ids, id), append(due, checked)
 		}
 	}
-	var counting sync.WaitGroup
-	if len(due) > 0 && time.Since(c.counted) >= passingPeriod {
-		counting.Go(func() {
-			var err error
-			if c.counts, err = probe.ReadCounts(ctx, c.checker.Prober.Client); err != nil {
-				klog.FromContext(ctx).V(2).Info("Cannot read the API server's counts of calls", "err", err)
-			}
-			c.counted, c.countsForbidden = time.Now(), c.counts == nil && err == nil
-		})
-	}
 	c.checker.Prober.Recall = c.reviews.recall
 	reports := c.checker.Check(ctx, due)
-	counting.Wait()
 	if ctx.Err() != nil { // The servers that were cut off must not be called unreachable.
 		return errors.Wrap(ctx.Err(), "checking servers")
 	}
@@ -110,7 +94,12 @@ func (e *evaluation) verify(ctx context.Context) error {
 			targets[resolve.TargetID(t)] = checked
 		}
 	}
-	if err := e.servers.update(ctx, targets); err != nil {
+	var counting sync.WaitGroup
+	if len(targets) > 0 {
+		counting.Go(func() { e.counters.refresh(ctx, e.config.Client, targets) })
+	}
+	err := e.servers.update(ctx, targets)
+	if counting.Wait(); err != nil {
 		return err
 	}
 	for i := range e.items {
@@ -120,11 +109,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 		}
 		if check, checked := e.servers.latest[resolve.TargetID(item.decision.Target)]; checked {
 			item.setServers(e.withInjectFix(*item, check.report))
-			item.setCalls(e.servers.counts)
 		}
-	}
-	if e.servers.countsForbidden && len(targets) > 0 {
-		e.MissingRights = append(e.MissingRights, "get /metrics")
 	}
 	return nil
 }
@@ -132,6 +117,9 @@ func (e *evaluation) verify(ctx context.Context) error {
 func (i *item) setServers(report diagnose.Report) {
 	i.Verification, i.audit = newVerification(report), report.Bundles
 	for _, r := range report.Results {
+		for _, review := range r.Endpoint.Reviews {
+			i.Verification.ReviewSeconds = max(i.Verification.ReviewSeconds, review.Reply.Duration.Round(time.Millisecond).Seconds())
+		}
 		if r.Finding != nil {
 			i.findings.Servers = append(i.findings.Servers, r.Finding)
 		}
@@ -139,22 +127,4 @@ func (i *item) setServers(report diagnose.Report) {
 		i.findings.addRemarks(r.Remarks...)
 	}
 	i.findings.addRemarks(report.Remarks...)
-}
-
-// setCalls adds the API server's counts. They are totals since it started, so they are never more than a note.
-func (i *item) setCalls(counts map[probe.CountKey]probe.Count) {
-	foundNothing := cmp.Or(i.findings.Problem, i.audit.Finding) == nil && len(i.findings.Servers) == 0
-	for _, f := range i.decision.Target.Fields {
-		count, counted := counts[probe.CountKey{Kind: i.Kind, Name: cmp.Or(f.Entry(), i.Name)}]
-		if !counted {
-			continue
-		}
-		i.Calls = append(i.Calls, CallCount{Webhook: f.Entry(), Total: count.Total, Failed: count.Failed})
-		if foundNothing && count.Failed > 0 && count.Failed >= count.Total {
-			i.findings.addRemarks(finding.New(finding.AllCallsFailed,
-				"Nothing was found wrong, yet every call that one API server has made since it started has failed (%d). "+
-					"It may be over, or be a fault that only the API server meets, such as its HTTPS_PROXY", count.Failed).
-				WithFix("Make a request that it matches, or read the API server's log").In(target.Entries([]target.Field{f})))
-		}
-	}
 }

@@ -90,7 +90,7 @@ func TestAReviewIsSentAgainOnlyIfItFailed(t *testing.T) {
 				if !stands {
 					sent++
 					review = probe.Review{Key: "key", UID: uuid.NewUUID(), Reply: probe.Reply{Outcome: probe.Answered, Status: http.StatusOK, Body: []byte(reply)}}
-					review.APIVersion = "admission.k8s.io/v1beta1"
+					review.APIVersion, review.Kind = "admission.k8s.io/v1beta1", "AdmissionReview"
 				}
 				log = log.updated([]verify.Result{{Endpoint: probe.Endpoint{Reviews: map[*target.Webhook]probe.Review{w: review}}}})
 				time.Sleep(time.Second)

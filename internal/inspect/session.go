@@ -75,6 +75,8 @@ type Session struct {
 	targets  map[Ref]*watch.Mirror[targetclient.Found]
 	sources  *sourceGetter
 	servers  serverChecks
+	counters counters
+	every    everyTarget
 	adopters adoptionFinder
 	search   *search
 	// leaderless is true if no injector is known to lead, and noLeader says why, as of noLeaderRead.
@@ -94,10 +96,11 @@ func NewSession(config Config) *Session {
 	s := &Session{
 		config:   config,
 		targets:  map[Ref]*watch.Mirror[targetclient.Found]{},
-		servers:  serverChecks{checker: config.Checker},
 		adopters: adoptionFinder{client: config.Client},
 		changed:  make(chan struct{}, 1),
 	}
+	s.config.Checker.AllTargets = s.allTargets
+	s.servers.checker = s.config.Checker
 	s.sources = newSourceGetter(config.Client, func(m *watch.Mirror[watch.SourceResult]) { configure(s, m) })
 	if len(config.RevokedFingerprints)+len(config.RevokedCertificates) > 0 {
 		s.search = newSearch(config.RevokedFingerprints, config.RevokedCertificates)
@@ -129,7 +132,7 @@ func (s *Session) Reset() {
 		m.Stop()
 	}
 	s.sources.stop()
-	s.servers = serverChecks{checker: s.config.Checker}
+	s.servers, s.counters, s.every.read = serverChecks{checker: s.config.Checker}, counters{}, time.Time{}
 }
 
 // Run reports on the targets as they are now. A kind that may not be read gives an error together with
@@ -151,7 +154,7 @@ func (s *Session) run(ctx context.Context) (*evaluation, error) {
 	}
 	e := &evaluation{Session: s, resolver: s.config.NewResolver(), Result: Result{Time: s.config.Client.Now()}, items: found.missing}
 	if len(s.config.Names) > 0 {
-		found.targets = e.named(found.targets, len(found.forbidden) == 0)
+		found.targets = e.named(ctx, found.targets, len(found.forbidden) == 0)
 	}
 
 	var err error
@@ -161,7 +164,10 @@ func (s *Session) run(ctx context.Context) (*evaluation, error) {
 		err = e.evaluate(ctx, found.targets)
 	}
 	if err == nil && s.config.Verify {
-		err = e.verify(ctx)
+		err = e.verifyChain(ctx)
+		if !s.config.Watch {
+			e.explainCertificates(ctx)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -64,10 +64,10 @@ type Status struct {
 // Findings are those of a Status, before they become text.
 type Findings struct {
 	Problem *finding.Finding
-	// Servers has those of the endpoints that did not pass.
-	Servers, Trusting, Warnings, Notes []*finding.Finding
+	// Servers has those of the endpoints that did not pass, and Calls those on real calls that fail all the same.
+	Servers, Calls, Trusting, Warnings, Notes []*finding.Finding
 	// Adopt, if set, has an unmanaged target injected.
-	Adopt finding.Command
+	Adopt finding.Fix
 	// Excluded is true if its servers were left out as asked.
 	Excluded bool
 }
@@ -79,7 +79,10 @@ func FindingsOf(s Status) Findings {
 
 // WithFindings returns a status with the text of some findings, and with its class.
 func WithFindings(s Status, f Findings, now time.Time) Status {
-	s.findings, s.Problem, s.Adopt = f, f.Problem.Refusal(), f.Adopt.String()
+	s.findings, s.Problem = f, f.Problem.Refusal()
+	for _, command := range f.Adopt.Commands {
+		s.Adopt = command.String()
+	}
 	s.Trusting, s.Warnings, s.Notes = refusals(f.Trusting), refusals(f.Warnings), refusals(f.Notes)
 	if s.Class = classOf(s, now); s.Class != InOrder && s.Class != Excluded && finding.EffectOf(f.Gravest()) > finding.Note {
 		s.Cause = f.Gravest().Refusal()

@@ -17,8 +17,10 @@ type Verification struct {
 	// FailsAt is when calls to the servers that passed will start to fail, if nothing changes.
 	FailsAt time.Time `json:"failsAt,omitzero"`
 	// OverdueFailsAt is the same if the certificates that are not yet due for renewal are renewed in time.
-	OverdueFailsAt time.Time      `json:"overdueFailsAt,omitzero"`
-	Servers        []ServerStatus `json:"servers"`
+	OverdueFailsAt time.Time `json:"overdueFailsAt,omitzero"`
+	// ReviewSeconds is the longest that one of our reviews took.
+	ReviewSeconds float64        `json:"reviewSeconds,omitempty"`
+	Servers       []ServerStatus `json:"servers"`
 }
 
 // ServerStatus is the verdict on one ready endpoint, or on a Service whose calls reach none.

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +32,8 @@ type Checker struct {
 	// NeedsProxy is true if a Pod that the API server may not be asked to reach counts as not checked.
 	NeedsProxy bool
 
+	// AllTargets is set for an investigation, which reads and probes whatever may explain a failure. The daemon makes none.
+	AllTargets func(context.Context) ([]*target.Target, error)
 	// thorough reads the owners and the Secrets of Pods that pass too.
 	thorough bool
 }
@@ -44,6 +47,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.
 	seen := c.Prober.Probe(ctx, verify.Requests(targets))
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn, Restarts: c.Restarted}
 	cases, now := make([]diagnose.Case, len(targets)), c.Now()
+	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
 	var gathering errgroup.Group
 	gathering.SetLimit(maxGatherings)
 	for i, t := range targets {
@@ -55,8 +59,13 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.
 			cases[i] = diagnose.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
 			for _, server := range t.Servers() {
 				if server.IsService() {
-					cases[i].Evidence[server] = reader.Gather(ctx, cases[i].Request(server, c.thorough || c.Restarts.Covers(t)))
+					request := cases[i].Request(server, c.thorough || c.Restarts.Covers(t))
+					request.Investigate = c.AllTargets != nil
+					cases[i].Evidence[server] = reader.Gather(ctx, request)
 				}
+			}
+			if c.AllTargets != nil {
+				cases[i] = c.investigate(ctx, cases[i], sample)
 			}
 			return nil
 		})

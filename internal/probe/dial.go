@@ -70,6 +70,7 @@ func failure(err error) Reply {
 	reply := Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
 	var notForwarded notForwardedError
 	switch {
+	case reply.Outcome == Intercepted:
 	case errors.As(err, &notForwarded):
 		reply.Outcome = NotMade
 		// The fallback to SPDY leaves only the text of the API server's answer.

@@ -13,8 +13,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
 )
@@ -41,6 +43,8 @@ type Endpoint struct {
 	Own, Proxied Reply
 	// IgnoresGet is true if it completes a handshake and then does not answer our GET either.
 	IgnoresGet bool
+	// NeedsSNI is true if it turns away a handshake that names no server, as that of pods/proxy does.
+	NeedsSNI bool
 	// Reviews holds its replies to the reviews that were sent to it.
 	Reviews map[*target.Webhook]Review
 }
@@ -70,6 +74,8 @@ type Observation struct {
 	Endpoints    []Endpoint
 	// These describe the server's Service.
 	Selector               map[string]string
+	TargetPort             intstr.IntOrString
+	Deployer               deployer.Deployer
 	Headless, ExternalName bool
 	// APICalls holds the result of a real call to each APIService that has this server, by name.
 	APICalls map[string]Reply
@@ -122,31 +128,34 @@ func unreadable(err error) Observation {
 	return Observation{Lookup: LookupFailed, Detail: err.Error()}
 }
 
-// ServicePort returns the name of a Service's TCP port, and reports whether it has that port.
-func ServicePort(spec corev1.ServiceSpec, port int32) (name string, exists bool) {
+// ServicePort returns a Service's TCP port, and reports whether it has that one.
+func ServicePort(spec corev1.ServiceSpec, port int32) (_ corev1.ServicePort, exists bool) {
 	for _, p := range spec.Ports {
 		if p.Port == port && cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
-			return p.Name, true
+			return p, true
 		}
 	}
-	return "", false
+	return corev1.ServicePort{}, false
 }
 
 // endpointsOf picks the endpoints behind one port of a Service.
 func endpointsOf(service *corev1.Service, port int32, endpointSlices []discoveryv1.EndpointSlice) Observation {
-	portName, exists := ServicePort(service.Spec, port)
+	servicePort, exists := ServicePort(service.Spec, port)
 	if !exists {
 		return Observation{Lookup: NoPort}
 	}
 
-	seen := Observation{Selector: service.Spec.Selector, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone}
+	seen := Observation{
+		Selector: service.Spec.Selector, TargetPort: servicePort.TargetPort, Deployer: deployer.Of(service),
+		Headless: service.Spec.ClusterIP == corev1.ClusterIPNone,
+	}
 	for _, slice := range endpointSlices {
 		// A dual-stack Pod is in two slices, and the cluster IP leads to the first family.
 		if len(service.Spec.IPFamilies) > 0 && string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
 			continue
 		}
 		for _, p := range slice.Ports {
-			if p.Port != nil && ptr.Deref(p.Name, "") == portName {
+			if p.Port != nil && ptr.Deref(p.Name, "") == servicePort.Name {
 				seen.Endpoints = appendEndpoints(seen.Endpoints, slice, *p.Port)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -115,6 +116,7 @@ func TestARemoteAPIServersLoopbackIsNotDialled(t *testing.T) {
 }
 
 func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
+	unreached := func(cause string) string { return `"message":"error trying to reach service: ` + cause + `"` }
 	for _, c := range []struct {
 		status int
 		body   string
@@ -123,16 +125,26 @@ func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
 		{404, "404 page not found", Answered},
 		{400, "no body", Answered},
 		{503, "busy", Answered},
-		{403, `{"reason":"Forbidden","message":"User system:anonymous cannot get path /","details":{}}`, Answered},
-		{403, `{"reason":"Forbidden","details":{"kind":"pods","name":"https:a:8443"}}`, Forbidden},
-		{404, `{"reason":"NotFound","details":{"kind":"pods","name":"a"}}`, NotMade},
-		{400, `{"reason":"BadRequest","message":"address not allowed"}`, NotMade},
-		{503, `{"message":"error trying to reach service: dial tcp 192.0.2.1:8443: connect: connection refused"}`, Refused},
-		{503, `{"message":"error trying to reach service: dial tcp 192.0.2.1:8443: i/o timeout"}`, Silent},
-		{503, `{"message":"error trying to reach service: remote error: tls: certificate required"}`, Dropped},
-		{503, `{"message":"error trying to reach service: something new"}`, Unrecognized},
+		{403, `"reason":"Forbidden","message":"User system:anonymous cannot get path \"/\""`, Answered},
+		{403, `"reason":"Forbidden","message":"User a cannot get resource \"pods/proxy\""`, Forbidden},
+		{404, `"reason":"NotFound","details":{"kind":"pods","name":"a"}`, NotMade},
+		{400, `"reason":"BadRequest","message":"address not allowed"`, NotMade},
+		{422, `"message":"ValidatingAdmissionPolicy 'a' denied request"`, NotMade},
+		{500, `"message":"failed calling webhook \"guard.example.com\": connection refused"`, Intercepted},
+		{400, `"message":"admission webhook \"guard.example.com\" denied the request"`, Intercepted},
+		{503, unreached("dial tcp 192.0.2.1:8443: connect: connection refused"), Refused},
+		{503, unreached("proxy error from 127.0.0.1:6443 while dialing 192.0.2.1:8443, code 502: 502 Bad Gateway"), Refused},
+		{503, unreached("proxyconnect tcp: dial tcp 192.0.2.9:3128: connect: connection refused"), ProxyFailed},
+		{503, unreached("Gateway Timeout"), ProxyFailed},
+		{503, unreached("No agent available"), NoTunnel},
+		{503, unreached("dial tcp 192.0.2.1:8443: i/o timeout"), Silent},
+		{503, unreached("remote error: tls: certificate required"), Dropped},
+		{503, unreached("something new"), Unrecognized},
 	} {
-		if got := fromProxy(Reply{Outcome: Answered, Status: c.status, Body: []byte(c.body)}, "a").Outcome; got != c.want {
+		if strings.HasPrefix(c.body, `"`) {
+			c.body = `{"kind":"Status",` + c.body + "}"
+		}
+		if got := fromProxy(Reply{Outcome: Answered, Status: c.status, Body: []byte(c.body)}).Outcome; got != c.want {
 			t.Errorf("%d %s gives %d, want %d", c.status, c.body, got, c.want)
 		}
 	}

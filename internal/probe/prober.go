@@ -55,8 +55,9 @@ type Observations map[target.Server]Observation
 // round is one call of Probe.
 type round struct {
 	Prober
-	rights    kube.Once[kube.Right, bool]
-	resources kube.Once[schema.GroupVersionResource, kube.Served]
+	rights     kube.Once[kube.Right, bool]
+	admissions kube.Once[string, Reply]
+	resources  kube.Once[schema.GroupVersionResource, kube.Served]
 }
 
 // Request says what to find out about one server.
@@ -131,6 +132,10 @@ func (r *round) examine(ctx context.Context, e Endpoint, server target.Server, f
 	if seen.Chain != nil && proxied.Outcome == Silent {
 		unverified := &tls.Config{InsecureSkipVerify: true} // The request carries nothing, and the chain has been seen.
 		seen.IgnoresGet = r.sendDirectly(ctx, e, unverified, server, "/", nil, stepTimeout).Outcome == Silent
+	}
+	if seen.Chain != nil && proxied.Outcome == Dropped && !seen.AsksForCertificate {
+		nameless := r.handshake(ctx, e, "").Own.Outcome
+		seen.NeedsSNI = nameless == NoTLS || nameless == Dropped
 	}
 	if r.Call && e.Ready {
 		seen.Reviews = r.review(ctx, seen, fields)

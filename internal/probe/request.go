@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
-	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -36,6 +36,12 @@ const (
 	// Forbidden is for one that we have no right to, and NotMade for one that could not be made for another reason.
 	Forbidden
 	NotMade
+	// Intercepted means that an admission webhook refused or held up our request to the API server.
+	Intercepted
+	// ProxyFailed means that the API server sent it to its HTTPS_PROXY, which did not pass it on.
+	ProxyFailed
+	// NoTunnel means that the API server has no tunnel to the cluster's network.
+	NoTunnel
 	// LinkLocal and RemoteLoopback are for the addresses that we do not dial.
 	LinkLocal
 	RemoteLoopback
@@ -51,20 +57,43 @@ const (
 	Answered
 )
 
+// IsUnsent reports whether a request was asked for, and never left for the server.
+func (o Outcome) IsUnsent() bool {
+	return o == Forbidden || o == NotMade || o == Intercepted || o == ProxyFailed
+}
+
 // outcomeOf classifies a network error by its text, which is all that the API server and the kubelet pass on.
 func outcomeOf(message string) Outcome {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(message), phrase) })
 	}
 	switch {
-	case has("connection refused", "actively refused"):
+	case WebhookInError(message) != "":
+		return Intercepted
+	case has("proxyconnect") || isStatusText(message): // That is all that Go says of a CONNECT that was turned down.
+		return ProxyFailed
+	case has("no agent available", "failed to find session"): // From Konnectivity, and from k3s.
+		return NoTunnel
+	case has("connection refused", "actively refused"), tunnelRefusal.MatchString(message):
 		return Refused
 	case has("timeout", "timed out", "deadline exceeded", "no route to host", "unreachable", "not permitted"):
 		return Silent
-	case has("eof", "connection reset", "broken pipe", "forcibly closed", "tls: ", "stream error", "goaway", "closed idle connection"):
+	case has("eof", "connection reset", "broken pipe", "forcibly closed", "tls: ", "http response to https client", "stream error", "goaway", "closed idle connection"):
 		return Dropped
 	}
 	return Unrecognized
+}
+
+// tunnelRefusal is all that the API server of k3s learns of a connection that its tunnel could not make.
+var tunnelRefusal = regexp.MustCompile(`proxy error from .* while dialing .*, code 50[23]`)
+
+func isStatusText(message string) bool {
+	for code := http.StatusBadRequest; code <= http.StatusNetworkAuthenticationRequired; code++ {
+		if text := http.StatusText(code); text != "" && message == text {
+			return true
+		}
+	}
+	return false
 }
 
 // Reply is the result of a connection, or of an HTTP request.
@@ -73,6 +102,9 @@ type Reply struct {
 	// Status and Body are set if it was answered.
 	Status int
 	Body   []byte
+	// FromSidecar is true if the answer has the marks of a service mesh's sidecar.
+	FromSidecar bool
+	Duration    time.Duration
 	// Detail is the error otherwise.
 	Detail string
 }
@@ -85,9 +117,10 @@ func (r Reply) Message() string {
 }
 
 // send makes a GET, or with a body a POST. It follows no redirect, which could take the user's credentials elsewhere.
-func send(ctx context.Context, transport http.RoundTripper, address string, body []byte, timeout time.Duration) Reply {
+func send(ctx context.Context, transport http.RoundTripper, address string, body []byte, timeout time.Duration) (reply Reply) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	defer func(started time.Time) { reply.Duration = time.Since(started) }(time.Now())
 	method := http.MethodGet
 	if body != nil {
 		method = http.MethodPost
@@ -107,7 +140,8 @@ func send(ctx context.Context, transport http.RoundTripper, address string, body
 	}
 	switch {
 	case err == nil:
-		return Reply{Outcome: Answered, Status: response.StatusCode, Body: body}
+		sidecar := response.Header.Get("Server") == "istio-envoy" || response.Header.Get("L5d-Proxy-Error") != ""
+		return Reply{Outcome: Answered, Status: response.StatusCode, Body: body, FromSidecar: sidecar}
 	case ctx.Err() != nil && response == nil:
 		return Reply{Outcome: Silent, Detail: "no answer within " + timeout.String()}
 	case response != nil && method == http.MethodGet: // An answer that never ends is still one.
@@ -139,51 +173,6 @@ func (p Prober) sendToAPIServer(ctx context.Context, request *rest.Request, uri 
 	reply := send(ctx, cmp.Or(p.Client.HTTP.Transport, http.DefaultTransport), request.URL().String()+uri, body, timeout)
 	if reply.Outcome != Answered && (reply.Outcome != Silent || !sent.Load()) {
 		reply.Outcome = NotMade
-	}
-	return reply
-}
-
-// sendThroughProxy has the API server send a request to a Pod, by the network path that its own calls take.
-func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, body []byte, timeout time.Duration) Reply {
-	right := kube.Right{Verb: "get", Resource: pods.Resource, Subresource: "proxy"}
-	if body != nil {
-		right.Verb = "create"
-	}
-	if allowed, err := r.allowed(ctx, right, e.Pod.Namespace); err != nil {
-		return Reply{Outcome: NotMade, Detail: err.Error()}
-	} else if !allowed {
-		return Reply{Outcome: Forbidden, Detail: "the right to " + right.Verb + " pods/proxy is missing"}
-	}
-	request := r.Client.Get(pods, e.Pod.Namespace).Name("https:" + e.Pod.Name + ":" + e.Port()).SubResource("proxy")
-	return fromProxy(r.sendToAPIServer(ctx, request, uri, body, timeout), e.Pod.Name)
-}
-
-// allowed asks about all namespaces first, which answers for most users at once.
-func (r *round) allowed(ctx context.Context, right kube.Right, namespace string) (allowed bool, err error) {
-	for _, right.Namespace = range []string{"", namespace} {
-		if allowed, err = r.rights.Do(right, func() (bool, error) { return r.Client.Allowed(ctx, right) }); allowed || err != nil {
-			break
-		}
-	}
-	return allowed, err
-}
-
-// fromProxy tells the Pod's answers from the API server's own.
-func fromProxy(reply Reply, pod string) Reply {
-	var status metav1.Status
-	_ = json.Unmarshal(reply.Body, &status) // Anything else is not the API server's.
-	aboutPod := status.Details != nil && status.Details.Kind == pods.Resource && strings.Contains(status.Details.Name, pod)
-	cause, unreached := strings.CutPrefix(status.Message, "error trying to reach service: ")
-	switch {
-	case reply.Outcome != Answered:
-	case unreached && strings.Contains(cause, "No agent available"): // Konnectivity has no tunnel to the cluster.
-		return Reply{Outcome: Silent, Detail: cause}
-	case unreached:
-		return Reply{Outcome: outcomeOf(cause), Detail: cause}
-	case aboutPod && reply.Status == http.StatusForbidden:
-		return Reply{Outcome: Forbidden, Detail: reply.Message()}
-	case aboutPod, status.Reason == metav1.StatusReasonBadRequest, reply.Status == http.StatusTooManyRequests:
-		return Reply{Outcome: NotMade, Detail: reply.Message()}
 	}
 	return reply
 }

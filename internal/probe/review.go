@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +86,7 @@ func (r *round) review(ctx context.Context, e Endpoint, fields []target.Field) m
 	return reviews
 }
 
-// reviewThrough sends one review: by the API server's path where we may, and otherwise by our own.
+// reviewThrough sends one review: by the API server's path where that leads to the Pod, and otherwise by our own.
 func (r *round) reviewThrough(ctx context.Context, e Endpoint, f target.Field) Review {
 	w, key := f.Webhook, reviewKey(e, f)
 	if r.Recall != nil {
@@ -96,8 +97,11 @@ func (r *round) reviewThrough(ctx context.Context, e Endpoint, f target.Field) R
 	review, body := r.newReview(ctx, w, f.Server.Service.Namespace)
 	review.Key = key
 	uri := w.Path + "?timeout=" + strconv.Itoa(int(w.Timeout.Seconds())) + "s"
-	if e.Pod.Name != "" && e.Proxied.Outcome != NotMade {
-		if review.Reply = r.sendThroughProxy(ctx, e, uri, body, w.Timeout); review.Reply.Outcome != Forbidden || e.Chain == nil {
+	if e.Pod.Name != "" && (e.Proxied.Outcome == Answered || e.Proxied.Outcome == Silent) {
+		review.Reply = r.sendThroughProxy(ctx, e, uri, body, w.Timeout)
+		// pods/proxy names no host, by which a server may route.
+		misrouted := review.Reply.Status == http.StatusNotFound || review.Reply.Status == http.StatusMisdirectedRequest
+		if e.Chain == nil || !misrouted && !review.Reply.Outcome.IsUnsent() {
 			return review
 		}
 	}

@@ -33,7 +33,7 @@ func TestWhatAFieldCalls(t *testing.T) {
 		object, server, path string
 		called               bool
 	}{
-		"a Service":             {0, entry(`{"service":{"namespace":"shop","name":"hook","path":"/a b"}}`, "{}"), "hook.shop.svc:443", "/a%20b", true},
+		"a Service":             {0, entry(`{"service":{"namespace":"shop","name":"hook","path":"/a b/"}}`, "{}"), "hook.shop.svc:443", "/a%20b", true},
 		"a URL":                 {1, entry(`{"url":"https://[::1]:8443/a"}`, "{}"), "[::1]:8443", "/a", true},
 		"no rules":              {1, entry(`{"url":"https://a"}`, ""), "a:443", "/", false},
 		"the API server itself": {1, entry(`{"service":{"namespace":"default","name":"kubernetes"}}`, "{}"), "kubernetes.default.svc:443", "/", false},

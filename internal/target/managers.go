@@ -22,6 +22,8 @@ type Managers struct {
 	// Writer is the one of them whose entry is the latest, and Written is that entry's time.
 	Writer  string
 	Written time.Time
+	// Changed is when anyone last changed the object, apart from its status.
+	Changed time.Time
 	// ApplierConflicts is true if one of them applies without force, as Helm 4 and kubectl do.
 	// Once the injector has taken the field from it, its next apply fails with a conflict.
 	ApplierConflicts bool
@@ -39,6 +41,9 @@ func forces(manager string) bool {
 func managersOf(kind *Kind, object metav1.Object) Managers {
 	var m Managers
 	for i, entry := range object.GetManagedFields() {
+		if entry.Time != nil && entry.Subresource == "" && entry.Time.After(m.Changed) {
+			m.Changed = entry.Time.Time
+		}
 		switch {
 		case entry.Manager != FieldManager:
 			m.ArgoCD = m.ArgoCD || strings.HasPrefix(entry.Manager, argoCDPrefix)

@@ -15,8 +15,11 @@ import (
 
 const defaultPort = 443
 
-// UnknownPort is the port of a Service in a manifest that has something other than a number there.
-const UnknownPort = -1
+// What stands for the port of a Service in a manifest that has a number in quotes there, or any other string.
+const (
+	QuotedPort  = -2
+	UnknownPort = -1
+)
 
 // Server is what a CA field authenticates: a port of a Service, or else of a URL's host. The zero value is unknown.
 type Server struct {
@@ -56,6 +59,9 @@ func serverOf(config map[string]any) Server {
 		port, _, _ := unstructured.NestedInt64(config, "service", "port")
 		if variable, _, _ := unstructured.NestedString(config, "service", "port"); variable != "" {
 			port = UnknownPort
+			if strings.Trim(variable, "0123456789") == "" {
+				port = QuotedPort
+			}
 		}
 		return Server{Service: types.NamespacedName{Namespace: namespace, Name: name}, Port: cmp.Or(int32(port), defaultPort)}
 	}

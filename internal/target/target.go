@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -35,8 +36,8 @@ type Target struct {
 	Managed     bool
 	Annotations map[string]string
 	Managers    Managers
-	// HelmRelease is the NAMESPACE/NAME of the release that installed the object, if it says.
-	HelmRelease string
+	// Deployer is what installed the object, if it says.
+	Deployer deployer.Deployer
 	// Restart is the value of RestartAnnotation, which counts on an object that names no source too.
 	Restart string
 	// Seen is when this version of the object arrived in a cache. It is zero for a live read.
@@ -62,7 +63,7 @@ func NewUnmanaged(kind *Kind, object client.Object) *Target {
 		ResourceVersion: object.GetResourceVersion(),
 		Generation:      object.GetGeneration(),
 		Managers:        managersOf(kind, object),
-		HelmRelease:     path.Join(all["meta.helm.sh/release-namespace"], all["meta.helm.sh/release-name"]),
+		Deployer:        deployer.Of(object),
 		Restart:         strings.ToLower(strings.TrimSpace(all[RestartAnnotation])),
 	}
 	if kind.metadataOnly {

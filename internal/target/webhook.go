@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"path"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -38,6 +39,9 @@ type Webhook struct {
 
 	// APIVersion is one that a conversion webhook converts to, and ObjectKind is what it converts, as in Widget.example.com.
 	APIVersion, ObjectKind string
+	// Served are the versions of its CRD that are, Storage is the one that is written, and Stored are those that ever were.
+	Served, Stored []string
+	Storage        string
 }
 
 // admissionWebhook reads an entry of a webhook configuration.
@@ -84,22 +88,31 @@ func conversionWebhook(crd, config map[string]any) *Webhook {
 	kind, _, _ := unstructured.NestedString(crd, "spec", "names", "kind")
 	w.ObjectKind = schema.GroupKind{Group: group, Kind: kind}.String()
 	found, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
-	if versions, _ := found.([]any); len(versions) > 0 {
-		first, _ := versions[0].(map[string]any)
-		w.APIVersion, w.Unused = fmt.Sprint(group, "/", first["name"]), len(versions) == 1
+	versions, _ := found.([]any)
+	for _, item := range versions {
+		version, _ := item.(map[string]any)
+		name := fmt.Sprint(version["name"])
+		w.APIVersion, w.Unused = cmp.Or(w.APIVersion, group+"/"+name), len(versions) == 1
+		if version["served"] == true {
+			w.Served = append(w.Served, name)
+		}
+		if version["storage"] == true {
+			w.Storage = name
+		}
 	}
+	w.Stored, _, _ = unstructured.NestedStringSlice(crd, "status", "storedVersions")
 	return w
 }
 
+// pathOf cleans the path as the API server's client does, which drops a final slash.
 func pathOf(config map[string]any) string {
-	address := &url.URL{}
-	address.Path, _, _ = unstructured.NestedString(config, "service", "path")
+	given, _, _ := unstructured.NestedString(config, "service", "path")
 	if text, _, _ := unstructured.NestedString(config, "url"); text != "" {
 		if parsed, err := url.Parse(text); err == nil {
-			address = parsed
+			given = parsed.Path
 		}
 	}
-	return cmp.Or(address.EscapedPath(), "/")
+	return (&url.URL{Path: path.Join("/", given)}).EscapedPath()
 }
 
 // Entry returns the name of the field's entry in a webhook configuration, or "".
@@ -162,4 +175,12 @@ func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []F
 		}
 	}
 	return found
+}
+
+// TimeoutPatch returns the strategic merge patch that gives an admission webhook twice as long, or "" if it has the most already.
+func (w *Webhook) TimeoutPatch() (patch string, timeout time.Duration) {
+	if timeout = min(2*w.Timeout, conversionTimeout); timeout == w.Timeout {
+		return "", timeout
+	}
+	return fmt.Sprintf(`{"webhooks":[{"name":%q,"timeoutSeconds":%d}]}`, w.Name, int(timeout.Seconds())), timeout
 }

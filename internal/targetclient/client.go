@@ -105,21 +105,26 @@ type crdWithoutSchemas[Metadata any] struct {
 			Kind string `json:"kind"`
 		} `json:"names"`
 		Versions []struct {
-			Name string `json:"name"`
+			Name    string `json:"name"`
+			Served  bool   `json:"served"`
+			Storage bool   `json:"storage"`
 		} `json:"versions"`
 		Conversion map[string]any `json:"conversion"`
 	} `json:"spec"`
+	Status struct {
+		StoredVersions []any `json:"storedVersions"`
+	} `json:"status"`
 }
 
 func (crd crdWithoutSchemas[Metadata]) content(kind *target.Kind) target.Content {
 	var versions []any
 	for _, version := range crd.Spec.Versions {
-		versions = append(versions, map[string]any{"name": version.Name})
+		versions = append(versions, map[string]any{"name": version.Name, "served": version.Served, "storage": version.Storage})
 	}
 	spec := map[string]any{
 		"group": crd.Spec.Group, "names": map[string]any{"kind": crd.Spec.Names.Kind}, "versions": versions, "conversion": crd.Spec.Conversion,
 	}
-	return target.ContentOf(kind, map[string]any{"spec": spec})
+	return target.ContentOf(kind, map[string]any{"spec": spec, "status": map[string]any{"storedVersions": crd.Status.StoredVersions}})
 }
 
 // ReadRevision reads a CRD's conversion settings.

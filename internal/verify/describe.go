@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
+	"net/url"
 	"slices"
 	"time"
 
@@ -86,4 +87,9 @@ func consequence(kind *target.Kind, fields []target.Field) string {
 		return skipped
 	}
 	return refused
+}
+
+// IsMeshCertificate reports whether a certificate is a sidecar's: it has a SPIFFE URI and no DNS name.
+func IsMeshCertificate(c *x509.Certificate) bool {
+	return len(c.DNSNames) == 0 && slices.ContainsFunc(c.URIs, func(uri *url.URL) bool { return uri.Scheme == "spiffe" })
 }

@@ -47,11 +47,16 @@ func TestBothPathsDecideTheVerdict(t *testing.T) {
 		"the Pod's IP only":          {seen(probe.Refused, probe.Answered), finding.ServerNotChecked, "--dial=direct"},
 		"a policy against us":        {seen(probe.Silent, probe.Answered), finding.ServerNotChecked, "is reachable"},
 		"not forwarded":              {seen(probe.NotMade, probe.Answered), finding.ServerNotChecked, "is reachable"},
-		"not forwarded, and silent":  {seen(probe.NotMade, probe.Silent), finding.ServerNotChecked, "port-forwarding"},
+		"not forwarded, and silent":  {seen(probe.NotMade, probe.Silent), finding.ServerBlocked, "port-forwarding"},
 		"unreachable, with no right": {seen(probe.Refused, probe.Forbidden), finding.ServerUnreachable, "If the API server cannot"},
 		"an error that is not known": {seen(probe.Answered, probe.Unrecognized), finding.ServerNotChecked, "the detail"},
 		"the API server's loopback":  {seen(probe.RemoteLoopback, probe.NotTried), "", "cannot be checked from here"},
 		"a link-local address":       {seen(probe.LinkLocal, probe.NotTried), finding.ServerNotChecked, "never dialled"},
+		"it needs SNI":               {seen(probe.Answered, probe.Dropped, func(e *endpoint) { e.NeedsSNI = true }), "", ""},
+		"an HTTPS_PROXY":             {seen(probe.Answered, probe.ProxyFailed), "", "NO_PROXY"},
+		"a guard on the proxy":       {seen(probe.Answered, probe.Intercepted, func(e *endpoint) { e.Proxied.Detail = `failed calling webhook "g.example.com"` }), "", "The webhook g.example.com guards pods/proxy"},
+		"a guard on both":            {seen(probe.Intercepted, probe.Intercepted), finding.ServerNotChecked, "guards pods/portforward"},
+		"a sidecar ends TLS for it":  {seen(probe.NoTLS, probe.Answered), finding.ServerNotChecked, "is reachable"},
 		"it only asks":               {seen(probe.Answered, probe.Answered, asks), "", ""},
 		"it turns away":              {seen(probe.Answered, probe.Dropped, asks), finding.ClientCertificateRequired, "which we cannot see"},
 	} {
@@ -73,18 +78,18 @@ func TestADaemonThatMayNotUseTheProxyHasNotChecked(t *testing.T) {
 	expectWords(t, report.Results[0].Finding, "the right is missing")
 }
 
-func TestAReplyThatOurObjectMayHaveCausedIsOnlyAWarning(t *testing.T) {
+func TestAReplyThatOurObjectMayHaveCausedIsNoFailure(t *testing.T) {
 	ca := pki.NewCA("ca")
 	s := trusting(ca)
 	s.Fields[0].Webhook = &target.Webhook{Name: "a", Path: "/", SideEffects: admissionv1.SideEffectClassNone}
 	for want, reply := range map[string]probe.Reply{
-		"may be the cause. The error is: bad": {Outcome: probe.Answered, Status: 400, Body: []byte("bad")},
-		"answers 500":                         {Outcome: probe.Answered, Status: 500},
-		"dropped the connection":              {Outcome: probe.Dropped, Detail: "EOF"},
+		"The error is: bad":      {Outcome: probe.Answered, Status: 400, Body: []byte("bad")},
+		"answers 500":            {Outcome: probe.Answered, Status: 500},
+		"dropped the connection": {Outcome: probe.Dropped, Detail: "EOF"},
 	} {
 		e := pod("a", ca.Issue(host))
 		e.Reviews = map[*target.Webhook]probe.Review{s.Fields[0].Webhook: {Reply: reply}}
-		if result := assess(s, e).Results[0]; result.Finding != nil || finding.EffectOf(result.Remarks...) != finding.Warning || !strings.Contains(fmt.Sprint(result.Remarks), want) {
+		if result := assess(s, e).Results[0]; result.Finding != nil || finding.EffectOf(result.Remarks...) != finding.Unknown || !strings.Contains(fmt.Sprint(result.Remarks), want) {
 			t.Errorf("%s: got %v and %v", want, result.Finding, result.Remarks)
 		}
 	}

@@ -2,21 +2,15 @@ package verify
 
 import (
 	"net/http"
-	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 )
 
 // ReviewFinding judges the reply to a review as the API server does. The finding is for the caller to place at the endpoint.
 func ReviewFinding(r probe.Review, w *target.Webhook) *finding.Finding {
-	const ours = "The review's made-up object may be the cause"
+	const ours = "The review's made-up object may be the cause, and the API server has counted no real call that would tell"
 	switch reply := r.Reply; {
 	case reply.Outcome == probe.Forbidden:
 		return finding.New(finding.ServerNotChecked, "was not sent a review").WithDetail(reply.Detail).
@@ -42,31 +36,14 @@ func callFailed(format string, args ...any) *finding.Finding {
 	return finding.New(finding.ServerCallFailed, format, args...)
 }
 
-func bodyFinding(r probe.Review, w *target.Webhook) *finding.Finding {
-	var reply struct {
-		metav1.TypeMeta `json:",inline"`
-		Response        *struct {
-			UID       types.UID `json:"uid"`
-			Patch     []byte    `json:"patch"`
-			PatchType string    `json:"patchType"`
-		} `json:"response"`
+// withTiming returns the finding on a review with what its duration adds.
+func (t Target) withTiming(problem *finding.Finding, reply probe.Reply, w *target.Webhook) *finding.Finding {
+	if problem == nil && reply.Duration.Seconds() >= nearTimeout*w.Timeout.Seconds() {
+		return finding.New(finding.CloseToTimeout, "took %.1f s of its %s to answer a review", reply.Duration.Seconds(), w.Timeout).FixedBy(t.timeoutFix(w))
+	} else if reply.Outcome == probe.Silent {
+		return problem.FixedBy(t.timeoutFix(w))
 	}
-	switch err := kube.Decode(r.Reply.Body, &reply); {
-	case err != nil:
-		return callFailed("answers a review at %s with something else", w.Path).WithDetail(r.Reply.Message())
-	case reply.Response == nil:
-		return callFailed("replies to a review with no response in it")
-	case strings.HasSuffix(r.APIVersion, "/v1beta1"): // The API server checks no more of that version.
-	case reply.TypeMeta != r.TypeMeta:
-		return callFailed("replies with the apiVersion %s and the kind %s", text.Quote(reply.APIVersion), text.Quote(reply.Kind)).
-			WithFix("Have it reply with %s and %s, as it was asked", r.APIVersion, r.Kind)
-	case reply.Response.UID != r.UID:
-		return callFailed("replies with another uid than the request's").WithFix("Have it copy request.uid to response.uid")
-	case (len(reply.Response.Patch) > 0) != (reply.Response.PatchType != "") || !w.Mutating && len(reply.Response.Patch) > 0:
-		return callFailed("replies with a patch or a patchType that the API server rejects").
-			WithFix("Have a mutating webhook return both or neither, and a validating one neither")
-	}
-	return nil
+	return problem
 }
 
 // withReviews returns a result that has not failed, with what the endpoint's replies to reviews add.
@@ -74,14 +51,14 @@ func (t Target) withReviews(result Result) Result {
 	e := result.Endpoint
 	for _, found := range target.FindInEach(result.Fields, func(f target.Field) []*finding.Finding {
 		if review, sent := e.Reviews[f.Webhook]; sent {
-			return []*finding.Finding{ReviewFinding(review, f.Webhook)}
+			return []*finding.Finding{t.withTiming(ReviewFinding(review, f.Webhook), review.Reply, f.Webhook)}
 		} else if e.Reviews == nil || f.Webhook == nil || f.Webhook.TakesDryRun() {
 			return nil
 		}
 		return []*finding.Finding{finding.New(finding.CallSkipped, "was not sent a review, because the entry's sideEffects rules out a dry run")}
 	}) {
 		problem := t.about(found.Fields, found.At(At(e)))
-		if effect := finding.EffectOf(problem); effect.IsProblem() && effect > finding.EffectOf(result.Finding) {
+		if effect := finding.EffectOf(problem); effect.IsProblem() && effect > finding.EffectOf(result.Finding) && !problem.Is(finding.CallInconclusive) {
 			problem, result.Finding, result.Fields = result.Finding, problem, found.Fields
 		}
 		if problem != nil {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -30,13 +31,27 @@ type Pod struct {
 	// Containers are their names, and Ports the TCP ports that they declare.
 	Containers []string
 	Ports      []string
+	// PortNames has the number of each that has a name.
+	PortNames   map[string]string
+	IP          string
+	HostNetwork bool
+	// ReadySince is when it last became ready.
+	ReadySince time.Time
 	// InboundPorts has the annotations that list ports for a service mesh to leave alone.
 	InboundPorts map[string]string
 	Mounts       []Mount
 	State        State
 	// Detail is Kubernetes' own words on the state, and Container is the one that it is about.
 	Detail, Container string
+	// OutOfMemory is true if that container was last killed for its memory.
+	OutOfMemory bool
 
+	// Warning is its latest such Event, and Log the end of what its container last wrote. Only an investigation reads them.
+	Warning string
+	Log     []string
+	uid     types.UID
+	// replaced is true if the container that crashed has been replaced, or is about to be.
+	replaced bool
 	// Controller is the lower-case KIND/NAME of what made the Pod, or empty.
 	Controller string
 	// Owner is nil unless that leads to a Deployment, a StatefulSet or a DaemonSet, and it was read.
@@ -63,35 +78,63 @@ type Mount struct {
 	// Keys, unless empty, are the only ones that are mounted.
 	Keys     []string
 	Optional bool
+	// Path is where it is mounted.
+	Path string
 	// SubPath is true if it is mounted by subPath, which the kubelet never updates.
 	SubPath bool
 	// Secret is nil unless it was read. Missing is true if it does not exist.
 	Secret  *Secret
 	Missing bool
+	// Issuance says why the Certificate that should make or renew it has not, if an investigation has found one.
+	Issuance []string
 }
 
-func newPod(pod *corev1.Pod) Pod {
+const oomKilled = "OOMKilled"
+
+// recentCrash is for how long a container that runs and is not ready counts as crashing, after a restart.
+const recentCrash = time.Minute
+
+func fromTemplate(namespace string, template corev1.PodTemplateSpec) Pod {
+	template.Namespace = namespace
+	return newPod(&corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, time.Time{})
+}
+
+func newPod(pod *corev1.Pod, now time.Time) Pod {
 	p := Pod{Key: client.ObjectKeyFromObject(pod), Labels: labels.Merge(pod.Labels, nil), Controller: controllerOf(pod)}
 	p.InboundPorts = maps.Clone(pod.Annotations)
 	maps.DeleteFunc(p.InboundPorts, func(key, _ string) bool { return !strings.HasSuffix(strings.ToLower(key), "ports") })
+	p.PortNames, p.IP, p.HostNetwork, p.uid = map[string]string{}, pod.Status.PodIP, pod.Spec.HostNetwork, pod.UID
+	paths := map[string]string{}
 	subPath := map[string]bool{} // It has a key for each volume that is mounted.
 	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		p.Containers = append(p.Containers, container.Name)
 		for _, port := range container.Ports {
-			if port.Protocol == corev1.ProtocolTCP {
-				p.Ports = append(p.Ports, strconv.Itoa(int(port.ContainerPort)))
+			if number := strconv.Itoa(int(port.ContainerPort)); cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
+				p.Ports, p.PortNames[port.Name] = append(p.Ports, number), number
 			}
 		}
 		for _, mount := range container.VolumeMounts {
+			paths[mount.Name] = mount.MountPath
 			subPath[mount.Name] = subPath[mount.Name] || mount.SubPath+mount.SubPathExpr != ""
 		}
 	}
 	for _, volume := range pod.Spec.Volumes {
 		if bySubPath, mounted := subPath[volume.Name]; mounted {
-			p.Mounts = append(p.Mounts, mountsOf(volume, bySubPath)...)
+			p.Mounts = append(p.Mounts, mountsOf(volume, paths[volume.Name], bySubPath)...)
 		}
 	}
-	p.State, p.Container, p.Detail = stateOf(pod)
+	delete(p.PortNames, "")
+	p.State, p.Container, p.Detail = stateOf(pod, now)
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			p.ReadySince = condition.LastTransitionTime.Time
+		}
+	}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); status.Name == p.Container && ended != nil {
+			p.replaced, p.OutOfMemory = status.State.Terminated == nil, ended.Reason == oomKilled
+		}
+	}
 	return p
 }
 
@@ -102,9 +145,9 @@ func controllerOf(object metav1.Object) string {
 	return ""
 }
 
-func mountsOf(volume corev1.Volume, subPath bool) (mounts []Mount) {
+func mountsOf(volume corev1.Volume, path string, subPath bool) (mounts []Mount) {
 	add := func(name string, items []corev1.KeyToPath, optional *bool) {
-		mount := Mount{Name: name, Optional: ptr.Deref(optional, false), SubPath: subPath}
+		mount := Mount{Name: name, Path: path, Optional: ptr.Deref(optional, false), SubPath: subPath}
 		for _, item := range items {
 			mount.Keys = append(mount.Keys, item.Key)
 		}
@@ -121,7 +164,7 @@ func mountsOf(volume corev1.Volume, subPath bool) (mounts []Mount) {
 	return mounts
 }
 
-func stateOf(pod *corev1.Pod) (_ State, container, detail string) {
+func stateOf(pod *corev1.Pod, now time.Time) (_ State, container, detail string) {
 	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
 		return Terminating, "", ""
 	}
@@ -135,9 +178,9 @@ func stateOf(pod *corev1.Pod) (_ State, container, detail string) {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 		switch waiting := status.State.Waiting; {
-		case status.Ready:
+		case status.Ready, status.State.Running != nil && now.Sub(status.State.Running.StartedAt.Time) > recentCrash:
 		case ended != nil && (ended.ExitCode != 0 || status.RestartCount > 0):
-			return Crashing, status.Name, fmt.Sprintf("%s, exit code %d", ended.Reason, ended.ExitCode)
+			return Crashing, status.Name, describeEnd(pod, status.Name, ended)
 		case waiting != nil:
 			return Pending, status.Name, strings.TrimSuffix(waiting.Reason+": "+waiting.Message, ": ")
 		}
@@ -146,6 +189,16 @@ func stateOf(pod *corev1.Pod) (_ State, container, detail string) {
 		return Pending, "", ""
 	}
 	return NotReady, "", ""
+}
+
+func describeEnd(pod *corev1.Pod, name string, ended *corev1.ContainerStateTerminated) string {
+	description := fmt.Sprintf("%s, exit code %d", ended.Reason, ended.ExitCode)
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if limit := container.Resources.Limits.Memory(); container.Name == name && ended.Reason == oomKilled && !limit.IsZero() {
+			description += ", with a memory limit of " + limit.String()
+		}
+	}
+	return description
 }
 
 // Secret is what is kept of one.
@@ -157,6 +210,7 @@ type Secret struct {
 	IssuedFor string
 	// Consents is true if it allows direct injection.
 	Consents bool
+	Deployer deployer.Deployer
 	// Changed is when its data was last written, as far as its metadata shows.
 	Changed time.Time
 }
@@ -166,6 +220,7 @@ func newSecret(secret *corev1.Secret) *Secret {
 		Key:          client.ObjectKeyFromObject(secret),
 		Certificates: map[string]bundle.Set{},
 		Consents:     secret.Annotations[sources.ConsentAnnotation] == "true",
+		Deployer:     deployer.Of(secret),
 		Changed:      secret.CreationTimestamp.Time,
 	}
 	if name := secret.Annotations[sources.CertificateNameAnnotation]; len(validation.IsDNS1123Subdomain(name)) == 0 {

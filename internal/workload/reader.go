@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -39,6 +40,10 @@ type Request struct {
 	Selector labels.Set
 	// Owners asks for the Pods' owners and Secrets, and NamespaceObject for the Namespace.
 	Owners, NamespaceObject bool
+	// Investigate also asks for Events, logs and Certificates. Only a command may: a log can hold secrets, and costs rights that the daemon lacks.
+	Investigate bool
+	// Policies asks for the namespace's NetworkPolicies, and Services for those of all namespaces.
+	Policies, Services bool
 }
 
 // Evidence is what was found. What could not be read is absent.
@@ -48,6 +53,11 @@ type Evidence struct {
 	Selected  []*Pod
 	Workloads []*Workload
 	Listed    bool
+	// Unselected are the namespace's other workloads.
+	Unselected []*Workload
+	// Policies and Services are nil unless they were listed.
+	Policies []networkingv1.NetworkPolicy
+	Services []Service
 	// NamespaceLabels is nil unless the Namespace was read.
 	NamespaceLabels labels.Set
 	NamespaceGone   bool
@@ -71,6 +81,7 @@ type Reader struct {
 	secrets    kube.Once[types.NamespacedName, *Secret]
 	metadata   kube.Once[objectKey, metav1.ObjectMeta]
 	workloads  kube.Once[objectKey, *Workload]
+	services   kube.Once[struct{}, []Service]
 	namespaced kube.Once[objectKey, []*Workload]
 }
 
@@ -92,7 +103,7 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 		pod, err := r.pods.Do(key, func() (Pod, error) {
 			var pod corev1.Pod
 			err := kube.Read(ctx, r.Client.Get(pods, key.Namespace).Name(key.Name), &pod)
-			return newPod(&pod), err
+			return newPod(&pod, r.Client.Now()), err
 		})
 		if !g.succeeded("get", pods, err) {
 			continue
@@ -109,6 +120,9 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 		if g.NamespaceGone = apierrors.IsNotFound(err); g.succeeded("get", namespaces, err) {
 			g.NamespaceLabels = labels.Merge(namespace.Labels, nil)
 		}
+	}
+	if request.Investigate {
+		g.investigate(ctx, request)
 	}
 	return g.Evidence
 }
@@ -188,7 +202,7 @@ func (r *Reader) Workload(ctx context.Context, kind string, key types.Namespaced
 		if err := kube.Read(ctx, r.Client.Get(resourceOf(kind), key.Namespace).Name(key.Name), &data); err != nil {
 			return nil, err
 		}
-		w, err := decodeWorkload(kind, data)
+		w, err := Decode(kind, data)
 		if err == nil {
 			r.Restarts.restore(w)
 		}
@@ -201,7 +215,7 @@ func (g *gathering) listPods(ctx context.Context, namespace string, selector lab
 	matching := g.Client.Get(pods, namespace).Param("labelSelector", selector.String()).Param("limit", strconv.Itoa(maxListedPods))
 	g.Listed = g.succeeded("list", pods, kube.Read(ctx, matching, &list))
 	for i := range list.Items {
-		if pod := newPod(&list.Items[i]); pod.State != Terminating {
+		if pod := newPod(&list.Items[i], g.Client.Now()); pod.State != Terminating {
 			g.complete(ctx, &pod)
 			g.Selected = append(g.Selected, &pod)
 		}
@@ -220,6 +234,8 @@ func (g *gathering) list(ctx context.Context, request Request) {
 		for _, w := range all {
 			if selector.Matches(w.PodLabels) {
 				g.Workloads = append(g.Workloads, w)
+			} else {
+				g.Unselected = append(g.Unselected, w)
 			}
 		}
 	}
@@ -233,7 +249,7 @@ func listWorkloads(ctx context.Context, kind string, request *rest.Request) (fou
 		return nil, err
 	}
 	for _, item := range list.Items {
-		w, err := decodeWorkload(kind, item)
+		w, err := Decode(kind, item)
 		if err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/kube"
 )
 
@@ -35,6 +36,9 @@ type Workload struct {
 	// Object has its name, its UID and its resource version.
 	Object    corev1.ObjectReference
 	PodLabels labels.Set
+	// Template is what its Pods are made from.
+	Template Pod
+	Deployer deployer.Deployer
 	// Replicas is how many Pods it wants, Ready how many are ready, and MaxUnavailable how many a rollout may take away.
 	Replicas, Ready, MaxUnavailable int32
 	Paused, Recreate, OnDelete      bool
@@ -72,7 +76,8 @@ func resourceOf(kind string) schema.GroupVersionResource {
 	return appsv1.SchemeGroupVersion.WithResource(kind + "s")
 }
 
-func decodeWorkload(kind string, data json.RawMessage) (*Workload, error) {
+// Decode reads a workload of a kind, from the API server or a manifest.
+func Decode(kind string, data json.RawMessage) (*Workload, error) {
 	switch kind {
 	case Deployment:
 		return decodeAs(data, fromDeployment)
@@ -98,6 +103,8 @@ func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplat
 			Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		},
 		PodLabels:  labels.Merge(template.Labels, nil),
+		Template:   fromTemplate(meta.Namespace, template),
+		Deployer:   deployer.Of(&meta),
 		Replicas:   replicas,
 		Ready:      ready,
 		Restarts:   decodeRecord(meta.Annotations[RestartedKey]),

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -29,7 +30,7 @@ func TestWhatIsKeptOfAWorkload(t *testing.T) {
 		"OLM's":                           {Deployment, `"metadata":{"labels":{"olm.owner":"a"}}`, func(w *Workload) bool { return w.Operator == "OLM" }},
 		"a damaged record is none":        {Deployment, `"metadata":{"annotations":{"cainjector.dev/restarted":"{"}}`, func(w *Workload) bool { return w.Restarts.Time.IsZero() }},
 	} {
-		if w, err := decodeWorkload(c.kind, []byte("{"+c.object+"}")); err != nil || !c.holds(w) {
+		if w, err := Decode(c.kind, []byte("{"+c.object+"}")); err != nil || !c.holds(w) {
 			t.Errorf("%s: got %+v (%v)", name, *w, err)
 		}
 	}
@@ -41,7 +42,7 @@ func decodePod(t *testing.T, fields string) Pod {
 	if err := json.Unmarshal([]byte("{"+fields+"}"), &pod); err != nil {
 		t.Fatal(err)
 	}
-	return newPod(&pod)
+	return newPod(&pod, time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC))
 }
 
 func TestWhyAPodIsNotReady(t *testing.T) {
@@ -49,10 +50,12 @@ func TestWhyAPodIsNotReady(t *testing.T) {
 		`"conditions":[{"type":"Ready","status":"True"}]`:         Ready,
 		`"conditions":[{"type":"PodScheduled","status":"False"}]`: Pending,
 		`"phase":"Failed"`: Terminating,
-		`"containerStatuses":[{"state":{"waiting":{"reason":"ErrImagePull"}}}]`:                                     Pending,
-		`"containerStatuses":[{"state":{"running":{}}}]`:                                                            NotReady,
-		`"containerStatuses":[{"state":{"waiting":{}},"restartCount":2,"lastState":{"terminated":{"exitCode":1}}}]`: Crashing,
-		`"initContainerStatuses":[{"state":{"terminated":{"exitCode":1}}}]`:                                         Crashing,
+		`"containerStatuses":[{"state":{"waiting":{"reason":"ErrImagePull"}}}]`:                                                                       Pending,
+		`"containerStatuses":[{"state":{"running":{}}}]`:                                                                                              NotReady,
+		`"containerStatuses":[{"state":{"waiting":{}},"restartCount":2,"lastState":{"terminated":{"exitCode":1}}}]`:                                   Crashing,
+		`"containerStatuses":[{"state":{"running":{"startedAt":"2030-01-01T09:00:00Z"}},"restartCount":1,"lastState":{"terminated":{"exitCode":1}}}]`: NotReady,
+		`"containerStatuses":[{"state":{"running":{"startedAt":"2030-01-01T11:59:50Z"}},"restartCount":1,"lastState":{"terminated":{"exitCode":1}}}]`: Crashing,
+		`"initContainerStatuses":[{"state":{"terminated":{"exitCode":1}}}]`:                                                                           Crashing,
 	} {
 		if got := decodePod(t, `"status":{`+status+"}").State; got != want {
 			t.Errorf("%s: got %d, want %d", status, got, want)

@@ -57,9 +57,10 @@ type Object struct {
 	// Data holds the certificates under each key, and nothing else of the values.
 	Data map[string]bundle.Contents
 
-	shared      []*bundle.Contents // keeps the values of Data in their tables
-	secretName  string             // a Certificate's spec.secretName
-	consentHint string             // how a Secret's owner tried to consent and failed
+	shared        []*bundle.Contents // keeps the values of Data in their tables
+	secretName    string             // a Certificate's spec.secretName
+	consentAdvice string             // where to make that consent last
+	consentHint   string             // how a Secret's owner tried to consent and failed
 }
 
 // keepAnnotations returns the object's cainjector.dev annotations and the named ones.

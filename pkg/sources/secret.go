@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -24,6 +25,9 @@ var secrets = &Resource{
 		object := Object{
 			Annotations: keepAnnotations(secret, ConsentAnnotation, CertificateNameAnnotation),
 			consentHint: failedConsent(secret.GetAnnotations(), secret.GetLabels()),
+		}
+		if object.Annotations[ConsentAnnotation] != "true" {
+			object.consentAdvice = deployer.Of(secret).Advice("Secret", "add the annotation too")
 		}
 		object.addBinary(secret, "data")
 		return object
@@ -49,7 +53,7 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 	}
 	if secret.Annotations[ConsentAnnotation] != "true" {
 		return CA{}, Refuse(ReasonNoConsent, "%s does not allow direct injection%s", ref, secret.consentHint).
-			WithFix("Annotate it with %s", ConsentAnnotation).
+			WithFix("%s", strings.TrimSuffix("Annotate it with "+ConsentAnnotation+". "+secret.consentAdvice, ". ")).
 			withKubectl("annotate", "secret", "-n", ref.Namespace, ref.Name, "--overwrite", ConsentAnnotation+"=true")
 	}
 	return secret.caAt(request.Key)

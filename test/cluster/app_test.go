@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,7 @@ import (
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/internal/webhook"
 )
 
 // app is a webhook in a namespace of its own, which guards the ConfigMaps there that are labelled for it.
@@ -167,24 +170,62 @@ func (a *app) expectCallsPass() {
 }
 
 // expectStatus waits until status, asked by the name in the API server's error, ends in some way, and returns its output.
-func (a *app) expectStatus(flag string, want int, words ...string) (output string) {
+func (a *app) expectStatus(want int, words ...string) string {
 	a.Helper()
-	a.eventually(func() error {
+	return a.expectCommand([]string{"status", a.entry().Name}, want, words...)
+}
+
+func (e env) expectCommand(args []string, want int, words ...string) (output string) {
+	e.Helper()
+	e.eventually(func() error {
 		var status int
-		output, status = a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, flag)
+		output, status = e.try(cluster.Path("bin", "cainjector"), args...)
 		missing := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.Contains(output, word) })
-		return unless(status == want && len(missing) == 0, "status exited with %d, want %d, and lacks %q:\n%s", status, want, missing, output)
+		return unless(status == want && len(missing) == 0, "%v exited with %d, want %d, and lacks %q:\n%s", args, status, want, missing, output)
 	})
-	a.Log(output)
+	e.Log(output)
 	return output
+}
+
+// deployUnready does not wait for the Pods.
+func (a *app) deployUnready() {
+	a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment, a.target)
+}
+
+// keepCalling makes real calls until the test ends.
+func (a *app) keepCalling() {
+	pace := time.NewTicker(200 * time.Millisecond)
+	calls := webhook.Stream(a.Context(), func(ctx context.Context) error { <-pace.C; return a.call(ctx) })
+	a.Cleanup(func() { calls.Stop(); pace.Stop() })
 }
 
 // runFix runs the commands that status printed, as they stand.
 func (a *app) runFix(output string) {
 	a.Helper()
-	commands := regexp.MustCompile(`(?m)^ +kubectl .*`).FindAllString(output, -1)
+	commands := regexp.MustCompile(`(?m)^ {8}\S.*`).FindAllString(output, -1)
 	a.must(unless(len(commands) > 0, "there is no command in:\n%s", output))
 	for _, command := range commands {
 		a.run("sh", "-c", command)
 	}
+}
+
+// createPod tries that with one like the server's, as a dry run.
+func (a *app) createPod() error {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "tried", Labels: a.deployment.Spec.Template.Labels}, Spec: *a.pod().DeepCopy()}
+	if err := a.client.Create(a.Context(), pod, client.DryRunAll); err != nil && strings.Contains(err.Error(), "webhook") {
+		return err
+	}
+	return nil
+}
+
+// converting describes a CRD that the app converts.
+func (a *app) converting() *apiextensionsv1.CustomResourceDefinition {
+	crd := fixture.Holding(fixture.Converting(a.name, nil), a.ca.PEM())
+	config := crd.Spec.Conversion.Webhook.ClientConfig
+	config.URL, config.Service = nil, &apiextensionsv1.ServiceReference{Namespace: a.name, Name: "hook", Path: new("/convert")}
+	return crd
+}
+
+func widget(crd *apiextensionsv1.CustomResourceDefinition, version, name string) client.Object {
+	return fixture.Object(crd.Spec.Group+"/"+version, "Widget", "", name, map[string]any{})
 }

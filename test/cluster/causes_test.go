@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/pki"
@@ -21,8 +23,6 @@ func testCauses(e env) {
 		next := a.rotate()
 		a.update(a.target, func() { fixture.Holding(a.target, next.PEM()) })
 	}
-	// unready deploys Pods that never get ready.
-	unready := func(a *app) { a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment, a.target) }
 	for name, c := range map[string]struct {
 		arrange func(*app)
 		truth   string
@@ -47,7 +47,7 @@ func testCauses(e env) {
 		"a leaf as the bundle": {func(a *app) {
 			fixture.Holding(a.target, string(a.secret.Data["tls.crt"]))
 			a.deploy().expectCallsPass()
-			a.expectStatus("--verify", 0, "Warning (BundlePinsLeaf)", "inject-ca-from-secret")
+			a.expectStatus(0, "Warning (BundlePinsLeaf)", "inject-ca-from-secret")
 			a.update(a.secret, func() { a.secret.Data = a.issue(a.ca) })
 			a.run("kubectl", "rollout", "restart", "-n", a.name, "deployment/hook")
 			a.awaitRollout("deployment/hook")
@@ -69,20 +69,48 @@ func testCauses(e env) {
 			rotateAndTrust(a)
 			a.update(a.deployment, func() { a.pod().NodeSelector = map[string]string{"no": "node"} })
 		}, untrusted, []string{"old ReplicaSet", "kubectl rollout status"}, false},
-		"scaled to 0":            {func(a *app) { a.deployment.Spec.Replicas = new(int32(0)); a.deploy() }, noPod, []string{"is scaled to 0"}, true},
-		"no Pod matches":         {func(a *app) { a.service.Spec.Selector = map[string]string{"app": "typo"}; a.deploy() }, noPod, []string{"No Pod matches", "app=typo"}, false},
-		"pending":                {func(a *app) { a.pod().NodeSelector = map[string]string{"no": "node"}; unready(a) }, noPod, []string{"are pending", "Unschedulable"}, false},
-		"crashing":               {func(a *app) { a.pod().Containers[0].Args = []string{"-crash"}; unready(a) }, noPod, []string{"are crashing", "exit code 2"}, false},
-		"waiting for its Secret": {func(a *app) { a.secret.Name = "other"; unready(a) }, noPod, []string{"waiting for Secret", "/tls"}, false},
+		"scaled to 0":    {func(a *app) { a.deployment.Spec.Replicas = new(int32(0)); a.deploy() }, noPod, []string{"is scaled to 0"}, true},
+		"no Pod matches": {func(a *app) { a.service.Spec.Selector = map[string]string{"app": "typo"}; a.deploy() }, noPod, []string{"No Pod matches", "app=typo"}, false},
+		"pending":        {func(a *app) { a.pod().NodeSelector = map[string]string{"no": "node"}; a.deployUnready() }, noPod, []string{"are pending", "Unschedulable"}, false},
+		"crashing":       {func(a *app) { a.pod().Containers[0].Args = []string{"-crash"}; a.deployUnready() }, noPod, []string{"are crashing", "exit code 2", "Log: panic: crashing, as asked"}, false},
+		"out of memory": {func(a *app) {
+			a.pod().Containers[0].Args, a.pod().Containers[0].Resources.Limits = []string{"-hog"}, corev1.ResourceList{"memory": resource.MustParse("32Mi")}
+			a.deployUnready()
+		}, noPod, []string{"OOMKilled", "limit of 32Mi"}, false},
+		"a failing probe": {func(a *app) {
+			get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt32(8443), Path: "/readyz"}
+			a.pod().Containers[0].ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: 1}
+			a.deployUnready()
+		}, noPod, []string{"running and not ready", "statuscode: 404"}, false},
+		"no image": {func(a *app) {
+			a.pod().Containers[0].Image, a.pod().Containers[0].ImagePullPolicy = "absent.invalid/none", corev1.PullNever
+			a.deployUnready()
+		}, noPod, []string{"are pending", "absent.invalid/none"}, false},
+		"a volume that cannot be mounted": {func(a *app) {
+			a.pod().Volumes[0].VolumeSource = corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}}}
+			a.deployUnready()
+		}, noPod, []string{"are pending", `configmap "absent" not found`}, false},
+		"a quota": {func(a *app) {
+			quota := &corev1.ResourceQuota{ObjectMeta: a.secret.ObjectMeta, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
+			a.create(fixture.Namespace(a.name), quota, a.secret, a.service, a.deployment, a.target)
+		}, noPod, []string{"cannot be created", "quota: tls"}, false},
+		"a typo in the selector": {func(a *app) {
+			a.service.Spec.Selector = map[string]string{"app": "shop", "component": "hoko"}
+			a.deploy()
+		},
+			noPod, []string{"deployment/hook nearly do"}, true},
+		"a port's name that is not declared": {func(a *app) { a.service.Spec.Ports[0].TargetPort = intstr.FromString("web"); a.deploy() },
+			noPod, []string{"declare no port by that name"}, false},
+		"waiting for its Secret": {func(a *app) { a.secret.Name = "other"; a.deployUnready() }, noPod, []string{"waiting for Secret", "/tls"}, false},
 	} {
 		e.parallel(name, func(e env) {
 			a := e.newApp()
 			c.arrange(a)
 			a.expectCallsFail(c.truth)
-			if output := a.expectStatus("--verify", 1, c.words...); c.fixable {
+			if output := a.expectStatus(1, c.words...); c.fixable {
 				a.runFix(output)
 				a.expectCallsPass()
-				a.expectStatus("--verify", 0)
+				a.expectStatus(0)
 			}
 		})
 	}
@@ -92,24 +120,63 @@ func testCauses(e env) {
 		a.target.Annotations = fixture.Annotations{"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "apps"}
 		a.create(fixture.Namespace(a.name), a.target)
 		a.expectCallsFail("not found")
-		a.runFix(a.expectStatus("--verify", 1, "leftover of the Helm release apps/shop", "configmaps then stop being enforced"))
+		a.runFix(a.expectStatus(1, "leftover of the Helm release apps/shop", "configmaps then stop being enforced"))
 		a.eventually(func() error { return a.call(a.Context()) })
+	})
+
+	e.parallel("a placeholder for the Service", func(e env) {
+		a := e.newApp().deploy()
+		crd := a.converting()
+		crd.Spec.Conversion.Webhook.ClientConfig.Service.Namespace, crd.Spec.Conversion.Webhook.ClientConfig.Service.Name = "system", "webhook-service"
+		a.update(a.target, func() { a.entry().Rules = fixture.Rules(crd.Spec.Group, "gadgets") })
+		a.create(crd)
+		a.eventually(func() error { return a.client.Create(a.Context(), widget(crd, "v1", "a")) })
+		a.must(unless(a.refresh(widget(crd, "v2", "a")) != nil, "it is converted"))
+		a.runFix(a.expectCommand([]string{"status", crd.Name}, 1, "names the wrong Service", a.name+"/hook"))
+		a.eventually(func() error { return a.refresh(widget(crd, "v2", "a")) })
+	})
+
+	e.parallel("another webhook is in the way", func(e env) {
+		first, a := e.newApp(), e.newApp()
+		first.deployment.Spec.Replicas, first.entry().Rules = new(int32(0)), fixture.Rules("", "pods")
+		first.entry().NamespaceSelector = a.entry().NamespaceSelector
+		first.deploy()
+		a.create(fixture.Namespace(a.name), a.secret, a.service, a.target)
+		a.eventually(func() error { return unless(a.createPod() != nil, "Pods are admitted") })
+		a.create(a.deployment)
+		a.runFix(a.expectStatus(1, first.entry().Name+" is in the way", "is scaled to 0"))
+		a.expectCallsPass()
+	})
+
+	e.parallel("a Certificate whose issuer is missing", func(e env) {
+		a := e.newApp()
+		if crd := fixture.CertificateCRD(); a.refresh(crd.DeepCopy()) != nil {
+			a.create(crd)
+		}
+		a.secret.Name = "other"
+		a.deployUnready()
+		a.eventually(func() error {
+			return a.client.Create(a.Context(), fixture.Object("cert-manager.io/v1", "Certificate", a.name, "serving", map[string]any{
+				"spec": map[string]any{"secretName": "tls", "commonName": "a", "issuerRef": map[string]any{"name": "absent"}},
+			}))
+		})
+		a.expectStatus(1, "waiting for Secret", "/serving is to make the Secret", "Issuer absent does not exist")
 	})
 
 	e.parallel("a webhook that blocks its own Pods", func(e env) {
 		a := e.newApp()
 		a.entry().Rules = append(a.entry().Rules, fixture.Rules("", "pods")...)
 		a.deploy().expectCallsPass()
-		a.expectStatus("--verify", 0, "Note (BlocksOwnPods)", "its own Pods", "namespaceSelector")
+		a.expectStatus(0, "Note (BlocksOwnPods)", "its own Pods", "namespaceSelector")
 		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
-		a.expectStatus("--verify", 1, "scaled to 0")
+		a.expectStatus(1, "scaled to 0")
 		a.expectCallsFail("connection refused")
 		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
 		a.eventually(func() error {
 			events, _ := a.try("kubectl", "get", "events", "-n", a.name, "--field-selector=reason=FailedCreate")
 			return unless(strings.Contains(events, "failed calling webhook"), "no Pod has been refused")
 		})
-		a.runFix(a.expectStatus("--verify", 1, "blocks its own Pods", "has no Pod"))
+		a.runFix(a.expectStatus(1, "blocks its own Pods", "has no Pod"))
 		a.awaitRollout("deployment/hook")
 		// Its namespace is now left out, so the proof is a review.
 		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--call", "--wait", "--strict")

@@ -18,6 +18,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -36,11 +37,10 @@ var (
 	kubeContext  = flag.String("context", "", "the kubeconfig's context; no cluster is touched without it")
 	image        = flag.String("image", "", "the image of cainjector, as REPOSITORY:TAG")
 	serverImage  = flag.String("server-image", "", "the image of test/cluster/server")
+	patience     = flag.Duration("patience", 10*time.Minute, "how long a condition is waited for; only a failure reaches it")
+	nft          = flag.Bool("nft", false, "the tests run in the API server's network namespace, and may give it a firewall with nft")
 	restartDelay = flag.Duration("restart-delay", 2*time.Minute, "must outlast the kubelet's update of a mounted Secret")
 )
-
-// patience is how long a condition is waited for. Only a failure reaches it.
-const patience = 10 * time.Minute
 
 // env is the cluster, as one test sees it.
 type env struct {
@@ -63,12 +63,15 @@ func TestOnRealPods(t *testing.T) {
 	e.config, err = config.GetConfigWithContext(*kubeContext)
 	e.must(err)
 	e.config.QPS, e.config.WarningHandlerWithContext = -1, rest.NoWarnings{}
+	e.must(apiextensionsv1.AddToScheme(clientgoscheme.Scheme))
 	e.client, err = client.New(e.config, client.Options{Scheme: clientgoscheme.Scheme})
 	e.must(err)
 	raw, err := clientcmd.NewDefaultClientConfigLoadingRules().Load()
 	e.must(err)
 	raw.CurrentContext = *kubeContext
 	e.must(cmp.Or(clientcmdapi.MinifyConfig(raw), clientcmd.WriteToFile(*raw, e.kubeconfig)))
+
+	t.Run("network", func(t *testing.T) { testNetwork(e.on(t)) }) // It cuts off every Pod, so it comes before the chart's.
 
 	e.create(fixture.Namespace(e.release))
 	t.Cleanup(func() { e.try("helm", "uninstall", e.release, "--namespace", e.release) })
@@ -79,6 +82,7 @@ func TestOnRealPods(t *testing.T) {
 
 	t.Run("verdicts", func(t *testing.T) { testVerdicts(e.on(t)) })
 	t.Run("causes", func(t *testing.T) { testCauses(e.on(t)) })
+	t.Run("real calls", func(t *testing.T) { testRealCalls(e.on(t)) })
 	t.Run("restarts", func(t *testing.T) { testRestarts(e.on(t)) })
 	t.Run("a restart outlives its leader", func(t *testing.T) { testFailover(e.on(t)) })
 }
@@ -109,7 +113,7 @@ func (e env) must(err error) {
 func (e env) eventually(check func() error) {
 	e.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(e.Context(), time.Second, patience, true, func(context.Context) (bool, error) { last = check(); return last == nil, nil }) != nil {
+	if wait.PollUntilContextTimeout(e.Context(), time.Second, *patience, true, func(context.Context) (bool, error) { last = check(); return last == nil, nil }) != nil {
 		e.Fatalf("still after %s: %v", patience, last)
 	}
 }

@@ -122,7 +122,7 @@ func testRestarts(e env) {
 		a.expectCallsPass()
 		a.rotate()
 		a.expectEvent(a.deployment, "RestartFailed")
-		a.expectStatus("--verify", 0, "RestartFailed", "for this certificate before")
+		a.expectStatus(0, "RestartFailed", "for this certificate before")
 		a.outlast()
 		a.expectRollouts(1)
 	})
@@ -131,7 +131,7 @@ func testRestarts(e env) {
 		a := e.consenting()
 		a.entry().Rules = append(a.entry().Rules, fixture.Rules("", "pods")...)
 		a.deploy().revoke()
-		a.expectStatus("--verify", 1, "does not restart it", "its calls fail and it blocks its own Pods")
+		a.expectStatus(1, "does not restart it", "its calls fail and it blocks its own Pods")
 		a.outlast()
 		a.expectRollouts(0)
 	})
@@ -184,7 +184,7 @@ func (a *app) expectHeldBack(words string) {
 	a.Helper()
 	a.expectCallsPass()
 	a.rotate()
-	a.expectStatus("--verify", 0, "ServerCertificateStale", words)
+	a.expectStatus(0, "ServerCertificateStale", words)
 	a.outlast()
 }
 

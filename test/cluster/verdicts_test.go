@@ -20,19 +20,21 @@ func testVerdicts(e env) {
 	for name, c := range map[string]struct {
 		arg, path string
 		// truth is in the API server's error. It is empty if calls pass.
-		truth, flag string
-		status      int
-		words       []string
+		truth  string
+		status int
+		words  []string
 	}{
-		"healthy":              {"-reload", "/admit", "", "--call", 0, []string{"1/1"}},
-		"on loopback only":     {"-listen=127.0.0.1:8443", "/admit", "connection refused", "--verify", 1, []string{"ServerRejectsAPIServer", "127.0.0.1"}},
-		"behind a firewall":    {"-firewall", "/admit", "failed to call webhook", "--verify", 1, []string{"ServerBlocked", "firewall", "port 8443"}},
-		"404 on the path":      {"-reload", "/absent", "could not find the requested resource", "--call", 1, []string{"ServerCallFailed", "404", "/absent"}},
-		"hanging":              {"-reload", "/hang", "deadline exceeded", "--call", 1, []string{"ServerCallFailed", "timeout of 10s"}},
-		"another uid":          {"-reload", "/another-uid", "expected response.uid", "--call", 1, []string{"ServerCallFailed", "another uid"}},
-		"a client certificate": {"-client-certificate", "/admit", "failed to call webhook", "--verify", 2, []string{"ClientCertificateRequired"}},
-		"on another port":      {"-listen=:9443", "/admit", "connection refused", "--verify", 1, []string{"ServerNotListening", "connection refused", "declare are: 9443"}},
-		"on the Pod's IP only": {"-listen=[$(POD_IP)]:8443", "/admit", "", "--verify", 2, []string{"is reachable for the API server", "--dial=direct"}},
+		"healthy":              {"-reload", "/admit", "", 0, []string{"1/1"}},
+		"on loopback only":     {"-listen=127.0.0.1:8443", "/admit", "connection refused", 1, []string{"ServerRejectsAPIServer", "127.0.0.1"}},
+		"behind a firewall":    {"-firewall", "/admit", "failed to call webhook", 1, []string{"ServerBlocked", "firewall", "port 8443"}},
+		"404 on the path":      {"-reload", "/absent", "could not find the requested resource", 1, []string{"ServerCallFailed", "404", "/absent"}},
+		"hanging":              {"-reload", "/hang", "deadline exceeded", 1, []string{"ServerCallFailed", "timeout of 10s"}},
+		"another uid":          {"-reload", "/another-uid", "expected response.uid", 1, []string{"ServerCallFailed", "another uid"}},
+		"a client certificate": {"-client-certificate", "/admit", "failed to call webhook", 2, []string{"ClientCertificateRequired"}},
+		"one that needs SNI":   {"-sni", "/admit", "", 0, []string{"1 in order"}},
+		"a final slash":        {"-reload", "/admit/", "", 0, []string{"1 in order"}},
+		"on another port":      {"-listen=:9443", "/admit", "connection refused", 1, []string{"ServerNotListening", "connection refused", "declare are: 9443"}},
+		"on the Pod's IP only": {"-listen=[$(POD_IP)]:8443", "/admit", "", 2, []string{"is reachable for the API server", "--dial=direct"}},
 	} {
 		e.parallel(name, func(e env) {
 			a := e.newApp(c.arg)
@@ -43,16 +45,27 @@ func testVerdicts(e env) {
 			} else {
 				a.expectCallsFail(c.truth)
 			}
-			a.expectStatus(c.flag, c.status, c.words...)
+			a.expectStatus(c.status, c.words...)
 		})
 	}
+
+	e.parallel("a webhook that guards pods/proxy is not the Pod's answer", func(e env) {
+		a := e.newApp().deploy()
+		guard := fixture.Guard(a.name, fixture.Nowhere, nil)
+		guard.Name, guard.Webhooks[0].Name = a.name+"-guard", "connect."+a.entry().Name
+		guard.Webhooks[0].Rules = fixture.Rules("", "pods/proxy")
+		guard.Webhooks[0].Rules[0].Operations = []admissionv1.OperationType{admissionv1.Connect}
+		a.create(guard)
+		a.expectCallsPass()
+		a.expectStatus(2, "1 not checked", guard.Webhooks[0].Name)
+	})
 
 	e.parallel("the daemon sees what only the API server meets", func(e env) {
 		a := e.newApp("-firewall")
 		a.inject()
 		a.entry().FailurePolicy = new(admissionv1.Ignore)
 		a.deploy().expectEvent(a.target, "ServerBlocked")
-		a.expectStatus("--verify", 1, "being skipped")
+		a.expectStatus(1, "being skipped")
 	})
 
 	e.parallel("the chart's role is enough for status", func(e env) {

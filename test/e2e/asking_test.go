@@ -77,8 +77,8 @@ func TestWaitingIsCheap(t *testing.T) {
 			s.expectOutput(watching, `(?m)^custom.* Injected +2 `)
 			s.delete(target)
 			s.expectOutput(watching, "Gone")
-			made := len(s.requests(user, reads)) - before
-			s.must(unless((made == 0) == (verbs == reading), "three changes took %d requests", made))
+			made := s.requests(user, reads)[before:]
+			s.must(unless((len(made) == 0) == (verbs == reading), "three changes took the requests %+v", made))
 
 			columns := sets.New[int]()
 			for row := range strings.Lines(watching.Log()) {

@@ -36,10 +36,6 @@ func TestCallsMatchTheAPIServer(t *testing.T) {
 		{"/deny", "v1", "denied the request", ""},
 		{"/absent", "v1", "could not find", "404 to a review at the path /absent"},
 		{"/hang", "v1", "failed calling", "timeout of 2s"},
-		{"/another-uid", "v1", "expected response.uid", "another uid"},
-		{"/old-version", "v1", "v1beta1", "v1beta1"},
-		{"/patch", "v1", "may not return response.patch", "patch"},
-		{"/no-response", "v1beta1", "response was absent", "no response"},
 	} {
 		s.parallel(c.path, func(s *suite) {
 			target := guard(s, c.path)
@@ -111,7 +107,14 @@ func TestTheAPIServersOwnCounts(t *testing.T) {
 
 	status := s.statuses(0, "open.example.com", "--call=false")[0]
 	s.must(unless(len(status.Calls) == 2 && status.Calls[1].Failed > 0 && status.Calls[1].Failed == status.Calls[1].Total, "the counts are %+v", status.Calls))
-	s.expectAll("the table", s.status(0, "open.example.com", "--call=false", "-o", "wide").stdout, "FAILED-CALLS", "Note (AllCallsFailed)")
+	s.expectAll("the table", s.status(0, "open.example.com", "--call=false", "-o", "wide").stdout, "FAILED-CALLS", "Warning (AllCallsFailed)", "1 had failed calls")
+	s.status(1, "open.example.com", "--call=false", "--strict")
+
+	calls := webhook.Stream(s.Context(), s.admit)
+	s.expectAll("the table", s.status(1, "open.example.com", "--call=false").stdout, "Problem (CallsFailing)", "while this ran")
+	calls.Stop()
+	s.delete(target)
+	s.expectAll("the error", s.status(2, "open.example.com").stderr, "manifest files")
 }
 
 func TestAnAPIServiceGetsARealCall(t *testing.T) {

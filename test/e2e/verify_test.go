@@ -181,7 +181,7 @@ func TestVerify(t *testing.T) {
 
 		user := s.user()
 		s.grant(user, rule("get", validating), rule("get", "secrets"), rule("get", "services"), rule("list", "endpointslices.discovery.k8s.io"))
-		s.expectAll("the table", s.status(2, name, "--call=false", "--kubeconfig", user.Kubeconfig).stdout, "1 not checked", "create pods/portforward, get /metrics, get pods/proxy. The chart's rbac.statusRole")
+		s.expectAll("the table", s.status(2, name, "--call=false", "--kubeconfig", user.Kubeconfig).stdout, "1 not checked", "create pods/portforward, get /metrics, get pods/proxy, list events. The chart's rbac.statusRole")
 
 		// Every handshake passes, and a firewall could still be dropping the API server's calls.
 		s.grant(user, rule("get create", "pods/portforward"))

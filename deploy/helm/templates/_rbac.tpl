@@ -107,7 +107,8 @@ subjects:
 {{- range $key, $value := last . }}{{ $_ := set $values $key $value }}{{ end }}
 {{- include "injector.planRules" (list (dict "Values" $values) "get, list" "get") }}
 {{- include "injector.verifyRules" "get, list" }}
-{{- include "injector.rule" (list "events" "list") }}
+{{- range list "events" "services" "networkpolicies.networking.k8s.io" }}{{ include "injector.rule" (list . "list") }}{{ end }}
+{{- range list "issuers.cert-manager.io" "clusterissuers.cert-manager.io" }}{{ include "injector.rule" (list . "get") }}{{ end }}
 {{- include "injector.rule" (list "leases.coordination.k8s.io" "list") }}
 {{- include "injector.rule" (list "certificates.cert-manager.io" "list") }}
 - nonResourceURLs: [/metrics]
@@ -121,6 +122,7 @@ subjects:
 
 {{- define "injector.statusRules" }}
 {{- include "injector.readRules" (list . dict) }}
+{{- include "injector.rule" (list "pods/log" "get") }}
 {{- include "injector.rule" (list "pods/portforward" "get, create") }}
 {{- include "injector.rule" (list "pods/proxy" "get, create") }}
 {{- include "injector.rule" (list "clusterrolebindings.rbac.authorization.k8s.io" "list") }}

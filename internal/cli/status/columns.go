@@ -52,6 +52,7 @@ var (
 	}
 	subjectsColumn = column{subjectsHeader, certificatesCell("; ", func(c injector.CertificateStatus) string { return c.Subject })}
 	callsColumn    = column{"FAILED-CALLS", callsCell}
+	reviewColumn   = column{"REVIEW", reviewCell}
 	reasonColumn   = column{"REASON", reasonCell}
 )
 
@@ -135,6 +136,14 @@ func callsCell(s injector.Status, _ time.Time) string {
 		failed, total = failed+count.Failed, total+count.Total
 	}
 	return fmt.Sprintf("%d/%d", failed, total)
+}
+
+// reviewCell gives the longest that a review of ours took.
+func reviewCell(s injector.Status, _ time.Time) string {
+	if s.Verification == nil || s.Verification.ReviewSeconds == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%gs", s.Verification.ReviewSeconds)
 }
 
 // reasonCell gives the reason of the gravest finding that is more than a note.

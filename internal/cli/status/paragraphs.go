@@ -16,6 +16,8 @@ import (
 // The urgencies of paragraphs.
 const (
 	failingNow = iota
+	// failingInTurn is for what follows from another target's failure.
+	failingInTurn
 	failingLater
 	otherProblem
 	warned
@@ -39,6 +41,8 @@ func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, fo
 				case effect == finding.Note && urgency == noted && s.Class == inspect.InOrder && !allNotes:
 					reasons.Insert(cmp.Or(string(f.Reason), "a Certificate to inject from"))
 					continue
+				case f.BlockedBy != "":
+					urgency = failingInTurn
 				case effect.IsFailure():
 					urgency = failingNow
 				case effect == finding.CallsWillFail:
@@ -50,7 +54,7 @@ func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, fo
 			}
 		}
 		found := inspect.FindingsOf(s)
-		add("Problem", otherProblem, slices.Concat(found.Servers, found.Trusting, []*finding.Finding{found.Problem})...)
+		add("Problem", otherProblem, slices.Concat(found.Servers, found.Calls, found.Trusting, []*finding.Finding{found.Problem})...)
 		if s.State == injector.StateUnknown && allNotes {
 			add("Holds", otherProblem, listed(s.Certificates)...)
 		}
@@ -58,8 +62,8 @@ func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, fo
 		add("Would drop", otherProblem, listed(s.Drop)...)
 		add("Warning", warned, found.Warnings...)
 		add("Note", noted, found.Notes...)
-		if found.Adopt != nil {
-			add("Note", noted, &finding.Finding{Cause: "A Certificate covers its Service", Fix: finding.NewFix("Have it injected", found.Adopt)})
+		if found.Adopt.Text != "" {
+			add("Note", noted, &finding.Finding{Cause: "A Certificate covers its Service", Fix: found.Adopt})
 		}
 	}
 	return slices.Concat(byUrgency[:]...), sets.List(reasons)

@@ -85,7 +85,8 @@ func (r report) proofSummary() []string {
 		return []string{"Not proven: " + r.progress() + "."}
 	case stepDone:
 		return []string{"No CA field of these kinds trusts it: " + strings.Join(r.Kinds, ", ") + ".",
-			"No other object was searched, such as a ConfigMap or a Secret of no declared kind, and no file was."}
+			"No other object was searched, such as a ConfigMap or a Secret of no declared kind, and no file was, " +
+				"such as the manifests from which an API server can load webhooks."}
 	case stepReissue:
 		return []string{holders, fmt.Sprintf("Servers of %s depend on it: do not distrust it yet.", text.Count(r.count(dependsOnRevoked), "object"))}
 	case stepCheckServers:

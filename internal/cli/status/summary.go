@@ -56,7 +56,7 @@ func (r report) leftOut() (left []string) {
 // classNames are the words of the summary.
 var classNames = map[inspect.Class]string{
 	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
-	inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
+	inspect.HadFailures: "had failed calls", inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
 }
 
 func (r report) tally() string {

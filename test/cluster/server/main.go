@@ -2,10 +2,9 @@
 package main
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"flag"
 	"log"
 	"net/http"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/pkg/errors"
 	reviewv1 "k8s.io/api/admission/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/pki"
 )
@@ -32,6 +30,8 @@ var (
 	firewall   = flag.Bool("firewall", false, "never answer a connection that is not from loopback")
 	clientCert = flag.Bool("client-certificate", false, "demand a client certificate")
 	idle       = flag.Bool("idle", false, "serve nothing")
+	needsSNI   = flag.Bool("sni", false, "have no certificate for a client that names no server")
+	hog        = flag.Bool("hog", false, "use ever more memory")
 	crash      = flag.Bool("crash", false, "exit at once")
 )
 
@@ -44,6 +44,9 @@ func main() {
 	defer stop()
 	if *crash {
 		log.Panic("crashing, as asked")
+	}
+	for held := [][]byte{}; *hog && len(held) < 256; {
+		held = append(held, bytes.Repeat([]byte{1}, 1<<20))
 	}
 	if !*idle {
 		go func() { log.Panic(serve(ctx)) }()
@@ -61,6 +64,9 @@ func serve(ctx context.Context) error {
 		if *firewall && !netip.MustParseAddrPort(hello.Conn.RemoteAddr().String()).Addr().IsLoopback() {
 			<-ctx.Done()
 		}
+		if *needsSNI && hello.ServerName == "" {
+			return nil, errors.New("no server is named")
+		}
 		if *reload {
 			return certificate()
 		}
@@ -70,8 +76,20 @@ func serve(ctx context.Context) error {
 		config.ClientAuth = tls.RequireAnyClientCert
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /admit", func(w http.ResponseWriter, r *http.Request) { admit(w, r, "") })
-	mux.HandleFunc("POST /another-uid", func(w http.ResponseWriter, r *http.Request) { admit(w, r, "another") })
+	mux.HandleFunc("POST /admit", admitting(func(*reviewv1.AdmissionRequest) {}))
+	mux.HandleFunc("POST /another-uid", admitting(func(r *reviewv1.AdmissionRequest) { r.UID = "another" }))
+	mux.HandleFunc("POST /slow", admitting(func(*reviewv1.AdmissionRequest) { time.Sleep(slowTime) }))
+	mux.HandleFunc("POST /slow-if-real", admitting(func(r *reviewv1.AdmissionRequest) {
+		if isReal(r) {
+			time.Sleep(slowTime)
+		}
+	}))
+	mux.HandleFunc("POST /panic-if-real", admitting(func(r *reviewv1.AdmissionRequest) {
+		if isReal(r) {
+			log.Panic("this object was not expected")
+		}
+	}))
+	mux.HandleFunc("POST /convert", convert)
 	mux.HandleFunc("POST /hang", func(http.ResponseWriter, *http.Request) { <-ctx.Done() })
 	server := &http.Server{Addr: *listen, Handler: mux, TLSConfig: config, ReadHeaderTimeout: time.Minute}
 	server.SetKeepAlivesEnabled(false) // Each call has to verify the present certificate.
@@ -87,16 +105,4 @@ func certificate() (*tls.Certificate, error) {
 	}
 	pair, err := tls.LoadX509KeyPair(filepath.Join(*dir, "tls.crt"), filepath.Join(*dir, "tls.key"))
 	return &pair, errors.WithStack(err)
-}
-
-func admit(w http.ResponseWriter, r *http.Request, uid types.UID) {
-	var review reviewv1.AdmissionReview
-	if err := json.NewDecoder(r.Body).Decode(&review); err != nil || review.Request == nil {
-		http.Error(w, "this is no review", http.StatusBadRequest)
-		return
-	}
-	// The warning shows a caller that the webhook was called, and not skipped.
-	review.Response = &reviewv1.AdmissionResponse{UID: cmp.Or(uid, review.Request.UID), Allowed: true, Warnings: []string{"admitted"}}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(review) // The caller notices a broken answer.
 }

@@ -45,13 +45,7 @@ func StartWith(serving *pki.Pair, configure func(*tls.Config)) *Server {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /admit", review(s.admit))
-	mux.HandleFunc("POST /another-uid", review(func(r *admissionv1.AdmissionReview) {
-		r.Response = &admissionv1.AdmissionResponse{UID: "another", Allowed: true}
-	}))
-	mux.HandleFunc("POST /old-version", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.APIVersion = "admission.k8s.io/v1beta1" }))
 	mux.HandleFunc("POST /deny", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.Response.Allowed = false }))
-	mux.HandleFunc("POST /patch", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.Response.Patch = []byte("[]") }))
-	mux.HandleFunc("POST /no-response", review(func(*admissionv1.AdmissionReview) {}))
 	mux.HandleFunc("POST /hang", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() })
 	mux.HandleFunc("POST /convert", review(convert))
 	mux.HandleFunc("GET /apis/{group}/v1", func(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,68 @@
+package monitor
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/probe"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/workload"
+)
+
+// maxOtherPorts bounds those of one Pod that are tried.
+const maxOtherPorts = 4
+
+// investigate returns a case with what lies beyond its own servers: the other targets, and the API server's reach.
+func (c Checker) investigate(ctx context.Context, found diagnose.Case, sample func() workload.Sample) diagnose.Case {
+	found.Network = map[target.Server]diagnose.Network{}
+	for _, r := range found.Report.Results {
+		if r.Finding.Is(finding.ServiceNotFound) {
+			found.Others, _ = c.AllTargets(ctx) // Without them, nothing is called a leftover.
+		}
+		_, surveyed := found.Network[r.Server]
+		if pod := found.Evidence[r.Server].Pods[r.Endpoint.Pod]; r.Finding.Is(finding.ServerBlocked) && pod != nil && !surveyed {
+			found.Network[r.Server] = c.survey(ctx, r.Endpoint, pod, sample())
+		}
+	}
+	return found
+}
+
+// survey has the API server try only the ports that Pods declare.
+func (c Checker) survey(ctx context.Context, blocked probe.Endpoint, pod *workload.Pod, sample workload.Sample) diagnose.Network {
+	var tried []probe.Endpoint
+	try := func(p *workload.Pod, port string) {
+		tried = append(tried, probe.Endpoint{Pod: p.Key, Address: net.JoinHostPort(p.IP, port)})
+	}
+	others := slices.DeleteFunc(slices.Clone(sample.Pods), func(p *workload.Pod) bool {
+		return p.Key.Namespace == pod.Key.Namespace && p.Ports[0] == blocked.Port() // A replica tells nothing new.
+	})
+	for _, other := range others {
+		try(other, other.Ports[0])
+	}
+	for _, port := range pod.Ports[:min(len(pod.Ports), maxOtherPorts)] {
+		if port != blocked.Port() {
+			try(pod, port)
+		}
+	}
+
+	network := diagnose.Network{OtherPorts: map[string]probe.Outcome{}, TunnelAgents: sample.TunnelAgents}
+	var asking sync.WaitGroup
+	asking.Go(func() { network.Kubelet = c.Prober.ReachKubelet(ctx, blocked, pod.Containers[0]) })
+	outcomes := c.Prober.Reach(ctx, tried)
+	asking.Wait()
+	for i, outcome := range outcomes {
+		switch {
+		case tried[i].Pod == pod.Key:
+			network.OtherPorts[tried[i].Port()] = outcome
+		case others[i].HostNetwork:
+			network.HostPods = append(network.HostPods, outcome)
+		default:
+			network.Pods = append(network.Pods, outcome)
+		}
+	}
+	return network
+}

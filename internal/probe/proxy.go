@@ -1,0 +1,78 @@
+package probe
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cainjector/cainjector/internal/kube"
+)
+
+// admissionTimeout outlasts the longest that an admission webhook can take.
+const admissionTimeout = 32 * time.Second
+
+// sendThroughProxy has the API server send a request to a Pod, by the network path that its own calls take.
+func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, body []byte, timeout time.Duration) Reply {
+	right := kube.Right{Verb: "get", Resource: pods.Resource, Subresource: "proxy"}
+	if body != nil {
+		right.Verb = "create"
+	}
+	if allowed, err := r.allowed(ctx, right, e.Pod.Namespace); err != nil {
+		return Reply{Outcome: NotMade, Detail: err.Error()}
+	} else if !allowed {
+		return Reply{Outcome: Forbidden, Detail: "the right to " + right.Verb + " pods/proxy is missing"}
+	}
+	request := r.Client.Get(pods, e.Pod.Namespace).Name("https:" + e.Pod.Name + ":" + e.Port()).SubResource("proxy")
+	reply := fromProxy(r.sendToAPIServer(ctx, request, uri, body, timeout))
+	if reply.Outcome == Silent {
+		if held, _ := r.admissions.Do(e.Pod.Namespace, func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil }); held.Outcome != NotTried {
+			return held
+		}
+	}
+	return reply
+}
+
+// admission tells a silent Pod from a slow webhook that guards pods/proxy. It asks for a Pod that does not exist, which
+// passes through admission and then needs no network. The reply is zero unless that is refused, or slow.
+func (r *round) admission(ctx context.Context, namespace string) Reply {
+	request := r.Client.Get(pods, namespace).Name(probeName).SubResource("proxy")
+	reply := r.sendToAPIServer(ctx, request, "/", nil, admissionTimeout)
+	if refused := fromProxy(reply); refused.Outcome == Intercepted {
+		return refused
+	} else if reply.Duration > stepTimeout/2 {
+		return Reply{Outcome: Intercepted, Detail: "the API server takes " + reply.Duration.Round(time.Second).String() + " to admit a request for pods/proxy"}
+	}
+	return Reply{}
+}
+
+// allowed asks about all namespaces first, which answers for most users at once.
+func (r *round) allowed(ctx context.Context, right kube.Right, namespace string) (allowed bool, err error) {
+	for _, right.Namespace = range []string{"", namespace} {
+		if allowed, err = r.rights.Do(right, func() (bool, error) { return r.Client.Allowed(ctx, right) }); allowed || err != nil {
+			break
+		}
+	}
+	return allowed, err
+}
+
+// fromProxy tells the Pod's answers from the API server's own. A Status is the latter, unless it can only be an aggregated API's.
+func fromProxy(reply Reply) Reply {
+	var status metav1.Status
+	if reply.Outcome != Answered || json.Unmarshal(reply.Body, &status) != nil || status.Kind != "Status" ||
+		status.Reason == metav1.StatusReasonForbidden && strings.Contains(status.Message, `cannot get path "/"`) {
+		return reply
+	}
+	if cause, unreached := strings.CutPrefix(status.Message, "error trying to reach service: "); unreached {
+		return Reply{Outcome: outcomeOf(cause), Detail: cause, Duration: reply.Duration}
+	}
+	own := Reply{Outcome: NotMade, Detail: reply.Message()}
+	if WebhookInError(status.Message) != "" {
+		own.Outcome = Intercepted
+	} else if strings.Contains(status.Message, `resource "pods/proxy"`) {
+		own.Outcome = Forbidden
+	}
+	return own
+}

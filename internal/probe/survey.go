@@ -1,0 +1,44 @@
+package probe
+
+import (
+	"context"
+	"net/http"
+	"sync"
+)
+
+// Reach has the API server connect to each of some endpoints, and returns how that fared.
+func (p Prober) Reach(ctx context.Context, endpoints []Endpoint) []Outcome {
+	current, outcomes := &round{Prober: p}, make([]Outcome, len(endpoints))
+	var reaching sync.WaitGroup
+	for i, e := range endpoints {
+		reaching.Go(func() { outcomes[i] = current.sendThroughProxy(ctx, e, "/", nil, stepTimeout).Outcome })
+	}
+	reaching.Wait()
+	return outcomes
+}
+
+// ReachKubelet says how the API server fares with the kubelet of an endpoint's Pod. It asks for no line of a log,
+// unless a port-forward has shown the answer already.
+func (p Prober) ReachKubelet(ctx context.Context, e Endpoint, container string) Outcome {
+	if p.PortForward && !e.Own.Outcome.IsUnsent() {
+		return Answered
+	}
+	request := p.Client.Get(pods, e.Pod.Namespace).Name(e.Pod.Name).SubResource("log").Param("container", container).Param("tailLines", "0")
+	switch reply := p.sendToAPIServer(ctx, request, "", nil, stepTimeout); {
+	case reply.Outcome != Answered || reply.Status == http.StatusOK:
+		return reply.Outcome
+	case reply.Status >= http.StatusInternalServerError:
+		return outcomeOf(reply.Message())
+	}
+	return NotMade
+}
+
+// Arrived reports whether a connection got as far as the host, whatever that made of it.
+func (o Outcome) Arrived() bool {
+	return o == Answered || o == Refused || o == Dropped || o == NoTLS
+}
+
+// IsLost reports whether a connection was attempted, and nothing came back.
+func (o Outcome) IsLost() bool {
+	return o == Silent || o == NoTunnel
+}
