@@ -50,41 +50,47 @@ linters:
             - {pkg: github.com/cainjector/cainjector/internal, desc: an embedding program cannot import it}
         # Imports point one way: see the table in docs/architecture.md.
         below-cli:
-          files: ["**/{internal,pkg}/{daemon,servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{daemon,servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/cli}]
         below-daemon:
-          files: ["**/{internal,pkg}/{servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{servingcert,injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/daemon}]
         below-servingcert:
-          files: ["**/{internal,pkg}/{injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{injector,inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/servingcert}]
         below-injector:
-          files: ["**/{internal,pkg}/{inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{inspect,check,monitor,reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/pkg/injector}]
         below-inspect:
-          files: ["**/{internal,pkg}/{check,monitor,reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{check,monitor,reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/inspect}]
         below-check:
-          files: ["**/{internal,pkg}/{monitor,reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{monitor,reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/check}]
         below-monitor:
-          files: ["**/{internal,pkg}/{reconcile,targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{reconcile,targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/monitor}]
         below-reconcile:
-          files: ["**/{internal,pkg}/{targetclient,resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{targetclient,resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/reconcile}]
         below-targetclient:
-          files: ["**/{internal,pkg}/{resolve,plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{resolve,plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/targetclient}]
         below-resolve:
-          files: ["**/{internal,pkg}/{plan,diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{plan,diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/resolve}]
         below-plan:
-          files: ["**/{internal,pkg}/{diagnose,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{diagnose,coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/plan}]
         below-diagnose:
-          files: ["**/{internal,pkg}/{verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          files: ["**/{internal,pkg}/{coldstart,match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/diagnose}]
+        below-coldstart:
+          files: ["**/{internal,pkg}/{match,verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/coldstart}]
+        below-match:
+          files: ["**/{internal,pkg}/{verify,workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
+          deny: [{pkg: github.com/cainjector/cainjector/internal/match}]
         below-verify:
           files: ["**/{internal,pkg}/{workload,probe,manifest,target,watch,kube,finding,sources,bundle,deployer,intern,text,version}/*.go"]
           deny: [{pkg: github.com/cainjector/cainjector/internal/verify}]

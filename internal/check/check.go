@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/coldstart"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/manifest"
 	"github.com/cainjector/cainjector/internal/resolve"
@@ -115,9 +117,11 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 	in := newInput(objects)
 	resolver := resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil), Verifying: true})
 
-	var findings []Finding
-	for _, o := range objects {
-		check := targetCheck{input: in, object: o, now: c.Now}
+	checks, byTarget := make([]*targetCheck, len(objects)), map[*target.Target]*targetCheck{}
+	var blocking []*target.Target
+	for i, o := range objects {
+		check := &targetCheck{input: in, object: o, now: c.Now}
+		checks[i] = check
 		check.checkAnnotationValues()
 		if proper := c.properKind(o.GroupVersionKind().GroupKind()); proper != "" && proper != o.GetKind() {
 			check.report("/kind", finding.New(finding.ManifestInvalid, "The kind is %s, so the API server rejects the object", text.Quote(o.GetKind())).
@@ -129,6 +133,14 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 				return nil, errors.Wrapf(err, "%s:%d", o.File, o.Line(""))
 			}
 		}
+		if check.blocking != nil {
+			blocking, byTarget[check.blocking] = append(blocking, check.blocking), check
+		}
+	}
+	in.checkCycles(byTarget, blocking)
+
+	var findings []Finding
+	for _, check := range checks {
 		findings = append(findings, check.findings()...)
 	}
 	return findings, nil
@@ -136,7 +148,11 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 
 func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind *target.Kind) error {
 	content := target.ContentOf(kind, c.object.Object)
-	if t := resolver.Target(kind, &c.object.Unstructured); t != nil {
+	t := resolver.Target(kind, &c.object.Unstructured)
+	if slices.ContainsFunc(content.Fields, coldstart.MayBlock) && !slices.ContainsFunc(content.Fields, func(f target.Field) bool { return hasVariable(f.Server.Host()) }) {
+		c.blocking = &target.Target{Kind: kind, Key: types.NamespacedName{Name: c.object.GetName()}, Managed: t != nil, Content: content}
+	}
+	if t != nil {
 		if err := c.checkAnnotated(ctx, resolver, t.WithContent(content)); err != nil {
 			return err
 		}

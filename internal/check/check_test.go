@@ -159,11 +159,12 @@ func TestCommonMistakes(t *testing.T) {
 		"another Secret":              {edits: selecting("hook"), more: server("old-tls"), want: "6 warning OtherSecretMounted"},
 		"its own Pods":                {edits: guarding("name: a"), want: "9 warning BlocksOwnPods"},
 		"failing open":                {edits: guarding("failurePolicy: Ignore")},
-		"matchConditions":             {edits: guarding("matchConditions: [{name: a, expression: 'true'}]")},
+		"matchConditions":             {edits: guarding("matchConditions: [{name: a, expression: 'has(object.spec)'}]")},
+		"ones that are decided":       {edits: guarding("matchConditions: [{name: a, expression: 'has(object.spec)'}]"), more: deployment, want: "9 error BlocksOwnPods"},
 		"a Namespace that is unknown": {edits: guarding(optOut)},
 		"a Namespace that matches":    {edits: guarding(optOut), more: namespace, want: "9 warning BlocksOwnPods"},
 		"Pods that are unknown":       {edits: guarding("objectSelector: {matchLabels: {app: hook}}")},
-		"Pods that match":             {edits: guarding("objectSelector: {matchLabels: {app: hook}}"), more: deployment, want: "9 warning BlocksOwnPods"},
+		"Pods that match":             {edits: guarding("objectSelector: {matchLabels: {app: hook}}"), more: deployment, want: "9 error BlocksOwnPods"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := run(t, "", strings.NewReplacer(c.edits...).Replace(working)+c.more); got != c.want {

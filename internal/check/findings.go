@@ -17,6 +17,8 @@ type targetCheck struct {
 	found []located
 	// entries lists the webhook entries in which each finding was made. It has a key for every finding.
 	entries map[finding.ID][]string
+	// blocking is nil unless the object is a configuration that a workload could have to wait for.
+	blocking *target.Target
 }
 
 // located is a finding at a line of the object.

@@ -27,6 +27,7 @@ type serviceSummary struct {
 	// spec has each of their ports once. anyPort is true if one is a variable, which may stand for any.
 	spec    corev1.ServiceSpec
 	anyPort bool
+	labels  labels.Set
 	// selected returns the first workload that the selector matches, or nil. nearly explains a selector that just misses one.
 	selected func() *workload.Workload
 	nearly   func() *finding.Finding
@@ -44,6 +45,7 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 				ports.Insert(corev1.ServicePort{Port: p.Port, Protocol: p.Protocol, TargetPort: p.TargetPort})
 			}
 			s.anyPort = s.anyPort || service.Spec.Type == corev1.ServiceTypeExternalName
+			s.labels = textMap(o, "metadata", "labels")
 			s.spec.Selector = textMap(o, "spec", "selector")
 		}
 		s.spec.Ports = ports.UnsortedList()
@@ -97,10 +99,6 @@ func (c *targetCheck) checkServices(content target.Content) {
 		case !c.input.service(service).anyPort:
 			c.checkWiring(f, pointer)
 		}
-		// A Service with no selector need not have Pods in its namespace.
-		if namesakes.first == nil || len(c.input.service(service).spec.Selector) > 0 {
-			c.checkOwnPods(f)
-		}
 	}
 }
 
@@ -116,22 +114,5 @@ func (c *targetCheck) checkWiring(f target.Field, pointer string) {
 		c.reportIn(f, pointer, service.nearly())
 	case len(w.Template.Containers) > 0:
 		c.reportIn(f, pointer+"/port", diagnose.UndeclaredPort(f.Server.Service, port.TargetPort, &w.Template))
-	}
-}
-
-// checkOwnPods warns of a webhook that the input shows to block the creation of its own Pods.
-func (c *targetCheck) checkOwnPods(f target.Field) {
-	pods := target.PodLabels{Namespace: f.Server.Service.Namespace}
-	if f.BlocksPods(pods) == target.No {
-		return
-	}
-	if namespace := c.input.byName[objectName{namespaceKind, pods.Namespace}].first; namespace != nil {
-		pods.NamespaceLabels = labels.Merge(textMap(namespace, "metadata", "labels"), labels.Set{corev1.LabelMetadataName: pods.Namespace})
-	}
-	if w := c.input.service(f.Server.Service).selected(); w != nil {
-		pods.Labels = w.PodLabels
-	}
-	if f.BlocksPods(pods) == target.Yes {
-		c.reportIn(f, path.Dir(path.Dir(f.Pointer))+"/rules", diagnose.OwnPodsFinding(f))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cli/inject"
+	"github.com/cainjector/cainjector/internal/cli/preflight"
 	"github.com/cainjector/cainjector/internal/cli/run"
 	"github.com/cainjector/cainjector/internal/cli/status"
 )
@@ -29,6 +30,7 @@ up to date with the CA that an annotation on each names, and finds out why calls
 
 Commands:
   status       Find out which webhook calls fail or will, and why
+  preflight    Find out whether the cluster would come back if every Pod stopped
   inject       Write the CAs that are due, once, with no daemon
   check        Find mistakes in manifests, with no cluster
   options      List the other flags of status
@@ -70,7 +72,7 @@ func (i invocation) command() *cobra.Command {
 		root = run.NewCommand("cainjector", rootHelp)
 		root.AddCommand(run.NewCommand("run", run.Help))
 	}
-	root.AddCommand(status.NewCommand(), status.NewOptionsCommand(), inject.NewCommand(), check.NewCommand(),
+	root.AddCommand(status.NewCommand(), status.NewOptionsCommand(), preflight.NewCommand(), inject.NewCommand(), check.NewCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: command.PrintVersion})
 
 	switch {

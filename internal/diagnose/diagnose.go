@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/coldstart"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
@@ -21,6 +22,8 @@ type Case struct {
 	Seen     probe.Observations
 	Report   verify.Report
 	Evidence map[target.Server]workload.Evidence
+	// ColdStart is nil unless some case needs it.
+	ColdStart *coldstart.Analysis
 	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services is missing.
 	Others  []*target.Target
 	Network map[target.Server]Network
@@ -53,10 +56,6 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 		}
 		request.Policies = request.Policies || r.Finding.Is(finding.ServerBlocked)
 		request.Services = request.Services || r.Finding.Is(finding.ServiceNotFound)
-		request.NamespaceObject = request.NamespaceObject || r.Finding.Is(finding.ServiceNotFound) ||
-			slices.ContainsFunc(r.Fields, func(f target.Field) bool {
-				return f.BlocksPods(target.PodLabels{Namespace: request.Namespace}) == target.Undecided && f.Webhook.NamespaceSelector != nil
-			})
 	}
 	return request
 }
@@ -110,7 +109,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 		}
 		report.Remarks = f.explainRetiredCA(report.Remarks, unloaded)
 		report.Bundles.Remarks = f.explainPinnedLeaf(report.Bundles.Remarks)
-		for _, remark := range f.ownPodsRemarks() {
+		for _, remark := range f.cycleRemarks() {
 			report.addRemark(remark)
 		}
 
@@ -138,11 +137,12 @@ type facts struct {
 	verify.Result
 	target verify.Target
 	// report is the target's, and has this result too.
-	report   verify.Report
-	seen     probe.Observation
-	evidence workload.Evidence
-	others   []*target.Target
-	network  Network
+	report    verify.Report
+	seen      probe.Observation
+	evidence  workload.Evidence
+	others    []*target.Target
+	network   Network
+	coldStart *coldstart.Analysis
 	// pod is nil unless the endpoint is one, and it was read.
 	pod *workload.Pod
 	now time.Time
@@ -152,7 +152,7 @@ func (c Case) facts(r verify.Result, now time.Time) facts {
 	evidence := c.Evidence[r.Server]
 	return facts{
 		Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, others: c.Others, network: c.Network[r.Server],
-		pod: evidence.Pods[r.Endpoint.Pod], now: now,
+		coldStart: c.ColdStart, pod: evidence.Pods[r.Endpoint.Pod], now: now,
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/coldstart"
 	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
@@ -110,6 +111,9 @@ func (s *scene) toCase() diagnose.Case {
 	seen := probe.Observations{server: s.seen}
 	return diagnose.Case{
 		Target: s.target, Seen: seen, Report: verify.Assess(s.target, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
+		ColdStart: coldstart.Analyze([]*target.Target{&s.target.Target}, workload.Inventory{
+			Workloads: []*workload.Workload{s.owner}, Services: map[types.NamespacedName]workload.Service{server.Service: {Key: server.Service, Selector: s.seen.Selector}},
+		}),
 		Others: s.others, Network: map[target.Server]diagnose.Network{server: s.network},
 	}
 }
@@ -247,10 +251,12 @@ func TestCauses(t *testing.T) {
 			s.target.Fields = append(s.target.Fields, target.Field{Server: target.Server{URLHost: "other", Port: 443}, Empty: true})
 		}, `kubectl patch .*"\$patch":"delete","name":"a.example.com"`},
 
-		"its own Pods, with one ready": {func(s *scene) { s.webhook().Rules = rules("pods") }, `^BlocksOwnPods: .*its own Pods.*namespaceSelector .*NotIn`},
+		"its own Pods, with one ready": {func(s *scene) { s.webhook().Rules = rules("pods") }, `^BlocksOwnPods: .*its own Pods.*namespaceSelector.*NotIn`},
 		"with none":                    {func(s *scene) { s.webhook().Rules = rules("pods"); s.without(finding.NoEndpoints) }, `^NoEndpoints: The webhook blocks its own Pods.*kubectl patch`},
 		"before a restart":             {func(s *scene) { s.webhook().Rules = rules("pods"); s.present(old) }, `kubectl patch .*` + restart},
-		"with matchConditions":         {func(s *scene) { s.webhook().Rules, s.webhook().HasMatchConditions = rules("pods"), true }, `^$`},
+		"with matchConditions": {func(s *scene) {
+			s.webhook().Rules, s.webhook().MatchConditions = rules("pods"), []admissionv1.MatchCondition{{Expression: "object.status.phase == 'a'"}}
+		}, `^$`},
 		"with a Namespace unread": {func(s *scene) {
 			s.webhook().Rules, s.webhook().NamespaceSelector = rules("pods"), &metav1.LabelSelector{MatchLabels: labels.Set{"a": "b"}}
 		}, `^$`},

@@ -40,7 +40,7 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *cause {
 	case w.Replicas == 0:
 		return &cause{text: "The " + name + " is scaled to 0", fix: finding.NewFix("Scale it up", onWorkload("scale", w, "--replicas=1")).
 			AlsoIn(w.Deployer, w.Kind, "give it replicas")}
-	case len(f.blockingFields()) > 0: // Its controller has been backing off, and a restart ends the wait.
+	case len(f.closedCycles()) > 0: // Its controller has been backing off, and a restart ends the wait.
 		return &cause{text: "The " + name + " has no Pod", fix: finding.NewFix("Have it try again", rollout("restart", w))}
 	case w.CreateFailure != "":
 		return cannotCreate(name, w.CreateFailure)

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
-
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
@@ -42,7 +39,7 @@ func leftover(f facts) *cause {
 		c.fix = finding.NewFix(unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Served[0]+" alone is stored and served",
 			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
 	default:
-		c.fix = finding.NewFix(unless+"remove it. Its rules on "+resourcesOf(gone)+" then stop being enforced", f.removeEntries(gone))
+		c.fix = finding.NewFix(unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced", f.removeEntries(gone))
 	}
 	c.fix = f.inTarget(c.fix, "remove the webhook")
 	return c
@@ -68,17 +65,4 @@ func (f facts) goneFields() (gone []target.Field) {
 		}
 	}
 	return gone
-}
-
-func resourcesOf(fields []target.Field) string {
-	names := sets.New[string]()
-	for _, f := range fields {
-		for _, rule := range ptr.Deref(f.Webhook, target.Webhook{}).Rules {
-			names.Insert(rule.Resources...)
-		}
-	}
-	if names.HasAny("*", "*/*") {
-		return "all resources of their groups"
-	}
-	return text.List(sets.List(names))
 }

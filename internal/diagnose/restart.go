@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/match"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -94,6 +94,7 @@ const (
 	HoldSinglePod       Hold = "replacing a single Pod would cause an outage"
 	HoldMaxUnavailable  Hold = "its maxUnavailable covers every ready replica, which would cause an outage"
 	HoldLockOut         Hold = "its calls fail and it blocks its own Pods"
+	HoldCycle           Hold = "its workload is on a cycle with another webhook, which cainjector preflight shows"
 	HoldMayLockOut      Hold = "its calls fail and it may block its own Pods"
 )
 
@@ -108,7 +109,9 @@ type RestartFacts struct {
 	// The rest is about all the targets that call the workload. CallsPass is true if any call to any of its Pods does.
 	CallsPass, OptedOut, BreaksAnother, Unread bool
 	// LockOut says whether a webhook whose calls fail would block the new Pods.
-	LockOut target.Match
+	LockOut match.Result
+	// InCycle is true if the new Pods need another webhook, which needs them.
+	InCycle bool
 }
 
 // Decide returns the first condition that holds a restart back, or "".
@@ -137,8 +140,9 @@ func Decide(f RestartFacts, now time.Time) Hold {
 		{f.CallsPass && w.Kind != workload.Deployment && w.Ready <= 1, HoldSinglePod},
 		// A Deployment counts the Pods that are down already towards its maxUnavailable.
 		{f.CallsPass && (w.MaxUnavailable >= w.Replicas || w.Kind != workload.Deployment && w.MaxUnavailable >= w.Ready), HoldMaxUnavailable},
-		{f.LockOut == target.Yes, HoldLockOut},
-		{f.LockOut == target.Undecided, HoldMayLockOut},
+		{f.InCycle, HoldCycle},
+		{f.LockOut == match.Yes, HoldLockOut},
+		{f.LockOut == match.Undecided, HoldMayLockOut},
 	} {
 		if condition.holds {
 			return condition.hold
@@ -157,12 +161,13 @@ func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 		Older: !next.NotBefore.Before(presented.NotBefore) || next.NotAfter.After(presented.NotAfter),
 	}
 	if known.Owner != nil {
+		known.InCycle = f.coldStart.WaitsInCycle(known.Owner) == match.Yes
 		known.Unread = slices.ContainsFunc(byOwner[""], func(other facts) bool { return other.namespace() == known.ServiceNamespace })
 		for _, other := range byOwner[known.Owner.Object.UID] {
 			known.Unread = known.Unread || other.Server != f.Server && other.Endpoint.Chain == nil && finding.EffectOf(other.Finding).IsInconclusive()
 			known.OptedOut = known.OptedOut || optsOut(other.target)
 			if other.Fails() {
-				known.LockOut = max(known.LockOut, other.ownPodsMatch())
+				known.LockOut = max(known.LockOut, other.blocksItself())
 			}
 			if finding.EffectOf(other.Finding) != finding.CallsFail {
 				known.CallsPass = true

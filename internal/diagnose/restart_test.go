@@ -8,6 +8,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/match"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
@@ -45,8 +46,8 @@ func TestDecide(t *testing.T) {
 		"a StatefulSet of two":      {func(f *facts) { statefulSet(f, 2) }, ""},
 		"of which one is ready":     {func(f *facts) { statefulSet(f, 1) }, diagnose.HoldSinglePod},
 		"a DaemonSet on one node":   {func(f *facts) { f.Owner.Kind = workload.DaemonSet }, diagnose.HoldSinglePod},
-		"it would lock itself out":  {func(f *facts) { f.CallsPass, f.LockOut = false, target.Yes }, diagnose.HoldLockOut},
-		"it might":                  {func(f *facts) { f.CallsPass, f.LockOut = false, target.Undecided }, diagnose.HoldMayLockOut},
+		"it would lock itself out":  {func(f *facts) { f.CallsPass, f.LockOut = false, match.Yes }, diagnose.HoldLockOut},
+		"it might":                  {func(f *facts) { f.CallsPass, f.LockOut = false, match.Undecided }, diagnose.HoldMayLockOut},
 		"restarted before":          {func(f *facts) { restarted(f, time.Minute) }, diagnose.HoldRestarted},
 		"being restarted":           {func(f *facts) { restarted(f, 9*time.Minute); f.Owner.RollingOut = true }, diagnose.HoldRestarting},
 		"past ten minutes":          {func(f *facts) { restarted(f, 11*time.Minute); f.Owner.RollingOut = true }, diagnose.HoldRestarted},

@@ -26,7 +26,7 @@ var rules = []rule{
 	otherServiceMeant,
 	leftover,
 	noSelector,
-	blocksOwnPods,
+	closedCycle,
 	noReadyPod,
 	selectorTooWide,
 	unreachable,

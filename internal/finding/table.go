@@ -58,8 +58,16 @@ const (
 	RetiredCAInUse         Reason = "RetiredCAInUse"
 	RevokedCAInUse         Reason = "RevokedCAInUse"
 	BundlePinsLeaf         Reason = "BundlePinsLeaf"
-	BlocksOwnPods          Reason = "BlocksOwnPods"
 	SystemRoots            Reason = "SystemRoots"
+
+	BlocksOwnPods    Reason = "BlocksOwnPods"
+	StartupCycle     Reason = "StartupCycle"
+	RotationCycle    Reason = "RotationCycle"
+	StartupUndecided Reason = "StartupUndecided"
+	NeverStarts      Reason = "NeverStarts"
+	TimeoutsTooLong  Reason = "TimeoutsTooLong"
+	BlocksNodes      Reason = "BlocksNodes"
+	DrainRisk        Reason = "DrainRisk"
 
 	BundleExpired         Reason = "BundleExpired"
 	BundleInvalid         Reason = "BundleInvalid"
@@ -193,8 +201,17 @@ var table = []section{
 		{RetiredCAInUse, Note, CommandOnly},
 		{RevokedCAInUse, CallsWillFail, CommandOnly},
 		{BundlePinsLeaf, CallsWillFail, Series},
-		{BlocksOwnPods, Note, CommandOnly},
 		{SystemRoots, Note, CommandOnly},
+	}},
+	{"The cluster would not come back from a cold start", []row{
+		{BlocksOwnPods, Note, CommandOnly},
+		{StartupCycle, Note, CommandOnly},
+		{RotationCycle, Note, CommandOnly},
+		{StartupUndecided, Note, CommandOnly},
+		{NeverStarts, Note, CommandOnly},
+		{TimeoutsTooLong, Note, CommandOnly},
+		{BlocksNodes, Note, CommandOnly},
+		{DrainRisk, Note, CommandOnly},
 	}},
 	{"A bundle that nobody injects is wrong", []row{
 		{BundleExpired, CallsFail, Series},

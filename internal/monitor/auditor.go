@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/coldstart"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/reconcile"
@@ -38,6 +40,7 @@ type Auditor struct {
 
 	mu     sync.Mutex
 	audits map[resolve.ObjectID]verify.Audit
+	cycles sets.Set[cycleSeries]
 }
 
 // AuditConfig configures an Auditor.
@@ -66,7 +69,7 @@ func NewAuditor(c AuditConfig) *Auditor {
 		audits:   map[resolve.ObjectID]verify.Audit{},
 	}
 	if a.verifier != nil {
-		a.verifier.reread, a.verifier.confirmed = a.reread, logUnmanaged
+		a.verifier.reread, a.verifier.confirmed = a.reread, logFinding
 	}
 	return a
 }
@@ -102,6 +105,7 @@ func (a *Auditor) Run(ctx context.Context) {
 		}
 	}
 	verifying.Wait()
+	a.auditCycles(ctx, nil)
 	for id := range a.snapshot() {
 		a.forget(id)
 	}
@@ -110,6 +114,7 @@ func (a *Auditor) Run(ctx context.Context) {
 // auditAll returns the pause before the next audit.
 func (a *Auditor) auditAll(ctx context.Context) time.Duration {
 	pause, complete := a.interval, true
+	var blocking []*target.Target
 	for _, kind := range a.kinds {
 		targets, err := a.finder.List(ctx, kind)
 		if err != nil {
@@ -123,6 +128,9 @@ func (a *Auditor) auditAll(ctx context.Context) time.Duration {
 		for _, t := range targets {
 			delete(gone, resolve.TargetID(t))
 			a.audit(ctx, t)
+			if slices.ContainsFunc(t.Fields, coldstart.MayBlock) {
+				blocking = append(blocking, t)
+			}
 		}
 		for id := range gone {
 			if id.Resource == kind.GroupResource() {
@@ -131,6 +139,7 @@ func (a *Auditor) auditAll(ctx context.Context) time.Duration {
 		}
 	}
 	if complete {
+		a.auditCycles(ctx, blocking)
 		a.heartbeat.finishedRound(a.clock.Now())
 	}
 	return pause
@@ -159,7 +168,7 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if last := a.audits[id].Finding; audit.Finding != nil && last.ID() != audit.Finding.ID() {
-		logUnmanaged(ctx, verify.NewTarget(t), audit.Finding)
+		logFinding(ctx, verify.NewTarget(t), audit.Finding)
 	}
 	a.audits[id] = audit
 	a.verifier.Track(id, verify.NewTarget(t))
@@ -192,7 +201,7 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 	return summaries
 }
 
-// logUnmanaged is all that is said of an unmanaged target, beside its series.
-func logUnmanaged(ctx context.Context, t verify.Target, f *finding.Finding) {
+// logFinding is all that an audit says of a target, beside its series.
+func logFinding(ctx context.Context, t verify.Target, f *finding.Finding) {
 	klog.FromContext(ctx).Error(nil, f.String(), "reason", f.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
 }

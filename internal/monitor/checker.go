@@ -71,5 +71,6 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.
 		})
 	}
 	_ = gathering.Wait() // Failures are part of the evidence.
+	c.addColdStart(ctx, cases)
 	return diagnose.Explain(cases, c.Restarts, now)
 }

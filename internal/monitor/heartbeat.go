@@ -83,6 +83,7 @@ func (l Loops) Healthy(now time.Time) error {
 // Describe implements prometheus.Collector.
 func (l Loops) Describe(descs chan<- *prometheus.Desc) {
 	descs <- lastRoundDesc
+	descs <- cycleDesc
 	if l.Restarter != nil {
 		l.Restarter.Restarts.Describe(descs)
 	}
@@ -90,6 +91,7 @@ func (l Loops) Describe(descs chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (l Loops) Collect(series chan<- prometheus.Metric) {
+	l.Auditor.collectCycles(series)
 	for name, h := range l.heartbeats() {
 		if last := h.lastRound.Load(); last != nil {
 			series <- prometheus.MustNewConstMetric(lastRoundDesc, prometheus.GaugeValue, float64(last.Unix()), name)

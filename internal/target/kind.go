@@ -137,3 +137,8 @@ func unsuitableAPIService(object map[string]any) *finding.Finding {
 	}
 	return nil
 }
+
+// AdmissionKinds returns the two kinds of webhook configuration.
+func AdmissionKinds() []*Kind {
+	return slices.DeleteFunc(BuiltinKinds(), func(k *Kind) bool { return k.GroupResource().Group != admissionv1.GroupName })
+}

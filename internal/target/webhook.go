@@ -12,8 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
 )
 
 // defaultTimeout is an admission webhook's, and conversionTimeout is fixed.
@@ -35,7 +38,7 @@ type Webhook struct {
 	SideEffects                       admissionv1.SideEffectClass
 	Rules                             []admissionv1.RuleWithOperations
 	NamespaceSelector, ObjectSelector *metav1.LabelSelector
-	HasMatchConditions                bool
+	MatchConditions                   []admissionv1.MatchCondition
 
 	// APIVersion is one that a conversion webhook converts to, and ObjectKind is what it converts, as in Widget.example.com.
 	APIVersion, ObjectKind string
@@ -60,16 +63,16 @@ func admissionWebhook(entry, config map[string]any) *Webhook {
 		return &Webhook{Name: typed.Name} // Only a manifest can be malformed, and nothing is then concluded from its rules.
 	}
 	return &Webhook{
-		Name:               typed.Name,
-		Path:               pathOf(config),
-		Timeout:            cmp.Or(time.Duration(typed.TimeoutSeconds)*time.Second, defaultTimeout),
-		ReviewVersions:     typed.AdmissionReviewVersions,
-		Unused:             len(typed.Rules) == 0,
-		SideEffects:        typed.SideEffects,
-		Rules:              typed.Rules,
-		NamespaceSelector:  nilIfEmpty(typed.NamespaceSelector),
-		ObjectSelector:     nilIfEmpty(typed.ObjectSelector),
-		HasMatchConditions: len(typed.MatchConditions) > 0,
+		Name:              typed.Name,
+		Path:              pathOf(config),
+		Timeout:           cmp.Or(time.Duration(typed.TimeoutSeconds)*time.Second, defaultTimeout),
+		ReviewVersions:    typed.AdmissionReviewVersions,
+		Unused:            len(typed.Rules) == 0,
+		SideEffects:       typed.SideEffects,
+		Rules:             typed.Rules,
+		NamespaceSelector: nilIfEmpty(typed.NamespaceSelector),
+		ObjectSelector:    nilIfEmpty(typed.ObjectSelector),
+		MatchConditions:   typed.MatchConditions,
 	}
 }
 
@@ -183,4 +186,18 @@ func (w *Webhook) TimeoutPatch() (patch string, timeout time.Duration) {
 		return "", timeout
 	}
 	return fmt.Sprintf(`{"webhooks":[{"name":%q,"timeoutSeconds":%d}]}`, w.Name, int(timeout.Seconds())), timeout
+}
+
+// DescribeResources names those that the rules of the fields' entries are about.
+func DescribeResources(fields []Field) string {
+	names := sets.New[string]()
+	for _, f := range fields {
+		for _, rule := range ptr.Deref(f.Webhook, Webhook{}).Rules {
+			names.Insert(rule.Resources...)
+		}
+	}
+	if names.HasAny("*", "*/*") {
+		return "all resources of their groups"
+	}
+	return text.List(sets.List(names))
 }

@@ -49,14 +49,21 @@ func (c Calls) manyFailed() bool {
 	return failed > 0 && failed == c.After.Total || failed >= manyFailures && float64(failed) >= largeShare*float64(c.After.Total)
 }
 
-// slowCalls counts those that took longer than a bound of the histogram which is close to a timeout, or beyond it.
+// slowCalls counts those that took longer than a bound of the histogram which is close to a timeout, or beyond it. If calls
+// fail, the last bound below the timeout counts as close, since a call that is cut off passes no other.
 func (c Calls) slowCalls(timeout time.Duration) (slow int64, bound float64) {
-	for _, bound := range slices.Sorted(maps.Keys(c.After.Within)) {
-		if bound >= nearTimeout*timeout.Seconds() {
-			return c.After.Within[math.Inf(1)] - c.After.Within[bound], bound
+	for _, next := range slices.Sorted(maps.Keys(c.After.Within)) {
+		if next >= timeout.Seconds() && c.manyFailed() {
+			break
+		}
+		if bound = next; bound >= nearTimeout*timeout.Seconds() {
+			break
 		}
 	}
-	return 0, 0
+	if bound == 0 {
+		return 0, 0
+	}
+	return c.After.Within[math.Inf(1)] - c.After.Within[bound], bound
 }
 
 // JudgeCalls returns what the evidence says of a field whose servers passed our own checks, or nil.

@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,5 +48,14 @@ func TestJudgeCalls(t *testing.T) {
 		if got := checked.JudgeCalls(field, c.calls, now); (got == nil) != (c.want == "") || got != nil && got.Reason != c.want {
 			t.Errorf("%s: got %v, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestCallsThatAreCutOffBetweenTwoBoundsGetALongerTimeout(t *testing.T) {
+	field := target.Field{Webhook: &target.Webhook{Name: "a.example.com", Timeout: 2 * time.Second}}
+	calls := verify.Calls{After: probe.Count{Total: 5, Failed: 4, Within: map[float64]int64{1: 1, 2.5: 5, math.Inf(1): 5}}}
+	got := verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[1]}).JudgeCalls(field, calls, time.Now())
+	if !strings.Contains(got.String(), `"timeoutSeconds":4`) {
+		t.Errorf("got %v", got)
 	}
 }

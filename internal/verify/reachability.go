@@ -70,7 +70,7 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 			WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail).
 			WithFix("Have it listen on all addresses, as with :%s, or remove the rule that rejects the API server", e.Port())
 	case proxied == probe.NoTunnel, proxied == probe.Silent && !e.IgnoresGet:
-		return blocked(e, "is cut off from the API server by a firewall, security group or NetworkPolicy").
+		return blocked(e, "is cut off from the API server").
 			WithEvidence("It answers us, and not the API server")
 	case turnedAway && t.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
 		return finding.New(finding.ClientCertificateRequired, "turns away a client that has no certificate").

@@ -13,9 +13,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/text"
@@ -36,13 +34,6 @@ var (
 	// keyMaterial matches what may be part of a private key or a token.
 	keyMaterial = regexp.MustCompile(`-----BEGIN.*|[A-Za-z0-9+/]{60,}=*|^[A-Za-z0-9+/]{16,}=*$`)
 )
-
-// Service is what is kept of one.
-type Service struct {
-	Key      types.NamespacedName
-	Ports    []int32
-	Deployer deployer.Deployer
-}
 
 // Worst returns the selected Pod that is furthest from ready, or nil.
 func (e Evidence) Worst() *Pod {
@@ -79,21 +70,6 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 		g.Services, err = g.services.Do(struct{}{}, func() ([]Service, error) { return g.listServices(ctx) })
 		g.succeeded("list", services, err)
 	}
-}
-
-func (r *Reader) listServices(ctx context.Context) ([]Service, error) {
-	var list corev1.ServiceList
-	if err := kube.Read(ctx, r.Client.Get(services, ""), &list); err != nil {
-		return nil, err
-	}
-	found := make([]Service, len(list.Items))
-	for i, service := range list.Items {
-		found[i] = Service{Key: client.ObjectKeyFromObject(&service), Deployer: deployer.Of(&service)}
-		for _, port := range service.Spec.Ports {
-			found[i].Ports = append(found[i].Ports, port.Port)
-		}
-	}
-	return found, nil
 }
 
 // lastWarning returns the message of an object's latest such Event. The kubelet's on a back-off says nothing of its cause.

@@ -33,7 +33,7 @@ type Pod struct {
 	Ports      []string
 	// PortNames has the number of each that has a name.
 	PortNames   map[string]string
-	IP          string
+	IP, Node    string
 	HostNetwork bool
 	// ReadySince is when it last became ready.
 	ReadySince time.Time
@@ -104,6 +104,7 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 	p.InboundPorts = maps.Clone(pod.Annotations)
 	maps.DeleteFunc(p.InboundPorts, func(key, _ string) bool { return !strings.HasSuffix(strings.ToLower(key), "ports") })
 	p.PortNames, p.IP, p.HostNetwork, p.uid = map[string]string{}, pod.Status.PodIP, pod.Spec.HostNetwork, pod.UID
+	p.Node = pod.Spec.NodeName
 	paths := map[string]string{}
 	subPath := map[string]bool{} // It has a key for each volume that is mounted.
 	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {

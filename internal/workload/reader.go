@@ -24,6 +24,8 @@ import (
 // maxListedPods bounds what is read of a Service whose selector matches a great many.
 const maxListedPods = 50
 
+const pageSize = 250
+
 var (
 	pods        = corev1.SchemeGroupVersion.WithResource("pods")
 	secrets     = corev1.SchemeGroupVersion.WithResource("secrets")
@@ -38,11 +40,11 @@ type Request struct {
 	Pods []types.NamespacedName
 	// Selector, if set, asks for the Pods and the workloads that it matches.
 	Selector labels.Set
-	// Owners asks for the Pods' owners and Secrets, and NamespaceObject for the Namespace.
-	Owners, NamespaceObject bool
+	// Owners asks for the Pods' owners and Secrets.
+	Owners bool
 	// Investigate also asks for Events, logs and Certificates. Only a command may: a log can hold secrets, and costs rights that the daemon lacks.
 	Investigate bool
-	// Policies asks for the namespace's NetworkPolicies, and Services for those of all namespaces.
+	// Policies asks for the namespace's NetworkPolicies. Services asks for those of all namespaces, and whether this one exists.
 	Policies, Services bool
 }
 
@@ -56,11 +58,9 @@ type Evidence struct {
 	// Unselected are the namespace's other workloads.
 	Unselected []*Workload
 	// Policies and Services are nil unless they were listed.
-	Policies []networkingv1.NetworkPolicy
-	Services []Service
-	// NamespaceLabels is nil unless the Namespace was read.
-	NamespaceLabels labels.Set
-	NamespaceGone   bool
+	Policies      []networkingv1.NetworkPolicy
+	Services      []Service
+	NamespaceGone bool
 	// Unread says what could not be read and why, as in "the right to get pods is missing".
 	Unread []string
 	// OwnersUnread is true if that covers some Pod or its owner.
@@ -115,11 +115,9 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 	if len(request.Selector) > 0 {
 		g.list(ctx, request)
 	}
-	if request.NamespaceObject {
-		namespace, err := r.metadataOf(ctx, objectKey{namespaces, types.NamespacedName{Name: request.Namespace}})
-		if g.NamespaceGone = apierrors.IsNotFound(err); g.succeeded("get", namespaces, err) {
-			g.NamespaceLabels = labels.Merge(namespace.Labels, nil)
-		}
+	if request.Services {
+		_, err := r.metadataOf(ctx, objectKey{namespaces, types.NamespacedName{Name: request.Namespace}})
+		g.NamespaceGone = !g.succeeded("get", namespaces, err) && apierrors.IsNotFound(err)
 	}
 	if request.Investigate {
 		g.investigate(ctx, request)
@@ -210,15 +208,23 @@ func (r *Reader) Workload(ctx context.Context, kind string, key types.Namespaced
 	})
 }
 
-func (g *gathering) listPods(ctx context.Context, namespace string, selector labels.Selector) {
+// selectedPods returns some of those that a selector matches, and that are not terminating.
+func (g *gathering) selectedPods(ctx context.Context, namespace string, selector labels.Selector) (found []*Pod) {
 	var list corev1.PodList
 	matching := g.Client.Get(pods, namespace).Param("labelSelector", selector.String()).Param("limit", strconv.Itoa(maxListedPods))
 	g.Listed = g.succeeded("list", pods, kube.Read(ctx, matching, &list))
 	for i := range list.Items {
 		if pod := newPod(&list.Items[i], g.Client.Now()); pod.State != Terminating {
-			g.complete(ctx, &pod)
-			g.Selected = append(g.Selected, &pod)
+			found = append(found, &pod)
 		}
+	}
+	return found
+}
+
+func (g *gathering) listPods(ctx context.Context, namespace string, selector labels.Selector) {
+	g.Selected = g.selectedPods(ctx, namespace, selector)
+	for _, pod := range g.Selected {
+		g.complete(ctx, pod)
 	}
 }
 
@@ -227,11 +233,7 @@ func (g *gathering) list(ctx context.Context, request Request) {
 	selector := request.Selector.AsSelectorPreValidated()
 	g.listPods(ctx, request.Namespace, selector)
 	for _, kind := range kinds {
-		all, err := g.namespaced.Do(objectKey{resourceOf(kind), types.NamespacedName{Namespace: request.Namespace}}, func() ([]*Workload, error) {
-			return listWorkloads(ctx, kind, g.Client.Get(resourceOf(kind), request.Namespace))
-		})
-		g.succeeded("list", resourceOf(kind), err)
-		for _, w := range all {
+		for _, w := range g.workloadsIn(ctx, kind, request.Namespace) {
 			if selector.Matches(w.PodLabels) {
 				g.Workloads = append(g.Workloads, w)
 			} else {
@@ -241,19 +243,43 @@ func (g *gathering) list(ctx context.Context, request Request) {
 	}
 }
 
-func listWorkloads(ctx context.Context, kind string, request *rest.Request) (found []*Workload, _ error) {
-	var list struct {
-		Items []json.RawMessage `json:"items"`
-	}
-	if err := kube.Read(ctx, request, &list); err != nil {
-		return nil, err
-	}
-	for _, item := range list.Items {
-		w, err := Decode(kind, item)
-		if err != nil {
-			return nil, err
+// eachItem visits those of a list, which it reads in pages.
+func eachItem[T any](ctx context.Context, request func() *rest.Request, visit func(*T) error) error {
+	for next, more := "", true; more; more = next != "" {
+		var page struct {
+			Metadata metav1.ListMeta `json:"metadata"`
+			Items    []T             `json:"items"`
 		}
-		found = append(found, w)
+		if err := kube.Read(ctx, request().Param("limit", strconv.Itoa(pageSize)).Param("continue", next), &page); err != nil {
+			return err
+		}
+		for i := range page.Items {
+			if err := visit(&page.Items[i]); err != nil {
+				return err
+			}
+		}
+		next = page.Metadata.Continue
 	}
-	return found, nil
+	return nil
+}
+
+// listWorkloads takes "" for all namespaces, and for any labels.
+func listWorkloads(ctx context.Context, client *kube.Client, kind, namespace, selector string) (found []*Workload, err error) {
+	request := func() *rest.Request { return client.Get(resourceOf(kind), namespace).Param("labelSelector", selector) }
+	err = eachItem(ctx, request, func(item *json.RawMessage) error {
+		w, err := Decode(kind, *item)
+		if err == nil {
+			found = append(found, w)
+		}
+		return err
+	})
+	return found, err
+}
+
+func (g *gathering) workloadsIn(ctx context.Context, kind, namespace string) []*Workload {
+	all, err := g.namespaced.Do(objectKey{resourceOf(kind), types.NamespacedName{Namespace: namespace}}, func() ([]*Workload, error) {
+		return listWorkloads(ctx, g.Client, kind, namespace, "")
+	})
+	g.succeeded("list", resourceOf(kind), err)
+	return all
 }

@@ -137,7 +137,7 @@ func Restart(ctx context.Context, client *kube.Client, w *Workload, certificate 
 // ListRestarted returns the workloads of all namespaces that have ever been restarted.
 func ListRestarted(ctx context.Context, client *kube.Client) (all []*Workload, _ error) {
 	for _, kind := range kinds {
-		found, err := listWorkloads(ctx, kind, client.Get(resourceOf(kind), "").Param("labelSelector", RestartedKey))
+		found, err := listWorkloads(ctx, client, kind, "", RestartedKey)
 		if err != nil {
 			return nil, errors.Wrapf(err, "listing %ss", kind)
 		}

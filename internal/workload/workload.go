@@ -38,6 +38,8 @@ type Workload struct {
 	PodLabels labels.Set
 	// Template is what its Pods are made from.
 	Template Pod
+	// Role is what the cluster needs it for, if it shows that.
+	Role     Role
 	Deployer deployer.Deployer
 	// Replicas is how many Pods it wants, Ready how many are ready, and MaxUnavailable how many a rollout may take away.
 	Replicas, Ready, MaxUnavailable int32
@@ -60,6 +62,8 @@ type Workload struct {
 	LastWriter   string
 
 	revision string
+	// template is in protobuf, which takes a fraction of the room.
+	template []byte
 }
 
 // String returns KIND/NAME, as kubectl takes it.
@@ -70,6 +74,12 @@ func (w *Workload) String() string {
 // Key returns its namespace and name.
 func (w *Workload) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: w.Object.Namespace, Name: w.Object.Name}
+}
+
+// PodTemplate returns the whole of it.
+func (w *Workload) PodTemplate() (template corev1.PodTemplateSpec) {
+	_ = template.Unmarshal(w.template) // It was encoded here.
+	return template
 }
 
 func resourceOf(kind string) schema.GroupVersionResource {
@@ -96,7 +106,9 @@ func decodeAs[T any](data json.RawMessage, reduce func(*T) *Workload) (*Workload
 }
 
 func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplateSpec, replicas, ready int32) *Workload {
+	encoded, _ := template.Marshal() // Generated code does not fail.
 	return &Workload{
+		template: encoded, Role: roleOf(kind, template),
 		Kind: strings.ToLower(kind),
 		Object: corev1.ObjectReference{
 			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind,

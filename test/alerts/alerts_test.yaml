@@ -104,7 +104,7 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcaexpiringsoon
               summary: The CA of apiservice v1.example.com expires within 7 days.
-              description: Renew the CA. cainjector status --all names its source.
+              description: Renew the CA. cainjector status names its source.
       - {eval_time: 33m, alertname: CainjectorCAExpiringSoon}
 
   - name: a lasting fight alerts, and neither a short one nor another warning does
@@ -142,12 +142,12 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallsfailing
               summary: Calls to a server of apiservice expired are failing.
-              description: Run cainjector status --all --verify for the Pod, the cause and the fix.
+              description: Run cainjector status --verify for the Pod, the cause and the fix.
           - exp_labels: {namespace: cainjector, severity: critical, kind: apiservice, target: pasted}
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallsfailing
               summary: Calls to a server of apiservice pasted are failing.
-              description: Run cainjector status --all --verify for the Pod, the cause and the fix.
+              description: Run cainjector status --verify for the Pod, the cause and the fix.
 
   - name: a forecast alerts unless it is far off, or a renewal is still to be expected
     interval: 1m
@@ -164,7 +164,7 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallswillfail
               summary: Calls to a server of apiservice stale will fail within 7 days.
-              description: Run cainjector status --all --verify for the date and the certificate.
+              description: Run cainjector status --verify for the date and the certificate.
 
   - name: a server that cannot be judged is a warning after 15 minutes, and never critical
     interval: 1m
@@ -181,7 +181,7 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorservernotchecked
               summary: Whether calls to a server of apiservice headless pass is not known.
-              description: Run cainjector status --all --verify, or read the target's Events, for what is in the way.
+              description: Run cainjector status --verify, or read the target's Events, for what is in the way.
 
   - name: a restart that did not help
     interval: 1m
@@ -225,12 +225,12 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorapiservercallsfailing
               summary: The API server's calls to closed.example.com keep failing.
-              description: Run cainjector status --verify with that name.
+              description: Run cainjector status with that name.
           - exp_labels: {namespace: cainjector, severity: warning, name: widgets.counted.example.org}
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorapiservercallsfailing
               summary: The API server's calls to widgets.counted.example.org keep failing.
-              description: Run cainjector status --verify with that name.
+              description: Run cainjector status with that name.
       - eval_time: 40m
         alertname: CainjectorAPIServerCallsFailingOpen
         exp_alerts:
@@ -238,4 +238,19 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorapiservercallsfailingopen
               summary: The webhook open.example.com is being skipped, because calls to it fail.
-              description: Run cainjector status --verify with that name.
+              description: Run cainjector status with that name.
+
+  - name: a cycle
+    interval: 1m
+    input_series:
+      - {series: 'cainjector_startup_cycle{namespace="cainjector",job="cainjector",kind="k",target="t",webhook="a.example.com",reason="StartupCycle"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: CainjectorStartupCycle}
+      - eval_time: 20m
+        alertname: CainjectorStartupCycle
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning, kind: k, target: t, webhook: a.example.com}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorstartupcycle
+              summary: The webhook a.example.com would keep the cluster from coming back if every Pod stopped.
+              description: Run cainjector preflight for the cycle and the patch that breaks it.

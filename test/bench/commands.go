@@ -26,11 +26,14 @@ const (
 	verifyRounds = 10
 )
 
-// runStatus measures the status command, which must print what is wanted.
 func (t *trial) runStatus(ctx context.Context, want string, args ...string) error {
+	return t.runCommand(ctx, want, slices.Concat([]string{"status"}, t.args, args))
+}
+
+// runCommand measures one, which must print what is wanted.
+func (t *trial) runCommand(ctx context.Context, want string, args []string) error {
 	started := time.Now()
-	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + t.user.Kubeconfig},
-		slices.Concat([]string{"status"}, t.args, args)...)
+	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + t.user.Kubeconfig}, args...)
 	if err != nil {
 		return err
 	}
@@ -41,7 +44,7 @@ func (t *trial) runStatus(ctx context.Context, want string, args ...string) erro
 	}
 	t.figures[statusTime] = time.Since(started).Seconds()
 	if !strings.Contains(p.Log(), want) {
-		return errors.Errorf("status did not print %q:\n%.2000s", want, p.Log())
+		return errors.Errorf("%s did not print %q:\n%.2000s", args[0], want, p.Log())
 	}
 	return nil
 }

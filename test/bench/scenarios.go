@@ -17,6 +17,8 @@ type scenario struct {
 	clutter    clutter
 	contenders []contender
 	env        []string
+	// args are more flags for cainjector.
+	args []string
 	// steps follow the start and the rotation of every source, and come before the restart.
 	steps []step
 	// once is for a scenario that only measures memory, which differs little between rounds.
@@ -51,6 +53,8 @@ const (
 	verifying  = "200 servers"
 	sound      = "200 sound servers"
 	silent     = "500 servers, 50 silent"
+	coldStart  = "200 webhooks, 5,000 workloads"
+	asCharted  = "large, with the chart's flags"
 	manyCRDs   = "1,000 CRDs"
 	small      = "small"
 	tenth      = "large, a tenth of the unrelated Secrets and Certificates"
@@ -66,7 +70,9 @@ var (
 	largeClutter   = clutter{secrets: 20_000, certificates: 2000, crds: 300}
 	appliedClutter = clutter{secrets: 20_000, certificates: 2000, crds: 300, lastApplied: true}
 	largeSteps     = []step{(*trial).rotateOne, (*trial).churn}
-	noStreaming    = []string{"KUBE_FEATURE_WatchListClient=false"}
+	// chartFlags are those in which the chart's defaults differ from the binary's.
+	chartFlags  = []string{"--verify-interval=5m", "--audit-interval=5m"}
+	noStreaming = []string{"KUBE_FEATURE_WatchListClient=false"}
 
 	alone    = []contender{ours}
 	binaries = []contender{ours, peer}
@@ -83,12 +89,14 @@ var scenarios = []scenario{
 	{name: verifying, contenders: alone, only: []step{(*trial).verifyInDaemon}},
 	{name: sound, contenders: alone, only: []step{(*trial).statusWhenSound}},
 	{name: silent, contenders: alone, only: []step{(*trial).verifyInStatus}},
+	{name: coldStart, once: true, contenders: alone, only: []step{(*trial).preflight}},
 	{name: tenfold, once: true, shape: shape{webhooks: 10_000, sources: 10_000}, contenders: alone},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4},
 		clutter: clutter{secrets: 2000, certificates: 200, crds: 30}, contenders: binaries},
 	{name: tenth, once: true, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: alone,
 		steps: largeSteps},
 	{name: large, shape: largeShape, clutter: largeClutter, contenders: everyone, steps: largeSteps},
+	{name: asCharted, once: true, shape: largeShape, clutter: largeClutter, contenders: alone, args: chartFlags},
 	{name: watching, once: true, shape: largeShape, clutter: largeClutter, contenders: alone,
 		only: []step{(*trial).start, (*trial).watchStatus}},
 	{name: wideAmid, once: true, shape: wideShape, clutter: largeClutter, contenders: binaries, steps: []step{(*trial).churn}},

@@ -39,7 +39,7 @@ func (b *bench) try(ctx context.Context, s scenario, who contender) (_ figures, 
 	defer cancel() // It ends the observer, and the process of a trial that fails.
 
 	b.trials++
-	t := &trial{bench: b, scenario: s, who: who, name: fmt.Sprintf("trial%03d", b.trials), figures: figures{}}
+	t := &trial{bench: b, scenario: s, who: who, name: fmt.Sprintf("trial%03d", b.trials), figures: figures{}, args: s.args}
 	t.workload = newWorkload(t.name, s)
 	if t.user, err = b.cluster.AddUser(t.name, cluster.Almighty); err != nil {
 		return nil, err

@@ -3,15 +3,12 @@
 package cluster
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 )
 
@@ -64,7 +61,7 @@ func testCauses(e env) {
 		"a mesh's sidecar": {func(a *app) {
 			a.pod().Containers[0].Name, a.pod().Containers[0].Args = "istio-proxy", []string{"-mesh"}
 			a.deploy()
-		}, "x509", []string{"sidecar answers", "spiffe://"}, true},
+		}, "x509", []string{"sidecar, which answers", "spiffe://"}, true},
 		"a rollout that is stuck": {func(a *app) {
 			rotateAndTrust(a)
 			a.update(a.deployment, func() { a.pod().NodeSelector = map[string]string{"no": "node"} })
@@ -161,25 +158,5 @@ func testCauses(e env) {
 			}))
 		})
 		a.expectStatus(1, "waiting for Secret", "/serving is to make the Secret", "Issuer absent does not exist")
-	})
-
-	e.parallel("a webhook that blocks its own Pods", func(e env) {
-		a := e.newApp()
-		a.entry().Rules = append(a.entry().Rules, fixture.Rules("", "pods")...)
-		a.deploy().expectCallsPass()
-		a.expectStatus(0, "Note (BlocksOwnPods)", "its own Pods", "namespaceSelector")
-		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
-		a.expectStatus(1, "scaled to 0")
-		a.expectCallsFail("connection refused")
-		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
-		a.eventually(func() error {
-			events, _ := a.try("kubectl", "get", "events", "-n", a.name, "--field-selector=reason=FailedCreate")
-			return unless(strings.Contains(events, "failed calling webhook"), "no Pod has been refused")
-		})
-		a.runFix(a.expectStatus(1, "blocks its own Pods", "has no Pod"))
-		a.awaitRollout("deployment/hook")
-		// Its namespace is now left out, so the proof is a review.
-		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--call", "--wait", "--strict")
-		a.must(unless(status == 0, "status exited with %d:\n%s", status, output))
 	})
 }

@@ -83,6 +83,7 @@ func TestOnRealPods(t *testing.T) {
 	t.Run("verdicts", func(t *testing.T) { testVerdicts(e.on(t)) })
 	t.Run("causes", func(t *testing.T) { testCauses(e.on(t)) })
 	t.Run("real calls", func(t *testing.T) { testRealCalls(e.on(t)) })
+	t.Run("cold starts", func(t *testing.T) { testColdStarts(e.on(t)) })
 	t.Run("restarts", func(t *testing.T) { testRestarts(e.on(t)) })
 	t.Run("a restart outlives its leader", func(t *testing.T) { testFailover(e.on(t)) })
 }

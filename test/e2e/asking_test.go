@@ -67,7 +67,7 @@ func TestWaitingIsCheap(t *testing.T) {
 			s.grant(user, rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{"*"}, Resources: []string{"*"}})
 			watching := s.background(user, "-w", "--verify=false")
 			s.expectOutput(watching, "2 in order")
-			// A watch may be opened after the first table is printed.
+			// A watch may be opened after the first table is printed, and so may be logged late.
 			reads := func(r cluster.Request) bool { return r.Verb != "watch" }
 			before := len(s.requests(user, reads))
 

@@ -9,10 +9,7 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
@@ -131,36 +128,4 @@ func TestAnAPIServiceGetsARealCall(t *testing.T) {
 	s.create(api, absent)
 	s.status(0, api.Name, "--verify", "--wait")
 	s.expectAll("the table", s.status(1, absent.Name, "--call=false").stdout, "ServerCallFailed", "GET /apis/"+api.Spec.Group+"/v2 fails")
-}
-
-// TestBlockingMatchesTheAPIServer compares what check says of a webhook's own Pods with the creation of one.
-func TestBlockingMatchesTheAPIServer(t *testing.T) {
-	s := newSuite(t, nil)
-	type entry = admissionv1.ValidatingWebhook
-	for name, change := range map[string]func(*entry){
-		"pods":             func(*entry) {},
-		"everything":       func(e *entry) { e.Rules[0].Resources, e.Rules[0].APIGroups = []string{"*"}, []string{"*"} },
-		"any subresource":  func(e *entry) { e.Rules[0].Resources = []string{"pods/*"} },
-		"one subresource":  func(e *entry) { e.Rules[0].Resources = []string{"pods/status"} },
-		"another group":    func(e *entry) { e.Rules[0].APIGroups = []string{"apps"} },
-		"updates":          func(e *entry) { e.Rules[0].Operations = []admissionv1.OperationType{admissionv1.Update} },
-		"the cluster":      func(e *entry) { e.Rules[0].Scope = new(admissionv1.ClusterScope) },
-		"failing open":     func(e *entry) { e.FailurePolicy = new(admissionv1.Ignore) },
-		"other namespaces": func(e *entry) { e.NamespaceSelector.MatchLabels[corev1.LabelMetadataName] = "elsewhere" },
-	} {
-		s.parallel(name, func(s *suite) {
-			target := fixture.Calling(fixture.Guard(s.name, "", nil), fixture.Service(s.name, "absent"))
-			// The second entry shows when the configuration is in force.
-			target.Webhooks = append(target.Webhooks, *target.Webhooks[0].DeepCopy())
-			target.Webhooks[0].Name, target.Webhooks[0].Rules = "pods.example.com", fixture.Rules("", "pods")
-			change(&target.Webhooks[0])
-			s.create(target)
-			s.eventually(func() error { return unless(s.admit(s.Context()) != nil, "the configuration is not in force yet") })
-			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "a"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "none"}}}}
-			err := s.cluster.Create(s.Context(), pod, client.DryRunAll)
-			manifest := s.file("target.yaml", s.run("kubectl", "get", "validatingwebhookconfiguration", s.name, "-o", "yaml"))
-			said := s.execute(binary(), nil, "check", manifest).stdout
-			s.must(unless(strings.Contains(said, "its own Pods") == (err != nil), "creating a Pod gave %v, and check says:\n%s", err, said))
-		})
-	}
 }

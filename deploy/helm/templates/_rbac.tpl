@@ -78,6 +78,7 @@ subjects:
 {{- include "injector.rule" (list "pods" "get, list") }}
 {{- include "injector.rule" (list "namespaces" "get") }}
 {{- include "injector.rule" (list "replicasets.apps" "get") }}
+{{- include "injector.rule" (list "leases.coordination.k8s.io" "get" (list "kube-controller-manager" "kube-scheduler")) }}
 {{- range $resource := list "deployments.apps" "statefulsets.apps" "daemonsets.apps" }}
 {{- include "injector.rule" (list $resource $) }}
 {{- end }}
@@ -85,7 +86,7 @@ subjects:
 
 {{- define "injector.clusterRules" }}
 {{- include "injector.planRules" (list . "get, list, watch, patch" "get, list, watch") }}
-{{- if include "injector.interval" .Values.verifyInterval }}
+{{- if or (include "injector.interval" .Values.verifyInterval) (include "injector.interval" .Values.auditInterval) }}
 {{- include "injector.verifyRules" (include "injector.restarts" . | empty | ternary "get, list" "get, list, patch") }}
 {{- end }}
 {{- if include "injector.restarts" . }}
@@ -107,7 +108,7 @@ subjects:
 {{- range $key, $value := last . }}{{ $_ := set $values $key $value }}{{ end }}
 {{- include "injector.planRules" (list (dict "Values" $values) "get, list" "get") }}
 {{- include "injector.verifyRules" "get, list" }}
-{{- range list "events" "services" "networkpolicies.networking.k8s.io" }}{{ include "injector.rule" (list . "list") }}{{ end }}
+{{- range list "events" "services" "namespaces" "nodes" "networkpolicies.networking.k8s.io" "poddisruptionbudgets.policy" }}{{ include "injector.rule" (list . "list") }}{{ end }}
 {{- range list "issuers.cert-manager.io" "clusterissuers.cert-manager.io" }}{{ include "injector.rule" (list . "get") }}{{ end }}
 {{- include "injector.rule" (list "leases.coordination.k8s.io" "list") }}
 {{- include "injector.rule" (list "certificates.cert-manager.io" "list") }}

@@ -30,7 +30,7 @@ spec:
           for: 5m
           {{- include "injector.alert" (list $ "CainjectorCallsFailing" (dict "severity" "critical")) | nindent 10 }}
             summary: {{ print "Calls to a server of " $target " are failing." | quote }}
-            description: Run cainjector status --all --verify for the Pod, the cause and the fix.
+            description: Run cainjector status --verify for the Pod, the cause and the fix.
 
         {{- /* A short-lived certificate always ends within days. That counts only once its renewal is overdue. */}}
         - alert: CainjectorCallsWillFail
@@ -38,14 +38,14 @@ spec:
           for: 30m
           {{- include "injector.alert" (list $ "CainjectorCallsWillFail" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "Calls to a server of %s will fail within %d days." $target (int .expiryDays) | quote }}
-            description: Run cainjector status --all --verify for the date and the certificate.
+            description: Run cainjector status --verify for the date and the certificate.
 
         - alert: CainjectorServerNotChecked
           expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"ServerUnreachable|ServerNotChecked|UnverifiedServer|ServiceHeadless|ClientCertificateRequired"}[3m]))` $ours | toJson }}
           for: 15m
           {{- include "injector.alert" (list $ "CainjectorServerNotChecked" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ print "Whether calls to a server of " $target " pass is not known." | quote }}
-            description: Run cainjector status --all --verify, or read the target's Events, for what is in the way.
+            description: Run cainjector status --verify, or read the target's Events, for what is in the way.
 
         {{- /* The series lasts while a Pod stays stale. The counter also covers a restart after which its Pods fail in another way. */}}
         - alert: CainjectorRestartFailed
@@ -61,14 +61,21 @@ spec:
           for: 10m
           {{- include "injector.alert" (list $ "CainjectorAPIServerCallsFailing" (dict "severity" "warning" "namespace" (include "injector.namespace" $))) | nindent 10 }}
             summary: {{ "The API server's calls to {{ $labels.name }} keep failing." | quote }}
-            description: Run cainjector status --verify with that name.
+            description: Run cainjector status with that name.
 
         - alert: CainjectorAPIServerCallsFailingOpen
           expr: {{ printf `sum by (name) (increase(apiserver_admission_webhook_fail_open_count{%s}[5m])) > 0` $theirs | toJson }}
           for: 10m
           {{- include "injector.alert" (list $ "CainjectorAPIServerCallsFailingOpen" (dict "severity" "warning" "namespace" (include "injector.namespace" $))) | nindent 10 }}
             summary: {{ "The webhook {{ $labels.name }} is being skipped, because calls to it fail." | quote }}
-            description: Run cainjector status --verify with that name.
+            description: Run cainjector status with that name.
+
+        - alert: CainjectorStartupCycle
+          expr: {{ printf "max by (namespace, kind, target, webhook) (cainjector_startup_cycle{%s})" $ours | toJson }}
+          for: 15m
+          {{- include "injector.alert" (list $ "CainjectorStartupCycle" (dict "severity" "warning")) | nindent 10 }}
+            summary: {{ "The webhook {{ $labels.webhook }} would keep the cluster from coming back if every Pod stopped." | quote }}
+            description: Run cainjector preflight for the cycle and the patch that breaks it.
 
         - alert: CainjectorNoLeader
           expr: {{ printf "absent(cainjector_leader{%s} == 1)" $ours | toJson }}
@@ -97,7 +104,7 @@ spec:
           for: 15m
           {{- include "injector.alert" (list $ "CainjectorCAExpiringSoon" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "The CA of %s expires within %d days." $target (int .expiryDays) | quote }}
-            description: Renew the CA. cainjector status --all names its source.
+            description: Renew the CA. cainjector status names its source.
 
         - alert: CainjectorWriteConflict
           expr: {{ printf `max by (namespace, kind, target_namespace, target, reason) (cainjector_target_warning{%s, reason=~"WriteConflict|CertManagerInjectorRunning"})` $ours | toJson }}

@@ -1,0 +1,68 @@
+package check
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/coldstart"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/workload"
+)
+
+// checkCycles plays a cold start of the input. A cycle is an error if the input has all its workloads.
+func (in *input) checkCycles(checks map[*target.Target]*targetCheck, targets []*target.Target) {
+	for _, cycle := range coldstart.Analyze(targets, in.inventory(targets)).Cycles {
+		if cycle.Undecided() {
+			continue
+		}
+		t, f := cycle.Entry()
+		severity := SeverityError
+		if cycle.Inferred() {
+			severity = SeverityWarning
+		}
+		checks[t].add(severity, path.Dir(path.Dir(f.Pointer))+"/rules", f.Entry(), cycle.Finding().WithFix("%s", cycle.ManifestFix()))
+	}
+}
+
+// inventory puts a workload that names no namespace into that of each Service which selects it.
+func (in *input) inventory(targets []*target.Target) workload.Inventory {
+	found := workload.Inventory{Services: map[types.NamespacedName]workload.Service{}, Namespaces: map[string]labels.Set{}, Leases: workload.ControlPlaneLeases}
+	placed := sets.New[corev1.ObjectReference]()
+	place := func(w workload.Workload, namespace string) {
+		if w.Object.Namespace, w.Replicas = namespace, 1; namespace == "" || hasVariable(namespace) || placed.Has(w.Object) {
+			return
+		}
+		placed.Insert(w.Object)
+		found.Workloads = append(found.Workloads, &w)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(in.workloads)) {
+		for _, w := range in.workloads[namespace] {
+			place(*w, namespace)
+		}
+	}
+	for _, t := range targets {
+		for _, f := range t.Fields {
+			key := coldstart.ServiceOf(f)
+			if _, known := found.Services[key]; known || !in.byName[objectName{serviceKind, key.Name}].has(key.Namespace) {
+				continue
+			}
+			service := in.service(key)
+			found.Services[key] = workload.Service{Key: key, Labels: service.labels, Selector: service.spec.Selector}
+			if w := service.selected(); w != nil {
+				place(*w, key.Namespace)
+			}
+		}
+	}
+	for name, namesakes := range in.byName {
+		if name.kind == namespaceKind {
+			found.Namespaces[name.name] = labels.Merge(textMap(namesakes.first, "metadata", "labels"), labels.Set{corev1.LabelMetadataName: name.name})
+		}
+	}
+	return found
+}

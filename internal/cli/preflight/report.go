@@ -1,0 +1,123 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/coldstart"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/workload"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// report is what -o json prints.
+type report struct {
+	OK            bool              `json:"ok"`
+	Time          time.Time         `json:"time"`
+	Server        string            `json:"server"`
+	Context       string            `json:"context"`
+	Workloads     int               `json:"workloads"`
+	Problems      []item            `json:"problems"`
+	More          bool              `json:"more,omitempty"`
+	Undecided     []item            `json:"undecided,omitempty"`
+	Notes         []item            `json:"notes,omitempty"`
+	Order         []coldstart.Stage `json:"order,omitempty"`
+	NotChecked    []string          `json:"notChecked,omitempty"`
+	MissingRights []string          `json:"missingRights,omitempty"`
+
+	survey coldstart.Survey
+}
+
+type item struct {
+	Kind    string `json:"kind"`
+	Name    string `json:"name"`
+	Webhook string `json:"webhook"`
+	sources.Refusal
+	Evidence []string `json:"evidence,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+	HeldUp   int      `json:"heldUp"`
+}
+
+func newReport(analysis *coldstart.Analysis, inventory workload.Inventory) report {
+	s := analysis.Survey()
+	r := report{
+		survey: s, Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes),
+		Workloads: len(inventory.Workloads), MissingRights: inventory.MissingRights,
+	}
+	for _, why := range inventory.Unread {
+		if !slices.ContainsFunc(r.MissingRights, func(right string) bool { return strings.Contains(why, right) }) {
+			r.NotChecked = append(r.NotChecked, "The "+why+".")
+		}
+	}
+	if r.More = analysis.More; len(inventory.Unread) == 0 {
+		r.Order = s.Order
+	}
+	return r
+}
+
+func itemsOf(found []coldstart.Item) []item {
+	items := make([]item, len(found))
+	for i, f := range found {
+		items[i] = item{Kind: f.Target.Kind.Name(), Name: f.Target.Key.Name, Webhook: f.Entries[0], Refusal: *f.Refusal(), Evidence: f.Evidence, HeldUp: f.HeldUp}
+		for _, command := range f.Fix.Commands {
+			items[i].Commands = append(items[i].Commands, command.String())
+		}
+	}
+	return items
+}
+
+func (r report) print(page finding.Page) {
+	page.Text(r.verdict())
+	for i, stage := range r.Order {
+		names := stage.Needed
+		if noun := "workload"; stage.Others > 0 {
+			if len(names) > 0 {
+				noun = "other workload"
+			}
+			names = append(slices.Clip(names), text.Count(stage.Others, noun))
+		}
+		line := fmt.Sprintf("%d. %s.", i+1, strings.Join(names, ", "))
+		if len(stage.Webhooks) > 0 {
+			line += " Then calls pass to " + strings.Join(stage.Webhooks, ", ") + "."
+		}
+		page.Text(line)
+	}
+
+	var items []finding.Item
+	add := func(label string, found []coldstart.Item) {
+		for _, f := range found {
+			items = append(items, finding.Item{Target: f.Target.Kind.Name() + "/" + f.Target.Key.Name, Label: label, Finding: f.Finding})
+		}
+	}
+	add("Problem", r.survey.Problems)
+	add("Not checked", r.survey.Undecided)
+	add("Note", r.survey.Notes)
+	page.Findings(items)
+
+	closing := r.NotChecked
+	if r.More {
+		closing = append(closing, "There are more cycles. Apply these patches in order, and run it again.")
+	}
+	if len(r.MissingRights) > 0 {
+		closing = append(closing, "You lack the rights to "+strings.Join(r.MissingRights, ", ")+". The chart's rbac.viewRole has them.")
+	}
+	if len(closing) > 0 {
+		page.Text("")
+		page.Text(strings.Join(closing, " "))
+	}
+}
+
+func (r report) verdict() string {
+	switch {
+	case len(r.Problems) > 0:
+		return "The cluster would not come back if every Pod stopped: " + text.Count(len(r.Problems), "problem") + "."
+	case len(r.Undecided)+len(r.NotChecked)+len(r.MissingRights) > 0:
+		return "It is not known whether the cluster would come back if every Pod stopped."
+	case len(r.Order) == 0:
+		return "The cluster has no workload to start."
+	}
+	return "The cluster would come back if every Pod stopped, in this order:"
+}

@@ -1,0 +1,165 @@
+// Package match says whether the API server would send a request to an admission webhook. It uses the API server's own
+// libraries, and does no I/O.
+package match
+
+import (
+	"cmp"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// Result is an answer that missing evidence can leave open.
+type Result int
+
+// The results. Of several conditions that must all hold, the least decides.
+const (
+	No Result = iota
+	Undecided
+	Yes
+)
+
+// Action is what rules are matched against. Each is compared by its address.
+type Action struct {
+	Operation   admission.Operation
+	Resource    schema.GroupVersionResource
+	Subresource string
+	Kind        string
+	Namespaced  bool
+}
+
+// Request is an action on one object. Labels that are nil are unknown, unlike empty ones.
+type Request struct {
+	*Action
+	Namespace, Name string
+	Labels          labels.Set
+	User            user.Info
+	// Object returns the fields of the object that are known. A condition on any other is undecided.
+	Object func() map[string]any
+}
+
+func (r Request) attributes(object runtime.Object) admission.Attributes {
+	var old runtime.Object
+	if r.Operation == admission.Update {
+		old = object
+	}
+	return admission.NewAttributesRecord(object, old, r.Resource.GroupVersion().WithKind(r.Kind), r.Namespace, r.Name,
+		r.Resource, r.Subresource, r.Operation, nil, false, r.User)
+}
+
+// Rules reports whether any of a webhook's covers an action. matchPolicy makes no difference to an action on a resource
+// that is served in one version, and no other may be given.
+func Rules(w *target.Webhook, action *Action) bool {
+	request := Request{Action: action}
+	if action.Namespaced {
+		request.Namespace = metav1.NamespaceDefault
+	}
+	attributes := request.attributes(nil)
+	return slices.ContainsFunc(w.Rules, func(rule admissionv1.RuleWithOperations) bool {
+		return (&rules.Matcher{Rule: rule, Attr: attributes}).Matches()
+	})
+}
+
+// Matcher matches requests against one webhook, and remembers what it can. It is not safe for concurrent use.
+type Matcher struct {
+	webhook         *target.Webhook
+	namespaceLabels map[string]labels.Set
+	objects         selector
+	conditions      *conditions
+	actions         map[*Action]bool
+	namespaces      map[string]Result
+}
+
+// New takes the labels of the namespaces that are known.
+func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
+	return &Matcher{
+		webhook: w, namespaceLabels: namespaceLabels, objects: parse(w.ObjectSelector), conditions: newConditions(w.MatchConditions),
+		actions: map[*Action]bool{}, namespaces: map[string]Result{},
+	}
+}
+
+// Match says whether the webhook is called.
+func (m *Matcher) Match(r Request) Result {
+	result := m.Selects(r)
+	if result == No {
+		return No
+	}
+	return min(result, m.conditions.match(r))
+}
+
+// Selects is Match without the matchConditions, which cost far more than the rest.
+func (m *Matcher) Selects(r Request) Result {
+	covered, known := m.actions[r.Action]
+	if !known {
+		covered = Rules(m.webhook, r.Action)
+		m.actions[r.Action] = covered
+	}
+	if !covered {
+		return No
+	}
+	return min(m.Namespace(r.Namespace), m.objects.match(r.Labels))
+}
+
+// Namespace says whether the namespaceSelector matches. It does for any object that has no namespace.
+func (m *Matcher) Namespace(name string) Result {
+	if name == "" || m.webhook.NamespaceSelector == nil {
+		return Yes
+	}
+	result, known := m.namespaces[name]
+	if !known {
+		namespaces, set := parse(m.webhook.NamespaceSelector), m.namespaceLabels[name]
+		if result = namespaces.match(set); set == nil {
+			result = namespaces.matchName(name)
+		}
+		m.namespaces[name] = result
+	}
+	return result
+}
+
+// selector has no requirement if it matches everything. One that does not parse is invalid.
+type selector struct {
+	requirements labels.Requirements
+	invalid      bool
+}
+
+func parse(given *metav1.LabelSelector) selector {
+	parsed, err := metav1.LabelSelectorAsSelector(cmp.Or(given, &metav1.LabelSelector{}))
+	if err != nil {
+		return selector{invalid: true}
+	}
+	requirements, _ := parsed.Requirements()
+	return selector{requirements: requirements}
+}
+
+func (s selector) match(set labels.Set) Result {
+	if s.invalid || set == nil && len(s.requirements) > 0 {
+		return Undecided
+	}
+	for i := range s.requirements {
+		if !s.requirements[i].Matches(set) {
+			return No
+		}
+	}
+	return Yes
+}
+
+// matchName goes by the one label that every namespace has.
+func (s selector) matchName(namespace string) Result {
+	byName := s
+	byName.requirements = slices.DeleteFunc(slices.Clone(s.requirements), func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName })
+	result := byName.match(labels.Set{corev1.LabelMetadataName: namespace})
+	if len(byName.requirements) < len(s.requirements) {
+		return min(result, Undecided)
+	}
+	return result
+}

@@ -1,0 +1,111 @@
+package monitor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/cainjector/cainjector/internal/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/targetclient"
+	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/workload"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// ReadColdStart reads what some webhook configurations need in order to start, or with all, the whole cluster.
+func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.Target, all bool) (*coldstart.Analysis, workload.Inventory) {
+	served := sets.New[types.NamespacedName]()
+	for _, t := range targets {
+		for _, f := range t.Fields {
+			if service := coldstart.ServiceOf(f); service.Name != "" && coldstart.MayBlock(f) {
+				served.Insert(service)
+			}
+		}
+	}
+	var inventory workload.Inventory
+	if all || len(served) > 0 {
+		inventory = (&workload.Reader{Client: client}).Inventory(ctx, served.UnsortedList(), all)
+	}
+	return coldstart.Analyze(targets, inventory), inventory
+}
+
+// ListAdmission returns every webhook configuration.
+func ListAdmission(ctx context.Context, client *kube.Client) (all []*target.Target, _ error) {
+	finder := targetclient.Finder{Client: client, Resolver: resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}), Unmanaged: true}
+	for _, kind := range target.AdmissionKinds() {
+		found, err := finder.List(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// addColdStart gives the cases one analysis, if any needs it. If the configurations cannot be listed, it goes by the cases' own.
+func (c Checker) addColdStart(ctx context.Context, cases []diagnose.Case) {
+	if !slices.ContainsFunc(cases, func(found diagnose.Case) bool {
+		return found.NeedsColdStart() || (c.AllTargets != nil || c.thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
+	}) {
+		return
+	}
+	targets, err := ListAdmission(ctx, c.Prober.Client)
+	for i := 0; err != nil && i < len(cases); i++ {
+		targets = append(targets, &cases[i].Target.Target)
+	}
+	analysis, _ := ReadColdStart(ctx, c.Prober.Client, targets, false)
+	for i := range cases {
+		cases[i].ColdStart = analysis
+	}
+}
+
+var cycleDesc = prometheus.NewDesc("cainjector_startup_cycle", "1 for each webhook that keeps the cluster from coming back after a cold start.",
+	[]string{"kind", "target", "webhook", "reason"}, nil)
+
+// cycleSeries has the values of its labels.
+type cycleSeries [4]string
+
+// auditCycles keeps the last series if a read has failed. Without some right, it goes by the rest.
+func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
+	analysis, inventory := ReadColdStart(ctx, a.finder.Client, targets, false)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	found := sets.New[cycleSeries]()
+	if len(inventory.Unread) > 0 {
+		klog.FromContext(ctx).Info("The audit of a cold start is incomplete", "because", inventory.Unread)
+		if len(inventory.Unread) > len(inventory.MissingRights) {
+			return
+		}
+	}
+	for _, c := range analysis.Cycles {
+		t, f := c.Entry()
+		if problem := c.Finding(); !c.Undecided() && !a.excluded.Has(t.Kind, t.Key.Name) {
+			series := cycleSeries{t.Kind.Name(), t.Key.Name, f.Entry(), string(problem.Reason)}
+			if found.Insert(series); !a.cycles.Has(series) {
+				logFinding(ctx, verify.NewTarget(t), problem)
+			}
+		}
+	}
+	a.cycles = found
+}
+
+func (a *Auditor) collectCycles(metrics chan<- prometheus.Metric) {
+	if a == nil {
+		return
+	}
+	a.mu.Lock()
+	found := a.cycles
+	a.mu.Unlock()
+	for series := range found {
+		metrics <- prometheus.MustNewConstMetric(cycleDesc, prometheus.GaugeValue, 1, series[:]...)
+	}
+}

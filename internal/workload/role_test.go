@@ -1,0 +1,30 @@
+package workload
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+func TestRoles(t *testing.T) {
+	mounting := func(path, more string) string {
+		return "{hostNetwork: true, volumes: [{name: v, hostPath: {path: " + path + "}}], initContainers: [{volumeMounts: [{name: v" + more + "}]}]}"
+	}
+	for spec, want := range map[string]Role{
+		mounting("/etc/cni/net.d", ""):                 NetworkPlugin,
+		mounting("/opt/cni/bin/", ""):                  NetworkPlugin,
+		mounting("/etc/cni/net.d", ", readOnly: true"): NoRole,
+		mounting("/etc", ""):                           NoRole,
+		"{hostNetwork: true, containers: [{command: [/usr/local/bin/kube-proxy]}]}": KubeProxy,
+		"{hostNetwork: true, containers: [{name: kube-rbac-proxy}]}":                NoRole,
+	} {
+		var template corev1.PodTemplateSpec
+		if err := yaml.UnmarshalStrict([]byte(spec), &template.Spec); err != nil {
+			t.Fatal(err)
+		}
+		if got := roleOf("DaemonSet", template); got != want {
+			t.Errorf("%s: got %d", spec, got)
+		}
+	}
+}

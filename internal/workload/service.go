@@ -1,0 +1,50 @@
+package workload
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/deployer"
+)
+
+// Service is what is kept of one.
+type Service struct {
+	Key              types.NamespacedName
+	Labels, Selector labels.Set
+	Ports            []int32
+	ExternalName     string
+	Deployer         deployer.Deployer
+}
+
+func newService(service *corev1.Service) Service {
+	s := Service{
+		Key: client.ObjectKeyFromObject(service), Labels: service.Labels, Selector: service.Spec.Selector,
+		ExternalName: service.Spec.ExternalName, Deployer: deployer.Of(service),
+	}
+	for _, port := range service.Spec.Ports {
+		s.Ports = append(s.Ports, port.Port)
+	}
+	return s
+}
+
+// Selects reports whether a workload's Pods are behind the Service.
+func (s Service) Selects(w *Workload) bool {
+	return len(s.Selector) > 0 && w.Object.Namespace == s.Key.Namespace && labels.ValidatedSetSelector(s.Selector).Matches(w.PodLabels)
+}
+
+func (r *Reader) listServices(ctx context.Context) ([]Service, error) {
+	found := []Service{}
+	err := eachItem(ctx, func() *rest.Request { return r.Client.Get(services, "") }, func(service *corev1.Service) error {
+		found = append(found, newService(service))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
