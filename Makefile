@@ -11,17 +11,19 @@ RELEASED := fede5d5
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")
-IMAGE_REPOSITORY ?= cainjector
-IMAGE ?= $(IMAGE_REPOSITORY):$(VERSION)
+REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
+# IMAGE gets VERSION as its tag unless it has one.
+IMAGE ?= $(or $(IMAGE_REPOSITORY),cainjector)
+IMAGE_PLATFORMS ?= linux/amd64 linux/arm64
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
-CONTAINER_TOOL ?= $(firstword $(foreach tool,docker podman buildah,$(shell command -v $(tool))))
+DIST ?= dist
 PROMTOOL ?= promtool
 
 CONTROL_PLANE := $(TOOLS)/etcd $(KUBEBUILDER_ASSETS)/kube-apiserver
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build dist image demo test test-server test-cluster test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
+.PHONY: help build dist image deploy publish demo test test-release test-cluster test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,29 +33,45 @@ build: ## Build bin/cainjector
 	CGO_ENABLED=0 go build -o bin/cainjector \
 		-ldflags '-s -w -X github.com/cainjector/cainjector/internal/version.stamp=$(VERSION)' ./cmd/cainjector
 
-dist: $(TOOLS)/helm ## Write a release to dist; IMAGE_REPOSITORY is the one that install.yaml names
-	rm -rf dist
-	CGO_ENABLED=0 go run ./hack/dist -version '$(VERSION)' -image '$(IMAGE_REPOSITORY)' -platforms '$(PLATFORMS)' -helm $(TOOLS)/helm
+BUILD_IMAGE = $(TOOLS)/image -version '$(VERSION)' -revision '$(REVISION)'
+RELEASE = CGO_ENABLED=0 go run ./hack/release -version '$(VERSION)' -revision '$(REVISION)' -image '$(IMAGE)' -dir '$(DIST)' \
+	-platforms '$(PLATFORMS)' -image-platforms '$(IMAGE_PLATFORMS)' -charts '$(CHARTS)' -helm $(TOOLS)/helm -image-tool $(TOOLS)/image
 
-image: ## Build IMAGE with docker, podman or buildah; IMAGE_FLAGS adds arguments
-	$(if $(CONTAINER_TOOL),,$(error make image needs docker, podman or buildah))
-	$(CONTAINER_TOOL) build --tag '$(IMAGE)' --build-arg 'VERSION=$(VERSION)' \
-		--build-arg "REVISION=$$(git rev-parse HEAD 2>/dev/null)" $(IMAGE_FLAGS) .
+image: $(TOOLS)/image ## Write IMAGE to bin/image.tar, for kind load image-archive or ctr images import
+	$(BUILD_IMAGE) -name '$(IMAGE)' -platforms '$(IMAGE_PLATFORMS)' -archive bin/image.tar
+
+deploy: build $(TOOLS)/image $(TOOLS)/helm ## Push IMAGE, and install the chart into the current context; HELM_FLAGS adds arguments
+	@$(RELEASE) deploy $(HELM_FLAGS)
+
+dist: $(TOOLS)/image $(TOOLS)/helm ## Write a release to dist, whose chart names IMAGE
+	$(if $(filter dist,$(DIST)),rm -rf dist)
+	@$(RELEASE) dist
+
+publish: $(TOOLS)/image $(TOOLS)/helm ## Do that, and push IMAGE and the chart, to CHARTS or beside the image
+	$(if $(filter dist,$(DIST)),rm -rf dist)
+	@$(RELEASE) publish
 
 demo: build $(CONTROL_PLANE) ## Show an injection, a rotation and a stale server on a real API server
 	CGO_ENABLED=0 go run ./test/demo -binary bin/cainjector
 
-test: tools ## Run the unit and end-to-end tests
+test: $(CONTROL_PLANE) $(TOOLS)/helm ## Run the unit and end-to-end tests
 	go test -race -count=1 -timeout=30m ./...
 
-test-server: ## Build bin/test-server, the webhook that test-cluster deploys
-	CGO_ENABLED=0 GOOS=linux go build -o bin/test-server ./test/cluster/server
+test-release: $(TOOLS)/image $(TOOLS)/helm ## Test the image, and publish a release to a registry on loopback
+	go -C tools/image test -count=1 -timeout=30m . -args -release
 
 RESTART_DELAY ?= 2m
-test-cluster: build ## Test on real Pods in the cluster CONTEXT, with the images IMAGE and SERVER_IMAGE; needs helm and kubectl
+TEST_PLATFORM ?= linux/$(shell go env GOARCH)
+LOAD ?= $(if $(filter kind-%,$(CONTEXT)),kind load image-archive --name $(CONTEXT:kind-%=%),ctr --namespace k8s.io images import)
+# No node can pull these, and each run has its own.
+TEST_TAG := $(shell date +%s)
+test-cluster: build $(TOOLS)/image ## Test the image on real Pods in the cluster CONTEXT, which LOAD puts it into; needs helm and kubectl
 	$(if $(filter command line,$(origin CONTEXT)),,$(error name the kubeconfig's context on the command line, as in make test-cluster CONTEXT=kind-kind))
-	CGO_ENABLED=0 go test -tags cluster -count=1 -v -timeout=90m -parallel=8 -run '$(RUN)' ./test/cluster -args \
-		-context '$(CONTEXT)' -image '$(IMAGE)' -server-image '$(SERVER_IMAGE)' -restart-delay '$(RESTART_DELAY)' $(CLUSTER_FLAGS)
+	$(BUILD_IMAGE) -name cainjector.test/cainjector:$(TEST_TAG) -platforms $(TEST_PLATFORM) -archive bin/test-image.tar
+	$(BUILD_IMAGE) -name cainjector.test/server:$(TEST_TAG) -platforms $(TEST_PLATFORM) -archive bin/test-server.tar -package ./test/cluster/server
+	$(LOAD) bin/test-image.tar && $(LOAD) bin/test-server.tar
+	CGO_ENABLED=0 go test -tags cluster -count=1 -v -timeout=90m -parallel=8 -run '$(RUN)' ./test/cluster -args -context '$(CONTEXT)' \
+		-image cainjector.test/cainjector:$(TEST_TAG) -server-image cainjector.test/server:$(TEST_TAG) -restart-delay '$(RESTART_DELAY)' $(CLUSTER_FLAGS)
 
 test-unit: ## Run the tests that need no API server
 	go test -count=1 ./internal/... ./pkg/... ./test/docs
@@ -69,11 +87,12 @@ test-alerts: $(TOOLS)/helm ## Test the chart's alerts and the dashboard's querie
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
 	go vet -tags cluster ./...
 	$(TOOLS)/golangci-lint run
+	cd tools/image && $(TOOLS)/golangci-lint run
 
 apidiff: $(TOOLS)/apidiff ## Check that the documented API has no incompatible change since RELEASED
 	hack/apidiff.sh $(TOOLS)/apidiff $(RELEASED)
 
-check: lint apidiff test test-alerts ## Run all that CI runs
+check: lint apidiff test test-alerts test-release ## Run all that CI runs
 
 soak: $(CONTROL_PLANE) ## Run 100 rotations under load, and churn thousands of targets
 	go test -count=1 -timeout=60m -v -run '^TestSoak' ./test/e2e -args -soak
@@ -90,7 +109,7 @@ flakes: tools ## Repeat the tests that match RUN until one fails, at most 10 tim
 bench: build $(CONTROL_PLANE) ## Measure memory and API load; PEER=path adds cert-manager's cainjector
 	CGO_ENABLED=0 go run ./test/bench -binary bin/cainjector $(if $(PEER),-peer '$(PEER)') $(BENCH_FLAGS)
 
-tools: $(CONTROL_PLANE) $(TOOLS)/helm ## Fetch and build what the tests need
+tools: $(CONTROL_PLANE) $(TOOLS)/helm $(TOOLS)/image ## Fetch and build what the tests need
 
 clean: ## Remove the tools and products
 	if [ -d .tools ]; then chmod -R u+w .tools; fi
@@ -98,8 +117,10 @@ clean: ## Remove the tools and products
 
 # Each Go tool is pinned in a module of its own, so that none moves another's dependencies.
 $(TOOLS)/%: tools/%/go.mod tools/%/go.sum
-	CGO_ENABLED=0 go -C tools/$* build -trimpath -o $@ $$(sed -n 's/^tool //p' $<)
+	CGO_ENABLED=0 go -C tools/$* build -trimpath -o $@ $$(sed -n 's/^tool //p' tools/$*/go.mod)
 	@touch $@
+
+$(TOOLS)/image: $(filter-out %_test.go,$(wildcard tools/image/*.go))
 
 ifneq ($(shell command -v micromamba),)
 $(CURDIR)/.tools/kubernetes-%/bin/kube-apiserver:

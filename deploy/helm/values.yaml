@@ -1,6 +1,6 @@
 image:
-  # No image is published. Build one with `make image`, push it, and name your repository here.
-  repository: cainjector
+  # Required. `make deploy` builds and pushes one, and sets this and the digest.
+  repository: ""
   # Empty means the chart's appVersion.
   tag: ""
   # sha256:..., which wins over the tag.

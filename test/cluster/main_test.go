@@ -55,7 +55,7 @@ type env struct {
 
 func TestOnRealPods(t *testing.T) {
 	if *kubeContext == "" || *image == "" || *serverImage == "" {
-		t.Fatal("name the cluster and the images: make test-cluster CONTEXT=NAME IMAGE=REPOSITORY:TAG SERVER_IMAGE=REPOSITORY:TAG")
+		t.Fatal("name the cluster: make test-cluster CONTEXT=NAME")
 	}
 	runtimelog.SetLogger(logr.Discard())
 	e := env{T: t, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), release: uniqueName()}
@@ -80,6 +80,11 @@ func TestOnRealPods(t *testing.T) {
 		"--set-string", "image.repository="+(*image)[:colon]+",image.tag="+(*image)[colon+1:]+",restartDelay="+restartDelay.String(),
 		"--set", "replicaCount=2,retain=until-unused,verifyInterval=5s,verifyThroughAPIServer=true,restartStaleServers=annotated,rbac.statusRole=true")
 
+	e.run("helm", "test", e.release, "--namespace", e.release, "--logs")
+	e.eventually(func() error {
+		left := e.run("kubectl", "get", "pods", "-n", e.release, "-l", "app.kubernetes.io/component=test", "-o", "name")
+		return unless(left == "", "helm test has left %s", left)
+	})
 	t.Run("verdicts", func(t *testing.T) { testVerdicts(e.on(t)) })
 	t.Run("causes", func(t *testing.T) { testCauses(e.on(t)) })
 	t.Run("real calls", func(t *testing.T) { testRealCalls(e.on(t)) })

@@ -31,7 +31,7 @@ type release struct {
 // install also upgrades. No kubelet runs, so no Pod starts.
 func (r release) install(values string) {
 	r.Helper()
-	r.run("helm", "upgrade", "--install", "cainjector", r.chart, "--namespace", r.name, "--values", r.file("values.yaml", values))
+	r.run("helm", "upgrade", "--install", "cainjector", r.chart, "--namespace", r.name, "--set=image.repository=example.com/cainjector", "--values", r.file("values.yaml", values))
 }
 
 func (r release) pod() corev1.PodTemplateSpec {
@@ -198,4 +198,24 @@ networkPolicy: {enabled: true}
 		r.expectDenied(d.user, certificate)
 		r.expectDenied(d.user, fixture.APIService(s.name, nil))
 	})
+}
+
+func TestInstallingTheChart(t *testing.T) {
+	s := newSuite(t, nil)
+	chart := cluster.Path("deploy", "helm")
+	s.run("helm", "lint", chart)
+	refused := s.try("helm", "install", "a", chart, "--namespace", s.name)
+	s.expectAll("the error", refused.stderr, "image.repository is not set", "make deploy")
+
+	install := func() string {
+		return s.run("helm", "upgrade", "--install", "a", chart, "--namespace", s.name, "--set=image.repository=example.com/a")
+	}
+	notes := install()
+	s.must(unless(!strings.Contains(notes, "cert-manager's"), "the notes are:\n%s", notes))
+	s.run("kubectl", "create", "deployment", "theirs", "-n", s.name, "--image=none")
+	s.run("kubectl", "label", "deployment", "theirs", "-n", s.name, "app.kubernetes.io/component=cainjector")
+	_, next, _ := strings.Cut(install(), "Turn it off next:")
+	s.run("sh", "-c", strings.Split(strings.TrimSpace(next), "\n\n")[0])
+	notes = install()
+	s.must(unless(!strings.Contains(notes, "cert-manager's"), "after its next step, the notes are:\n%s", notes))
 }

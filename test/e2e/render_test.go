@@ -68,7 +68,7 @@ spec:
     spec:
       topologySpreadConstraints: null
       containers:
-      - image: cainjector:` + appVersion(t) + `
+      - image: set-image-repository.invalid/cainjector:` + appVersion(t) + `
         args: ["--sources=certificate,clustertrustbundle,configmap,kubeconfig,secret",
           "--controllers=apiservice,customresourcedefinition,mutatingwebhookconfiguration,validatingwebhookconfiguration",
           --retain=until-expiry, --verify-interval=5m, --audit-interval=5m, --leader-election-namespace=home, --leader-election-id=release-cainjector,
@@ -81,7 +81,7 @@ spec:
 			"image: {repository: example.com/c, tag: v9, digest: '" + digest + "'}",
 			"spec: {template: {spec: {containers: [{image: 'example.com/c@" + digest + "'}]}}}",
 		},
-		"a numeric tag stays as it was written": {"image: {tag: 20261226}", "spec: {template: {spec: {containers: [{image: 'cainjector:20261226'}]}}}"},
+		"a numeric tag stays as it was written": {"image: {tag: 20261226}", "spec: {template: {spec: {containers: [{image: 'set-image-repository.invalid/cainjector:20261226'}]}}}"},
 		"a parent's registry and pull secrets are honoured": {
 			"{global: {imageRegistry: mirror.example.com, imagePullSecrets: [a, {name: b}]}, imagePullSecrets: [{name: b}], image: {repository: 'example.com:5000/team/c', tag: v9}}",
 			"spec: {template: {spec: {imagePullSecrets: [{name: a}, {name: b}], containers: [{image: 'mirror.example.com/team/c:v9'}]}}}",

@@ -39,7 +39,8 @@
 {{- end }}
 
 {{- define "injector.image" -}}
-{{- $repository := .Values.image.repository }}
+{{- /* No node can pull the default, as it would a bare name from Docker Hub. */}}
+{{- $repository := .Values.image.repository | default "set-image-repository.invalid/cainjector" }}
 {{- with (.Values.global).imageRegistry }}
 {{- /* It replaces the repository's own registry, which is a first part that looks like a host. */}}
 {{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^([^/]*[.:][^/]*|localhost)/" $repository "") }}

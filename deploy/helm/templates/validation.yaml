@@ -1,4 +1,9 @@
 {{- /* The rules that span several values, and those that the schema could not explain. */}}
+{{- /* lookup finds nothing under helm lint and helm template. */}}
+{{- if and (not .Values.image.repository) (not (.Values.global).imageRegistry) (lookup "v1" "Namespace" "" "kube-system") }}
+{{- fail "image.repository is not set, and no image is published. `make deploy IMAGE=registry.example.com/cainjector` builds one, pushes it and installs this chart" }}
+{{- end }}
+
 {{- if not (include "injector.enabled" .Values.sources) }}
 {{- fail "sources: enable at least one" }}
 {{- end }}

@@ -8,11 +8,13 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -23,6 +25,7 @@ type archive struct {
 	os, arch     string
 	name, binary string
 	digest       [sha256.Size]byte
+	build        *debug.BuildInfo
 }
 
 func (r release) writeArchive(ctx context.Context, platform string) (archive, error) {
@@ -41,6 +44,9 @@ func (r release) writeArchive(ctx context.Context, platform string) (archive, er
 		filepath.Join(dir, a.binary),
 		"-ldflags", "-s -w -X github.com/cainjector/cainjector/internal/version.stamp="+r.version, "./cmd/cainjector"); err != nil {
 		return a, err
+	}
+	if a.build, err = buildinfo.ReadFile(filepath.Join(dir, a.binary)); err != nil {
+		return a, errors.WithStack(err)
 	}
 	license, err := os.ReadFile("LICENSE")
 	if err != nil {

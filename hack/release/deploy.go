@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"log"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// deploy pushes the image and installs the chart with it. It keeps to the context that it names, should the current one change meanwhile.
+func (r release) deploy(ctx context.Context, helmFlags []string) error {
+	kubeconfig, err := clientcmd.NewDefaultClientConfigLoadingRules().Load()
+	if err != nil {
+		return errors.Wrap(err, "reading the kubeconfig")
+	}
+	name := kubeconfig.CurrentContext
+	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return errors.Wrap(err, "finding the current context")
+	}
+	log.Printf("Deploying to the context %q, at %s", name, config.Host)
+
+	digest, err := r.buildImage(ctx, "-push")
+	if err != nil {
+		return err
+	}
+	if err := show(ctx, r.helm, append([]string{
+		"upgrade", "--install", "cainjector", "deploy/helm", "--kube-context", name, "--namespace", "cainjector", "--create-namespace",
+		"--wait", "--reset-then-reuse-values", "--set-string", "image.repository=" + r.repository() + ",image.digest=" + digest,
+	}, helmFlags...)...); err != nil {
+		return err
+	}
+	if show(ctx, "bin/cainjector", "status", "--context", name) != nil {
+		log.Println("cainjector is installed, and not all of the cluster is in order.")
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Command release builds a release, publishes one, or deploys the checkout. The Makefile runs it.
+package main
+
+import (
+	"context"
+	"flag"
+	"log"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+const homepage = "https://github.com/cainjector/cainjector"
+
+// release is what is built, and where to.
+type release struct {
+	version, dir, image, charts         string
+	revision, platforms, imagePlatforms string
+	helm, imageTool                     string
+}
+
+func main() {
+	var r release
+	flag.StringVar(&r.version, "version", "", "the release's version, such as v0.1.0")
+	flag.StringVar(&r.dir, "dir", "dist", "the `directory` to create")
+	flag.StringVar(&r.image, "image", "", "the image's `name`, with or without a tag")
+	flag.StringVar(&r.charts, "charts", "", "the oci:// `repository` for the chart; by default, charts beside the image")
+	flag.StringVar(&r.platforms, "platforms", "", "the platforms of the command, such as 'linux/amd64 windows/arm64'")
+	flag.StringVar(&r.imagePlatforms, "image-platforms", "", "those of the image")
+	flag.StringVar(&r.revision, "revision", "", "the commit")
+	flag.StringVar(&r.helm, "helm", "helm", "the `path` of helm")
+	flag.StringVar(&r.imageTool, "image-tool", "", "the `path` of the tool that builds the image")
+	flag.Parse()
+	log.SetFlags(0)
+	if err := r.run(context.Background(), flag.Arg(0), flag.Args()[min(1, flag.NArg()):]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (r release) run(ctx context.Context, verb string, helmFlags []string) error {
+	if verb == "dist" {
+		return r.build(ctx)
+	} else if r.registry() == "" {
+		return errors.Errorf("IMAGE=%s names no registry; give one that you control, as in make %s IMAGE=registry.example.com/cainjector", r.image, verb)
+	} else if verb == "deploy" {
+		return r.deploy(ctx, helmFlags)
+	} else if verb != "publish" {
+		return errors.New("give dist, publish or deploy")
+	}
+	return r.publish(ctx)
+}
+
+// registry returns the first part of the image's name, if that is a host. A name without one would mean Docker Hub.
+func (r release) registry() string {
+	if host, _, found := strings.Cut(r.image, "/"); found && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		return host
+	}
+	return ""
+}
+
+// repository returns the image's name without its tag.
+func (r release) repository() string {
+	dir, last := path.Split(r.image)
+	last, _, _ = strings.Cut(last, ":")
+	return dir + last
+}
+
+// buildImage returns its digest.
+func (r release) buildImage(ctx context.Context, args ...string) (string, error) {
+	digest, err := output(ctx, nil, r.imageTool, slices.Concat([]string{"-name", r.image, "-version", r.version, "-revision", r.revision, "-platforms", r.imagePlatforms}, args)...)
+	return strings.TrimSpace(string(digest)), err
+}
+
+// output runs a program with more environment variables.
+func output(ctx context.Context, env []string, program string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	printed, err := cmd.Output()
+	return printed, errors.Wrapf(err, "%s %s", program, args[0])
+}
+
+// show runs a program with our own output.
+func show(ctx context.Context, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return errors.Wrapf(cmd.Run(), "%s %s", program, args[0])
+}
