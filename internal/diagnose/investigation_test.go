@@ -25,7 +25,7 @@ func TestALeftoverNeedsProof(t *testing.T) {
 	crd := func(s *scene, served, stored string) {
 		s.without(finding.ServiceNotFound)
 		s.target.Kind, s.target.Key.Name, s.evidence.Services = target.BuiltinKinds()[3], "widgets.example.org", []workload.Service{operator}
-		*s.webhook() = target.Webhook{Served: strings.Fields(served), Stored: strings.Fields(stored)}
+		*s.webhook() = target.Webhook{Conversion: &target.Conversion{Served: strings.Fields(served), Stored: strings.Fields(stored)}}
 	}
 	sibling := func(s *scene, group string) {
 		field := target.Field{Server: target.Server{Service: operator.Key}, Webhook: &target.Webhook{Rules: rules("widgets")}}

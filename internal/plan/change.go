@@ -59,6 +59,9 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 		}
 		c.setField(i, wanted)
 	}
+	if len(c.Trust.Retirements) == 0 {
+		c.Trust.Retirements = nil // It is kept for each target.
+	}
 	c.setAnnotation(t, RetiredAnnotation, encodeRetirements(c.Trust.Retirements))
 	return c
 }

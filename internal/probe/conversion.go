@@ -42,11 +42,11 @@ func Convert(ctx context.Context, client *kube.Client, resource schema.GroupReso
 	defer cancel()
 
 	var listed []metav1.PartialObjectMetadata
-	for _, version := range w.Served {
+	for _, version := range w.Conversion.Served {
 		list, err := objects.Resource(resource.WithVersion(version)).List(ctx, metav1.ListOptions{Limit: conversionPage})
 		switch {
 		case err == nil:
-			listed, c.Converted = list.Items, c.Converted || len(list.Items) > 0 && version != w.Storage
+			listed, c.Converted = list.Items, c.Converted || len(list.Items) > 0 && version != w.Conversion.Storage
 		case !isConversionError(err):
 			c.Unlisted = true
 		case c.Version == "":

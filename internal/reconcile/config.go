@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/finding"
@@ -29,6 +30,8 @@ type Client interface {
 type Cache interface {
 	Get(key types.NamespacedName) *target.Target
 	Relist() bool
+	// Swap puts an equal target in the place of one that Get returned, unless that has been replaced since.
+	Swap(key types.NamespacedName, old, equal *target.Target)
 }
 
 // Verifier is the part of a monitor.Verifier that reconciling needs.
@@ -48,8 +51,8 @@ type ServerFindings struct {
 	Forecast verify.Forecast
 }
 
-// Shared is what the reconcilers of all kinds have in common.
-type Shared struct {
+// Dependencies is what the reconcilers of all kinds have in common.
+type Dependencies struct {
 	Resolver *resolve.Resolver
 	Verifier Verifier
 	// Gate is open while this replica leads, and AddGate while nobody can, for the writes that only add a CA.
@@ -66,7 +69,7 @@ type Shared struct {
 
 // Config is what the reconciler of one kind works with.
 type Config struct {
-	Shared
+	Dependencies
 	Kind  *target.Kind
 	Cache Cache
 	// Client returns the client for the version at which the kind is served now.
@@ -96,8 +99,9 @@ func New(c Config) *Reconciler {
 			releaseOwn:      releaseOwn,
 			yieldToAppliers: !releaseOwn && len(c.ReleaseOwnership) > 0,
 		},
-		verifier:     c.Verifier,
-		reporter:     &reporter{gate: c.Gate, events: c.Events, clock: c.Clock},
+		verifier: c.Verifier,
+		reporter: &reporter{gate: c.Gate, events: c.Events, clock: c.Clock,
+			firstInjections: flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(firstEventRate, firstEventBurst, c.Clock)},
 		clock:        c.Clock,
 		resyncPeriod: c.ResyncPeriod,
 	}

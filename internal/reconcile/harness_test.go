@@ -106,7 +106,7 @@ func newHarness(t *testing.T, options resolve.Config, ca *pki.Pair) *harness {
 	}
 	options.Sources = sources.Builtin(&rest.Config{}, nil)
 	h.reconciler = New(Config{
-		Shared: Shared{
+		Dependencies: Dependencies{
 			Resolver: resolve.New(options), Verifier: h, Gate: h.gate, AddGate: h.addGate, Tracker: NewWriteTracker(h.clock), Events: h, Metrics: NewMetrics(nil),
 			Clock: h.clock, ResyncPeriod: time.Hour, ReleaseOwnership: []string{target.KindCustomResourceDefinition},
 		},
@@ -203,6 +203,9 @@ func (h *harness) Get(types.NamespacedName) *target.Target {
 	t.Seen = h.seen
 	return t
 }
+
+// Swap has nothing to replace, since Get makes a new target each time.
+func (*harness) Swap(types.NamespacedName, *target.Target, *target.Target) {}
 
 func (h *harness) Relist() bool {
 	h.relists = append(h.relists, h.clock.Since(epoch))

@@ -149,6 +149,10 @@ func (r *Reconciler) resolve(
 	} else {
 		state.reader.Sweep()
 	}
+	if shared := cached.Sharing(resolved.CA.Certificates, state.trust.Current, state.trust.Replaced); shared != nil {
+		r.cache.Swap(cached.Key, cached, shared)
+		t = shared
+	}
 	return t, resolved, err
 }
 

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"k8s.io/client-go/util/flowcontrol"
 	"maps"
 	"slices"
 	"time"
@@ -22,6 +23,9 @@ import (
 // warningPeriod is how often a warning is repeated while it stands.
 const warningPeriod = 30 * time.Minute
 
+// A kind gets an Event for each of firstEventBurst first injections, and then firstEventRate a second.
+const firstEventBurst, firstEventRate = 50, 1
+
 // EventRecorder is the part of record.EventRecorder that reporting needs.
 type EventRecorder interface {
 	Event(object runtime.Object, eventType, reason, message string)
@@ -32,6 +36,8 @@ type reporter struct {
 	gate   *LeaderGate
 	events EventRecorder
 	clock  clock.PassiveClock
+	// firstInjections limits the Events of those, which come by the thousand when the injector is installed.
+	firstInjections flowcontrol.PassiveRateLimiter
 }
 
 // report returns when a standing warning is next due to be repeated, or zero.
@@ -50,7 +56,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 
 	logger := klog.FromContext(ctx)
 	if o.written != nil && len(o.written.Edits) > 0 {
-		r.announce(ctx, object, o.ca, *o.written)
+		r.announce(ctx, object, o.ca, *o.written, o.decision != nil && len(o.decision.Target.Certificates()) == 0)
 	}
 	if !r.gate.Active() || o.state == plan.StatePending && !o.retrying {
 		return time.Time{}
@@ -71,7 +77,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 }
 
 // announce reports a write that changed a bundle.
-func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change) {
+func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change, first bool) {
 	message := "Injected the CA from " + ca.Origin
 	if len(written.Trust.Current) == 0 {
 		message = "Removed what is distrusted"
@@ -83,7 +89,9 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 	}
 	message = text.Printable(message)
 	klog.FromContext(ctx).Info(message, "reason", finding.CAInjected)
-	r.events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
+	if !first || r.firstInjections.TryAccept() {
+		r.events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
+	}
 	if warning := plan.EvictionWarning(written); warning != nil {
 		r.warn(ctx, object, warning)
 	}

@@ -137,8 +137,8 @@ func (t *Target) Names() []string {
 		} else if f.Server.IsService() {
 			names = append(names, f.Server.Host())
 		}
-		if f.Webhook != nil && f.Webhook.ObjectKind != "" {
-			names = append(names, f.Webhook.ObjectKind)
+		if f.Webhook != nil && f.Webhook.Conversion != nil {
+			names = append(names, f.Webhook.Conversion.ObjectKind)
 		}
 	}
 	if version, group, _ := strings.Cut(t.Key.Name, "."); t.Kind.name == KindAPIService {

@@ -40,9 +40,15 @@ type Webhook struct {
 	NamespaceSelector, ObjectSelector *metav1.LabelSelector
 	MatchConditions                   []admissionv1.MatchCondition
 
-	// APIVersion is one that a conversion webhook converts to, and ObjectKind is what it converts, as in Widget.example.com.
+	// Conversion is nil for admission.
+	Conversion *Conversion
+}
+
+// Conversion is what a CRD says of the objects that its webhook converts.
+type Conversion struct {
+	// APIVersion is one that they are converted to, and ObjectKind is their kind, as in Widget.example.com.
 	APIVersion, ObjectKind string
-	// Served are the versions of its CRD that are, Storage is the one that is written, and Stored are those that ever were.
+	// Served are the versions that are, Storage is the one that is written, and Stored are those that ever were.
 	Served, Stored []string
 	Storage        string
 }
@@ -85,25 +91,25 @@ func nilIfEmpty(selector *metav1.LabelSelector) *metav1.LabelSelector {
 
 // conversionWebhook reads the conversion settings of a CRD.
 func conversionWebhook(crd, config map[string]any) *Webhook {
-	w := &Webhook{Path: pathOf(config), Timeout: conversionTimeout}
+	w := &Webhook{Path: pathOf(config), Timeout: conversionTimeout, Conversion: &Conversion{}}
 	w.ReviewVersions, _, _ = unstructured.NestedStringSlice(crd, "spec", "conversion", "webhook", "conversionReviewVersions")
 	group, _, _ := unstructured.NestedString(crd, "spec", "group")
 	kind, _, _ := unstructured.NestedString(crd, "spec", "names", "kind")
-	w.ObjectKind = schema.GroupKind{Group: group, Kind: kind}.String()
+	w.Conversion.ObjectKind = schema.GroupKind{Group: group, Kind: kind}.String()
 	found, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
 	versions, _ := found.([]any)
 	for _, item := range versions {
 		version, _ := item.(map[string]any)
 		name := fmt.Sprint(version["name"])
-		w.APIVersion, w.Unused = cmp.Or(w.APIVersion, group+"/"+name), len(versions) == 1
+		w.Conversion.APIVersion, w.Unused = cmp.Or(w.Conversion.APIVersion, group+"/"+name), len(versions) == 1
 		if version["served"] == true {
-			w.Served = append(w.Served, name)
+			w.Conversion.Served = append(w.Conversion.Served, name)
 		}
 		if version["storage"] == true {
-			w.Storage = name
+			w.Conversion.Storage = name
 		}
 	}
-	w.Stored, _, _ = unstructured.NestedStringSlice(crd, "status", "storedVersions")
+	w.Conversion.Stored, _, _ = unstructured.NestedStringSlice(crd, "status", "storedVersions")
 	return w
 }
 
@@ -138,7 +144,7 @@ func (f Field) IsCalled() bool {
 
 // TakesDryRun reports whether the webhook has promised that a review with dryRun changes nothing.
 func (w *Webhook) TakesDryRun() bool {
-	return w.APIVersion != "" || w.SideEffects == admissionv1.SideEffectClassNone || w.SideEffects == admissionv1.SideEffectClassNoneOnDryRun
+	return w.Conversion != nil || w.SideEffects == admissionv1.SideEffectClassNone || w.SideEffects == admissionv1.SideEffectClassNoneOnDryRun
 }
 
 // Entries returns the names of the fields' entries in a webhook configuration.

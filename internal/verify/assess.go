@@ -105,7 +105,7 @@ func (r *Report) add(results ...Result) {
 // notCalled turns a finding on a field that the API server never calls through into a note.
 func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 	why := "the webhook has no rules"
-	if f.Webhook.APIVersion != "" {
+	if f.Webhook.Conversion != nil {
 		why = "the CRD has one version"
 	}
 	return problem.WithReason(finding.NotCalled).WithConsequence("Nothing calls it, since " + why).

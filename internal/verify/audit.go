@@ -33,7 +33,7 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		unusable := BundleFinding(f, now)
 		// With an invalid conversion bundle, a CRD is not served even where nothing needs converting.
-		if unusable != nil && !f.IsCalled() && (unusable.Reason != finding.BundleInvalid || f.Webhook.APIVersion == "") {
+		if unusable != nil && !f.IsCalled() && (unusable.Reason != finding.BundleInvalid || f.Webhook.Conversion == nil) {
 			unusable = notCalled(unusable, f)
 		}
 		return append(bundleRemarks(f, now), unusable)

@@ -129,7 +129,7 @@ func (t Target) JudgeConversion(c probe.Conversion) *finding.Finding {
 	problem := finding.New(finding.ConversionFailed, "The API server cannot list the objects as %s, though our own checks pass", c.Version).
 		WithFix("Read the server's log for what it makes of real objects")
 	if c.Object.Name != "" {
-		get := finding.Kubectl("get", strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Storage+".", 1), c.Object.Name, "-o", "yaml")
+		get := finding.Kubectl("get", strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Conversion.Storage+".", 1), c.Object.Name, "-o", "yaml")
 		if c.Object.Namespace != "" {
 			get = append(get, "-n", c.Object.Namespace)
 		}

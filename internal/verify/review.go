@@ -87,7 +87,7 @@ func bodyFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 		return callFailed("replies without the apiVersion and the kind").WithFix("%s", asAsked)
 	case isV1 && reply.uid != r.UID:
 		return callFailed("replies with another uid than the request's").WithFix("Have it copy request.uid to response.uid")
-	case w.APIVersion == "":
+	case w.Conversion == nil:
 		return patchFinding(reply, w.Mutating, isV1)
 	case reply.result.Status != metav1.StatusSuccess:
 		return callFailed("replies to a conversion with the result.status %s", text.Quote(reply.result.Status)).WithDetail(reply.result.Message).

@@ -34,7 +34,7 @@ type feed struct {
 	namespace string
 	cancel    context.CancelFunc
 	// due holds the objects to read. Each is read by one goroutine at a time, so an older read cannot overtake a newer.
-	due workqueue.TypedDelayingInterface[*shared]
+	due workqueue.TypedDelayingInterface[*sourceWatch]
 	// hangUp ends the open watch. It is nil while there is none. The Pool's lock guards it.
 	hangUp context.CancelFunc
 	opened time.Time
@@ -42,7 +42,7 @@ type feed struct {
 
 // startFeed is called with the Pool's lock held.
 func startFeed(ctx context.Context, g *group, namespace string) *feed {
-	f := &feed{group: g, namespace: namespace, due: workqueue.NewTypedDelayingQueue[*shared]()}
+	f := &feed{group: g, namespace: namespace, due: workqueue.NewTypedDelayingQueue[*sourceWatch]()}
 	ctx, f.cancel = context.WithCancel(ctx)
 	g.pool.running.Go(func() {
 		defer f.due.ShutDown()
@@ -60,7 +60,7 @@ func startFeed(ctx context.Context, g *group, namespace string) *feed {
 }
 
 // add has an object read. Before the watch is open that would be in vain, since opening it reads them all. The lock must be held.
-func (f *feed) add(watch *shared) {
+func (f *feed) add(watch *sourceWatch) {
 	if watch.lagging = true; f.hangUp != nil {
 		f.due.Add(watch)
 	}
@@ -74,7 +74,7 @@ func (f *feed) disconnect() {
 }
 
 // each calls visit under the lock for each of the feed's objects, unless ctx has ended.
-func (f *feed) each(ctx context.Context, visit func(*shared)) {
+func (f *feed) each(ctx context.Context, visit func(*sourceWatch)) {
 	f.pool.locked(ctx, func() {
 		for ref, watch := range f.pool.watches {
 			if ref.Resource == f.resource && f.feedFor(ref) == f {
@@ -85,7 +85,7 @@ func (f *feed) each(ctx context.Context, visit func(*shared)) {
 }
 
 func (f *feed) run(ctx context.Context) {
-	outage := &shared{ref: sources.Ref{Resource: f.resource, Namespace: f.namespace}}
+	outage := &sourceWatch{ref: sources.Ref{Resource: f.resource, Namespace: f.namespace}}
 	defer f.pool.outage.forget(outage)
 	var denial kube.Denial
 	var polled time.Time
@@ -100,14 +100,14 @@ func (f *feed) run(ctx context.Context) {
 			f.pool.locked(ctx, func() { f.withdraw(f) })
 			return
 		case connected:
-			f.each(ctx, func(watch *shared) { watch.lagging = true })
+			f.each(ctx, func(watch *sourceWatch) { watch.lagging = true })
 		default: // Meanwhile reads keep the objects up to date, or show that they cannot be had.
 			f.pool.outage.failed(ctx, outage, err)
 			poll := f.pool.clock.Since(polled) >= pollPeriod
 			if poll {
 				polled = f.pool.clock.Now()
 			}
-			f.each(ctx, func(watch *shared) {
+			f.each(ctx, func(watch *sourceWatch) {
 				if poll || errors.Is(watch.err, ErrPending) {
 					f.due.Add(watch)
 				}
@@ -208,7 +208,7 @@ func (f *feed) receive(ctx context.Context, stream apiwatch.Interface, version s
 }
 
 // read is a consistent one, so that a lagging API server cannot bring back a CA that was withdrawn.
-func (f *feed) read(ctx context.Context, watch *shared) {
+func (f *feed) read(ctx context.Context, watch *sourceWatch) {
 	p, held := f.pool, false
 	if p.locked(ctx, func() { held = p.watches[watch.ref] == watch }); !held {
 		return

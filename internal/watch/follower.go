@@ -32,7 +32,7 @@ const (
 // each with the stack that its deepest call needed, and buffers as large as the largest event.
 type follower struct {
 	pool  *Pool
-	watch *shared
+	watch *sourceWatch
 
 	resource schema.GroupVersionResource
 	version  string // the resource version from which to go on

@@ -52,7 +52,7 @@ func (g *group) needsNoWatchFor(ref sources.Ref) bool {
 	return g.deciding || g.feedFor(ref) != nil
 }
 
-func (g *group) add(watch *shared) {
+func (g *group) add(watch *sourceWatch) {
 	g.size++
 	g.refused.Delete(watch.ref)
 	g.widenIfMany()
@@ -189,7 +189,7 @@ func (g *group) withdraw(f *feed) {
 // assign gives each object to its feed, or else a watch by name. Either reads it afresh, so no change is lost in between.
 func (g *group) assign() {
 	p := g.pool
-	var excess []*shared
+	var excess []*sourceWatch
 	for ref, watch := range p.watches {
 		switch f := g.feedFor(ref); {
 		case ref.Resource != g.resource:

@@ -11,20 +11,20 @@ import (
 // outageLog logs once for all the watches that are failing.
 type outageLog struct {
 	mu      sync.Mutex
-	failing sets.Set[*shared]
+	failing sets.Set[*sourceWatch]
 }
 
-func (o *outageLog) failed(ctx context.Context, watch *shared, err error) {
+func (o *outageLog) failed(ctx context.Context, watch *sourceWatch, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.failing) == 0 {
 		klog.FromContext(ctx).Error(err, "Cannot watch sources; targets keep their bundles while this is retried", "source", watch.ref.String())
-		o.failing = sets.New[*shared]()
+		o.failing = sets.New[*sourceWatch]()
 	}
 	o.failing.Insert(watch)
 }
 
-func (o *outageLog) answered(ctx context.Context, watch *shared) {
+func (o *outageLog) answered(ctx context.Context, watch *sourceWatch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failing.Has(watch) && o.failing.Delete(watch).Len() == 0 {
@@ -32,7 +32,7 @@ func (o *outageLog) answered(ctx context.Context, watch *shared) {
 	}
 }
 
-func (o *outageLog) forget(watch *shared) {
+func (o *outageLog) forget(watch *sourceWatch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.failing.Delete(watch)

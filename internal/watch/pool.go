@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -42,7 +43,7 @@ type Pool struct {
 	unavailable, forbidden retryQueue
 
 	mu      sync.Mutex
-	watches map[sources.Ref]*shared
+	watches map[sources.Ref]*sourceWatch
 	tenants map[string]map[sources.Ref]int // how many of a tenant's readers hold each object
 	waiting sets.Set[*Reader]              // the readers that a limit turned away
 	groups  map[*sources.Resource]*group
@@ -58,7 +59,7 @@ func NewPool(live *Live, limits Limits) *Pool {
 		unavailable: retryQueue{clock: live.clock, gap: unavailableGap},
 		forbidden:   retryQueue{clock: live.clock, gap: forbiddenGap},
 		limits:      limits,
-		watches:     map[sources.Ref]*shared{},
+		watches:     map[sources.Ref]*sourceWatch{},
 		tenants:     map[string]map[sources.Ref]int{},
 		waiting:     sets.New[*Reader](),
 		groups:      map[*sources.Resource]*group{},
@@ -91,17 +92,17 @@ func (p *Pool) Len() int {
 }
 
 // acquire makes reader a holder of the watch on ref, which it does not hold yet.
-func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*shared, error) {
+func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*sourceWatch, error) {
 	if err := p.admit(reader.tenant, ref); err != nil {
 		p.waiting.Insert(reader)
 		p.groupOf(ref).refuse(ref)
 		return nil, err
 	}
 	if p.watches[ref] == nil {
-		p.watches[ref] = &shared{ref: ref, readers: sets.New[*Reader](), snapshot: snapshot{err: ErrPending}}
+		p.watches[ref] = &sourceWatch{ref: ref, snapshot: snapshot{err: ErrPending}}
 		p.groupOf(ref).add(p.watches[ref])
 	}
-	p.watches[ref].readers.Insert(reader)
+	p.watches[ref].readers = append(p.watches[ref].readers, reader)
 	if reader.tenant != "" {
 		if p.tenants[reader.tenant] == nil {
 			p.tenants[reader.tenant] = map[sources.Ref]int{}
@@ -112,7 +113,7 @@ func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*shared, error) {
 }
 
 // release undoes acquire.
-func (p *Pool) release(reader *Reader, watch *shared) {
+func (p *Pool) release(reader *Reader, watch *sourceWatch) {
 	ref := watch.ref
 	if held := p.tenants[reader.tenant]; held != nil {
 		if held[ref]--; held[ref] == 0 {
@@ -122,7 +123,7 @@ func (p *Pool) release(reader *Reader, watch *shared) {
 			delete(p.tenants, reader.tenant)
 		}
 	}
-	if watch.readers.Delete(reader).Len() == 0 {
+	if watch.readers = slices.DeleteFunc(watch.readers, func(r *Reader) bool { return r == reader }); len(watch.readers) == 0 {
 		p.unfollow(watch)
 		delete(p.watches, ref)
 		p.groupOf(ref).remove()
@@ -135,7 +136,7 @@ func (p *Pool) newContext() (context.Context, context.CancelFunc) {
 }
 
 // follow starts watching an object by name.
-func (p *Pool) follow(watch *shared) {
+func (p *Pool) follow(watch *sourceWatch) {
 	var ctx context.Context
 	ctx, watch.cancel = p.newContext()
 	p.named++
@@ -144,7 +145,7 @@ func (p *Pool) follow(watch *shared) {
 }
 
 // unfollow stops that, if it is being done.
-func (p *Pool) unfollow(watch *shared) {
+func (p *Pool) unfollow(watch *sourceWatch) {
 	if watch.cancel != nil {
 		watch.cancel()
 		watch.cancel, watch.disconnect = nil, nil
@@ -153,9 +154,9 @@ func (p *Pool) unfollow(watch *shared) {
 }
 
 // turnAway takes an object from its readers, which then ask for it again.
-func (p *Pool) turnAway(watch *shared) {
-	for reader := range watch.readers {
-		reader.drop(func(h hold) bool { return h.shared == watch })
+func (p *Pool) turnAway(watch *sourceWatch) {
+	for _, reader := range slices.Clone(watch.readers) {
+		reader.drop(func(h hold) bool { return h.sourceWatch == watch })
 		reader.wake()
 	}
 }
@@ -188,8 +189,8 @@ func (p *Pool) evict() bool {
 	return false
 }
 
-func (s *shared) tenantsOnly() bool {
-	for reader := range s.readers {
+func (s *sourceWatch) tenantsOnly() bool {
+	for _, reader := range s.readers {
 		if reader.tenant == "" {
 			return false
 		}

@@ -18,7 +18,7 @@ type Reader struct {
 
 // hold is a reader's share in a watch.
 type hold struct {
-	*shared
+	*sourceWatch
 	read bool // since the last Sweep
 }
 
@@ -42,7 +42,7 @@ func (r *Reader) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 	if err != nil {
 		return nil, err
 	}
-	r.held = append(r.held, hold{shared: watch, read: true})
+	r.held = append(r.held, hold{sourceWatch: watch, read: true})
 	return watch.result(r.pool.clock.Now())
 }
 
@@ -118,7 +118,7 @@ func (r *Reader) drop(match func(hold) bool) bool {
 	before := len(r.held)
 	for _, h := range r.held {
 		if match(h) {
-			r.pool.release(r, h.shared)
+			r.pool.release(r, h.sourceWatch)
 		}
 	}
 	r.held = slices.DeleteFunc(r.held, match)

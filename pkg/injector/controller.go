@@ -47,26 +47,26 @@ type controller struct {
 }
 
 // newController calls changed for each event of a built-in kind, whether or not the object is a target.
-func newController(kind *target.Kind, raw *kube.Client, pool *watch.Pool, workers int, shared reconcile.Shared, changed func()) *controller {
-	c := &controller{kind: kind, raw: raw, clock: shared.Clock, workers: workers}
-	c.cache = watch.NewCache(shared.Clock,
+func newController(kind *target.Kind, raw *kube.Client, pool *watch.Pool, workers int, dependencies reconcile.Dependencies, changed func()) *controller {
+	c := &controller{kind: kind, raw: raw, clock: dependencies.Clock, workers: workers}
+	c.cache = watch.NewCache(dependencies.Clock,
 		func(object client.Object) *target.Target {
 			if kind.IsBuiltin() {
 				changed()
 			}
-			t := shared.Resolver.Target(kind, object)
+			t := dependencies.Resolver.Target(kind, object)
 			if t != nil {
-				t.Seen = shared.Clock.Now()
+				t.Seen = dependencies.Clock.Now()
 			}
 			return t
 		},
 		func(key types.NamespacedName) { c.enqueue(key) },
 	)
 	c.reconciler = reconcile.New(reconcile.Config{
-		Shared: shared,
-		Kind:   kind,
-		Cache:  relistingCache{c.cache, pool},
-		Client: func() reconcile.Client { return c.client.Load() },
+		Dependencies: dependencies,
+		Kind:         kind,
+		Cache:        relistingCache{c.cache, pool},
+		Client:       func() reconcile.Client { return c.client.Load() },
 		NewReader: func(key types.NamespacedName) reconcile.SourceReader {
 			return pool.NewReader(key.Namespace, func() { c.enqueue(key) })
 		},

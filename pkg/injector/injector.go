@@ -77,7 +77,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	checker := options.checker(client)
 	i.loops.Verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
 	i.resolver = options.resolver(!restarts, i.requeue)
-	shared := reconcile.Shared{
+	dependencies := reconcile.Dependencies{
 		Resolver:         i.resolver,
 		AddGate:          i.addGate,
 		Verifier:         i.loops.Verifier,
@@ -90,9 +90,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		ReleaseOwnership: options.ReleaseOwnership,
 	}
 	for _, kind := range options.kinds() {
-		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, shared, i.targetChanged))
+		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, dependencies, i.targetChanged))
 	}
-	finder := targetclient.Finder{Client: client, Resolver: shared.Resolver, Revisions: &targetclient.Revisions{}}
+	finder := targetclient.Finder{Client: client, Resolver: dependencies.Resolver, Revisions: &targetclient.Revisions{}}
 	i.loops.Auditor = monitor.NewAuditor(monitor.AuditConfig{
 		Finder: finder, Kinds: options.kinds(), Checker: checker, Interval: options.AuditInterval, VerifyInterval: options.VerifyInterval,
 		Clock: i.clock,
@@ -101,7 +101,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		Finder: finder, Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events,
 	})
 	if options.Metrics != nil {
-		if err := options.Metrics.Register(collector{Injector: i, writes: shared.Metrics}); err != nil {
+		if err := options.Metrics.Register(collector{Injector: i, writes: dependencies.Metrics}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")
 		}
 	}

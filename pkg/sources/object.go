@@ -101,7 +101,9 @@ func (o *Object) add(key string, contents *bundle.Contents) {
 	if o.Data == nil {
 		o.Data = map[string]bundle.Contents{}
 	}
-	o.Data[key], o.shared = *contents, append(o.shared, contents)
+	if o.Data[key] = *contents; len(contents.Certificates) > 1 {
+		o.shared = append(o.shared, contents)
+	}
 }
 
 // checkKey refuses a key that cannot or must not be read.

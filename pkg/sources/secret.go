@@ -17,6 +17,9 @@ import (
 
 const secretName = "secret"
 
+// onlyConsent is what most Secrets that are named directly have, so they share it.
+var onlyConsent = map[string]string{ConsentAnnotation: "true"}
+
 var secrets = &Resource{
 	GroupResource: schema.GroupResource{Resource: "secrets"},
 	Kind:          "Secret",
@@ -28,6 +31,9 @@ var secrets = &Resource{
 		}
 		if object.Annotations[ConsentAnnotation] != "true" {
 			object.consentAdvice = deployer.Of(secret).Advice("Secret", "add the annotation too")
+		}
+		if maps.Equal(object.Annotations, onlyConsent) {
+			object.Annotations = onlyConsent
 		}
 		object.addBinary(secret, "data")
 		return object

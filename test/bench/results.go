@@ -27,8 +27,8 @@ var (
 	restartCPU        = figure{"CPU for a restart", "%.2f s"}
 	rotateAmidTime    = figure{"rotate a webhook in the midst of a rotation", "%.2f s"}
 	verifyCPU         = figure{"CPU for one round of checks", "%.2f s"}
-	statusTime        = figure{"time for status", "%.1f s"}
-	statusRSS         = figure{"peak RSS of status", "%.1f MiB"}
+	statusTime        = figure{"time for the command", "%.1f s"}
+	statusRSS         = figure{"peak RSS of the command", "%.1f MiB"}
 	watchCount        = figure{"source objects", "%.0f"}
 	idleRequests      = figure{"requests in a minute with no change", "%.0f"}
 	changeTime        = figure{"time until a change shows", "%.2f s"}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/kube"
@@ -18,12 +17,12 @@ const recentList = 5 * time.Second
 // errBrieflyForbidden stands in for a 403 until it has lasted. An API server forbids everything for a moment as it starts.
 var errBrieflyForbidden = errors.New("reading the source is forbidden for now")
 
-// shared is one watch and its latest result. The Pool's lock guards all that changes.
-type shared struct {
+// sourceWatch is one watch and its latest result. The Pool's lock guards all that changes.
+type sourceWatch struct {
 	ref sources.Ref
 	// cancel ends the watch by name. It is nil if there is none.
 	cancel  context.CancelFunc
-	readers sets.Set[*Reader]
+	readers []*Reader
 	// disconnect ends the open watch, if there is one, after which the object is listed again.
 	disconnect context.CancelFunc
 
@@ -37,7 +36,7 @@ type shared struct {
 }
 
 // result returns what a reader gets.
-func (s *shared) result(now time.Time) (*sources.Object, error) {
+func (s *sourceWatch) result(now time.Time) (*sources.Object, error) {
 	if sources.ReasonOf(s.err) == finding.SourceForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
 		return nil, errBrieflyForbidden
 	}
@@ -45,19 +44,19 @@ func (s *shared) result(now time.Time) (*sources.Object, error) {
 }
 
 // set stores a snapshot, and wakes the readers unless it repeats the last.
-func (s *shared) set(next snapshot, now time.Time) {
+func (s *sourceWatch) set(next snapshot, now time.Time) {
 	if next.err == nil && s.err == nil && next.version == s.version || next.err != nil && s.err != nil && next.err.Error() == s.err.Error() {
 		return
 	}
 	s.snapshot, s.changed = next, now
-	for reader := range s.readers {
+	for _, reader := range s.readers {
 		reader.wake()
 	}
 }
 
 // publishList stores the result of a list or a read that was sent at a time. Like the next, it does nothing once ctx has
 // ended: that happens under the lock, so whatever followed the object before cannot overwrite what its successor has found.
-func (p *Pool) publishList(ctx context.Context, watch *shared, result snapshot, sent time.Time) {
+func (p *Pool) publishList(ctx context.Context, watch *sourceWatch, result snapshot, sent time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if ctx.Err() != nil {
@@ -68,7 +67,7 @@ func (p *Pool) publishList(ctx context.Context, watch *shared, result snapshot, 
 }
 
 // publishEvent stores what a watch has delivered.
-func (p *Pool) publishEvent(ctx context.Context, watch *shared, result snapshot) {
+func (p *Pool) publishEvent(ctx context.Context, watch *sourceWatch, result snapshot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if ctx.Err() != nil {
@@ -91,7 +90,7 @@ func (p *Pool) compare(ref sources.Ref, live snapshot, sent time.Time) {
 	watch.confirmed, watch.lagging = sent, live.version != watch.version
 }
 
-func (p *Pool) setDisconnect(ctx context.Context, watch *shared, disconnect context.CancelFunc) {
+func (p *Pool) setDisconnect(ctx context.Context, watch *sourceWatch, disconnect context.CancelFunc) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if ctx.Err() != nil {
