@@ -66,12 +66,13 @@ func TestNamesAreDocumented(t *testing.T) {
 	const flag = `(?m)^ +(?:-\w, )?(--[a-z-]+)`
 	code := read(t, "pkg/*/*.go", "internal/*/*.go", "internal/cli/*/*.go")
 	for sort, test := range map[string]struct{ names, pages []string }{
-		"flags":        {captures(flag, help(t)), []string{"docs/flags.md"}},
-		"status flags": {captures(flag, help(t, "status")+run(t, "options")), []string{"docs/flags.md", "docs/status-reference.md"}},
-		"inject flags": {captures(flag, help(t, "inject")), []string{"docs/troubleshooting.md", "docs/flags.md"}},
-		"check flags":  {captures(flag, help(t, "check")), []string{"docs/check.md", "docs/flags.md"}},
-		"metrics":      {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
-		"alerts":       {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},
+		"flags":           {captures(flag, help(t)), []string{"docs/flags.md"}},
+		"status flags":    {captures(flag, help(t, "status")+run(t, "options")), []string{"docs/flags.md", "docs/status-reference.md"}},
+		"inject flags":    {captures(flag, help(t, "inject")), []string{"docs/troubleshooting.md", "docs/flags.md"}},
+		"preflight flags": {captures(flag, help(t, "preflight")), []string{"docs/preflight.md"}},
+		"check flags":     {captures(flag, help(t, "check")), []string{"docs/check.md", "docs/flags.md"}},
+		"metrics":         {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
+		"alerts":          {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},
 	} {
 		t.Run(sort, func(t *testing.T) {
 			if len(test.names) == 0 {
