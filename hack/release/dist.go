@@ -79,10 +79,26 @@ func (r release) writeChart(ctx context.Context, digest string) error {
 		values = bytes.Replace(values, []byte(`repository: ""`), fmt.Appendf(nil, "repository: %q", r.repository()), 1)
 		values = bytes.Replace(values, []byte(`digest: ""`), fmt.Appendf(nil, "digest: %q", digest), 1)
 	}
-	if err := cmp.Or(err, os.CopyFS(chart, os.DirFS("deploy/helm")), os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644)); err != nil {
+	if err := cmp.Or(
+		err,
+		os.CopyFS(chart, os.DirFS("deploy/helm")),
+		os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644),
+	); err != nil {
 		return errors.WithStack(err)
 	}
-	if _, err := output(ctx, nil, r.helm, "package", chart, "--destination", r.dir, "--version", r.chartVersion(), "--app-version", r.version); err != nil {
+	if _, err := output(
+		ctx,
+		nil,
+		r.helm,
+		"package",
+		chart,
+		"--destination",
+		r.dir,
+		"--version",
+		r.chartVersion(),
+		"--app-version",
+		r.version,
+	); err != nil {
 		return err
 	}
 	rendered, err := output(ctx, nil, r.helm, "template", "cainjector", r.chartFile(), "--namespace", "cainjector", "--no-hooks",

@@ -42,16 +42,18 @@ func main() {
 }
 
 func (r release) run(ctx context.Context, verb string, helmFlags []string) error {
-	if verb == "dist" {
+	switch {
+	case verb == "dist":
 		return r.build(ctx)
-	} else if r.registry() == "" {
-		return errors.Errorf("IMAGE=%s names no registry; give one that you control, as in make %s IMAGE=registry.example.com/cainjector", r.image, verb)
-	} else if verb == "deploy" {
+	case r.registry() == "":
+		return errors.Errorf("IMAGE=%s names no registry; give one that you control, as in make %s IMAGE=registry.example.com/cainjector",
+			r.image, verb)
+	case verb == "deploy":
 		return r.deploy(ctx, helmFlags)
-	} else if verb != "publish" {
-		return errors.New("give dist, publish or deploy")
+	case verb == "publish":
+		return r.publish(ctx)
 	}
-	return r.publish(ctx)
+	return errors.New("give dist, publish or deploy")
 }
 
 // registry returns the first part of the image's name, if that is a host. A name without one would mean Docker Hub.
@@ -71,7 +73,11 @@ func (r release) repository() string {
 
 // buildImage returns its digest.
 func (r release) buildImage(ctx context.Context, args ...string) (string, error) {
-	digest, err := output(ctx, nil, r.imageTool, slices.Concat([]string{"-name", r.image, "-version", r.version, "-revision", r.revision, "-platforms", r.imagePlatforms}, args)...)
+	digest, err := output(
+		ctx,
+		nil,
+		r.imageTool,
+		slices.Concat([]string{"-name", r.image, "-version", r.version, "-revision", r.revision, "-platforms", r.imagePlatforms}, args)...)
 	return strings.TrimSpace(string(digest)), err
 }
 

@@ -124,8 +124,11 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 		checks[i] = check
 		check.checkAnnotationValues()
 		if proper := c.properKind(o.GroupVersionKind().GroupKind()); proper != "" && proper != o.GetKind() {
-			check.report("/kind", finding.New(finding.ManifestInvalid, "The kind is %s, so the API server rejects the object", text.Quote(o.GetKind())).
-				WithFix("Write %s", proper))
+			check.report(
+				"/kind",
+				finding.New(finding.ManifestInvalid, "The kind is %s, so the API server rejects the object", text.Quote(o.GetKind())).
+					WithFix("Write %s", proper),
+			)
 		}
 		if kind := c.kindOf(o, plurals); kind != nil {
 			o.SetAnnotations(textMap(o, "metadata", "annotations"))
@@ -149,7 +152,8 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind *target.Kind) error {
 	content := target.ContentOf(kind, c.object.Object)
 	t := resolver.Target(kind, &c.object.Unstructured)
-	if slices.ContainsFunc(content.Fields, coldstart.MayBlock) && !slices.ContainsFunc(content.Fields, func(f target.Field) bool { return hasVariable(f.Server.Host()) }) {
+	if slices.ContainsFunc(content.Fields, coldstart.MayBlock) &&
+		!slices.ContainsFunc(content.Fields, func(f target.Field) bool { return hasVariable(f.Server.Host()) }) {
 		c.blocking = &target.Target{Kind: kind, Key: types.NamespacedName{Name: c.object.GetName()}, Managed: t != nil, Content: content}
 	}
 	if t != nil {

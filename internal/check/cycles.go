@@ -32,7 +32,11 @@ func (in *input) checkCycles(checks map[*target.Target]*targetCheck, targets []*
 
 // inventory puts a workload that names no namespace into that of each Service which selects it.
 func (in *input) inventory(targets []*target.Target) workload.Inventory {
-	found := workload.Inventory{Services: map[types.NamespacedName]workload.Service{}, Namespaces: map[string]labels.Set{}, Leases: workload.ControlPlaneLeases}
+	found := workload.Inventory{
+		Services:   map[types.NamespacedName]workload.Service{},
+		Namespaces: map[string]labels.Set{},
+		Leases:     workload.ControlPlaneLeases,
+	}
 	placed := sets.New[corev1.ObjectReference]()
 	place := func(w workload.Workload, namespace string) {
 		if w.Object.Namespace, w.Replicas = namespace, 1; namespace == "" || hasVariable(namespace) || placed.Has(w.Object) {
@@ -61,7 +65,10 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 	}
 	for name, namesakes := range in.byName {
 		if name.kind == namespaceKind {
-			found.Namespaces[name.name] = labels.Merge(textMap(namesakes.first, "metadata", "labels"), labels.Set{corev1.LabelMetadataName: name.name})
+			found.Namespaces[name.name] = labels.Merge(
+				textMap(namesakes.first, "metadata", "labels"),
+				labels.Set{corev1.LabelMetadataName: name.name},
+			)
 		}
 	}
 	return found

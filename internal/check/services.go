@@ -83,8 +83,12 @@ func (c *targetCheck) checkServices(content target.Content) {
 		name, namesakes := service.String(), c.input.byName[objectName{serviceKind, service.Name}]
 		switch {
 		case f.Server.Port == target.QuotedPort:
-			c.reportIn(f, pointer+"/port", finding.New(finding.ManifestInvalid, "The port of Service %s is a string, so the API server rejects the object", name).
-				WithFix("Remove its quotes"))
+			c.reportIn(
+				f,
+				pointer+"/port",
+				finding.New(finding.ManifestInvalid, "The port of Service %s is a string, so the API server rejects the object", name).
+					WithFix("Remove its quotes"),
+			)
 			continue
 		case hasVariable(service.String()) || f.Server.Port == target.UnknownPort:
 			c.reportIn(f, pointer, finding.New(finding.UnfilledVariable,

@@ -96,8 +96,8 @@ func TestVerdicts(t *testing.T) {
 			w.guard("a", "pods", "a").Webhook.MatchConditions = []admissionv1.MatchCondition{{Expression: expression}}
 		}
 	}
-	open := func(f *target.Field, mutating bool, seconds time.Duration) {
-		f.FailsOpen, f.Webhook.Mutating, f.Webhook.Timeout = true, mutating, seconds*time.Second
+	open := func(f *target.Field, mutating bool, seconds int) {
+		f.FailsOpen, f.Webhook.Mutating, f.Webhook.Timeout = true, mutating, time.Duration(seconds)*time.Second
 	}
 	for name, c := range map[string]struct {
 		build func(*world)

@@ -40,13 +40,14 @@ func (c Cycle) Inferred() bool {
 // HasClosed reports whether it holds now, given that a field's own server is down: none of its other workloads has a ready Pod.
 func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
 	return c.assumed == always && !slices.ContainsFunc(c.waits, func(w wait) bool {
-		return w.on.workload != nil && w.on.workload.Ready > 0 && !(w.from.is(t, f) && slices.Contains(w.from.servers, w.on))
+		return w.on.workload != nil && w.on.workload.Ready > 0 && (!w.from.is(t, f) || !slices.Contains(w.from.servers, w.on))
 	})
 }
 
 // IsOwn reports whether it is a webhook that blocks its own Pods.
 func (c Cycle) IsOwn() bool {
-	return len(c.waits) == 2 && c.waits[0].guard.action == nil && c.cut.guard.action != renewLease && slices.Contains(c.cut.on.servers, c.cut.from)
+	return len(c.waits) == 2 && c.waits[0].guard.action == nil && c.cut.guard.action != renewLease &&
+		slices.Contains(c.cut.on.servers, c.cut.from)
 }
 
 // Steps has a sentence on each wait.
@@ -57,7 +58,12 @@ func (c Cycle) Steps() []string {
 		case w.guard.action == nil:
 			steps[i] = fmt.Sprintf("%s waits for %s, %s", w.from, w.on, w.role)
 		case w.when == worstCase:
-			steps[i] = fmt.Sprintf("%s may wait for %s, whose conditions or selectors on %s need what is not known", w.from, w.on, guarded[w.guard.action])
+			steps[i] = fmt.Sprintf(
+				"%s may wait for %s, whose conditions or selectors on %s need what is not known",
+				w.from,
+				w.on,
+				guarded[w.guard.action],
+			)
 		default:
 			steps[i] = fmt.Sprintf("%s waits for %s, which guards %s", w.from, w.on, guarded[w.guard.action])
 		}
@@ -72,7 +78,10 @@ func (c Cycle) Finding() *finding.Finding {
 	case c.Undecided():
 		f = finding.New(finding.StartupUndecided, "These may wait for each other, and then could not come back once their Pods are gone")
 	case c.assumed == caRotated:
-		f = finding.New(finding.RotationCycle, "The injector waits for a webhook that needs it, so neither comes back if a CA changes while it is down")
+		f = finding.New(
+			finding.RotationCycle,
+			"The injector waits for a webhook that needs it, so neither comes back if a CA changes while it is down",
+		)
 	case c.IsOwn():
 		f = finding.New(finding.BlocksOwnPods, "The webhook fails closed and guards its own Pods, so once they are gone they cannot come back")
 	default:
@@ -103,7 +112,10 @@ func (h *webhook) leaveOut(namespaces ...string) finding.Fix {
 // patch takes a member of a JSON object.
 func (h *webhook) patch(text, member string) finding.Fix {
 	name, _ := json.Marshal(h.field.Entry()) // A string always has an encoding.
-	return finding.NewFix(text, finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", fmt.Sprintf(`{"webhooks":[{"name":%s,%s}]}`, name, member)))
+	return finding.NewFix(
+		text,
+		finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", fmt.Sprintf(`{"webhooks":[{"name":%s,%s}]}`, name, member)),
+	)
 }
 
 // selectorWithout returns the webhook's namespaceSelector in JSON, changed to leave some namespaces out.

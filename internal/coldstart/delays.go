@@ -35,7 +35,13 @@ func (g *graph) delays() (items []Item) {
 			return
 		}
 		reported.Insert(slow...)
-		problem := finding.New(finding.TimeoutsTooLong, "While they are down, webhooks that fail open delay %s by %s, and it is allowed %s", what, total, limit)
+		problem := finding.New(
+			finding.TimeoutsTooLong,
+			"While they are down, webhooks that fail open delay %s by %s, and it is allowed %s",
+			what,
+			total,
+			limit,
+		)
 		for _, n := range slow {
 			problem = problem.WithEvidence(fmt.Sprintf("%s has a timeout of %s", n, n.field.Webhook.Timeout))
 		}
@@ -59,7 +65,11 @@ func (g *graph) delays() (items []Item) {
 }
 
 // delay returns how long a request takes while no webhook answers. Mutating ones are called in turn, and validating ones at once.
-func (g *graph) delay(r match.Request, matches func(*match.Matcher, match.Request) match.Result, skipped sets.Set[*node]) (time.Duration, []*node) {
+func (g *graph) delay(
+	r match.Request,
+	matches func(*match.Matcher, match.Request) match.Result,
+	skipped sets.Set[*node],
+) (time.Duration, []*node) {
 	var called []*node
 	var mutating, validating time.Duration
 	for _, n := range g.failOpen {
@@ -86,12 +96,13 @@ func shorten(slow []*node, r match.Request, limit time.Duration) finding.Fix {
 	seconds := max(1, (int(limit.Seconds())-1)/turns)
 	fix := finding.NewFix(fmt.Sprintf("Give each a timeout of %d s at most. A call that takes longer is then skipped", seconds))
 	if r.Action == renewLease {
-		fix.Text = "Leave the namespaces " + metav1.NamespaceSystem + " and " + corev1.NamespaceNodeLease + " out of each. Nothing of them is then enforced there"
+		fix.Text = "Leave the namespaces kube-system and kube-node-lease out of each. Nothing of them is then enforced there"
 	}
 	for _, n := range slow {
 		patch := n.leaveOut(corev1.NamespaceNodeLease, metav1.NamespaceSystem)
 		if r.Action != renewLease {
-			patch = n.patch("", fmt.Sprintf(`"timeoutSeconds":%d`, seconds)).AlsoIn(n.target.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", seconds))
+			patch = n.patch("", fmt.Sprintf(`"timeoutSeconds":%d`, seconds)).
+				AlsoIn(n.target.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", seconds))
 		}
 		if r.Action == renewLease || n.field.Webhook.Timeout > time.Duration(seconds)*time.Second {
 			fix.Commands, fix.Lasting = append(fix.Commands, patch.Commands...), append(fix.Lasting, patch.Lasting...)

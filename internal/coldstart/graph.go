@@ -94,7 +94,12 @@ func ServiceOf(f target.Field) types.NamespacedName {
 }
 
 func newGraph(targets []*target.Target, inventory workload.Inventory) *graph {
-	g := &graph{Inventory: inventory, providers: map[*workload.Workload]*node{}, byNamespace: map[string][]*workload.Workload{}, byRole: map[workload.Role][]*node{}}
+	g := &graph{
+		Inventory:   inventory,
+		providers:   map[*workload.Workload]*node{},
+		byNamespace: map[string][]*workload.Workload{},
+		byRole:      map[workload.Role][]*node{},
+	}
 	byRole := map[workload.Role][]*workload.Workload{}
 	for _, w := range g.Workloads {
 		g.byNamespace[w.Object.Namespace], byRole[w.Role] = append(g.byNamespace[w.Object.Namespace], w), append(byRole[w.Role], w)
@@ -155,7 +160,10 @@ func (g *graph) addWebhook(t *target.Target, f target.Field) {
 // findServers leaves a webhook with none if it needs no workload: its Service has no selector, or its Pods are static.
 func (g *graph) findServers(h *webhook) {
 	service, known := g.Services[h.service]
-	selected := slices.DeleteFunc(slices.Clone(g.byNamespace[service.Key.Namespace]), func(w *workload.Workload) bool { return !service.Selects(w) })
+	selected := slices.DeleteFunc(
+		slices.Clone(g.byNamespace[service.Key.Namespace]),
+		func(w *workload.Workload) bool { return !service.Selects(w) },
+	)
 	// standIn is for Pods that something else makes, or that are unknown.
 	standIn := &workload.Workload{Object: corev1.ObjectReference{Namespace: h.service.Namespace, Name: h.service.Name}, Replicas: 1}
 	switch pods := g.Pods[h.service]; {

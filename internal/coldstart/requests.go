@@ -110,7 +110,14 @@ func podRequests(w *workload.Workload) []match.Request {
 		return fields
 	})
 
-	create := match.Request{Action: createPod, User: controller(sender), Namespace: w.Object.Namespace, Name: name, Labels: set, Object: object}
+	create := match.Request{
+		Action:    createPod,
+		User:      controller(sender),
+		Namespace: w.Object.Namespace,
+		Name:      name,
+		Labels:    set,
+		Object:    object,
+	}
 	report := create
 	report.Action, report.User = reportPod, kubelet
 	if w.Template.Node != "" {
@@ -121,7 +128,10 @@ func podRequests(w *workload.Workload) []match.Request {
 
 // sliceRequests returns those that make a Service's Pods its endpoints.
 func sliceRequests(s workload.Service) (requests []match.Request) {
-	set := labels.Merge(s.Labels, labels.Set{discoveryv1.LabelServiceName: s.Key.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"})
+	set := labels.Merge(
+		s.Labels,
+		labels.Set{discoveryv1.LabelServiceName: s.Key.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"},
+	)
 	for _, action := range []*match.Action{updateSlice, createSlice} {
 		requests = append(requests, newRequest(action, controller("endpointslice"), s.Key.Namespace, s.Key.Name+"-"+someSuffix, set))
 	}

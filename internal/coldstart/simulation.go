@@ -113,7 +113,8 @@ func (s *simulation) behind(first ...*node) sets.Set[*node] {
 	for before := 0; before != len(stuck); {
 		before = len(stuck)
 		for _, n := range s.nodes {
-			if !stuck.Has(n) && slices.ContainsFunc(n.needs, func(needed need) bool { return stuck.HasAll(needed.anyOf...) && s.metAt(needed) > 0 }) {
+			if !stuck.Has(n) &&
+				slices.ContainsFunc(n.needs, func(needed need) bool { return stuck.HasAll(needed.anyOf...) && s.metAt(needed) > 0 }) {
 				stuck.Insert(n)
 			}
 		}
@@ -128,7 +129,11 @@ func (s *simulation) heldUp(by ...*node) (count int) {
 	unreachable := sets.New[*workload.Workload]()
 	for _, service := range s.Services {
 		if s.firstInTheWay(webhooks, sliceRequests(service)) != nil {
-			unreachable.Insert(slices.DeleteFunc(slices.Clone(s.byNamespace[service.Key.Namespace]), func(w *workload.Workload) bool { return !service.Selects(w) })...)
+			unreachable.Insert(
+				slices.DeleteFunc(
+					slices.Clone(s.byNamespace[service.Key.Namespace]),
+					func(w *workload.Workload) bool { return !service.Selects(w) },
+				)...)
 		}
 	}
 	for _, w := range s.Workloads {
@@ -143,7 +148,10 @@ func (s *simulation) heldUp(by ...*node) (count int) {
 // firstInTheWay returns the first of some webhooks that any of the requests has to pass, or nil.
 func (s *simulation) firstInTheWay(webhooks []*node, requests []match.Request) *node {
 	for _, n := range webhooks {
-		if result, r := n.firstMatch(requests); result != match.No && assumptionFor(result) <= s.assumed && !slices.Contains(s.exempt[n], r.Namespace) {
+		if result, r := n.firstMatch(
+			requests,
+		); result != match.No && assumptionFor(result) <= s.assumed &&
+			!slices.Contains(s.exempt[n], r.Namespace) {
 			return n
 		}
 	}

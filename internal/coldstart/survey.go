@@ -54,8 +54,9 @@ func (a *Analysis) Survey() (s Survey) {
 		if n.absent == "" {
 			s.Notes = append(s.Notes, g.notes(n)...)
 		} else if held := played[always].heldUp(append([]*node{n}, n.servers...)...); held > 0 {
-			s.Problems = append(s.Problems, n.holding(finding.New(finding.NeverStarts, "The webhook fails closed and has no server: %s", n.absent).
-				FixedBy(finding.NewFix("Repair or remove it, as this says", finding.Command{"cainjector", "status", n.target.Kind.Name() + "/" + n.target.Key.Name})), held))
+			status := finding.Command{"cainjector", "status", n.target.Kind.Name() + "/" + n.target.Key.Name}
+			problem := finding.New(finding.NeverStarts, "The webhook fails closed and has no server: %s", n.absent)
+			s.Problems = append(s.Problems, n.holding(problem.FixedBy(finding.NewFix("Repair or remove it, as this says", status)), held))
 		}
 	}
 	if s.Problems = append(s.Problems, g.delays()...); len(s.Problems) == 0 {

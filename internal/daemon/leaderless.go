@@ -24,7 +24,12 @@ func (l *lease) leaderless() bool {
 // whileLeaderless calls add for each spell in which the lease is so, until ctx ends.
 func (l *lease) whileLeaderless(ctx context.Context, add func(spell context.Context, leaderless func() bool)) {
 	await := func(want bool) bool {
-		return wait.PollUntilContextCancel(ctx, leaderlessPeriod, false, func(context.Context) (bool, error) { return l.leaderless() == want, nil }) == nil
+		return wait.PollUntilContextCancel(
+			ctx,
+			leaderlessPeriod,
+			false,
+			func(context.Context) (bool, error) { return l.leaderless() == want, nil },
+		) == nil
 	}
 	logger := klog.FromContext(ctx).WithValues("lease", l.Describe())
 	for await(true) {

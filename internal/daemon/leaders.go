@@ -184,7 +184,8 @@ type InForce struct {
 func (l Leases) InForce() (f InForce) {
 	var chosen []types.NamespacedName
 	for key := range l.Announced {
-		if len(l.Leaders) == 0 || slices.ContainsFunc(l.Leaders, func(leader Leader) bool { return leader.Lease == key.String() && leader.Settings != nil }) {
+		if len(l.Leaders) == 0 ||
+			slices.ContainsFunc(l.Leaders, func(leader Leader) bool { return leader.Lease == key.String() && leader.Settings != nil }) {
 			chosen = append(chosen, key)
 		}
 	}

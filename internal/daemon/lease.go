@@ -73,11 +73,16 @@ func newLease(config *rest.Config, election Election, settings Settings, revoked
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	return &lease{clock: clock.RealClock{}, renewDeadline: election.RenewDeadline, duration: election.LeaseDuration, Interface: &resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
-		Client:     announcingClient{LeaseInterface: client.Leases(election.Namespace), announcement: string(announced), revoked: revoked},
-		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
-	}}, nil
+	return &lease{
+		clock:         clock.RealClock{},
+		renewDeadline: election.RenewDeadline,
+		duration:      election.LeaseDuration,
+		Interface: &resourcelock.LeaseLock{
+			LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
+			Client:     announcingClient{LeaseInterface: client.Leases(election.Namespace), announcement: string(announced), revoked: revoked},
+			LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
+		},
+	}, nil
 }
 
 // Get returns errors as they are, because the elector tests them.

@@ -66,7 +66,10 @@ func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, e
 		return false, errors.Wrap(err, "listing ClusterRoleBindings")
 	}
 	for _, binding := range bindings.Items {
-		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Namespace == namespace }) {
+		if !slices.ContainsFunc(
+			binding.Subjects,
+			func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Namespace == namespace },
+		) {
 			continue
 		}
 		var role rbacv1.ClusterRole
@@ -83,7 +86,8 @@ func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, e
 // patchesTargets reports whether a rule covers every object of some built-in kind.
 func patchesTargets(rule rbacv1.PolicyRule) bool {
 	covers := func(values []string, value string) bool { return sets.New(values...).HasAny(value, "*") }
-	return len(rule.ResourceNames) == 0 && covers(rule.Verbs, "patch") && slices.ContainsFunc(target.BuiltinKinds(), func(kind *target.Kind) bool {
-		return covers(rule.APIGroups, kind.GroupResource().Group) && covers(rule.Resources, kind.GroupResource().Resource)
-	})
+	return len(rule.ResourceNames) == 0 && covers(rule.Verbs, "patch") &&
+		slices.ContainsFunc(target.BuiltinKinds(), func(kind *target.Kind) bool {
+			return covers(rule.APIGroups, kind.GroupResource().Group) && covers(rule.Resources, kind.GroupResource().Resource)
+		})
 }

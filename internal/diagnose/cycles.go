@@ -73,7 +73,7 @@ func closedCycle(f facts) *cause {
 	switch other, worst := noReadyPod(f), f.evidence.Worst(); {
 	case other == nil || other.blockedBy != "":
 	case worst != nil && worst.State == workload.Crashing:
-		c.text, c.evidence, c.fix = other.text, append(other.evidence, c.text), c.fix.Then(other.fix)
+		c.text, c.evidence, c.fix = other.text, slices.Concat(other.evidence, []string{c.text}), c.fix.Then(other.fix)
 	default:
 		c.evidence = append(c.evidence, other.text)
 		if worst == nil {

@@ -102,7 +102,8 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 		unloaded := f.unloaded()
 		if r.Fails() {
 			explained.Finding = explainFailure(f)
-			explained.Starting = r.Starting && !slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
+			explained.Starting = r.Starting &&
+				!slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
 		} else if unloaded != nil && !r.Forecast.FailsAt.IsZero() {
 			// Its certificate has been renewed already, so no further renewal will put off the failure.
 			explained.Stale, explained.Overdue = f.staleFinding(unloaded), verify.Forecast{FailsAt: r.Forecast.FailsAt}

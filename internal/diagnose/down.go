@@ -70,7 +70,11 @@ func (f facts) whyPodIsNotReady(pod *workload.Pod) *cause {
 	switch {
 	case pod.State == workload.Pending && missing >= 0:
 		mount := pod.Mounts[missing]
-		c.text, c.evidence = fmt.Sprintf("Its Pods are waiting for Secret %s/%s, which does not exist", pod.Key.Namespace, mount.Name), mount.Issuance
+		c.text, c.evidence = fmt.Sprintf(
+			"Its Pods are waiting for Secret %s/%s, which does not exist",
+			pod.Key.Namespace,
+			mount.Name,
+		), mount.Issuance
 		c.fix = finding.NewFix("Create it, or see to the Certificate that should")
 	case pod.State == workload.Crashing:
 		c.text = fmt.Sprintf("Its Pods are crashing: container %s of Pod %s ended (%s)", pod.Container, pod.Key, detail)

@@ -18,7 +18,10 @@ func WhyNoLeader(injectors workload.Evidence) []string {
 		return []string{"No injector leads, and no Deployment has the labels of one"}
 	}
 	c := noReadyPod(facts{Result: verify.Result{Finding: &finding.Finding{Reason: finding.NoEndpoints}}, evidence: injectors})
-	if slices.ContainsFunc(injectors.Selected, func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady }) {
+	if slices.ContainsFunc(
+		injectors.Selected,
+		func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady },
+	) {
 		return []string{"No injector leads, though a Pod of one runs. Its log says why it cannot have the Lease"}
 	}
 	return append([]string{"No injector leads, because none has a Pod that runs", c.text}, c.evidence...)

@@ -16,7 +16,10 @@ func leftover(f facts) *cause {
 		slices.ContainsFunc(f.evidence.Services, func(s workload.Service) bool { return f.hasDeployer(s.Deployer) }) {
 		return nil
 	}
-	c := &cause{text: "The target is a leftover", evidence: []string{"No other Service is called by a related target, or covered by its certificates"}}
+	c := &cause{
+		text:     "The target is a leftover",
+		evidence: []string{"No other Service is called by a related target, or covered by its certificates"},
+	}
 	if f.target.Deployer.Tool != "" {
 		c.text += " of " + f.target.Deployer.String()
 	}
@@ -32,14 +35,21 @@ func leftover(f facts) *cause {
 		c.fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
 	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
 		if w := f.Fields[0].Webhook; len(w.Conversion.Served) != 1 || !slices.Equal(w.Conversion.Served, w.Conversion.Stored) {
-			c.fix = finding.NewFix(fmt.Sprintf("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
-				"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served)))
+			c.fix = finding.NewFix(
+				fmt.Sprintf("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
+					"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served)),
+			)
 			return c
 		}
-		c.fix = finding.NewFix(unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Conversion.Served[0]+" alone is stored and served",
-			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
+		c.fix = finding.NewFix(
+			unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Conversion.Served[0]+" alone is stored and served",
+			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`),
+		)
 	default:
-		c.fix = finding.NewFix(unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced", f.removeEntries(gone))
+		c.fix = finding.NewFix(
+			unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced",
+			f.removeEntries(gone),
+		)
 	}
 	c.fix = f.inTarget(c.fix, "remove the webhook")
 	return c

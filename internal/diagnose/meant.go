@@ -72,7 +72,8 @@ func (f facts) isCalledBySibling(s workload.Service) bool {
 		calling := slices.DeleteFunc(slices.Clone(other.Fields), func(field target.Field) bool { return field.Server.Service != s.Key })
 		isSelf := other.UID == f.target.UID
 		return len(calling) > 0 && !isSelf &&
-			(other.Key == f.target.Key || f.hasDeployer(other.Deployer) || len(own) > 0 && groupsOf(other, calling).Equal(own) && f.definesGroup(own))
+			(other.Key == f.target.Key || f.hasDeployer(other.Deployer) ||
+				len(own) > 0 && groupsOf(other, calling).Equal(own) && f.definesGroup(own))
 	})
 }
 
@@ -111,11 +112,22 @@ func (f facts) pointAt(s workload.Service) finding.Fix {
 	var patch []operation
 	for _, field := range f.target.FieldsOf(f.Server) {
 		service := path.Dir(field.Pointer) + "/service"
-		patch = append(patch, operation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
-			operation{"replace", service + "/namespace", intstr.FromString(s.Key.Namespace)}, operation{"replace", service + "/name", intstr.FromString(s.Key.Name)})
+		patch = append(
+			patch,
+			operation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
+			operation{
+				"replace",
+				service + "/namespace",
+				intstr.FromString(s.Key.Namespace),
+			},
+			operation{"replace", service + "/name", intstr.FromString(s.Key.Name)},
+		)
 		if len(s.Ports) == 1 && s.Ports[0] != f.Server.Port {
 			patch = append(patch, operation{"add", service + "/port", intstr.FromInt32(s.Ports[0])})
 		}
 	}
-	return f.inTarget(finding.NewFix("Point it at that one", f.onTarget("patch", "--type=json", "-p", toJSON(patch))), "name the Service "+s.Key.String())
+	return f.inTarget(
+		finding.NewFix("Point it at that one", f.onTarget("patch", "--type=json", "-p", toJSON(patch))),
+		"name the Service "+s.Key.String(),
+	)
 }

@@ -18,7 +18,10 @@ var meshAnnotations = map[string]string{
 }
 
 func meshSidecar(f facts) *cause {
-	c := &cause{text: "has a service mesh's sidecar, which answers in place of the server", fix: finding.NewFix("Exclude port " + f.Endpoint.Port() + " from the mesh")}
+	c := &cause{
+		text: "has a service mesh's sidecar, which answers in place of the server",
+		fix:  finding.NewFix("Exclude port " + f.Endpoint.Port() + " from the mesh"),
+	}
 	switch {
 	case f.Endpoint.Chain != nil && verify.IsMeshCertificate(f.Endpoint.Chain[0]):
 		c.evidence = []string{"The certificate has a SPIFFE URI and no DNS name"}

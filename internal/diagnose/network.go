@@ -44,6 +44,11 @@ func unreachable(f facts) *cause {
 		return f.outsideOverlay()
 	}
 
+	return f.severalFit(policy, reachesPods)
+}
+
+// severalFit lists the causes that the evidence leaves open. policy may be nil.
+func (f facts) severalFit(policy *cause, reachesPods bool) *cause {
 	fits := []*cause{policy, f.portFirewall()}
 	if !reachesPods && !f.pod.HostNetwork {
 		fits = append(fits, f.outsideOverlay())
@@ -93,7 +98,9 @@ func (f facts) outsideOverlay() *cause {
 		fix:      finding.NewFix("Run it with hostNetwork: true, on a port that is free on the nodes"),
 	}
 	if w := f.owner(); w != nil {
-		c.fix.Commands = []finding.Command{onWorkload("patch", w, "-p", `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`)}
+		c.fix.Commands = []finding.Command{
+			onWorkload("patch", w, "-p", `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`),
+		}
 		c.fix = f.admitOwnPods().Then(c.fix.AlsoIn(w.Deployer, w.Kind, "set hostNetwork: true"))
 	}
 	return c

@@ -33,7 +33,9 @@ func (f facts) blockedByPolicy() *cause {
 		ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name + "-webhook-" + f.Endpoint.Port()},
 		Spec: networkingv1.NetworkPolicySpec{
 			PodSelector: metav1.LabelSelector{MatchLabels: f.seen.Selector},
-			Ingress:     []networkingv1.NetworkPolicyIngressRule{{Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.Parse(f.Endpoint.Port()))}}}},
+			Ingress: []networkingv1.NetworkPolicyIngressRule{
+				{Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.Parse(f.Endpoint.Port()))}}},
+			},
 		},
 	}
 	c := &cause{
@@ -47,16 +49,21 @@ func (f facts) blockedByPolicy() *cause {
 	return c
 }
 
-// closingPolicies returns the names of those that select a Pod for ingress, unless any of them admits a source outside the cluster on a port.
+// closingPolicies returns the names of those that select a Pod for ingress, unless any of them admits a source outside the cluster on a
+// port.
 func closingPolicies(policies []networkingv1.NetworkPolicy, pod *workload.Pod, port string) (names []string) {
+	covers := func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, pod, port) }
 	for _, policy := range policies {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
-		if err != nil || pod.HostNetwork || !selector.Matches(pod.Labels) || !slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) {
+		if err != nil || pod.HostNetwork || !selector.Matches(pod.Labels) ||
+			!slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) {
 			continue
 		}
 		for _, rule := range policy.Spec.Ingress {
-			fromOutside := len(rule.From) == 0 || slices.ContainsFunc(rule.From, func(p networkingv1.NetworkPolicyPeer) bool { return p.IPBlock != nil })
-			if fromOutside && (len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, pod, port) })) {
+			fromOutside := len(rule.From) == 0 ||
+				slices.ContainsFunc(rule.From, func(p networkingv1.NetworkPolicyPeer) bool { return p.IPBlock != nil })
+			if fromOutside &&
+				(len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, covers)) {
 				return nil
 			}
 		}

@@ -164,7 +164,8 @@ func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 		known.InCycle = f.coldStart.WaitsInCycle(known.Owner) == match.Yes
 		known.Unread = slices.ContainsFunc(byOwner[""], func(other facts) bool { return other.namespace() == known.ServiceNamespace })
 		for _, other := range byOwner[known.Owner.Object.UID] {
-			known.Unread = known.Unread || other.Server != f.Server && other.Endpoint.Chain == nil && finding.EffectOf(other.Finding).IsInconclusive()
+			known.Unread = known.Unread ||
+				other.Server != f.Server && other.Endpoint.Chain == nil && finding.EffectOf(other.Finding).IsInconclusive()
 			known.OptedOut = known.OptedOut || optsOut(other.target)
 			if other.Fails() {
 				known.LockOut = max(known.LockOut, other.blocksItself())

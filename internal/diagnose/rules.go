@@ -53,7 +53,8 @@ func explainFailure(f facts) *finding.Finding {
 		}
 	}
 	if len(f.evidence.Unread) > 0 {
-		return explained.WithEvidence("The cause may be hidden: " + strings.Join(f.evidence.Unread, ", and ")).Lacking(f.evidence.MissingRights...)
+		return explained.WithEvidence("The cause may be hidden: " + strings.Join(f.evidence.Unread, ", and ")).
+			Lacking(f.evidence.MissingRights...)
 	}
 	return explained
 }

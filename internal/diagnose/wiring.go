@@ -22,7 +22,10 @@ import (
 func NearlySelected(service types.NamespacedName, selector labels.Set, workloads []*workload.Workload) *finding.Finding {
 	var found []*finding.Finding
 	for _, w := range workloads {
-		missed := slices.DeleteFunc(slices.Sorted(maps.Keys(selector)), func(key string) bool { return w.PodLabels.Has(key) && w.PodLabels[key] == selector[key] })
+		missed := slices.DeleteFunc(
+			slices.Sorted(maps.Keys(selector)),
+			func(key string) bool { return w.PodLabels.Has(key) && w.PodLabels[key] == selector[key] },
+		)
 		if len(missed) != 1 || len(selector) == 1 && !finding.IsTypo(selector[missed[0]], w.PodLabels[missed[0]]) {
 			continue
 		}
@@ -56,6 +59,7 @@ func UndeclaredPort(service types.NamespacedName, targetPort intstr.IntOrString,
 
 // OtherSecret is the finding on a server that takes its certificate from one Secret, while its target takes the CA from another.
 func OtherSecret(mounted, source string) *finding.Finding {
-	return finding.New(finding.OtherSecretMounted, "The server mounts %s, and the target's CA comes from %s, which does not vouch for it", mounted, source).
+	return finding.New(finding.OtherSecretMounted,
+		"The server mounts %s, and the target's CA comes from %s, which does not vouch for it", mounted, source).
 		WithFix("Mount the Secret that the CA comes from, or name the mounted one in the annotation")
 }

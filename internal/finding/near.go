@@ -9,7 +9,10 @@ import (
 
 // NearNames returns the names that contain one, or differ from it by a few characters.
 func NearNames(name string, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(candidate string) bool { return !strings.Contains(candidate, name) && !IsTypo(name, candidate) })
+	return slices.DeleteFunc(
+		slices.Clone(names),
+		func(candidate string) bool { return !strings.Contains(candidate, name) && !IsTypo(name, candidate) },
+	)
 }
 
 // IsTypo reports whether a name differs from another by a few characters. It asks cobra, which does so for commands.

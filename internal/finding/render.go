@@ -59,18 +59,18 @@ func quoteBytes(arg string) string {
 
 // String returns the fix on one line, with each command in backquotes.
 func (f Fix) String() string {
-	line := escape(f.Text)
+	commands := make([]string, len(f.Commands))
 	for i, command := range f.Commands {
-		separator := ", then "
-		if i == 0 {
-			separator = ": "
-		}
-		line += separator + "`" + command.String() + "`"
+		commands[i] = "`" + command.String() + "`"
+	}
+	sentences := []string{escape(f.Text)}
+	if len(commands) > 0 {
+		sentences[0] += ": " + strings.Join(commands, ", then ")
 	}
 	for _, sentence := range f.Lasting {
-		line += ". " + escape(sentence)
+		sentences = append(sentences, escape(sentence))
 	}
-	return line
+	return strings.Join(sentences, ". ")
 }
 
 // sentence returns the cause with its subject.

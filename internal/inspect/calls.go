@@ -117,7 +117,12 @@ func (e *evaluation) judgeCalls(ctx context.Context) {
 				i.Calls = append(i.Calls, CallCount{Webhook: f.Entry(), Total: calls.After.Total, Failed: calls.After.Failed})
 			}
 			allPass = allPass && (calls.Pass() || conversion.Converted)
-			if problem := check.checked.JudgeCalls(f, calls, e.Time); problem != nil && !failing && (!conversion.Converted || problem.Is(finding.CallsFailing)) {
+			if problem := check.checked.JudgeCalls(
+				f,
+				calls,
+				e.Time,
+			); problem != nil && !failing &&
+				(!conversion.Converted || problem.Is(finding.CallsFailing)) {
 				i.findings.addCalls(problem)
 			}
 		}
@@ -168,7 +173,8 @@ func (e *evaluation) convert(ctx context.Context) {
 	converting.SetLimit(maxConversions)
 	for id, check := range e.servers.latest {
 		t := check.checked
-		if !e.config.Checker.Prober.Call || check.conversion != nil || t.Kind.Name() != target.KindCustomResourceDefinition || !t.Fields[0].IsCalled() ||
+		if !e.config.Checker.Prober.Call || check.conversion != nil || t.Kind.Name() != target.KindCustomResourceDefinition ||
+			!t.Fields[0].IsCalled() ||
 			slices.ContainsFunc(check.report.Results, verify.Result.Fails) {
 			continue
 		}

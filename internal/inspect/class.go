@@ -71,7 +71,8 @@ func (f Findings) all() []*finding.Finding {
 
 // isIncomplete reports whether something could not be read or reached.
 func (f Findings) isIncomplete(state plan.State) bool {
-	return state == plan.StateUnknown || slices.ContainsFunc(f.all(), func(f *finding.Finding) bool { return finding.EffectOf(f) == finding.Unknown })
+	return state == plan.StateUnknown ||
+		slices.ContainsFunc(f.all(), func(f *finding.Finding) bool { return finding.EffectOf(f) == finding.Unknown })
 }
 
 // Gravest returns the finding that matters most, or nil if there is none.

@@ -35,7 +35,9 @@ type item struct {
 }
 
 func refusedItem(kind string, key types.NamespacedName, problem *finding.Finding) item {
-	return item{Status: Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused, findings: Findings{Problem: problem}}}
+	return item{
+		Status: Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused, findings: Findings{Problem: problem}},
+	}
 }
 
 // addRemarks files findings that decide nothing. The JSON promises to list a stale certificate among the notes.

@@ -17,7 +17,10 @@ func SetLeaderless(s *Session, leaderless bool) {
 }
 
 func injectFix(i item) finding.Fix {
-	return finding.NewFix("No injector leads, so write it from here", finding.Command{"cainjector", "inject", path.Join(i.Kind, i.Namespace, i.Name)})
+	return finding.NewFix(
+		"No injector leads, so write it from here",
+		finding.Command{"cainjector", "inject", path.Join(i.Kind, i.Namespace, i.Name)},
+	)
 }
 
 // withInjectFix returns a report in which the servers that only wait for a write have the command that makes it.

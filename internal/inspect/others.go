@@ -88,7 +88,10 @@ func (e *evaluation) blockingTargets(ctx context.Context) []*target.Target {
 		return nil
 	}
 	all, _ := e.allTargets(ctx) // The finding names the webhook in any case.
-	return slices.DeleteFunc(slices.Clone(all), func(t *target.Target) bool { return present.Has(t.UID) || !blamed.HasAny(target.Entries(t.Fields)...) })
+	return slices.DeleteFunc(
+		slices.Clone(all),
+		func(t *target.Target) bool { return present.Has(t.UID) || !blamed.HasAny(target.Entries(t.Fields)...) },
+	)
 }
 
 // explainCertificates adds, to each refusal of a Certificate's missing or expired Secret, what that Certificate and its issuer say.
@@ -96,7 +99,8 @@ func (e *evaluation) explainCertificates(ctx context.Context) {
 	reader := &workload.Reader{Client: e.config.Client}
 	for n, i := range e.items {
 		source := i.decision.Resolved.Selection.Source
-		if !i.findings.Problem.Is(finding.SourceNotFound, finding.CAExpired) || source == nil || source.Info().Annotation != sources.CertificateAnnotation {
+		if !i.findings.Problem.Is(finding.SourceNotFound, finding.CAExpired) || source == nil ||
+			source.Info().Annotation != sources.CertificateAnnotation {
 			continue
 		}
 		namespace, name, _ := strings.Cut(strings.ReplaceAll(i.Reference, " ", ""), "/")

@@ -81,7 +81,11 @@ func (e *evaluation) lastEvents(ctx context.Context) map[types.UID]corev1.Event 
 			continue
 		}
 		var list corev1.EventList
-		if err := kube.Read(ctx, e.config.Client.Get(events, namespace).Param("fieldSelector", "source="+reconcile.EventSource), &list); err != nil {
+		if err := kube.Read(
+			ctx,
+			e.config.Client.Get(events, namespace).Param("fieldSelector", "source="+reconcile.EventSource),
+			&list,
+		); err != nil {
 			klog.FromContext(ctx).V(2).Info("Cannot list Events", "err", err)
 		}
 		for _, event := range list.Items {

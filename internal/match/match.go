@@ -156,7 +156,10 @@ func (s selector) match(set labels.Set) Result {
 // matchName goes by the one label that every namespace has.
 func (s selector) matchName(namespace string) Result {
 	byName := s
-	byName.requirements = slices.DeleteFunc(slices.Clone(s.requirements), func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName })
+	byName.requirements = slices.DeleteFunc(
+		slices.Clone(s.requirements),
+		func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName },
+	)
 	result := byName.match(labels.Set{corev1.LabelMetadataName: namespace})
 	if len(byName.requirements) < len(s.requirements) {
 		return min(result, Undecided)

@@ -40,7 +40,11 @@ func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.T
 
 // ListAdmission returns every webhook configuration.
 func ListAdmission(ctx context.Context, client *kube.Client) (all []*target.Target, _ error) {
-	finder := targetclient.Finder{Client: client, Resolver: resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}), Unmanaged: true}
+	finder := targetclient.Finder{
+		Client:    client,
+		Resolver:  resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}),
+		Unmanaged: true,
+	}
 	for _, kind := range target.AdmissionKinds() {
 		found, err := finder.List(ctx, kind)
 		if err != nil {
@@ -68,8 +72,12 @@ func (c Checker) addColdStart(ctx context.Context, cases []diagnose.Case) {
 	}
 }
 
-var cycleDesc = prometheus.NewDesc("cainjector_startup_cycle", "1 for each webhook that keeps the cluster from coming back after a cold start.",
-	[]string{"kind", "target", "webhook", "reason"}, nil)
+var cycleDesc = prometheus.NewDesc(
+	"cainjector_startup_cycle",
+	"1 for each webhook that keeps the cluster from coming back after a cold start.",
+	[]string{"kind", "target", "webhook", "reason"},
+	nil,
+)
 
 // cycleSeries has the values of its labels.
 type cycleSeries [4]string

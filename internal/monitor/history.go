@@ -61,6 +61,16 @@ func (f *lasting) checkAgainBy(due time.Time) {
 	}
 }
 
+// graceFor returns how long a result's finding has to last, given the usual time.
+func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
+	if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
+		return usual / 3 // It is not starting: it has stopped. The very next check confirms that.
+	} else if r.Starting {
+		return startingGrace
+	}
+	return usual
+}
+
 // Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
 func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) lasting {
 	findings := lasting{ServerFindings: reconcile.ServerFindings{Forecast: cmp.Or(report.FirstOverdue(), report.Forecast)},
@@ -84,13 +94,7 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		switch {
 		case r.Finding != nil:
 			key.reason = r.Finding.Reason
-			period := grace
-			if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
-				period = grace / 3 // It is not starting: it has stopped. The very next check confirms that.
-			} else if r.Starting {
-				period = startingGrace
-			}
-			confirmed := lasted(key, period)
+			confirmed := lasted(key, h.graceFor(r, grace))
 			if confirmed {
 				findings.Warnings = append(findings.Warnings, r.Finding)
 			}
@@ -125,7 +129,8 @@ func isUnverified(r verify.Result) bool {
 
 func unverified(r verify.Result) *finding.Finding {
 	return r.Finding.WithReason(finding.UnverifiedServer).
-		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so nothing is known of its calls", r.Server, int(unverifiedAfter.Minutes()))).
+		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so nothing is known of its calls",
+			r.Server, int(unverifiedAfter.Minutes()))).
 		WithFix("Let the injector reach and read it, or leave the target out with --exclude")
 }
 

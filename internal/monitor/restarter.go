@@ -37,7 +37,10 @@ const (
 
 // restartResults are the values of the counter's label.
 var restartResults = map[finding.Reason]string{
-	finding.RestartStarted: "started", finding.RestartSucceeded: "succeeded", finding.RestartFailed: "failed", finding.RestartUnconfirmed: "unknown",
+	finding.RestartStarted:     "started",
+	finding.RestartSucceeded:   "succeeded",
+	finding.RestartFailed:      "failed",
+	finding.RestartUnconfirmed: "unknown",
 }
 
 // heldRestart is a restart that was due and was held back, with all that the decision depended on.

@@ -67,7 +67,10 @@ func ParseCounts(page io.Reader) (Counts, error) {
 	lines := bufio.NewScanner(page)
 	for lines.Scan() {
 		name := lines.Bytes()[:max(0, bytes.IndexAny(lines.Bytes(), "{ "))]
-		if slices.Contains([]string{requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, startSeries}, string(name)) {
+		if slices.Contains(
+			[]string{requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, startSeries},
+			string(name),
+		) {
 			fmt.Fprintf(&wanted, "%s\n", lines.Bytes())
 		}
 	}

@@ -28,7 +28,10 @@ func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, bo
 	request := r.Client.Get(pods, e.Pod.Namespace).Name("https:" + e.Pod.Name + ":" + e.Port()).SubResource("proxy")
 	reply := fromProxy(r.sendToAPIServer(ctx, request, uri, body, timeout))
 	if reply.Outcome == Silent {
-		if held, _ := r.admissions.Do(e.Pod.Namespace, func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil }); held.Outcome != NotTried {
+		if held, _ := r.admissions.Do(
+			e.Pod.Namespace,
+			func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil },
+		); held.Outcome != NotTried {
 			return held
 		}
 	}
@@ -43,7 +46,10 @@ func (r *round) admission(ctx context.Context, namespace string) Reply {
 	if refused := fromProxy(reply); refused.Outcome == Intercepted {
 		return refused
 	} else if reply.Duration > stepTimeout/2 {
-		return Reply{Outcome: Intercepted, Detail: "the API server takes " + reply.Duration.Round(time.Second).String() + " to admit a request for pods/proxy"}
+		return Reply{
+			Outcome: Intercepted,
+			Detail:  "the API server takes " + reply.Duration.Round(time.Second).String() + " to admit a request for pods/proxy",
+		}
 	}
 	return Reply{}
 }

@@ -20,7 +20,11 @@ const servicesPerList = 100
 
 // ReadyAddresses returns those of each of some Services, sorted. One that has none is left out.
 // It takes one request for a hundred Services, which the API server answers from its cache.
-func ReadyAddresses(ctx context.Context, client *kube.Client, wanted sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error) {
+func ReadyAddresses(
+	ctx context.Context,
+	client *kube.Client,
+	wanted sets.Set[types.NamespacedName],
+) (map[types.NamespacedName][]string, error) {
 	names := sets.New[string]()
 	for service := range wanted {
 		if len(validation.IsValidLabelValue(service.Name)) == 0 { // Nothing validates the Service that a target names.

@@ -78,7 +78,8 @@ func outcomeOf(message string) Outcome {
 		return Refused
 	case has("timeout", "timed out", "deadline exceeded", "no route to host", "unreachable", "not permitted"):
 		return Silent
-	case has("eof", "connection reset", "broken pipe", "forcibly closed", "tls: ", "http response to https client", "stream error", "goaway", "closed idle connection"):
+	case has("eof", "connection reset", "broken pipe", "forcibly closed", "tls: ",
+		"http response to https client", "stream error", "goaway", "closed idle connection"):
 		return Dropped
 	}
 	return Unrecognized

@@ -2,10 +2,11 @@ package reconcile
 
 import (
 	"context"
-	"k8s.io/client-go/util/flowcontrol"
 	"maps"
 	"slices"
 	"time"
+
+	"k8s.io/client-go/util/flowcontrol"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/text"
+
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/plan"
@@ -91,7 +93,7 @@ func FuzzAnnotations(f *testing.F) {
 		}
 		warnings := Result{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, fromTarget).Warnings
 		for _, warning := range append(warnings, asked.mistakes...) {
-			if warning.String() != warning.String() {
+			if text.Printable(warning.String()) != warning.String() {
 				t.Errorf("%q is not printable", warning)
 			}
 		}

@@ -19,7 +19,8 @@ func (t *Target) Sharing(known ...bundle.Set) *Target {
 		shared := share(f.Certificates, known)
 		if shared == nil {
 			continue
-		} else if fields == nil {
+		}
+		if fields == nil {
 			fields = slices.Clone(t.Fields)
 		} else if fields[i-1].Certificates.Equal(shared) {
 			shared = fields[i-1].Certificates

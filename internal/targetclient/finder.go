@@ -146,7 +146,8 @@ func NotFound() Found {
 
 // NotAnnotated is the finding on a target that is to be injected, and names no source.
 func NotAnnotated() *finding.Finding {
-	return finding.New(finding.NotAnnotated, "The target names no source").WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)
+	return finding.New(finding.NotAnnotated, "The target names no source").
+		WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)
 }
 
 func (f Finder) fromWhole(kind *target.Kind, object *unstructured.Unstructured) Found {

@@ -122,9 +122,12 @@ func (t Target) serverRemarks(server target.Server, seen probe.Observation, resu
 	}
 	empty := t.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
 	if len(empty) > 0 && slices.ContainsFunc(results, func(r Result) bool { return r.Server == server && r.Finding == nil }) {
-		remarks = append(remarks, t.about(empty, finding.New(finding.SystemRoots, "The bundle is empty, so the API server uses its system's roots").
-			WithEvidence("Those cannot be seen from here, and this machine's were used instead").
-			WithFix("Nothing, if the server's certificate is from a public CA")))
+		remarks = append(
+			remarks,
+			t.about(empty, finding.New(finding.SystemRoots, "The bundle is empty, so the API server uses its system's roots").
+				WithEvidence("Those cannot be seen from here, and this machine's were used instead").
+				WithFix("Nothing, if the server's certificate is from a public CA")),
+		)
 	}
 	return remarks
 }

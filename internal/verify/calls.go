@@ -68,7 +68,11 @@ func (c Calls) slowCalls(timeout time.Duration) (slow int64, bound float64) {
 
 // JudgeCalls returns what the evidence says of a field whose servers passed our own checks, or nil.
 func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Finding {
-	counted := fmt.Sprintf("One API server has counted %d failed of %s since it started", c.After.Failed, text.Count(int(c.After.Total), "call"))
+	counted := fmt.Sprintf(
+		"One API server has counted %d failed of %s since it started",
+		c.After.Failed,
+		text.Count(int(c.After.Total), "call"),
+	)
 	if f.Entry() == "" {
 		counted = "One API server has counted " + text.Count(int(c.After.Failed), "failed conversion") + " since it started"
 	}
@@ -92,7 +96,8 @@ func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Find
 	case c.After.Failed > 0 && c.After.Failed == c.After.Total:
 		problem = finding.New(finding.AllCallsFailed, "No real call is known to have passed, though our own checks do").WithEvidence(counted)
 	case c.manyFailed() || rose > 0:
-		problem = finding.New(finding.ManyCallsFailed, "Many real calls have failed, and it is not known whether that is over").WithEvidence(counted)
+		problem = finding.New(finding.ManyCallsFailed, "Many real calls have failed, and it is not known whether that is over").
+			WithEvidence(counted)
 	case isSlow:
 		return t.about([]target.Field{f}, finding.New(finding.CloseToTimeout, "Real calls come close to the timeout").
 			WithEvidence(counted, slowness).FixedBy(t.timeoutFix(f.Webhook)))
@@ -100,8 +105,8 @@ func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Find
 		return nil
 	}
 
-	const onlyRealCalls = "Read the server's log for what it makes of real objects. If nothing arrives there, check the way to the Service's " +
-		"cluster IP, which is kube-proxy's, and the API server's HTTPS_PROXY"
+	const onlyRealCalls = "Read the server's log for what it makes of real objects. If nothing arrives there, check the way " +
+		"to the Service's cluster IP, which is kube-proxy's, and the API server's HTTPS_PROXY"
 	switch problem = problem.WithFix(onlyRealCalls); {
 	case c.UsesProxy || quoted && c.Failed.Outcome == probe.ProxyFailed:
 		problem = problem.WithEvidence("The API server has an HTTPS_PROXY").WithFix("Add .svc to the API server's NO_PROXY")
@@ -117,7 +122,8 @@ func (t Target) timeoutFix(w *target.Webhook) finding.Fix {
 	if patch == "" {
 		return finding.NewFix("Make the handler faster, since no timeout can be longer")
 	}
-	return finding.NewFix("If the handler is slow, make it faster, or give it longer", finding.Kubectl("patch", t.Kind.Name(), t.Key.Name, "-p", patch)).
+	return finding.NewFix("If the handler is slow, make it faster, or give it longer",
+		finding.Kubectl("patch", t.Kind.Name(), t.Key.Name, "-p", patch)).
 		AlsoIn(t.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", int(timeout.Seconds())))
 }
 
@@ -129,7 +135,13 @@ func (t Target) JudgeConversion(c probe.Conversion) *finding.Finding {
 	problem := finding.New(finding.ConversionFailed, "The API server cannot list the objects as %s, though our own checks pass", c.Version).
 		WithFix("Read the server's log for what it makes of real objects")
 	if c.Object.Name != "" {
-		get := finding.Kubectl("get", strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Conversion.Storage+".", 1), c.Object.Name, "-o", "yaml")
+		get := finding.Kubectl(
+			"get",
+			strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Conversion.Storage+".", 1),
+			c.Object.Name,
+			"-o",
+			"yaml",
+		)
 		if c.Object.Namespace != "" {
 			get = append(get, "-n", c.Object.Namespace)
 		}

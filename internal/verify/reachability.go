@@ -34,7 +34,7 @@ func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Fi
 // ownPath explains why our own connection gave no chain.
 func ownPath(e probe.Endpoint) *finding.Finding {
 	notForwarded := finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding").WithDetail(e.Own.Detail)
-	switch e.Own.Outcome {
+	switch e.Own.Outcome { //nolint:exhaustive // The others depend on how the API server fared.
 	case probe.Forbidden:
 		return notForwarded.Lacking("create pods/portforward").
 			WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
@@ -119,7 +119,8 @@ func pathRemark(e probe.Endpoint) *finding.Finding {
 		return guarded(finding.New(finding.APIServerPathNotChecked, pathNotChecked), "pods/proxy", e.Proxied)
 	case e.Proxied.Outcome == probe.ProxyFailed:
 		return finding.New(finding.APIServerUsesProxy, pathNotChecked).WithDetail(e.Proxied.Detail).
-			WithEvidence("The API server sends what is for the Pod's IP to its HTTPS_PROXY. Real calls go there unless NO_PROXY has the Service's name").
+			WithEvidence("The API server sends what is for the Pod's IP to its HTTPS_PROXY",
+				"Real calls go there unless NO_PROXY has the Service's name").
 			WithFix("Add .svc and the Pods' network to the API server's NO_PROXY")
 	case e.Proxied.Outcome == probe.NotMade:
 		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithDetail(e.Proxied.Detail)

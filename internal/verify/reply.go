@@ -39,7 +39,8 @@ func callFailed(format string, args ...any) *finding.Finding {
 // withTiming returns the finding on a review with what its duration adds.
 func (t Target) withTiming(problem *finding.Finding, reply probe.Reply, w *target.Webhook) *finding.Finding {
 	if problem == nil && reply.Duration.Seconds() >= nearTimeout*w.Timeout.Seconds() {
-		return finding.New(finding.CloseToTimeout, "took %.1f s of its %s to answer a review", reply.Duration.Seconds(), w.Timeout).FixedBy(t.timeoutFix(w))
+		return finding.New(finding.CloseToTimeout, "took %.1f s of its %s to answer a review", reply.Duration.Seconds(), w.Timeout).
+			FixedBy(t.timeoutFix(w))
 	} else if reply.Outcome == probe.Silent {
 		return problem.FixedBy(t.timeoutFix(w))
 	}
@@ -58,7 +59,10 @@ func (t Target) withReviews(result Result) Result {
 		return []*finding.Finding{finding.New(finding.CallSkipped, "was not sent a review, because the entry's sideEffects rules out a dry run")}
 	}) {
 		problem := t.about(found.Fields, found.At(At(e)))
-		if effect := finding.EffectOf(problem); effect.IsProblem() && effect > finding.EffectOf(result.Finding) && !problem.Is(finding.CallInconclusive) {
+		if effect := finding.EffectOf(
+			problem,
+		); effect.IsProblem() && effect > finding.EffectOf(result.Finding) &&
+			!problem.Is(finding.CallInconclusive) {
 			problem, result.Finding, result.Fields = result.Finding, problem, found.Fields
 		}
 		if problem != nil {

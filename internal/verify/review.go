@@ -108,7 +108,10 @@ func patchFinding(reply *response, mutating, isV1 bool) *finding.Finding {
 	if operations, err := jsonpatch.DecodePatch(reply.patch); err != nil {
 		return callFailed("replies with a patch that does not decode").WithDetail(err.Error()).WithFix("Have it return a JSON patch, in base64")
 	} else if len(operations) > 0 && patchType != string(reviewv1.PatchTypeJSONPatch) {
-		return callFailed("replies with the patchType %s", text.Quote(patchType)).WithFix("Have it reply with JSONPatch, the only one that there is")
+		return callFailed(
+			"replies with the patchType %s",
+			text.Quote(patchType),
+		).WithFix("Have it reply with JSONPatch, the only one that there is")
 	}
 	return nil
 }

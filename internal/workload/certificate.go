@@ -59,7 +59,11 @@ func (g *gathering) explainSecrets(ctx context.Context, pod *Pod) {
 
 // Issuance says why a Certificate has not been issued or renewed, as far as it and its issuer tell.
 func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName) []string {
-	return (&gathering{Reader: r}).issuance(ctx, certificate.Namespace, func(c certManagerObject) bool { return c.Metadata.Name == certificate.Name })
+	return (&gathering{Reader: r}).issuance(
+		ctx,
+		certificate.Namespace,
+		func(c certManagerObject) bool { return c.Metadata.Name == certificate.Name },
+	)
 }
 
 func (g *gathering) issuance(ctx context.Context, namespace string, match func(certManagerObject) bool) []string {

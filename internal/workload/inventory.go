@@ -64,7 +64,10 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 	} else {
 		injectors, err := listWorkloads(ctx, r.Client, Deployment, "", injectors.String())
 		g.succeeded("list", resourceOf(Deployment), err)
-		t.Workloads = slices.DeleteFunc(slices.Concat(g.workloadsIn(ctx, DaemonSet, ""), injectors), func(w *Workload) bool { return w.Role == NoRole })
+		t.Workloads = slices.DeleteFunc(
+			slices.Concat(g.workloadsIn(ctx, DaemonSet, ""), injectors),
+			func(w *Workload) bool { return w.Role == NoRole },
+		)
 	}
 
 	var reading errgroup.Group
@@ -87,7 +90,14 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 		t.readNamespace(ctx, g, w.Object.Namespace)
 	}
 	for _, name := range ControlPlaneLeases {
-		if _, err := r.metadataOf(ctx, objectKey{leases, types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name}}); g.succeeded("get", leases, err) {
+		if _, err := r.metadataOf(
+			ctx,
+			objectKey{leases, types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name}},
+		); g.succeeded(
+			"get",
+			leases,
+			err,
+		) {
 			t.Leases = append(t.Leases, name)
 		}
 	}
@@ -125,21 +135,29 @@ func (t *inventoryRead) readAll(ctx context.Context, g *gathering) {
 	for _, s := range found {
 		t.Services[s.Key] = s
 	}
-	g.succeeded("list", namespaces, eachItem(ctx, func() *rest.Request { return g.Client.Get(namespaces, "") }, func(n *corev1.Namespace) error {
-		t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
-		return nil
-	}))
+	g.succeeded(
+		"list",
+		namespaces,
+		eachItem(ctx, func() *rest.Request { return g.Client.Get(namespaces, "") }, func(n *corev1.Namespace) error {
+			t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
+			return nil
+		}),
+	)
 
 	var some metav1.PartialObjectMetadataList
 	g.succeeded("list", nodes, kube.Read(ctx, g.Client.Get(nodes, "").Param("limit", "2"), &some))
 	t.SeveralNodes, t.Budgets = len(some.Items) > 1, map[string][]labels.Selector{}
-	if !g.succeeded("list", budgets, eachItem(ctx, func() *rest.Request { return g.Client.Get(budgets, "") }, func(b *policyv1.PodDisruptionBudget) error {
-		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-		if err == nil {
-			t.Budgets[b.Namespace] = append(t.Budgets[b.Namespace], selector)
-		}
-		return nil
-	})) {
+	if !g.succeeded(
+		"list",
+		budgets,
+		eachItem(ctx, func() *rest.Request { return g.Client.Get(budgets, "") }, func(b *policyv1.PodDisruptionBudget) error {
+			selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
+			if err == nil {
+				t.Budgets[b.Namespace] = append(t.Budgets[b.Namespace], selector)
+			}
+			return nil
+		}),
+	) {
 		t.Budgets = nil
 	}
 }

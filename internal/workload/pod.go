@@ -196,7 +196,7 @@ func describeEnd(pod *corev1.Pod, name string, ended *corev1.ContainerStateTermi
 	description := fmt.Sprintf("%s, exit code %d", ended.Reason, ended.ExitCode)
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if limit := container.Resources.Limits.Memory(); container.Name == name && ended.Reason == oomKilled && !limit.IsZero() {
-			description += ", with a memory limit of " + limit.String()
+			return description + ", with a memory limit of " + limit.String()
 		}
 	}
 	return description

@@ -42,7 +42,8 @@ type Request struct {
 	Selector labels.Set
 	// Owners asks for the Pods' owners and Secrets.
 	Owners bool
-	// Investigate also asks for Events, logs and Certificates. Only a command may: a log can hold secrets, and costs rights that the daemon lacks.
+	// Investigate also asks for Events, logs and Certificates. Only a command may: a log can hold secrets, and costs rights that the daemon
+	// lacks.
 	Investigate bool
 	// Policies asks for the namespace's NetworkPolicies. Services asks for those of all namespaces, and whether this one exists.
 	Policies, Services bool

@@ -74,7 +74,8 @@ func (l *RestartLog) restore(w *Workload) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if record, known := l.records[objectKey{resourceOf(w.Kind), w.Key()}]; known && !slices.Contains(w.Restarts.Fingerprints, record.Latest()) {
+	if record, known := l.records[objectKey{resourceOf(w.Kind), w.Key()}]; known &&
+		!slices.Contains(w.Restarts.Fingerprints, record.Latest()) {
 		w.Restarts, w.RecordUndone = record, true
 	}
 }

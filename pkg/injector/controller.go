@@ -47,7 +47,14 @@ type controller struct {
 }
 
 // newController calls changed for each event of a built-in kind, whether or not the object is a target.
-func newController(kind *target.Kind, raw *kube.Client, pool *watch.Pool, workers int, dependencies reconcile.Dependencies, changed func()) *controller {
+func newController(
+	kind *target.Kind,
+	raw *kube.Client,
+	pool *watch.Pool,
+	workers int,
+	dependencies reconcile.Dependencies,
+	changed func(),
+) *controller {
 	c := &controller{kind: kind, raw: raw, clock: dependencies.Clock, workers: workers}
 	c.cache = watch.NewCache(dependencies.Clock,
 		func(object client.Object) *target.Target {

@@ -13,7 +13,12 @@ var (
 		[]string{"kind"}, nil)
 	watchesDesc    = prometheus.NewDesc("cainjector_source_watches", "The number of source objects being watched.", nil, nil)
 	leaderDesc     = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
-	leaderlessDesc = prometheus.NewDesc("cainjector_leaderless", "1 while nobody can lead, so that this replica adds CAs without a lease.", nil, nil)
+	leaderlessDesc = prometheus.NewDesc(
+		"cainjector_leaderless",
+		"1 while nobody can lead, so that this replica adds CAs without a lease.",
+		nil,
+		nil,
+	)
 )
 
 // collector reads the gauges off the injector at each scrape, so a target's series go when it does.

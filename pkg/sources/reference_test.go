@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cainjector/cainjector/internal/text"
+
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -53,7 +55,7 @@ func FuzzParseRef(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		ref, err := sources.ParseRef(widgets, "key", value)
 		if err != nil {
-			if refusal := sources.AsRefusal(err); refusal == nil || refusal.Fix == "" || err.Error() != err.Error() || len(err.Error()) > 1024 {
+			if refusal := sources.AsRefusal(err); refusal == nil || refusal.Fix == "" || text.Printable(err.Error()) != err.Error() || len(err.Error()) > 1024 {
 				t.Errorf("a poor refusal: %q", err)
 			}
 			return

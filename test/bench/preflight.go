@@ -28,9 +28,14 @@ func (t *trial) preflight(ctx context.Context) error {
 		service.Spec.Selector, service.Spec.ClusterIP = map[string]string{"app": "app-0"}, corev1.ClusterIPNone // No call is made.
 		target := fixture.Calling(fixture.Guard(name, "", nil), service)
 		entry := &target.Webhooks[0]
-		entry.Rules, entry.NamespaceSelector = fixture.Rules("", "pods"), &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: append(slices.Clone(later), "none")},
-		}}
+		entry.Rules, entry.NamespaceSelector = fixture.Rules(
+			"",
+			"pods",
+		), &metav1.LabelSelector{
+			MatchExpressions: []metav1.LabelSelectorRequirement{
+				{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: append(slices.Clone(later), "none")},
+			},
+		}
 		if i%10 == 0 {
 			entry.MatchConditions = []admissionv1.MatchCondition{{Name: "a", Expression: "object.metadata.labels.app != 'exempt'"}}
 		}

@@ -53,7 +53,12 @@ func NewCommand() *cobra.Command {
 	)
 	fs := groups.FlagSet(mainGroup)
 	fs.BoolVar(&i.dryRun, "dry-run", false, "Print what would change, and write nothing.")
-	fs.StringSliceVar(&i.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
+	fs.StringSliceVar(
+		&i.leaseNamespaces,
+		"lease-namespace",
+		nil,
+		"Believe the injectors' Leases in these namespaces, without confirming them.",
+	)
 	fs.BoolVar(&i.leases, "leases", true, "Read the Leases, which record what is revoked. Give false only where no daemon has ever run.")
 	fs.DurationVar(&i.timeout, "timeout", 5*time.Minute, "How long the command may take.")
 	i.Plan.NamespaceFlag = "source-namespaces"
@@ -90,7 +95,12 @@ func (i *injectFlags) run(cmd *cobra.Command, args []string) error {
 	return i.report(finding.Page{Writer: cmd.OutOrStdout(), Width: command.Width(cmd.OutOrStdout())}, done, err)
 }
 
-func (i *injectFlags) newSession(ctx context.Context, cmd *cobra.Command, config *rest.Config, asked flags.Arguments) (*injector.Session, error) {
+func (i *injectFlags) newSession(
+	ctx context.Context,
+	cmd *cobra.Command,
+	config *rest.Config,
+	asked flags.Arguments,
+) (*injector.Session, error) {
 	inForce, err := i.inForce(ctx, cmd, config)
 	if err != nil {
 		return nil, err
@@ -120,7 +130,9 @@ func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, config *r
 	case err != nil:
 		return daemon.InForce{}, err
 	case leases.Leaders == nil:
-		return daemon.InForce{}, errors.New("you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
+		return daemon.InForce{}, errors.New(
+			"you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false",
+		)
 	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
 		return daemon.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
 			text.List(leases.Unconfirmed))

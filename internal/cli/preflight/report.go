@@ -61,7 +61,14 @@ func newReport(analysis *coldstart.Analysis, inventory workload.Inventory) repor
 func itemsOf(found []coldstart.Item) []item {
 	items := make([]item, len(found))
 	for i, f := range found {
-		items[i] = item{Kind: f.Target.Kind.Name(), Name: f.Target.Key.Name, Webhook: f.Entries[0], Refusal: *f.Refusal(), Evidence: f.Evidence, HeldUp: f.HeldUp}
+		items[i] = item{
+			Kind:     f.Target.Kind.Name(),
+			Name:     f.Target.Key.Name,
+			Webhook:  f.Entries[0],
+			Refusal:  *f.Refusal(),
+			Evidence: f.Evidence,
+			HeldUp:   f.HeldUp,
+		}
 		for _, command := range f.Fix.Commands {
 			items[i].Commands = append(items[i].Commands, command.String())
 		}

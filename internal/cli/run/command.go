@@ -95,11 +95,11 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 
 	d.election.addTo(groups.FlagSet("leader election"))
 	d.servers.addTo(groups.FlagSet("metrics and probes"))
-	d.Common.AddTo(groups)
+	d.AddTo(groups)
 }
 
 func (d *daemonFlags) resolve(fs *pflag.FlagSet) (daemon.Config, error) {
-	env, err := d.Common.Resolve(fs)
+	env, err := d.Resolve(fs)
 	election, electionErr := d.election.resolve(fs, env.Namespace)
 	config := daemon.Config{REST: env.Config, Injector: env.Options, Election: election, Settings: d.Plan.Settings(env.Options)}
 	serversErr := d.servers.resolve(&config)

@@ -52,7 +52,12 @@ func (s *statusFlags) groups() (groups cliflag.NamedFlagSets) {
 	more.BoolVar(&s.untilRotated, "until-rotated", false, "Wait, also until no server depends on a retired CA.")
 	more.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
 	more.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
-	more.StringSliceVar(&s.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
+	more.StringSliceVar(
+		&s.leaseNamespaces,
+		"lease-namespace",
+		nil,
+		"Believe the injectors' Leases in these namespaces, without confirming them.",
+	)
 
 	s.Plan.NamespaceFlag = "source-namespaces"
 	s.AddTo(&groups)
@@ -77,9 +82,14 @@ func NewCommand() *cobra.Command {
 
 // NewOptionsCommand returns the command that lists the flags which the help of status leaves out.
 func NewOptionsCommand() *cobra.Command {
-	return &cobra.Command{Use: "options", Short: "List the other flags of status", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
-		command.PrintOptions(cmd.OutOrStdout(), new(statusFlags).groups(), mainGroup)
-	}}
+	return &cobra.Command{
+		Use:   "options",
+		Short: "List the other flags of status",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			command.PrintOptions(cmd.OutOrStdout(), new(statusFlags).groups(), mainGroup)
+		},
+	}
 }
 
 func (s *statusFlags) run(cmd *cobra.Command, args []string) error {

@@ -31,7 +31,10 @@ func describeLeaders(leaders []daemon.Leader, unconfirmed []string, now time.Tim
 		sentences = append(sentences, "As there are several, the settings of none are used.")
 	}
 	if len(unconfirmed) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Unconfirmed, and so not used: the lease %s. If it is yours, give --lease-namespace.", text.List(unconfirmed)))
+		sentences = append(
+			sentences,
+			fmt.Sprintf("Unconfirmed, and so not used: the lease %s. If it is yours, give --lease-namespace.", text.List(unconfirmed)),
+		)
 	}
 	return strings.Join(sentences, " ")
 }

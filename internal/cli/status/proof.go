@@ -88,7 +88,10 @@ func (r report) proofSummary() []string {
 			"No other object was searched, such as a ConfigMap or a Secret of no declared kind, and no file was, " +
 				"such as the manifests from which an API server can load webhooks."}
 	case stepReissue:
-		return []string{holders, fmt.Sprintf("Servers of %s depend on it: do not distrust it yet.", text.Count(r.count(dependsOnRevoked), "object"))}
+		return []string{
+			holders,
+			fmt.Sprintf("Servers of %s depend on it: do not distrust it yet.", text.Count(r.count(dependsOnRevoked), "object")),
+		}
 	case stepCheckServers:
 		return []string{holders, "Not every server was seen to pass without it: do not distrust it yet."}
 	case stepDistrust, stepRemove:
