@@ -70,7 +70,11 @@ func (h *webhook) item(f *finding.Finding) Item {
 }
 
 func (h *webhook) holding(f *finding.Finding, heldUp int) Item {
-	item := h.item(f.WithEvidence("It would hold up " + text.Count(heldUp, "other workload")))
+	others := "no other workload"
+	if heldUp > 0 {
+		others = text.Count(heldUp, "other workload")
+	}
+	item := h.item(f.WithEvidence("It would hold up " + others))
 	item.HeldUp = heldUp
 	return item
 }

@@ -71,7 +71,7 @@ func testColdStarts(e env) {
 
 	step("one waits for another", func(a, b *app) {
 		a.guardPods("", "pods", b.name)
-		a.expectCommand(preflight, 0, "2. deployment "+b.name+"/hook", "Note (DrainRisk)", "It has one replica")
+		a.expectCommand(preflight, 0, "Then calls pass to start."+a.name, "Note (DrainRisk)", "It has one replica")
 		a.stopPods(a, b)
 	})
 
