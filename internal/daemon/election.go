@@ -25,7 +25,7 @@ func (e Election) run(ctx context.Context, lease *lease, lead func(context.Conte
 	for ctx.Err() == nil {
 		if err := e.campaign(ctx, lease, func(term context.Context) {
 			logger.Info("Leading")
-			lead(term)
+			lead(klog.NewContext(term, klog.FromContext(ctx))) // The term has the elector's logger, which discards.
 			if ctx.Err() == nil {
 				logger.Error(nil, "Lost the lease; writing has stopped until it is won again")
 			}

@@ -34,7 +34,7 @@ func (e env) stopPods(apps ...*app) {
 		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
 	}
 	for _, a := range apps {
-		a.run("kubectl", "delete", "pods", "-n", a.name, "--all")
+		a.run("kubectl", "delete", "pods", "-n", a.name, "--all", "--grace-period=0", "--force") // The kubelet may be unable to report their end.
 		a.expectCallsFail("failed calling webhook")
 	}
 	for _, a := range apps {
@@ -90,8 +90,6 @@ func testColdStarts(e env) {
 		step("its own "+guarded, func(a, _ *app) {
 			a.guardPods("*", guarded, a.name)
 			output := a.expectCommand(preflight, 1, "start."+a.name)
-			a.run("kubectl", "delete", "pods", "-n", a.name, "--all", "--grace-period=0", "--force")
-			a.expectCallsFail("failed calling webhook")
 			a.stopPods(a)
 			a.expectRefusal(a.refusals(a), a)
 			a.expectCallsFail("failed calling webhook")

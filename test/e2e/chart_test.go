@@ -215,7 +215,7 @@ func TestInstallingTheChart(t *testing.T) {
 	s.run("kubectl", "create", "deployment", "theirs", "-n", s.name, "--image=none")
 	s.run("kubectl", "label", "deployment", "theirs", "-n", s.name, "app.kubernetes.io/component=cainjector")
 	_, next, _ := strings.Cut(install(), "Turn it off next:")
-	s.run("sh", "-c", strings.Split(strings.TrimSpace(next), "\n\n")[0])
+	s.runPrinted(strings.Split(strings.TrimSpace(next), "\n\n")[0])
 	notes = install()
 	s.must(unless(!strings.Contains(notes, "cert-manager's"), "after its next step, the notes are:\n%s", notes))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -228,4 +229,13 @@ func (s *suite) expectOutput(p *process.Process, pattern string) {
 	s.eventually(func() error {
 		return unless(regexp.MustCompile(pattern).MatchString(p.Log()), "the output lacks %q:\n%s", pattern, p.Log())
 	})
+}
+
+// runPrinted runs a command line that the product has printed, as it stands.
+func (s *suite) runPrinted(line string) {
+	s.Helper()
+	kubectl, err := cluster.Tool("kubectl")
+	s.must(err)
+	r := s.execute("/bin/sh", []string{"KUBECONFIG=" + s.cluster.Admin.Kubeconfig, "HOME=" + s.TempDir(), "PATH=" + filepath.Dir(kubectl)}, "-c", line)
+	s.must(unless(line != "" && r.status == 0, "%s: %s", line, r.stderr))
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +14,6 @@ import (
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
-	"github.com/cainjector/cainjector/test/internal/process"
 )
 
 // TestBlockingMatchesTheAPIServer compares what check says of a webhook's own Pods with the creation of one.
@@ -90,12 +88,10 @@ func TestPreflight(t *testing.T) {
 	s.expectAll("the table", s.status(1, "left.example.com").stdout, "A cycle has closed")
 	d := s.start("--audit-interval=300ms")
 	s.expectMetric(d, 1, "cainjector_startup_cycle")
+	s.expectOutput(d.Process, "StartupCycle")
 
-	s.run("sh", "-c", regexp.MustCompile(`(?m)^ +kubectl patch .*`).FindString(output))
+	s.runPrinted(regexp.MustCompile(`(?m)^ +kubectl patch .*`).FindString(output))
 	s.expectAll("the output", preflight(admin, 0), "1. deployment left/hook. Then calls pass to left.example.com.", "2. deployment right/hook", "Note (DrainRisk)")
 	preflight(admin, 1, "--strict")
-	s.eventually(func() error {
-		_, err := d.Metric(s.Context(), "cainjector_startup_cycle")
-		return unless(errors.Is(err, process.ErrNoSeries), "the series is still there (%v)", err)
-	})
+	s.expectNoSeries(d, "cainjector_startup_cycle")
 }
