@@ -47,6 +47,7 @@ func TestDecide(t *testing.T) {
 		"of which one is ready":     {func(f *facts) { statefulSet(f, 1) }, diagnose.HoldSinglePod},
 		"a DaemonSet on one node":   {func(f *facts) { f.Owner.Kind = workload.DaemonSet }, diagnose.HoldSinglePod},
 		"it would lock itself out":  {func(f *facts) { f.CallsPass, f.LockOut = false, match.Yes }, diagnose.HoldLockOut},
+		"it is on a cycle":          {func(f *facts) { f.InCycle = true }, diagnose.HoldCycle},
 		"it might":                  {func(f *facts) { f.CallsPass, f.LockOut = false, match.Undecided }, diagnose.HoldMayLockOut},
 		"restarted before":          {func(f *facts) { restarted(f, time.Minute) }, diagnose.HoldRestarted},
 		"being restarted":           {func(f *facts) { restarted(f, 9*time.Minute); f.Owner.RollingOut = true }, diagnose.HoldRestarting},

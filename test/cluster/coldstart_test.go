@@ -86,6 +86,20 @@ func testColdStarts(e env) {
 		a.runFix(output)
 	})
 
+	step("a restart is held on a cycle", func(a, b *app) {
+		a.update(a.secret, func() { a.secret.Annotations = fixture.Annotations{fixture.Consent: "true"} })
+		a.update(a.target, func() {
+			a.target.Annotations = fixture.From(fixture.FromSecret, a.secret)
+			a.target.Annotations["cainjector.dev/restart"] = "true"
+		})
+		a.guardPods("", "pods", b.name)
+		b.guardPods("", "pods", a.name)
+		a.expectHeldBack("is on a cycle with another webhook")
+		a.expectRollouts(0)
+		a.runFix(a.expectCommand(preflight, 1))
+		a.expectEvent(a.deployment, "RestartSucceeded")
+	})
+
 	for _, guarded := range []string{"pods", "pods/binding", "pods/status", "endpointslices"} {
 		step("its own "+guarded, func(a, _ *app) {
 			a.guardPods("*", guarded, a.name)

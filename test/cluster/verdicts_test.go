@@ -82,6 +82,8 @@ func testVerdicts(e env) {
 		a.expectCallsFail("unknown authority")
 		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--as", a.name)
 		a.must(unless(status == 1 && strings.Contains(output, "rollout restart") && !strings.Contains(output, "You lack"), "status exited with %d:\n%s", status, output))
+		output, _ = a.try(cluster.Path("bin", "cainjector"), "preflight", "--as", a.name)
+		a.must(unless(strings.Contains(output, "The cluster would") && !strings.Contains(output, "You lack"), "preflight printed:\n%s", output))
 	})
 }
 
