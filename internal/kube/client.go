@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"k8s.io/client-go/kubernetes/scheme"
 	"net/http"
 	"path"
 	"sync/atomic"
@@ -100,6 +101,18 @@ func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
 	}
 	body, _ := result.Raw()
 	return Decode(body, into)
+}
+
+// ReadProtobuf is Read for a built-in type, which both ends handle several times faster in that encoding.
+func ReadProtobuf(ctx context.Context, request *rest.Request, into runtime.Object) error {
+	ctx, cancel := RequestContext(ctx, ReadTimeout)
+	defer cancel()
+
+	body, err := request.SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).Do(ctx).Raw()
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.WithStack(runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), body, into))
 }
 
 // Stream sends a request whose answer may take minutes, and returns its body. Unlike the request's

@@ -72,19 +72,20 @@ func Rules(w *target.Webhook, action *Action) bool {
 
 // Matcher matches requests against one webhook, and remembers what it can. It is not safe for concurrent use.
 type Matcher struct {
-	webhook         *target.Webhook
-	namespaceLabels map[string]labels.Set
-	objects         selector
-	conditions      *conditions
-	actions         map[*Action]bool
-	namespaces      map[string]Result
+	webhook               *target.Webhook
+	namespaceLabels       map[string]labels.Set
+	objects, inNamespaces selector
+	conditions            *conditions
+	actions               map[*Action]bool
+	namespaces            map[string]Result
 }
 
 // New takes the labels of the namespaces that are known.
 func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
 	return &Matcher{
-		webhook: w, namespaceLabels: namespaceLabels, objects: parse(w.ObjectSelector), conditions: newConditions(w.MatchConditions),
-		actions: map[*Action]bool{}, namespaces: map[string]Result{},
+		webhook: w, namespaceLabels: namespaceLabels, objects: parse(w.ObjectSelector), inNamespaces: parse(w.NamespaceSelector),
+		conditions: newConditions(w.MatchConditions),
+		actions:    map[*Action]bool{}, namespaces: map[string]Result{},
 	}
 }
 
@@ -117,9 +118,9 @@ func (m *Matcher) Namespace(name string) Result {
 	}
 	result, known := m.namespaces[name]
 	if !known {
-		namespaces, set := parse(m.webhook.NamespaceSelector), m.namespaceLabels[name]
-		if result = namespaces.match(set); set == nil {
-			result = namespaces.matchName(name)
+		set := m.namespaceLabels[name]
+		if result = m.inNamespaces.match(set); set == nil {
+			result = m.inNamespaces.matchName(name)
 		}
 		m.namespaces[name] = result
 	}

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
@@ -135,29 +134,18 @@ func (t *inventoryRead) readAll(ctx context.Context, g *gathering) {
 	for _, s := range found {
 		t.Services[s.Key] = s
 	}
-	g.succeeded(
-		"list",
-		namespaces,
-		eachItem(ctx, func() *rest.Request { return g.Client.Get(namespaces, "") }, func(n *corev1.Namespace) error {
-			t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
-			return nil
-		}),
-	)
+	err = eachItem(ctx, g.Client, namespaces, func(n *corev1.Namespace) { t.Namespaces[n.Name] = labels.Merge(n.Labels, nil) })
+	g.succeeded("list", namespaces, err)
 
 	var some metav1.PartialObjectMetadataList
 	g.succeeded("list", nodes, kube.Read(ctx, g.Client.Get(nodes, "").Param("limit", "2"), &some))
 	t.SeveralNodes, t.Budgets = len(some.Items) > 1, map[string][]labels.Selector{}
-	if !g.succeeded(
-		"list",
-		budgets,
-		eachItem(ctx, func() *rest.Request { return g.Client.Get(budgets, "") }, func(b *policyv1.PodDisruptionBudget) error {
-			selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-			if err == nil {
-				t.Budgets[b.Namespace] = append(t.Budgets[b.Namespace], selector)
-			}
-			return nil
-		}),
-	) {
+	err = eachItem(ctx, g.Client, budgets, func(b *policyv1.PodDisruptionBudget) {
+		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
+			t.Budgets[b.Namespace] = append(t.Budgets[b.Namespace], selector)
+		}
+	})
+	if !g.succeeded("list", budgets, err) {
 		t.Budgets = nil
 	}
 }

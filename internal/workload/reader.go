@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/kube"
 )
@@ -244,20 +243,18 @@ func (g *gathering) list(ctx context.Context, request Request) {
 	}
 }
 
-// eachItem visits those of a list, which it reads in pages.
-func eachItem[T any](ctx context.Context, request func() *rest.Request, visit func(*T) error) error {
+// eachItem visits the objects of a resource in all namespaces, which it reads in pages.
+func eachItem[T any](ctx context.Context, client *kube.Client, resource schema.GroupVersionResource, visit func(*T)) error {
 	for next, more := "", true; more; more = next != "" {
 		var page struct {
 			Metadata metav1.ListMeta `json:"metadata"`
 			Items    []T             `json:"items"`
 		}
-		if err := kube.Read(ctx, request().Param("limit", strconv.Itoa(pageSize)).Param("continue", next), &page); err != nil {
+		if err := kube.Read(ctx, client.Get(resource, "").Param("limit", strconv.Itoa(pageSize)).Param("continue", next), &page); err != nil {
 			return err
 		}
 		for i := range page.Items {
-			if err := visit(&page.Items[i]); err != nil {
-				return err
-			}
+			visit(&page.Items[i])
 		}
 		next = page.Metadata.Continue
 	}
@@ -265,16 +262,16 @@ func eachItem[T any](ctx context.Context, request func() *rest.Request, visit fu
 }
 
 // listWorkloads takes "" for all namespaces, and for any labels.
-func listWorkloads(ctx context.Context, client *kube.Client, kind, namespace, selector string) (found []*Workload, err error) {
-	request := func() *rest.Request { return client.Get(resourceOf(kind), namespace).Param("labelSelector", selector) }
-	err = eachItem(ctx, request, func(item *json.RawMessage) error {
-		w, err := Decode(kind, *item)
-		if err == nil {
-			found = append(found, w)
+func listWorkloads(ctx context.Context, client *kube.Client, kind, namespace, selector string) (found []*Workload, _ error) {
+	for next, more := "", true; more; more = next != "" {
+		page := emptyList(kind)
+		request := client.Get(resourceOf(kind), namespace).Param("labelSelector", selector)
+		if err := kube.ReadProtobuf(ctx, request.Param("limit", strconv.Itoa(pageSize)).Param("continue", next), page); err != nil {
+			return nil, err
 		}
-		return err
-	})
-	return found, err
+		found, next = append(found, fromList(page)...), page.GetContinue()
+	}
+	return found, nil
 }
 
 func (g *gathering) workloadsIn(ctx context.Context, kind, namespace string) []*Workload {

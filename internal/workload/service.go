@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/deployer"
@@ -39,9 +38,8 @@ func (s Service) Selects(w *Workload) bool {
 
 func (r *Reader) listServices(ctx context.Context) ([]Service, error) {
 	found := []Service{}
-	err := eachItem(ctx, func() *rest.Request { return r.Client.Get(services, "") }, func(service *corev1.Service) error {
+	err := eachItem(ctx, r.Client, services, func(service *corev1.Service) {
 		found = append(found, newService(service))
-		return nil
 	})
 	if err != nil {
 		return nil, err

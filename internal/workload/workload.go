@@ -8,12 +8,15 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/kube"
@@ -95,6 +98,31 @@ func Decode(kind string, data json.RawMessage) (*Workload, error) {
 		return decodeAs(data, fromStatefulSet)
 	}
 	return decodeAs(data, fromDaemonSet)
+}
+
+func emptyList(kind string) client.ObjectList {
+	switch kind {
+	case Deployment:
+		return &appsv1.DeploymentList{}
+	case StatefulSet:
+		return &appsv1.StatefulSetList{}
+	}
+	return &appsv1.DaemonSetList{}
+}
+
+func fromList(list client.ObjectList) (found []*Workload) {
+	_ = apimeta.EachListItem(list, func(item runtime.Object) error { // Only the function could fail.
+		switch item := item.(type) {
+		case *appsv1.Deployment:
+			found = append(found, fromDeployment(item))
+		case *appsv1.StatefulSet:
+			found = append(found, fromStatefulSet(item))
+		case *appsv1.DaemonSet:
+			found = append(found, fromDaemonSet(item))
+		}
+		return nil
+	})
+	return found
 }
 
 func decodeAs[T any](data json.RawMessage, reduce func(*T) *Workload) (*Workload, error) {

@@ -142,12 +142,12 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallsfailing
               summary: Calls to a server of apiservice expired are failing.
-              description: Run cainjector status --verify for the Pod, the cause and the fix.
+              description: Run cainjector status for the Pod, the cause and the fix.
           - exp_labels: {namespace: cainjector, severity: critical, kind: apiservice, target: pasted}
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallsfailing
               summary: Calls to a server of apiservice pasted are failing.
-              description: Run cainjector status --verify for the Pod, the cause and the fix.
+              description: Run cainjector status for the Pod, the cause and the fix.
 
   - name: a forecast alerts unless it is far off, or a renewal is still to be expected
     interval: 1m
@@ -164,7 +164,7 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcallswillfail
               summary: Calls to a server of apiservice stale will fail within 7 days.
-              description: Run cainjector status --verify for the date and the certificate.
+              description: Run cainjector status for the date and the certificate.
 
   - name: a server that cannot be judged is a warning after 15 minutes, and never critical
     interval: 1m
@@ -181,7 +181,7 @@ tests:
             exp_annotations:
               runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorservernotchecked
               summary: Whether calls to a server of apiservice headless pass is not known.
-              description: Run cainjector status --verify, or read the target's Events, for what is in the way.
+              description: Run cainjector status, or read the target's Events, for what is in the way.
 
   - name: a restart that did not help
     interval: 1m

@@ -30,7 +30,7 @@ spec:
           for: 5m
           {{- include "injector.alert" (list $ "CainjectorCallsFailing" (dict "severity" "critical")) | nindent 10 }}
             summary: {{ print "Calls to a server of " $target " are failing." | quote }}
-            description: Run cainjector status --verify for the Pod, the cause and the fix.
+            description: Run cainjector status for the Pod, the cause and the fix.
 
         {{- /* A short-lived certificate always ends within days. That counts only once its renewal is overdue. */}}
         - alert: CainjectorCallsWillFail
@@ -38,14 +38,14 @@ spec:
           for: 30m
           {{- include "injector.alert" (list $ "CainjectorCallsWillFail" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "Calls to a server of %s will fail within %d days." $target (int .expiryDays) | quote }}
-            description: Run cainjector status --verify for the date and the certificate.
+            description: Run cainjector status for the date and the certificate.
 
         - alert: CainjectorServerNotChecked
           expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_warning{%s, reason=~"ServerUnreachable|ServerNotChecked|UnverifiedServer|ServiceHeadless|ClientCertificateRequired"}[3m]))` $ours | toJson }}
           for: 15m
           {{- include "injector.alert" (list $ "CainjectorServerNotChecked" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ print "Whether calls to a server of " $target " pass is not known." | quote }}
-            description: Run cainjector status --verify, or read the target's Events, for what is in the way.
+            description: Run cainjector status, or read the target's Events, for what is in the way.
 
         {{- /* The series lasts while a Pod stays stale. The counter also covers a restart after which its Pods fail in another way. */}}
         - alert: CainjectorRestartFailed
