@@ -5,11 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"k8s.io/client-go/kubernetes/scheme"
 	"net/http"
 	"path"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
