@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 )
 
 func TestATargetHasOneClass(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/reconcile"
-	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+	"github.com/cainjector/cainjector/internal/inject/reconcile"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/internal/verify"

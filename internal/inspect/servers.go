@@ -11,9 +11,9 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/probe"
-	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/verify"
 )
 

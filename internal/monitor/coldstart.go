@@ -12,8 +12,8 @@ import (
 
 	"github.com/cainjector/cainjector/internal/coldstart"
 	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/verify"

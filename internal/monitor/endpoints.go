@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
-	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 )
 
 // endpointsPeriod is how often the ready endpoints of all Services are listed between rounds, which takes no handshake.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+	"github.com/cainjector/cainjector/internal/inject/reconcile"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/probe"
-	"github.com/cainjector/cainjector/internal/reconcile"
-	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"

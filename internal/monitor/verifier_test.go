@@ -16,9 +16,9 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnose"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/probe"
-	"github.com/cainjector/cainjector/internal/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/verify"
 )

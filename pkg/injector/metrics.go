@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/cainjector/cainjector/internal/reconcile"
+	"github.com/cainjector/cainjector/internal/inject/reconcile"
 )
 
 var (

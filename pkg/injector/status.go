@@ -1,8 +1,8 @@
 package injector
 
 import (
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/internal/plan"
 )
 
 // What a query finds.

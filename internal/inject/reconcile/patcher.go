@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/plan"
 	"github.com/cainjector/cainjector/internal/target"
 )
 

@@ -8,8 +8,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/plan"
-	"github.com/cainjector/cainjector/internal/resolve"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 

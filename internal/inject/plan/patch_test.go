@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/plan"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
