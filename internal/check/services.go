@@ -14,12 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/internal/workload"
 )
 
 // serviceSummary is what the Services of one name have between them.
@@ -52,7 +52,7 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 		slices.SortFunc(s.spec.Ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.TargetPort.String(), b.TargetPort.String()) })
 		s.selected = sync.OnceValue(func() *workload.Workload { return in.selected(name.Namespace, s.spec.Selector) })
 		s.nearly = sync.OnceValue(func() *finding.Finding {
-			near := diagnose.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
+			near := cause.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
 			return near.WithFix("If that is the server, correct the selector") // A manifest is edited, and not patched.
 		})
 		return s
@@ -117,6 +117,6 @@ func (c *targetCheck) checkWiring(f target.Field, pointer string) {
 	case w == nil:
 		c.reportIn(f, pointer, service.nearly())
 	case len(w.Template.Containers) > 0:
-		c.reportIn(f, pointer+"/port", diagnose.UndeclaredPort(f.Server.Service, port.TargetPort, &w.Template))
+		c.reportIn(f, pointer+"/port", cause.UndeclaredPort(f.Server.Service, port.TargetPort, &w.Template))
 	}
 }

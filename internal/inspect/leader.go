@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/workload"
 )
 
 // SetLeaderless tells a session whether it is known that no injector leads, so that no write that is due will be made.
@@ -24,7 +24,7 @@ func injectFix(i item) finding.Fix {
 }
 
 // withInjectFix returns a report in which the servers that only wait for a write have the command that makes it.
-func (e *evaluation) withInjectFix(i item, report diagnose.Report) diagnose.Report {
+func (e *evaluation) withInjectFix(i item, report cause.Report) cause.Report {
 	report.Results = slices.Clone(report.Results)
 	for n, r := range report.Results {
 		if e.leaderless && r.PassesAfterWrite {
@@ -42,7 +42,7 @@ func (e *evaluation) explainMissingLeader(ctx context.Context) {
 		}
 		if time.Since(e.noLeaderRead) >= passingPeriod {
 			reader := &workload.Reader{Client: e.config.Client, SecretsIn: func(string) bool { return false }}
-			e.noLeader, e.noLeaderRead = diagnose.WhyNoLeader(reader.Injectors(ctx)), time.Now()
+			e.noLeader, e.noLeaderRead = cause.WhyNoLeader(reader.Injectors(ctx)), time.Now()
 		}
 		e.items[n].findings.Problem = i.findings.Problem.WithEvidence(e.noLeader...).FixedBy(injectFix(i))
 	}

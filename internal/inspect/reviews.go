@@ -3,8 +3,8 @@ package inspect
 import (
 	"time"
 
-	"github.com/cainjector/cainjector/internal/probe"
-	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 )
 
 // The pause before a review that did not pass is sent again doubles from the first of these to the second.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/monitor"
-	"github.com/cainjector/cainjector/internal/probe"
-	"github.com/cainjector/cainjector/internal/verify"
 )
 
 const (
@@ -32,7 +32,7 @@ type serverChecks struct {
 
 type serverCheck struct {
 	checked verify.Target
-	report  diagnose.Report
+	report  cause.Report
 	until   time.Time
 	// conversion is nil until a CRD's objects have been listed.
 	conversion *probe.Conversion
@@ -114,7 +114,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 	return nil
 }
 
-func (i *item) setServers(report diagnose.Report) {
+func (i *item) setServers(report cause.Report) {
 	i.Verification, i.audit = newVerification(report), report.Bundles
 	for _, r := range report.Results {
 		for _, review := range r.Endpoint.Reviews {

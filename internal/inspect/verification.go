@@ -3,7 +3,7 @@ package inspect
 import (
 	"time"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -54,7 +54,7 @@ type CallCount struct {
 	Failed  int64  `json:"failed"`
 }
 
-func newVerification(report diagnose.Report) *Verification {
+func newVerification(report cause.Report) *Verification {
 	if len(report.Results) == 0 {
 		return nil
 	}

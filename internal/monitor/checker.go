@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
-	"github.com/cainjector/cainjector/internal/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/internal/workload"
 )
 
 // maxGatherings bounds the Services whose Pods are being read at once.
@@ -23,7 +23,7 @@ type Checker struct {
 	Prober probe.Prober
 	// SecretsIn reports whether the Secrets of a namespace may be read.
 	SecretsIn func(namespace string) bool
-	Restarts  diagnose.RestartPolicy
+	Restarts  cause.RestartPolicy
 	// Restarted, if set, remembers the restarts of this process.
 	Restarted *workload.RestartLog
 	// Excluded are the targets that its callers leave out.
@@ -39,14 +39,14 @@ type Checker struct {
 }
 
 // Check returns a report for each t. It gathers first, and leaves all judgement to pure functions.
-func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.Report {
+func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Report {
 	targets = slices.Clone(targets)
 	for i := range targets {
 		targets[i].Fields = probe.ResolveBlankBundles(ctx, c.Prober.Client, targets[i].Fields)
 	}
 	seen := c.Prober.Probe(ctx, verify.Requests(targets))
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn, Restarts: c.Restarted}
-	cases, now := make([]diagnose.Case, len(targets)), c.Now()
+	cases, now := make([]cause.Case, len(targets)), c.Now()
 	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
 	var gathering errgroup.Group
 	gathering.SetLimit(maxGatherings)
@@ -56,7 +56,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.
 			if c.NeedsProxy {
 				report.RequireProxy()
 			}
-			cases[i] = diagnose.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
+			cases[i] = cause.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
 			for _, server := range t.Servers() {
 				if server.IsService() {
 					request := cases[i].Request(server, c.thorough || c.Restarts.Covers(t))
@@ -72,5 +72,5 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []diagnose.
 	}
 	_ = gathering.Wait() // Failures are part of the evidence.
 	c.addColdStart(ctx, cases)
-	return diagnose.Explain(cases, c.Restarts, now)
+	return cause.Explain(cases, c.Restarts, now)
 }

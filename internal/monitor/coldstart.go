@@ -10,14 +10,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/cainjector/cainjector/internal/coldstart"
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
-	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -56,8 +56,8 @@ func ListAdmission(ctx context.Context, client *kube.Client) (all []*target.Targ
 }
 
 // addColdStart gives the cases one analysis, if any needs it. If the configurations cannot be listed, it goes by the cases' own.
-func (c Checker) addColdStart(ctx context.Context, cases []diagnose.Case) {
-	if !slices.ContainsFunc(cases, func(found diagnose.Case) bool {
+func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
+	if !slices.ContainsFunc(cases, func(found cause.Case) bool {
 		return found.NeedsColdStart() || (c.AllTargets != nil || c.thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
 	}) {
 		return

@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/cainjector/cainjector/internal/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 )
 
 // stalledAfter is how late a loop may be. Each of its steps has a deadline, so a failure of the cluster cannot make it that late.

@@ -6,19 +6,19 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/workload"
 )
 
 // maxOtherPorts bounds those of one Pod that are tried.
 const maxOtherPorts = 4
 
 // investigate returns a case with what lies beyond its own servers: the other targets, and the API server's reach.
-func (c Checker) investigate(ctx context.Context, found diagnose.Case, sample func() workload.Sample) diagnose.Case {
-	found.Network = map[target.Server]diagnose.Network{}
+func (c Checker) investigate(ctx context.Context, found cause.Case, sample func() workload.Sample) cause.Case {
+	found.Network = map[target.Server]cause.Network{}
 	for _, r := range found.Report.Results {
 		if r.Finding.Is(finding.ServiceNotFound) {
 			found.Others, _ = c.AllTargets(ctx) // Without them, nothing is called a leftover.
@@ -32,7 +32,7 @@ func (c Checker) investigate(ctx context.Context, found diagnose.Case, sample fu
 }
 
 // survey has the API server try only the ports that Pods declare.
-func (c Checker) survey(ctx context.Context, blocked probe.Endpoint, pod *workload.Pod, sample workload.Sample) diagnose.Network {
+func (c Checker) survey(ctx context.Context, blocked probe.Endpoint, pod *workload.Pod, sample workload.Sample) cause.Network {
 	var tried []probe.Endpoint
 	try := func(p *workload.Pod, port string) {
 		tried = append(tried, probe.Endpoint{Pod: p.Key, Address: net.JoinHostPort(p.IP, port)})
@@ -49,7 +49,7 @@ func (c Checker) survey(ctx context.Context, blocked probe.Endpoint, pod *worklo
 		}
 	}
 
-	network := diagnose.Network{OtherPorts: map[string]probe.Outcome{}, TunnelAgents: sample.TunnelAgents}
+	network := cause.Network{OtherPorts: map[string]probe.Outcome{}, TunnelAgents: sample.TunnelAgents}
 	var asking sync.WaitGroup
 	asking.Go(func() { network.Kubelet = c.Prober.ReachKubelet(ctx, blocked, pod.Containers[0]) })
 	outcomes := c.Prober.Reach(ctx, tried)

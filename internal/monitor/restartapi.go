@@ -5,12 +5,12 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
-	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/internal/workload"
 )
 
 // clusterRestarts is the restartAPI of a real cluster.
@@ -50,7 +50,7 @@ func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (cal
 	return callers, errors.WithStack(ctx.Err())
 }
 
-func (c clusterRestarts) restart(ctx context.Context, pod diagnose.StalePod) error {
+func (c clusterRestarts) restart(ctx context.Context, pod cause.StalePod) error {
 	return c.gate.Do(ctx, func(ctx context.Context) error {
 		now := c.checker.Now()
 		err := workload.Restart(ctx, c.finder.Client, pod.Owner, pod.Stored, now)

@@ -16,13 +16,13 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/targetclient"
-	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -45,7 +45,7 @@ var restartResults = map[finding.Reason]string{
 
 // heldRestart is a restart that was due and was held back, with all that the decision depended on.
 type heldRestart struct {
-	hold  diagnose.Hold
+	hold  cause.Hold
 	basis restartBasis
 }
 
@@ -67,7 +67,7 @@ type dueRestart struct {
 // caller is a target that calls a workload, with the report of a check that was made just now.
 type caller struct {
 	target *target.Target
-	report diagnose.Report
+	report cause.Report
 }
 
 // restartAPI is all that a Restarter asks of the cluster.
@@ -77,7 +77,7 @@ type restartAPI interface {
 	get(ctx context.Context, w *workload.Workload) (*workload.Workload, error)
 	// callers checks every target that calls a workload, annotated or not.
 	callers(ctx context.Context, w *workload.Workload) ([]caller, error)
-	restart(ctx context.Context, pod diagnose.StalePod) error
+	restart(ctx context.Context, pod cause.StalePod) error
 }
 
 // Restarter restarts the workloads of stale Pods, one at a time. A nil Restarter does nothing.
@@ -204,7 +204,7 @@ func (r *Restarter) resume(ctx context.Context) bool {
 	}
 	for _, w := range all {
 		if w.Restarting(r.clock.Now()) {
-			r.follow(ctx, w, diagnose.StalePod{})
+			r.follow(ctx, w, cause.StalePod{})
 		}
 	}
 	return err == nil
@@ -220,7 +220,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 	if err != nil {
 		logger.Error(err, "Cannot check the targets of a stale workload; retrying")
 		pod, stillStale = due.StalePod, ctx.Err() == nil
-		pod.Hold = diagnose.HoldUnread
+		pod.Hold = cause.HoldUnread
 	}
 	switch uid := due.Owner.Object.UID; {
 	case !stillStale:
@@ -231,7 +231,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 			r.announce(ctx, due.Owner, callers, finding.New(finding.ServerCertificateStale,
 				"Pod %s has not loaded Secret %s. The injector does not restart it, because %s", pod.Pod, pod.Secret, pod.Hold))
 		}
-		if pod.Hold == diagnose.HoldUnread { // Nothing would tell of the end of that, so it is tried again.
+		if pod.Hold == cause.HoldUnread { // Nothing would tell of the end of that, so it is tried again.
 			basis = restartBasis{}
 		}
 		r.held[uid] = heldRestart{hold: pod.Hold, basis: basis}
@@ -250,7 +250,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 }
 
 // confirm returns the Pod as the fresh check found it, if it still presents the certificate that it has been stale with.
-func confirm(due dueRestart, callers []caller) (diagnose.StalePod, bool) {
+func confirm(due dueRestart, callers []caller) (cause.StalePod, bool) {
 	for _, c := range callers {
 		for _, pod := range c.report.Stale {
 			if resolve.TargetID(c.target) == due.target && pod.Pod == due.Pod && pod.Presented == due.Presented {
@@ -258,11 +258,11 @@ func confirm(due dueRestart, callers []caller) (diagnose.StalePod, bool) {
 			}
 		}
 	}
-	return diagnose.StalePod{}, false
+	return cause.StalePod{}, false
 }
 
 // follow returns once a restart has finished or passed its deadline, and has been reported.
-func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale diagnose.StalePod) {
+func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale cause.StalePod) {
 	for restarting := true; restarting; {
 		if !r.pause(ctx, restartPeriod) {
 			return
@@ -275,11 +275,11 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale diag
 	}
 	for deadline := r.clock.Now().Add(endpointLag); ; {
 		callers, _ := r.api.callers(ctx, w) // Without them, the outcome is unknown.
-		var seen []diagnose.Presentation
+		var seen []cause.Presentation
 		for _, c := range callers {
 			seen = append(seen, c.report.Workloads[w.Object.UID]...)
 		}
-		outcome := diagnose.RestartOutcome(w, stale, seen)
+		outcome := cause.RestartOutcome(w, stale, seen)
 		if outcome.Is(finding.RestartSucceeded) || ctx.Err() == nil && r.clock.Now().After(deadline) {
 			r.announce(ctx, w, callers, outcome)
 			r.recheck(callers)

@@ -16,11 +16,11 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
-	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -56,14 +56,14 @@ func (c *fakeCluster) restarted(ctx context.Context) (all []*workload.Workload, 
 	return all, nil
 }
 
-func (c *fakeCluster) report(ctx context.Context, name string) diagnose.Report {
+func (c *fakeCluster) report(ctx context.Context, name string) cause.Report {
 	w, _ := c.get(ctx, c.workloads[name])
 	healthy := !w.Restarts.Time.IsZero() && !w.RollingOut && !c.hopeless
-	report := diagnose.Report{Workloads: map[types.UID][]diagnose.Presentation{w.Object.UID: {{Certificate: "new"}}}}
+	report := cause.Report{Workloads: map[types.UID][]cause.Presentation{w.Object.UID: {{Certificate: "new"}}}}
 	if !healthy {
-		report.Workloads[w.Object.UID][0] = diagnose.Presentation{Certificate: "old", Unloaded: "new"}
-		hold := diagnose.Decide(diagnose.RestartFacts{Owner: w, Stored: "new", Older: true}, time.Now())
-		report.Stale = []diagnose.StalePod{{Pod: w.Key(), Owner: w, Stored: "new", Failing: c.failing, Hold: hold}}
+		report.Workloads[w.Object.UID][0] = cause.Presentation{Certificate: "old", Unloaded: "new"}
+		hold := cause.Decide(cause.RestartFacts{Owner: w, Stored: "new", Older: true}, time.Now())
+		report.Stale = []cause.StalePod{{Pod: w.Key(), Owner: w, Stored: "new", Failing: c.failing, Hold: hold}}
 	}
 	return report
 }
@@ -78,12 +78,12 @@ func (c *fakeCluster) callers(ctx context.Context, w *workload.Workload) ([]call
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.asked++; c.vetoed {
-		report.Stale[0].Hold = diagnose.HoldOptedOut
+		report.Stale[0].Hold = cause.HoldOptedOut
 	}
 	return []caller{{target: targetNamed(w.Object.Name), report: report}}, nil
 }
 
-func (c *fakeCluster) restart(_ context.Context, pod diagnose.StalePod) error {
+func (c *fakeCluster) restart(_ context.Context, pod cause.StalePod) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.workloads[pod.Owner.Object.Name].Restarts = workload.RestartRecord{Fingerprints: []bundle.Fingerprint{pod.Stored}, Time: time.Now()}
@@ -96,9 +96,9 @@ func (c *fakeCluster) Event(_ runtime.Object, _, why, _ string) {
 
 // lead runs a new leader for a while.
 func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
-	checker := Checker{Restarts: diagnose.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
+	checker := Checker{Restarts: cause.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
 	v := NewVerifier(checker, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
-	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []diagnose.Report) {
+	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []cause.Report) {
 		for _, s := range targets {
 			reports = append(reports, c.report(ctx, s.Key.Name))
 		}

@@ -13,14 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -38,7 +38,7 @@ const (
 type Verifier struct {
 	checker Checker
 	// checkAll is the checker's Check.
-	checkAll       func(context.Context, []verify.Target) []diagnose.Report
+	checkAll       func(context.Context, []verify.Target) []cause.Report
 	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error)
 	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
 	reread func(context.Context, resolve.ObjectID)
@@ -69,7 +69,7 @@ type verifierEntry struct {
 
 // stalePod is a Pod that has presented the same stale certificate since some time.
 type stalePod struct {
-	diagnose.StalePod
+	cause.StalePod
 	since time.Time
 }
 
@@ -284,7 +284,7 @@ func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Ta
 }
 
 // store adds a report to a target's history, unless the target has changed since the check began.
-func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report diagnose.Report, now time.Time) bool {
+func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.Report, now time.Time) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	entry := v.entries[id]
@@ -297,7 +297,7 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report diagno
 	entry.early = plan.Earliest(entry.early, entry.findings.Next)
 	// Once a restart is due, the restarter makes its own check, and one that is held back waits for the next round.
 	awaited := slices.ContainsFunc(entry.stale, func(pod stalePod) bool {
-		return pod.Hold == "" && now.Before(v.checker.Restarts.Due(pod.StalePod, pod.since)) || pod.Hold == diagnose.HoldRestarting
+		return pod.Hold == "" && now.Before(v.checker.Restarts.Due(pod.StalePod, pod.since)) || pod.Hold == cause.HoldRestarting
 	})
 	if (entry.findings.Unsettled || awaited) && delay < v.interval {
 		entry.early = plan.Earliest(entry.early, now.Add(delay))
@@ -306,7 +306,7 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report diagno
 }
 
 // stillStale carries over since when each Pod has been stale. The time starts again if it presents another certificate.
-func stillStale(before []stalePod, found []diagnose.StalePod, now time.Time) (stale []stalePod) {
+func stillStale(before []stalePod, found []cause.StalePod, now time.Time) (stale []stalePod) {
 	for _, pod := range found {
 		since := now
 		if i := slices.IndexFunc(before, func(old stalePod) bool { return old.Pod == pod.Pod && old.Presented == pod.Presented }); i >= 0 {

@@ -14,13 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/pki"
-	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/verify"
 )
 
 func TestVerifierSchedule(t *testing.T) {
@@ -31,11 +31,11 @@ func TestVerifierSchedule(t *testing.T) {
 		seen := probe.Observation{Endpoints: []probe.Endpoint{{Ready: true, Own: probe.Reply{Outcome: probe.RemoteLoopback}}}}
 		server := target.Server{URLHost: "hook", Port: 443}
 		v := NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
-		v.checkAll = func(_ context.Context, targets []verify.Target) []diagnose.Report {
+		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
 			mu.Lock()
 			defer mu.Unlock()
 			checks = append(checks, time.Since(start))
-			return []diagnose.Report{{Report: verify.Assess(targets[0], probe.Observations{server: seen}, time.Now())}}
+			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: seen}, time.Now())}}
 		}
 		// after lets time pass, and returns when the checks of that period were.
 		after := func(period time.Duration) (times []time.Duration) {
@@ -100,10 +100,10 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 			}
 			return map[types.NamespacedName][]string{server.Service: {"a"}}, nil
 		}
-		v.checkAll = func(_ context.Context, targets []verify.Target) []diagnose.Report {
+		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
 			checks.Add(1)
 			e := probe.Endpoint{Ready: time.Now().Before(crash), Chain: pki.SelfSigned("hook").Chain()}
-			return []diagnose.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
+			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
 		}
 		v.Track(id, verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}))
 		go v.Run(t.Context())
@@ -123,7 +123,7 @@ func TestAStalledLoopIsUnhealthy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stalled atomic.Bool
 		loops := Loops{Verifier: NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})}
-		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []diagnose.Report {
+		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []cause.Report {
 			if stalled.Load() {
 				<-ctx.Done()
 			}

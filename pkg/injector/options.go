@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/cainjector/cainjector/internal/diagnose"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/monitor"
-	"github.com/cainjector/cainjector/internal/probe"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -169,7 +169,7 @@ func (o Options) checker(client *kube.Client) monitor.Checker {
 		},
 		NeedsProxy: o.VerifyThroughAPIServer,
 		SecretsIn:  o.scope().Has,
-		Restarts: diagnose.RestartPolicy{
+		Restarts: cause.RestartPolicy{
 			Annotated: o.RestartStaleServers != RestartNever, Injected: always, Audited: always && o.AuditInterval > 0, Delay: o.RestartDelay,
 		},
 		Restarted: &workload.RestartLog{},

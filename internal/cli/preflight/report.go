@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/internal/workload"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 

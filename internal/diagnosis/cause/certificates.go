@@ -1,0 +1,153 @@
+package cause
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+func writeDue(f facts) *cause {
+	if !f.PassesAfterWrite {
+		return nil
+	}
+	return &cause{fix: finding.NewFix("It will pass once the CA is injected")}
+}
+
+// pinnedLeaf is for a bundle that the audit found to be a server's own certificate.
+func pinnedLeaf(f facts) *cause {
+	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Bundles.Remarks, f.isOwnPinnedLeaf) {
+		return nil
+	}
+	fix, possible := f.injectFix()
+	if !possible {
+		fix = finding.NewFix("Inject the CA that issued it")
+	}
+	return &cause{text: "has a renewed certificate, and the bundle is an earlier certificate of the server's in place of its CA", fix: fix}
+}
+
+// isOwnPinnedLeaf reports whether a remark of the audit says that the bundle of one of the result's fields is a leaf.
+func (f facts) isOwnPinnedLeaf(remark *finding.Finding) bool {
+	return isPinnedLeaf(remark) && (len(remark.Entries) == 0 || sets.New(remark.Entries...).HasAny(target.Entries(f.Fields)...))
+}
+
+// explainPinnedLeaf returns the audit's remarks. One on a pinned leaf gets the commands that end it, or goes if it has come true.
+func (f facts) explainPinnedLeaf(remarks []*finding.Finding) (explained []*finding.Finding) {
+	for _, remark := range remarks {
+		if f.isOwnPinnedLeaf(remark) {
+			if f.Finding.Is(finding.ServerUntrusted) {
+				continue
+			}
+			if fix, possible := f.injectFix(); possible {
+				remark = remark.FixedBy(fix)
+			}
+		}
+		explained = append(explained, remark)
+	}
+	return explained
+}
+
+// wrongBundle needs the Pod's Secret to hold the CA. Otherwise the server may only be failing to send an intermediate.
+func wrongBundle(f facts) *cause {
+	fix, possible := f.injectFix()
+	if !f.Finding.Is(finding.ServerUntrusted) || !possible {
+		return nil
+	}
+	c := &cause{
+		text: fmt.Sprintf("presents what %s holds, so the bundle is wrong: it is not that certificate's CA", f.presented().secret),
+		fix:  finding.NewFix("No restart is needed").Then(fix),
+	}
+	if managers := f.target.Managers; f.target.Managed {
+		c.evidence = []string{OtherSecret(f.presented().secret, cmp.Or(f.target.Secret, "another source")).Cause}
+	} else if managers.Writer != "" {
+		c.evidence = []string{fmt.Sprintf("%q wrote the bundle at %s", managers.Writer, verify.FormatTime(managers.Written))}
+		if managers.WrittenByChart() {
+			c.evidence[0] += ", so a chart probably makes a new CA on each render"
+		}
+	}
+	return c
+}
+
+// caKey returns the key of a Secret that, as a bundle, would let the presented chain pass, or "".
+func (f facts) caKey(secret *workload.Secret) string {
+	held := secret.Certificates
+	for _, key := range slices.Concat([]string{corev1.ServiceAccountRootCAKey}, slices.Sorted(maps.Keys(held))) {
+		isLeaf := verify.PinnedLeaf(target.Field{Certificates: held[key]}) != nil
+		if !isLeaf && verify.Judge(f.Endpoint.Chain, held[key], f.Server.Host(), f.now).Fault == nil {
+			return key
+		}
+	}
+	return ""
+}
+
+// injectFix has the target injected from the Secret whose certificate the Pod presents. It reports whether that holds the CA.
+func (f facts) injectFix() (fix finding.Fix, possible bool) {
+	presented := f.presented()
+	if presented == nil {
+		return fix, false
+	}
+	secret := presented.mount.Secret
+	key := f.caKey(secret)
+	if key == "" {
+		return fix, false
+	}
+
+	fix.Text = "With an injector running, have the CA injected"
+	wanted := map[string]string{sources.SecretAnnotation: secret.Key.String()}
+	if secret.IssuedFor != "" {
+		wanted = map[string]string{sources.CertificateAnnotation: secret.Key.Namespace + "/" + secret.IssuedFor}
+	} else if !secret.Consents {
+		fix.Commands = append(fix.Commands,
+			finding.Kubectl("annotate", "secret", "-n", secret.Key.Namespace, secret.Key.Name, "--overwrite", sources.ConsentAnnotation+"=true"))
+		fix = fix.AlsoIn(secret.Deployer, "Secret", "add the annotation "+sources.ConsentAnnotation+"=true")
+	}
+	if key != corev1.ServiceAccountRootCAKey {
+		wanted[target.KeyAnnotation] = key
+	}
+	var changes []string
+	for _, annotation := range []string{
+		sources.SecretAnnotation, sources.CertificateAnnotation, sources.APIServerAnnotation,
+		sources.ConfigMapAnnotation, sources.ClusterTrustBundleAnnotation, target.KeyAnnotation,
+	} {
+		if _, set := f.target.Annotations[annotation]; wanted[annotation] != "" {
+			changes = append(changes, annotation+"="+wanted[annotation])
+		} else if set {
+			changes = append(changes, annotation+"-")
+		}
+	}
+	fix.Commands = append(fix.Commands, append(f.onTarget("annotate", "--overwrite"), changes...))
+	return f.inTarget(fix, "annotate it with "+strings.Join(changes, " ")+", and remove caBundle"), true
+}
+
+// ownCAs needs every Secret to have been read, since it rests on none of them holding what is presented.
+func ownCAs(f facts) *cause {
+	if !f.Finding.Is(finding.ServerUntrusted) || f.pod == nil || len(f.evidence.Unread) > 0 || f.presented() != nil {
+		return nil
+	}
+	if !slices.ContainsFunc(f.replicas(), func(other facts) bool {
+		return other.Endpoint.Chain != nil && other.presented() == nil && !sameIssuer(f.Endpoint.Chain[0], other.Endpoint.Chain[0])
+	}) {
+		return nil
+	}
+	return &cause{
+		text: "makes its own CA: the replicas present certificates from different CAs, and mount none of them",
+		fix:  finding.NewFix("Give all the replicas one Secret, and inject its CA"),
+	}
+}
+
+func sameIssuer(a, b *x509.Certificate) bool {
+	return a.Equal(b) ||
+		bytes.Equal(a.RawIssuer, b.RawIssuer) && bytes.Equal(a.AuthorityKeyId, b.AuthorityKeyId) && !verify.Signed(a, a) && !verify.Signed(b, b)
+}

@@ -1,0 +1,177 @@
+// Package cause turns what a server showed, and what stands behind it, into a cause and a fix. It also decides
+// whether a restart would help. It is pure, and gives a cause only on evidence.
+package cause
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// Case is all that was gathered on one target.
+type Case struct {
+	Target   verify.Target
+	Seen     probe.Observations
+	Report   verify.Report
+	Evidence map[target.Server]workload.Evidence
+	// ColdStart is nil unless some case needs it.
+	ColdStart *coldstart.Analysis
+	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services is missing.
+	Others  []*target.Target
+	Network map[target.Server]Network
+}
+
+// Report is a verdict whose findings have their causes.
+type Report struct {
+	verify.Report
+	// Stale lists the Pods that have not loaded their certificate, if the target consents to restarts.
+	Stale []StalePod
+	// Changed is when the target was last changed, or one of its Pods became ready.
+	Changed time.Time
+	// Workloads has what the Pods of each owner that was read present, by its UID.
+	Workloads map[types.UID][]Presentation
+}
+
+// Request says what has to be read to explain the results of one server. thorough asks for owners and Secrets in any case.
+func (c Case) Request(server target.Server, thorough bool) workload.Request {
+	request := workload.Request{Namespace: server.Service.Namespace}
+	for _, r := range c.Report.Results {
+		if r.Server != server {
+			continue
+		}
+		if r.Endpoint.Pod.Name != "" {
+			request.Pods = append(request.Pods, r.Endpoint.Pod)
+		}
+		request.Owners = request.Owners || thorough || c.needsOwner(r)
+		if r.Finding.Is(finding.NoEndpoints) {
+			request.Selector = c.Seen[server].Selector
+		}
+		request.Policies = request.Policies || r.Finding.Is(finding.ServerBlocked)
+		request.Services = request.Services || r.Finding.Is(finding.ServiceNotFound)
+	}
+	return request
+}
+
+// needsOwner reports whether something is amiss that a Pod's owner or its Secrets could explain.
+func (c Case) needsOwner(r verify.Result) bool {
+	serving := verify.ServingChain(c.Target.Serving, r.Server.Host())
+	presentsAnother := serving != nil && r.Endpoint.Chain != nil && !serving[0].Equal(r.Endpoint.Chain[0])
+	return r.Fails() || presentsAnother || r.NeedsRetiredCA || !r.Overdue.FailsAt.IsZero() ||
+		len(r.Remarks) > 0 && len(c.Target.Revoked) > 0 || slices.ContainsFunc(c.Report.Bundles.Remarks, isPinnedLeaf)
+}
+
+func isPinnedLeaf(f *finding.Finding) bool {
+	return f.Is(finding.BundlePinsLeaf)
+}
+
+// Explain returns a report for each case. They are judged together, since one workload may serve several targets.
+func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
+	byOwner := map[types.UID][]facts{}
+	for _, c := range cases {
+		for _, r := range c.Report.Results {
+			if f := c.facts(r, now); f.owner() != nil {
+				byOwner[f.owner().Object.UID] = append(byOwner[f.owner().Object.UID], f)
+			} else if f.hasUnknownOwner() {
+				byOwner[""] = append(byOwner[""], f)
+			}
+		}
+	}
+	reports := make([]Report, len(cases))
+	for i, c := range cases {
+		reports[i] = c.explain(policy, byOwner, now)
+	}
+	return reports
+}
+
+func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now time.Time) Report {
+	report := Report{Report: c.Report, Workloads: map[types.UID][]Presentation{}}
+	report.Results, report.Changed = slices.Clone(c.Report.Results), c.Target.Managers.Changed
+	for i, r := range c.Report.Results {
+		f, explained := c.facts(r, now), &report.Results[i]
+		if f.pod != nil && f.pod.ReadySince.After(report.Changed) {
+			report.Changed = f.pod.ReadySince
+		}
+		unloaded := f.unloaded()
+		if r.Fails() {
+			explained.Finding = explainFailure(f)
+			explained.Starting = r.Starting &&
+				!slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
+		} else if unloaded != nil && !r.Forecast.FailsAt.IsZero() {
+			// Its certificate has been renewed already, so no further renewal will put off the failure.
+			explained.Stale, explained.Overdue = f.staleFinding(unloaded), verify.Forecast{FailsAt: r.Forecast.FailsAt}
+		}
+		report.Remarks = f.explainRetiredCA(report.Remarks, unloaded)
+		report.Bundles.Remarks = f.explainPinnedLeaf(report.Bundles.Remarks)
+		for _, remark := range f.cycleRemarks() {
+			report.addRemark(remark)
+		}
+
+		if w := f.owner(); w != nil {
+			report.Workloads[w.Object.UID] = append(report.Workloads[w.Object.UID], f.presentation())
+		}
+		if unloaded.isMounted() && policy.Covers(c.Target) {
+			stale := f.stalePod(unloaded, byOwner)
+			report.Stale = append(report.Stale, stale)
+			report.addRestart(explained, stale, policy.sentence(stale, unloaded.mount.Secret.Changed))
+		}
+	}
+	return report
+}
+
+// addRemark skips one that is repeated.
+func (r *Report) addRemark(remark *finding.Finding) {
+	if !slices.ContainsFunc(r.Remarks, func(other *finding.Finding) bool { return other.ID() == remark.ID() }) {
+		r.Remarks = append(slices.Clip(r.Remarks), remark)
+	}
+}
+
+// facts is one result, and all that is known beside it.
+type facts struct {
+	verify.Result
+	target verify.Target
+	// report is the target's, and has this result too.
+	report    verify.Report
+	seen      probe.Observation
+	evidence  workload.Evidence
+	others    []*target.Target
+	network   Network
+	coldStart *coldstart.Analysis
+	// pod is nil unless the endpoint is one, and it was read.
+	pod *workload.Pod
+	now time.Time
+}
+
+func (c Case) facts(r verify.Result, now time.Time) facts {
+	evidence := c.Evidence[r.Server]
+	return facts{
+		Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, others: c.Others, network: c.Network[r.Server],
+		coldStart: c.ColdStart, pod: evidence.Pods[r.Endpoint.Pod], now: now,
+	}
+}
+
+func (f facts) owner() *workload.Workload {
+	if f.pod == nil {
+		return nil
+	}
+	return f.pod.Owner
+}
+
+// replicas returns the facts on the server's other endpoints whose Pods were read.
+func (f facts) replicas() (others []facts) {
+	for _, r := range f.report.Results {
+		if other := f; r.Server == f.Server && r.Endpoint.Address != f.Endpoint.Address {
+			if other.Result, other.pod = r, f.evidence.Pods[r.Endpoint.Pod]; other.pod != nil {
+				others = append(others, other)
+			}
+		}
+	}
+	return others
+}

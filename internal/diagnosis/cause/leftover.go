@@ -1,0 +1,78 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// leftover needs the search for another Service to have been complete, and nothing else of the same release to be left.
+func leftover(f facts) *cause {
+	if !f.Finding.Is(finding.ServiceNotFound) || f.others == nil || f.evidence.Services == nil ||
+		slices.ContainsFunc(f.evidence.Services, func(s workload.Service) bool { return f.hasDeployer(s.Deployer) }) {
+		return nil
+	}
+	c := &cause{
+		text:     "The target is a leftover",
+		evidence: []string{"No other Service is called by a related target, or covered by its certificates"},
+	}
+	if f.target.Deployer.Tool != "" {
+		c.text += " of " + f.target.Deployer.String()
+	}
+	if f.evidence.NamespaceGone {
+		c.text += ": its namespace " + f.Server.Service.Namespace + " is gone"
+	} else {
+		c.text += ": its Service is gone, or was never made"
+	}
+
+	const unless = "Unless its application is to come back, "
+	switch gone := f.goneFields(); f.target.Kind.Name() {
+	case target.KindAPIService:
+		c.fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
+	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
+		if w := f.Fields[0].Webhook; len(w.Conversion.Served) != 1 || !slices.Equal(w.Conversion.Served, w.Conversion.Stored) {
+			c.fix = finding.NewFix(
+				fmt.Sprintf("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
+					"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served)),
+			)
+			return c
+		}
+		c.fix = finding.NewFix(
+			unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Conversion.Served[0]+" alone is stored and served",
+			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`),
+		)
+	default:
+		c.fix = finding.NewFix(
+			unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced",
+			f.removeEntries(gone),
+		)
+	}
+	c.fix = f.inTarget(c.fix, "remove the webhook")
+	return c
+}
+
+// removeEntries deletes the configuration if that has no others.
+func (f facts) removeEntries(fields []target.Field) finding.Command {
+	if len(fields) == len(f.target.Fields) {
+		return f.onTarget("delete")
+	}
+	var entries []map[string]string
+	for _, name := range target.Entries(fields) {
+		entries = append(entries, map[string]string{"name": name, "$patch": "delete"})
+	}
+	return f.onTarget("patch", "-p", toJSON(map[string][]map[string]string{"webhooks": entries}))
+}
+
+// goneFields returns the fields whose Services do not exist.
+func (f facts) goneFields() (gone []target.Field) {
+	for _, r := range f.report.Results {
+		if r.Finding.Is(finding.ServiceNotFound) {
+			gone = append(gone, f.target.FieldsOf(r.Server)...)
+		}
+	}
+	return gone
+}

@@ -1,0 +1,153 @@
+package cause
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// stored is a certificate for the server's name, in a Secret.
+type stored struct {
+	// secret names it, as in "Secret shop/tls".
+	secret string
+	chain  probe.Chain
+	// mount is nil for the target's source, which the Pod is not known to mount.
+	mount *workload.Mount
+}
+
+func (s *stored) isMounted() bool {
+	return s != nil && s.mount != nil
+}
+
+// mountedCertificates returns only those that cover the name which the API server calls.
+func (f facts) mountedCertificates() (found []*stored) {
+	if f.pod == nil {
+		return nil
+	}
+	for _, mount := range f.pod.Mounts {
+		if mount.Secret == nil {
+			continue
+		}
+		// A self-signed certificate is under ca.crt too, which sorts before the tls.crt that a server reads.
+		for _, key := range slices.Backward(slices.Sorted(maps.Keys(mount.Secret.Certificates))) {
+			if len(mount.Keys) > 0 && !slices.Contains(mount.Keys, key) {
+				continue
+			}
+			if chain := verify.ParseChain(mount.Secret.Certificates[key]); chain != nil && verify.NameFault(chain[0], f.Server.Host()) == nil {
+				found = append(found, &stored{secret: "Secret " + mount.Secret.Key.String(), chain: chain, mount: &mount})
+				break
+			}
+		}
+	}
+	return found
+}
+
+// presented returns the mounted certificate that the Pod presents, or nil.
+func (f facts) presented() *stored {
+	for _, s := range f.mountedCertificates() {
+		if f.Endpoint.Chain != nil && s.chain[0].Equal(f.Endpoint.Chain[0]) {
+			return s
+		}
+	}
+	return nil
+}
+
+// passes reports whether calls would pass if the server presented a chain.
+func (f facts) passes(chain probe.Chain) bool {
+	return !slices.ContainsFunc(f.target.FieldsOf(f.Server), func(field target.Field) bool {
+		return field.IsCalled() && verify.JudgeField(chain, field, f.now).Fault != nil
+	})
+}
+
+// unloaded returns a certificate that passes and that the endpoint has not loaded, or nil. It prefers one that the
+// Pod mounts to the one in the target's source, and a Pod that presents what it mounts is up to date whatever the source holds.
+func (f facts) unloaded() *stored {
+	if f.Endpoint.Chain == nil || f.presented() != nil || verify.IsMeshCertificate(f.Endpoint.Chain[0]) {
+		return nil
+	}
+	candidates := f.mountedCertificates()
+	if chain := verify.ServingChain(f.target.Serving, f.Server.Host()); chain != nil && !chain[0].Equal(f.Endpoint.Chain[0]) {
+		candidates = append(candidates, &stored{secret: f.target.Secret, chain: chain})
+	}
+	for _, s := range candidates {
+		if f.passes(s.chain) {
+			return s
+		}
+	}
+	return nil
+}
+
+func mountNotLoaded(f facts) *cause {
+	if !f.unloaded().isMounted() {
+		return nil
+	}
+	return sourceNotLoaded(f)
+}
+
+func sourceNotLoaded(f facts) *cause {
+	s := f.unloaded()
+	if s == nil || f.passes(f.Endpoint.Chain) {
+		return nil
+	}
+	c := f.notLoaded(s)
+	c.fix = f.admitOwnPods().Then(c.fix)
+	return c
+}
+
+func (f facts) notLoaded(s *stored) *cause {
+	if !s.isMounted() {
+		return &cause{text: "has not loaded " + s.secret + ", which holds a certificate that passes", fix: f.restartFix()}
+	}
+	c := &cause{text: "has not loaded " + s.secret + ", which it mounts and which holds a certificate that passes", fix: f.restartFix()}
+	if s.mount.SubPath {
+		c.evidence = []string{"The mount is by subPath, which is never updated"}
+		c.fix = finding.NewFix("Mount the Secret as a directory, for the next renewal").Then(c.fix)
+	}
+	return c
+}
+
+func (f facts) restartFix() finding.Fix {
+	switch w := f.owner(); {
+	case f.pod != nil && f.pod.Controller == "":
+		return finding.NewFix("Delete the Pod and create it again, since no workload owns it")
+	case w != nil && w.Operator != "":
+		return finding.NewFix(
+			"Delete its Pods one at a time, each once the last one's successor is ready. "+w.Operator+" would undo a rollout restart",
+			verify.DeletePod(f.Endpoint).Commands...)
+	case w == nil || w.OnDelete:
+		return verify.DeletePod(f.Endpoint)
+	case w.Paused:
+		return finding.NewFix("Resume its rollouts, and restart it", rollout("resume", w), rollout("restart", w))
+	default:
+		return finding.NewFix("Restart it", rollout("restart", w))
+	}
+}
+
+// staleFinding is for an endpoint whose calls pass.
+func (f facts) staleFinding(s *stored) *finding.Finding {
+	c := f.notLoaded(s)
+	return finding.New(finding.ServerCertificateStale, "%s", c.text).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields)).
+		WithEvidence(verify.Presented(f.Endpoint.Chain)).WithEvidence(c.evidence...).FixedBy(c.fix).
+		WithConsequence("Unless it loads that, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
+}
+
+// explainRetiredCA returns the remarks, with the fix that the Pod's Secrets call for in the one on its keeping a retired CA.
+func (f facts) explainRetiredCA(remarks []*finding.Finding, unloaded *stored) []*finding.Finding {
+	remarks = slices.Clone(remarks)
+	for i, remark := range remarks {
+		if !remark.Is(finding.RetiredCAInUse) || remark.Endpoint != verify.At(f.Endpoint) {
+			continue
+		}
+		if presented := f.presented(); presented != nil {
+			remarks[i] = remark.WithFix("Reissue the certificate in %s", presented.secret)
+		} else if unloaded != nil {
+			remarks[i] = remark.FixedBy(f.notLoaded(unloaded).fix)
+		}
+	}
+	return remarks
+}

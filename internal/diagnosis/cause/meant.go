@@ -1,0 +1,133 @@
+package cause
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/cainjector/cainjector/internal/deployer"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// otherServiceMeant is for a target that names a Service which does not exist, while its server runs behind another.
+func otherServiceMeant(f facts) *cause {
+	if !f.Finding.Is(finding.ServiceNotFound) {
+		return nil
+	}
+	for _, evidence := range []struct {
+		sentence string
+		holds    func(workload.Service) bool
+	}{
+		{"The target's bundle or source has a certificate for %s", f.hasCertificateFor},
+		{"A related target calls %s", f.isCalledBySibling},
+		{"The same release has %s", func(s workload.Service) bool {
+			return f.hasDeployer(s.Deployer) && slices.Contains(s.Ports, f.Server.Port)
+		}},
+	} {
+		var names []string
+		meant := slices.DeleteFunc(slices.Clone(f.evidence.Services), func(s workload.Service) bool { return !evidence.holds(s) })
+		for _, s := range meant {
+			names = append(names, "Service "+s.Key.String())
+		}
+		c := &cause{text: "The target names the wrong Service", evidence: []string{fmt.Sprintf(evidence.sentence, text.List(names))}}
+		if len(meant) == 1 {
+			c.fix = f.pointAt(meant[0])
+			return c
+		} else if len(meant) > 1 {
+			c.text, c.fix = "The target may name the wrong Service", finding.NewFix("Point it at the one that serves it")
+			return c
+		}
+	}
+	return nil
+}
+
+func (f facts) hasDeployer(d deployer.Deployer) bool {
+	return d.Tool != "" && d == f.target.Deployer
+}
+
+func (f facts) hasCertificateFor(s workload.Service) bool {
+	host := target.Server{Service: s.Key}.Host()
+	serving := f.target.Serving[:min(1, len(f.target.Serving))]
+	return slices.ContainsFunc(slices.Concat(serving, target.Content{Fields: f.Fields}.Certificates()), func(c bundle.Certificate) bool {
+		chain := verify.ParseChain(bundle.Set{c})
+		return chain != nil && slices.Contains(chain[0].DNSNames, host) // A wildcard picks out no Service.
+	})
+}
+
+// isCalledBySibling looks among the targets of the same name, or about just the same API groups. One CA may serve any
+// number of applications, so having the same bundle is no evidence.
+func (f facts) isCalledBySibling(s workload.Service) bool {
+	own := groupsOf(&f.target.Target, f.Fields)
+	return slices.ContainsFunc(f.others, func(other *target.Target) bool {
+		calling := slices.DeleteFunc(slices.Clone(other.Fields), func(field target.Field) bool { return field.Server.Service != s.Key })
+		isSelf := other.UID == f.target.UID
+		return len(calling) > 0 && !isSelf &&
+			(other.Key == f.target.Key || f.hasDeployer(other.Deployer) ||
+				len(own) > 0 && groupsOf(other, calling).Equal(own) && f.definesGroup(own))
+	})
+}
+
+// definesGroup reports whether the groups are all those of CRDs with a conversion webhook, and so one operator's.
+func (f facts) definesGroup(groups sets.Set[string]) bool {
+	defined := sets.New[string]()
+	for _, t := range append(slices.Clip(f.others), &f.target.Target) {
+		if t.Kind.Name() == target.KindCustomResourceDefinition {
+			defined = defined.Union(groupsOf(t, t.Fields))
+		}
+	}
+	return defined.IsSuperset(groups)
+}
+
+// groupsOf returns the API groups that some of a target's fields are about.
+func groupsOf(t *target.Target, fields []target.Field) sets.Set[string] {
+	if t.Kind.Name() == target.KindCustomResourceDefinition {
+		return sets.New(schema.ParseGroupResource(t.Key.Name).Group)
+	}
+	groups := sets.New[string]()
+	for _, field := range fields {
+		for _, rule := range ptr.Deref(field.Webhook, target.Webhook{}).Rules {
+			groups.Insert(rule.APIGroups...)
+		}
+	}
+	return groups
+}
+
+// pointAt returns the patch that has the result's fields call another Service. It fails if they have moved meanwhile.
+func (f facts) pointAt(s workload.Service) finding.Fix {
+	type operation struct {
+		Op    string             `json:"op"`
+		Path  string             `json:"path"`
+		Value intstr.IntOrString `json:"value"`
+	}
+	var patch []operation
+	for _, field := range f.target.FieldsOf(f.Server) {
+		service := path.Dir(field.Pointer) + "/service"
+		patch = append(
+			patch,
+			operation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
+			operation{
+				"replace",
+				service + "/namespace",
+				intstr.FromString(s.Key.Namespace),
+			},
+			operation{"replace", service + "/name", intstr.FromString(s.Key.Name)},
+		)
+		if len(s.Ports) == 1 && s.Ports[0] != f.Server.Port {
+			patch = append(patch, operation{"add", service + "/port", intstr.FromInt32(s.Ports[0])})
+		}
+	}
+	return f.inTarget(
+		finding.NewFix("Point it at that one", f.onTarget("patch", "--type=json", "-p", toJSON(patch))),
+		"name the Service "+s.Key.String(),
+	)
+}

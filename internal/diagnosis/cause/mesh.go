@@ -1,0 +1,55 @@
+package cause
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// meshAnnotations has, for the name of each mesh's sidecar, the annotation that lets inbound ports bypass it.
+var meshAnnotations = map[string]string{
+	"istio-proxy":   "traffic.sidecar.istio.io/excludeInboundPorts",
+	"linkerd-proxy": "config.linkerd.io/skip-inbound-ports",
+}
+
+func meshSidecar(f facts) *cause {
+	c := &cause{
+		text: "has a service mesh's sidecar, which answers in place of the server",
+		fix:  finding.NewFix("Exclude port " + f.Endpoint.Port() + " from the mesh"),
+	}
+	switch {
+	case f.Endpoint.Chain != nil && verify.IsMeshCertificate(f.Endpoint.Chain[0]):
+		c.evidence = []string{"The certificate has a SPIFFE URI and no DNS name"}
+	case f.Finding.Is(finding.ServerIntercepted):
+	case f.Finding.Is(finding.ServerRejectsAPIServer) && f.Endpoint.Proxied.Outcome == probe.Dropped && f.isInMesh():
+		c.text = "has a service mesh's sidecar, which turns the API server away"
+		c.evidence = []string{"A port-forward goes round the sidecar, and the port is not excluded from the mesh"}
+	default:
+		return nil
+	}
+	if w := f.owner(); w != nil {
+		for _, container := range f.pod.Containers {
+			if key := meshAnnotations[container]; key != "" {
+				ports := strings.TrimPrefix(f.pod.InboundPorts[key]+","+f.Endpoint.Port(), ",")
+				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
+				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
+				c.fix.Commands = append(c.fix.Commands, onWorkload("patch", w, "-p", toJSON(patch)))
+				c.fix = c.fix.AlsoIn(w.Deployer, w.Kind, "give its Pods the annotation "+key+"="+ports)
+			}
+		}
+	}
+	return c
+}
+
+// isInMesh reports whether the Pod has a sidecar that the endpoint's port does not bypass.
+func (f facts) isInMesh() bool {
+	return f.pod != nil && slices.ContainsFunc(f.pod.Containers, func(container string) bool {
+		key, isSidecar := meshAnnotations[container]
+		return isSidecar && !slices.Contains(strings.Split(strings.ReplaceAll(f.pod.InboundPorts[key], " ", ""), ","), f.Endpoint.Port())
+	})
+}

@@ -1,0 +1,66 @@
+package cause
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Presentation is what one endpoint of a workload was seen to present.
+type Presentation struct {
+	Pod types.NamespacedName
+	// Certificate is empty if none was seen.
+	Certificate bundle.Fingerprint
+	// Secret is the mounted one that holds it now, if one does. Otherwise Unloaded is the mounted certificate that it should present.
+	Secret   types.NamespacedName
+	Unloaded bundle.Fingerprint
+}
+
+func (f facts) presentation() Presentation {
+	p := Presentation{Pod: f.Endpoint.Pod}
+	if f.Endpoint.Chain != nil {
+		p.Certificate = bundle.FingerprintOf(f.Endpoint.Chain[0].Raw)
+	}
+	if presented := f.presented(); presented != nil {
+		p.Secret = presented.mount.Secret.Key
+	} else if unloaded := f.unloaded(); unloaded.isMounted() {
+		p.Unloaded = bundle.FingerprintOf(unloaded.chain[0].Raw)
+	}
+	return p
+}
+
+// RestartOutcome judges a restart by what the workload's Pods present after it, whether or not their calls pass.
+// stale is the Pod that it was for. That is zero if another leader began it.
+func RestartOutcome(w *workload.Workload, stale StalePod, seen []Presentation) *finding.Finding {
+	wanted, loaded := w.Restarts.Latest(), map[types.NamespacedName]bool{}
+	for _, p := range seen {
+		if p.Certificate != "" && (p.Certificate == stale.Presented || p.Unloaded != "" && p.Unloaded == wanted) {
+			return RestartFailure(w)
+		}
+		// The Secret may have been renewed again since. A Pod's other ports may present anything.
+		loaded[p.Pod] = loaded[p.Pod] || p.Certificate != "" && (p.Certificate == wanted || p.Secret.Name != "" && p.Secret == stale.Secret)
+	}
+	switch {
+	case !w.Finished():
+		return RestartFailure(w)
+	case len(loaded) == 0 || slices.Contains(slices.Collect(maps.Values(loaded)), false):
+		return finding.New(
+			finding.RestartUnconfirmed,
+			"The %s %s has been restarted, and whether that helped is unknown: not every new Pod was seen to present the certificate",
+			w.Kind,
+			w.Key(),
+		).
+			FixedBy(finding.NewFix("Check its servers", finding.Command{"cainjector", "status", "-n", w.Object.Namespace}))
+	}
+	return finding.New(
+		finding.RestartSucceeded,
+		"The %s %s has been restarted, and its Pods present their Secret's certificate",
+		w.Kind,
+		w.Key(),
+	)
+}

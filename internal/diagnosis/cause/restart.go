@@ -1,0 +1,233 @@
+package cause
+
+import (
+	"cmp"
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/match"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// volumeDelay is how long the kubelet may take to update a mounted Secret.
+const volumeDelay = 2 * time.Minute
+
+// RestartPolicy says which stale servers are restarted. The zero value restarts none.
+type RestartPolicy struct {
+	// Annotated covers the injected targets that ask for it, and Injected all that do not opt out. Audited does so for unmanaged ones.
+	Annotated, Injected, Audited bool
+	// Delay is how long a Pod may be stale while its calls pass.
+	Delay time.Duration
+}
+
+// Covers reports whether a target consents to restarts.
+func (p RestartPolicy) Covers(t verify.Target) bool {
+	switch {
+	case optsOut(t):
+		return false
+	case !t.Managed:
+		return p.Audited
+	}
+	return p.Injected || p.Annotated && t.Restart == "true"
+}
+
+// optsOut takes a value that it does not understand for a no.
+func optsOut(t verify.Target) bool {
+	return t.Restart != "" && t.Restart != "true"
+}
+
+// Due returns when a Pod that has been stale since some time is to be restarted.
+func (p RestartPolicy) Due(pod StalePod, since time.Time) time.Time {
+	if pod.Failing {
+		return since.Add(min(p.Delay, volumeDelay))
+	}
+	return since.Add(p.Delay)
+}
+
+// sentence says what the injector will do about a Pod whose Secret changed at some time.
+func (p RestartPolicy) sentence(pod StalePod, changed time.Time) string {
+	if pod.Hold != "" {
+		return "The injector does not restart it, because " + string(pod.Hold)
+	}
+	return fmt.Sprintf("A restart of %s by the injector is due, at %s or soon after", pod.Owner, verify.FormatTime(p.Due(pod, changed)))
+}
+
+// StalePod is a Pod that mounts a certificate which passes, and presents another.
+type StalePod struct {
+	Pod types.NamespacedName
+	// Owner may be nil.
+	Owner *workload.Workload
+	// Secret holds the certificate Stored.
+	Secret            types.NamespacedName
+	Presented, Stored bundle.Fingerprint
+	// Failing is true if calls to the Pod fail already.
+	Failing bool
+	// Hold is empty if nothing but time stands in the way of a restart.
+	Hold Hold
+}
+
+// Hold is the condition that holds a restart back, as the end of a sentence.
+type Hold string
+
+// The conditions.
+const (
+	HoldNotOlder        Hold = "the certificate that it presents is not older than the Secret's"
+	HoldNoWorkload      Hold = "it is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
+	HoldRestarting      Hold = "it has done so already, and that rollout is under way"
+	HoldRestarted       Hold = "it has restarted its workload for this certificate before"
+	HoldOperator        Hold = "an operator controls its workload, and would undo that"
+	HoldUnknownStrategy Hold = "its workload has a strategy that this release does not know"
+	HoldUnread          Hold = "a target that may call the same workload could not be checked"
+	HoldPaused          Hold = "its workload is paused"
+	HoldOnDelete        Hold = "its workload has the strategy OnDelete, or a partition"
+	HoldRollingOut      Hold = "its workload is in a rollout"
+	HoldOptedOut        Hold = "another target of the same workload opts out"
+	HoldOtherTarget     Hold = "another target of the same workload would not accept the new certificate"
+	HoldRecreate        Hold = "the strategy Recreate would cause an outage"
+	HoldSinglePod       Hold = "replacing a single Pod would cause an outage"
+	HoldMaxUnavailable  Hold = "its maxUnavailable covers every ready replica, which would cause an outage"
+	HoldLockOut         Hold = "its calls fail and it blocks its own Pods"
+	HoldCycle           Hold = "its workload is on a cycle with another webhook, which cainjector preflight shows"
+	HoldMayLockOut      Hold = "its calls fail and it may block its own Pods"
+)
+
+// RestartFacts is all that the decision on a restart depends on, but for consent and time.
+type RestartFacts struct {
+	// Owner is nil unless the Pod's workload is known.
+	Owner            *workload.Workload
+	ServiceNamespace string
+	Stored           bundle.Fingerprint
+	// Older is true if the presented certificate is older than the stored one.
+	Older bool
+	// The rest is about all the targets that call the workload. CallsPass is true if any call to any of its Pods does.
+	CallsPass, OptedOut, BreaksAnother, Unread bool
+	// LockOut says whether a webhook whose calls fail would block the new Pods.
+	LockOut match.Result
+	// InCycle is true if the new Pods need another webhook, which needs them.
+	InCycle bool
+}
+
+// Decide returns the first condition that holds a restart back, or "".
+func Decide(f RestartFacts, now time.Time) Hold {
+	w := f.Owner
+	if w == nil || w.Object.Namespace != f.ServiceNamespace {
+		return HoldNoWorkload
+	}
+	restarted := slices.Contains(w.Restarts.Fingerprints, f.Stored)
+	for _, condition := range []struct {
+		holds bool
+		hold  Hold
+	}{
+		{restarted && w.Restarting(now), HoldRestarting},
+		{restarted, HoldRestarted},
+		{!f.Older, HoldNotOlder},
+		{w.Operator != "", HoldOperator},
+		{w.UnknownStrategy, HoldUnknownStrategy},
+		{w.Paused, HoldPaused},
+		{w.OnDelete || w.Partitioned, HoldOnDelete},
+		{w.RollingOut, HoldRollingOut},
+		{f.OptedOut, HoldOptedOut},
+		{f.BreaksAnother, HoldOtherTarget},
+		{f.Unread, HoldUnread},
+		{f.CallsPass && w.Recreate, HoldRecreate},
+		{f.CallsPass && w.Kind != workload.Deployment && w.Ready <= 1, HoldSinglePod},
+		// A Deployment counts the Pods that are down already towards its maxUnavailable.
+		{f.CallsPass && (w.MaxUnavailable >= w.Replicas || w.Kind != workload.Deployment && w.MaxUnavailable >= w.Ready), HoldMaxUnavailable},
+		{f.InCycle, HoldCycle},
+		{f.LockOut == match.Yes, HoldLockOut},
+		{f.LockOut == match.Undecided, HoldMayLockOut},
+	} {
+		if condition.holds {
+			return condition.hold
+		}
+	}
+	return ""
+}
+
+// stalePod decides on a restart. byOwner has the facts on all targets, by the UID of their Pod's workload,
+// and under no UID those whose workload could not be told.
+func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
+	presented, next := f.Endpoint.Chain[0], m.chain[0]
+	known := RestartFacts{
+		Owner: f.owner(), ServiceNamespace: f.Server.Service.Namespace, Stored: bundle.FingerprintOf(next.Raw),
+		// Issuers backdate by different amounts, so either end of the validity may show which is the later.
+		Older: !next.NotBefore.Before(presented.NotBefore) || next.NotAfter.After(presented.NotAfter),
+	}
+	if known.Owner != nil {
+		known.InCycle = f.coldStart.WaitsInCycle(known.Owner) == match.Yes
+		known.Unread = slices.ContainsFunc(byOwner[""], func(other facts) bool { return other.namespace() == known.ServiceNamespace })
+		for _, other := range byOwner[known.Owner.Object.UID] {
+			known.Unread = known.Unread ||
+				other.Server != f.Server && other.Endpoint.Chain == nil && finding.EffectOf(other.Finding).IsInconclusive()
+			known.OptedOut = known.OptedOut || optsOut(other.target)
+			if other.Fails() {
+				known.LockOut = max(known.LockOut, other.blocksItself())
+			}
+			if finding.EffectOf(other.Finding) != finding.CallsFail {
+				known.CallsPass = true
+				known.BreaksAnother = known.BreaksAnother || other.wouldFailAfterRestart(presented)
+			}
+		}
+	}
+	return StalePod{
+		Pod: f.Endpoint.Pod, Owner: known.Owner, Secret: m.mount.Secret.Key, Presented: bundle.FingerprintOf(presented.Raw), Stored: known.Stored,
+		Failing: finding.EffectOf(f.Finding) == finding.CallsFail, Hold: Decide(known, f.now),
+	}
+}
+
+// wouldFailAfterRestart reports whether a new Pod would present a certificate that the target rejects.
+// replaced is the one that the restart is meant to end.
+func (f facts) wouldFailAfterRestart(replaced *x509.Certificate) bool {
+	return f.Endpoint.Chain != nil && f.presented() == nil && !f.unloaded().isMounted() &&
+		(len(f.mountedCertificates()) > 0 || f.Endpoint.Chain[0].Equal(replaced))
+}
+
+// namespace returns that of the Service which the server is, or which its URL names.
+func (f facts) namespace() string {
+	return cmp.Or(f.Server.Service, f.seen.NamedService).Namespace
+}
+
+// hasUnknownOwner reports whether calls go to a workload that could not be told, because something could not be read.
+func (f facts) hasUnknownOwner() bool {
+	if f.Endpoint.Pod.Name == "" {
+		return f.Endpoint.Address == "" && f.Finding.Is(finding.ServerNotChecked)
+	}
+	return f.owner() == nil && f.evidence.OwnersUnread
+}
+
+// addRestart adds to a stale Pod's finding what will be done, and reports a restart that did not help.
+func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string) {
+	if result.Fails() {
+		result.Finding = result.Finding.WithEvidence(sentence)
+	} else {
+		result.Stale = result.Stale.WithEvidence(sentence)
+	}
+	if pod.Hold == HoldRestarted {
+		r.addRemark(RestartFailure(pod.Owner))
+	}
+}
+
+// RestartFailure is the finding on a workload whose restart did not help.
+func RestartFailure(w *workload.Workload) *finding.Finding {
+	name := w.Kind + " " + w.Key().String()
+	if w.RecordUndone {
+		return finding.New(finding.RestartFailed, "The restart of the %s was undone by another writer, and is not repeated", name).
+			WithEvidence(fmt.Sprintf("Its record is gone, and the latest field manager is %q", w.LastWriter)).
+			WithFix("Delete its Pods one at a time, which lasts")
+	}
+	if !w.Finished() {
+		return finding.New(finding.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
+			name).
+			FixedBy(finding.NewFix("See why", rollout("status", w)))
+	}
+	return finding.New(finding.RestartFailed,
+		"The restart of the %s did not help, and is not repeated: its new Pods do not present their Secret's certificate", name).
+		WithFix("Check which file the server reads its certificate from")
+}

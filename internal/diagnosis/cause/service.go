@@ -1,0 +1,97 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// maxQuoteLength bounds what is repeated of a message or a name that others wrote.
+const maxQuoteLength = 300
+
+func noSelector(f facts) *cause {
+	if !f.Finding.Is(finding.NoEndpoints) || len(f.seen.Selector)+len(f.seen.Endpoints) > 0 {
+		return nil
+	}
+	return &cause{
+		text: "The Service has no selector, and nothing has listed endpoints for it",
+		fix:  finding.NewFix("Give it a selector, or an EndpointSlice"),
+	}
+}
+
+// selectorTooWide needs a Pod of another workload that passes, to tell which of the two is the server.
+func selectorTooWide(f facts) *cause {
+	// A Pod that has a certificate for the name is meant to serve it.
+	if f.pod == nil || f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) == nil {
+		return nil
+	}
+	for _, server := range f.replicas() {
+		// Two ReplicaSets may be one Deployment's, if that could not be read.
+		if server.Fails() || server.Endpoint.Chain == nil || server.pod.Controller == f.pod.Controller ||
+			strings.HasPrefix(f.pod.Controller, "replicaset/") && len(f.evidence.Unread) > 0 {
+			continue
+		}
+		service := f.Server.Service
+		c := &cause{
+			text: fmt.Sprintf("is no server, so the selector of Service %s is too wide: it also matches %s",
+				service, cmp.Or(f.pod.Controller, "pod/"+f.pod.Key.Name)),
+			fix: finding.NewFix("Give the server's Pods a label that tells them apart, and add it to the selector"),
+		}
+		if key := distinguishingLabel(server, f.pod); key != "" {
+			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
+			c.fix = finding.NewFix("Add a label that tells them apart",
+				finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch))).
+				AlsoIn(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to its selector")
+		}
+		return c
+	}
+	return nil
+}
+
+// distinguishingLabel returns a key in the server's Pod template that a stranger lacks, or "". It avoids those that change with a release.
+func distinguishingLabel(server facts, stranger *workload.Pod) string {
+	if server.owner() == nil {
+		return ""
+	}
+	own := server.owner().PodLabels
+	for _, key := range slices.Concat([]string{"app.kubernetes.io/component", "app.kubernetes.io/name"}, slices.Sorted(maps.Keys(own))) {
+		lasting := !strings.Contains(key, "version") && !strings.Contains(key, "chart")
+		if own.Has(key) && own[key] == server.pod.Labels[key] && own[key] != stranger.Labels[key] && lasting {
+			return key
+		}
+	}
+	return ""
+}
+
+func oldReplicaSet(f facts) *cause {
+	if f.owner() == nil || !f.pod.Outdated {
+		return nil
+	}
+	state := "under way, or stuck"
+	if f.owner().DeadlineExceeded {
+		state = "stuck"
+	}
+	return &cause{
+		text: fmt.Sprintf("is of an old ReplicaSet, so the rollout of %s is %s", f.owner(), state),
+		fix:  f.admitOwnPods().Then(finding.NewFix("Follow it", rollout("status", f.owner()))),
+	}
+}
+
+func wrongPort(f facts) *cause {
+	if !f.Finding.Is(finding.ServerNotListening) || f.pod == nil {
+		return nil
+	}
+	return &cause{
+		text:     "has nothing listening on the Service's targetPort",
+		evidence: []string{"The ports that its containers declare are: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none")},
+		fix:      f.Finding.Fix,
+	}
+}

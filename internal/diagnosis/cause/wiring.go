@@ -1,0 +1,65 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// These causes are plain from a Service and a Pod template, so they serve a cluster and manifests alike.
+
+// NearlySelected is for a selector that matches no Pod. It returns nil unless one workload misses by a single label:
+// it has all the others, or a value for that one that differs by a slip of the keyboard.
+func NearlySelected(service types.NamespacedName, selector labels.Set, workloads []*workload.Workload) *finding.Finding {
+	var found []*finding.Finding
+	for _, w := range workloads {
+		missed := slices.DeleteFunc(
+			slices.Sorted(maps.Keys(selector)),
+			func(key string) bool { return w.PodLabels.Has(key) && w.PodLabels[key] == selector[key] },
+		)
+		if len(missed) != 1 || len(selector) == 1 && !finding.IsTypo(selector[missed[0]], w.PodLabels[missed[0]]) {
+			continue
+		}
+		key, has := missed[0], "lack the label "+missed[0]
+		var value *string
+		if w.PodLabels.Has(key) {
+			value, has = new(w.PodLabels[key]), "have "+key+"="+w.PodLabels[key]
+		}
+		patch := map[string]map[string]map[string]*string{"spec": {"selector": {key: value}}}
+		found = append(found, finding.New(finding.SelectorMatchesNothing, "No Pod matches the Service's selector %s", selector).
+			WithEvidence(fmt.Sprintf("Those of %s nearly do, and %s", w, has)).
+			FixedBy(finding.NewFix("If that is the server, correct the selector",
+				finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch)))))
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
+}
+
+// UndeclaredPort returns nil unless a Service's targetPort is a name that a Pod does not declare.
+func UndeclaredPort(service types.NamespacedName, targetPort intstr.IntOrString, pod *workload.Pod) *finding.Finding {
+	if targetPort.Type != intstr.String || pod.PortNames[targetPort.StrVal] != "" {
+		return nil
+	}
+	return finding.New(finding.TargetPortNotDeclared, "The targetPort of Service %s is %s, and its Pods declare no port by that name",
+		service, text.Quote(targetPort.StrVal)).
+		WithEvidence("The names that they declare are: " + cmp.Or(text.List(slices.Sorted(maps.Keys(pod.PortNames))), "none")).
+		WithFix("Give the container's port that name, or correct the targetPort")
+}
+
+// OtherSecret is the finding on a server that takes its certificate from one Secret, while its target takes the CA from another.
+func OtherSecret(mounted, source string) *finding.Finding {
+	return finding.New(finding.OtherSecretMounted,
+		"The server mounts %s, and the target's CA comes from %s, which does not vouch for it", mounted, source).
+		WithFix("Mount the Secret that the CA comes from, or name the mounted one in the annotation")
+}

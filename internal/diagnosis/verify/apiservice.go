@@ -1,0 +1,55 @@
+package verify
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// withAPICall returns the results for an APIService, as corrected by a real call and by its Available condition.
+func (t Target) withAPICall(results []Result, server target.Server, call probe.Reply) []Result {
+	passed := call.Outcome == probe.Answered && call.Status == http.StatusOK
+	// A 403 is about the user, and a 429 about the load.
+	failed := call.Outcome == probe.Silent ||
+		call.Outcome == probe.Answered && !slices.Contains([]int{http.StatusOK, http.StatusForbidden, http.StatusTooManyRequests}, call.Status)
+	var failures []string
+	if failed {
+		version, group, _ := strings.Cut(t.Key.Name, ".")
+		failures = append(failures, fmt.Sprintf("GET /apis/%s/%s fails: %s", group, version, text.ClipMiddle(call.Message(), maxErrorLength)))
+	}
+	if t.Unavailable != "" {
+		failures = append(failures, "The APIService is not Available: "+text.ClipMiddle(t.Unavailable, 2*maxErrorLength))
+	}
+
+	for i := range results {
+		r := &results[i]
+		if passed { // The call took the API server's path.
+			r.Remarks = slices.DeleteFunc(r.Remarks, func(f *finding.Finding) bool { return f.Is(finding.APIServerPathNotChecked) })
+		}
+		switch {
+		case len(failures) > 0 && finding.EffectOf(r.Finding) == finding.CallsFail:
+			r.Finding = r.Finding.WithEvidence(failures...)
+			return results
+		case len(failures) > 0 || !passed:
+		case r.Finding.Is(finding.ServiceHeadless): // So this API server routes to endpoints.
+			r.Finding = nil
+		case r.Finding.Is(finding.ServerUnreachable):
+			r.Finding = t.about(r.Fields, certificateNotSeen("serves a real call", r.Endpoint).At(At(r.Endpoint)))
+		}
+	}
+	if len(failures) == 0 && (call.Outcome == probe.NotMade || call.Outcome == probe.Unrecognized) {
+		problem := finding.New(finding.ServerNotChecked, "A real call to the API could not be made").WithDetail(call.Detail)
+		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
+	}
+	if len(failures) > 0 {
+		problem := t.about(t.Fields, callFailed("%s", failures[0]).WithEvidence(failures[1:]...))
+		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
+	}
+	return results
+}

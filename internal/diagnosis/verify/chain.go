@@ -1,0 +1,66 @@
+package verify
+
+import (
+	"cmp"
+	"crypto/x509"
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// assessChain returns a result with the verdict on what its endpoint presented.
+func (t Target) assessChain(result Result, now time.Time) Result {
+	var (
+		e                 = result.Endpoint
+		fault             *Fault
+		failing           []target.Field
+		verdict           Verdict
+		forecast, overdue Forecast
+		judged            int
+	)
+	for i, f := range t.Fields {
+		// A configuration's entries nearly always hold the same bundle, so they share one verdict.
+		if i == 0 || !f.Certificates.Equal(t.Fields[judged].Certificates) || f.Empty != t.Fields[judged].Empty {
+			verdict, judged = JudgeField(e.Chain, f, now), i
+			first, firstOverdue := t.forecast(e.Chain, i, verdict, now)
+			forecast, overdue = forecast.earliest(first), overdue.earliest(firstOverdue)
+			if remark := t.revocationRemark(e, verdict); remark != nil && len(result.Remarks) == 0 {
+				result.Remarks = append(result.Remarks, remark)
+			}
+		}
+		if verdict.Fault != nil {
+			fault, failing = cmp.Or(fault, verdict.Fault), append(failing, f)
+		}
+	}
+	if fault == nil {
+		result.Forecast, result.Overdue = forecast, overdue
+		result.NeedsRetiredCA = len(t.Current) > 0 && len(t.retired()) > 0 && Judge(e.Chain, t.Current, "", now).Fault != nil
+		return result
+	}
+
+	problem := finding.New(fault.Reason, "presents a certificate that %s", fault.What).At(At(e)).WithEvidence(Presented(e.Chain))
+	// Of an untrusted certificate, nothing here shows whether it or the bundle is wrong.
+	if fault.Reason != finding.ServerUntrusted || failing[0].Empty {
+		problem = problem.WithFix("%s", fault.Fix)
+	}
+	result.Finding, result.Fields = t.about(failing, problem), failing
+	result.PassesAfterWrite = t.Planned != nil &&
+		!slices.ContainsFunc(t.Planned, func(f target.Field) bool { return JudgeField(e.Chain, f, now).Fault != nil })
+	return result
+}
+
+// revocationRemark returns nil unless each path by which an endpoint passes has a revoked key in it.
+func (t Target) revocationRemark(e probe.Endpoint, verdict Verdict) *finding.Finding {
+	revoked := func(c *x509.Certificate) bool { return t.Revoked.Has(bundle.FingerprintOf(c.RawSubjectPublicKeyInfo)) }
+	if len(t.Revoked) == 0 || len(verdict.Paths) == 0 ||
+		slices.ContainsFunc(verdict.Paths, func(path []*x509.Certificate) bool { return !slices.ContainsFunc(path, revoked) }) {
+		return nil
+	}
+	return t.about(t.Fields, finding.New(finding.RevokedCAInUse, "presents a certificate that depends on what is being revoked").
+		At(At(e)).WithEvidence(Presented(e.Chain)).WithConsequence("So its calls will fail once that is distrusted").
+		WithFix("First reissue its certificate from the new CA, and have it load that"))
+}

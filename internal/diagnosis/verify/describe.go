@@ -1,0 +1,95 @@
+package verify
+
+import (
+	"cmp"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// maxNameLength bounds what is repeated of a subject or an issuer.
+const maxNameLength = 100
+
+func nameOf(name pkix.Name) string {
+	return cmp.Or(text.Clip(name.String(), maxNameLength), "an issuer with no name")
+}
+
+// subjectOf names a certificate by its subject, or else by its alternative names.
+func subjectOf(c *x509.Certificate) string {
+	return text.Clip(cmp.Or(c.Subject.String(), text.List(alternativeNames(c)), "with no name"), maxNameLength)
+}
+
+func alternativeNames(c *x509.Certificate) []string {
+	names := slices.Clone(c.DNSNames)
+	for _, address := range c.IPAddresses {
+		names = append(names, address.String())
+	}
+	for _, uri := range c.URIs {
+		names = append(names, uri.String())
+	}
+	return names
+}
+
+func describeError(err error) string {
+	return text.ClipMiddle(err.Error(), maxErrorLength)
+}
+
+// FormatTime returns a time as messages give it.
+func FormatTime(t time.Time) string {
+	return t.UTC().Format(time.RFC3339)
+}
+
+// At names an endpoint for a finding.
+func At(e probe.Endpoint) finding.Endpoint {
+	return finding.Endpoint{Pod: target.DisplayName(e.Pod), Address: e.Address}
+}
+
+// Presented is the evidence of what an endpoint presented.
+func Presented(chain probe.Chain) string {
+	leaf, issuer := chain[0], nameOf(chain[0].Issuer)
+	if isSelfSigned(leaf) {
+		issuer = "itself"
+	}
+	return fmt.Sprintf("The certificate is %s, issued by %s, valid until %s", subjectOf(leaf), issuer, FormatTime(leaf.NotAfter))
+}
+
+// DeletePod is the fix for an endpoint that has not loaded its certificate. Nothing validates the Pod that an EndpointSlice names.
+func DeletePod(e probe.Endpoint) finding.Fix {
+	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
+		return finding.NewFix("Restart the server, so that it loads that certificate")
+	}
+	return finding.NewFix("Restart it", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
+}
+
+// consequence says what becomes of requests when calls through some of a target's fields fail.
+func consequence(kind *target.Kind, fields []target.Field) string {
+	const refused, skipped = "requests are refused (failurePolicy: Fail)", "the webhook is being skipped in silence (failurePolicy: Ignore)"
+	open := slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen })
+	closed := slices.ContainsFunc(fields, func(f target.Field) bool { return !f.FailsOpen })
+	switch {
+	case kind.Name() == target.KindAPIService:
+		return "requests to the aggregated API fail"
+	case kind.Name() == target.KindCustomResourceDefinition:
+		return "requests that need a conversion fail"
+	case open && closed:
+		return refused + ", or " + skipped
+	case open:
+		return skipped
+	}
+	return refused
+}
+
+// IsMeshCertificate reports whether a certificate is a sidecar's: it has a SPIFFE URI and no DNS name.
+func IsMeshCertificate(c *x509.Certificate) bool {
+	return len(c.DNSNames) == 0 && slices.ContainsFunc(c.URIs, func(uri *url.URL) bool { return uri.Scheme == "spiffe" })
+}

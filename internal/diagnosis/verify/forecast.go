@@ -1,0 +1,59 @@
+package verify
+
+import (
+	"time"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Forecast says when calls will start to fail if nothing changes. The zero value is no forecast.
+type Forecast struct {
+	FailsAt time.Time
+	// RenewalDue is when three quarters of the life of the certificate that ends then are over. Issuers renew sooner, so
+	// until that time a short-lived certificate is no cause for alarm. It is zero if no renewal would put off the failure.
+	RenewalDue time.Time
+}
+
+func (f Forecast) earliest(other Forecast) Forecast {
+	if f.FailsAt.IsZero() || !other.FailsAt.IsZero() && other.FailsAt.Before(f.FailsAt) {
+		return other
+	}
+	return f
+}
+
+// forecast returns when calls will first fail for a chain that passes with the field at an index. overdue is the same,
+// but counts only the removal of a retired CA, and the expiry of a certificate that should have been renewed by now.
+func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time.Time) (first, overdue Forecast) {
+	if verdict.Fault == nil && t.Planned != nil {
+		if verdict = JudgeField(chain, t.Planned[field], now); verdict.Fault != nil {
+			return Forecast{FailsAt: now}, Forecast{FailsAt: now} // The write that is due removes the CA.
+		}
+	}
+	// A path works until its first certificate ends, and calls work until the last path does.
+	for i, path := range verdict.Paths {
+		removal := Forecast{FailsAt: t.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
+		end, overdueEnd := removal, removal
+		for _, c := range path {
+			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4)}
+			if end = end.earliest(expiry); !expiry.RenewalDue.After(now) {
+				overdueEnd = overdueEnd.earliest(expiry)
+			}
+		}
+		if end.FailsAt.After(first.FailsAt) {
+			first = end
+		}
+		if i == 0 || overdueEnd.FailsAt.IsZero() || !overdue.FailsAt.IsZero() && overdueEnd.FailsAt.After(overdue.FailsAt) {
+			overdue = overdueEnd
+		}
+	}
+	return first, overdue
+}
+
+// FirstOverdue returns the earliest failure that no renewal is expected to put off, or the zero value.
+func (r Report) FirstOverdue() (overdue Forecast) {
+	for _, result := range r.Results {
+		overdue = overdue.earliest(result.Overdue)
+	}
+	return overdue
+}

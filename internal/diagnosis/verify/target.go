@@ -1,0 +1,146 @@
+// Package verify judges whether the API server's calls to a target's servers pass, from the facts of package probe. It is pure.
+package verify
+
+import (
+	"cmp"
+	"crypto/x509"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Target is a target together with what is known of its source.
+type Target struct {
+	target.Target
+	// Planned, unless nil, are the fields after a write that is due.
+	Planned []target.Field
+	// Current are the certificates of the target's source, if that has been read.
+	Current bundle.Set
+	// Removals says when retention will remove retired certificates.
+	Removals map[bundle.Fingerprint]time.Time
+	// UntilUnused is true if retired certificates stay until no server needs them.
+	UntilUnused bool
+
+	// Serving is the tls.crt beside the CA, and Secret names the object that holds them.
+	Serving bundle.Set
+	Secret  string
+	// Revoked are the fingerprints of public keys that are about to be distrusted.
+	Revoked sets.Set[bundle.Fingerprint]
+}
+
+// NewTarget is for one whose source has not been read.
+func NewTarget(t *target.Target) Target {
+	return Target{Target: *t}
+}
+
+// Requests says what has to be found out about the servers of some targets.
+func Requests(targets []Target) map[target.Server]probe.Request {
+	requests := map[target.Server]probe.Request{}
+	for _, t := range targets {
+		for _, server := range t.Servers() {
+			r := requests[server]
+			r.Fields = append(r.Fields, t.FieldsOf(server)...)
+			r.Unready = r.Unready || t.UntilUnused && len(t.retired()) > 0 // A retired CA stays for an unready Pod too.
+			if t.Kind.Name() == target.KindAPIService {
+				r.APIServices = append(r.APIServices, t.Key.Name)
+			}
+			requests[server] = r
+		}
+	}
+	return requests
+}
+
+// Equal reports whether the same observations would give the same verdicts on both. It ignores the times of
+// Removals, which move on for as long as a retirement cannot be recorded.
+func (t Target) Equal(other Target) bool {
+	sameField := func(a, b target.Field) bool {
+		return a.Server == b.Server && a.Empty == b.Empty && a.FailsOpen == b.FailsOpen && a.SkipsVerification == b.SkipsVerification &&
+			a.Certificates.Equal(b.Certificates) && reflect.DeepEqual(a.Webhook, b.Webhook)
+	}
+	return slices.EqualFunc(t.Fields, other.Fields, sameField) && slices.EqualFunc(t.Planned, other.Planned, sameField) &&
+		t.Current.Equal(other.Current) && len(t.Removals) == len(other.Removals) &&
+		t.UntilUnused == other.UntilUnused && t.Serving.Equal(other.Serving) && t.Secret == other.Secret &&
+		t.Restart == other.Restart && t.Unavailable == other.Unavailable && t.Revoked.Equal(other.Revoked)
+}
+
+// HasServers reports whether there is anything to check. Only the built-in kinds, which are
+// cluster-scoped, have servers: a tenant must not choose what the injector dials.
+func (t Target) HasServers() bool {
+	return len(t.Servers()) > 0
+}
+
+// Servers returns the distinct servers that there are to check.
+func (t Target) Servers() (servers []target.Server) {
+	if !t.Kind.IsBuiltin() {
+		return nil
+	}
+	for _, f := range t.Fields {
+		if f.HasServer() && !slices.Contains(servers, f.Server) {
+			servers = append(servers, f.Server)
+		}
+	}
+	return servers
+}
+
+// FieldsOf returns the fields that authenticate a server.
+func (t Target) FieldsOf(server target.Server) []target.Field {
+	return slices.DeleteFunc(slices.Clone(t.Fields), func(f target.Field) bool { return f.Server != server })
+}
+
+// only returns the target with just the fields that match.
+func (t Target) only(match func(target.Field) bool) Target {
+	mismatch := func(f target.Field) bool { return !match(f) }
+	t.Fields, t.Planned = slices.DeleteFunc(slices.Clone(t.Fields), mismatch), slices.DeleteFunc(slices.Clone(t.Planned), mismatch)
+	return t
+}
+
+// retired returns the certificates that the fields hold and the source does not.
+func (t Target) retired() bundle.Set {
+	return target.Content{Fields: t.Fields}.Certificates().Without(t.Current)
+}
+
+// ParseChain returns nil for an empty set, or one that has a certificate which Go rejects.
+func ParseChain(certificates bundle.Set) (chain probe.Chain) {
+	for _, certificate := range certificates {
+		parsed, err := x509.ParseCertificate(certificate.DER)
+		if err != nil {
+			return nil
+		}
+		chain = append(chain, parsed)
+	}
+	return chain
+}
+
+// ServingChain parses a Secret's tls.crt. It returns nil if that is not meant for a server of one of the hosts.
+func ServingChain(serving bundle.Set, hosts ...string) probe.Chain {
+	if chain := ParseChain(serving); chain != nil && !onlyIssues(chain[0], hosts) {
+		return chain
+	}
+	return nil
+}
+
+// onlyIssues reports whether a certificate is plainly a CA and no server's. Self-signed servers often have CA:TRUE too.
+func onlyIssues(c *x509.Certificate, hosts []string) bool {
+	if !c.IsCA || slices.ContainsFunc(hosts, func(host string) bool {
+		return c.VerifyHostname(host) == nil || strings.EqualFold(host, c.Subject.CommonName)
+	}) {
+		return false
+	}
+	cannotServe := c.KeyUsage != 0 && c.KeyUsage&(x509.KeyUsageDigitalSignature|x509.KeyUsageKeyEncipherment) == 0
+	return cannotServe || len(c.DNSNames)+len(c.IPAddresses) == 0
+}
+
+// InNamespace returns the target with just the fields that call a Service of a namespace, by its name or by a URL.
+func (t Target) InNamespace(namespace string) Target {
+	return t.only(func(f target.Field) bool {
+		named, _ := f.Server.NamedService()
+		return cmp.Or(f.Server.Service, named).Namespace == namespace
+	})
+}

@@ -1,0 +1,93 @@
+package verify
+
+import (
+	"bytes"
+	"crypto/x509"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// unused returns the retired CAs that no endpoint needs, and a remark on whatever keeps one in place.
+// An endpoint that has not shown a chain that passes keeps them all, and so does a server that has no endpoint.
+func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Set, remarks []*finding.Finding) {
+	for _, server := range t.Servers() {
+		if seen[server].ExternalName && !isLoopbackAddress(seen[server].Endpoints[0].Address) {
+			return nil, []*finding.Finding{HiddenServers("the ExternalName Service " + server.Service.String())}
+		}
+	}
+	retired := t.retired()
+	unused = retired
+	keep := func(kept bundle.Set, why *finding.Finding) {
+		if len(kept) > 0 {
+			// A server that is on one retired CA may be about to load a certificate from any that was retired later.
+			unused = unused.Without(retired[slices.IndexFunc(retired, kept.Has):])
+			remarks = append(remarks, why.WithConsequence("So "+kept.Describe()+" stays in the bundle"))
+		}
+	}
+	for _, server := range t.Servers() {
+		if len(seen[server].Endpoints) == 0 {
+			keep(retired, finding.New(finding.RetiredCAInUse, "%s has no endpoint to check", server).
+				WithFix("Start the server, or set a duration as the retention"))
+		}
+		trusted := target.Content{Fields: t.FieldsOf(server)}.Certificates()
+		for _, e := range seen[server].Endpoints {
+			if e.Chain == nil {
+				keep(retired, finding.New(finding.RetiredCAInUse, "does not answer").At(At(e)).
+					WithFix("Repair or remove it, or set a duration as the retention"))
+			} else if len(retired) > 0 {
+				keep(t.needed(e.Chain, trusted, retired, now),
+					finding.New(finding.RetiredCAInUse, "presents a certificate that does not pass with the current CA").
+						At(At(e)).WithEvidence(Presented(e.Chain)).FixedBy(DeletePod(e)))
+			}
+		}
+	}
+	// The next Pod to start presents what the Secret holds.
+	if stored := ParseChain(t.Serving); stored != nil && len(retired) > 0 && Judge(stored, retired, "", now).Fault == nil {
+		keep(t.needed(stored, retired, retired, now),
+			finding.New(finding.RetiredCAInUse, "The tls.crt in %s does not pass with the current CA", t.Secret).WithFix("Reissue it"))
+	}
+	return unused, remarks
+}
+
+// HiddenServers is the warning that until-unused cannot be honoured behind some name.
+func HiddenServers(name string) *finding.Finding {
+	return finding.New(finding.RetentionUnsupported,
+		"The retention until-unused counts as until-expiry, because %s can hide any number of servers", name).
+		WithFix("Set a duration on the target instead")
+}
+
+func isLoopbackAddress(address string) bool {
+	parsed, err := netip.ParseAddrPort(address)
+	return err == nil && parsed.Addr().IsLoopback()
+}
+
+// endpointNames returns the endpoints that were seen, without what they presented.
+func (t Target) endpointNames(seen probe.Observations) map[target.Server][]probe.Endpoint {
+	names := map[target.Server][]probe.Endpoint{}
+	for _, server := range t.Servers() {
+		for _, e := range seen[server].Endpoints {
+			names[server] = append(names[server], probe.Endpoint{Address: e.Address, Pod: e.Pod})
+		}
+	}
+	return names
+}
+
+// needed returns the retired CAs that a chain may depend on.
+func (t Target) needed(chain probe.Chain, trusted, retired bundle.Set, now time.Time) bundle.Set {
+	if Judge(chain, t.Current, "", now).Fault == nil {
+		return nil
+	}
+	paths := Judge(chain, trusted, "", now).Paths
+	if len(paths) == 0 {
+		return retired
+	}
+	return slices.DeleteFunc(slices.Clone(retired), func(c bundle.Certificate) bool {
+		return !slices.ContainsFunc(paths, func(path []*x509.Certificate) bool { return bytes.Equal(path[len(path)-1].Raw, c.DER) })
+	})
+}
