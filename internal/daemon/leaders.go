@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 

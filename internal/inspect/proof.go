@@ -7,14 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cainjector/cainjector/internal/cluster/targetclient"
+	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 

@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/cluster/targetclient"
+	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/targetclient"
-	"github.com/cainjector/cainjector/internal/watch"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 

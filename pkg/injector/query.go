@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 

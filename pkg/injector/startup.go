@@ -6,8 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/targetclient"
-	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/internal/cluster/targetclient"
+	"github.com/cainjector/cainjector/internal/cluster/watch"
 )
 
 // retryGrace outlasts the backoff of a kind that last failed just before the API server came up.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/kube"
-	"github.com/cainjector/cainjector/internal/watch"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/cluster/watch"
 )
 
 func TestAKindThatFailedBeforeTheAPIServerCameUpIsWaitedFor(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/daemon"
-	"github.com/cainjector/cainjector/internal/kube"
 )
 
 const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook: its bundle, what its servers

@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
 // admissionTimeout outlasts the longest that an admission webhook can take.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/cainjector/cainjector/internal/kube"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
 // servicesPerList keeps the selector of one list well within the length of a URL.

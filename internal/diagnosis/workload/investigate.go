@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
-	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/text"
 )
 

@@ -18,8 +18,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/deployer"
-	"github.com/cainjector/cainjector/internal/kube"
 )
 
 // The kinds of workload, as kubectl names them.

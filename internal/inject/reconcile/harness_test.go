@@ -21,13 +21,13 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )

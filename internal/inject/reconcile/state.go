@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/kube"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/targetclient"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
