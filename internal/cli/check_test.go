@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestCheckCommand(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/cainjector/cainjector/internal/servingcert"
+	"github.com/cainjector/cainjector/internal/daemon/servingcert"
 )
 
 // TLS secures the metrics server.

@@ -19,8 +19,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestVerifierSchedule(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // fieldOf returns the first CA field of an object of the built-in kind at an index.

@@ -4,9 +4,9 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestSharingKeepsTheContentAndDropsTheCopies(t *testing.T) {

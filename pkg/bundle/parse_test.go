@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 var a, b = pki.NewCA("a"), pki.NewCA("b")

@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/process"
 	"github.com/cainjector/cainjector/test/internal/webhook"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 const (

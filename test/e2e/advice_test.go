@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestAdvice(t *testing.T) {

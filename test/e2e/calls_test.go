@@ -11,10 +11,10 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/webhook"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // TestCallsMatchTheAPIServer compares the verdict of --call with a real admission call.

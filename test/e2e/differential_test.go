@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/webhook"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // TestVerdictsMatchTheAPIServer compares each verdict with a real admission call.

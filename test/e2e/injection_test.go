@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/webhook"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // serverCA returns the CA in the kubeconfigs.

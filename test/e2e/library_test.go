@@ -12,10 +12,10 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestLibrary(t *testing.T) {

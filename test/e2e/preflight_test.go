@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // TestBlockingMatchesTheAPIServer compares what check says of a webhook's own Pods with the creation of one.

@@ -5,8 +5,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/fixture"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestRepairs(t *testing.T) {

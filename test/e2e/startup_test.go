@@ -11,10 +11,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/internal/process"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestStartup(t *testing.T) {

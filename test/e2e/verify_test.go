@@ -22,7 +22,6 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -30,6 +29,7 @@ import (
 	"github.com/cainjector/cainjector/test/internal/kubelet"
 	"github.com/cainjector/cainjector/test/internal/process"
 	"github.com/cainjector/cainjector/test/internal/webhook"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // verified checks the servers of the test's own webhook configuration.

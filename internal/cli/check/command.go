@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	cliflag "k8s.io/component-base/cli/flag"
 
-	"github.com/cainjector/cainjector/internal/check"
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/lint"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -40,10 +40,10 @@ type checkFlags struct {
 
 // checkReport is the outcome of check. docs/check.md describes its JSON form.
 type checkReport struct {
-	OK       bool            `json:"ok"`
-	Objects  int             `json:"objects"`
-	Findings []check.Finding `json:"findings"`
-	Skipped  []string        `json:"skipped,omitempty"`
+	OK       bool           `json:"ok"`
+	Objects  int            `json:"objects"`
+	Findings []lint.Finding `json:"findings"`
+	Skipped  []string       `json:"skipped,omitempty"`
 }
 
 // checkPrinters are the formats of --output.
@@ -87,7 +87,7 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	checker := check.Checker{Kinds: target.BuiltinKinds(), Namespace: c.namespace, Now: time.Now()}
+	checker := lint.Checker{Kinds: target.BuiltinKinds(), Namespace: c.namespace, Now: time.Now()}
 	for _, kind := range declared {
 		checker.Kinds = append(checker.Kinds, (*target.Kind)(kind))
 	}
@@ -100,10 +100,10 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result := checkReport{
-		OK:       !slices.ContainsFunc(findings, func(f check.Finding) bool { return c.strict || f.Severity == check.SeverityError }),
+		OK:       !slices.ContainsFunc(findings, func(f lint.Finding) bool { return c.strict || f.Severity == lint.SeverityError }),
 		Objects:  input.total,
 		Skipped:  input.skipped,
-		Findings: append([]check.Finding{}, findings...), // [] and not null
+		Findings: append([]lint.Finding{}, findings...), // [] and not null
 	}
 	if err := printReport(cmd.OutOrStdout(), result); err != nil || result.OK {
 		return errors.Wrap(err, "printing")
@@ -111,12 +111,12 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 	return command.ErrReported
 }
 
-func objectOf(f check.Finding) string {
+func objectOf(f lint.Finding) string {
 	return f.Kind + " " + path.Join(f.Namespace, f.Name)
 }
 
 func printFindings(w io.Writer, r checkReport) error {
-	counts := map[check.Severity]int{}
+	counts := map[lint.Severity]int{}
 	for _, f := range r.Findings {
 		counts[f.Severity]++
 		command.PrintLine(w, fmt.Sprintf("%s:%d: %s (%s): %s: %s.", f.File, f.Line, f.Severity, f.Reason, objectOf(f), f.Cause))
@@ -126,8 +126,8 @@ func printFindings(w io.Writer, r checkReport) error {
 		command.PrintLine(w, fmt.Sprintf("Skipped %s that could not be read as YAML or JSON: %s.",
 			text.Count(len(r.Skipped), "file"), text.List(r.Skipped)))
 	}
-	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[check.SeverityError], "error"),
-		text.Count(counts[check.SeverityWarning], "warning"))
+	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[lint.SeverityError], "error"),
+		text.Count(counts[lint.SeverityWarning], "warning"))
 	return errors.WithStack(err)
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
-	"github.com/cainjector/cainjector/internal/servingcert"
+	"github.com/cainjector/cainjector/internal/daemon/servingcert"
 )
 
 type serverFlags struct {

@@ -15,8 +15,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestALeftoverNeedsProof(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func urls(hosts ...string) map[target.Server]Request {

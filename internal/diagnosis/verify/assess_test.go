@@ -11,9 +11,9 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 var server = target.Server{Service: types.NamespacedName{Namespace: "shop", Name: "hook"}, Port: 443}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestLastLines(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // overlapping returns a harness whose target retains a and has b as its CA.

@@ -11,9 +11,9 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func seconds(values ...int) (durations []time.Duration) {

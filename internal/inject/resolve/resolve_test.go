@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/pki"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 var testCA = pki.NewCA("test")

@@ -18,7 +18,7 @@ import (
 	"github.com/pkg/errors"
 	reviewv1 "k8s.io/api/admission/v1"
 
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 var (

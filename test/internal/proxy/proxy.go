@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // Fault answers a request in the API server's place, or returns false to let it through.

@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // Server answers at /admit, /convert and /apis/GROUP/v1, and in one wrong way at each of some other paths.

@@ -1,4 +1,4 @@
-package check_test
+package lint_test
 
 import (
 	"encoding/base64"
@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/check"
-	"github.com/cainjector/cainjector/internal/manifest"
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/internal/lint"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // working has no mistake. Each case changes it.
@@ -31,7 +31,7 @@ webhooks:
 
 func run(t *testing.T, namespace, text string) string {
 	t.Helper()
-	checker := check.Checker{Kinds: target.BuiltinKinds(), Namespace: namespace, Now: time.Now()}
+	checker := lint.Checker{Kinds: target.BuiltinKinds(), Namespace: namespace, Now: time.Now()}
 	objects, _, err := manifest.Read("f", strings.NewReader(text), checker.Needs)
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,6 @@
-// Package check finds mistakes in manifests, with the daemon's own parser and plan and no cluster.
+// Package lint finds mistakes in manifests, with the daemon's own parser and plan and no cluster.
 // It reports only what the input shows: an object that is not there may be in another chart.
-package check
+package lint
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"github.com/cainjector/cainjector/internal/pki"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 func TestRenewals(t *testing.T) {

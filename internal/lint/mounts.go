@@ -1,4 +1,4 @@
-package check
+package lint
 
 import (
 	"regexp"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
-	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )

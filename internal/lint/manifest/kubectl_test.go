@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
 )
 
 // asKubectl decodes a file with the two decoders that kubectl's resource builder chains.

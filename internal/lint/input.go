@@ -1,4 +1,4 @@
-package check
+package lint
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
-	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 

@@ -1,10 +1,10 @@
-package check
+package lint
 
 import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/manifest"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
