@@ -9,12 +9,12 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/monitor"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // serverChecks keeps the latest check of each target.
 type serverChecks struct {
-	checker monitor.Checker
+	checker diagnosis.Checker
 	latest  map[resolve.ObjectID]serverCheck
 	reviews reviewLog
 }

@@ -14,10 +14,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/test/pki"
@@ -50,7 +50,7 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			}()
 			return near, nil
 		}
-		checks := serverChecks{checker: monitor.Checker{Prober: probe.Prober{Client: client, Dial: dial}, Now: time.Now}}
+		checks := serverChecks{checker: diagnosis.Checker{Prober: probe.Prober{Client: client, Dial: dial}, Now: time.Now}}
 
 		for _, step := range []struct {
 			name            string

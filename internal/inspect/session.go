@@ -15,9 +15,9 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -33,7 +33,7 @@ type Config struct {
 	Client      *kube.Client
 	Kinds       []*target.Kind
 	NewResolver func() *resolve.Resolver
-	Checker     monitor.Checker
+	Checker     diagnosis.Checker
 
 	Targets           []Ref
 	Names             []string

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -47,7 +48,7 @@ type Auditor struct {
 type AuditConfig struct {
 	Finder  targetclient.Finder
 	Kinds   []*target.Kind
-	Checker Checker
+	Checker diagnosis.Checker
 	// Interval is that of the audit, and VerifyInterval that of the checks of servers. Zero means never.
 	Interval, VerifyInterval time.Duration
 	Clock                    clock.Clock

@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -16,7 +17,7 @@ import (
 // clusterRestarts is the restartAPI of a real cluster.
 type clusterRestarts struct {
 	finder  targetclient.Finder
-	checker Checker
+	checker diagnosis.Checker
 	gate    *reconcile.LeaderGate
 }
 

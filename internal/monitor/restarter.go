@@ -109,7 +109,7 @@ func NewRestarter(c RestartConfig) *Restarter {
 		return nil
 	}
 	api := clusterRestarts{finder: c.Finder, checker: c.Verifier.checker, gate: c.Gate}
-	api.finder.Unmanaged, api.checker.thorough = true, true
+	api.finder.Unmanaged, api.checker.Thorough = true, true
 	r := &Restarter{api: api, verifiers: []*Verifier{c.Verifier}, events: c.Events, clock: c.Verifier.clock}
 	if c.Auditor != nil {
 		r.verifiers = append(r.verifiers, c.Auditor.verifier)

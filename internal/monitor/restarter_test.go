@@ -16,6 +16,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -96,7 +97,7 @@ func (c *fakeCluster) Event(_ runtime.Object, _, why, _ string) {
 
 // lead runs a new leader for a while.
 func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
-	checker := Checker{Restarts: cause.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
+	checker := diagnosis.Checker{Restarts: cause.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
 	v := NewVerifier(checker, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
 	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []cause.Report) {
 		for _, s := range targets {

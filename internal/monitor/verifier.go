@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -36,7 +37,7 @@ const (
 // Verifier checks the servers of targets, in a goroutine of its own, so that no write waits for a handshake.
 // A nil Verifier checks nothing.
 type Verifier struct {
-	checker Checker
+	checker diagnosis.Checker
 	// checkAll is the checker's Check.
 	checkAll       func(context.Context, []verify.Target) []cause.Report
 	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error)
@@ -74,7 +75,7 @@ type stalePod struct {
 }
 
 // NewVerifier returns nil if the interval is zero.
-func NewVerifier(checker Checker, interval time.Duration, clock clock.Clock, changed func(resolve.ObjectID)) *Verifier {
+func NewVerifier(checker diagnosis.Checker, interval time.Duration, clock clock.Clock, changed func(resolve.ObjectID)) *Verifier {
 	if interval == 0 {
 		return nil
 	}

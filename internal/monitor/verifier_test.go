@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -30,7 +31,7 @@ func TestVerifierSchedule(t *testing.T) {
 		var checks []time.Duration
 		seen := probe.Observation{Endpoints: []probe.Endpoint{{Ready: true, Own: probe.Reply{Outcome: probe.RemoteLoopback}}}}
 		server := target.Server{URLHost: "hook", Port: 443}
-		v := NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
+		v := NewVerifier(diagnosis.Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
 		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
 			mu.Lock()
 			defer mu.Unlock()
@@ -93,7 +94,7 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 		server, id := target.Server{Service: types.NamespacedName{Namespace: "shop", Name: "hook"}, Port: 443}, resolve.ObjectID{}
 		crash := time.Now().Add(61 * time.Second) // Just after a list of endpoints.
 		var checks atomic.Int32
-		v := NewVerifier(Checker{}, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
+		v := NewVerifier(diagnosis.Checker{}, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
 		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error) {
 			if time.Now().After(crash) {
 				return nil, nil
@@ -122,7 +123,7 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 func TestAStalledLoopIsUnhealthy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stalled atomic.Bool
-		loops := Loops{Verifier: NewVerifier(Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})}
+		loops := Loops{Verifier: NewVerifier(diagnosis.Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})}
 		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []cause.Report {
 			if stalled.Load() {
 				<-ctx.Done()

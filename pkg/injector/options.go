@@ -13,11 +13,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
-	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -161,9 +161,9 @@ func (o Options) resolver(neverRestarts bool, requeue func(resolve.ObjectID)) *r
 }
 
 // checker returns the daemon's.
-func (o Options) checker(client *kube.Client) monitor.Checker {
+func (o Options) checker(client *kube.Client) diagnosis.Checker {
 	always := o.RestartStaleServers == RestartAlways
-	return monitor.Checker{
+	return diagnosis.Checker{
 		Prober: probe.Prober{
 			Client: client, Dial: o.Dial, RemoteAPIServer: !probe.IsLoopback(client.Host()), ThroughAPIServer: o.VerifyThroughAPIServer,
 		},

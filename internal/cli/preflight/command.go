@@ -15,8 +15,8 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -107,11 +107,11 @@ func read(ctx context.Context, config *rest.Config) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	targets, err := monitor.ListAdmission(ctx, client)
+	targets, err := diagnosis.ListAdmission(ctx, client)
 	if err != nil {
 		return report{}, errors.Wrap(err, "listing the webhook configurations")
 	}
-	analysis, inventory := monitor.ReadColdStart(ctx, client, targets, true)
+	analysis, inventory := diagnosis.ReadColdStart(ctx, client, targets, true)
 	r := newReport(analysis, inventory)
 	r.Time, r.Server = client.Now().UTC().Truncate(time.Second), config.Host
 	return r, errors.WithStack(ctx.Err())

@@ -1,4 +1,6 @@
-package monitor
+// Package diagnosis turns targets into their findings. It gathers through packages probe and workload, judges through
+// packages verify and cause, and changes nothing in the cluster.
+package diagnosis
 
 import (
 	"context"
@@ -34,8 +36,8 @@ type Checker struct {
 
 	// AllTargets is set for an investigation, which reads and probes whatever may explain a failure. The daemon makes none.
 	AllTargets func(context.Context) ([]*target.Target, error)
-	// thorough reads the owners and the Secrets of Pods that pass too.
-	thorough bool
+	// Thorough reads the owners and the Secrets of Pods that pass too.
+	Thorough bool
 }
 
 // Check returns a report for each t. It gathers first, and leaves all judgement to pure functions.
@@ -59,7 +61,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 			cases[i] = cause.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
 			for _, server := range t.Servers() {
 				if server.IsService() {
-					request := cases[i].Request(server, c.thorough || c.Restarts.Covers(t))
+					request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t))
 					request.Investigate = c.AllTargets != nil
 					cases[i].Evidence[server] = reader.Gather(ctx, request)
 				}

@@ -1,20 +1,17 @@
-package monitor
+package diagnosis
 
 import (
 	"context"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -58,7 +55,7 @@ func ListAdmission(ctx context.Context, client *kube.Client) (all []*target.Targ
 // addColdStart gives the cases one analysis, if any needs it. If the configurations cannot be listed, it goes by the cases' own.
 func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	if !slices.ContainsFunc(cases, func(found cause.Case) bool {
-		return found.NeedsColdStart() || (c.AllTargets != nil || c.thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
+		return found.NeedsColdStart() || (c.AllTargets != nil || c.Thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
 	}) {
 		return
 	}
@@ -69,51 +66,5 @@ func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	analysis, _ := ReadColdStart(ctx, c.Prober.Client, targets, false)
 	for i := range cases {
 		cases[i].ColdStart = analysis
-	}
-}
-
-var cycleDesc = prometheus.NewDesc(
-	"cainjector_startup_cycle",
-	"1 for each webhook that keeps the cluster from coming back after a cold start.",
-	[]string{"kind", "target", "webhook", "reason"},
-	nil,
-)
-
-// cycleSeries has the values of its labels.
-type cycleSeries [4]string
-
-// auditCycles keeps the last series if a read has failed. Without some right, it goes by the rest.
-func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
-	analysis, inventory := ReadColdStart(ctx, a.finder.Client, targets, false)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	found := sets.New[cycleSeries]()
-	if len(inventory.Unread) > 0 {
-		klog.FromContext(ctx).Info("The audit of a cold start is incomplete", "because", inventory.Unread)
-		if len(inventory.Unread) > len(inventory.MissingRights) {
-			return
-		}
-	}
-	for _, c := range analysis.Cycles {
-		t, f := c.Entry()
-		if problem := c.Finding(); !c.Undecided() && !a.excluded.Has(t.Kind, t.Key.Name) {
-			series := cycleSeries{t.Kind.Name(), t.Key.Name, f.Entry(), string(problem.Reason)}
-			if found.Insert(series); !a.cycles.Has(series) {
-				logFinding(ctx, verify.NewTarget(t), problem)
-			}
-		}
-	}
-	a.cycles = found
-}
-
-func (a *Auditor) collectCycles(metrics chan<- prometheus.Metric) {
-	if a == nil {
-		return
-	}
-	a.mu.Lock()
-	found := a.cycles
-	a.mu.Unlock()
-	for series := range found {
-		metrics <- prometheus.MustNewConstMetric(cycleDesc, prometheus.GaugeValue, 1, series[:]...)
 	}
 }
