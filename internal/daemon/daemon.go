@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/version"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -29,7 +30,7 @@ type Config struct {
 	// Election is nil for a replica that always leads.
 	Election *Election
 	// Settings are announced on the lease, for status to plan with.
-	Settings Settings
+	Settings lease.Settings
 
 	MetricsAddress  string
 	MetricsTLS      *TLS
@@ -82,8 +83,8 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 	ready := &readiness{injector: core}
 	lead := func(ctx context.Context) error { core.Lead(ctx); return nil }
 	if config.Election != nil {
-		revoked := newRevocations(klog.FromContext(ctx), config.Injector.Distrust, core.SetDistrust)
-		if ready.lease, err = newLease(config.REST, *config.Election, config.Settings, revoked); err != nil {
+		revoked := lease.NewRevocations(klog.FromContext(ctx), config.Injector.Distrust, core.SetDistrust)
+		if ready.lease, err = newLeaseLock(config.REST, *config.Election, config.Settings, revoked); err != nil {
 			return nil, err
 		}
 		lead = func(ctx context.Context) error {

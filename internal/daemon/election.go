@@ -17,7 +17,7 @@ type Election struct {
 }
 
 // run campaigns until ctx ends, and calls lead for each term. lead returns once it has stopped writing.
-func (e Election) run(ctx context.Context, lease *lease, lead func(context.Context)) error {
+func (e Election) run(ctx context.Context, lease *leaseLock, lead func(context.Context)) error {
 	logger := klog.FromContext(ctx).WithValues("lease", lease.Describe())
 	lease.logger = logger
 	logger.Info("Campaigning for the lease", "identity", lease.Identity())
@@ -42,7 +42,7 @@ func (e Election) run(ctx context.Context, lease *lease, lead func(context.Conte
 }
 
 // campaign returns when a term is over or ctx ends. An elector serves for only one term.
-func (e Election) campaign(ctx context.Context, lease *lease, lead func(context.Context)) error {
+func (e Election) campaign(ctx context.Context, lease *leaseLock, lead func(context.Context)) error {
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Name:          e.Name,

@@ -13,7 +13,7 @@ import (
 const leaderlessPeriod = time.Second
 
 // leaderless reports whether the lease cannot be written, and a recent read has shown that nobody is renewing it.
-func (l *lease) leaderless() bool {
+func (l *leaseLock) leaderless() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	holder := l.record.HolderIdentity
@@ -22,7 +22,7 @@ func (l *lease) leaderless() bool {
 }
 
 // whileLeaderless calls add for each spell in which the lease is so, until ctx ends.
-func (l *lease) whileLeaderless(ctx context.Context, add func(spell context.Context, leaderless func() bool)) {
+func (l *leaseLock) whileLeaderless(ctx context.Context, add func(spell context.Context, leaderless func() bool)) {
 	await := func(want bool) bool {
 		return wait.PollUntilContextCancel(
 			ctx,

@@ -28,7 +28,7 @@ func probes(healthy, ready func() error) http.Handler {
 // It then stays passed, so that a new target or an outage cannot stall a rollout or hide the metrics.
 type readiness struct {
 	injector *injector.Injector
-	lease    *lease // nil without leader election
+	lease    *leaseLock // nil without leader election
 	passed   atomic.Bool
 }
 

@@ -47,11 +47,11 @@ var configMaps = schema.GroupResource{Resource: "configmaps"}
 
 // Declaration describes a kind that is not built in. Package injector describes its fields.
 type Declaration struct {
-	Resource   string
-	Fields     []string
-	Encoding   Encoding
-	Selector   string
-	ObjectKind string
+	Resource   string   `json:"resource"`
+	Fields     []string `json:"fields"`
+	Encoding   Encoding `json:"encoding,omitempty"`
+	Selector   string   `json:"selector,omitempty"`
+	ObjectKind string   `json:"kind,omitempty"`
 }
 
 // Kind validates the declaration and returns the kind that it describes.

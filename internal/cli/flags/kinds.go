@@ -8,12 +8,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // LoadDeclarations reads the file that --extra-kinds names, if it names one.
-func LoadDeclarations(path string) ([]injector.Declaration, error) {
+func LoadDeclarations(path string) ([]target.Declaration, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -30,9 +31,9 @@ func LoadDeclarations(path string) ([]injector.Declaration, error) {
 	}
 	errs := []error{err}
 
-	var declarations []injector.Declaration
+	var declarations []target.Declaration
 	for i, entry := range file.Kinds {
-		var declaration injector.Declaration
+		var declaration target.Declaration
 		_ = json.Unmarshal(entry, &declaration) // Only for the name. The strict reading reports what is wrong.
 		where := fmt.Sprintf("%s: kinds[%d] (%s)", where, i, declaration.Resource)
 		if err := decodeStrictly(entry, &declaration, where); err != nil {
@@ -42,7 +43,7 @@ func LoadDeclarations(path string) ([]injector.Declaration, error) {
 		switch _, err := declaration.Kind(); {
 		case err != nil:
 			errs = append(errs, errors.Wrap(err, where))
-		case slices.ContainsFunc(declarations, func(other injector.Declaration) bool { return other.Resource == declaration.Resource }):
+		case slices.ContainsFunc(declarations, func(other target.Declaration) bool { return other.Resource == declaration.Resource }):
 			errs = append(errs, errors.Errorf("%s: the resource is declared twice; list all its fields in one entry", where))
 		default:
 			declarations = append(declarations, declaration)
@@ -52,13 +53,13 @@ func LoadDeclarations(path string) ([]injector.Declaration, error) {
 }
 
 // KindsOf returns the kind that each declaration describes.
-func KindsOf(declarations []injector.Declaration) (kinds []*injector.Kind, _ error) {
+func KindsOf(declarations []target.Declaration) (kinds []*injector.Kind, _ error) {
 	for _, declaration := range declarations {
 		kind, err := declaration.Kind()
 		if err != nil {
 			return nil, errors.Wrapf(err, "the kind %s", text.Quote(declaration.Resource))
 		}
-		kinds = append(kinds, kind)
+		kinds = append(kinds, (*injector.Kind)(kind))
 	}
 	return kinds, nil
 }

@@ -40,7 +40,7 @@ type Plan struct {
 	// NamespaceFlag, if set, replaces "namespace" as the name of the flag that limits where sources are read.
 	NamespaceFlag string
 	// declarations are what the file of extraKinds holds.
-	declarations []injector.Declaration
+	declarations []target.Declaration
 
 	// cert-manager's switches, by the name of the source or kind. They can only turn it off.
 	switches     map[string]*bool

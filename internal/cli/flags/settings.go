@@ -10,15 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/lease"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // Settings returns what the daemon announces of the flags, which resolved to options.
-func (p Plan) Settings(options injector.Options) daemon.Settings {
-	return daemon.Settings{
+func (p Plan) Settings(options injector.Options) lease.Settings {
+	return lease.Settings{
 		Sources:             slices.DeleteFunc(sourceNames(), func(name string) bool { return !p.sourceEnabled(name) }),
 		Controllers:         KindNames(options.Kinds),
 		ExtraKinds:          p.declarations,
@@ -38,7 +39,7 @@ const assumedVerifyInterval = 5 * time.Minute
 
 // with returns the flags with a daemon's settings in place of those that were not given. settings may be nil.
 // An audit covers every kind, whichever the daemon injects into.
-func (p Plan) with(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Plan {
+func (p Plan) with(settings *lease.Settings, fs *pflag.FlagSet, audit bool) Plan {
 	if settings == nil {
 		adopt(fs, "verify-interval", &p.verifyInterval, assumedVerifyInterval)
 		adopt(fs, "restart-stale-servers", &p.restartMode, "")
@@ -75,7 +76,7 @@ func (p Plan) with(settings *daemon.Settings, fs *pflag.FlagSet, audit bool) Pla
 }
 
 // understood returns a daemon's settings without those that this release does not know, and their names.
-func understood(theirs daemon.Settings) (_ *daemon.Settings, unknown []string) {
+func understood(theirs lease.Settings) (_ *lease.Settings, unknown []string) {
 	known := func(what, value string, ok bool) bool {
 		if !ok {
 			unknown = append(unknown, "the "+what+" "+text.Quote(value))
@@ -88,12 +89,12 @@ func understood(theirs daemon.Settings) (_ *daemon.Settings, unknown []string) {
 	if len(s.Sources) == 0 {
 		s.Sources = sourceNames()
 	}
-	s.ExtraKinds = slices.DeleteFunc(slices.Clone(s.ExtraKinds), func(d injector.Declaration) bool {
+	s.ExtraKinds = slices.DeleteFunc(slices.Clone(s.ExtraKinds), func(d target.Declaration) bool {
 		_, err := d.Kind()
 		return !known("kind", d.Resource, err == nil)
 	})
 	s.Controllers = slices.DeleteFunc(slices.Clone(s.Controllers), func(name string) bool {
-		declares := func(d injector.Declaration) bool { return d.Resource == name }
+		declares := func(d target.Declaration) bool { return d.Resource == name }
 		if slices.ContainsFunc(theirs.ExtraKinds, declares) {
 			return !slices.ContainsFunc(s.ExtraKinds, declares) // It has been named already.
 		}
@@ -131,7 +132,7 @@ type Adopted struct {
 
 // Adopt resolves the flags with a daemon's settings in place of those that were not given, and with its revocations
 // beside those that were. An audit covers every kind, whichever the daemon injects into.
-func (p Plan) Adopt(inForce daemon.InForce, fs *pflag.FlagSet, config *rest.Config, audit bool) (a Adopted, err error) {
+func (p Plan) Adopt(inForce lease.InForce, fs *pflag.FlagSet, config *rest.Config, audit bool) (a Adopted, err error) {
 	settings := inForce.Settings
 	if settings != nil {
 		settings, a.Unknown = understood(*settings)

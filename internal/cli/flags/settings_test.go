@@ -4,25 +4,26 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/lease"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 func TestKindsOfANewerLeader(t *testing.T) {
-	configMaps := injector.Declaration{Resource: "configmaps", Fields: []string{"data.ca"}}
-	newer := injector.Declaration{Resource: "configmaps", Fields: []string{"data.ca"}, Encoding: "der"}
+	configMaps := target.Declaration{Resource: "configmaps", Fields: []string{"data.ca"}}
+	newer := target.Declaration{Resource: "configmaps", Fields: []string{"data.ca"}, Encoding: "der"}
 	builtin := KindNames(injector.BuiltinKinds())
 	for name, c := range map[string]struct {
 		controllers   []string
-		declared      []injector.Declaration
+		declared      []target.Declaration
 		want, unknown []string
 	}{
-		"all are known":                         {[]string{"apiservice", "configmaps"}, []injector.Declaration{configMaps}, []string{"apiservice", "configmaps"}, nil},
+		"all are known":                         {[]string{"apiservice", "configmaps"}, []target.Declaration{configMaps}, []string{"apiservice", "configmaps"}, nil},
 		"one is new":                            {[]string{"apiservice", "gateway"}, nil, []string{"apiservice"}, []string{`the kind "gateway"`}},
 		"none is known":                         {[]string{"gateway"}, nil, builtin, []string{`the kind "gateway"`}},
-		"the only one is declared in a new way": {[]string{"configmaps"}, []injector.Declaration{newer}, builtin, []string{`the kind "configmaps"`}},
+		"the only one is declared in a new way": {[]string{"configmaps"}, []target.Declaration{newer}, builtin, []string{`the kind "configmaps"`}},
 	} {
-		got, unknown := understood(daemon.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared})
+		got, unknown := understood(lease.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared})
 		if !slices.Equal(got.Controllers, c.want) || !slices.Equal(unknown, c.unknown) {
 			t.Errorf("%s: status goes on with %v and without %v, want %v and %v", name, got.Controllers, unknown, c.want, c.unknown)
 		}

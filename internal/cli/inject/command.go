@@ -16,9 +16,9 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -117,29 +117,29 @@ func (i *injectFlags) newSession(
 }
 
 // inForce fails if a revocation could be hidden from it.
-func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, config *rest.Config) (daemon.InForce, error) {
+func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, config *rest.Config) (lease.InForce, error) {
 	if !i.leases {
-		return daemon.InForce{}, nil
+		return lease.InForce{}, nil
 	}
-	reader, err := daemon.NewLeaseReader(config, i.leaseNamespaces, false)
+	reader, err := lease.NewReader(config, i.leaseNamespaces, false)
 	if err != nil {
-		return daemon.InForce{}, err
+		return lease.InForce{}, err
 	}
 	leases, err := reader.Read(ctx)
 	switch {
 	case err != nil:
-		return daemon.InForce{}, err
+		return lease.InForce{}, err
 	case leases.Leaders == nil:
-		return daemon.InForce{}, errors.New(
+		return lease.InForce{}, errors.New(
 			"you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false",
 		)
 	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
-		return daemon.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
+		return lease.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
 			text.List(leases.Unconfirmed))
 	case len(leases.Unconfirmed) > 0:
 		cmd.PrintErrf("Unconfirmed, and so not used: the lease %s.\n", text.List(leases.Unconfirmed))
 	}
-	return daemon.InForce{Settings: leases.InForce().Settings, Revoked: leases.AllRevoked()}, nil
+	return lease.InForce{Settings: leases.InForce().Settings, Revoked: leases.AllRevoked()}, nil
 }
 
 // withClusterCA returns the connection with the CA that a daemon in a Pod would inject as the API server's.

@@ -12,6 +12,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/lease"
 )
 
 type electionFlags struct {
@@ -22,7 +23,7 @@ type electionFlags struct {
 func (e *electionFlags) addTo(fs *pflag.FlagSet) {
 	fs.BoolVar(&e.enabled, "leader-elect", true, "Write only while holding a lease, so that several replicas can run.")
 	fs.StringVar(&e.Namespace, "leader-election-namespace", "", "The lease's namespace. Without it, the Pod's or the kubeconfig context's.")
-	fs.StringVar(&e.Name, "leader-election-id", daemon.DefaultLeaseName, "The lease's name.")
+	fs.StringVar(&e.Name, "leader-election-id", lease.DefaultName, "The lease's name.")
 	fs.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a silent leader.")
 	fs.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline",
 		10*time.Second, "How long a leader that cannot renew goes on writing.")

@@ -13,7 +13,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/lease"
 )
 
 const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook: its bundle, what its servers
@@ -123,7 +123,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	cluster := &clusterInspector{statusFlags: s, fs: cmd.Flags(), env: env, question: query, args: asked}
-	if cluster.leases, err = daemon.NewLeaseReader(env.Config, s.leaseNamespaces, s.wait || s.watch); err != nil {
+	if cluster.leases, err = lease.NewReader(env.Config, s.leaseNamespaces, s.wait || s.watch); err != nil {
 		return err
 	}
 

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -40,7 +40,7 @@ type clusterInspector struct {
 	env      flags.Environment
 	question injector.Query
 	args     flags.Arguments
-	leases   *daemon.LeaseReader
+	leases   *lease.Reader
 
 	// latest is the session too, for the goroutine that shows progress.
 	latest  atomic.Pointer[injector.Session]
@@ -54,8 +54,8 @@ type clusterInspector struct {
 
 // announcements are the settings that matter to a session.
 type announcements struct {
-	inForce daemon.InForce
-	all     map[types.NamespacedName]daemon.Settings
+	inForce lease.InForce
+	all     map[types.NamespacedName]lease.Settings
 }
 
 func (c *clusterInspector) changed() <-chan struct{} {

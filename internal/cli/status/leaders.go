@@ -8,12 +8,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/cainjector/cainjector/internal/daemon"
+	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
 // describeLeaders returns the first line of status.
-func describeLeaders(leaders []daemon.Leader, unconfirmed []string, now time.Time) string {
+func describeLeaders(leaders []lease.Leader, unconfirmed []string, now time.Time) string {
 	if len(leaders)+len(unconfirmed) == 0 {
 		return "No injector is running: none holds a lease."
 	}
@@ -27,7 +27,7 @@ func describeLeaders(leaders []daemon.Leader, unconfirmed []string, now time.Tim
 		sentences = append(sentences, fmt.Sprintf("%s on %s (lease %s, renewed %s ago).",
 			who, text.Clip(pod, maxNameLength), l.Lease, duration.HumanDuration(max(0, now.Sub(l.Renewed)))))
 	}
-	if ours := slices.DeleteFunc(slices.Clone(leaders), func(l daemon.Leader) bool { return l.Settings == nil }); len(ours) > 1 {
+	if ours := slices.DeleteFunc(slices.Clone(leaders), func(l lease.Leader) bool { return l.Settings == nil }); len(ours) > 1 {
 		sentences = append(sentences, "As there are several, the settings of none are used.")
 	}
 	if len(unconfirmed) > 0 {

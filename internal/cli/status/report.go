@@ -8,9 +8,9 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/injector"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -26,10 +26,10 @@ type report struct {
 	Filters *filters          `json:"filters,omitempty"`
 	Targets []injector.Status `json:"targets"`
 	// Injectors is nil if the user may not look for them.
-	Injectors   []daemon.Leader `json:"injectors,omitzero"`
-	Excluded    int             `json:"excluded,omitempty"`
-	Unannotated int             `json:"unannotated,omitempty"`
-	NotChecked  []string        `json:"notChecked,omitempty"`
+	Injectors   []lease.Leader `json:"injectors,omitzero"`
+	Excluded    int            `json:"excluded,omitempty"`
+	Unannotated int            `json:"unannotated,omitempty"`
+	NotChecked  []string       `json:"notChecked,omitempty"`
 	// MissingRights lists those whose lack kept something from being checked.
 	MissingRights []string `json:"missingRights,omitempty"`
 	// UnconfirmedLeases could have been written by a tenant, and nothing of them was used.
@@ -92,7 +92,7 @@ func (r *report) await(untilRotated bool) {
 	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)
 }
 
-func (r *report) setLeases(leases daemon.Leases) {
+func (r *report) setLeases(leases lease.Leases) {
 	r.Injectors, r.UnconfirmedLeases = leases.Leaders, leases.Unconfirmed
 	if leases.RBACUnread {
 		r.MissingRights = append(r.MissingRights, "list clusterrolebindings.rbac.authorization.k8s.io")

@@ -14,8 +14,9 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/internal/daemon"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/lease"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
@@ -70,13 +71,13 @@ func parseTrusting(value string) (injector.Revoked, error) {
 }
 
 // announcedKinds returns the kinds that any lease names, held or not. asProof reports those that cannot be read.
-func announcedKinds(announced map[types.NamespacedName]daemon.Settings) (kinds []*injector.Kind) {
-	var seen []injector.Declaration
+func announcedKinds(announced map[types.NamespacedName]lease.Settings) (kinds []*injector.Kind) {
+	var seen []target.Declaration
 	for _, settings := range announced {
 		for _, d := range settings.ExtraKinds {
 			kind, err := d.Kind()
-			if err == nil && !slices.ContainsFunc(seen, func(other injector.Declaration) bool { return reflect.DeepEqual(d, other) }) {
-				seen, kinds = append(seen, d), append(kinds, kind)
+			if err == nil && !slices.ContainsFunc(seen, func(other target.Declaration) bool { return reflect.DeepEqual(d, other) }) {
+				seen, kinds = append(seen, d), append(kinds, (*injector.Kind)(kind))
 			}
 		}
 	}
@@ -84,7 +85,7 @@ func announcedKinds(announced map[types.NamespacedName]daemon.Settings) (kinds [
 }
 
 // asProof completes the report of a search for revoked certificates. listErr names the kinds that were not listed.
-func (c *clusterInspector) asProof(r report, found injector.Result, leases daemon.Leases, listErr error) report {
+func (c *clusterInspector) asProof(r report, found injector.Result, leases lease.Leases, listErr error) report {
 	revoked := c.asked.Trusting
 	r.Trusting = slices.Clone(revoked.Fingerprints)
 	for _, certificate := range revoked.Certificates {
@@ -126,7 +127,7 @@ func (c *clusterInspector) asProof(r report, found injector.Result, leases daemo
 
 // distrustList returns all that is to be distrusted, and the command that revokes what is not yet. That replaces the chart's
 // list, so it also has whatever a leader distrusts and has not recorded.
-func (c *clusterInspector) distrustList(found injector.Result, leases daemon.Leases) (list []bundle.Fingerprint, upgrade finding.Command) {
+func (c *clusterInspector) distrustList(found injector.Result, leases lease.Leases) (list []bundle.Fingerprint, upgrade finding.Command) {
 	already := sets.New(slices.Concat(c.options.Distrust, leases.AllRevoked())...)
 	all := already.Union(sets.New(found.Distrust...))
 	if all.Equal(already) {

@@ -1,4 +1,4 @@
-package daemon
+package lease
 
 import (
 	"encoding/json"
@@ -42,9 +42,9 @@ func revokedOn(lease metav1.ObjectMeta) (revoked, lifted fingerprints) {
 	return parseFingerprints(append(said.Settings.Distrust, lease.Annotations[revokedAnnotation])...).Difference(lifted), lifted
 }
 
-// revocations is a replica's copy of the record on its lease. A revocation leaves it only by being lifted,
+// Revocations is a replica's copy of the record on its lease. A revocation leaves it only by being lifted,
 // so a lease that is deleted or replaced gets it back.
-type revocations struct {
+type Revocations struct {
 	logger klog.Logger
 	// given are those of the flag, and changed is told of all whenever they change.
 	given   fingerprints
@@ -54,12 +54,13 @@ type revocations struct {
 	all fingerprints
 }
 
-func newRevocations(logger klog.Logger, given []bundle.Fingerprint, changed func([]bundle.Fingerprint)) *revocations {
-	return &revocations{logger: logger, given: sets.New(given...), changed: changed, all: sets.New(given...)}
+// NewRevocations returns a copy that has only the fingerprints that were given.
+func NewRevocations(logger klog.Logger, given []bundle.Fingerprint, changed func([]bundle.Fingerprint)) *Revocations {
+	return &Revocations{logger: logger, given: sets.New(given...), changed: changed, all: sets.New(given...)}
 }
 
 // read takes up the record on a lease.
-func (r *revocations) read(lease metav1.ObjectMeta) {
+func (r *Revocations) read(lease metav1.ObjectMeta) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	revoked, lifted := revokedOn(lease)
@@ -78,7 +79,7 @@ func (r *revocations) read(lease metav1.ObjectMeta) {
 }
 
 // write puts the record on a lease. What the flag names is revoked, even if it was lifted before.
-func (r *revocations) write(lease *metav1.ObjectMeta) {
+func (r *Revocations) write(lease *metav1.ObjectMeta) {
 	r.read(*lease)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"sync"
 	"time"
@@ -19,7 +18,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/version"
+	"github.com/cainjector/cainjector/internal/lease"
 )
 
 // maxLeaseTimeout bounds a request for the lease, whatever the renew deadline.
@@ -28,8 +27,8 @@ const maxLeaseTimeout = 5 * time.Second
 // podUIDVariable is set by the chart, from the downward API.
 const podUIDVariable = "POD_UID"
 
-// lease is a lock that remembers what the elector only logs: who holds it, and why it cannot be had.
-type lease struct {
+// leaseLock is a lock that remembers what the elector only logs: who holds it, and why it cannot be had.
+type leaseLock struct {
 	resourcelock.Interface
 	logger klog.Logger
 	clock  clock.PassiveClock
@@ -55,7 +54,7 @@ type attempts struct {
 	denial kube.Denial
 }
 
-func newLease(config *rest.Config, election Election, settings Settings, revoked *revocations) (*lease, error) {
+func newLeaseLock(config *rest.Config, election Election, settings lease.Settings, revoked *lease.Revocations) (*leaseLock, error) {
 	// A client of its own, so that neither throttled work nor one hung request can cost the lease.
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, min(election.RenewDeadline/2, maxLeaseTimeout)
@@ -69,24 +68,20 @@ func newLease(config *rest.Config, election Election, settings Settings, revoked
 	}
 	// The kubelet starts a container only once its predecessor has ended, so a lease that is held by this Pod is free to take.
 	identity := host + "_" + cmp.Or(os.Getenv(podUIDVariable), string(uuid.NewUUID()))
-	announced, err := json.Marshal(announcement{Holder: identity, Version: version.Get(), Settings: settings})
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	return &lease{
+	return &leaseLock{
 		clock:         clock.RealClock{},
 		renewDeadline: election.RenewDeadline,
 		duration:      election.LeaseDuration,
 		Interface: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
-			Client:     announcingClient{LeaseInterface: client.Leases(election.Namespace), announcement: string(announced), revoked: revoked},
+			Client:     lease.NewAnnouncingClient(client.Leases(election.Namespace), identity, settings, revoked),
 			LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 		},
 	}, nil
 }
 
 // Get returns errors as they are, because the elector tests them.
-func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	sent := l.clock.Now()
 	record, raw, err := l.Interface.Get(ctx)
 	switch {
@@ -106,15 +101,15 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	return record, raw, err
 }
 
-func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+func (l *leaseLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(ctx, record, l.Interface.Create)
 }
 
-func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l *lease) write(
+func (l *leaseLock) write(
 	ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error,
 ) error {
 	sent := l.clock.Now()
@@ -131,7 +126,7 @@ func (l *lease) write(
 
 // extend takes note of a renewal. One that comes too late ends the term instead: the process may have been
 // paused, so that what its watches deliver next is old. The next campaign wins at once, and starts afresh.
-func (l *lease) extend(sent time.Time) {
+func (l *leaseLock) extend(sent time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.usurped != nil && l.lapsed() {
@@ -142,20 +137,20 @@ func (l *lease) extend(sent time.Time) {
 }
 
 // held reports whether this replica may write.
-func (l *lease) held() bool {
+func (l *leaseLock) held() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return !l.lapsed()
 }
 
 // lapsed asks the wall clock too, because the monotonic one stands still while a machine is suspended.
-func (l *lease) lapsed() bool {
+func (l *leaseLock) lapsed() bool {
 	now := l.clock.Now()
 	return !now.Before(l.heldUntil) || !now.Round(0).Before(l.heldUntil)
 }
 
 // note logs a failure when it begins or changes.
-func (l *lease) note(ctx context.Context, a *attempts, err error) {
+func (l *leaseLock) note(ctx context.Context, a *attempts, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if errors.Is(ctx.Err(), context.Canceled) || a.denial.InGracePeriod(err, l.clock.Now()) {
@@ -167,7 +162,7 @@ func (l *lease) note(ctx context.Context, a *attempts, err error) {
 	a.err = err
 }
 
-func (l *lease) explain(err error) error {
+func (l *leaseLock) explain(err error) error {
 	if apierrors.IsForbidden(err) {
 		return errors.Wrapf(err,
 			"the lease %s is forbidden; grant create on leases and get and update on this one, "+
@@ -176,7 +171,7 @@ func (l *lease) explain(err error) error {
 	return errors.Wrapf(err, "the lease %s cannot be used", l.Describe())
 }
 
-func (l *lease) observe(record resourcelock.LeaderElectionRecord) {
+func (l *leaseLock) observe(record resourcelock.LeaderElectionRecord) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before := l.record
@@ -200,14 +195,14 @@ func (l *lease) observe(record resourcelock.LeaderElectionRecord) {
 }
 
 // onUsurped sets what to call when the lease is seen to have another holder, or to have lapsed.
-func (l *lease) onUsurped(usurped func()) {
+func (l *leaseLock) onUsurped(usurped func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.usurped = usurped
 }
 
 // forbidden returns why this replica can never lead, or nil.
-func (l *lease) forbidden() error {
+func (l *leaseLock) forbidden() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, err := range []error{l.reads.err, l.writes.err} {
@@ -219,7 +214,7 @@ func (l *lease) forbidden() error {
 }
 
 // standing reports whether another replica that seems alive holds the lease. If nobody does, the error says why not.
-func (l *lease) standing(now time.Time) (standby bool, err error) {
+func (l *leaseLock) standing(now time.Time) (standby bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	expiry := l.record.RenewTime.Add(time.Duration(l.record.LeaseDurationSeconds) * time.Second)
@@ -237,7 +232,7 @@ func (l *lease) standing(now time.Time) (standby bool, err error) {
 }
 
 // release hands the lease over at once, if a fresh read shows that it is still ours.
-func (l *lease) release(ctx context.Context) error {
+func (l *leaseLock) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, maxLeaseTimeout)
 	defer cancel()
 	for {

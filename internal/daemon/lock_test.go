@@ -24,7 +24,7 @@ func (l slowLock) Update(context.Context, resourcelock.LeaderElectionRecord) err
 
 func TestTheLeaseHoldsOnlyByTheClock(t *testing.T) {
 	fake := clocktesting.NewFakeClock(time.Now())
-	l := &lease{Interface: slowLock{clock: fake}, clock: fake, renewDeadline: 10 * time.Second}
+	l := &leaseLock{Interface: slowLock{clock: fake}, clock: fake, renewDeadline: 10 * time.Second}
 	renew := func() {
 		if err := l.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: "us"}); err != nil {
 			t.Fatal(err)

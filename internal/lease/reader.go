@@ -1,4 +1,4 @@
-package daemon
+package lease
 
 import (
 	"cmp"
@@ -24,8 +24,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// DefaultLeaseName is the one that cert-manager's injector uses too.
-const DefaultLeaseName = "cert-manager-cainjector-leader-election"
+// DefaultName is the one that cert-manager's injector uses too.
+const DefaultName = "cert-manager-cainjector-leader-election"
 
 var leases = coordinationv1.SchemeGroupVersion.WithResource("leases")
 
@@ -55,8 +55,8 @@ type Leases struct {
 	RBACUnread bool
 }
 
-// LeaseReader finds the injectors' leases, any number of times.
-type LeaseReader struct {
+// Reader finds the injectors' leases, any number of times.
+type Reader struct {
 	client  *kube.Client
 	timeout time.Duration
 	mirrors []*watch.Mirror[coordinationv1.Lease]
@@ -65,17 +65,17 @@ type LeaseReader struct {
 	trust   *leaseTrust
 }
 
-// NewLeaseReader makes no request. It believes the leases of some namespaces without asking. With follow, it watches what it has listed.
-func NewLeaseReader(config *rest.Config, namespaces []string, follow bool) (*LeaseReader, error) {
+// NewReader makes no request. It believes the leases of some namespaces without asking. With follow, it watches what it has listed.
+func NewReader(config *rest.Config, namespaces []string, follow bool) (*Reader, error) {
 	client, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	r := &LeaseReader{client: client, timeout: config.Timeout, trust: newLeaseTrust(client, namespaces)}
+	r := &Reader{client: client, timeout: config.Timeout, trust: newLeaseTrust(client, namespaces)}
 	for _, request := range []func(context.Context) *rest.Request{
 		func(context.Context) *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) },
 		func(context.Context) *rest.Request {
-			return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultLeaseName)
+			return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultName)
 		},
 	} {
 		m := &watch.Mirror[coordinationv1.Lease]{Client: client, Reduce: decodeLease}
@@ -106,7 +106,7 @@ func decodeLease(object *unstructured.Unstructured) (lease coordinationv1.Lease,
 }
 
 // Read judges by the API server's clock whether a lease is held, since a laptop's may be minutes off.
-func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
+func (r *Reader) Read(ctx context.Context) (Leases, error) {
 	ctx = kube.WithRequestTimeout(ctx, r.timeout)
 	if r.allowed == nil {
 		allowed, err := r.client.Allowed(ctx, kube.Right{Verb: "list", Group: leases.Group, Resource: leases.Resource})
@@ -152,7 +152,7 @@ func (r *LeaseReader) Read(ctx context.Context) (Leases, error) {
 }
 
 // Reset ends the watches, so that the next read is made afresh.
-func (r *LeaseReader) Reset() {
+func (r *Reader) Reset() {
 	for _, m := range r.mirrors {
 		m.Stop()
 	}

@@ -1,4 +1,4 @@
-package daemon
+package lease
 
 import (
 	"cmp"

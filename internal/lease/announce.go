@@ -1,13 +1,17 @@
-package daemon
+// Package lease holds what a leader publishes and records on its Lease, which is its settings and the revocations,
+// and reads them back for the commands.
+package lease
 
 import (
 	"context"
+	"encoding/json"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/version"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -20,17 +24,17 @@ const (
 
 // Settings are the flags that shape what a target should hold, as they came out. Later releases only add fields.
 type Settings struct {
-	Sources             []string               `json:"sources"`
-	Controllers         []string               `json:"controllers"`
-	ExtraKinds          []injector.Declaration `json:"extraKinds,omitempty"`
-	Namespaces          []string               `json:"namespaces,omitempty"`
-	IgnoreNamespaces    []string               `json:"ignoreNamespaces,omitempty"`
-	Retain              string                 `json:"retain"`
-	Distrust            []string               `json:"distrust,omitempty"`
-	VerifyInterval      metav1.Duration        `json:"verifyInterval"`
-	AuditInterval       metav1.Duration        `json:"auditInterval,omitzero"`
-	RestartStaleServers string                 `json:"restartStaleServers,omitempty"`
-	RestartDelay        metav1.Duration        `json:"restartDelay,omitzero"`
+	Sources             []string             `json:"sources"`
+	Controllers         []string             `json:"controllers"`
+	ExtraKinds          []target.Declaration `json:"extraKinds,omitempty"`
+	Namespaces          []string             `json:"namespaces,omitempty"`
+	IgnoreNamespaces    []string             `json:"ignoreNamespaces,omitempty"`
+	Retain              string               `json:"retain"`
+	Distrust            []string             `json:"distrust,omitempty"`
+	VerifyInterval      metav1.Duration      `json:"verifyInterval"`
+	AuditInterval       metav1.Duration      `json:"auditInterval,omitzero"`
+	RestartStaleServers string               `json:"restartStaleServers,omitempty"`
+	RestartDelay        metav1.Duration      `json:"restartDelay,omitzero"`
 }
 
 // announcement is what a leader says of itself on its lease.
@@ -45,7 +49,15 @@ type announcement struct {
 type announcingClient struct {
 	coordinationclient.LeaseInterface
 	announcement string
-	revoked      *revocations
+	revoked      *Revocations
+}
+
+// NewAnnouncingClient returns the client for a replica's leader election.
+func NewAnnouncingClient(
+	leases coordinationclient.LeaseInterface, holder string, settings Settings, revoked *Revocations,
+) coordinationclient.LeasesGetter {
+	announced, _ := json.Marshal(announcement{Holder: holder, Version: version.Get(), Settings: settings}) // It has only strings and durations.
+	return announcingClient{LeaseInterface: leases, announcement: string(announced), revoked: revoked}
 }
 
 func (c announcingClient) Leases(string) coordinationclient.LeaseInterface {
