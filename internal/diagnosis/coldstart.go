@@ -39,7 +39,7 @@ func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.T
 func ListAdmission(ctx context.Context, client *kube.Client) (all []*target.Target, _ error) {
 	finder := targetclient.Finder{
 		Client:    client,
-		Resolver:  resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}),
+		Managed:   resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}).Target,
 		Unmanaged: true,
 	}
 	for _, kind := range target.AdmissionKinds() {

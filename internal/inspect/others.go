@@ -36,7 +36,7 @@ func (s *Session) allTargets(ctx context.Context) ([]*target.Target, error) {
 	if time.Since(all.read) < passingPeriod {
 		return all.targets, all.err
 	}
-	finder := targetclient.Finder{Client: s.config.Client, Resolver: s.config.NewResolver(), Unmanaged: true}
+	finder := targetclient.Finder{Client: s.config.Client, Managed: s.config.NewResolver().Target, Unmanaged: true}
 	all.targets, all.read = []*target.Target{}, time.Now()
 	for _, kind := range target.BuiltinKinds() {
 		var found []*target.Target

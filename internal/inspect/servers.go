@@ -84,7 +84,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 		if t == nil || e.search != nil && len(item.findings.Trusting) == 0 {
 			continue
 		}
-		checked := item.decision.VerifyTarget()
+		checked := diagnosis.TargetOf(item.decision)
 		if e.search != nil {
 			checked.Revoked = e.search.revokedKeys()
 		}

@@ -228,7 +228,7 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 
 func (s *Session) mirror(ref Ref) *watch.Mirror[targetclient.Found] {
 	if s.targets[ref] == nil {
-		finder := targetclient.Finder{Client: s.config.Client, Resolver: s.config.NewResolver(), Selector: s.config.Selector}
+		finder := targetclient.Finder{Client: s.config.Client, Managed: s.config.NewResolver().Target, Selector: s.config.Selector}
 		// A check of servers lists the unannotated targets even if it only counts them.
 		listed := ref.Key.Name == "" && ref.Kind.IsBuiltin() && (s.config.Unmanaged || s.config.Verify)
 		finder.Unmanaged = s.search != nil || listed || ref.Key.Name != "" && s.config.Unmanaged

@@ -172,7 +172,7 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 		logFinding(ctx, verify.NewTarget(t), audit.Finding)
 	}
 	a.audits[id] = audit
-	a.verifier.Track(id, verify.NewTarget(t))
+	a.verifier.Track(id, reconcile.Decision{Target: t})
 }
 
 func (a *Auditor) forget(id resolve.ObjectID) {
@@ -196,7 +196,7 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 	}
 	for id, audit := range a.snapshot() {
 		if id.Resource == kind.GroupResource() {
-			summaries[id.Key] = reconcile.UnmanagedSummary(audit, a.verifier.Findings(id))
+			summaries[id.Key] = reconcile.UnmanagedSummary(slices.DeleteFunc(append(slices.Clip(audit.Remarks), audit.Finding), func(f *finding.Finding) bool { return f == nil }), audit.Expiry, a.verifier.Findings(id))
 		}
 	}
 	return summaries

@@ -73,7 +73,8 @@ func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
 
 // Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
 func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) lasting {
-	findings := lasting{ServerFindings: reconcile.ServerFindings{Forecast: cmp.Or(report.FirstOverdue(), report.Forecast)},
+	forecast := cmp.Or(report.FirstOverdue(), report.Forecast)
+	findings := lasting{ServerFindings: reconcile.ServerFindings{FailsAt: forecast.FailsAt, RenewalDue: forecast.RenewalDue},
 		Unused:    report.Unused.Without(report.Unused.Without(h.unused)),
 		Unsettled: len(report.Unused) > 0}
 	since := map[findingKey]time.Time{}

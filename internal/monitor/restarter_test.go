@@ -20,6 +20,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -106,7 +107,7 @@ func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 		return reports
 	}
 	for name := range c.workloads {
-		v.Track(resolve.TargetID(targetNamed(name)), verify.NewTarget(targetNamed(name)))
+		v.Track(resolve.TargetID(targetNamed(name)), reconcile.Decision{Target: targetNamed(name)})
 	}
 	r := NewRestarter(RestartConfig{Verifier: v, Events: c})
 	c.mu.Lock()

@@ -89,10 +89,11 @@ func NewVerifier(checker diagnosis.Checker, interval time.Duration, clock clock.
 }
 
 // Track records a target's present bundles and servers. If they differ from those recorded before, it schedules an early check.
-func (v *Verifier) Track(id resolve.ObjectID, input verify.Target) {
+func (v *Verifier) Track(id resolve.ObjectID, d reconcile.Decision) {
 	if v == nil {
 		return
 	}
+	input := diagnosis.TargetOf(d)
 	if !input.HasServers() || v.checker.Excluded.Has(input.Kind, input.Key.Name) {
 		v.Forget(id)
 		return
@@ -146,12 +147,12 @@ func (v *Verifier) Findings(id resolve.ObjectID) reconcile.ServerFindings {
 
 // Unused returns the retired CAs that may leave a target, if it is still the input that was checked.
 // If that check was not made just now, it returns none and has another made.
-func (v *Verifier) Unused(id resolve.ObjectID, input verify.Target) bundle.Set {
+func (v *Verifier) Unused(id resolve.ObjectID, d reconcile.Decision) bundle.Set {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	entry := v.entries[id]
 	switch {
-	case entry == nil || len(entry.findings.Unused) == 0 || !entry.input.Equal(input):
+	case entry == nil || len(entry.findings.Unused) == 0 || !entry.input.Equal(diagnosis.TargetOf(d)):
 		return nil
 	case v.clock.Since(entry.checked) > maxEvidenceAge:
 		v.schedule(entry)

@@ -19,6 +19,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/test/pki"
@@ -47,7 +48,7 @@ func TestVerifierSchedule(t *testing.T) {
 			times, checks = checks, nil
 			return times
 		}
-		input := verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}})
+		input := reconcile.Decision{Target: &target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}}
 
 		v.Track(id, input)
 		expectTimes(t, "a standby's checks", after(time.Minute), nil)
@@ -60,7 +61,7 @@ func TestVerifierSchedule(t *testing.T) {
 		mu.Lock()
 		seen = probe.Observation{Lookup: probe.NoService}
 		mu.Unlock()
-		input.Fields = []target.Field{{Server: server, Empty: true}}
+		input.Target = input.Target.WithContent(target.Content{Fields: []target.Field{{Server: server, Empty: true}}})
 		v.Track(id, input)
 		expectTimes(t, "checks of a change that has a problem", after(70*time.Second), seconds(181, 211, 241))
 		if got := v.Findings(id).Warnings; len(got) != 1 {
@@ -106,7 +107,7 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 			e := probe.Endpoint{Ready: time.Now().Before(crash), Chain: pki.SelfSigned("hook").Chain()}
 			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
 		}
-		v.Track(id, verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}))
+		v.Track(id, reconcile.Decision{Target: &target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}})
 		go v.Run(t.Context())
 
 		time.Sleep(time.Until(crash))
@@ -130,7 +131,7 @@ func TestAStalledLoopIsUnhealthy(t *testing.T) {
 			}
 			return nil
 		}
-		loops.Verifier.Track(resolve.ObjectID{}, verify.NewTarget(targetNamed("a")))
+		loops.Verifier.Track(resolve.ObjectID{}, reconcile.Decision{Target: targetNamed("a")})
 		ctx, stop := context.WithCancel(t.Context())
 		go loops.Run(ctx)
 		expect := func(when string, after time.Duration, healthy bool, series int) {

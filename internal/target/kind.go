@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
@@ -36,7 +35,7 @@ type Kind struct {
 	selector   labels.Selector
 
 	// served is known in advance for a built-in kind, and discovered for a declared one.
-	served *kube.Served
+	served *Served
 	// metadataOnly is for large objects: they are watched as metadata, and their fields are read when they may have changed.
 	metadataOnly bool
 	// unsuitable, if set, says why the API server would reject any bundle in an object.
@@ -81,7 +80,7 @@ func (k *Kind) Selector() labels.Selector {
 }
 
 // ServedAt returns where a built-in kind is served, and nil for a declared kind, which has to be discovered.
-func (k *Kind) ServedAt() *kube.Served {
+func (k *Kind) ServedAt() *Served {
 	return k.served
 }
 
@@ -121,7 +120,7 @@ func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {
 		resource: resource.GroupResource(),
 		paths:    []fieldPath{path},
 		encoding: EncodingBase64,
-		served:   &kube.Served{GroupVersionResource: resource, Kind: gvk.Kind},
+		served:   &Served{GroupVersionResource: resource, Kind: gvk.Kind},
 	}
 }
 
@@ -141,4 +140,16 @@ func unsuitableAPIService(object map[string]any) *finding.Finding {
 // AdmissionKinds returns the two kinds of webhook configuration.
 func AdmissionKinds() []*Kind {
 	return slices.DeleteFunc(BuiltinKinds(), func(k *Kind) bool { return k.GroupResource().Group != admissionv1.GroupName })
+}
+
+// Served is a resource at a version that the API server has.
+type Served struct {
+	schema.GroupVersionResource
+	Kind       string
+	Namespaced bool
+}
+
+// GroupVersionKind returns the type of the resource's objects.
+func (s Served) GroupVersionKind() schema.GroupVersionKind {
+	return s.GroupVersion().WithKind(s.Kind)
 }

@@ -134,7 +134,7 @@ func (c *controller) work(ctx context.Context) error {
 
 // watch keeps the cache filled until ctx ends, following the kind as it arrives, goes or changes version.
 func (c *controller) watch(ctx context.Context) error {
-	var current kube.Served
+	var current target.Served
 	stop := func() {}
 	defer func() { stop() }()
 
@@ -150,10 +150,10 @@ func (c *controller) watch(ctx context.Context) error {
 			current, stop = served, c.fill(ctx, client, served)
 		case errors.Is(err, kube.ErrNotServed):
 			stop()
-			current = kube.Served{}
+			current = target.Served{}
 			c.cache.Clear()
 			c.cache.Report(ctx, err)
-		case err != nil && current == kube.Served{}:
+		case err != nil && current == target.Served{}:
 			c.cache.Report(ctx, err)
 		}
 
@@ -166,7 +166,7 @@ func (c *controller) watch(ctx context.Context) error {
 }
 
 // fill runs the cache on a client until the function that it returns is called.
-func (c *controller) fill(ctx context.Context, client *targetclient.Client, served kube.Served) (stop func()) {
+func (c *controller) fill(ctx context.Context, client *targetclient.Client, served target.Served) (stop func()) {
 	c.client.Store(client)
 	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", served.Version)))
 	var running sync.WaitGroup

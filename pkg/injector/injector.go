@@ -92,7 +92,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	for _, kind := range options.kinds() {
 		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, dependencies, i.targetChanged))
 	}
-	finder := targetclient.Finder{Client: client, Resolver: dependencies.Resolver, Revisions: &targetclient.Revisions{}}
+	finder := targetclient.Finder{Client: client, Managed: dependencies.Resolver.Target, Revisions: &targetclient.Revisions{}}
 	i.loops.Auditor = monitor.NewAuditor(monitor.AuditConfig{
 		Finder: finder, Kinds: options.kinds(), Checker: checker, Interval: options.AuditInterval, VerifyInterval: options.VerifyInterval,
 		Clock: i.clock,

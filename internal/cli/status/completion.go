@@ -88,7 +88,7 @@ func (s *statusFlags) completeTargets(cmd *cobra.Command, args []string, prefix 
 	return s.fromCluster(cmd, prefix, candidates, func(ctx context.Context, client *kube.Client) (names []string) {
 		resolver := resolve.New(resolve.Config{Sources: sources.Builtin(client.Config, nil)})
 		for _, kind := range kinds {
-			found, _ := targetclient.Finder{Client: client, Resolver: resolver, Unmanaged: true}.List(ctx, kind)
+			found, _ := targetclient.Finder{Client: client, Managed: resolver.Target, Unmanaged: true}.List(ctx, kind)
 			for _, t := range found {
 				switch {
 				case afterKind:

@@ -11,45 +11,35 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // ErrNotServed is the error of a resource that the API server does not have.
 var ErrNotServed = errors.New("the API server does not serve the resource")
 
-// Served is a resource at a version that the API server has.
-type Served struct {
-	schema.GroupVersionResource
-	Kind       string
-	Namespaced bool
-}
-
-// GroupVersionKind returns the type of the resource's objects.
-func (s Served) GroupVersionKind() schema.GroupVersionKind {
-	return s.GroupVersion().WithKind(s.Kind)
-}
-
 // Discover finds the first of versions at which a resource is served. With none given, it follows
 // the server's preference. It asks about that group alone and caches nothing, so it notices change.
-func (c *Client) Discover(ctx context.Context, resource schema.GroupResource, versions ...string) (Served, error) {
+func (c *Client) Discover(ctx context.Context, resource schema.GroupResource, versions ...string) (target.Served, error) {
 	if len(versions) == 0 {
 		var err error
 		if versions, err = c.preferredVersions(ctx, resource.Group); err != nil {
-			return Served{}, err
+			return target.Served{}, err
 		}
 	}
 	for _, name := range versions {
 		candidate := resource.WithVersion(name)
 		var list metav1.APIResourceList
 		if err := Read(ctx, c.rest.Get().AbsPath(apiPath(candidate.GroupVersion())), &list); err != nil && !apierrors.IsNotFound(err) {
-			return Served{}, errors.Wrapf(err, "discovering %s", candidate.GroupVersion())
+			return target.Served{}, errors.Wrapf(err, "discovering %s", candidate.GroupVersion())
 		}
 		for _, served := range list.APIResources {
 			if served.Name == resource.Resource {
-				return Served{GroupVersionResource: candidate, Kind: served.Kind, Namespaced: served.Namespaced}, nil
+				return target.Served{GroupVersionResource: candidate, Kind: served.Kind, Namespaced: served.Namespaced}, nil
 			}
 		}
 	}
-	return Served{}, ErrNotServed
+	return target.Served{}, ErrNotServed
 }
 
 func (c *Client) preferredVersions(ctx context.Context, name string) ([]string, error) {

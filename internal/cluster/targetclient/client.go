@@ -33,13 +33,13 @@ const (
 // Client reads and patches the objects of one kind, at one version.
 type Client struct {
 	kind   *target.Kind
-	served kube.Served
+	served target.Served
 	raw    *kube.Client
 	client client.WithWatch
 }
 
 // Discover finds where a kind is served. Only a declared kind costs a request.
-func Discover(ctx context.Context, raw *kube.Client, kind *target.Kind) (kube.Served, error) {
+func Discover(ctx context.Context, raw *kube.Client, kind *target.Kind) (target.Served, error) {
 	if served := kind.ServedAt(); served != nil {
 		return *served, nil
 	}
@@ -47,7 +47,7 @@ func Discover(ctx context.Context, raw *kube.Client, kind *target.Kind) (kube.Se
 }
 
 // New makes no request.
-func New(raw *kube.Client, kind *target.Kind, served kube.Served) (*Client, error) {
+func New(raw *kube.Client, kind *target.Kind, served target.Served) (*Client, error) {
 	scheme := runtime.NewScheme()
 	types := runtime.NewSchemeBuilder(admissionv1.AddToScheme, apiregistrationv1.AddToScheme)
 	if err := types.AddToScheme(scheme); err != nil {
@@ -170,7 +170,7 @@ func (c *Client) Reference(t *target.Target) *corev1.ObjectReference {
 }
 
 // Reference returns what an Event needs to name a target at some version. kubectl describe finds Events by the UID.
-func Reference(served kube.Served, t *target.Target) *corev1.ObjectReference {
+func Reference(served target.Served, t *target.Target) *corev1.ObjectReference {
 	return &corev1.ObjectReference{
 		APIVersion: served.GroupVersion().String(), Kind: served.Kind, Namespace: t.Key.Namespace, Name: t.Key.Name, UID: t.UID,
 	}

@@ -14,15 +14,15 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Finder reads targets from the API server.
 type Finder struct {
-	Client   *kube.Client
-	Resolver *resolve.Resolver
+	Client *kube.Client
+	// Managed reduces an object to a target if its annotations ask for injection, and otherwise returns nil.
+	Managed func(*target.Kind, client.Object) *target.Target
 	// Selector, if set, limits what is listed.
 	Selector labels.Selector
 	// Unmanaged also finds the objects that have no annotation.
@@ -44,7 +44,7 @@ func (f Finder) clientFor(ctx context.Context, kind *target.Kind) (*Client, erro
 
 // reduce returns nil for an object that is of no interest.
 func (f Finder) reduce(kind *target.Kind, object client.Object) *target.Target {
-	if t := f.Resolver.Target(kind, object); t != nil || !f.Unmanaged {
+	if t := f.Managed(kind, object); t != nil || !f.Unmanaged {
 		return t
 	}
 	return target.NewUnmanaged(kind, object)

@@ -39,7 +39,7 @@ func TestWhatAnObjectIsFoundToBe(t *testing.T) {
 		if err := json.Unmarshal([]byte("{"+c.object+"}"), &object.Object); err != nil {
 			t.Fatal(err)
 		}
-		finder := Finder{Resolver: resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}), Unmanaged: c.unmanaged}
+		finder := Finder{Managed: resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}).Target, Unmanaged: c.unmanaged}
 		got := finder.fromWhole(c.kind, object)
 		if cmp.Or(got.Finding, &finding.Finding{}).Reason != c.refusal || isListed(got.Target) != c.listed || got.Target != nil && got.Target.Managed != c.managed {
 			t.Errorf("%s: got %+v", name, got)

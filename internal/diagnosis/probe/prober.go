@@ -57,7 +57,7 @@ type round struct {
 	Prober
 	rights     kube.Once[kube.Right, bool]
 	admissions kube.Once[string, Reply]
-	resources  kube.Once[schema.GroupVersionResource, kube.Served]
+	resources  kube.Once[schema.GroupVersionResource, target.Served]
 }
 
 // Request says what to find out about one server.

@@ -23,7 +23,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -146,12 +145,12 @@ func (r *round) admissionRequest(ctx context.Context, rule admissionv1.RuleWithO
 	resource := schema.GroupVersionResource{
 		Group: firstOr(rule.APIGroups, ""), Version: firstOr(rule.APIVersions, ""), Resource: firstOr([]string{resourceName}, "configmaps"),
 	}
-	served, err := r.resources.Do(resource, func() (kube.Served, error) {
+	served, err := r.resources.Do(resource, func() (target.Served, error) {
 		return r.Client.Discover(ctx, resource.GroupResource(), strings.Fields(resource.Version)...)
 	})
 	if err != nil { // A rule may name a resource that is not installed.
 		resource.Version = cmp.Or(resource.Version, "v1")
-		served = kube.Served{GroupVersionResource: resource, Kind: "Probe", Namespaced: true}
+		served = target.Served{GroupVersionResource: resource, Kind: "Probe", Namespaced: true}
 	}
 	if !served.Namespaced {
 		namespace = ""

@@ -12,7 +12,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -36,10 +35,10 @@ type Cache interface {
 
 // Verifier is the part of a monitor.Verifier that reconciling needs.
 type Verifier interface {
-	Track(id resolve.ObjectID, t verify.Target)
+	Track(id resolve.ObjectID, d Decision)
 	Forget(id resolve.ObjectID)
 	Findings(id resolve.ObjectID) ServerFindings
-	Unused(id resolve.ObjectID, t verify.Target) bundle.Set
+	Unused(id resolve.ObjectID, d Decision) bundle.Set
 	ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool
 }
 
@@ -47,8 +46,8 @@ type Verifier interface {
 type ServerFindings struct {
 	// Warnings are the findings that have lasted.
 	Warnings []*finding.Finding
-	// Forecast is the first failure that is overdue, or else the first of all.
-	Forecast verify.Forecast
+	// FailsAt is the first failure that is overdue, or else the first of all. RenewalDue is when a renewal should put it off.
+	FailsAt, RenewalDue time.Time
 }
 
 // Dependencies is what the reconcilers of all kinds have in common.

@@ -22,7 +22,6 @@ import (
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
@@ -250,8 +249,8 @@ func (h *harness) Patch(_ context.Context, _ types.NamespacedName, body []byte) 
 	return reply, nil
 }
 
-func (*harness) Track(resolve.ObjectID, verify.Target)                {}
+func (*harness) Track(resolve.ObjectID, Decision)                     {}
 func (*harness) Forget(resolve.ObjectID)                              {}
 func (*harness) Findings(resolve.ObjectID) ServerFindings             { return ServerFindings{} }
-func (*harness) Unused(resolve.ObjectID, verify.Target) bundle.Set    { return nil }
+func (*harness) Unused(resolve.ObjectID, Decision) bundle.Set         { return nil }
 func (*harness) ConfirmUnused(context.Context, resolve.ObjectID) bool { return false }

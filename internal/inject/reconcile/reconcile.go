@@ -13,7 +13,6 @@ import (
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/cainjector/cainjector/internal/cluster/watch"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
@@ -119,9 +118,9 @@ func (r *Reconciler) verify(t *target.Target, o outcome) ServerFindings {
 	case o.written != nil:
 		// The decision describes the target before the write. The write's watch event causes another reconcile, which tracks it.
 	case o.decision != nil:
-		r.verifier.Track(id, o.decision.VerifyTarget())
+		r.verifier.Track(id, *o.decision)
 	case o.retrying:
-		r.verifier.Track(id, verify.NewTarget(t))
+		r.verifier.Track(id, Decision{Target: t})
 	}
 	return r.verifier.Findings(resolve.TargetID(t))
 }

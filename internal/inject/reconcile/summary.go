@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/target"
@@ -33,17 +32,16 @@ var (
 
 // Summary is how a target stood after its latest reconcile. The metrics and the readiness probe read it.
 type Summary struct {
-	state    plan.State
-	reason   finding.Reason
-	warnings []finding.Reason
-	caExpiry time.Time
-	forecast verify.Forecast
+	state                         plan.State
+	reason                        finding.Reason
+	warnings                      []finding.Reason
+	caExpiry, failsAt, renewalDue time.Time
 	// retired counts the certificates that the target holds and its source does not. It is nil if that is not known.
 	retired *int
 }
 
 func summarize(o outcome, warnings []*finding.Finding) *Summary {
-	s := &Summary{state: o.state, caExpiry: o.ca.Certificates.Expiry(), forecast: o.servers.Forecast}
+	s := &Summary{state: o.state, caExpiry: o.ca.Certificates.Expiry(), failsAt: o.servers.FailsAt, renewalDue: o.servers.RenewalDue}
 	if d := o.decision; d != nil && len(o.ca.Certificates) > 0 {
 		content := d.Target.Content
 		if o.written != nil {
@@ -70,13 +68,9 @@ func (s *Summary) settled() bool {
 }
 
 // UnmanagedSummary returns the summary of a target that is only audited.
-func UnmanagedSummary(audit verify.Audit, servers ServerFindings) *Summary {
-	warnings := slices.Concat(servers.Warnings, audit.Remarks)
-	if audit.Finding != nil {
-		warnings = append(warnings, audit.Finding)
-	}
-	s := summarize(outcome{state: plan.StateUnmanaged, servers: servers}, warnings)
-	s.caExpiry = audit.Expiry
+func UnmanagedSummary(audit []*finding.Finding, caExpiry time.Time, servers ServerFindings) *Summary {
+	s := summarize(outcome{state: plan.StateUnmanaged, servers: servers}, slices.Concat(servers.Warnings, audit))
+	s.caExpiry = caExpiry
 	return s
 }
 
@@ -133,6 +127,6 @@ func (s *Summary) Collect(series chan<- prometheus.Metric, kind *target.Kind, ke
 		gauge(retiredDesc, float64(*s.retired))
 	}
 	timestamp(expiryDesc, s.caExpiry)
-	timestamp(failureDesc, s.forecast.FailsAt)
-	timestamp(renewalDesc, s.forecast.RenewalDue)
+	timestamp(failureDesc, s.failsAt)
+	timestamp(renewalDesc, s.renewalDue)
 }

@@ -42,7 +42,7 @@ func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.R
 	if resolved.Policy.Retention != bundle.RetainUntilUnused() {
 		return d
 	}
-	if resolved.Policy.Unused = w.verifier.Unused(resolve.TargetID(t), d.VerifyTarget()); len(resolved.Policy.Unused) == 0 {
+	if resolved.Policy.Unused = w.verifier.Unused(resolve.TargetID(t), d); len(resolved.Policy.Unused) == 0 {
 		return d
 	}
 	return Decide(t, resolved, now)
