@@ -1,12 +1,13 @@
-// Package finding holds what cainjector has to say of a target: the finding, every reason that one can have, and the
-// renderer that makes text of it. The fields of a finding hold text from the cluster as it is, and only the renderer escapes it.
+// Package finding holds what cainjector has to say of a target: the finding, every reason and cause with its wording, and
+// the renderer that makes text of a finding. Its fields hold text from the cluster as it is, and only the renderer escapes that.
 package finding
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
-
-	"github.com/pkg/errors"
+	"strings"
+	"time"
 
 	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -16,23 +17,38 @@ import (
 // It is never changed once it has been returned.
 type Finding struct {
 	Reason Reason
+	// Effect is the reason's, unless the circumstances give the finding another.
+	Effect Effect
+	statement
+	// symptom is what the finding said before a deeper cause was found. It is zero if none was.
+	symptom statement
 	// Endpoint is zero unless the finding is about one.
 	Endpoint Endpoint
+	// Secret is set if the certificate that the finding is about was read from there, and not presented by an endpoint.
+	Secret string
 	// Entries are those of a webhook configuration that it is about.
 	Entries []string
-	// Cause is one sentence. If there is an Endpoint, that is its subject, as in "does not answer".
-	Cause string
 	// Evidence has a short sentence on each thing that was seen.
 	Evidence []string
-	// Detail is another program's error. It differs from one attempt to the next, so findings are compared without it.
+	// Detail is another program's error.
 	Detail string
-	// Consequence says what becomes of requests.
-	Consequence string
-	Fix         Fix
+	// Consequences say what becomes of the target's requests. They differ between targets that have one fault in common.
+	Consequences []string
+	// FailsAt is when calls will start to fail, if the finding foretells that.
+	FailsAt time.Time
+	Fix     Fix
 	// BlockedBy names the entry of another webhook whose failure causes this one.
 	BlockedBy string
-	// Rights are those whose lack kept something from being checked, as in "get pods/proxy".
-	Rights []string
+	// Rights are those whose lack kept something from being checked.
+	Rights []Right
+}
+
+// statement is a cause, and the arguments of its wording.
+type statement struct {
+	Cause Cause
+	// args has each word in braces, followed by its value.
+	args    []string
+	wording string
 }
 
 // Endpoint is an address that gets calls. Pod is NAMESPACE/NAME, or empty.
@@ -40,46 +56,28 @@ type Endpoint struct {
 	Pod, Address string
 }
 
-// Fix says what a person can do, and has the commands that do it, in order.
-type Fix struct {
-	Text     string
-	Commands []Command
-	// Lasting has a sentence on each change that a tool would undo, and where to make it instead.
-	Lasting []string
+// parameter matches a word in braces.
+var parameter = regexp.MustCompile(`\{[a-z]+\}`)
+
+// Parameters returns the words in braces that New needs arguments for.
+func (w Wording) Parameters() []string {
+	return appendNew([]string{"{server}", "{presented}"}, parameter.FindAllString(w.Sentence+w.Fix, -1)...)[2:]
 }
 
-// Command is a program and its arguments.
-type Command []string
-
-// Kubectl returns a command. An argument that begins with text from the cluster must have been validated, or it could be a flag.
-func Kubectl(args ...string) Command {
-	return append(Command{"kubectl"}, args...)
-}
-
-// NewFix returns a fix.
-func NewFix(text string, commands ...Command) Fix {
-	return Fix{Text: text, Commands: commands}
-}
-
-// Then returns the fix that is f followed by another. Either may be zero.
-func (f Fix) Then(next Fix) Fix {
-	if f.Text != "" && next.Text != "" {
-		f.Text += ". "
+// New returns the finding for a cause or a reason, with the fix that is declared beside it.
+func New[Name Reason | Cause](name Name, args ...any) *Finding {
+	w := wordings[Cause(name)]
+	f := &Finding{Reason: w.Reason, Effect: reasons[w.Reason].Effect, statement: statement{Cause: Cause(name), wording: w.Sentence}}
+	for i, word := range w.Parameters() {
+		f.args = append(f.args, word, fmt.Sprint(args[i]))
 	}
-	return Fix{Text: f.Text + next.Text, Commands: slices.Concat(f.Commands, next.Commands), Lasting: slices.Concat(f.Lasting, next.Lasting)}
-}
-
-// AlsoIn returns the fix with the advice of whatever deploys an object that it changes.
-func (f Fix) AlsoIn(d deployer.Deployer, object, change string) Fix {
-	if advice := d.Advice(object, change); advice != "" {
-		f.Lasting = append(slices.Clip(f.Lasting), advice)
-	}
+	f.Fix.Text = strings.NewReplacer(f.args...).Replace(w.Fix)
 	return f
 }
 
-// New returns a finding with a formatted cause.
-func New(reason Reason, format string, args ...any) *Finding {
-	return &Finding{Reason: reason, Cause: fmt.Sprintf(format, args...)}
+// Quote returns a finding whose sentence was worded elsewhere.
+func Quote(sentence string) *Finding {
+	return &Finding{statement: statement{wording: "{text}", args: []string{"{text}", sentence}}}
 }
 
 // FromError returns the finding for a source's refusal, or nil for any other error.
@@ -88,10 +86,10 @@ func FromError(err error) *Finding {
 	if refusal == nil {
 		return nil
 	}
-	f := &Finding{Reason: refusal.Reason, Cause: refusal.Cause, Fix: Fix{Text: refusal.Fix}}
-	var fixable interface{ Command() []string }
-	if errors.As(err, &fixable) {
-		f.Fix.Commands = []Command{fixable.Command()}
+	f := Quote(refusal.Cause).WithReason(refusal.Reason)
+	f.Cause, f.Fix.Text = Cause(refusal.Reason), refusal.Fix
+	if command := refusal.Command(); len(command) > 0 {
+		f.Fix.Commands = []Command{command}
 	}
 	return f
 }
@@ -126,13 +124,53 @@ func (f *Finding) WithDetail(detail string) *Finding {
 	return f.with(func(f *Finding) { f.Detail = detail })
 }
 
-// WithConsequence returns a copy that says what becomes of requests.
-func (f *Finding) WithConsequence(consequence string) *Finding {
-	return f.with(func(f *Finding) { f.Consequence = consequence })
+// WithConsequence returns a copy that says something more on what becomes of requests.
+func (f *Finding) WithConsequence(sentences ...string) *Finding {
+	return f.with(func(f *Finding) { f.Consequences = slices.Concat(f.Consequences, sentences) })
+}
+
+// WithOnlyConsequence returns a copy that has one consequence in place of those that it had.
+func (f *Finding) WithOnlyConsequence(sentence string) *Finding {
+	return f.with(func(f *Finding) { f.Consequences = []string{sentence} })
+}
+
+// WithCommands returns a copy whose fix has more commands.
+func (f *Finding) WithCommands(commands ...Command) *Finding {
+	return f.with(func(f *Finding) { f.Fix.Commands = slices.Concat(f.Fix.Commands, commands) })
+}
+
+// After returns a copy whose fix begins with another.
+func (f *Finding) After(first Fix) *Finding {
+	return f.with(func(f *Finding) { f.Fix = first.Then(f.Fix) })
+}
+
+// AlsoIn returns a copy whose fix has the advice of whatever deploys an object that the fix changes.
+func (f *Finding) AlsoIn(d deployer.Deployer, object, change string) *Finding {
+	return f.with(func(f *Finding) { f.Fix = f.Fix.AlsoIn(d, object, change) })
+}
+
+// Citing returns a copy that has the sentence of another finding as evidence.
+func (f *Finding) Citing(other *Finding) *Finding {
+	return f.WithEvidence(other.About("It"))
+}
+
+// Foretelling returns a copy that says when calls will start to fail.
+func (f *Finding) Foretelling(failsAt time.Time) *Finding {
+	return f.with(func(f *Finding) { f.FailsAt = failsAt })
+}
+
+// WithEffect returns a copy that has another effect than its reason has.
+func (f *Finding) WithEffect(effect Effect) *Finding {
+	return f.with(func(f *Finding) { f.Effect = effect })
+}
+
+// InSecret returns a copy that is about the certificate in a Secret.
+func (f *Finding) InSecret(secret string) *Finding {
+	return f.with(func(f *Finding) { f.Secret = secret })
 }
 
 // Lacking returns a copy that names rights which are missing.
-func (f *Finding) Lacking(rights ...string) *Finding {
+func (f *Finding) Lacking(rights ...Right) *Finding {
 	return f.with(func(f *Finding) { f.Rights = slices.Concat(f.Rights, rights) })
 }
 
@@ -141,9 +179,9 @@ func (f *Finding) Behind(entry string) *Finding {
 	return f.with(func(f *Finding) { f.BlockedBy = entry })
 }
 
-// WithReason returns a copy that has another reason.
+// WithReason returns a copy that has another reason, and the effect of that.
 func (f *Finding) WithReason(reason Reason) *Finding {
-	return f.with(func(f *Finding) { f.Reason = reason })
+	return f.with(func(f *Finding) { f.Reason, f.Effect = reason, Lookup(reason).Effect })
 }
 
 // At returns a copy that is about an endpoint.
@@ -156,14 +194,13 @@ func (f *Finding) In(entries []string) *Finding {
 	return f.with(func(f *Finding) { f.Entries = entries })
 }
 
-// Because returns a copy that has a deeper cause. The present one becomes the first of its evidence.
-func (f *Finding) Because(cause string) *Finding {
+// Because returns a copy that has the evidence and the fix of a deeper finding. If that has a cause, the present one becomes the symptom.
+func (f *Finding) Because(deeper *Finding) *Finding {
 	return f.with(func(f *Finding) {
-		symptom := f.Cause
-		if f.Endpoint != (Endpoint{}) {
-			symptom = "It " + symptom
+		if deeper.Cause != "" {
+			f.symptom, f.statement = f.statement, deeper.statement
 		}
-		f.Cause, f.Evidence = cause, slices.Concat([]string{symptom}, f.Evidence)
+		f.Fix, f.BlockedBy, f.Evidence = deeper.Fix, deeper.BlockedBy, slices.Concat(f.Evidence, deeper.Evidence)
 	})
 }
 
@@ -172,7 +209,7 @@ func (f *Finding) Is(reasons ...Reason) bool {
 	return f != nil && slices.Contains(reasons, f.Reason)
 }
 
-// ID is equal for two findings that differ at most in their Detail.
+// ID is equal for two findings that have the same cause in the same place, and the same commands.
 type ID string
 
 // ID returns "" for nil.
@@ -180,5 +217,5 @@ func (f *Finding) ID() ID {
 	if f == nil {
 		return ""
 	}
-	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Endpoint, f.Entries, f.Cause, f.Evidence, f.Consequence, f.Fix}))
+	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, f.symptom.Cause, f.Endpoint, f.Entries, f.Fix.Commands}))
 }

@@ -65,7 +65,7 @@ type Item struct {
 	*Finding
 }
 
-// paragraph is the items that differ only in their target, endpoint, entries, detail and commands.
+// paragraph is the items that have the same cause, evidence and fix, whatever their targets and endpoints.
 type paragraph []Item
 
 // Findings prints the items in order, each paragraph below the names of its targets.
@@ -73,8 +73,8 @@ func (p Page) Findings(items []Item) {
 	var paragraphs []paragraph
 	index := map[string]int{}
 	for _, item := range items {
-		key := fmt.Sprintf("%q %t %t", []any{item.Label, item.Reason, item.Cause, item.Evidence, item.Consequence, item.Fix.Text},
-			item.Endpoint.Pod == "", item.Endpoint.Address == "")
+		key := fmt.Sprintf("%q %t", []any{item.Label, item.Reason, item.Cause, item.args, item.Secret, item.Evidence, item.Fix.Text},
+			item.Endpoint.Pod == "")
 		if _, known := index[key]; !known {
 			index[key], paragraphs = len(paragraphs), append(paragraphs, nil)
 		}
@@ -113,35 +113,29 @@ func (g paragraph) targets() (names, entries []string) {
 }
 
 func (p Page) paragraph(g paragraph, entries []string) {
-	first := g[0]
-	heading, cause, support := first.Label, first.sentence(), first.support()
+	first, heading := g[0], g[0].Label
 	if first.Reason != "" {
 		heading += " (" + string(first.Reason) + ")"
 	}
-	var endpoints []string
+	var findings []*Finding
+	var others, lasting []string
 	for _, item := range g {
-		endpoints = appendNew(endpoints, strings.TrimPrefix(item.Endpoint.Pod+" at "+item.Endpoint.Address, " at "))
-	}
-	if len(endpoints) > 1 {
-		noun := "Pods"
-		if first.Endpoint.Pod == "" {
-			noun = "servers"
+		if findings, lasting = append(findings, item.Finding), appendNew(lasting, item.Fix.Lasting...); item.Endpoint != first.Endpoint {
+			others = appendNew(others, strings.TrimPrefix(item.Endpoint.Pod+" at "+item.Endpoint.Address, " at "))
 		}
-		cause = fmt.Sprintf("Each of %d %s %s", len(endpoints), noun, first.Cause)
-		support = slices.Insert(support, 0, "They are "+strings.Join(endpoints, ", "))
 	}
-
-	p.wrap(paragraphIndent, heading+": "+cause+entriesSuffix(entries)+".")
-	for _, sentence := range support {
+	sentences := support(findings...)
+	if len(others) > 0 {
+		sentences = append(sentences, "The same holds for "+strings.Join(others, ", "))
+	}
+	p.wrap(paragraphIndent, heading+": "+first.Sentence()+entriesSuffix(entries)+".")
+	for _, sentence := range sentences {
 		p.wrap(supportIndent, "- "+sentence)
 	}
 	if first.Fix.Text != "" {
 		p.fix(supportIndent, Fix{Text: "Fix: " + first.Fix.Text, Commands: g.commands()})
 	}
-	var lasting []string
-	for _, item := range g {
-		lasting = appendNew(lasting, item.Fix.Lasting...)
-	}
+
 	for _, sentence := range lasting {
 		p.wrap(supportIndent, sentence+".")
 	}

@@ -1,36 +1,51 @@
 package finding
 
-import "github.com/cainjector/cainjector/pkg/sources"
+import (
+	"maps"
 
-// Reason classifies a finding.
+	"github.com/cainjector/cainjector/pkg/sources"
+)
+
+// Reason classifies a finding by what goes wrong. Its value is a promise: it is in Events, metrics and JSON.
 type Reason = sources.Reason
+
+// Cause identifies why it goes wrong, and has one wording. Its value is a promise too. Where nothing more is known
+// than the reason, the cause has the reason's name.
+type Cause string
 
 // Effect is what a finding means for a target and its calls.
 type Effect int
 
-// The effects, from the mildest to the gravest.
+// The effects, from the least urgent to the most.
 const (
-	// Note needs no action.
-	Note Effect = iota
-	// OutOfReach means that only the control plane could check it, as on every managed cluster.
-	OutOfReach
+	// Suggestion offers an improvement, and Note needs no action.
+	Suggestion Effect = iota
+	Note
 	// Warning is a mistake that stops nothing.
 	Warning
-	// CallsWillFail means that calls pass now, and will not if nothing changes.
-	CallsWillFail
+	// LeftOut means that the user has asked for the target's servers not to be checked.
+	LeftOut
+	// OutOfReach means that only the control plane could check the server, as on every managed cluster.
+	OutOfReach
+	// CallsFailed means that our checks pass, and that many real calls have failed at some time.
+	CallsFailed
 	// Unknown means that we could not find out whether calls pass.
 	Unknown
-	// Refused means that the target does not hold what it should, and stays so until somebody acts.
+	// Refused means that the target does not hold what it should.
 	Refused
+	// CallsWillFail means that calls will fail if nothing changes.
+	CallsWillFail
+	// TrustsRevoked means that the target trusts a certificate that was searched for.
+	TrustsRevoked
 	// CallsMayFail means that our own attempt failed, and that the API server's may not.
 	CallsMayFail
 	// CallsFail means that the API server's calls fail.
 	CallsFail
 )
 
-// IsProblem reports whether the effect keeps a command from exiting with 0. Under --strict, every effect does.
+// IsProblem reports whether the effect keeps a command from exiting with 0.
 func (e Effect) IsProblem() bool {
-	return e >= Unknown
+	return e >= Unknown && e != CallsWillFail
 }
 
 // IsFailure reports whether calls fail, or our own attempt at one did.
@@ -43,71 +58,75 @@ func (e Effect) IsInconclusive() bool {
 	return e == Unknown || e == CallsMayFail
 }
 
+// EffectOf returns the most urgent effect of the findings. It skips those that are nil.
+func EffectOf(findings ...*Finding) (gravest Effect) {
+	for _, f := range findings {
+		if f != nil {
+			gravest = max(gravest, f.Effect)
+		}
+	}
+	return gravest
+}
+
 // Reach says how far a finding is published. Each reach includes those before it.
 type Reach int
 
 // The reaches.
 const (
-	// CommandOnly is for a finding that only status or check gives.
+	// CommandOnly is for a finding that only a command gives.
 	CommandOnly Reach = iota
-	// Series is for one that the daemon also has in its metrics.
+	// Series is for a finding that the daemon also has in its metrics.
 	Series
-	// Event is for one that the daemon also logs, and sends as an Event on an annotated target.
+	// Event is for a finding that the daemon also logs, and sends as an Event on an annotated target.
 	Event
 )
 
 // Info is what is true of a reason.
 type Info struct {
-	Reason Reason
 	Effect Effect
 	Reach  Reach
-	// Heading is that of the section of docs/troubleshooting.md that explains it.
-	Heading string
 }
 
-type section struct {
-	heading string
-	rows    []row
+// Wording is how a cause is put. A word in braces stands for an argument of New, in the order of their first appearance.
+// Two such words are no arguments: {server} is the finding's endpoint, and {presented} is the certificate that it presents.
+type Wording struct {
+	// Reason is empty for a cause that can lie behind several.
+	Reason Reason
+	// Sentence and Fix have no final full stop.
+	Sentence, Fix string
 }
 
-type row struct {
-	reason Reason
-	effect Effect
-	reach  Reach
+// The files reasons_*.go fill these.
+var (
+	reasons  = map[Reason]Info{}
+	wordings = map[Cause]Wording{}
+)
+
+// reason declares a reason, and the cause of the same name. A source words its own refusals, so their sentence is empty.
+func reason(name Reason, effect Effect, reach Reach, sentence, fix string) Reason {
+	reasons[name] = Info{effect, reach}
+	cause(Cause(name), name, sentence, fix)
+	return name
 }
 
-// All returns every reason, in the order of the manual.
-func All() (all []Info) {
-	for _, s := range table {
-		for _, r := range s.rows {
-			all = append(all, Info{Reason: r.reason, Effect: r.effect, Reach: r.reach, Heading: s.heading})
-		}
+// cause declares a cause.
+func cause(name Cause, of Reason, sentence, fix string) Cause {
+	if _, declared := wordings[name]; declared {
+		panic(name + " is declared twice")
 	}
-	return all
+	wordings[name] = Wording{of, sentence, fix}
+	return name
 }
 
-var index = func() map[Reason]Info {
-	byReason := map[Reason]Info{}
-	for _, info := range All() {
-		byReason[info.Reason] = info
-	}
-	return byReason
-}()
+// All returns every reason, and every cause.
+func All() (map[Reason]Info, map[Cause]Wording) {
+	return maps.Clone(reasons), maps.Clone(wordings)
+}
 
-// Lookup returns what is true of a reason. One that is not in the table is a refusal by an embedding program's source.
+// Lookup returns what is true of a reason. A reason that is not declared is a refusal by an embedding program's source.
 func Lookup(reason Reason) Info {
-	if info, listed := index[reason]; listed {
+	if info, declared := reasons[reason]; declared {
 		return info
 	}
-	return Info{Reason: reason, Effect: Refused, Reach: Event}
-}
-
-// EffectOf returns the gravest effect of the findings. It skips those that are nil or have no reason, and gives Note for none.
-func EffectOf(findings ...*Finding) (gravest Effect) {
-	for _, f := range findings {
-		if f != nil && f.Reason != "" {
-			gravest = max(gravest, Lookup(f.Reason).Effect)
-		}
-	}
-	return gravest
+	return Info{Effect: Refused, Reach: Event}
 }

@@ -73,24 +73,38 @@ func (f Fix) String() string {
 	return strings.Join(sentences, ". ")
 }
 
-// sentence returns the cause with its subject.
-func (f *Finding) sentence() string {
-	if f.Endpoint == (Endpoint{}) {
-		return f.Cause
+// render fills in a wording. server names the endpoint, and secret is empty for a certificate that the endpoint presents.
+func (s statement) render(server, secret string) string {
+	presented := server + " presents a certificate that"
+	if secret != "" {
+		presented = "The serving certificate in " + secret
 	}
-	return f.Endpoint.String() + " " + f.Cause
+	return strings.NewReplacer(append([]string{"{server}", server, "{presented}", presented}, s.args...)...).Replace(s.wording)
 }
 
-// support returns the sentences that follow the cause.
-func (f *Finding) support() []string {
-	sentences := slices.Clone(f.Evidence)
-	if f.Detail != "" {
-		sentences = append(sentences, "The error is: "+text.ClipMiddle(f.Detail, maxDetailLength))
+// Sentence returns the finding's cause in words, which are not escaped.
+func (f *Finding) Sentence() string {
+	return f.About(f.Endpoint.String())
+}
+
+// About is Sentence with another subject in place of the endpoint, such as a pronoun.
+func (f *Finding) About(subject string) string {
+	return f.render(subject, f.Secret)
+}
+
+// support returns the sentences that follow the cause of some findings which have it in common. Only the first error is quoted.
+func support(findings ...*Finding) []string {
+	var symptoms, consequences []string
+	for _, f := range findings {
+		if consequences = appendNew(consequences, f.Consequences...); f.symptom.wording != "" {
+			symptoms = appendNew(symptoms, f.symptom.render("It", f.Secret))
+		}
 	}
-	if f.Consequence != "" {
-		sentences = append(sentences, f.Consequence)
+	sentences := slices.Concat(symptoms, findings[0].Evidence)
+	if detail := findings[0].Detail; detail != "" {
+		sentences = append(sentences, "The error is: "+text.ClipMiddle(detail, maxDetailLength))
 	}
-	return sentences
+	return append(sentences, consequences...)
 }
 
 // entriesSuffix names entries at the end of a sentence, or is empty for none.
@@ -109,8 +123,8 @@ func (f *Finding) Refusal() *sources.Refusal {
 	if f == nil {
 		return nil
 	}
-	cause := strings.Join(append([]string{f.sentence()}, f.support()...), ". ") + entriesSuffix(f.Entries)
-	return &sources.Refusal{Reason: f.Reason, Cause: escape(cause), Fix: f.Fix.String()}
+	cause := strings.Join(append([]string{f.Sentence()}, support(f)...), ". ") + entriesSuffix(f.Entries)
+	return &sources.Refusal{Reason: f.Reason, CauseID: string(f.Cause), Cause: escape(cause), Fix: f.Fix.String()}
 }
 
 // String returns the finding on one line, for an Event or a log.

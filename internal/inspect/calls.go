@@ -35,7 +35,7 @@ type counters struct {
 	failed        map[string]probe.FailedCall
 	until         time.Time
 	// missingRights are those that kept some of it from being read.
-	missingRights []string
+	missingRights []finding.Right
 }
 
 func countKey(t verify.Target, f target.Field) probe.CountKey {
@@ -48,7 +48,7 @@ func (c *counters) refresh(ctx context.Context, client *kube.Client, targets map
 		return
 	}
 	*c = counters{until: time.Now().Add(passingPeriod)}
-	note := func(unread bool, right string, err error) {
+	note := func(unread bool, right finding.Right, err error) {
 		if err != nil {
 			klog.FromContext(ctx).V(2).Info("Cannot read the API server's evidence on its calls", "err", err)
 		} else if unread {
@@ -57,10 +57,10 @@ func (c *counters) refresh(ctx context.Context, client *kube.Client, targets map
 	}
 	var err error
 	c.before, err = probe.ReadCounts(ctx, client)
-	note(c.before.ByWebhook == nil, "get /metrics", err)
+	note(c.before.ByWebhook == nil, probe.MetricsRight, err)
 	gap := time.After(countGap)
 	c.failed, err = probe.ReadFailedCalls(ctx, client)
-	note(c.failed == nil, "list events", err)
+	note(c.failed == nil, probe.EventsRight, err)
 
 	var suspects []probe.CountKey
 	for _, t := range targets {
@@ -97,7 +97,7 @@ func (e *evaluation) judgeCalls(ctx context.Context) {
 		if !checked {
 			continue
 		}
-		e.MissingRights = append(e.MissingRights, e.counters.missingRights...)
+		e.Rights = append(e.Rights, e.counters.missingRights...)
 		failing := finding.EffectOf(i.audit.Finding, i.findings.Gravest()).IsFailure()
 		conversion := ptr.Deref(check.conversion, probe.Conversion{})
 		if problem := check.checked.JudgeConversion(conversion); problem != nil {

@@ -108,8 +108,7 @@ func (e *evaluation) newItem(ctx context.Context, t *target.Target) (item, error
 	}
 
 	if e.config.Unmanaged && !e.config.Verify && t.Unavailable != "" { // A check of servers makes it a problem.
-		i.findings.addRemarks(finding.New(finding.APIServiceUnavailable, "The APIService is not Available").WithDetail(t.Unavailable).
-			WithFix("Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting"))
+		i.findings.addRemarks(finding.New(finding.APIServiceUnavailable).WithDetail(t.Unavailable))
 	}
 	return i, nil
 }
@@ -118,7 +117,7 @@ func (i *item) setDecision(d reconcile.Decision) {
 	ca, selected := d.Resolved.CA, d.Resolved.Selection
 	i.decision, i.State, i.findings.Problem, i.CAExpiry = d, d.Plan.State, d.Plan.Finding, ca.Certificates.Expiry()
 	i.findings.Warnings, i.findings.Notes = d.Resolved.Warnings, notes(d)
-	if i.RetentionFrom = d.Resolved.RetentionFrom; i.RetentionFrom != "" {
+	if i.RetentionFrom = d.Resolved.RetentionFrom.String(); i.RetentionFrom != "" {
 		i.Retention = d.Resolved.Policy.Retention.String()
 	}
 	i.findings.addRemarks(plan.EvictionWarning(d.Plan.Change))
@@ -136,16 +135,15 @@ func (i *item) setDecision(d reconcile.Decision) {
 	if d.Plan.State != plan.StateOutOfDate || d.Plan.Finding != nil {
 		return
 	}
-	cause := "The target is not up to date with " + ca.Origin
+	cause := finding.Cause(finding.WritePending)
 	if d.Plan.RemovesOtherPEM {
-		cause += ", and holds PEM that is not a certificate"
+		cause = finding.OtherPEMHeld
 	}
+	i.findings.Problem = finding.New(cause, ca.Origin)
 	if size := plan.Size(d.Target, d.Plan.Change); size > plan.DefaultEtcdLimit {
-		cause += fmt.Sprintf(". It would take %s, more than the %s that etcd takes by default",
-			text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit))
+		i.findings.Problem = i.findings.Problem.WithEvidence(fmt.Sprintf("It would take %s, more than the %s that etcd takes by default",
+			text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit)))
 	}
-	i.findings.Problem = finding.New(finding.WritePending, "%s", cause).
-		WithFix("If this lasts, check that the injector is running and leads, and read the target's Events")
 }
 
 // keeps applies the filters that need a target's source to have been read.

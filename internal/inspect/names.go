@@ -27,18 +27,12 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 		if known.Has(name) || !complete {
 			continue
 		}
-		problem := finding.New(finding.TargetNotFound,
-			"No webhook, APIService or CRD with a conversion webhook is named %s or calls it, and no kind is so named",
-			text.Quote(name)).
-			WithFix("Check the name and the context")
+		problem := finding.New(finding.NameUnknown, text.Quote(name))
 		if near := finding.NearNames(name, sets.List(known)); len(near) > 0 {
 			problem = problem.WithFix("Perhaps you mean %s", text.List(near))
 		}
 		if count := e.countOf(ctx, name); count.Total > 0 {
-			problem = finding.New(finding.TargetNotFound,
-				"No object lists a webhook named %s, yet the API server has made %s to it, of which %d failed",
-				text.Quote(name), text.Count(int(count.Total), "call"), count.Failed).
-				WithFix("Unless it has been deleted since, it comes from the manifest files in the API server's admission configuration: look there")
+			problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed)
 		}
 		e.items = append(e.items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -17,9 +16,7 @@ import (
 func notes(d reconcile.Decision) []*finding.Finding {
 	found := append(ownershipNotes(d.Target), servingNotes(d)...)
 	if d.Resolved.Policy.Retention == bundle.RetainFor(0) {
-		found = append(found, finding.New(finding.NoOverlap,
-			"The retention is 0s, set by %s, so rotations have no overlap and calls can fail during one", d.Resolved.RetentionFrom).
-			WithFix("Remove that setting; to revoke a CA, name it in --distrust or %s", resolve.DistrustAnnotation))
+		found = append(found, finding.New(finding.NoOverlap, d.Resolved.RetentionFrom))
 	}
 	return found
 }
@@ -29,16 +26,10 @@ func ownershipNotes(t *target.Target) (found []*finding.Finding) {
 		return nil
 	}
 	if len(t.Managers.Others) > 0 {
-		found = append(found, finding.New(finding.SharedOwnership,
-			"The field manager %s also owns the CA field, so its next upgrade may undo the bundle or conflict", text.QuoteList(t.Managers.Others)).
-			WithFix("Omit the field from the chart or manifest"))
+		found = append(found, finding.New(finding.SharedOwnership, text.QuoteList(t.Managers.Others)))
 	}
 	if len(t.Managers.Applied) > 0 {
-		found = append(found,
-			finding.New(finding.CertManagerOwnership,
-				"cert-manager's own injector owns fields of the target, so an upgrade that removes or renames a webhook fails, "+
-					"as with 'sideEffects: Required value'").
-				WithFix("Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted"))
+		found = append(found, finding.New(finding.CertManagerOwnership))
 	}
 	return found
 }
@@ -56,9 +47,8 @@ func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 	if d.Plan.State == plan.StateRefused || chain == nil {
 		return nil
 	}
-	note := func(why finding.Reason, fault *verify.Fault) {
-		found = append(found, finding.New(why, "The serving certificate in %s %s", d.Resolved.CA.Holder.Ref, fault.What).
-			WithFix("%s", fault.Fix))
+	note := func(why finding.Reason, fault *finding.Finding) {
+		found = append(found, fault.WithReason(why).InSecret(d.Resolved.CA.Holder.Ref.String()))
 	}
 	if fault := verify.Judge(chain, d.Plan.Result.Certificates(), "", d.Now).Fault; fault != nil {
 		note(finding.ServingCertificateUntrusted, fault)

@@ -9,10 +9,8 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -82,11 +80,12 @@ func (e *evaluation) addHolders(ctx context.Context, targets []*target.Target) (
 		item := &e.items[i]
 		t := item.decision.Target
 		for _, c := range e.search.heldBy(t) {
-			item.findings.Trusting, found = append(item.findings.Trusting, e.search.explain(*item, c)), true
+			holding := slices.DeleteFunc(slices.Clone(t.Fields), func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
+			item.findings.Trusting, found = append(item.findings.Trusting, e.search.explain(*item, c).In(target.Entries(holding))), true
 			e.search.holders.Insert(t.UID)
 		}
 		if skipsVerification(t) && t.Managed { // The audit has said so of the others.
-			item.findings.addRemarks(verify.SkipsVerificationNote())
+			item.findings.addRemarks(finding.New(finding.InsecureSkipTLSVerify))
 		}
 	}
 	return found, err
@@ -130,36 +129,24 @@ func (e *evaluation) blindSpots(f found) (sentences []string) {
 
 // explain says why a target holds a certificate, and what removes it.
 func (s *search) explain(item item, c bundle.Certificate) *finding.Finding {
-	d := item.decision
-	holding := slices.DeleteFunc(slices.Clone(d.Target.Fields),
-		func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
-	explain := func(why, fix string) *finding.Finding {
-		problem := finding.New(finding.StillTrusted, "It holds %s, %s", bundle.Set{c}.Describe(), why).WithFix("%s", fix)
-		return problem.In(target.Entries(holding))
-	}
-	distrust := fmt.Sprintf("Add the digest of its public key, %s, to --distrust or to the annotation %s",
-		c.KeyFingerprint, resolve.DistrustAnnotation)
+	d, held, refusal := item.decision, bundle.Set{c}.Describe(), item.findings.Problem
 	switch {
 	case !s.keys.Has(c.KeyFingerprint):
-		return explain(fmt.Sprintf("and trusts %s through that root", bundle.Set{s.issuers[c.KeyFingerprint]}.Describe()),
-			"Only replacing the root helps, since nothing checks a revocation list. Reissue everything from a new one, and then distrust this one")
+		return finding.New(finding.TrustedThroughRoot, held, bundle.Set{s.issuers[c.KeyFingerprint]}.Describe())
 	case item.State == plan.StateUnmanaged:
-		return explain("and has no annotation, so the injector leaves it alone",
-			"Change the bundle where it comes from, or annotate the target with a source and distrust the CA")
+		return finding.New(finding.TrustedUnmanaged, held)
 	case !d.Target.Certificates().Has(c):
-		return explain("in a form that Go does not read and OpenSSL does", "Remove it from the field, if the injector does not")
+		return finding.New(finding.TrustedByOpenSSL, held)
 	case d.Plan.Dropped.Has(c):
-		return explain("and the write that removes it is due",
-			"If this lasts, check that the injector runs with the same settings, and read the target's Events")
+		return finding.New(finding.TrustedUntilWritten, held)
 	case item.State == plan.StateUnknown:
-		return explain("and you may not read its source", distrust)
-	case item.State == plan.StateRefused && item.findings.Problem.Reason == finding.CADistrusted:
-		return explain("and no other CA to put in its place", "").FixedBy(item.findings.Problem.Fix)
+		return finding.New(finding.TrustedSourceUnread, held, c.KeyFingerprint)
+	case item.State == plan.StateRefused && refusal.Is(finding.CADistrusted):
+		return finding.New(finding.TrustedAlone, held).FixedBy(refusal.Fix)
 	case item.State == plan.StateRefused:
-		return explain(fmt.Sprintf("and is refused with %s", item.findings.Problem.Reason),
-			distrust+"; if it is all that a field holds, end the refusal too")
+		return finding.New(finding.TrustedWhileRefused, held, refusal.Reason, c.KeyFingerprint)
 	case !d.Resolved.CA.Certificates.Has(c):
-		return explain(fmt.Sprintf("which is retired, under the retention %s", d.Resolved.Policy.Retention), distrust)
+		return finding.New(finding.TrustedAsRetired, held, d.Resolved.Policy.Retention, c.KeyFingerprint)
 	}
-	return explain("because its source still does", "Reissue what the source holds from a new CA, with a new key. "+distrust)
+	return finding.New(finding.StillTrusted, held, c.KeyFingerprint)
 }

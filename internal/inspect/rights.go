@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
@@ -25,20 +25,19 @@ var events = corev1.SchemeGroupVersion.WithResource("events")
 
 // noteMissingRights completes the list from the findings, and from the targets that could not be read.
 func (e *evaluation) noteMissingRights(forbidden []Ref) {
-	missing := sets.New(e.MissingRights...)
 	for _, ref := range forbidden {
-		verb := "get "
+		verb := "get"
 		if ref.Key.Name == "" {
-			verb = "list "
+			verb = "list"
 		}
-		missing.Insert(verb + ref.Kind.GroupResource().String())
+		e.Rights = append(e.Rights, finding.RightTo(verb, ref.Kind.GroupResource()))
 	}
 	for _, s := range e.Statuses {
 		for _, f := range s.findings.all() {
-			missing.Insert(f.Rights...)
+			e.Rights = append(e.Rights, f.Rights...)
 		}
 	}
-	e.MissingRights = sets.List(missing)
+	e.MissingRights = finding.RightNames(e.Rights)
 }
 
 // addEvents adds what the daemon last said of each target that could not be checked, and an item for each
@@ -52,7 +51,7 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 	}
 	for _, event := range e.lastEvents(ctx) {
 		about := event.InvolvedObject
-		said := finding.New(finding.LastEvent, "%s ago, the daemon said %s", duration.HumanDuration(max(0, e.Time.Sub(event.LastTimestamp.Time))),
+		said := finding.New(finding.LastEvent, duration.HumanDuration(max(0, e.Time.Sub(event.LastTimestamp.Time))),
 			text.Clip(event.Reason, maxErrorLength)).WithEvidence(strings.TrimSuffix(text.Clip(event.Message, 3*maxErrorLength), "."))
 		for i := range e.items {
 			if unchecked(e.items[i]) && e.items[i].decision.Target.UID == about.UID {
@@ -61,7 +60,7 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 		}
 		for _, ref := range forbidden {
 			if ref.Kind.HasName(about.Kind) && (ref.Key.Name == "" || ref.Key.Name == about.Name) {
-				unread := finding.New(finding.ServerNotChecked, "You may not read the target").Lacking("list " + ref.Kind.GroupResource().String())
+				unread := finding.New(finding.TargetUnread).Lacking(finding.RightTo("list", ref.Kind.GroupResource()))
 				i := refusedItem(ref.Kind.Name(), types.NamespacedName{Namespace: about.Namespace, Name: about.Name}, unread)
 				i.State, i.findings.Notes = plan.StateUnknown, []*finding.Finding{said}
 				e.items = append(e.items, i)
@@ -77,7 +76,7 @@ func (e *evaluation) lastEvents(ctx context.Context) map[types.UID]corev1.Event 
 	}
 	e.events, e.eventsRead = map[types.UID]corev1.Event{}, time.Now()
 	for _, namespace := range []string{"", metav1.NamespaceDefault} {
-		if allowed, _ := e.config.Client.Allowed(ctx, kube.Right{Verb: "list", Resource: events.Resource, Namespace: namespace}); !allowed {
+		if allowed, _ := e.config.Client.Allowed(ctx, probe.EventsRight, namespace); !allowed {
 			continue
 		}
 		var list corev1.EventList

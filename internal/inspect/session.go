@@ -17,6 +17,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -61,6 +62,7 @@ type Result struct {
 	NotChecked []string
 	// MissingRights lists those whose lack kept something from being checked, as in "get pods/proxy".
 	MissingRights []string
+	Rights        []finding.Right
 	// MissingIssuers are those above the certificates of Trusting that were seen nowhere. With any, the search proves nothing.
 	MissingIssuers []string
 	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
@@ -213,7 +215,7 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 			return f, err
 		}
 		if errs, f.views = append(errs, err), append(f.views, view); err == nil && ref.Key.Name != "" && len(view.Items) == 0 {
-			view.Items = map[types.NamespacedName]targetclient.Found{ref.Key: targetclient.NotFound()}
+			view.Items = map[types.NamespacedName]targetclient.Found{ref.Key: {Finding: finding.New(finding.TargetNotFound)}}
 		}
 		for key, entry := range view.Items {
 			if entry.Target != nil {

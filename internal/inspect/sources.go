@@ -85,5 +85,5 @@ func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
 	if why := latest.Finding.Reason; why != finding.SourceForbidden && why != finding.NamespaceNotAllowed {
 		return nil
 	}
-	return finding.FromError(g.last).Lacking("get " + g.lastRef.Resource.String())
+	return finding.FromError(g.last).Lacking(finding.RightTo("get", g.lastRef.Resource.GroupResource))
 }

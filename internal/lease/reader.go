@@ -21,6 +21,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -109,7 +110,7 @@ func decodeLease(object *unstructured.Unstructured) (lease coordinationv1.Lease,
 func (r *Reader) Read(ctx context.Context) (Leases, error) {
 	ctx = kube.WithRequestTimeout(ctx, r.timeout)
 	if r.allowed == nil {
-		allowed, err := r.client.Allowed(ctx, kube.Right{Verb: "list", Group: leases.Group, Resource: leases.Resource})
+		allowed, err := r.client.Allowed(ctx, finding.RightTo("list", leases.GroupResource()), "")
 		if err != nil {
 			return Leases{}, err
 		}

@@ -12,12 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
 var (
 	clusterRoles        = rbacv1.SchemeGroupVersion.WithResource("clusterroles")
 	clusterRoleBindings = rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")
+
+	// BindingsRight is needed to confirm a lease.
+	BindingsRight = finding.RightTo("list", clusterRoleBindings.GroupResource())
 
 	errRBACForbidden = errors.New("ClusterRoles and their bindings may not be read")
 )
@@ -57,8 +61,7 @@ func (t *leaseTrust) believes(ctx context.Context, namespace string) (bool, erro
 
 // hasInjector reports whether a ClusterRoleBinding lets a ServiceAccount of a namespace patch targets.
 func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, error) {
-	right := kube.Right{Verb: "list", Group: clusterRoleBindings.Group, Resource: clusterRoleBindings.Resource}
-	if allowed, err := t.client.Allowed(ctx, right); !allowed {
+	if allowed, err := t.client.Allowed(ctx, BindingsRight, ""); !allowed {
 		return false, cmp.Or(err, errRBACForbidden)
 	}
 	var bindings rbacv1.ClusterRoleBindingList

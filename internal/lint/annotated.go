@@ -28,9 +28,7 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 
 	pointer := annotationPointer(t, resolved)
 	if c.optsOut(t, resolved) {
-		c.add(SeverityWarning, pointer, "", finding.New(finding.InvalidReference,
-			"The source is %q, so the manifest's own bundle stays, and the injector reports the target as refused", noSource).
-			WithFix("Remove the annotation"))
+		c.add(SeverityWarning, pointer, "", finding.New(finding.SourceIsNone))
 		return nil
 	}
 	if planned.State == plan.StateRefused {
@@ -92,30 +90,22 @@ func (c *targetCheck) proven(t *target.Target, problem *finding.Finding, ca sour
 // missing looks for what was meant by a reference to an object that is not in the input.
 func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref sources.Ref) *finding.Finding {
 	if namesakes := c.input.namesakes(ref); namesakes.first != nil {
-		return wrongNamespace(ref.String(), namesakes.first)
+		return finding.New(finding.WrongNamespace, ref, describe(namesakes.first))
 	}
 	if renamed := c.input.renamedCertificate(t, ref); renamed != nil {
-		return finding.New(finding.CertificateRenamed,
-			"The target names %s, but the input has %s. kustomize's namePrefix and nameSuffix rename an object, "+
-				"and not the annotations that name it", ref, describe(renamed)).
-			WithFix("Write %s/%s, or have kustomize's replacements do so",
-				cmp.Or(renamed.GetNamespace(), ref.Namespace), renamed.GetName())
+		reference := cmp.Or(renamed.GetNamespace(), ref.Namespace) + "/" + renamed.GetName()
+		return finding.New(finding.CertificateRenamed, ref, describe(renamed), reference)
 	}
 	if meant := c.input.misspeltCertificate(ref); meant != nil {
-		return finding.New(finding.NameMisspelt, "The target names %s, and the input has %s", ref, describe(meant)).
-			WithFix("Write %s/%s, if that is meant", ref.Namespace, meant.GetName())
+		return finding.New(finding.NameMisspelt, ref, describe(meant), ref.Namespace+"/"+meant.GetName())
 	}
 	if problem.Reason != finding.WrongAnnotation {
 		return nil
 	}
 	for _, maker := range c.input.byName[objectName{secretKind, ref.Name}].within(ref.Namespace) {
-		if maker.GetKind() != certificateKind.Kind {
-			continue
+		if maker.GetKind() == certificateKind.Kind {
+			return finding.New(finding.NamesSecretOfCertificate, ref.Namespace+"/"+ref.Name, maker.GetName(), ref.Namespace)
 		}
-		name := maker.GetName()
-		return finding.New(finding.WrongAnnotation, "%s names %s/%s, which is the Secret of Certificate %s",
-			sources.CertificateAnnotation, ref.Namespace, ref.Name, name).
-			WithFix("Name the Certificate: %s/%s", ref.Namespace, name)
 	}
 	return problem
 }
@@ -132,19 +122,14 @@ func holdsCertificates(object *sources.Object) bool {
 // checkOwnBundle warns of a bundle in a manifest whose bundle is injected.
 func (c *targetCheck) checkOwnBundle(t *target.Target) {
 	for _, f := range t.Fields {
-		if len(f.Certificates) == 0 && f.Other == nil {
-			continue
+		switch {
+		case len(f.Certificates) == 0 && f.Other == nil:
+		case holdsPlainPEM(f):
+			c.reportIn(f, f.Pointer, finding.New(finding.PlainPEMInManifest, target.PlainPEM.What))
+		case t.Kind.Name() == target.KindCustomResourceDefinition && len(f.Certificates) == 0:
+			c.reportIn(f, f.Pointer, finding.New(finding.PlaceholderInCRD))
+		default:
+			c.reportIn(f, f.Pointer, finding.New(finding.BundleInManifest))
 		}
-		effect := "each upgrade undoes the injected bundle, and calls fail until it is back"
-		if t.Kind.Name() == target.KindCustomResourceDefinition && len(f.Certificates) == 0 {
-			effect = "it would undo the injected bundle, and the API server rejects the second apply of the CRD for that"
-		}
-		if holdsPlainPEM(f) {
-			effect = "it would undo the injected bundle. It is also " + target.PlainPEM.What + ", so the API server rejects it"
-		}
-		c.reportIn(f, f.Pointer,
-			finding.New(finding.BundleInManifest, "The manifest has a caBundle beside the annotation that injects one, so %s",
-				effect).
-				WithFix("Remove caBundle from the manifest"))
 	}
 }

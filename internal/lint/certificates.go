@@ -88,9 +88,7 @@ func (in *input) issuerWith(issuerType string, certificate *manifest.Object, nam
 func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, pointer string) {
 	summary := c.input.certificatesBehind(source)
 	if key := t.Annotations[resolve.KeyAnnotation]; summary.acmeIssuer != nil && (key == "" || key == corev1.ServiceAccountRootCAKey) {
-		c.report(pointer, finding.New(finding.KeyMissing, "The Certificate is from the ACME issuer %s, so its Secret will have no ca.crt",
-			describe(summary.acmeIssuer)).
-			WithFix("Use an issuer that publishes its CA, such as a CA or SelfSigned one"))
+		c.report(pointer, finding.New(finding.ACMEIssuer, describe(summary.acmeIssuer)))
 	}
 	for _, f := range t.Fields {
 		if summary.leaf == nil || !f.Server.IsService() || hasVariable(f.Server.Host()) {
@@ -100,9 +98,7 @@ func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, poi
 		switch host, covered := f.Server.Host(), c.input.coverageOf(f.Server.Host()); {
 		case covered.forServers:
 		case len(covered.covering) > 0:
-			c.reportIn(f, pointer, finding.New(finding.ServerCertificateWrongUsage,
-				"The usages of %s have `client auth` and not `server auth`, so no server may present it", describe(covered.covering[0])).
-				WithFix("Add `server auth` to them"))
+			c.reportIn(f, pointer, finding.New(finding.UsagesLackServerAuth, describe(covered.covering[0])))
 		default:
 			c.reportUncovered(f, summary.leaf, host, pointer)
 		}
@@ -111,22 +107,18 @@ func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, poi
 
 // reportUncovered blames the name of the Service, if the input has none by that name and has one that the Certificate is for.
 func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Object, host, pointer string) {
-	called, fix := f.Server.Service, "Add "+host+" to them"
+	called, mismatch := f.Server.Service, finding.New(finding.CertificateNameMismatch, describe(certificate), host)
 	if c.input.byName[objectName{serviceKind, called.Name}].first == nil {
-		fix = "Correct the name of the Service if it is wrong, and otherwise add " + host + " to them"
+		mismatch = mismatch.WithFix("Correct the name of the Service if it is wrong, and otherwise add %s to them", host)
 		for _, dnsName := range textsAt(certificate, "spec", "dnsNames") {
 			name, inNamespace := strings.CutSuffix(dnsName, "."+called.Namespace+".svc")
 			if meant := c.input.byName[objectName{serviceKind, name}]; inNamespace && meant.has(called.Namespace) {
-				c.reportIn(f, path.Dir(f.Pointer)+"/service/name",
-					finding.New(finding.ServiceNotFound, "The target calls Service %s, but the input has %s, which its Certificate is for",
-						called.String(), describe(meant.first)).
-						WithFix("Write %s as the name of the Service", name))
+				c.reportIn(f, path.Dir(f.Pointer)+"/service/name", finding.New(finding.ServiceMisnamed, called, describe(meant.first), name))
 				return
 			}
 		}
 	}
-	c.reportIn(f, pointer, finding.New(finding.CertificateNameMismatch, "The dnsNames of %s do not cover %s, which the target calls",
-		describe(certificate), host).WithFix("%s", fix))
+	c.reportIn(f, pointer, mismatch)
 }
 
 // maxRenameCandidates bounds the Certificates for a host that are compared with a missing one.

@@ -124,11 +124,7 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 		checks[i] = check
 		check.checkAnnotationValues()
 		if proper := c.properKind(o.GroupVersionKind().GroupKind()); proper != "" && proper != o.GetKind() {
-			check.report(
-				"/kind",
-				finding.New(finding.ManifestInvalid, "The kind is %s, so the API server rejects the object", text.Quote(o.GetKind())).
-					WithFix("Write %s", proper),
-			)
+			check.report("/kind", finding.New(finding.ManifestInvalid, text.Quote(o.GetKind()), proper))
 		}
 		if kind := c.kindOf(o, plurals); kind != nil {
 			o.SetAnnotations(textMap(o, "metadata", "annotations"))
@@ -176,8 +172,7 @@ func (c *targetCheck) checkAnnotationValues() {
 		annotations, _ := found.(map[string]any)
 		for _, key := range slices.Sorted(maps.Keys(annotations)) {
 			if _, isString := annotations[key].(string); !isString && annotations[key] != nil {
-				c.report(target.Pointer(append(fields, key)...), finding.New(finding.AnnotationNotString,
-					"The value of the annotation %s is not a string, so the API server rejects the object", text.Quote(key)).WithFix("Put it in quotes"))
+				c.report(target.Pointer(append(fields, key)...), finding.New(finding.AnnotationNotString, text.Quote(key)))
 			}
 		}
 	}
@@ -202,9 +197,4 @@ func (c *targetCheck) checkUnannotated(content target.Content) {
 			c.add(SeverityWarning, f.Pointer, f.Entry(), problem)
 		}
 	}
-}
-
-func wrongNamespace(wanted string, namesake *manifest.Object) *finding.Finding {
-	return finding.New(finding.WrongNamespace, "The target names %s, but the input has %s", wanted, describe(namesake)).
-		WithFix("Correct the namespace of one or the other")
 }

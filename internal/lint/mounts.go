@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -26,7 +26,7 @@ func (c *targetCheck) checkMounts(t *target.Target, source sources.Ref, pointer 
 		}
 		for _, mount := range w.Template.Mounts {
 			if c.input.certificateFor(mount.Name, f.Server.Service.Namespace) != nil || servingPath.MatchString(mount.Path) {
-				c.reportIn(f, pointer, cause.OtherSecret("Secret "+mount.Name, "Secret "+own+" of "+describe(leaf)))
+				c.reportIn(f, pointer, finding.New(finding.OtherSecretMounted, "Secret "+mount.Name, "Secret "+own+" of "+describe(leaf)))
 				break
 			}
 		}

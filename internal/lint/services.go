@@ -16,7 +16,6 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
@@ -83,22 +82,13 @@ func (c *targetCheck) checkServices(content target.Content) {
 		name, namesakes := service.String(), c.input.byName[objectName{serviceKind, service.Name}]
 		switch {
 		case f.Server.Port == target.QuotedPort:
-			c.reportIn(
-				f,
-				pointer+"/port",
-				finding.New(finding.ManifestInvalid, "The port of Service %s is a string, so the API server rejects the object", name).
-					WithFix("Remove its quotes"),
-			)
-			continue
+			c.reportIn(f, pointer+"/port", finding.New(finding.PortInQuotes, name))
 		case hasVariable(service.String()) || f.Server.Port == target.UnknownPort:
-			c.reportIn(f, pointer, finding.New(finding.UnfilledVariable,
-				"The name, namespace or port of Service %s is a variable that has not been filled in, so it was not checked", name).
-				WithFix("Check the manifest after the substitution"))
-			continue
+			c.reportIn(f, pointer, finding.New(finding.UnfilledVariable, name))
 		case namesakes.first == nil:
 		case !namesakes.has(service.Namespace):
 			if !hasVariable(namesakes.first.GetNamespace()) {
-				c.reportIn(f, pointer+"/namespace", wrongNamespace("Service "+name, namesakes.first))
+				c.reportIn(f, pointer+"/namespace", finding.New(finding.WrongNamespace, "Service "+name, describe(namesakes.first)))
 			}
 		case !c.input.service(service).anyPort:
 			c.checkWiring(f, pointer)
@@ -112,7 +102,7 @@ func (c *targetCheck) checkWiring(f target.Field, pointer string) {
 	port, exists := probe.ServicePort(service.spec, f.Server.Port)
 	switch w := service.selected(); {
 	case !exists:
-		c.reportIn(f, pointer+"/port", verify.MissingPort(f.Server))
+		c.reportIn(f, pointer+"/port", finding.New(finding.ServicePortNotFound, f.Server.Service, f.Server.Port))
 	case hasVariable(fmt.Sprint(service.spec.Selector, port.TargetPort)):
 	case w == nil:
 		c.reportIn(f, pointer, service.nearly())

@@ -28,9 +28,9 @@ func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	found := sets.New[cycleSeries]()
-	if len(inventory.Unread) > 0 {
-		klog.FromContext(ctx).Info("The audit of a cold start is incomplete", "because", inventory.Unread)
-		if len(inventory.Unread) > len(inventory.MissingRights) {
+	if inventory.Gaps.Any() {
+		klog.FromContext(ctx).Info("The audit of a cold start is incomplete", "because", inventory.Gaps.String())
+		if len(inventory.Gaps.Failed) > 0 {
 			return
 		}
 	}

@@ -228,8 +228,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 		return true
 	case pod.Hold != "":
 		if pod.Hold != r.held[uid].hold {
-			r.announce(ctx, due.Owner, callers, finding.New(finding.ServerCertificateStale,
-				"Pod %s has not loaded Secret %s. The injector does not restart it, because %s", pod.Pod, pod.Secret, pod.Hold))
+			r.announce(ctx, due.Owner, callers, finding.New(finding.RestartHeld, pod.Pod, pod.Secret, pod.Hold))
 		}
 		if pod.Hold == cause.HoldUnread { // Nothing would tell of the end of that, so it is tried again.
 			basis = restartBasis{}
@@ -242,9 +241,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 		logger.Error(err, "Cannot restart a stale workload; retrying")
 		return false
 	}
-	r.announce(ctx, pod.Owner, callers,
-		finding.New(finding.RestartStarted, "Restarting the %s %s, because Pod %s has not loaded the certificate %s in Secret %s",
-			pod.Owner.Kind, pod.Owner.Key(), pod.Pod, pod.Stored, pod.Secret))
+	r.announce(ctx, pod.Owner, callers, finding.New(finding.RestartStarted, pod.Owner.Describe(), pod.Pod, pod.Stored, pod.Secret))
 	r.follow(ctx, pod.Owner, pod)
 	return true
 }

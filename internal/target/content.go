@@ -81,9 +81,7 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 				parsed = &emptyValue
 			default:
 				parsed = &emptyValue
-				c.Finding = finding.New(finding.TargetUnsuitable, "The field %s is not a string, and a CA bundle would destroy what it holds",
-					place.pointer).
-					WithFix("Correct the kind's fields in --extra-kinds")
+				c.Finding = finding.New(finding.FieldNotText, place.pointer)
 			}
 			c.Fields, last = append(c.Fields, newField(kind, object, place, parsed)), place.value
 		}

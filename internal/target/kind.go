@@ -126,13 +126,10 @@ func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {
 
 func unsuitableAPIService(object map[string]any) *finding.Finding {
 	if service, _, _ := unstructured.NestedMap(object, "spec", "service"); service == nil {
-		return finding.New(finding.TargetUnsuitable,
-			"The APIService has no spec.service, so it is served locally and cannot take a CA bundle").
-			WithFix("Set spec.service, or remove the annotation")
+		return finding.New(finding.ServedLocally)
 	}
 	if skip, _, _ := unstructured.NestedBool(object, "spec", "insecureSkipTLSVerify"); skip {
-		return finding.New(finding.TargetUnsuitable, "The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle").
-			WithFix("Set it to false, or remove the annotation")
+		return finding.New(finding.SkipsVerification)
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func NewUnmanaged(kind *Kind, object client.Object) *Target {
 	}
 	object.SetManagedFields(nil) // They would be most of the conversion's work.
 	if whole, err := toUnstructured(kind, object); err != nil {
-		t.Finding = finding.New(finding.TargetUnsuitable, "The object cannot be read: %v", err).WithFix("Report this as a bug")
+		t.Finding = finding.New(finding.TargetUnsuitable, err)
 	} else {
 		t.Content = ContentOf(kind, whole)
 	}

@@ -10,6 +10,7 @@ import (
 
 const (
 	maxQuoted = 100
+	pemMark   = "-----BEGIN"
 	// MaxListed is how many items List names.
 	MaxListed = 5
 )
@@ -18,12 +19,17 @@ const (
 // is not repeated, and neither is a value too long to be a name, which may be one in base64.
 func Quote(value string) string {
 	switch {
-	case strings.Contains(value, "-----BEGIN"):
+	case IsQuotable(value):
+		return strconv.Quote(value)
+	case strings.Contains(value, pemMark):
 		return "PEM data"
-	case len(value) > maxQuoted:
-		return fmt.Sprintf("a text of %d bytes", len(value))
 	}
-	return strconv.Quote(value)
+	return fmt.Sprintf("a text of %d bytes", len(value))
+}
+
+// IsQuotable reports whether Quote repeats a value.
+func IsQuotable(value string) bool {
+	return !strings.Contains(value, pemMark) && len(value) <= maxQuoted
 }
 
 // Printable escapes whatever a terminal would act on instead of showing.

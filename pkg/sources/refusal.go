@@ -2,6 +2,7 @@ package sources
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/pkg/errors"
 )
@@ -32,11 +33,15 @@ const (
 // Its text is published in Events, so it must never quote a source's data.
 type Refusal struct {
 	Reason Reason `json:"reason"`
+	// CauseID is the stable name of the cause, in what package injector returns. A source leaves it empty.
+	CauseID string `json:"causeID,omitempty"`
 	// Cause names the object at fault and what is wrong with it. It has no final full stop.
 	Cause string `json:"cause"`
 	// Fix says what a person can do. It has no final full stop. In what package injector
 	// returns, backquotes mark a command, and nothing else.
 	Fix string `json:"fix"`
+
+	command string // It is no slice, so that a Refusal can be compared.
 }
 
 // Refuse returns a Refusal with a formatted cause.
@@ -46,7 +51,7 @@ func Refuse(reason Reason, format string, args ...any) *Refusal {
 
 // WithFix returns a copy of the refusal with a formatted fix.
 func (r *Refusal) WithFix(format string, args ...any) *Refusal {
-	return &Refusal{Reason: r.Reason, Cause: r.Cause, Fix: fmt.Sprintf(format, args...)}
+	return &Refusal{Reason: r.Reason, CauseID: r.CauseID, Cause: r.Cause, Fix: fmt.Sprintf(format, args...)}
 }
 
 // Error returns the cause and the fix as two sentences.
@@ -72,16 +77,13 @@ func ReasonOf(err error) Reason {
 	return ""
 }
 
-// fixableRefusal is a refusal together with the command that carries out its fix.
-type fixableRefusal struct {
-	*Refusal
-	command []string
+// withKubectl returns the refusal with the arguments of the kubectl command that carries out its fix. None has a space in it.
+func (r *Refusal) withKubectl(args ...string) *Refusal {
+	r.command = "kubectl " + strings.Join(args, " ")
+	return r
 }
 
-func (r fixableRefusal) Unwrap() error     { return r.Refusal }
-func (r fixableRefusal) Command() []string { return r.command }
-
-// withKubectl returns the refusal with the arguments of the kubectl command that carries out its fix.
-func (r *Refusal) withKubectl(args ...string) error {
-	return fixableRefusal{Refusal: r, command: append([]string{"kubectl"}, args...)}
+// Command returns the program and the arguments that carry out the fix of a built-in source's refusal, or none.
+func (r *Refusal) Command() []string {
+	return strings.Fields(r.command)
 }

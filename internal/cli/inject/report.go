@@ -7,7 +7,6 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
@@ -50,7 +49,7 @@ func (i *injectFlags) report(page finding.Page, done inspect.Injection, failure 
 		case problem.Is(finding.TargetNotFound) || s.State == injector.StateUnknown:
 			errs = append(errs, errors.Errorf("%s: %s", nameOf(s), problem))
 		case s.State == injector.StateUnmanaged:
-			problem = targetclient.NotAnnotated()
+			problem = finding.New(finding.NotAnnotated)
 			fallthrough
 		default:
 			problems = append(problems, finding.Item{Target: nameOf(s), Label: "Problem", Finding: problem})

@@ -29,6 +29,7 @@ type report struct {
 	MissingRights []string          `json:"missingRights,omitempty"`
 
 	survey coldstart.Survey
+	rights []finding.Right
 }
 
 type item struct {
@@ -45,14 +46,12 @@ func newReport(analysis *coldstart.Analysis, inventory workload.Inventory) repor
 	s := analysis.Survey()
 	r := report{
 		survey: s, Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes),
-		Workloads: len(inventory.Workloads), MissingRights: inventory.MissingRights,
+		Workloads: len(inventory.Workloads), rights: inventory.Gaps.MissingRights, MissingRights: finding.RightNames(inventory.Gaps.MissingRights),
 	}
-	for _, why := range inventory.Unread {
-		if !slices.ContainsFunc(r.MissingRights, func(right string) bool { return strings.Contains(why, right) }) {
-			r.NotChecked = append(r.NotChecked, "The "+why+".")
-		}
+	for _, resource := range inventory.Gaps.Failed {
+		r.NotChecked = append(r.NotChecked, "The "+resource+" could not be read.")
 	}
-	if r.More = analysis.More; len(inventory.Unread) == 0 {
+	if r.More = analysis.More; !inventory.Gaps.Any() {
 		r.Order = s.Order
 	}
 	return r
@@ -109,7 +108,7 @@ func (r report) print(page finding.Page) {
 		closing = append(closing, "There are more cycles. Apply these patches in order, and run it again.")
 	}
 	if len(r.MissingRights) > 0 {
-		closing = append(closing, "You lack the rights to "+strings.Join(r.MissingRights, ", ")+". The chart's rbac.viewRole has them.")
+		closing = append(closing, finding.MissingRights(r.rights))
 	}
 	if len(closing) > 0 {
 		page.Text("")

@@ -125,7 +125,7 @@ func (o *output) printPage(w io.Writer, r report, summary string) {
 		p.Text(sentence)
 	}
 	if len(r.MissingRights) > 0 {
-		p.Text(r.missingRights())
+		p.Text(finding.MissingRights(r.rights))
 	}
 	if fix := r.stepFix(); fix.Text != "" {
 		p.Fix(fix)

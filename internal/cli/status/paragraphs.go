@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, fo
 				switch effect := finding.EffectOf(f); {
 				case f == nil, f.Rights != nil && !effect.IsFailure():
 					continue
-				case effect == finding.Note && urgency == noted && s.Class == inspect.InOrder && !allNotes:
+				case effect <= finding.Note && urgency == noted && s.Class == inspect.InOrder && !allNotes:
 					reasons.Insert(cmp.Or(string(f.Reason), "a Certificate to inject from"))
 					continue
 				case f.BlockedBy != "":
@@ -63,7 +64,7 @@ func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, fo
 		add("Warning", warned, found.Warnings...)
 		add("Note", noted, found.Notes...)
 		if found.Adopt.Text != "" {
-			add("Note", noted, &finding.Finding{Cause: "A Certificate covers its Service", Fix: found.Adopt})
+			add("Note", noted, finding.New(finding.CertificateCoversService).FixedBy(found.Adopt))
 		}
 	}
 	return slices.Concat(byUrgency[:]...), sets.List(reasons)
@@ -73,9 +74,9 @@ func paragraphs(statuses []injector.Status, allNotes bool) (_ []finding.Item, fo
 func listed(certificates []injector.CertificateStatus) (lines []*finding.Finding) {
 	for i, c := range certificates {
 		if i == text.MaxListed {
-			return append(lines, finding.New("", "%d more", len(certificates)-i))
+			return append(lines, finding.Quote(fmt.Sprintf("%d more", len(certificates)-i)))
 		}
-		lines = append(lines, finding.New("", "%s (%s, expires %s)", c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly)))
+		lines = append(lines, finding.Quote(fmt.Sprintf("%s (%s, expires %s)", c.Subject, short(c), c.NotAfter.UTC().Format(time.DateOnly))))
 	}
 	return lines
 }

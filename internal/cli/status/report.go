@@ -38,9 +38,10 @@ type report struct {
 
 	// done counts the targets that are in order.
 	done                      int
+	rights                    []finding.Right
 	audited, verified, called bool
 	// notFound says why each name that was asked for is no target, and unlisted is true if some kind may not be read.
-	notFound []*finding.Finding
+	notFound []error
 	unlisted bool
 	// behind counts the targets whose servers --wait is still waiting for, and hopeless is true if waiting cannot help.
 	behind   int
@@ -60,14 +61,15 @@ type filters struct {
 func newReport(found injector.Result, strict, proof bool) report {
 	r := report{
 		Time: found.Time.UTC().Truncate(time.Second), Targets: []injector.Status{}, // [] and not null
-		Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked, MissingRights: found.MissingRights,
+		Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked, rights: found.Rights,
 	}
 	for _, s := range found.Statuses {
 		if problem := inspect.FindingsOf(s).Problem; problem.Is(finding.TargetNotFound) {
+			message := problem.String()
 			if s.Kind != inspect.AnyKind {
-				problem = &finding.Finding{Cause: nameOf(s) + ": " + problem.Cause, Fix: problem.Fix}
+				message = nameOf(s) + ": " + message
 			}
-			r.notFound = append(r.notFound, problem)
+			r.notFound = append(r.notFound, errors.New(message))
 			continue
 		}
 		r.Targets = append(r.Targets, s)
@@ -95,8 +97,9 @@ func (r *report) await(untilRotated bool) {
 func (r *report) setLeases(leases lease.Leases) {
 	r.Injectors, r.UnconfirmedLeases = leases.Leaders, leases.Unconfirmed
 	if leases.RBACUnread {
-		r.MissingRights = append(r.MissingRights, "list clusterrolebindings.rbac.authorization.k8s.io")
+		r.rights = append(r.rights, lease.BindingsRight)
 	}
+	r.MissingRights = finding.RightNames(r.rights)
 }
 
 // count returns the number of targets that match.
@@ -119,9 +122,7 @@ func (r report) incomplete() error {
 	for _, message := range r.Errors {
 		errs = append(errs, errors.New(message))
 	}
-	for _, problem := range r.notFound {
-		errs = append(errs, errors.New(problem.String()))
-	}
+	errs = append(errs, r.notFound...)
 	if r.unlisted {
 		errs = append(errs, errors.New("some kinds of target may not be read, so they were not checked"))
 	}

@@ -2,10 +2,7 @@ package status
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-
-	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
@@ -67,16 +64,4 @@ func (r report) tally() string {
 		}
 	}
 	return strings.Join(parts, ", ")
-}
-
-// missingRights returns the one line on them, which names the least of the chart's roles that has them all.
-func (r report) missingRights() string {
-	value := "rbac.viewRole"
-	if slices.ContainsFunc(r.MissingRights, func(right string) bool {
-		return strings.Contains(right, " pods/") || strings.HasSuffix(right, " secrets") ||
-			strings.HasSuffix(right, "."+rbacv1.GroupName)
-	}) {
-		value = "rbac.statusRole"
-	}
-	return fmt.Sprintf("You lack the rights to %s. The chart's %s has them.", strings.Join(r.MissingRights, ", "), value)
 }

@@ -6,28 +6,24 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 var accessReviews = schema.GroupVersionResource{Group: "authorization.k8s.io", Version: "v1", Resource: "selfsubjectaccessreviews"}
 
-// Right is a verb on a resource, in one namespace or all, or else on a path such as /metrics.
-type Right struct {
-	Verb        string `json:"verb"`
-	Group       string `json:"group,omitempty"`
-	Resource    string `json:"resource,omitempty"`
-	Subresource string `json:"subresource,omitempty"`
-	Namespace   string `json:"namespace,omitempty"`
-	Path        string `json:"path,omitempty"`
-}
-
-// Allowed asks whether the client has a right. Asking first keeps denied requests out of the cluster's audit log.
-func (c *Client) Allowed(ctx context.Context, right Right) (bool, error) {
-	attributes := "resourceAttributes"
+// Allowed asks whether the client has a right in a namespace, or with "" in all.
+// Asking first keeps denied requests out of the cluster's audit log.
+func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace string) (bool, error) {
+	spec := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+		Verb: right.Verb, Group: right.Group, Resource: right.Resource, Subresource: right.Subresource, Namespace: namespace,
+	}}
 	if right.Path != "" {
-		attributes = "nonResourceAttributes"
+		spec.ResourceAttributes, spec.NonResourceAttributes = nil, &authorizationv1.NonResourceAttributes{Verb: right.Verb, Path: right.Path}
 	}
-	question, err := json.Marshal(map[string]map[string]Right{"spec": {attributes: right}})
+	question, err := json.Marshal(authorizationv1.SelfSubjectAccessReview{Spec: spec})
 	if err != nil {
 		return false, errors.WithStack(err)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Finder reads targets from the API server.
@@ -118,7 +117,7 @@ func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.Namespaced
 	case err != nil:
 		return Found{}, err
 	case objects == nil:
-		return Found{Finding: finding.New(finding.TargetNotFound, "The API server does not serve the kind").WithFix("Install its CRD")}, nil
+		return Found{Finding: finding.New(finding.KindNotServed)}, nil
 	case objects.served.Namespaced && key.Namespace == "":
 		return Found{}, errors.New("the kind is namespaced: write KIND/NAMESPACE/NAME")
 	case !objects.served.Namespaced && key.Namespace != "":
@@ -126,7 +125,7 @@ func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.Namespaced
 	}
 	object, err := objects.get(ctx, key)
 	if apierrors.IsNotFound(err) {
-		return NotFound(), nil
+		return Found{Finding: finding.New(finding.TargetNotFound)}, nil
 	} else if err != nil {
 		return Found{}, err
 	}
@@ -139,25 +138,13 @@ type Found struct {
 	Finding *finding.Finding
 }
 
-// NotFound is the answer for a name that no object has.
-func NotFound() Found {
-	return Found{Finding: finding.New(finding.TargetNotFound, "The target does not exist").WithFix("Create it, or correct the name")}
-}
-
-// NotAnnotated is the finding on a target that is to be injected, and names no source.
-func NotAnnotated() *finding.Finding {
-	return finding.New(finding.NotAnnotated, "The target names no source").
-		WithFix("Annotate it, for example with %s", sources.CertificateAnnotation)
-}
-
 func (f Finder) fromWhole(kind *target.Kind, object *unstructured.Unstructured) Found {
 	if selector := kind.Selector(); selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
-		return Found{Finding: finding.New(finding.NotAnnotated, "The target does not match its kind's selector %s", selector).
-			WithFix("Label it")}
+		return Found{Finding: finding.New(finding.NotSelected, selector)}
 	}
 	t := f.reduce(kind, object)
 	if t == nil {
-		return Found{Finding: NotAnnotated()}
+		return Found{Finding: finding.New(finding.NotAnnotated)}
 	}
 	return Found{Target: t.WithContent(target.ContentOf(kind, object.Object))}
 }

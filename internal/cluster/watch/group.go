@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -153,8 +153,8 @@ func (g *group) scopes() (scopes []string) {
 
 func (g *group) mayWatch(ctx context.Context, namespace string) bool {
 	return !slices.ContainsFunc([]string{"watch", "list", "get"}, func(verb string) bool {
-		right := kube.Right{Verb: verb, Group: g.resource.Group, Resource: g.resource.Resource, Namespace: namespace}
-		allowed, _ := g.pool.live.client.Allowed(ctx, right) // Without an answer, the objects are watched by name until the next review.
+		// Without an answer, the objects are watched by name until the next review.
+		allowed, _ := g.pool.live.client.Allowed(ctx, finding.RightTo(verb, g.resource.GroupResource), namespace)
 		return !allowed
 	})
 }

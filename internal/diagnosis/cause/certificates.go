@@ -19,23 +19,22 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-func writeDue(f facts) *cause {
+func writeDue(f facts) *finding.Finding {
 	if !f.PassesAfterWrite {
 		return nil
 	}
-	return &cause{fix: finding.NewFix("It will pass once the CA is injected")}
+	return &finding.Finding{Fix: finding.NewFix("It will pass once the CA is injected")}
 }
 
 // pinnedLeaf is for a bundle that the audit found to be a server's own certificate.
-func pinnedLeaf(f facts) *cause {
+func pinnedLeaf(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Bundles.Remarks, f.isOwnPinnedLeaf) {
 		return nil
 	}
-	fix, possible := f.injectFix()
-	if !possible {
-		fix = finding.NewFix("Inject the CA that issued it")
+	if fix, possible := f.injectFix(); possible {
+		return finding.New(finding.PinnedLeafRenewed).FixedBy(fix)
 	}
-	return &cause{text: "has a renewed certificate, and the bundle is an earlier certificate of the server's in place of its CA", fix: fix}
+	return finding.New(finding.PinnedLeafRenewed)
 }
 
 // isOwnPinnedLeaf reports whether a remark of the audit says that the bundle of one of the result's fields is a leaf.
@@ -60,24 +59,23 @@ func (f facts) explainPinnedLeaf(remarks []*finding.Finding) (explained []*findi
 }
 
 // wrongBundle needs the Pod's Secret to hold the CA. Otherwise the server may only be failing to send an intermediate.
-func wrongBundle(f facts) *cause {
+func wrongBundle(f facts) *finding.Finding {
 	fix, possible := f.injectFix()
 	if !f.Finding.Is(finding.ServerUntrusted) || !possible {
 		return nil
 	}
-	c := &cause{
-		text: fmt.Sprintf("presents what %s holds, so the bundle is wrong: it is not that certificate's CA", f.presented().secret),
-		fix:  finding.NewFix("No restart is needed").Then(fix),
-	}
+	wrong := finding.New(finding.WrongBundle, f.presented().secret)
+	wrong = wrong.FixedBy(wrong.Fix.Then(fix))
 	if managers := f.target.Managers; f.target.Managed {
-		c.evidence = []string{OtherSecret(f.presented().secret, cmp.Or(f.target.Secret, "another source")).Cause}
+		return wrong.Citing(finding.New(finding.OtherSecretMounted, f.presented().secret, cmp.Or(f.target.Secret, "another source")))
 	} else if managers.Writer != "" {
-		c.evidence = []string{fmt.Sprintf("%q wrote the bundle at %s", managers.Writer, verify.FormatTime(managers.Written))}
+		written := fmt.Sprintf("%q wrote the bundle at %s", managers.Writer, verify.FormatTime(managers.Written))
 		if managers.WrittenByChart() {
-			c.evidence[0] += ", so a chart probably makes a new CA on each render"
+			written += ", so a chart probably makes a new CA on each render"
 		}
+		return wrong.WithEvidence(written)
 	}
-	return c
+	return wrong
 }
 
 // caKey returns the key of a Secret that, as a bundle, would let the presented chain pass, or "".
@@ -132,8 +130,8 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 }
 
 // ownCAs needs every Secret to have been read, since it rests on none of them holding what is presented.
-func ownCAs(f facts) *cause {
-	if !f.Finding.Is(finding.ServerUntrusted) || f.pod == nil || len(f.evidence.Unread) > 0 || f.presented() != nil {
+func ownCAs(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerUntrusted) || f.pod == nil || f.evidence.Gaps.Any() || f.presented() != nil {
 		return nil
 	}
 	if !slices.ContainsFunc(f.replicas(), func(other facts) bool {
@@ -141,10 +139,7 @@ func ownCAs(f facts) *cause {
 	}) {
 		return nil
 	}
-	return &cause{
-		text: "makes its own CA: the replicas present certificates from different CAs, and mount none of them",
-		fix:  finding.NewFix("Give all the replicas one Secret, and inject its CA"),
-	}
+	return finding.New(finding.CAPerReplica)
 }
 
 func sameIssuer(a, b *x509.Certificate) bool {

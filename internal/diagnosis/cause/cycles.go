@@ -2,7 +2,6 @@ package cause
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
@@ -17,11 +16,8 @@ func (c Case) NeedsColdStart() bool {
 }
 
 // cycles returns those that any of the result's fields is certain to be part of.
-func (f facts) cycles() (found []coldstart.Cycle) {
-	for _, field := range f.Fields {
-		found = append(found, f.coldStart.Through(&f.target.Target, field)...)
-	}
-	return slices.DeleteFunc(found, coldstart.Cycle.Undecided)
+func (f facts) cycles() []coldstart.Cycle {
+	return slices.DeleteFunc(f.coldStart.Through(&f.target.Target, f.Fields...), coldstart.Cycle.Undecided)
 }
 
 // closedCycles returns those that hold, if the result's server is down.
@@ -53,32 +49,30 @@ func (f facts) cycleRemarks() (remarks []*finding.Finding) {
 // admitOwnPods returns what must come before any fix that needs new Pods. It is zero unless the failing webhook would block them.
 func (f facts) admitOwnPods() (fix finding.Fix) {
 	for _, c := range f.closedCycles() {
-		if next := c.Fix(); !strings.Contains(fix.Text, next.Text) {
-			fix = fix.Then(next)
-		}
+		fix = fix.Then(c.Fix())
 	}
 	return fix
 }
 
 // closedCycle is the cause if no Pod can be created. If the Pods exist and crash, it is what stands in the way of new ones.
-func closedCycle(f facts) *cause {
+func closedCycle(f facts) *finding.Finding {
 	closed := f.closedCycles()
 	if !f.Finding.Is(finding.NoEndpoints) || len(closed) == 0 {
 		return nil
 	}
-	c := &cause{text: "A cycle has closed: these wait for each other, and none can start", evidence: closed[0].Steps(), fix: f.admitOwnPods()}
+	cause := finding.CycleClosed
 	if closed[0].IsOwn() {
-		c.text = "The webhook blocks its own Pods: it fails closed, so none can start while none is ready"
+		cause = finding.OwnPodsBlocked
 	}
+	cycle := finding.New(cause).WithEvidence(closed[0].Steps()...).FixedBy(f.admitOwnPods())
 	switch other, worst := noReadyPod(f), f.evidence.Worst(); {
-	case other == nil || other.blockedBy != "":
-	case worst != nil && worst.State == workload.Crashing:
-		c.text, c.evidence, c.fix = other.text, slices.Concat(other.evidence, []string{c.text}), c.fix.Then(other.fix)
+	case other == nil || other.BlockedBy != "":
+		return cycle
+	case worst == nil:
+		return cycle.Citing(other).FixedBy(cycle.Fix.Then(other.Fix))
+	case worst.State == workload.Crashing:
+		return other.Citing(cycle).After(cycle.Fix)
 	default:
-		c.evidence = append(c.evidence, other.text)
-		if worst == nil {
-			c.fix = c.fix.Then(other.fix)
-		}
+		return cycle.Citing(other)
 	}
-	return c
 }

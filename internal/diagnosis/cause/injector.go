@@ -2,7 +2,6 @@ package cause
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -13,7 +12,7 @@ import (
 func WhyNoLeader(injectors workload.Evidence) []string {
 	switch {
 	case !injectors.Listed:
-		return []string{"No injector leads, and why is not known: " + strings.Join(injectors.Unread, ", and ")}
+		return []string{"No injector leads, and why is not known: " + injectors.Gaps.String()}
 	case len(injectors.Workloads) == 0:
 		return []string{"No injector leads, and no Deployment has the labels of one"}
 	}
@@ -24,5 +23,5 @@ func WhyNoLeader(injectors workload.Evidence) []string {
 	) {
 		return []string{"No injector leads, though a Pod of one runs. Its log says why it cannot have the Lease"}
 	}
-	return append([]string{"No injector leads, because none has a Pod that runs", c.text}, c.evidence...)
+	return append([]string{"No injector leads, because none has a Pod that runs", c.Sentence()}, c.Evidence...)
 }

@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -11,48 +10,42 @@ import (
 )
 
 // leftover needs the search for another Service to have been complete, and nothing else of the same release to be left.
-func leftover(f facts) *cause {
+func leftover(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServiceNotFound) || f.others == nil || f.evidence.Services == nil ||
 		slices.ContainsFunc(f.evidence.Services, func(s workload.Service) bool { return f.hasDeployer(s.Deployer) }) {
 		return nil
 	}
-	c := &cause{
-		text:     "The target is a leftover",
-		evidence: []string{"No other Service is called by a related target, or covered by its certificates"},
-	}
+	what := "a leftover"
 	if f.target.Deployer.Tool != "" {
-		c.text += " of " + f.target.Deployer.String()
+		what += " of " + f.target.Deployer.String()
 	}
+	found := finding.New(finding.Leftover, what)
 	if f.evidence.NamespaceGone {
-		c.text += ": its namespace " + f.Server.Service.Namespace + " is gone"
-	} else {
-		c.text += ": its Service is gone, or was never made"
+		found = finding.New(finding.NamespaceGone, what, f.Server.Service.Namespace)
 	}
+	found = found.WithEvidence("No other Service is called by a related target, or covered by its certificates")
 
+	var fix finding.Fix
 	const unless = "Unless its application is to come back, "
 	switch gone := f.goneFields(); f.target.Kind.Name() {
 	case target.KindAPIService:
-		c.fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
+		fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
 	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
 		if w := f.Fields[0].Webhook; len(w.Conversion.Served) != 1 || !slices.Equal(w.Conversion.Served, w.Conversion.Stored) {
-			c.fix = finding.NewFix(
-				fmt.Sprintf("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
-					"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served)),
-			)
-			return c
+			return found.WithFix("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
+				"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served))
 		}
-		c.fix = finding.NewFix(
+		fix = finding.NewFix(
 			unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Conversion.Served[0]+" alone is stored and served",
 			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`),
 		)
 	default:
-		c.fix = finding.NewFix(
+		fix = finding.NewFix(
 			unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced",
 			f.removeEntries(gone),
 		)
 	}
-	c.fix = f.inTarget(c.fix, "remove the webhook")
-	return c
+	return found.FixedBy(f.inTarget(fix, "remove the webhook"))
 }
 
 // removeEntries deletes the configuration if that has no others.

@@ -82,33 +82,31 @@ func (f facts) unloaded() *stored {
 	return nil
 }
 
-func mountNotLoaded(f facts) *cause {
+func mountNotLoaded(f facts) *finding.Finding {
 	if !f.unloaded().isMounted() {
 		return nil
 	}
 	return sourceNotLoaded(f)
 }
 
-func sourceNotLoaded(f facts) *cause {
+func sourceNotLoaded(f facts) *finding.Finding {
 	s := f.unloaded()
 	if s == nil || f.passes(f.Endpoint.Chain) {
 		return nil
 	}
-	c := f.notLoaded(s)
-	c.fix = f.admitOwnPods().Then(c.fix)
-	return c
+	return f.notLoaded(s).After(f.admitOwnPods())
 }
 
-func (f facts) notLoaded(s *stored) *cause {
+func (f facts) notLoaded(s *stored) *finding.Finding {
 	if !s.isMounted() {
-		return &cause{text: "has not loaded " + s.secret + ", which holds a certificate that passes", fix: f.restartFix()}
+		return finding.New(finding.SourceNotLoaded, s.secret).FixedBy(f.restartFix())
 	}
-	c := &cause{text: "has not loaded " + s.secret + ", which it mounts and which holds a certificate that passes", fix: f.restartFix()}
+	found := finding.New(finding.MountNotLoaded, s.secret).FixedBy(f.restartFix())
 	if s.mount.SubPath {
-		c.evidence = []string{"The mount is by subPath, which is never updated"}
-		c.fix = finding.NewFix("Mount the Secret as a directory, for the next renewal").Then(c.fix)
+		return found.WithEvidence("The mount is by subPath, which is never updated").
+			After(finding.NewFix("Mount the Secret as a directory, for the next renewal"))
 	}
-	return c
+	return found
 }
 
 func (f facts) restartFix() finding.Fix {
@@ -130,9 +128,8 @@ func (f facts) restartFix() finding.Fix {
 
 // staleFinding is for an endpoint whose calls pass.
 func (f facts) staleFinding(s *stored) *finding.Finding {
-	c := f.notLoaded(s)
-	return finding.New(finding.ServerCertificateStale, "%s", c.text).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields)).
-		WithEvidence(verify.Presented(f.Endpoint.Chain)).WithEvidence(c.evidence...).FixedBy(c.fix).
+	return finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields)).
+		WithEvidence(verify.Presented(f.Endpoint.Chain)).Because(f.notLoaded(s)).Foretelling(f.Forecast.FailsAt).
 		WithConsequence("Unless it loads that, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
 }
 
@@ -146,7 +143,7 @@ func (f facts) explainRetiredCA(remarks []*finding.Finding, unloaded *stored) []
 		if presented := f.presented(); presented != nil {
 			remarks[i] = remark.WithFix("Reissue the certificate in %s", presented.secret)
 		} else if unloaded != nil {
-			remarks[i] = remark.FixedBy(f.notLoaded(unloaded).fix)
+			remarks[i] = remark.FixedBy(f.notLoaded(unloaded).Fix)
 		}
 	}
 	return remarks

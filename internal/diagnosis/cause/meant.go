@@ -20,7 +20,7 @@ import (
 )
 
 // otherServiceMeant is for a target that names a Service which does not exist, while its server runs behind another.
-func otherServiceMeant(f facts) *cause {
+func otherServiceMeant(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServiceNotFound) {
 		return nil
 	}
@@ -39,13 +39,12 @@ func otherServiceMeant(f facts) *cause {
 		for _, s := range meant {
 			names = append(names, "Service "+s.Key.String())
 		}
-		c := &cause{text: "The target names the wrong Service", evidence: []string{fmt.Sprintf(evidence.sentence, text.List(names))}}
+		sentence := fmt.Sprintf(evidence.sentence, text.List(names))
 		if len(meant) == 1 {
-			c.fix = f.pointAt(meant[0])
-			return c
+			return finding.New(finding.WrongService).WithEvidence(sentence).WithCommands(f.pointAt(meant[0])).
+				AlsoIn(f.target.Deployer, "target", "name the Service "+meant[0].Key.String())
 		} else if len(meant) > 1 {
-			c.text, c.fix = "The target may name the wrong Service", finding.NewFix("Point it at the one that serves it")
-			return c
+			return finding.New(finding.SeveralServicesFit).WithEvidence(sentence)
 		}
 	}
 	return nil
@@ -103,7 +102,7 @@ func groupsOf(t *target.Target, fields []target.Field) sets.Set[string] {
 }
 
 // pointAt returns the patch that has the result's fields call another Service. It fails if they have moved meanwhile.
-func (f facts) pointAt(s workload.Service) finding.Fix {
+func (f facts) pointAt(s workload.Service) finding.Command {
 	type operation struct {
 		Op    string             `json:"op"`
 		Path  string             `json:"path"`
@@ -126,8 +125,5 @@ func (f facts) pointAt(s workload.Service) finding.Fix {
 			patch = append(patch, operation{"add", service + "/port", intstr.FromInt32(s.Ports[0])})
 		}
 	}
-	return f.inTarget(
-		finding.NewFix("Point it at that one", f.onTarget("patch", "--type=json", "-p", toJSON(patch))),
-		"name the Service "+s.Key.String(),
-	)
+	return f.onTarget("patch", "--type=json", "-p", toJSON(patch))
 }

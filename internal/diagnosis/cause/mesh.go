@@ -17,18 +17,15 @@ var meshAnnotations = map[string]string{
 	"linkerd-proxy": "config.linkerd.io/skip-inbound-ports",
 }
 
-func meshSidecar(f facts) *cause {
-	c := &cause{
-		text: "has a service mesh's sidecar, which answers in place of the server",
-		fix:  finding.NewFix("Exclude port " + f.Endpoint.Port() + " from the mesh"),
-	}
+func meshSidecar(f facts) *finding.Finding {
+	found := finding.New(finding.SidecarAnswers, f.Endpoint.Port())
 	switch {
 	case f.Endpoint.Chain != nil && verify.IsMeshCertificate(f.Endpoint.Chain[0]):
-		c.evidence = []string{"The certificate has a SPIFFE URI and no DNS name"}
+		found = found.WithEvidence("The certificate has a SPIFFE URI and no DNS name")
 	case f.Finding.Is(finding.ServerIntercepted):
 	case f.Finding.Is(finding.ServerRejectsAPIServer) && f.Endpoint.Proxied.Outcome == probe.Dropped && f.isInMesh():
-		c.text = "has a service mesh's sidecar, which turns the API server away"
-		c.evidence = []string{"A port-forward goes round the sidecar, and the port is not excluded from the mesh"}
+		found = finding.New(finding.SidecarRejects, f.Endpoint.Port()).
+			WithEvidence("A port-forward goes round the sidecar, and the port is not excluded from the mesh")
 	default:
 		return nil
 	}
@@ -38,12 +35,12 @@ func meshSidecar(f facts) *cause {
 				ports := strings.TrimPrefix(f.pod.InboundPorts[key]+","+f.Endpoint.Port(), ",")
 				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
 				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
-				c.fix.Commands = append(c.fix.Commands, onWorkload("patch", w, "-p", toJSON(patch)))
-				c.fix = c.fix.AlsoIn(w.Deployer, w.Kind, "give its Pods the annotation "+key+"="+ports)
+				found = found.WithCommands(onWorkload("patch", w, "-p", toJSON(patch))).
+					AlsoIn(w.Deployer, w.Kind, "give its Pods the annotation "+key+"="+ports)
 			}
 		}
 	}
-	return c
+	return found
 }
 
 // isInMesh reports whether the Pod has a sidecar that the endpoint's port does not bypass.

@@ -21,7 +21,7 @@ type Network struct {
 }
 
 // unreachable tells apart what can stand between the API server and a Pod. Where the evidence fits several, it lists those.
-func unreachable(f facts) *cause {
+func unreachable(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerBlocked) || f.pod == nil {
 		return nil
 	}
@@ -48,60 +48,47 @@ func unreachable(f facts) *cause {
 }
 
 // severalFit lists the causes that the evidence leaves open. policy may be nil.
-func (f facts) severalFit(policy *cause, reachesPods bool) *cause {
-	fits := []*cause{policy, f.portFirewall()}
+func (f facts) severalFit(policy *finding.Finding, reachesPods bool) *finding.Finding {
+	fits := []*finding.Finding{policy, f.portFirewall()}
 	if !reachesPods && !f.pod.HostNetwork {
 		fits = append(fits, f.outsideOverlay())
 	}
-	several := &cause{fix: f.Finding.Fix}
+	several := &finding.Finding{Fix: f.Finding.Fix}
 	for _, c := range fits {
 		if c != nil {
-			several.evidence = append(several.evidence, "The evidence fits this: it "+c.text)
+			several = several.WithEvidence("The evidence fits this: " + c.About("it"))
 		}
 	}
 	if f.evidence.Policies == nil {
-		several.evidence = append(several.evidence, "The evidence fits a NetworkPolicy too, since those could not be read")
+		several = several.WithEvidence("The evidence fits a NetworkPolicy too, since those could not be read")
 	}
 	return several
 }
 
-func (f facts) tunnelDown() *cause {
-	c := &cause{
-		text:     "is out of the API server's reach, like the whole cluster: its tunnel, such as Konnectivity, is down",
-		evidence: []string{"It reaches no Pod on any port that was tried, and no kubelet"},
-		fix:      finding.NewFix("Restore the tunnel, or the route from the control plane to the nodes"),
-	}
+func (f facts) tunnelDown() *finding.Finding {
+	found := finding.New(finding.TunnelDown).WithEvidence("It reaches no Pod on any port that was tried, and no kubelet")
 	var agents []string
 	for _, agent := range f.network.TunnelAgents {
 		agents = append(agents, agent.Key.String()+map[bool]string{false: " (not ready)"}[agent.State == workload.Ready])
 	}
-	if len(agents) > 0 {
-		c.evidence = append(c.evidence, "The tunnel's agents are "+text.List(agents))
-		c.fix = finding.NewFix("See why its agents are not connected",
-			finding.Kubectl("describe", "pod", "-n", f.network.TunnelAgents[0].Key.Namespace, f.network.TunnelAgents[0].Key.Name))
+	if len(agents) == 0 {
+		return found
 	}
-	return c
+	agent := f.network.TunnelAgents[0].Key
+	return found.WithEvidence("The tunnel's agents are " + text.List(agents)).
+		FixedBy(finding.NewFix("See why its agents are not connected", finding.Kubectl("describe", "pod", "-n", agent.Namespace, agent.Name)))
 }
 
-func (f facts) portFirewall() *cause {
-	return &cause{
-		text:     "is behind a firewall that keeps the API server from port " + f.Endpoint.Port(),
-		evidence: []string{"The API server reaches other Pods, or this one on another port, and no NetworkPolicy is in the way"},
-		fix:      finding.NewFix("Open TCP port " + f.Endpoint.Port() + " of the Pods to the control plane, or serve on a port that is open"),
-	}
+func (f facts) portFirewall() *finding.Finding {
+	return finding.New(finding.PortFirewalled, f.Endpoint.Port()).
+		WithEvidence("The API server reaches other Pods, or this one on another port, and no NetworkPolicy is in the way")
 }
 
-func (f facts) outsideOverlay() *cause {
-	c := &cause{
-		text:     "is in an overlay network that the API server is outside of",
-		evidence: []string{"The API server reaches Pods on the hosts' network, and no others"},
-		fix:      finding.NewFix("Run it with hostNetwork: true, on a port that is free on the nodes"),
-	}
+func (f facts) outsideOverlay() *finding.Finding {
+	const onHost = `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`
+	found := finding.New(finding.OutsideOverlay).WithEvidence("The API server reaches Pods on the hosts' network, and no others")
 	if w := f.owner(); w != nil {
-		c.fix.Commands = []finding.Command{
-			onWorkload("patch", w, "-p", `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`),
-		}
-		c.fix = f.admitOwnPods().Then(c.fix.AlsoIn(w.Deployer, w.Kind, "set hostNetwork: true"))
+		return found.WithCommands(onWorkload("patch", w, "-p", onHost)).AlsoIn(w.Deployer, w.Kind, "set hostNetwork: true").After(f.admitOwnPods())
 	}
-	return c
+	return found
 }

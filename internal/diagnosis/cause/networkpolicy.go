@@ -16,7 +16,7 @@ import (
 
 // blockedByPolicy returns nil unless NetworkPolicies close the endpoint's port. It does so too if the API server reaches
 // another port that they close, since they then do not apply to it.
-func (f facts) blockedByPolicy() *cause {
+func (f facts) blockedByPolicy() *finding.Finding {
 	names := closingPolicies(f.evidence.Policies, f.pod, f.Endpoint.Port())
 	for port, outcome := range f.network.OtherPorts {
 		if outcome.Arrived() && len(closingPolicies(f.evidence.Policies, f.pod, port)) > 0 {
@@ -38,15 +38,12 @@ func (f facts) blockedByPolicy() *cause {
 			},
 		},
 	}
-	c := &cause{
-		text:     "is cut off from the API server by the NetworkPolicy " + text.List(names),
-		evidence: []string{"That selects the Pod, and admits no source outside the cluster on port " + f.Endpoint.Port()},
-		fix:      finding.NewFix("Add a policy that admits the port"),
+	found := finding.New(finding.NetworkPolicyDenies, text.List(names)).
+		WithEvidence("That selects the Pod, and admits no source outside the cluster on port " + f.Endpoint.Port())
+	if len(f.seen.Selector) == 0 {
+		return found
 	}
-	if len(f.seen.Selector) > 0 {
-		c.fix.Commands = []finding.Command{{"sh", "-c", `printf %s "$0" | kubectl apply -f -`, toJSON(admitting)}}
-	}
-	return c
+	return found.WithCommands(finding.Command{"sh", "-c", `printf %s "$0" | kubectl apply -f -`, toJSON(admitting)})
 }
 
 // closingPolicies returns the names of those that select a Pod for ingress, unless any of them admits a source outside the cluster on a

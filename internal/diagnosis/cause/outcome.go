@@ -49,18 +49,7 @@ func RestartOutcome(w *workload.Workload, stale StalePod, seen []Presentation) *
 	case !w.Finished():
 		return RestartFailure(w)
 	case len(loaded) == 0 || slices.Contains(slices.Collect(maps.Values(loaded)), false):
-		return finding.New(
-			finding.RestartUnconfirmed,
-			"The %s %s has been restarted, and whether that helped is unknown: not every new Pod was seen to present the certificate",
-			w.Kind,
-			w.Key(),
-		).
-			FixedBy(finding.NewFix("Check its servers", finding.Command{"cainjector", "status", "-n", w.Object.Namespace}))
+		return finding.New(finding.RestartUnconfirmed, w.Describe()).WithCommands(finding.Command{"cainjector", "status", "-n", w.Object.Namespace})
 	}
-	return finding.New(
-		finding.RestartSucceeded,
-		"The %s %s has been restarted, and its Pods present their Secret's certificate",
-		w.Kind,
-		w.Key(),
-	)
+	return finding.New(finding.RestartSucceeded, w.Describe())
 }

@@ -216,18 +216,12 @@ func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string
 
 // RestartFailure is the finding on a workload whose restart did not help.
 func RestartFailure(w *workload.Workload) *finding.Finding {
-	name := w.Kind + " " + w.Key().String()
-	if w.RecordUndone {
-		return finding.New(finding.RestartFailed, "The restart of the %s was undone by another writer, and is not repeated", name).
-			WithEvidence(fmt.Sprintf("Its record is gone, and the latest field manager is %q", w.LastWriter)).
-			WithFix("Delete its Pods one at a time, which lasts")
+	switch {
+	case w.RecordUndone:
+		return finding.New(finding.RestartUndone, w.Describe()).
+			WithEvidence(fmt.Sprintf("Its record is gone, and the latest field manager is %q", w.LastWriter))
+	case !w.Finished():
+		return finding.New(finding.RestartStuck, w.Describe()).WithCommands(rollout("status", w))
 	}
-	if !w.Finished() {
-		return finding.New(finding.RestartFailed, "The restart of the %s has not finished by its progress deadline, and is not repeated",
-			name).
-			FixedBy(finding.NewFix("See why", rollout("status", w)))
-	}
-	return finding.New(finding.RestartFailed,
-		"The restart of the %s did not help, and is not repeated: its new Pods do not present their Secret's certificate", name).
-		WithFix("Check which file the server reads its certificate from")
+	return finding.New(finding.RestartFailed, w.Describe())
 }

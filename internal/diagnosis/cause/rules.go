@@ -2,24 +2,13 @@ package cause
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// cause is why calls fail. The symptom becomes its first evidence, and its fix replaces the symptom's.
-type cause struct {
-	// text is a finding's Cause. It is empty if the symptom says it all.
-	text     string
-	evidence []string
-	fix      finding.Fix
-	// blockedBy is the entry of another webhook that has to be repaired first.
-	blockedBy string
-}
-
-// rule returns nil unless the facts show its cause.
-type rule func(facts) *cause
+// rule returns nil unless the facts show why calls fail. Its finding has no cause if the symptom says it all.
+type rule func(facts) *finding.Finding
 
 // rules are tried in order, and the first that holds wins. So one that would follow from another comes after it.
 var rules = []rule{
@@ -43,20 +32,16 @@ var rules = []rule{
 }
 
 func explainFailure(f facts) *finding.Finding {
-	explained := f.Finding
+	symptom := f.Finding.Lacking(f.evidence.Gaps.MissingRights...)
 	for _, rule := range rules {
-		if c := rule(f); c != nil {
-			if c.text != "" {
-				explained = explained.Because(c.text)
-			}
-			return explained.WithEvidence(c.evidence...).FixedBy(c.fix).Behind(c.blockedBy).Lacking(f.evidence.MissingRights...)
+		if deeper := rule(f); deeper != nil {
+			return symptom.Because(deeper)
 		}
 	}
-	if len(f.evidence.Unread) > 0 {
-		return explained.WithEvidence("The cause may be hidden: " + strings.Join(f.evidence.Unread, ", and ")).
-			Lacking(f.evidence.MissingRights...)
+	if f.evidence.Gaps.Any() {
+		return symptom.WithEvidence("The cause may be hidden: " + f.evidence.Gaps.String())
 	}
-	return explained
+	return symptom
 }
 
 // onTarget returns a kubectl command on the target, whose name the API server has validated.

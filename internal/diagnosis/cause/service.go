@@ -2,7 +2,6 @@ package cause
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,18 +16,15 @@ import (
 // maxQuoteLength bounds what is repeated of a message or a name that others wrote.
 const maxQuoteLength = 300
 
-func noSelector(f facts) *cause {
+func noSelector(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.NoEndpoints) || len(f.seen.Selector)+len(f.seen.Endpoints) > 0 {
 		return nil
 	}
-	return &cause{
-		text: "The Service has no selector, and nothing has listed endpoints for it",
-		fix:  finding.NewFix("Give it a selector, or an EndpointSlice"),
-	}
+	return finding.New(finding.NoSelector)
 }
 
 // selectorTooWide needs a Pod of another workload that passes, to tell which of the two is the server.
-func selectorTooWide(f facts) *cause {
+func selectorTooWide(f facts) *finding.Finding {
 	// A Pod that has a certificate for the name is meant to serve it.
 	if f.pod == nil || f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) == nil {
 		return nil
@@ -36,22 +32,18 @@ func selectorTooWide(f facts) *cause {
 	for _, server := range f.replicas() {
 		// Two ReplicaSets may be one Deployment's, if that could not be read.
 		if server.Fails() || server.Endpoint.Chain == nil || server.pod.Controller == f.pod.Controller ||
-			strings.HasPrefix(f.pod.Controller, "replicaset/") && len(f.evidence.Unread) > 0 {
+			strings.HasPrefix(f.pod.Controller, "replicaset/") && f.evidence.Gaps.Any() {
 			continue
 		}
 		service := f.Server.Service
-		c := &cause{
-			text: fmt.Sprintf("is no server, so the selector of Service %s is too wide: it also matches %s",
-				service, cmp.Or(f.pod.Controller, "pod/"+f.pod.Key.Name)),
-			fix: finding.NewFix("Give the server's Pods a label that tells them apart, and add it to the selector"),
-		}
+		found := finding.New(finding.SelectorTooWide, service, cmp.Or(f.pod.Controller, "pod/"+f.pod.Key.Name))
 		if key := distinguishingLabel(server, f.pod); key != "" {
 			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
-			c.fix = finding.NewFix("Add a label that tells them apart",
-				finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch))).
+			return found.WithFix("Add a label that tells them apart").
+				WithCommands(finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch))).
 				AlsoIn(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to its selector")
 		}
-		return c
+		return found
 	}
 	return nil
 }
@@ -71,7 +63,7 @@ func distinguishingLabel(server facts, stranger *workload.Pod) string {
 	return ""
 }
 
-func oldReplicaSet(f facts) *cause {
+func oldReplicaSet(f facts) *finding.Finding {
 	if f.owner() == nil || !f.pod.Outdated {
 		return nil
 	}
@@ -79,19 +71,13 @@ func oldReplicaSet(f facts) *cause {
 	if f.owner().DeadlineExceeded {
 		state = "stuck"
 	}
-	return &cause{
-		text: fmt.Sprintf("is of an old ReplicaSet, so the rollout of %s is %s", f.owner(), state),
-		fix:  f.admitOwnPods().Then(finding.NewFix("Follow it", rollout("status", f.owner()))),
-	}
+	return finding.New(finding.OldReplicaSet, f.owner(), state).WithCommands(rollout("status", f.owner())).After(f.admitOwnPods())
 }
 
-func wrongPort(f facts) *cause {
+func wrongPort(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerNotListening) || f.pod == nil {
 		return nil
 	}
-	return &cause{
-		text:     "has nothing listening on the Service's targetPort",
-		evidence: []string{"The ports that its containers declare are: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none")},
-		fix:      f.Finding.Fix,
-	}
+	return finding.New(finding.WrongTargetPort).
+		WithEvidence("The ports that its containers declare are: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none"))
 }

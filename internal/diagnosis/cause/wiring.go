@@ -35,10 +35,9 @@ func NearlySelected(service types.NamespacedName, selector labels.Set, workloads
 			value, has = new(w.PodLabels[key]), "have "+key+"="+w.PodLabels[key]
 		}
 		patch := map[string]map[string]map[string]*string{"spec": {"selector": {key: value}}}
-		found = append(found, finding.New(finding.SelectorMatchesNothing, "No Pod matches the Service's selector %s", selector).
+		found = append(found, finding.New(finding.SelectorMatchesNothing, selector).
 			WithEvidence(fmt.Sprintf("Those of %s nearly do, and %s", w, has)).
-			FixedBy(finding.NewFix("If that is the server, correct the selector",
-				finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch)))))
+			WithCommands(finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch))))
 	}
 	if len(found) != 1 {
 		return nil
@@ -51,15 +50,7 @@ func UndeclaredPort(service types.NamespacedName, targetPort intstr.IntOrString,
 	if targetPort.Type != intstr.String || pod.PortNames[targetPort.StrVal] != "" {
 		return nil
 	}
-	return finding.New(finding.TargetPortNotDeclared, "The targetPort of Service %s is %s, and its Pods declare no port by that name",
+	return finding.New(finding.TargetPortNotDeclared,
 		service, text.Quote(targetPort.StrVal)).
-		WithEvidence("The names that they declare are: " + cmp.Or(text.List(slices.Sorted(maps.Keys(pod.PortNames))), "none")).
-		WithFix("Give the container's port that name, or correct the targetPort")
-}
-
-// OtherSecret is the finding on a server that takes its certificate from one Secret, while its target takes the CA from another.
-func OtherSecret(mounted, source string) *finding.Finding {
-	return finding.New(finding.OtherSecretMounted,
-		"The server mounts %s, and the target's CA comes from %s, which does not vouch for it", mounted, source).
-		WithFix("Mount the Secret that the CA comes from, or name the mounted one in the annotation")
+		WithEvidence("The names that they declare are: " + cmp.Or(text.List(slices.Sorted(maps.Keys(pod.PortNames))), "none"))
 }

@@ -57,13 +57,15 @@ func (n *node) is(t *target.Target, f target.Field) bool {
 	return n.webhook != nil && n.target.Kind.Name() == t.Kind.Name() && n.target.Key == t.Key && n.field.Pointer == f.Pointer
 }
 
-// Through returns the cycles that a target's field is part of. A nil Analysis has none.
-func (a *Analysis) Through(t *target.Target, f target.Field) []Cycle {
+// Through returns the cycles that any of a target's fields is part of. A nil Analysis has none.
+func (a *Analysis) Through(t *target.Target, fields ...target.Field) []Cycle {
 	if a == nil {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(a.Cycles), func(c Cycle) bool {
-		return !slices.ContainsFunc(c.waits, func(w wait) bool { return w.from.is(t, f) })
+		return !slices.ContainsFunc(c.waits, func(w wait) bool {
+			return slices.ContainsFunc(fields, func(f target.Field) bool { return w.from.is(t, f) })
+		})
 	})
 }
 

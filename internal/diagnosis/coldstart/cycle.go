@@ -73,21 +73,16 @@ func (c Cycle) Steps() []string {
 
 // Finding describes the cycle, and the patch that breaks it.
 func (c Cycle) Finding() *finding.Finding {
-	var f *finding.Finding
+	reason := finding.StartupCycle
 	switch {
 	case c.Undecided():
-		f = finding.New(finding.StartupUndecided, "These may wait for each other, and then could not come back once their Pods are gone")
+		reason = finding.StartupUndecided
 	case c.assumed == caRotated:
-		f = finding.New(
-			finding.RotationCycle,
-			"The injector waits for a webhook that needs it, so neither comes back if a CA changes while it is down",
-		)
+		reason = finding.RotationCycle
 	case c.IsOwn():
-		f = finding.New(finding.BlocksOwnPods, "The webhook fails closed and guards its own Pods, so once they are gone they cannot come back")
-	default:
-		f = finding.New(finding.StartupCycle, "These wait for each other, so once their Pods are gone they cannot come back")
+		reason = finding.BlocksOwnPods
 	}
-	return f.WithEvidence(c.Steps()...).FixedBy(c.Fix())
+	return finding.New(reason).WithEvidence(c.Steps()...).FixedBy(c.Fix())
 }
 
 // Fix works even when the cycle has closed, because a webhook configuration is never sent to webhooks.

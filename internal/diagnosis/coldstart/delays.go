@@ -37,7 +37,7 @@ func (g *graph) delays() (items []Item) {
 		reported.Insert(slow...)
 		problem := finding.New(
 			finding.TimeoutsTooLong,
-			"While they are down, webhooks that fail open delay %s by %s, and it is allowed %s",
+
 			what,
 			total,
 			limit,

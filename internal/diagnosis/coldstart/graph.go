@@ -70,7 +70,7 @@ func (n *node) String() string {
 	case n.workload.Kind == "":
 		return "the workload behind Service " + n.workload.Key().String()
 	}
-	return n.workload.Kind + " " + n.workload.Key().String()
+	return n.workload.Describe()
 }
 
 // graph has the fail-closed webhooks, and the workloads that anything waits for. Any other workload is worked out when it is asked about.

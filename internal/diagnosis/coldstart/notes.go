@@ -16,18 +16,11 @@ func (g *graph) notes(n *node) (items []Item) {
 		return nil
 	}
 	if n.matcher.Match(newRequest(createNode, kubelet, "", someNode, labels.Set{})) == match.Yes {
-		items = append(
-			items,
-			n.item(finding.New(finding.BlocksNodes, "The webhook fails closed and guards new Nodes, so none can join once all are gone").
-				FixedBy(n.patch("Let it fail open. Nothing of it is then enforced while it is down", `"failurePolicy":"Ignore"`))),
-		)
+		failOpen := n.patch("Let it fail open. Nothing of it is then enforced while it is down", `"failurePolicy":"Ignore"`)
+		items = append(items, n.item(finding.New(finding.BlocksNodes).FixedBy(failOpen)))
 	}
 	if weaknesses := g.weaknesses(n.webhook); len(weaknesses) > 0 && match.Rules(n.field.Webhook, createPod) {
-		items = append(
-			items,
-			n.item(finding.New(finding.DrainRisk, "The webhook fails closed on Pods, so draining a node can keep others from starting").
-				WithEvidence(weaknesses...).WithFix("Run two replicas or more, on different nodes, with a PodDisruptionBudget")),
-		)
+		items = append(items, n.item(finding.New(finding.DrainRisk).WithEvidence(weaknesses...)))
 	}
 	return items
 }

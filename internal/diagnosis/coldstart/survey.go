@@ -55,8 +55,7 @@ func (a *Analysis) Survey() (s Survey) {
 			s.Notes = append(s.Notes, g.notes(n)...)
 		} else if held := played[always].heldUp(append([]*node{n}, n.servers...)...); held > 0 {
 			status := finding.Command{"cainjector", "status", n.target.Kind.Name() + "/" + n.target.Key.Name}
-			problem := finding.New(finding.NeverStarts, "The webhook fails closed and has no server: %s", n.absent)
-			s.Problems = append(s.Problems, n.holding(problem.FixedBy(finding.NewFix("Repair or remove it, as this says", status)), held))
+			s.Problems = append(s.Problems, n.holding(finding.New(finding.NeverStarts, n.absent).WithCommands(status), held))
 		}
 	}
 	if s.Problems = append(s.Problems, g.delays()...); len(s.Problems) == 0 {

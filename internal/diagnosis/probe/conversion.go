@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -31,7 +32,7 @@ type Conversion struct {
 
 // Convert lists the objects as metadata, so that nothing of their content arrives.
 func Convert(ctx context.Context, client *kube.Client, resource schema.GroupResource, w *target.Webhook) (c Conversion) {
-	if allowed, _ := client.Allowed(ctx, kube.Right{Verb: "list", Group: resource.Group, Resource: resource.Resource}); !allowed {
+	if allowed, _ := client.Allowed(ctx, finding.RightTo("list", resource), ""); !allowed {
 		return Conversion{Unlisted: true}
 	}
 	objects, err := metadata.NewForConfigAndClient(client.Config, client.HTTP)

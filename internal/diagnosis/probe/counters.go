@@ -48,7 +48,7 @@ type CountKey struct {
 
 // ReadCounts returns neither counts nor an error if the client may not read the API server's metrics.
 func ReadCounts(ctx context.Context, client *kube.Client) (Counts, error) {
-	if allowed, err := client.Allowed(ctx, kube.Right{Verb: "get", Path: "/metrics"}); !allowed {
+	if allowed, err := client.Allowed(ctx, MetricsRight, ""); !allowed {
 		return Counts{}, err
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)

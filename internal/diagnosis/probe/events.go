@@ -37,7 +37,7 @@ func LastSeen(event corev1.Event) time.Time {
 
 // ReadFailedCalls returns the latest for the name of each entry. It returns nil, and no error, if Events may not be listed.
 func ReadFailedCalls(ctx context.Context, client *kube.Client) (map[string]FailedCall, error) {
-	if allowed, err := client.Allowed(ctx, kube.Right{Verb: "list", Resource: "events"}); !allowed {
+	if allowed, err := client.Allowed(ctx, EventsRight, ""); !allowed {
 		return nil, err
 	}
 	latest := map[string]FailedCall{}

@@ -55,7 +55,7 @@ type Observations map[target.Server]Observation
 // round is one call of Probe.
 type round struct {
 	Prober
-	rights     kube.Once[kube.Right, bool]
+	rights     kube.Once[namespacedRight, bool]
 	admissions kube.Once[string, Reply]
 	resources  kube.Once[schema.GroupVersionResource, target.Served]
 }
@@ -148,7 +148,7 @@ func (r *round) mayConnect(ctx context.Context, e Endpoint) bool {
 	if !r.PortForward || e.Pod.Name == "" {
 		return true
 	}
-	allowed, err := r.allowed(ctx, kube.Right{Verb: "create", Resource: pods.Resource, Subresource: "portforward"}, e.Pod.Namespace)
+	allowed, err := r.allowed(ctx, PortForwardRight, e.Pod.Namespace)
 	return allowed || err != nil
 }
 

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
 // admissionTimeout outlasts the longest that an admission webhook can take.
@@ -16,22 +14,20 @@ const admissionTimeout = 32 * time.Second
 
 // sendThroughProxy has the API server send a request to a Pod, by the network path that its own calls take.
 func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, body []byte, timeout time.Duration) Reply {
-	right := kube.Right{Verb: "get", Resource: pods.Resource, Subresource: "proxy"}
+	right := ProxyRight("get")
 	if body != nil {
 		right.Verb = "create"
 	}
 	if allowed, err := r.allowed(ctx, right, e.Pod.Namespace); err != nil {
 		return Reply{Outcome: NotMade, Detail: err.Error()}
 	} else if !allowed {
-		return Reply{Outcome: Forbidden, Detail: "the right to " + right.Verb + " pods/proxy is missing"}
+		return Reply{Outcome: Forbidden, Detail: "the right to " + right.String() + " is missing"}
 	}
 	request := r.Client.Get(pods, e.Pod.Namespace).Name("https:" + e.Pod.Name + ":" + e.Port()).SubResource("proxy")
 	reply := fromProxy(r.sendToAPIServer(ctx, request, uri, body, timeout))
 	if reply.Outcome == Silent {
-		if held, _ := r.admissions.Do(
-			e.Pod.Namespace,
-			func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil },
-		); held.Outcome != NotTried {
+		held, _ := r.admissions.Do(e.Pod.Namespace, func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil })
+		if held.Outcome != NotTried {
 			return held
 		}
 	}
@@ -52,16 +48,6 @@ func (r *round) admission(ctx context.Context, namespace string) Reply {
 		}
 	}
 	return Reply{}
-}
-
-// allowed asks about all namespaces first, which answers for most users at once.
-func (r *round) allowed(ctx context.Context, right kube.Right, namespace string) (allowed bool, err error) {
-	for _, right.Namespace = range []string{"", namespace} {
-		if allowed, err = r.rights.Do(right, func() (bool, error) { return r.Client.Allowed(ctx, right) }); allowed || err != nil {
-			break
-		}
-	}
-	return allowed, err
 }
 
 // fromProxy tells the Pod's answers from the API server's own. A Status is the latter, unless it can only be an aggregated API's.

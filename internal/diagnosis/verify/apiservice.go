@@ -34,21 +34,21 @@ func (t Target) withAPICall(results []Result, server target.Server, call probe.R
 		}
 		switch {
 		case len(failures) > 0 && finding.EffectOf(r.Finding) == finding.CallsFail:
-			r.Finding = r.Finding.WithEvidence(failures...)
+			r.Finding = r.Finding.WithConsequence(failures...)
 			return results
 		case len(failures) > 0 || !passed:
 		case r.Finding.Is(finding.ServiceHeadless): // So this API server routes to endpoints.
 			r.Finding = nil
 		case r.Finding.Is(finding.ServerUnreachable):
-			r.Finding = t.about(r.Fields, certificateNotSeen("serves a real call", r.Endpoint).At(At(r.Endpoint)))
+			r.Finding = t.about(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))
 		}
 	}
 	if len(failures) == 0 && (call.Outcome == probe.NotMade || call.Outcome == probe.Unrecognized) {
-		problem := finding.New(finding.ServerNotChecked, "A real call to the API could not be made").WithDetail(call.Detail)
+		problem := finding.New(finding.APICallNotMade).WithDetail(call.Detail)
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	if len(failures) > 0 {
-		problem := t.about(t.Fields, callFailed("%s", failures[0]).WithEvidence(failures[1:]...))
+		problem := t.about(t.Fields, finding.New(finding.ServerCallFailed, failures[0]).WithEvidence(failures[1:]...))
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	return results

@@ -108,26 +108,18 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 	if f.Webhook.Conversion != nil {
 		why = "the CRD has one version"
 	}
-	return problem.WithReason(finding.NotCalled).WithConsequence("Nothing calls it, since " + why).
-		WithFix("Remove the webhook, if it is a leftover")
+	return problem.WithReason(finding.NotCalled).WithOnlyConsequence("Nothing calls it, since " + why).WithFix("Remove the webhook, if it is a leftover")
 }
 
 // serverRemarks is for a target whose fields all have the server.
 func (t Target) serverRemarks(server target.Server, seen probe.Observation, results []Result) (remarks []*finding.Finding) {
 	if seen.ExternalName {
-		remarks = append(remarks, t.about(t.Fields, finding.New(finding.ServiceExternalName,
-			"Service %s is an ExternalName Service, so calls fail if the API server runs with --enable-aggregator-routing, "+
-				"which cannot be seen from here", server.Service).
-			WithFix("Nothing, if calls work. Otherwise use a url")))
+		remarks = append(remarks, t.about(t.Fields, finding.New(finding.ServiceExternalName, server.Service)))
 	}
 	empty := t.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
 	if len(empty) > 0 && slices.ContainsFunc(results, func(r Result) bool { return r.Server == server && r.Finding == nil }) {
-		remarks = append(
-			remarks,
-			t.about(empty, finding.New(finding.SystemRoots, "The bundle is empty, so the API server uses its system's roots").
-				WithEvidence("Those cannot be seen from here, and this machine's were used instead").
-				WithFix("Nothing, if the server's certificate is from a public CA")),
-		)
+		remarks = append(remarks, t.about(empty, finding.New(finding.SystemRoots).
+			WithEvidence("Those cannot be seen from here, and this machine's were used instead")))
 	}
 	return remarks
 }
@@ -150,10 +142,7 @@ func (t Target) assessServer(server target.Server, seen probe.Observation, now t
 	}
 	for i, result := range results {
 		if seen.Headless && len(passing) == len(results) {
-			results[i].Finding = t.about(t.Fields, finding.New(finding.ServiceHeadless,
-				"passes, but Service %s is headless, so calls fail unless the API server runs with --enable-aggregator-routing, "+
-					"which cannot be seen from here", server.Service).
-				At(At(result.Endpoint)).WithFix("Give the Service a cluster IP"))
+			results[i].Finding = t.about(t.Fields, finding.New(finding.ServiceHeadless, server.Service).At(At(result.Endpoint)))
 		} else if result.Finding != nil && result.Endpoint.Chain != nil && len(passing) > 0 {
 			results[i].Finding = result.Finding.WithEvidence("The replicas differ: calls to " + text.List(passing) + " pass")
 		}
@@ -176,7 +165,7 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 	case result.Finding == nil:
 		result.Finding = t.about(t.Fields, unreached.At(At(e)))
 	default:
-		result.Finding = result.Finding.WithEvidence("It also " + unreached.Cause).WithDetail(unreached.Detail)
+		result.Finding = result.Finding.Citing(unreached).WithDetail(unreached.Detail)
 	}
 	if finding.EffectOf(result.Finding) == finding.CallsFail {
 		return result

@@ -68,11 +68,8 @@ func (c Calls) slowCalls(timeout time.Duration) (slow int64, bound float64) {
 
 // JudgeCalls returns what the evidence says of a field whose servers passed our own checks, or nil.
 func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Finding {
-	counted := fmt.Sprintf(
-		"One API server has counted %d failed of %s since it started",
-		c.After.Failed,
-		text.Count(int(c.After.Total), "call"),
-	)
+	counted := fmt.Sprintf("One API server has counted %d failed of %s since it started",
+		c.After.Failed, text.Count(int(c.After.Total), "call"))
 	if f.Entry() == "" {
 		counted = "One API server has counted " + text.Count(int(c.After.Failed), "failed conversion") + " since it started"
 	}
@@ -85,7 +82,7 @@ func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Find
 	var problem *finding.Finding
 	switch {
 	case (rose > 0 || quoted) && !c.Shared:
-		problem = finding.New(finding.CallsFailing, "Real calls fail, though our own checks pass")
+		problem = finding.New(finding.CallsFailing)
 		if rose > 0 {
 			problem = problem.WithEvidence(fmt.Sprintf("%s, %d of them while this ran", counted, rose))
 		}
@@ -94,20 +91,16 @@ func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Find
 				WithEvidence(fmt.Sprintf("An Event of %s said so %s ago", c.Failed.Object, duration.HumanDuration(max(0, now.Sub(c.Failed.Time)))))
 		}
 	case c.After.Failed > 0 && c.After.Failed == c.After.Total:
-		problem = finding.New(finding.AllCallsFailed, "No real call is known to have passed, though our own checks do").WithEvidence(counted)
+		problem = finding.New(finding.AllCallsFailed).WithEvidence(counted)
 	case c.manyFailed() || rose > 0:
-		problem = finding.New(finding.ManyCallsFailed, "Many real calls have failed, and it is not known whether that is over").
-			WithEvidence(counted)
+		problem = finding.New(finding.ManyCallsFailed).WithEvidence(counted)
 	case isSlow:
-		return t.about([]target.Field{f}, finding.New(finding.CloseToTimeout, "Real calls come close to the timeout").
-			WithEvidence(counted, slowness).FixedBy(t.timeoutFix(f.Webhook)))
+		return t.about([]target.Field{f}, finding.New(finding.CloseToTimeout).WithEvidence(counted, slowness).FixedBy(t.timeoutFix(f.Webhook)))
 	default:
 		return nil
 	}
 
-	const onlyRealCalls = "Read the server's log for what it makes of real objects. If nothing arrives there, check the way " +
-		"to the Service's cluster IP, which is kube-proxy's, and the API server's HTTPS_PROXY"
-	switch problem = problem.WithFix(onlyRealCalls); {
+	switch {
 	case c.UsesProxy || quoted && c.Failed.Outcome == probe.ProxyFailed:
 		problem = problem.WithEvidence("The API server has an HTTPS_PROXY").WithFix("Add .svc to the API server's NO_PROXY")
 	case isSlow: // A slow handler and lost packets look the same from here.
@@ -132,21 +125,14 @@ func (t Target) JudgeConversion(c probe.Conversion) *finding.Finding {
 	if c.Version == "" {
 		return nil
 	}
-	problem := finding.New(finding.ConversionFailed, "The API server cannot list the objects as %s, though our own checks pass", c.Version).
-		WithFix("Read the server's log for what it makes of real objects")
+	problem := finding.New(finding.ConversionFailed, c.Version)
 	if c.Object.Name != "" {
-		get := finding.Kubectl(
-			"get",
-			strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Conversion.Storage+".", 1),
-			c.Object.Name,
-			"-o",
-			"yaml",
-		)
+		stored := strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Conversion.Storage+".", 1)
+		get := finding.Kubectl("get", stored, c.Object.Name, "-o", "yaml")
 		if c.Object.Namespace != "" {
 			get = append(get, "-n", c.Object.Namespace)
 		}
-		problem = problem.Because(fmt.Sprintf("The object %s cannot be converted to %s", target.DisplayName(c.Object), c.Version)).
-			FixedBy(finding.NewFix("Correct or delete it in the version that it is stored in, or correct the webhook", get))
+		problem = problem.Because(finding.New(finding.ObjectUnconvertible, target.DisplayName(c.Object), c.Version).WithCommands(get))
 	}
 	return t.about(t.Fields, problem.WithDetail(c.Error))
 }

@@ -16,7 +16,7 @@ import (
 func (t Target) assessChain(result Result, now time.Time) Result {
 	var (
 		e                 = result.Endpoint
-		fault             *Fault
+		fault             *finding.Finding
 		failing           []target.Field
 		verdict           Verdict
 		forecast, overdue Forecast
@@ -42,10 +42,9 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 		return result
 	}
 
-	problem := finding.New(fault.Reason, "presents a certificate that %s", fault.What).At(At(e)).WithEvidence(Presented(e.Chain))
-	// Of an untrusted certificate, nothing here shows whether it or the bundle is wrong.
-	if fault.Reason != finding.ServerUntrusted || failing[0].Empty {
-		problem = problem.WithFix("%s", fault.Fix)
+	problem := fault.At(At(e)).WithEvidence(Presented(e.Chain))
+	if fault.Is(finding.ServerUntrusted) && !failing[0].Empty { // Nothing here shows whether the certificate or the bundle is wrong.
+		problem = problem.FixedBy(finding.Fix{})
 	}
 	result.Finding, result.Fields = t.about(failing, problem), failing
 	result.PassesAfterWrite = t.Planned != nil &&
@@ -60,7 +59,5 @@ func (t Target) revocationRemark(e probe.Endpoint, verdict Verdict) *finding.Fin
 		slices.ContainsFunc(verdict.Paths, func(path []*x509.Certificate) bool { return !slices.ContainsFunc(path, revoked) }) {
 		return nil
 	}
-	return t.about(t.Fields, finding.New(finding.RevokedCAInUse, "presents a certificate that depends on what is being revoked").
-		At(At(e)).WithEvidence(Presented(e.Chain)).WithConsequence("So its calls will fail once that is distrusted").
-		WithFix("First reissue its certificate from the new CA, and have it load that"))
+	return t.about(t.Fields, finding.New(finding.RevokedCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).WithConsequence("So its calls will fail once that is distrusted"))
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/ed25519"
 	"crypto/rsa"
 	"crypto/x509"
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,26 +29,10 @@ const (
 	minRSABits = 1024
 )
 
-// Fault is what is wrong with a certificate.
-type Fault struct {
-	Reason finding.Reason
-	// What continues a sentence that begins with the certificate, as in "has expired".
-	What, Fix string
-}
-
-func newFault(reason finding.Reason, format string, args ...any) *Fault {
-	return &Fault{Reason: reason, What: fmt.Sprintf(format, args...)}
-}
-
-func (f *Fault) withFix(format string, args ...any) *Fault {
-	f.Fix = fmt.Sprintf(format, args...)
-	return f
-}
-
 // Verdict is what the API server would make of a chain.
 type Verdict struct {
 	// Fault is nil if the chain passes.
-	Fault *Fault
+	Fault *finding.Finding
 	// Paths lead from the server's certificate to a trusted one. There are none if it has a fault.
 	Paths [][]*x509.Certificate
 }
@@ -68,11 +51,9 @@ func Judge(chain probe.Chain, roots bundle.Set, host string, now time.Time) Verd
 		}
 	}
 	verdict := judge(chain, pool, candidates, host, now)
-	if verdict.Fault != nil && verdict.Fault.Reason == finding.ServerUntrusted && len(unreadable) > 0 {
+	if verdict.Fault.Is(finding.ServerUntrusted) && len(unreadable) > 0 {
 		_, err := x509.ParseCertificate(unreadable[0].DER)
-		verdict.Fault = newFault(finding.ServerIssuerInvalid, "was issued by %s, which is in the bundle and which Go cannot read (%s)",
-			text.Clip(unreadable[0].Subject, maxNameLength), describeError(err)).
-			withFix("Replace the CA, and issue the certificate again")
+		verdict.Fault = finding.New(finding.IssuerUnreadable, text.Clip(unreadable[0].Subject, maxNameLength), describeError(err))
 	}
 	return verdict
 }
@@ -87,10 +68,8 @@ func JudgeField(chain probe.Chain, f target.Field, now time.Time) Verdict {
 	}
 	// The API server's system roots cannot be seen from here, so this machine's stand in for them.
 	verdict := judge(chain, nil, chain[1:], f.Server.Host(), now)
-	if verdict.Fault != nil && verdict.Fault.Reason == finding.ServerUntrusted {
-		verdict.Fault = newFault(finding.ServerUntrusted,
-			"is from no public CA, and the bundle is empty. The API server then uses its system's roots, which cannot be seen from here").
-			withFix("Inject the CA that issued it")
+	if verdict.Fault.Is(finding.ServerUntrusted) {
+		verdict.Fault = finding.New(finding.NoPublicCA)
 	}
 	return verdict
 }
@@ -128,53 +107,43 @@ func judge(chain probe.Chain, roots *x509.CertPool, candidates []*x509.Certifica
 	case errors.As(err, new(x509.HostnameError)):
 		return Verdict{Fault: NameFault(chain[0], host)}
 	case errors.As(err, &invalid) && invalid.Reason == x509.IncompatibleUsage:
-		return Verdict{Fault: newFault(finding.ServerCertificateWrongUsage,
-			"may not be used by a server: it or its issuer is limited to other uses, such as client authentication").
-			withFix("Issue it again with the usage 'server auth'")}
+		return Verdict{Fault: finding.New(finding.ServerCertificateWrongUsage)}
 	}
 	if fault := issuerFault(chain[0], candidates, now); fault != nil {
 		return Verdict{Fault: fault}
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.SystemRootsError)) {
-		return Verdict{Fault: newFault(finding.ServerUntrusted,
-			"does not chain to the bundle (x509: certificate signed by unknown authority)").
-			withFix("Issue it again from a CA in the bundle, or have the server send the missing intermediates")}
+		return Verdict{Fault: finding.New(finding.ServerUntrusted)}
 	}
-	return Verdict{Fault: newFault(finding.ServerCertificateInvalid, "is rejected (%s)", describeError(err)).
-		withFix("Issue it again, within the limits that its CA sets")}
+	return Verdict{Fault: finding.New(finding.ServerCertificateInvalid, describeError(err))}
 }
 
 // NameFault returns nil if a certificate covers a host.
-func NameFault(certificate *x509.Certificate, host string) *Fault {
+func NameFault(certificate *x509.Certificate, host string) *finding.Finding {
 	if certificate.VerifyHostname(host) == nil {
 		return nil
 	}
-	names := alternativeNames(certificate)
-	covered := "it has no subject alternative name, and the common name does not count"
-	if len(names) > 0 {
-		covered = "it is for " + text.Clip(text.List(names), maxErrorLength)
+	if names := alternativeNames(certificate); len(names) > 0 {
+		return finding.New(finding.ServerNameMismatch, host, text.Clip(text.List(names), maxErrorLength))
 	}
-	return newFault(finding.ServerNameMismatch, "does not cover %s, which the target calls: %s", host, covered).
-		withFix("Add %s to the certificate's dnsNames or ipAddresses", host)
+	return finding.New(finding.OnlyCommonName, host)
 }
 
-func validityFault(certificate *x509.Certificate, now time.Time) *Fault {
+func validityFault(certificate *x509.Certificate, now time.Time) *finding.Finding {
 	switch {
 	case now.After(certificate.NotAfter):
-		return newFault(finding.ServerCertificateExpired, "expired at %s", FormatTime(certificate.NotAfter)).
-			withFix("Renew it, and have the server load the new one")
+		return finding.New(finding.ServerCertificateExpired, FormatTime(certificate.NotAfter))
 	case now.Before(certificate.NotBefore):
-		return newFault(finding.ServerCertificateNotYetValid, "is not valid until %s", FormatTime(certificate.NotBefore)).
-			withFix("Correct the clock of its issuer and issue it again, or wait until then")
+		return finding.New(finding.ServerCertificateNotYetValid, FormatTime(certificate.NotBefore))
 	}
 	return nil
 }
 
 // issuerFault follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
 // for it. x509.Certificate.Verify reports most of these as an unknown authority, and does not expose why.
-func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *Fault {
+func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *finding.Finding {
 	for checks := 0; ; {
-		var fault *Fault
+		var fault *finding.Finding
 		var sound *x509.Certificate
 		for _, parent := range candidates {
 			if !bytes.Equal(parent.RawSubject, child.RawIssuer) || parent.Equal(child) {
@@ -220,26 +189,21 @@ func IsIssuedLeaf(c *x509.Certificate) bool {
 	return !c.IsCA && !isSelfSigned(c)
 }
 
-func linkFault(child, parent *x509.Certificate, now time.Time) *Fault {
+func linkFault(child, parent *x509.Certificate, now time.Time) *finding.Finding {
 	issuer := nameOf(parent.Subject)
-	if fault := validityFault(parent, now); fault != nil {
-		return newFault(fault.Reason, "depends on the CA %s, which %s", issuer, fault.What).
-			withFix("Renew that CA, and issue the certificate again")
-	}
 	switch err := child.CheckSignatureFrom(parent); {
+	case now.After(parent.NotAfter):
+		return finding.New(finding.IssuerExpired, issuer, FormatTime(parent.NotAfter))
+	case now.Before(parent.NotBefore):
+		return finding.New(finding.IssuerNotYetValid, issuer, FormatTime(parent.NotBefore))
 	case err == nil:
 		return nil
 	case !usableKey(parent):
-		return newFault(finding.ServerIssuerInvalid, "depends on the CA %s, whose key Go rejects (%s)", issuer, describeError(err)).
-			withFix("Replace the CA with one that has an RSA key of 2048 bits or more, or a P-256 key")
+		return finding.New(finding.IssuerKeyRejected, issuer, describeError(err))
 	case errors.As(err, new(x509.InsecureAlgorithmError)):
-		return newFault(finding.ServerCertificateWeakSignature, "depends on a signature by %s with %s, which Go rejects",
-			issuer, child.SignatureAlgorithm).
-			withFix("Issue it again, signed with SHA-256")
+		return finding.New(finding.ServerCertificateWeakSignature, issuer, child.SignatureAlgorithm)
 	}
-	return newFault(finding.ServerIssuerInvalid,
-		"depends on %s, which may not sign certificates: it lacks CA:TRUE or the key usage keyCertSign", issuer).
-		withFix("Replace the CA with one that has both; in a Certificate, set isCA: true")
+	return finding.New(finding.ServerIssuerInvalid, issuer)
 }
 
 func usableKey(certificate *x509.Certificate) bool {

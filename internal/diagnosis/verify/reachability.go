@@ -14,45 +14,40 @@ func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Fi
 		return t.apiServerPath(e)
 	case own == probe.NoTLS && e.Proxied.Outcome != probe.Answered:
 	case own == probe.Refused && !server.IsService() && probe.IsLoopback(server.URLHost):
-		return finding.New(finding.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here").
-			WithEvidence("It refuses us, as it would behind a tunnel")
+		return finding.New(finding.ControlPlaneURL).WithEvidence("It refuses us, as it would behind a tunnel")
 	case e.Proxied.Outcome == probe.Answered:
-		return certificateNotSeen("is reachable for the API server", e)
+		return certificateNotSeen(e)
 	case e.Proxied.Outcome == probe.Refused:
-		return finding.New(finding.ServerNotListening, "does not listen on port %s", e.Port()).WithDetail(e.Proxied.Detail).
-			WithFix("Make the Service's targetPort the port that it listens on")
+		return finding.New(finding.ServerNotListening, e.Port()).WithDetail(e.Proxied.Detail)
 	case e.Proxied.Outcome == probe.NoTunnel:
-		return blocked(e, "gets no calls from the API server")
+		return finding.New(finding.NoTunnel, e.Port()).WithDetail(e.Proxied.Detail)
 	case e.Proxied.Outcome == probe.Silent && own == probe.NotMade:
-		return blocked(e, "gives the API server no answer, and cannot be reached by port-forwarding either")
+		return finding.New(finding.ServerSilentAndUnforwarded, e.Port()).WithDetail(e.Proxied.Detail)
 	case e.Proxied.Outcome == probe.Silent && finding.EffectOf(ownPath(e)).IsFailure():
-		return blocked(e, "answers neither us nor the API server: it hangs, or a firewall, security group or NetworkPolicy is in the way")
+		return finding.New(finding.ServerSilent, e.Port()).WithDetail(e.Proxied.Detail)
 	}
 	return ownPath(e)
 }
 
 // ownPath explains why our own connection gave no chain.
 func ownPath(e probe.Endpoint) *finding.Finding {
-	notForwarded := finding.New(finding.ServerNotChecked, "cannot be reached by port-forwarding").WithDetail(e.Own.Detail)
+	notForwarded := finding.New(finding.ServerNotChecked).WithDetail(e.Own.Detail)
 	switch e.Own.Outcome { //nolint:exhaustive // The others depend on how the API server fared.
 	case probe.Forbidden:
-		return notForwarded.Lacking("create pods/portforward").
+		return notForwarded.Lacking(probe.PortForwardRight).
 			WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
 	case probe.NotMade:
-		return notForwarded.WithFix("Run this inside the cluster, with --dial=direct")
+		return notForwarded
 	case probe.Intercepted:
 		return guarded(notForwarded, "pods/portforward", e.Own)
 	case probe.LinkLocal:
-		return finding.New(finding.ServerNotChecked, "was not checked: link-local addresses are never dialled").
-			WithFix("Give the server another address")
+		return finding.New(finding.LinkLocalAddress)
 	case probe.RemoteLoopback:
-		return finding.New(finding.ControlPlaneURL, "is on the API server's own loopback, so it cannot be checked from here")
+		return finding.New(finding.ControlPlaneURL)
 	case probe.NoTLS:
-		return finding.New(finding.ServerHandshakeFailed, "does not complete a TLS handshake").WithDetail(e.Own.Detail).
-			WithFix("Have it serve TLS 1.2 or later on that port, with a certificate and the matching key")
+		return finding.New(finding.ServerHandshakeFailed).WithDetail(e.Own.Detail)
 	default:
-		return finding.New(finding.ServerUnreachable, "does not answer").WithDetail(e.Own.Detail).
-			WithFix("Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
+		return finding.New(finding.ServerUnreachable).WithDetail(e.Own.Detail)
 	}
 }
 
@@ -62,23 +57,16 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	turnedAway := e.AsksForCertificate && proxied == probe.Dropped || e.DemandsCertificate && proxied != probe.Answered
 	switch {
 	case e.Proxied.FromSidecar && !IsMeshCertificate(e.Chain[0]):
-		return finding.New(finding.ServerIntercepted, "presents its own certificate only to a port-forward").
-			WithEvidence("By the API server's path a sidecar reads the request, so it ends TLS in the server's place").
-			WithFix("Exclude port %s from the mesh", e.Port())
+		return finding.New(finding.ServerIntercepted, e.Port()).WithEvidence("By the API server's path a sidecar reads the request, so it ends TLS in the server's place")
 	case proxied == probe.Refused, proxied == probe.Dropped && !turnedAway && !e.NeedsSNI:
-		return finding.New(finding.ServerRejectsAPIServer, "listens on loopback (127.0.0.1) only, or something rejects the API server").
-			WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail).
-			WithFix("Have it listen on all addresses, as with :%s, or remove the rule that rejects the API server", e.Port())
+		return finding.New(finding.ServerRejectsAPIServer, e.Port()).WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail)
 	case proxied == probe.NoTunnel, proxied == probe.Silent && !e.IgnoresGet:
-		return blocked(e, "is cut off from the API server").
+		return finding.New(finding.ServerBlocked, e.Port()).WithDetail(e.Proxied.Detail).
 			WithEvidence("It answers us, and not the API server")
 	case turnedAway && t.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
-		return finding.New(finding.ClientCertificateRequired, "turns away a client that has no certificate").
-			WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see").
-			WithFix("Stop requiring one, or check the kubeConfigFile in the API server's admission configuration")
+		return finding.New(finding.ClientCertificateRequired).WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see")
 	case proxied == probe.Unrecognized:
-		return finding.New(finding.ServerNotChecked, "answers us, and gave the API server an error that is not known here").
-			WithDetail(e.Proxied.Detail)
+		return finding.New(finding.ProxyErrorUnknown).WithDetail(e.Proxied.Detail)
 	}
 	return nil
 }
@@ -93,37 +81,28 @@ func guarded(f *finding.Finding, subresource string, reply probe.Reply) *finding
 		WithFix("Repair that webhook, or have it admit you")
 }
 
-func blocked(e probe.Endpoint, cause string) *finding.Finding {
-	return finding.New(finding.ServerBlocked, "%s", cause).WithDetail(e.Proxied.Detail).
-		WithFix("Let the control plane reach TCP port %s of the Pods. That is their own port, and not the Service's", e.Port())
+func certificateNotSeen(e probe.Endpoint) *finding.Finding {
+	return finding.New(finding.CertificateNotSeen).WithEvidence("Our own connection to it did not complete a handshake").
+		WithDetail(e.Own.Detail).Lacking(ownPath(e).Rights...)
 }
-
-func certificateNotSeen(cause string, e probe.Endpoint) *finding.Finding {
-	return finding.New(finding.ServerNotChecked, "%s, but its certificate was not seen", cause).
-		WithEvidence("By our own path it " + ownPath(e).Cause).WithDetail(e.Own.Detail).Lacking(ownPath(e).Rights...).
-		WithFix("From a laptop, run this inside the cluster with --dial=direct. Inside it, let this Pod reach that one")
-}
-
-const pathNotChecked = "was not checked by the API server's path"
 
 // pathRemark returns nil unless the API server was to reach an endpoint, and that showed nothing.
 func pathRemark(e probe.Endpoint) *finding.Finding {
 	switch {
 	case e.IgnoresGet && e.Reviews == nil:
-		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithEvidence("It does not answer GET / by any path").
+		return finding.New(finding.APIServerPathNotChecked).WithEvidence("It does not answer GET / by any path").
 			WithFix("Send it a review, which --call=false leaves out")
 	case e.Proxied.Outcome == probe.Forbidden:
-		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithDetail(e.Proxied.Detail).Lacking("get pods/proxy").
+		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail).Lacking(probe.ProxyRight("get")).
 			WithConsequence("So a firewall that only the API server meets would go unseen").WithFix("Get that right")
 	case e.Proxied.Outcome == probe.Intercepted:
-		return guarded(finding.New(finding.APIServerPathNotChecked, pathNotChecked), "pods/proxy", e.Proxied)
+		return guarded(finding.New(finding.APIServerPathNotChecked), "pods/proxy", e.Proxied)
 	case e.Proxied.Outcome == probe.ProxyFailed:
-		return finding.New(finding.APIServerUsesProxy, pathNotChecked).WithDetail(e.Proxied.Detail).
+		return finding.New(finding.APIServerUsesProxy).WithDetail(e.Proxied.Detail).
 			WithEvidence("The API server sends what is for the Pod's IP to its HTTPS_PROXY",
-				"Real calls go there unless NO_PROXY has the Service's name").
-			WithFix("Add .svc and the Pods' network to the API server's NO_PROXY")
+				"Real calls go there unless NO_PROXY has the Service's name")
 	case e.Proxied.Outcome == probe.NotMade:
-		return finding.New(finding.APIServerPathNotChecked, pathNotChecked).WithDetail(e.Proxied.Detail)
+		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail)
 	}
 	return nil
 }
@@ -132,7 +111,8 @@ func pathRemark(e probe.Endpoint) *finding.Finding {
 func (r *Report) RequireProxy() {
 	for i, result := range r.Results {
 		if e := result.Endpoint; result.Finding == nil && e.Proxied.Outcome.IsUnsent() {
-			r.Results[i].Finding = finding.New(finding.ServerNotChecked, pathNotChecked).At(At(e)).WithDetail(e.Proxied.Detail)
+			r.Results[i].Finding = finding.New(finding.APIServerPathNotChecked).WithReason(finding.ServerNotChecked).At(At(e)).
+				WithDetail(e.Proxied.Detail)
 		}
 	}
 }

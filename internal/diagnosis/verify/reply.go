@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
@@ -13,34 +14,26 @@ func ReviewFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 	const ours = "The review's made-up object may be the cause, and the API server has counted no real call that would tell"
 	switch reply := r.Reply; {
 	case reply.Outcome == probe.Forbidden:
-		return finding.New(finding.ServerNotChecked, "was not sent a review").WithDetail(reply.Detail).
-			Lacking("create pods/proxy").WithFix("Get that right, or give --call=false")
+		return finding.New(finding.ReviewNotSent).WithDetail(reply.Detail).
+			Lacking(probe.ProxyRight("create"))
 	case reply.Outcome == probe.Silent:
-		return callFailed("does not answer a review at %s within its timeout of %s", w.Path, w.Timeout)
+		return finding.New(finding.ReviewTimedOut, w.Path, w.Timeout)
 	case reply.Outcome == probe.Dropped, reply.Outcome == probe.Refused:
-		return finding.New(finding.CallInconclusive, "dropped the connection on a review at %s", w.Path).
-			WithEvidence(ours).WithDetail(reply.Detail)
+		return finding.New(finding.ReviewDropped, w.Path).WithEvidence(ours).WithDetail(reply.Detail)
 	case reply.Outcome != probe.Answered:
-		return finding.New(finding.ServerNotChecked, "was not seen to answer a review").WithDetail(reply.Detail)
+		return finding.New(finding.ReviewNotSeen).WithDetail(reply.Detail)
 	case reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed:
-		return callFailed("answers %d to a review at the path %s", reply.Status, w.Path).
-			WithFix("Set the path in clientConfig to one that it serves")
+		return finding.New(finding.PathNotServed, reply.Status, w.Path)
 	case reply.Status < http.StatusOK || reply.Status > http.StatusPartialContent:
-		return finding.New(finding.CallInconclusive, "answers %d to a review at %s", reply.Status, w.Path).
-			WithEvidence(ours).WithDetail(reply.Message())
+		return finding.New(finding.CallInconclusive, reply.Status, w.Path).WithEvidence(ours).WithDetail(reply.Message())
 	}
 	return bodyFinding(r, w)
-}
-
-func callFailed(format string, args ...any) *finding.Finding {
-	return finding.New(finding.ServerCallFailed, format, args...)
 }
 
 // withTiming returns the finding on a review with what its duration adds.
 func (t Target) withTiming(problem *finding.Finding, reply probe.Reply, w *target.Webhook) *finding.Finding {
 	if problem == nil && reply.Duration.Seconds() >= nearTimeout*w.Timeout.Seconds() {
-		return finding.New(finding.CloseToTimeout, "took %.1f s of its %s to answer a review", reply.Duration.Seconds(), w.Timeout).
-			FixedBy(t.timeoutFix(w))
+		return finding.New(finding.ReviewSlow, fmt.Sprintf("%.1f", reply.Duration.Seconds()), w.Timeout).FixedBy(t.timeoutFix(w))
 	} else if reply.Outcome == probe.Silent {
 		return problem.FixedBy(t.timeoutFix(w))
 	}
@@ -56,13 +49,10 @@ func (t Target) withReviews(result Result) Result {
 		} else if e.Reviews == nil || f.Webhook == nil || f.Webhook.TakesDryRun() {
 			return nil
 		}
-		return []*finding.Finding{finding.New(finding.CallSkipped, "was not sent a review, because the entry's sideEffects rules out a dry run")}
+		return []*finding.Finding{finding.New(finding.CallSkipped)}
 	}) {
 		problem := t.about(found.Fields, found.At(At(e)))
-		if effect := finding.EffectOf(
-			problem,
-		); effect.IsProblem() && effect > finding.EffectOf(result.Finding) &&
-			!problem.Is(finding.CallInconclusive) {
+		if problem.Effect.IsProblem() && problem.Effect > finding.EffectOf(result.Finding) && !problem.Is(finding.CallInconclusive) {
 			problem, result.Finding, result.Fields = result.Finding, problem, found.Fields
 		}
 		if problem != nil {

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"fmt"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -75,23 +74,21 @@ func decodeReply(r probe.Review) (*response, schema.GroupVersionKind, error) {
 
 // bodyFinding judges the body of a reply. The differential test holds it to the API server's own verdicts.
 func bodyFinding(r probe.Review, w *target.Webhook) *finding.Finding {
-	asAsked := fmt.Sprintf("Have it reply with %s and %s, as it was asked", r.APIVersion, r.Kind)
 	reply, replied, err := decodeReply(r)
 	isV1 := r.GroupVersionKind().Version == "v1" // The API server checks less of v1beta1.
 	switch {
 	case err != nil:
-		return callFailed("answers a review at %s with something else", w.Path).WithDetail(r.Reply.Message()).WithFix("%s", asAsked)
+		return finding.New(finding.ReplyNotAReview, w.Path, r.APIVersion, r.Kind).WithDetail(r.Reply.Message())
 	case reply == nil:
-		return callFailed("replies to a review with no response in it").WithFix("Have it fill in response")
+		return finding.New(finding.ReplyWithoutResponse)
 	case isV1 && replied != r.GroupVersionKind():
-		return callFailed("replies without the apiVersion and the kind").WithFix("%s", asAsked)
+		return finding.New(finding.ReplyWithoutType, r.APIVersion, r.Kind)
 	case isV1 && reply.uid != r.UID:
-		return callFailed("replies with another uid than the request's").WithFix("Have it copy request.uid to response.uid")
+		return finding.New(finding.ReplyWithOtherUID)
 	case w.Conversion == nil:
 		return patchFinding(reply, w.Mutating, isV1)
 	case reply.result.Status != metav1.StatusSuccess:
-		return callFailed("replies to a conversion with the result.status %s", text.Quote(reply.result.Status)).WithDetail(reply.result.Message).
-			WithFix("Have it reply with Success")
+		return finding.New(finding.ReplyWithoutSuccess, text.Quote(reply.result.Status)).WithDetail(reply.result.Message)
 	}
 	return nil
 }
@@ -99,19 +96,15 @@ func bodyFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 func patchFinding(reply *response, mutating, isV1 bool) *finding.Finding {
 	hasPatch, patchType := len(reply.patch) > 0, ptr.Deref(reply.patchType, string(reviewv1.PatchTypeJSONPatch))
 	if isV1 && (hasPatch != (reply.patchType != nil) || hasPatch && !mutating || patchType == "") {
-		return callFailed("replies with a patch or a patchType that the API server rejects").
-			WithFix("Have a mutating webhook return both or neither, and a validating one neither")
+		return finding.New(finding.PatchRejected)
 	}
 	if !mutating || !hasPatch || !reply.allowed {
 		return nil
 	}
 	if operations, err := jsonpatch.DecodePatch(reply.patch); err != nil {
-		return callFailed("replies with a patch that does not decode").WithDetail(err.Error()).WithFix("Have it return a JSON patch, in base64")
+		return finding.New(finding.PatchUndecodable).WithDetail(err.Error())
 	} else if len(operations) > 0 && patchType != string(reviewv1.PatchTypeJSONPatch) {
-		return callFailed(
-			"replies with the patchType %s",
-			text.Quote(patchType),
-		).WithFix("Have it reply with JSONPatch, the only one that there is")
+		return finding.New(finding.PatchTypeUnknown, text.Quote(patchType))
 	}
 	return nil
 }

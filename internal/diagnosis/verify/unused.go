@@ -18,7 +18,7 @@ import (
 func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Set, remarks []*finding.Finding) {
 	for _, server := range t.Servers() {
 		if seen[server].ExternalName && !isLoopbackAddress(seen[server].Endpoints[0].Address) {
-			return nil, []*finding.Finding{HiddenServers("the ExternalName Service " + server.Service.String())}
+			return nil, []*finding.Finding{finding.New(finding.HiddenServers, "the ExternalName Service "+server.Service.String())}
 		}
 	}
 	retired := t.retired()
@@ -32,34 +32,24 @@ func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Se
 	}
 	for _, server := range t.Servers() {
 		if len(seen[server].Endpoints) == 0 {
-			keep(retired, finding.New(finding.RetiredCAInUse, "%s has no endpoint to check", server).
-				WithFix("Start the server, or set a duration as the retention"))
+			keep(retired, finding.New(finding.NoEndpointToCheck, server))
 		}
 		trusted := target.Content{Fields: t.FieldsOf(server)}.Certificates()
 		for _, e := range seen[server].Endpoints {
 			if e.Chain == nil {
-				keep(retired, finding.New(finding.RetiredCAInUse, "does not answer").At(At(e)).
-					WithFix("Repair or remove it, or set a duration as the retention"))
+				keep(retired, finding.New(finding.EndpointNotSeen).At(At(e)))
 			} else if len(retired) > 0 {
 				keep(t.needed(e.Chain, trusted, retired, now),
-					finding.New(finding.RetiredCAInUse, "presents a certificate that does not pass with the current CA").
-						At(At(e)).WithEvidence(Presented(e.Chain)).FixedBy(DeletePod(e)))
+					finding.New(finding.RetiredCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).FixedBy(DeletePod(e)))
 			}
 		}
 	}
 	// The next Pod to start presents what the Secret holds.
 	if stored := ParseChain(t.Serving); stored != nil && len(retired) > 0 && Judge(stored, retired, "", now).Fault == nil {
 		keep(t.needed(stored, retired, retired, now),
-			finding.New(finding.RetiredCAInUse, "The tls.crt in %s does not pass with the current CA", t.Secret).WithFix("Reissue it"))
+			finding.New(finding.SecretOnRetiredCA, t.Secret))
 	}
 	return unused, remarks
-}
-
-// HiddenServers is the warning that until-unused cannot be honoured behind some name.
-func HiddenServers(name string) *finding.Finding {
-	return finding.New(finding.RetentionUnsupported,
-		"The retention until-unused counts as until-expiry, because %s can hide any number of servers", name).
-		WithFix("Set a duration on the target instead")
 }
 
 func isLoopbackAddress(address string) bool {

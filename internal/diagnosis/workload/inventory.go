@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
@@ -48,7 +47,7 @@ type Inventory struct {
 	Budgets      map[string][]labels.Selector
 	SeveralNodes bool
 
-	Unread, MissingRights []string
+	Gaps Gaps
 }
 
 // Inventory reads some Services and what they need to serve. With all, it reads every workload and Service too. It never
@@ -78,7 +77,7 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 		})
 	}
 	_ = reading.Wait() // Failures are part of the inventory.
-	t.Complete = len(t.Unread)+len(g.Unread) == 0
+	t.Complete = !t.Gaps.Any() && !g.Gaps.Any()
 
 	slices.SortFunc(t.Workloads, func(a, b *Workload) int {
 		return cmp.Or(cmp.Compare(a.Object.Namespace, b.Object.Namespace), cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Kind, b.Kind))
@@ -100,7 +99,7 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 			t.Leases = append(t.Leases, name)
 		}
 	}
-	t.noteUnread(g)
+	t.Gaps.add(g.Gaps)
 	return t.Inventory
 }
 
@@ -109,11 +108,6 @@ type inventoryRead struct {
 	mu sync.Mutex
 	Inventory
 	all bool
-}
-
-func (t *inventoryRead) noteUnread(g *gathering) {
-	t.Unread = sets.List(sets.New(t.Unread...).Insert(g.Unread...))
-	t.MissingRights = sets.List(sets.New(t.MissingRights...).Insert(g.MissingRights...))
 }
 
 func (t *inventoryRead) readNamespace(ctx context.Context, g *gathering, name string) {
@@ -180,5 +174,5 @@ func (t *inventoryRead) readServer(ctx context.Context, g *gathering, key types.
 	if len(found) == 0 {
 		t.readNamespace(ctx, g, key.Namespace)
 	}
-	t.noteUnread(g)
+	t.Gaps.add(g.Gaps)
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 // maxListedPods bounds what is read of a Service whose selector matches a great many.
@@ -61,12 +62,9 @@ type Evidence struct {
 	Policies      []networkingv1.NetworkPolicy
 	Services      []Service
 	NamespaceGone bool
-	// Unread says what could not be read and why, as in "the right to get pods is missing".
-	Unread []string
-	// OwnersUnread is true if that covers some Pod or its owner.
+	Gaps          Gaps
+	// OwnersUnread is true if the gaps cover some Pod or its owner.
 	OwnersUnread bool
-	// MissingRights has the rights that are behind some of that, as in "get pods".
-	MissingRights []string
 }
 
 // Reader reads each object once, so it serves for one check. It is safe for concurrent use.
@@ -129,22 +127,16 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 func (g *gathering) succeeded(verb string, resource schema.GroupVersionResource, err error) bool {
 	switch {
 	case apierrors.IsForbidden(err):
-		right := verb + " " + resource.GroupResource().String()
-		g.MissingRights = append(g.MissingRights, right)
-		g.unread("the right to " + right + " is missing")
+		right := finding.RightTo(verb, resource.GroupResource())
+		right.Resource, right.Subresource, _ = strings.Cut(right.Resource, "/")
+		g.Gaps.add(Gaps{MissingRights: []finding.Right{right}})
 	case err != nil && !apierrors.IsNotFound(err):
-		g.unread(resource.Resource + " could not be read")
+		g.Gaps.add(Gaps{Failed: []string{resource.Resource}})
 	}
 	if err != nil && !apierrors.IsNotFound(err) && (resource == pods || resource.Group == appsv1.GroupName) {
 		g.OwnersUnread = true
 	}
 	return err == nil
-}
-
-func (g *gathering) unread(why string) {
-	if !slices.Contains(g.Unread, why) {
-		g.Unread = append(g.Unread, why)
-	}
 }
 
 // complete adds a Pod's owner and its Secrets.
@@ -153,7 +145,7 @@ func (g *gathering) complete(ctx context.Context, pod *Pod) {
 	for i, mount := range pod.Mounts {
 		key := types.NamespacedName{Namespace: pod.Key.Namespace, Name: mount.Name}
 		if !g.SecretsIn(key.Namespace) {
-			g.unread("the Secrets of namespace " + key.Namespace + " are out of scope")
+			g.Gaps.add(Gaps{OutOfScope: []string{key.Namespace}})
 			break
 		}
 		secret, err := g.secrets.Do(key, func() (*Secret, error) {

@@ -74,6 +74,11 @@ func (w *Workload) String() string {
 	return w.Kind + "/" + w.Object.Name
 }
 
+// Describe names the workload in a sentence, as in "deployment shop/webhook".
+func (w *Workload) Describe() string {
+	return w.Kind + " " + w.Key().String()
+}
+
 // Key returns its namespace and name.
 func (w *Workload) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: w.Object.Namespace, Name: w.Object.Name}

@@ -153,7 +153,5 @@ func EvictionWarning(c Change) *finding.Finding {
 	if len(c.Evicted) == 0 {
 		return nil
 	}
-	return finding.New(finding.RetiredCALimit, "A field keeps at most %d retired CAs, so %s leaves before its time",
-		bundle.MaxRetired, c.Evicted.Describe()).
-		WithFix("Check that no server still depends on it, and set a shorter retention or a CA that lasts longer")
+	return finding.New(finding.RetiredCALimit, bundle.MaxRetired, c.Evicted.Describe())
 }

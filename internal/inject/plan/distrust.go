@@ -50,16 +50,11 @@ func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan 
 		}
 	}
 	if len(stuck) > 0 && problem.Reason != finding.CADistrusted {
-		p.Finding = finding.New(finding.CADistrusted,
-			"The distrusted %s stays, because it is all that a field holds and there is no CA to put in its place (%s: %s)",
-			stuck.Describe(), problem.Reason, problem.Cause).
-			FixedBy(problem.Fix.Then(finding.NewFix("Then reissue the server's certificate from a new CA")))
+		p.Finding = finding.New(finding.DistrustedCAStays, stuck.Describe(), problem.Reason, problem.Sentence()).After(problem.Fix)
 	}
 	return p
 }
 
 func whollyDistrusted(ca sources.CA) *finding.Finding {
-	return finding.New(finding.CADistrusted, "There is nothing but the distrusted %s in %s, and a field is never emptied",
-		ca.Certificates.Describe(), ca.Origin).
-		WithFix("Reissue what it holds from a new CA; for a Certificate, with cmctl renew")
+	return finding.New(finding.CADistrusted, ca.Certificates.Describe(), ca.Origin)
 }

@@ -85,9 +85,7 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 		p.State = StateOutOfDate
 	}
 	if len(p.Overdue) > 0 && source.CA.Broken > 0 {
-		p.Finding = finding.New(finding.WithdrawalBlocked,
-			"The retention of %s is over, but nothing is removed while a block in %s cannot be read", p.Overdue.Describe(), source.CA.Origin).
-			WithFix("Repair or remove that block")
+		p.Finding = finding.New(finding.WithdrawalBlocked, p.Overdue.Describe(), source.CA.Origin)
 	}
 	return p
 }

@@ -36,21 +36,20 @@ func checkSize(t *target.Target, c Change) *finding.Finding {
 	if size <= limit {
 		return nil
 	}
-	return TooLarge(t, c, fmt.Sprintf("The write would take %s, and the limit is %s", text.Bytes(size), text.Bytes(limit)), size-limit)
+	return TooLarge(t, c, finding.Cause(finding.BundleTooLarge), size, text.Bytes(limit), size-limit)
 }
 
-// TooLarge explains a change that exceeds a limit by some bytes. verdict gives the size and the limit.
-func TooLarge(t *target.Target, c Change, verdict string, excess int) *finding.Finding {
+// TooLarge explains a change that exceeds a limit by some bytes. objection is that limit, or the API server's error.
+func TooLarge(t *target.Target, c Change, why finding.Cause, size int, objection string, excess int) *finding.Finding {
 	current, retired := c.Trust.Current.PEMSize(), 0
 	for _, f := range c.Result.Fields {
 		retired += f.Certificates.PEMSize() - current
 	}
-	problem := finding.New(finding.BundleTooLarge, "%s: the source's %s take %s in each of %s, beside %s of other content", verdict,
-		text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current), text.Count(len(c.Result.Fields), "CA field"),
-		text.Bytes(max(0, t.OtherSize)))
+	problem := finding.New(why, text.Bytes(size), objection, text.Count(len(c.Trust.Current), "certificate"), text.Bytes(current),
+		text.Count(len(c.Result.Fields), "CA field"), text.Bytes(max(0, t.OtherSize)))
 	if retired >= excess && excess > 0 {
 		problem = problem.WithEvidence(fmt.Sprintf("Only the retired CAs, which take %s in all, make it too large", text.Bytes(retired)))
 		return problem.WithFix("Distrust those that no server needs, or set the retention to 0s for one write")
 	}
-	return problem.WithFix("Use a source with fewer certificates, or split the target")
+	return problem
 }

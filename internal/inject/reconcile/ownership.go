@@ -51,8 +51,5 @@ func (o *ownership) warning() *finding.Finding {
 	if o.rivalUntil.IsZero() {
 		return nil
 	}
-	return finding.New(finding.CertManagerInjectorRunning,
-		"cert-manager's own injector also writes this target, and its field ownership can break upgrades").
-		WithFix("Turn it off: upgrade cert-manager's chart with --set cainjector.enabled=false, " +
-			"or scale its cert-manager-cainjector Deployment to 0")
+	return finding.New(finding.CertManagerInjectorRunning)
 }

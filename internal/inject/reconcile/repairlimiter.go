@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -72,6 +71,5 @@ func (l *repairLimiter) warning() *finding.Finding {
 	if len(l.rivals) > 0 {
 		rival = "The field manager " + text.QuoteList(l.rivals)
 	}
-	return finding.New(finding.WriteConflict, "%s keeps undoing the CA bundle, so repairs have been slowed down", rival).
-		WithFix("Remove the CA field from its manifest, or have it ignore the field and the annotation %s", plan.RetiredAnnotation)
+	return finding.New(finding.WriteConflict, rival)
 }

@@ -78,9 +78,7 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 	}
 	if len(ignored) > 0 {
 		selected.mistakes = append(selected.mistakes,
-			finding.New(finding.MultipleSources, "The target names several sources: %s wins over %s",
-				selected.Source.Info().Annotation, strings.Join(ignored, " and ")).
-				WithFix("Remove all but one"))
+			finding.New(finding.MultipleSources, selected.Source.Info().Annotation, strings.Join(ignored, " and ")))
 	}
 	return selected
 }
@@ -97,12 +95,9 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 		switch {
 		case !retired:
 			mistakes = append(mistakes,
-				finding.New(finding.UnknownAnnotation, "%s has the unknown annotation %s, which has no effect", object, text.Quote(key)).
-					WithFix("Remove it, or correct it to one of %s", strings.Join(p.keys(), ", ")))
+				finding.New(finding.UnknownAnnotation, object, text.Quote(key), strings.Join(p.keys(), ", ")))
 		case !superseded: // Many charts write both, to work with any version of cert-manager.
-			mistakes = append(mistakes, finding.New(finding.UnknownAnnotation,
-				"%s has the annotation %s, whose prefix is retired and has no effect", object, text.Quote(key)).
-				WithFix("Write %s instead", certManagerPrefix+name))
+			mistakes = append(mistakes, finding.New(finding.RetiredPrefix, object, text.Quote(key), certManagerPrefix+name))
 		}
 	}
 	return mistakes
@@ -135,8 +130,7 @@ func isOurs(key string) bool {
 func misplaced(certificate *sources.Object) (warnings []*finding.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
 		warnings = append(warnings,
-			finding.New(finding.AnnotationOnCertificate, "%s has the annotation %s, which has no effect there", certificate.Ref, text.Quote(key)).
-				WithFix("Move it to spec.secretTemplate.annotations, so that it reaches the Secret, or to the target"))
+			finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)))
 	}
 	return warnings
 }

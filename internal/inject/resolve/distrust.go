@@ -20,9 +20,8 @@ func (r Result) withDistrustOf(annotations map[string]string, object string) Res
 		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
 			r.Policy.Distrust = append(slices.Clip(r.Policy.Distrust), fingerprint)
 		} else {
-			r.Warnings = append(r.Warnings, finding.New(finding.InvalidFingerprint, "%s on %s lists %s, which distrusts nothing: %v",
-				DistrustAnnotation, object, text.Quote(item), err).
-				FixedBy(finding.NewFix("Copy the whole fingerprint from the list", finding.Command{"cainjector", "status", "-o", "wide"})))
+			r.Warnings = append(r.Warnings, finding.New(finding.InvalidFingerprint, object, text.Quote(item), err).
+				WithCommands(finding.Command{"cainjector", "status", "-o", "wide"}))
 		}
 	}
 	return r
@@ -33,7 +32,5 @@ func distrustWarnings(ca sources.CA, distrust plan.Distrust) []*finding.Finding 
 	if len(held) == 0 {
 		return nil
 	}
-	return []*finding.Finding{finding.New(finding.DistrustedCAInSource, "The distrusted %s is still in %s; it is not injected",
-		held.Describe(), ca.Origin).
-		WithFix("Remove it from there, and reissue any certificate that it signed")}
+	return []*finding.Finding{finding.New(finding.DistrustedCAInSource, held.Describe(), ca.Origin)}
 }

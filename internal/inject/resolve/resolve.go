@@ -90,7 +90,7 @@ type Result struct {
 	plan.Source
 	Policy plan.Policy
 	// RetentionFrom says where the policy's retention was set. It is empty if the source is refused.
-	RetentionFrom string
+	RetentionFrom RetentionOrigin
 	// Warnings do not stop an injection.
 	Warnings []*finding.Finding
 	// Recheck is when to resolve again although nothing has been seen to change, or zero.
@@ -118,7 +118,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 	selected := r.parser.parse(t.Annotations)
 	distrust := r.distrust.Load()
 	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: *distrust}, distrust: distrust}.
-		withDistrustOf(t.Annotations, fromTarget)
+		withDistrustOf(t.Annotations, "the target")
 	result.Warnings = append(result.Warnings, r.restartWarnings(t)...)
 	switch {
 	case t.Finding != nil:
@@ -126,8 +126,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 		// Published manifests often annotate CRDs that have no conversion webhook. That is no mistake.
 		result.Warnings = nil
 	case selected.Source == nil && len(selected.mistakes) == 0:
-		result.Finding = finding.New(finding.InvalidReference, "The target has %s, and names no source", DistrustAnnotation).
-			WithFix("Name one, as with %s, or remove the annotation", sources.CertificateAnnotation)
+		result.Finding = finding.New(finding.OnlyDistrust)
 	case selected.Source == nil:
 		result.Finding, result.Warnings = result.Warnings[0], result.Warnings[1:]
 	default:
@@ -178,9 +177,7 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	result.CA, result.Warnings = ca, slices.Concat(result.Warnings, caWarnings(ca), distrustWarnings(ca, result.Policy.Distrust))
 	if r.cycles.add(t, ca) {
 		result.Recheck = now.Add(RecheckPeriod)
-		result.Finding = finding.New(finding.SourceCycle,
-			"The target is its own source: %s is written from the target, directly or through other targets", ca.Origin).
-			WithFix("Point it at the object that the CA comes from")
+		result.Finding = finding.New(finding.SourceCycle, ca.Origin)
 		return result
 	}
 	if result.Finding = validateCA(ca, now); result.Finding != nil {
@@ -197,7 +194,7 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	if warning := r.unusedUnsupported(t); warning != nil {
 		result.Policy.Retention = bundle.Retention{}
 		// The flag is meant for the targets whose servers are checked. An annotation is meant for this one.
-		if result.RetentionFrom != fromFlag || r.checksServers(t) {
+		if !result.RetentionFrom.Flag || r.checksServers(t) {
 			result.Warnings = append(result.Warnings, warning)
 		}
 	}
@@ -208,12 +205,9 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 func (r *Resolver) restartWarnings(t *target.Target) []*finding.Finding {
 	switch {
 	case t.Restart != "" && t.Restart != "true" && t.Restart != "false":
-		return []*finding.Finding{finding.New(finding.RestartNotEnabled, "%s is %s, and counts as false",
-			target.RestartAnnotation, text.Quote(t.Restart)).WithFix(`Write "true" or "false"`)}
+		return []*finding.Finding{finding.New(finding.InvalidRestart, text.Quote(t.Restart))}
 	case t.Restart == "true" && r.neverRestarts:
-		return []*finding.Finding{finding.New(finding.RestartNotEnabled, "%s has no effect, because the injector restarts nothing",
-			target.RestartAnnotation).
-			WithFix("Run it with --restart-stale-servers=annotated, or remove the annotation")}
+		return []*finding.Finding{finding.New(finding.RestartNotEnabled)}
 	}
 	return nil
 }

@@ -1,23 +1,37 @@
 package resolve
 
 import (
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// The origins of a retention, besides the object that holds the CA.
-const (
-	fromFlag   = "--retain"
-	fromTarget = "the target"
-)
+// RetentionOrigin is where a retention was set. The zero value is nowhere.
+type RetentionOrigin struct {
+	Flag, Target bool
+	// Holder is the object that holds the CA, if the retention was set there.
+	Holder *sources.Ref
+}
+
+// String names the origin for a sentence.
+func (o RetentionOrigin) String() string {
+	switch {
+	case o.Flag:
+		return "--retain"
+	case o.Target:
+		return "the target"
+	case o.Holder != nil:
+		return o.Holder.String()
+	}
+	return ""
+}
 
 // withRetention returns the result with the shorter of the retentions that the target and its CA's holder set, or else fallback.
 func (r Result) withRetention(annotations map[string]string, fallback bundle.Retention) Result {
-	r.Policy.Retention, r.RetentionFrom = fallback, fromFlag
-	consider := func(annotations map[string]string, object string) {
+	r.Policy.Retention, r.RetentionFrom = fallback, RetentionOrigin{Flag: true}
+	consider := func(annotations map[string]string, object RetentionOrigin) {
 		value, ok := annotations[RetainAnnotation]
 		if !ok {
 			return
@@ -26,17 +40,16 @@ func (r Result) withRetention(annotations map[string]string, fallback bundle.Ret
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
 			r.Warnings = append(r.Warnings,
-				finding.New(finding.InvalidRetention, "%s on %s is %s, and counts as until-expiry", RetainAnnotation, object, text.Quote(value)).
-					WithFix("Write until-expiry, until-unused, or a duration such as 0s, 90m or 48h"))
+				finding.New(finding.InvalidRetention, object, text.Quote(value)))
 		}
-		if r.RetentionFrom == fromFlag || r.Policy.Retention.Shorter(retention) != r.Policy.Retention {
+		if r.RetentionFrom.Flag || r.Policy.Retention.Shorter(retention) != r.Policy.Retention {
 			r.Policy.Retention, r.RetentionFrom = retention, object
 		}
 	}
 
-	consider(annotations, fromTarget)
+	consider(annotations, RetentionOrigin{Target: true})
 	if holder := r.CA.Holder; holder != nil {
-		consider(holder.Annotations, holder.Ref.String())
+		consider(holder.Annotations, RetentionOrigin{Holder: &holder.Ref})
 	}
 	return r
 }
@@ -47,21 +60,17 @@ func (r *Resolver) checksServers(t *target.Target) bool {
 
 // unusedUnsupported returns the warning for a target that asks for until-unused in vain, or nil.
 func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
-	unsupported := func(because, fix string) *finding.Finding {
-		return finding.New(finding.RetentionUnsupported, "The retention until-unused counts as until-expiry, because %s", because).
-			WithFix("%s", fix)
-	}
 	switch {
 	case !t.Kind.IsBuiltin():
-		return unsupported("the servers of a declared kind are not known", "Set a duration on the target instead")
+		return finding.New(finding.RetentionOfDeclaredKind)
 	case !r.verifying:
-		return unsupported("the injector does not check servers", "Run it with --verify-interval, or set a duration instead")
+		return finding.New(finding.RetentionUnsupported)
 	case !r.checksServers(t):
-		return unsupported("--exclude leaves the target's servers unchecked", "Set a duration on the target instead")
+		return finding.New(finding.RetentionOfExcluded)
 	}
 	for _, f := range t.Fields {
 		if f.Server.URLHost != "" && !f.Server.IsLoopbackAddress() {
-			return verify.HiddenServers("the URL's host " + f.Server.URLHost).In(target.Entries([]target.Field{f}))
+			return finding.New(finding.HiddenServers, "the URL's host "+f.Server.URLHost).In(target.Entries([]target.Field{f}))
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package resolve
 import (
 	"time"
 
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -15,28 +14,23 @@ func validateCA(ca sources.CA, now time.Time) *finding.Finding {
 	case len(ca.Certificates.Unexpired(now)) > 0:
 		return nil
 	case len(ca.Certificates) > 0:
-		return finding.New(finding.CAExpired, "Every certificate in %s has expired, the last at %s",
-			ca.Origin, ca.Certificates.Expiry().UTC().Format(time.RFC3339)).
-			WithFix("Renew the CA")
+		return finding.New(finding.CAExpired, ca.Origin, ca.Certificates.Expiry().UTC().Format(time.RFC3339))
 	}
-	unusable := verify.DescribeUnusable(ca.Contents)
-	return finding.New(finding.InvalidCA, "The data in %s %s", ca.Origin, unusable.What).WithFix("%s", unusable.Remedy)
+	return finding.Unusable(finding.InvalidCA, "The data in "+ca.Origin, ca.Contents)
 }
 
 // caWarnings warns of what a source holds besides certificates.
 func caWarnings(ca sources.CA) []*finding.Finding {
 	var warnings []*finding.Finding
 	if ca.PrivateKeys > 0 {
-		warnings = append(warnings, finding.New(finding.PrivateKeyInSource, "There is a private key in %s; it is never injected", ca.Origin).
-			WithFix("Remove it, and replace the CA if another tool has published it"))
+		warnings = append(warnings, finding.New(finding.PrivateKeyInSource, ca.Origin))
 	}
 	if ca.Broken > 0 && len(ca.Certificates) > 0 {
 		skipped, fix := text.Count(ca.Broken, "broken PEM block"), "Repair or remove what is broken"
 		if ca.Unsupported != nil {
 			skipped, fix = text.Count(ca.Broken, "PEM block")+", including "+ca.Unsupported.What+",", ca.Unsupported.Remedy
 		}
-		warnings = append(warnings, finding.New(finding.BrokenPEMBlock,
-			"Skipped %s in %s; meanwhile no certificate is removed from the target", skipped, ca.Origin).WithFix("%s", fix))
+		warnings = append(warnings, finding.New(finding.BrokenPEMBlock, skipped, ca.Origin, fix))
 	}
 	return warnings
 }
