@@ -34,8 +34,10 @@ type Checker struct {
 	// NeedsProxy is true if a Pod that the API server may not be asked to reach counts as not checked.
 	NeedsProxy bool
 
-	// AllTargets is set for an investigation, which reads and probes whatever may explain a failure. The daemon makes none.
-	AllTargets func(context.Context) ([]*target.Target, error)
+	// List finds the targets that were not asked about, where they bear on those that were.
+	List Lister
+	// Investigate reads and probes whatever may explain a failure. The daemon makes no investigation.
+	Investigate bool
 	// Thorough reads the owners and the Secrets of Pods that pass too.
 	Thorough bool
 }
@@ -62,11 +64,11 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 			for _, server := range t.Servers() {
 				if server.IsService() {
 					request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t))
-					request.Investigate = c.AllTargets != nil
+					request.Investigate = c.Investigate
 					cases[i].Evidence[server] = reader.Gather(ctx, request)
 				}
 			}
-			if c.AllTargets != nil {
+			if c.Investigate {
 				cases[i] = c.investigate(ctx, cases[i], sample)
 			}
 			return nil

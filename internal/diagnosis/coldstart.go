@@ -6,16 +6,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // ReadColdStart reads what some webhook configurations need in order to start, or with all, the whole cluster.
@@ -35,31 +31,14 @@ func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.T
 	return coldstart.Analyze(targets, inventory), inventory
 }
 
-// ListAdmission returns every webhook configuration.
-func ListAdmission(ctx context.Context, client *kube.Client) (all []*target.Target, _ error) {
-	finder := targetclient.Finder{
-		Client:    client,
-		Managed:   resolve.New(resolve.Config{Sources: sources.Builtin(&rest.Config{}, nil)}).Target,
-		Unmanaged: true,
-	}
-	for _, kind := range target.AdmissionKinds() {
-		found, err := finder.List(ctx, kind)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
-	}
-	return all, nil
-}
-
 // addColdStart gives the cases one analysis, if any needs it. If the configurations cannot be listed, it goes by the cases' own.
 func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	if !slices.ContainsFunc(cases, func(found cause.Case) bool {
-		return found.NeedsColdStart() || (c.AllTargets != nil || c.Thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
+		return found.NeedsColdStart() || (c.Investigate || c.Thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
 	}) {
 		return
 	}
-	targets, err := ListAdmission(ctx, c.Prober.Client)
+	targets, err := c.List.All(ctx, target.AdmissionKinds())
 	for i := 0; err != nil && i < len(cases); i++ {
 		targets = append(targets, &cases[i].Target.Target)
 	}

@@ -21,7 +21,7 @@ func (c Checker) investigate(ctx context.Context, found cause.Case, sample func(
 	found.Network = map[target.Server]cause.Network{}
 	for _, r := range found.Report.Results {
 		if r.Finding.Is(finding.ServiceNotFound) {
-			found.Others, _ = c.AllTargets(ctx) // Without them, nothing is called a leftover.
+			found.Others, _ = c.List.All(ctx, target.BuiltinKinds()) // Without them, nothing is called a leftover.
 		}
 		_, surveyed := found.Network[r.Server]
 		if pod := found.Evidence[r.Server].Pods[r.Endpoint.Pod]; r.Finding.Is(finding.ServerBlocked) && pod != nil && !surveyed {

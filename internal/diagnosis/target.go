@@ -1,12 +1,20 @@
 package diagnosis
 
 import (
+	"context"
 	"time"
 
+	"github.com/pkg/errors"
+
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // TargetOf describes a decision's target for verification, as it is before the decision's write.
@@ -28,4 +36,26 @@ func TargetOf(d reconcile.Decision) verify.Target {
 		}
 	}
 	return s
+}
+
+// Lister returns every target of a built-in kind, annotated or not.
+type Lister func(context.Context, *target.Kind) ([]*target.Target, error)
+
+// NewLister returns a Lister that asks the API server each time.
+func NewLister(client *kube.Client) Lister {
+	resolver := resolve.New(resolve.Config{Sources: sources.Builtin(client.Config, nil)})
+	return targetclient.Finder{Client: client, Managed: resolver.Target, Unmanaged: true}.List
+}
+
+// All returns the targets of some kinds. The result is nil only with an error.
+func (list Lister) All(ctx context.Context, kinds []*target.Kind) ([]*target.Target, error) {
+	all := []*target.Target{}
+	for _, kind := range kinds {
+		found, err := list(ctx, kind)
+		if err != nil {
+			return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }

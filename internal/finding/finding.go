@@ -219,3 +219,9 @@ func (f *Finding) ID() ID {
 	}
 	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, f.symptom.Cause, f.Endpoint, f.Entries, f.Fix.Commands}))
 }
+
+// IsAmong reports whether one of some findings has the same ID.
+func (f *Finding) IsAmong(others []*Finding) bool {
+	id := f.ID()
+	return slices.ContainsFunc(others, func(other *Finding) bool { return other.ID() == id })
+}

@@ -32,20 +32,21 @@ type certificateNames struct {
 	} `json:"spec"`
 }
 
-// fix returns the one that annotates a target, if a Certificate in its Service's namespace covers all that it calls.
-func (a *adoptionFinder) fix(ctx context.Context, t *target.Target) finding.Fix {
+// suggest returns the finding whose fix annotates a target. It is nil unless a Certificate in its Service's namespace covers all that it calls.
+func (a *adoptionFinder) suggest(ctx context.Context, t *target.Target) *finding.Finding {
 	if !t.CallsServer() || t.Finding != nil || !t.Fields[0].Server.IsService() {
-		return finding.Fix{}
+		return nil
 	}
 	namespace := t.Fields[0].Server.Service.Namespace
 	for _, c := range a.certificatesIn(ctx, namespace) {
 		if !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(c.Spec.DNSNames, f.Server.Host()) }) {
 			annotation := sources.CertificateAnnotation + "=" + namespace + "/" + c.Metadata.Name
-			return finding.NewFix("Have it injected", finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
+			return finding.New(finding.CertificateCoversService).WithEffect(finding.Suggestion).
+				WithCommands(finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
 				AlsoIn(t.Deployer, "target", "add the annotation "+annotation+" and remove caBundle")
 		}
 	}
-	return finding.Fix{}
+	return nil
 }
 
 func (a *adoptionFinder) certificatesIn(ctx context.Context, namespace string) []certificateNames {

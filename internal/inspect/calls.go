@@ -88,20 +88,21 @@ func (c *counters) refresh(ctx context.Context, client *kube.Client, targets map
 // judgeCalls adds the counts to each item, and what they and a real conversion say of those whose servers have not failed.
 func (e *evaluation) judgeCalls(ctx context.Context) {
 	e.convert(ctx)
-	for n := range e.items {
-		i := &e.items[n]
-		if i.decision.Target == nil {
+	for n := range e.Items {
+		i := &e.Items[n]
+		if i.Decision.Target == nil {
 			continue
 		}
-		check, checked := e.servers.latest[resolve.TargetID(i.decision.Target)]
+		check, checked := e.servers.latest[resolve.TargetID(i.Decision.Target)]
 		if !checked {
 			continue
 		}
 		e.Rights = append(e.Rights, e.counters.missingRights...)
-		failing := finding.EffectOf(i.audit.Finding, i.findings.Gravest()).IsFailure()
+		failing := finding.EffectOf(i.found...).IsFailure()
 		conversion := ptr.Deref(check.conversion, probe.Conversion{})
 		if problem := check.checked.JudgeConversion(conversion); problem != nil {
-			i.findings.Calls, failing = append(i.findings.Calls, problem), true
+			i.add(problem)
+			failing = true
 		}
 		if conversion.Unlisted {
 			e.NotChecked = append(e.NotChecked, "The objects of "+i.Name+" could not be listed, so no real conversion was tried.")
@@ -117,38 +118,24 @@ func (e *evaluation) judgeCalls(ctx context.Context) {
 				i.Calls = append(i.Calls, CallCount{Webhook: f.Entry(), Total: calls.After.Total, Failed: calls.After.Failed})
 			}
 			allPass = allPass && (calls.Pass() || conversion.Converted)
-			if problem := check.checked.JudgeCalls(
-				f,
-				calls,
-				e.Time,
-			); problem != nil && !failing &&
-				(!conversion.Converted || problem.Is(finding.CallsFailing)) {
-				i.findings.addCalls(problem)
+			problem := check.checked.JudgeCalls(f, calls, e.Time)
+			if !failing && (!conversion.Converted || problem.Is(finding.CallsFailing)) {
+				i.add(problem)
 			}
 		}
 		if allPass { // Real calls settle what our own could not.
-			i.findings.Warnings = slices.DeleteFunc(slices.Clone(i.findings.Warnings), func(f *finding.Finding) bool {
-				return f.Is(finding.CallInconclusive, finding.APIServerUsesProxy)
-			})
+			i.found = slices.DeleteFunc(i.found, func(f *finding.Finding) bool { return f.Is(finding.CallInconclusive, finding.APIServerUsesProxy) })
 		}
-	}
-}
-
-func (f *Findings) addCalls(problem *finding.Finding) {
-	if finding.EffectOf(problem).IsFailure() {
-		f.Calls = append(f.Calls, problem)
-	} else {
-		f.addRemarks(problem)
 	}
 }
 
 // callsOf returns the evidence on a field. It is zero if another target with the same entry fails, and so accounts for it.
-func (e *evaluation) callsOf(ctx context.Context, i item, check serverCheck, f target.Field, failing bool) verify.Calls {
+func (e *evaluation) callsOf(ctx context.Context, i Item, check serverCheck, f target.Field, failing bool) verify.Calls {
 	key := countKey(check.checked, f)
 	calls := verify.Calls{
 		Before: e.counters.before.ByWebhook[key], After: e.counters.after.ByWebhook[key], Failed: e.counters.failed[f.Entry()],
 		Changed:   check.report.Changed,
-		UsesProxy: slices.ContainsFunc(i.findings.Warnings, func(w *finding.Finding) bool { return w.Is(finding.APIServerUsesProxy) }),
+		UsesProxy: slices.ContainsFunc(i.found, func(w *finding.Finding) bool { return w.Is(finding.APIServerUsesProxy) }),
 	}
 	if failing || calls.After.Failed == 0 && calls.Failed.Time.IsZero() || f.Entry() == "" {
 		return calls
@@ -157,12 +144,12 @@ func (e *evaluation) callsOf(ctx context.Context, i item, check serverCheck, f t
 		return t != nil && t.UID != check.checked.UID && t.Kind.Name() == i.Kind &&
 			slices.ContainsFunc(t.Fields, func(other target.Field) bool { return other.IsCalled() && other.Entry() == f.Entry() })
 	}
-	if slices.ContainsFunc(e.items, func(other item) bool {
-		return isNamesake(other.decision.Target) && finding.EffectOf(other.findings.Servers...).IsFailure()
+	if slices.ContainsFunc(e.Items, func(other Item) bool {
+		return isNamesake(other.Decision.Target) && finding.EffectOf(other.found...).IsFailure()
 	}) {
 		return verify.Calls{}
 	}
-	all, _ := e.allTargets(ctx) // A namesake that cannot be seen is rare enough.
+	all, _ := e.servers.checker.List(ctx, check.checked.Kind) // A namesake that cannot be seen is rare enough.
 	calls.Shared = slices.ContainsFunc(all, isNamesake)
 	return calls
 }
@@ -173,7 +160,7 @@ func (e *evaluation) convert(ctx context.Context) {
 	converting.SetLimit(maxConversions)
 	for id, check := range e.servers.latest {
 		t := check.checked
-		if !e.config.Checker.Prober.Call || check.conversion != nil || t.Kind.Name() != target.KindCustomResourceDefinition ||
+		if !e.servers.checker.Prober.Call || check.conversion != nil || t.Kind.Name() != target.KindCustomResourceDefinition ||
 			!t.Fields[0].IsCalled() ||
 			slices.ContainsFunc(check.report.Results, verify.Result.Fails) {
 			continue

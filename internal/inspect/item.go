@@ -25,40 +25,46 @@ import (
 // maxErrorLength bounds what is repeated of the API server's messages.
 const maxErrorLength = 400
 
-// item is a target's status while that is being worked out.
-type item struct {
+// Item is a target's status, and what that was made from.
+type Item struct {
 	Status
-	// decision has no target if there is none by that name, and nothing else if the target is unmanaged.
-	decision reconcile.Decision
-	// audit is that of an unmanaged target's bundles.
-	audit verify.Audit
+	Verdict Verdict `json:"-"`
+	// Decision has no target if there is none by that name, and nothing else if the target is unmanaged.
+	Decision reconcile.Decision `json:"-"`
+
+	// found collects the findings until they are judged. checked is true once it has those on the servers.
+	found   []*finding.Finding
+	checked bool
 }
 
-func refusedItem(kind string, key types.NamespacedName, problem *finding.Finding) item {
-	return item{
-		Status: Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused, findings: Findings{Problem: problem}},
-	}
+// Path returns the target as the commands take it.
+func (i Item) Path() string {
+	return path.Join(i.Kind, i.Namespace, i.Name)
 }
 
-// addRemarks files findings that decide nothing. The JSON promises to list a stale certificate among the notes.
-func (f *Findings) addRemarks(remarks ...*finding.Finding) {
-	for _, remark := range remarks {
-		switch {
-		case remark == nil:
-		case finding.EffectOf(remark) <= finding.OutOfReach || remark.Is(finding.ServerCertificateStale):
-			f.Notes = append(slices.Clip(f.Notes), remark)
-		default:
-			f.Warnings = append(slices.Clip(f.Warnings), remark)
+func refusedItem(kind string, key types.NamespacedName, problem *finding.Finding) Item {
+	return Item{Status: Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused}, found: []*finding.Finding{problem}}
+}
+
+// add skips a finding that is nil.
+func (i *Item) add(findings ...*finding.Finding) {
+	i.found = slices.DeleteFunc(slices.Concat(i.found, findings), func(f *finding.Finding) bool { return f == nil })
+}
+
+// amend changes each finding that has one of some reasons.
+func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...finding.Reason) {
+	for n, f := range i.found {
+		if f.Is(reasons...) {
+			i.found[n] = change(f)
 		}
 	}
 }
 
-// evaluation is one run of a Session.
+// evaluation is one run of a Inspector.
 type evaluation struct {
-	*Session
-	Result
+	*Inspector
+	Report
 	resolver  *resolve.Resolver
-	items     []item
 	issuances kube.Once[string, []string]
 }
 
@@ -78,12 +84,12 @@ func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) err
 			return err
 		case !e.keeps(item):
 		case t.Managed || e.search != nil:
-			e.items = append(e.items, item)
-		case e.config.Checker.Excluded.Has(t.Kind, t.Key.Name):
+			e.Items = append(e.Items, item)
+		case e.servers.checker.Excluded.Has(t.Kind, t.Key.Name):
 			e.Excluded++
 		case e.config.Unmanaged:
-			item.findings.Adopt = e.adopters.fix(ctx, t)
-			e.items = append(e.items, item)
+			item.add(e.adopters.suggest(ctx, t))
+			e.Items = append(e.Items, item)
 		case t.CallsServer():
 			e.Unannotated++
 		}
@@ -91,36 +97,57 @@ func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) err
 	return nil
 }
 
-func (e *evaluation) newItem(ctx context.Context, t *target.Target) (item, error) {
-	i := item{decision: reconcile.Decision{Target: t}}
+func (e *evaluation) newItem(ctx context.Context, t *target.Target) (Item, error) {
+	i := Item{Decision: reconcile.Decision{Target: t}}
 	i.Kind, i.Namespace, i.Name, i.State = t.Kind.Name(), t.Key.Namespace, t.Key.Name, plan.StateUnmanaged
 	if t.Managed {
 		resolved, err := e.resolver.Resolve(ctx, e.sources, t, e.Time)
 		if err != nil {
-			return item{}, err
+			return Item{}, err
 		}
-		i.setDecision(reconcile.Decide(t, resolved, e.Time))
-		if forbidden := e.sources.hidden(resolved); forbidden != nil && i.State == plan.StateRefused {
-			i.State, i.findings.Problem = plan.StateUnknown, forbidden
-		}
-	} else if i.FieldManagers = t.Managers.Writers(); t.CallsServer() {
-		i.audit = verify.AuditBundles(probe.ResolveBlankBundles(ctx, e.config.Client, t.Fields), e.Time)
+		i.setDecision(reconcile.Decide(t, resolved, e.Time), e.sources.hidden(resolved))
+	} else {
+		i.FieldManagers, i.CAExpiry = t.Managers.Writers(), verify.BundleExpiry(t.Fields)
 	}
 
 	if e.config.Unmanaged && !e.config.Verify && t.Unavailable != "" { // A check of servers makes it a problem.
-		i.findings.addRemarks(finding.New(finding.APIServiceUnavailable).WithDetail(t.Unavailable))
+		i.add(finding.New(finding.APIServiceUnavailable).WithDetail(t.Unavailable))
 	}
 	return i, nil
 }
 
-func (i *item) setDecision(d reconcile.Decision) {
+// auditBundles judges the bundles of the unmanaged targets, unless a check of their servers has done so.
+func (e *evaluation) auditBundles(ctx context.Context) {
+	for n, i := range e.Items {
+		if t := i.Decision.Target; i.State == plan.StateUnmanaged && !i.checked && t.CallsServer() {
+			e.Items[n].add(verify.AuditBundles(probe.ResolveBlankBundles(ctx, e.config.Client, t.Fields), e.Time)...)
+		}
+	}
+}
+
+// setDecision takes the forbidden read that kept the source from the user, or nil.
+func (i *Item) setDecision(d reconcile.Decision, forbidden *finding.Finding) {
 	ca, selected := d.Resolved.CA, d.Resolved.Selection
-	i.decision, i.State, i.findings.Problem, i.CAExpiry = d, d.Plan.State, d.Plan.Finding, ca.Certificates.Expiry()
-	i.findings.Warnings, i.findings.Notes = d.Resolved.Warnings, notes(d)
+	i.Decision, i.State, i.CAExpiry = d, d.Plan.State, ca.Certificates.Expiry()
+	switch {
+	case forbidden != nil && i.State == plan.StateRefused:
+		i.State = plan.StateUnknown
+		i.add(forbidden.WithEffect(finding.Unknown))
+	case i.State == plan.StateOutOfDate && d.Plan.Finding == nil:
+		i.add(writePending(d))
+	case i.State == plan.StateOutOfDate || i.State == plan.StateRefused:
+		i.add(d.Plan.Finding.WithEffect(finding.Refused))
+	default:
+		i.add(d.Plan.Finding.WithEffect(finding.Unknown))
+	}
+	for _, warning := range d.Resolved.Warnings {
+		i.add(warning.WithEffect(finding.Warning))
+	}
+	i.add(append(notes(d), plan.EvictionWarning(d.Plan.Change))...)
+
 	if i.RetentionFrom = d.Resolved.RetentionFrom.String(); i.RetentionFrom != "" {
 		i.Retention = d.Resolved.Policy.Retention.String()
 	}
-	i.findings.addRemarks(plan.EvictionWarning(d.Plan.Change))
 	if selected.Source != nil {
 		info := selected.Source.Info()
 		i.Source = info.Name
@@ -132,29 +159,29 @@ func (i *item) setDecision(d reconcile.Decision) {
 			i.Secret = path.Join(ca.Holder.Ref.Namespace, ca.Holder.Ref.Name)
 		}
 	}
-	if d.Plan.State != plan.StateOutOfDate || d.Plan.Finding != nil {
-		return
-	}
-	cause := finding.Cause(finding.WritePending)
+}
+
+func writePending(d reconcile.Decision) *finding.Finding {
+	pending := finding.New(finding.WritePending, d.Resolved.CA.Origin)
 	if d.Plan.RemovesOtherPEM {
-		cause = finding.OtherPEMHeld
+		pending = finding.New(finding.OtherPEMHeld, d.Resolved.CA.Origin)
 	}
-	i.findings.Problem = finding.New(cause, ca.Origin)
 	if size := plan.Size(d.Target, d.Plan.Change); size > plan.DefaultEtcdLimit {
-		i.findings.Problem = i.findings.Problem.WithEvidence(fmt.Sprintf("It would take %s, more than the %s that etcd takes by default",
+		return pending.WithEvidence(fmt.Sprintf("It would take %s, more than the %s that etcd takes by default",
 			text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit)))
 	}
+	return pending
 }
 
 // keeps applies the filters that need a target's source to have been read.
-func (e *evaluation) keeps(item item) bool {
+func (e *evaluation) keeps(item Item) bool {
 	namespace, name, qualified := strings.Cut(item.Reference, "/")
 	namespace, name = strings.TrimSpace(namespace), strings.TrimSpace(name)
 	if e.config.Source != "" && e.config.Source != path.Join(namespace, name) && e.config.Source != item.Secret {
 		return false
 	}
 	return e.config.Namespace == "" || e.config.Namespace == item.Namespace || qualified && e.config.Namespace == namespace ||
-		slices.ContainsFunc(item.decision.Target.Fields, func(f target.Field) bool { return f.Server.Service.Namespace == e.config.Namespace })
+		slices.ContainsFunc(item.Decision.Target.Fields, func(f target.Field) bool { return f.Server.Service.Namespace == e.config.Namespace })
 }
 
 // resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.

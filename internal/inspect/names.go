@@ -34,7 +34,7 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 		if count := e.countOf(ctx, name); count.Total > 0 {
 			problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed)
 		}
-		e.items = append(e.items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
+		e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}
 	return matching
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -20,40 +18,21 @@ import (
 // maxChain bounds the webhooks that are followed from one to the next.
 const maxChain = 5
 
-// everyTarget remembers the targets of the built-in kinds, whichever were asked about. It is safe for concurrent use.
-type everyTarget struct {
-	mu      sync.Mutex
-	targets []*target.Target
-	err     error
-	read    time.Time
-}
-
-// allTargets returns nil if any kind cannot be listed.
-func (s *Session) allTargets(ctx context.Context) ([]*target.Target, error) {
-	all := &s.every
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if time.Since(all.read) < passingPeriod {
-		return all.targets, all.err
+// list is the checker's Lister. It makes no request for a kind that the present run has listed whole.
+func (s *Inspector) list(ctx context.Context, kind *target.Kind) ([]*target.Target, error) {
+	if targets, known := s.listed[kind.Name()]; known {
+		return targets, nil
 	}
-	finder := targetclient.Finder{Client: s.config.Client, Managed: s.config.NewResolver().Target, Unmanaged: true}
-	all.targets, all.read = []*target.Target{}, time.Now()
-	for _, kind := range target.BuiltinKinds() {
-		var found []*target.Target
-		if found, all.err = finder.List(ctx, kind); all.err != nil {
-			all.targets = nil
-			break
-		}
-		all.targets = append(all.targets, found...)
-	}
-	return all.targets, all.err
+	return s.recent.targets.Do(kind.Name(), func() ([]*target.Target, error) {
+		return targetclient.Finder{Client: s.config.Client, Managed: s.managed, Unmanaged: true}.List(ctx, kind)
+	})
 }
 
 // verifyChain checks the items' servers, and adds those of each webhook that keeps one of them from having Pods.
 // So the first cause is reported, once, on its own target.
 func (e *evaluation) verifyChain(ctx context.Context) error {
 	for depth := 0; ; depth++ {
-		unchecked := slices.Clone(e.items)
+		unchecked := slices.Clone(e.Items)
 		if err := e.verify(ctx); err != nil {
 			return err
 		}
@@ -62,13 +41,13 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 			e.judgeCalls(ctx)
 			return nil
 		}
-		e.items = unchecked
+		e.Items = unchecked
 		for _, t := range blocking {
 			i, err := e.newItem(ctx, t)
 			if err != nil {
 				return err
 			}
-			e.items = append(e.items, i)
+			e.Items = append(e.Items, i)
 		}
 	}
 }
@@ -76,37 +55,35 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 // blockingTargets returns those that a finding blames, and that have no item yet.
 func (e *evaluation) blockingTargets(ctx context.Context) []*target.Target {
 	blamed, present := sets.New[string](), sets.New[types.UID]()
-	for _, i := range e.items {
-		for _, f := range i.findings.Servers {
+	for _, i := range e.Items {
+		for _, f := range i.found {
 			blamed.Insert(f.BlockedBy)
 		}
-		if i.decision.Target != nil {
-			present.Insert(i.decision.Target.UID)
+		if i.Decision.Target != nil {
+			present.Insert(i.Decision.Target.UID)
 		}
 	}
 	if blamed.Delete("").Len() == 0 {
 		return nil
 	}
-	all, _ := e.allTargets(ctx) // The finding names the webhook in any case.
-	return slices.DeleteFunc(
-		slices.Clone(all),
-		func(t *target.Target) bool { return present.Has(t.UID) || !blamed.HasAny(target.Entries(t.Fields)...) },
-	)
+	all, _ := e.servers.checker.List.All(ctx, target.AdmissionKinds()) // The finding names the webhook in any case.
+	return slices.DeleteFunc(all, func(t *target.Target) bool { return present.Has(t.UID) || !blamed.HasAny(target.Entries(t.Fields)...) })
 }
 
 // explainCertificates adds, to each refusal of a Certificate's missing or expired Secret, what that Certificate and its issuer say.
 func (e *evaluation) explainCertificates(ctx context.Context) {
 	reader := &workload.Reader{Client: e.config.Client}
-	for n, i := range e.items {
-		source := i.decision.Resolved.Selection.Source
-		if !i.findings.Problem.Is(finding.SourceNotFound, finding.CAExpired) || source == nil ||
-			source.Info().Annotation != sources.CertificateAnnotation {
+	for n, i := range e.Items {
+		source := i.Decision.Resolved.Selection.Source
+		if source == nil || source.Info().Annotation != sources.CertificateAnnotation {
 			continue
 		}
 		namespace, name, _ := strings.Cut(strings.ReplaceAll(i.Reference, " ", ""), "/")
-		issuance, _ := e.issuances.Do(i.Reference, func() ([]string, error) {
-			return reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name}), nil
-		})
-		e.items[n].findings.Problem = i.findings.Problem.WithEvidence(issuance...)
+		e.Items[n].amend(func(refusal *finding.Finding) *finding.Finding {
+			issuance, _ := e.issuances.Do(i.Reference, func() ([]string, error) {
+				return reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name}), nil
+			})
+			return refusal.WithEvidence(issuance...)
+		}, finding.SourceNotFound, finding.CAExpired)
 	}
 }

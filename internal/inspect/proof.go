@@ -29,12 +29,12 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	e.learn(ctx, slices.Concat(f.targets, delivered))
 
 	// A version that has come and gone since the last run has no row, and only restarts the clock.
-	missing := slices.Clip(e.items)
+	missing := slices.Clip(e.Items)
 	disturbed, err := e.addHolders(ctx, delivered)
 	if err != nil {
 		return err
 	}
-	e.items = missing
+	e.Items = missing
 	holding, err := e.addHolders(ctx, f.targets)
 	if err != nil {
 		return err
@@ -72,20 +72,21 @@ func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 
 // addHolders reports whether any of the targets that the filters keep trusts a revoked certificate.
 func (e *evaluation) addHolders(ctx context.Context, targets []*target.Target) (found bool, _ error) {
-	first := len(e.items)
+	first := len(e.Items)
 	err := e.evaluate(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target.Target) bool {
 		return len(e.search.heldBy(t)) == 0 && !skipsVerification(t)
 	}))
-	for i := first; i < len(e.items); i++ {
-		item := &e.items[i]
-		t := item.decision.Target
+	for i := first; i < len(e.Items); i++ {
+		item := &e.Items[i]
+		t := item.Decision.Target
 		for _, c := range e.search.heldBy(t) {
 			holding := slices.DeleteFunc(slices.Clone(t.Fields), func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
-			item.findings.Trusting, found = append(item.findings.Trusting, e.search.explain(*item, c).In(target.Entries(holding))), true
+			item.add(e.search.explain(*item, c).In(target.Entries(holding)))
+			found = true
 			e.search.holders.Insert(t.UID)
 		}
 		if skipsVerification(t) && t.Managed { // The audit has said so of the others.
-			item.findings.addRemarks(finding.New(finding.InsecureSkipTLSVerify))
+			item.add(finding.New(finding.InsecureSkipTLSVerify))
 		}
 	}
 	return found, err
@@ -128,8 +129,8 @@ func (e *evaluation) blindSpots(f found) (sentences []string) {
 }
 
 // explain says why a target holds a certificate, and what removes it.
-func (s *search) explain(item item, c bundle.Certificate) *finding.Finding {
-	d, held, refusal := item.decision, bundle.Set{c}.Describe(), item.findings.Problem
+func (s *search) explain(item Item, c bundle.Certificate) *finding.Finding {
+	d, held, refusal := item.Decision, bundle.Set{c}.Describe(), item.Decision.Plan.Finding
 	switch {
 	case !s.keys.Has(c.KeyFingerprint):
 		return finding.New(finding.TrustedThroughRoot, held, bundle.Set{s.issuers[c.KeyFingerprint]}.Describe())

@@ -10,7 +10,7 @@ import (
 // The pause before a review that did not pass is sent again doubles from the first of these to the second.
 const minReviewPause, maxReviewPause = time.Second, time.Minute
 
-// reviewLog remembers the reviews of a session. One that passed stands until its endpoint or its entry changes.
+// reviewLog remembers the reviews of an inspector. One that passed stands until its endpoint or its entry changes.
 type reviewLog map[probe.ReviewKey]sentReview
 
 type sentReview struct {

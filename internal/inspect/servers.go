@@ -61,9 +61,8 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 	}
 	for i, report := range reports {
 		period := passingPeriod
-		if slices.ContainsFunc(report.Results, func(r verify.Result) bool {
-			return r.Finding != nil || r.Stale != nil || finding.EffectOf(r.Remarks...) == finding.CallsWillFail
-		}) {
+		if slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil }) ||
+			Judge(report.Remarks).Has(finding.ServerCertificateStale, finding.RevokedCAInUse) {
 			period = failingPeriod
 		}
 		c.latest[ids[i]] = serverCheck{checked: due[i], report: report, until: time.Now().Add(period)}
@@ -79,17 +78,17 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 // verify adds to each item what its servers show.
 func (e *evaluation) verify(ctx context.Context) error {
 	targets := map[resolve.ObjectID]verify.Target{}
-	for n, item := range e.items {
-		t := item.decision.Target
-		if t == nil || e.search != nil && len(item.findings.Trusting) == 0 {
+	for n, item := range e.Items {
+		t := item.Decision.Target
+		if t == nil || e.search != nil && len(e.search.heldBy(t)) == 0 {
 			continue
 		}
-		checked := diagnosis.TargetOf(item.decision)
+		checked := diagnosis.TargetOf(item.Decision)
 		if e.search != nil {
 			checked.Revoked = e.search.revokedKeys()
 		}
-		if e.config.Checker.Excluded.Has(t.Kind, t.Key.Name) {
-			e.items[n].findings.Excluded = true
+		if e.servers.checker.Excluded.Has(t.Kind, t.Key.Name) {
+			e.Items[n].add(finding.New(finding.ServersExcluded))
 		} else if checked.HasServers() {
 			targets[resolve.TargetID(t)] = checked
 		}
@@ -102,29 +101,16 @@ func (e *evaluation) verify(ctx context.Context) error {
 	if counting.Wait(); err != nil {
 		return err
 	}
-	for i := range e.items {
-		item := &e.items[i]
-		if item.decision.Target == nil {
+	for i := range e.Items {
+		item := &e.Items[i]
+		if item.Decision.Target == nil {
 			continue
 		}
-		if check, checked := e.servers.latest[resolve.TargetID(item.decision.Target)]; checked {
-			item.setServers(e.withInjectFix(*item, check.report))
+		if check, checked := e.servers.latest[resolve.TargetID(item.Decision.Target)]; checked {
+			report := e.withInjectFix(*item, check.report)
+			item.Verification, item.checked = newVerification(report), true
+			item.add(report.Findings()...)
 		}
 	}
 	return nil
-}
-
-func (i *item) setServers(report cause.Report) {
-	i.Verification, i.audit = newVerification(report), report.Bundles
-	for _, r := range report.Results {
-		for _, review := range r.Endpoint.Reviews {
-			i.Verification.ReviewSeconds = max(i.Verification.ReviewSeconds, review.Reply.Duration.Round(time.Millisecond).Seconds())
-		}
-		if r.Finding != nil {
-			i.findings.Servers = append(i.findings.Servers, r.Finding)
-		}
-		i.findings.addRemarks(r.Stale)
-		i.findings.addRemarks(r.Remarks...)
-	}
-	i.findings.addRemarks(report.Remarks...)
 }

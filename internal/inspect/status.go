@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
@@ -36,6 +38,10 @@ type Status struct {
 	State plan.State `json:"state"`
 	// Class is the verdict on the target as a whole.
 	Class Class `json:"class"`
+	// ExitStatus is what status would exit with for this target alone, without --strict.
+	ExitStatus int `json:"exitStatus"`
+	// Findings has all that was found, the most urgent first. Cause, Problem, Warnings, Notes and Trusting are parts of it.
+	Findings []*sources.Refusal `json:"findings,omitempty"`
 	// Cause is the finding that decides the class, if one does.
 	Cause *sources.Refusal `json:"cause,omitempty"`
 	// Problem is set if the target is not injected.
@@ -57,44 +63,49 @@ type Status struct {
 	Verification *Verification `json:"verification,omitempty"`
 	// Calls are then the counts of one API server, if its metrics may be read and it has made any.
 	Calls []CallCount `json:"calls,omitempty"`
-
-	findings Findings
 }
 
-// Findings are those of a Status, before they become text.
-type Findings struct {
-	Problem *finding.Finding
-	// Servers has those of the endpoints that did not pass, and Calls those on real calls that fail all the same.
-	Servers, Calls, Trusting, Warnings, Notes []*finding.Finding
-	// Adopt, if set, has an unmanaged target injected.
-	Adopt finding.Fix
-	// Excluded is true if its servers were left out as asked.
-	Excluded bool
+// OK reports whether the target is injected or needs nothing, and every server that was checked passed.
+func (s Status) OK() bool {
+	return s.ExitStatus == 0
 }
 
-// FindingsOf returns what the text of a status was made from.
-func FindingsOf(s Status) Findings {
-	return s.findings
+// CallsFail reports whether calls to the target's servers fail, or a server did not answer us.
+func (s Status) CallsFail() bool {
+	return s.Class == Failing
 }
 
-// WithFindings returns a status with the text of some findings, and with its class.
-func WithFindings(s Status, f Findings, now time.Time) Status {
-	s.findings, s.Problem = f, f.Problem.Refusal()
-	for _, command := range f.Adopt.Commands {
-		s.Adopt = command.String()
-	}
-	s.Trusting, s.Warnings, s.Notes = refusals(f.Trusting), refusals(f.Warnings), refusals(f.Notes)
-	if s.Class = classOf(s, now); s.Class != InOrder && s.Class != Excluded && finding.EffectOf(f.Gravest()) > finding.Note {
-		s.Cause = f.Gravest().Refusal()
+// WillFail reports whether something was found that will make calls fail, unless somebody acts.
+func (s Status) WillFail(now time.Time) bool {
+	overdue := ptr.Deref(s.Verification, Verification{}).OverdueFailsAt
+	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice ||
+		slices.ContainsFunc(s.Findings, func(r *sources.Refusal) bool { return finding.Lookup(r.Reason).Effect == finding.CallsWillFail })
+}
+
+// IsNote reports whether status lists a finding among the notes. A stale certificate is one, since its server may yet load the new one.
+func IsNote(f *finding.Finding) bool {
+	return f.Effect == finding.Note || f.Effect == finding.OutOfReach || f.Is(finding.ServerCertificateStale)
+}
+
+// withVerdict returns the status with a verdict, whose findings have become text.
+func (s Status) withVerdict(v Verdict) Status {
+	problem := v.BundleProblem()
+	s.Class, s.ExitStatus, s.Cause, s.Problem = v.Class, v.ExitStatus, v.Cause.Refusal(), problem.Refusal()
+	for _, f := range v.Findings {
+		rendered := f.Refusal()
+		s.Findings = append(s.Findings, rendered)
+		switch {
+		case f.Effect == finding.Suggestion:
+			s.Adopt = f.Fix.Commands[0].String()
+		case f.Effect == finding.TrustsRevoked:
+			s.Trusting = append(s.Trusting, rendered)
+		case IsNote(f):
+			s.Notes = append(s.Notes, rendered)
+		case f != problem && !f.Is(finding.ServersExcluded, finding.CallsFailing, finding.ConversionFailed) && !s.Verification.has(rendered):
+			s.Warnings = append(s.Warnings, rendered)
+		}
 	}
 	return s
-}
-
-func refusals(findings []*finding.Finding) (rendered []*sources.Refusal) {
-	for _, f := range findings {
-		rendered = append(rendered, f.Refusal())
-	}
-	return rendered
 }
 
 // CertificateStatus describes a certificate of a target.
@@ -108,26 +119,31 @@ type CertificateStatus struct {
 	RetiredAt time.Time `json:"retiredAt,omitzero"`
 }
 
-// statuses completes the items, and puts those that need attention first.
-func statuses(items []item, now time.Time) (all []Status) {
+// conclude judges the items, and puts those that need attention first.
+func conclude(items []Item) []Item {
 	described := descriptions{}
-	for _, i := range items {
-		if d := i.decision; d.Target != nil {
+	for n := range items {
+		i := &items[n]
+		if d := i.Decision; d.Target != nil {
 			i.Certificates, i.Add, i.Drop = described.of(d, d.Target.Certificates()), described.of(d, d.Plan.Added), described.of(d, d.Plan.Dropped)
 		}
-		if i.State == plan.StateUnmanaged {
-			i.findings.Problem, i.CAExpiry = i.audit.Finding, i.audit.Expiry
-			i.findings.addRemarks(i.audit.Remarks...)
-		}
-		all = append(all, WithFindings(i.Status, i.findings, now))
+		i.Verdict = Judge(i.found)
+		i.Status = i.withVerdict(i.Verdict)
 	}
-	byName := func(a, b Status) int {
+	byName := func(a, b Item) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}
-	slices.SortFunc(all, byName)
-	all = slices.CompactFunc(all, func(a, b Status) bool { return byName(a, b) == 0 }) // Two declarations may cover one object.
-	slices.SortStableFunc(all, byUrgency)
-	return all
+	slices.SortFunc(items, byName)
+	items = slices.CompactFunc(items, func(a, b Item) bool { return byName(a, b) == 0 }) // Two declarations may cover one object.
+
+	// Within a class, refusals come first and targets with nothing to say last.
+	within := func(i Item) int {
+		return slices.Index([]bool{i.State == plan.StateRefused, len(i.Warnings)+len(i.Notes) > 0, true}, true)
+	}
+	slices.SortStableFunc(items, func(a, b Item) int {
+		return cmp.Or(slices.Index(Classes, a.Class)-slices.Index(Classes, b.Class), within(a)-within(b))
+	})
+	return items
 }
 
 // descriptions lets the statuses of targets that share a bundle share its description too.

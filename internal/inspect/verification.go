@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
@@ -60,6 +61,9 @@ func newVerification(report cause.Report) *Verification {
 	}
 	v := &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
 	for _, r := range report.Results {
+		for _, review := range r.Endpoint.Reviews {
+			v.ReviewSeconds = max(v.ReviewSeconds, review.Reply.Duration.Round(time.Millisecond).Seconds())
+		}
 		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
 			RetiredCA: r.NeedsRetiredCA, Problem: r.Finding.Refusal()}
 		if chain := r.Endpoint.Chain; chain != nil {
@@ -73,4 +77,9 @@ func newVerification(report cause.Report) *Verification {
 		}
 	}
 	return v
+}
+
+// has reports whether a finding is the verdict on one of the servers. v may be nil.
+func (v *Verification) has(found *sources.Refusal) bool {
+	return v != nil && slices.ContainsFunc(v.Servers, func(s ServerStatus) bool { return s.Problem != nil && *s.Problem == *found })
 }

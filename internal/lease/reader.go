@@ -58,8 +58,8 @@ type Leases struct {
 
 // Reader finds the injectors' leases, any number of times.
 type Reader struct {
-	client  *kube.Client
-	timeout time.Duration
+	client *kube.Client
+
 	mirrors []*watch.Mirror[coordinationv1.Lease]
 	// allowed is nil until it has been asked.
 	allowed *bool
@@ -67,12 +67,8 @@ type Reader struct {
 }
 
 // NewReader makes no request. It believes the leases of some namespaces without asking. With follow, it watches what it has listed.
-func NewReader(config *rest.Config, namespaces []string, follow bool) (*Reader, error) {
-	client, err := kube.NewClient(config)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reader{client: client, timeout: config.Timeout, trust: newLeaseTrust(client, namespaces)}
+func NewReader(client *kube.Client, namespaces []string, follow bool) *Reader {
+	r := &Reader{client: client, trust: newLeaseTrust(client, namespaces)}
 	for _, request := range []func(context.Context) *rest.Request{
 		func(context.Context) *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) },
 		func(context.Context) *rest.Request {
@@ -88,7 +84,7 @@ func NewReader(config *rest.Config, namespaces []string, follow bool) (*Reader, 
 		}
 		r.mirrors = append(r.mirrors, m)
 	}
-	return r, nil
+	return r
 }
 
 func listLeases(ctx context.Context, request *rest.Request) (watch.Collected[coordinationv1.Lease], error) {
@@ -108,7 +104,7 @@ func decodeLease(object *unstructured.Unstructured) (lease coordinationv1.Lease,
 
 // Read judges by the API server's clock whether a lease is held, since a laptop's may be minutes off.
 func (r *Reader) Read(ctx context.Context) (Leases, error) {
-	ctx = kube.WithRequestTimeout(ctx, r.timeout)
+
 	if r.allowed == nil {
 		allowed, err := r.client.Allowed(ctx, finding.RightTo("list", leases.GroupResource()), "")
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/finding"
@@ -17,11 +18,9 @@ import (
 )
 
 var (
-	clusterRoles        = rbacv1.SchemeGroupVersion.WithResource("clusterroles")
-	clusterRoleBindings = rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")
 
 	// BindingsRight is needed to confirm a lease.
-	BindingsRight = finding.RightTo("list", clusterRoleBindings.GroupResource())
+	BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
 
 	errRBACForbidden = errors.New("ClusterRoles and their bindings may not be read")
 )
@@ -64,19 +63,17 @@ func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, e
 	if allowed, err := t.client.Allowed(ctx, BindingsRight, ""); !allowed {
 		return false, cmp.Or(err, errRBACForbidden)
 	}
-	var bindings rbacv1.ClusterRoleBindingList
-	if err := kube.Read(ctx, t.client.Get(clusterRoleBindings, ""), &bindings); err != nil {
+	bindings, err := kube.List[rbacv1.ClusterRoleBinding](ctx, t.client)
+	if err != nil {
 		return false, errors.Wrap(err, "listing ClusterRoleBindings")
 	}
-	for _, binding := range bindings.Items {
-		if !slices.ContainsFunc(
-			binding.Subjects,
-			func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Namespace == namespace },
-		) {
+	isLocal := func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Namespace == namespace }
+	for _, binding := range bindings {
+		if !slices.ContainsFunc(binding.Subjects, isLocal) {
 			continue
 		}
-		var role rbacv1.ClusterRole
-		if err := kube.Read(ctx, t.client.Get(clusterRoles, "").Name(binding.RoleRef.Name), &role); err != nil && !apierrors.IsNotFound(err) {
+		role, err := kube.Get[rbacv1.ClusterRole](ctx, t.client, "", binding.RoleRef.Name)
+		if client.IgnoreNotFound(err) != nil {
 			return false, errors.Wrap(err, "reading a ClusterRole")
 		}
 		if slices.ContainsFunc(role.Rules, patchesTargets) {

@@ -40,8 +40,14 @@ type Auditor struct {
 	heartbeat heartbeat
 
 	mu     sync.Mutex
-	audits map[resolve.ObjectID]verify.Audit
+	audits map[resolve.ObjectID]bundleAudit
 	cycles sets.Set[cycleSeries]
+}
+
+// bundleAudit is what the latest audit found of a target.
+type bundleAudit struct {
+	findings []*finding.Finding
+	expiry   time.Time
 }
 
 // AuditConfig configures an Auditor.
@@ -59,7 +65,7 @@ func NewAuditor(c AuditConfig) *Auditor {
 	if c.Interval == 0 {
 		return nil
 	}
-	c.Finder.Unmanaged = true
+
 	a := &Auditor{
 		finder:   c.Finder,
 		kinds:    builtinKinds(c.Kinds),
@@ -67,7 +73,7 @@ func NewAuditor(c AuditConfig) *Auditor {
 		interval: c.Interval,
 		clock:    c.Clock,
 		verifier: NewVerifier(c.Checker, c.VerifyInterval, c.Clock, func(resolve.ObjectID) {}),
-		audits:   map[resolve.ObjectID]verify.Audit{},
+		audits:   map[resolve.ObjectID]bundleAudit{},
 	}
 	if a.verifier != nil {
 		a.verifier.reread, a.verifier.confirmed = a.reread, logFinding
@@ -91,7 +97,7 @@ func (a *Auditor) Run(ctx context.Context) {
 		a.heartbeat.expect(a.clock.Now())
 		if a.clock.Now().Before(next) {
 			for id, audit := range a.snapshot() {
-				if audit.Finding != nil {
+				if finding.EffectOf(audit.findings...).IsProblem() {
 					a.heartbeat.expect(a.clock.Now())
 					a.reread(ctx, id)
 				}
@@ -165,13 +171,15 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 		a.forget(id)
 		return
 	}
-	audit := verify.AuditBundles(probe.ResolveBlankBundles(ctx, a.finder.Client, t.Fields), a.clock.Now())
+	findings := verify.AuditBundles(probe.ResolveBlankBundles(ctx, a.finder.Client, t.Fields), a.clock.Now())
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if last := a.audits[id].Finding; audit.Finding != nil && last.ID() != audit.Finding.ID() {
-		logFinding(ctx, verify.NewTarget(t), audit.Finding)
+	for _, f := range findings {
+		if f.Effect.IsProblem() && !f.IsAmong(a.audits[id].findings) {
+			logFinding(ctx, verify.NewTarget(t), f)
+		}
 	}
-	a.audits[id] = audit
+	a.audits[id] = bundleAudit{findings, verify.BundleExpiry(t.Fields)}
 	a.verifier.Track(id, reconcile.Decision{Target: t})
 }
 
@@ -182,7 +190,7 @@ func (a *Auditor) forget(id resolve.ObjectID) {
 	a.verifier.Forget(id)
 }
 
-func (a *Auditor) snapshot() map[resolve.ObjectID]verify.Audit {
+func (a *Auditor) snapshot() map[resolve.ObjectID]bundleAudit {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return maps.Clone(a.audits)
@@ -196,7 +204,7 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 	}
 	for id, audit := range a.snapshot() {
 		if id.Resource == kind.GroupResource() {
-			summaries[id.Key] = reconcile.UnmanagedSummary(slices.DeleteFunc(append(slices.Clip(audit.Remarks), audit.Finding), func(f *finding.Finding) bool { return f == nil }), audit.Expiry, a.verifier.Findings(id))
+			summaries[id.Key] = reconcile.UnmanagedSummary(audit.findings, audit.expiry, a.verifier.Findings(id))
 		}
 	}
 	return summaries

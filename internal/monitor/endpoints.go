@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 )
 
@@ -17,7 +18,7 @@ const endpointsPeriod = 15 * time.Second
 
 // followEndpoints has a target checked soon whenever the ready endpoints of one of its Services change, until ctx ends.
 func (v *Verifier) followEndpoints(ctx context.Context) {
-	var last map[types.NamespacedName][]string
+	var last probe.Addresses
 	for v.interval > endpointsPeriod && ctx.Err() == nil {
 		callers := v.callersByService()
 		if ready, err := v.readyAddresses(ctx, sets.KeySet(callers)); err != nil {

@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -92,6 +93,9 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 			h.served = h.served.Union(sets.New(r.Server))
 		}
 		key := findingKey{server: r.Server, address: r.Endpoint.Address, pod: r.Endpoint.Pod}
+		stale := slices.IndexFunc(report.Remarks, func(f *finding.Finding) bool {
+			return f.Is(finding.ServerCertificateStale) && f.Endpoint == verify.At(r.Endpoint)
+		})
 		switch {
 		case r.Finding != nil:
 			key.reason = r.Finding.Reason
@@ -100,10 +104,10 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 				findings.Warnings = append(findings.Warnings, r.Finding)
 			}
 			findings.Unsettled = findings.Unsettled || !confirmed || !finding.EffectOf(r.Finding).IsInconclusive()
-		case r.Stale != nil:
+		case stale >= 0:
 			key.reason, key.certificate = finding.ServerCertificateStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
 			if lasted(key, staleAfter) {
-				findings.Warnings = append(findings.Warnings, r.Stale)
+				findings.Warnings = append(findings.Warnings, report.Remarks[stale])
 			}
 		}
 	}
@@ -115,7 +119,9 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		}
 	}
 	for _, remark := range report.Remarks {
-		if finding.Lookup(remark.Reason).Reach >= finding.Series && lasted(findingKey{reason: remark.Reason}, grace) {
+		// The audit reports the remarks on bundles, which are never Events.
+		if finding.Lookup(remark.Reason).Reach == finding.Event && !remark.Is(finding.ServerCertificateStale) &&
+			lasted(findingKey{reason: remark.Reason}, grace) {
 			findings.Warnings = append(findings.Warnings, remark)
 		}
 	}

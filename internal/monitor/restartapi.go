@@ -5,7 +5,6 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -16,31 +15,29 @@ import (
 
 // clusterRestarts is the restartAPI of a real cluster.
 type clusterRestarts struct {
-	finder  targetclient.Finder
 	checker diagnosis.Checker
 	gate    *reconcile.LeaderGate
 }
 
 func (c clusterRestarts) restarted(ctx context.Context) ([]*workload.Workload, error) {
-	return workload.ListRestarted(ctx, c.finder.Client)
+	return workload.ListRestarted(ctx, c.checker.Prober.Client)
 }
 
 func (c clusterRestarts) get(ctx context.Context, w *workload.Workload) (*workload.Workload, error) {
-	return (&workload.Reader{Client: c.finder.Client, Restarts: c.checker.Restarted}).Workload(ctx, w.Kind, w.Key())
+	return (&workload.Reader{Client: c.checker.Prober.Client, Restarts: c.checker.Restarted}).Workload(ctx, w.Kind, w.Key())
 }
 
 func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (callers []caller, _ error) {
 	var targets []*target.Target
 	var inputs []verify.Target
-	for _, kind := range target.BuiltinKinds() { // A kind that is not injected into, and a target that is excluded, call it all the same.
-		all, err := c.finder.List(ctx, kind)
-		if err != nil {
-			return nil, errors.Wrapf(err, "listing %s", kind.GroupResource())
-		}
-		for _, t := range all {
-			if input := verify.NewTarget(t).InNamespace(w.Object.Namespace); input.HasServers() {
-				targets, inputs = append(targets, t), append(inputs, input)
-			}
+	// A kind that is not injected into, and a target that is excluded, call it all the same.
+	all, err := c.checker.List.All(ctx, target.BuiltinKinds())
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range all {
+		if input := verify.NewTarget(t).InNamespace(w.Object.Namespace); input.HasServers() {
+			targets, inputs = append(targets, t), append(inputs, input)
 		}
 	}
 	for i, report := range c.checker.Check(ctx, inputs) {
@@ -54,7 +51,7 @@ func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (cal
 func (c clusterRestarts) restart(ctx context.Context, pod cause.StalePod) error {
 	return c.gate.Do(ctx, func(ctx context.Context) error {
 		now := c.checker.Now()
-		err := workload.Restart(ctx, c.finder.Client, pod.Owner, pod.Stored, now)
+		err := workload.Restart(ctx, c.checker.Prober.Client, pod.Owner, pod.Stored, now)
 		if err == nil {
 			c.checker.Restarted.Add(pod.Owner, pod.Stored, now)
 		}

@@ -95,7 +95,7 @@ type Restarter struct {
 
 // RestartConfig configures a Restarter.
 type RestartConfig struct {
-	Finder targetclient.Finder
+
 	// Verifier and Auditor find the stale Pods. The Auditor may be nil.
 	Verifier *Verifier
 	Auditor  *Auditor
@@ -108,8 +108,8 @@ func NewRestarter(c RestartConfig) *Restarter {
 	if c.Verifier == nil || !c.Verifier.checker.Restarts.Annotated {
 		return nil
 	}
-	api := clusterRestarts{finder: c.Finder, checker: c.Verifier.checker, gate: c.Gate}
-	api.finder.Unmanaged, api.checker.Thorough = true, true
+	api := clusterRestarts{checker: c.Verifier.checker, gate: c.Gate}
+	api.checker.Thorough = true
 	r := &Restarter{api: api, verifiers: []*Verifier{c.Verifier}, events: c.Events, clock: c.Verifier.clock}
 	if c.Auditor != nil {
 		r.verifiers = append(r.verifiers, c.Auditor.verifier)

@@ -40,7 +40,7 @@ type Verifier struct {
 	checker diagnosis.Checker
 	// checkAll is the checker's Check.
 	checkAll       func(context.Context, []verify.Target) []cause.Report
-	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error)
+	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error)
 	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
 	reread func(context.Context, resolve.ObjectID)
 	// confirmed, if set, is called when a finding has lasted long enough to count.
@@ -82,7 +82,7 @@ func NewVerifier(checker diagnosis.Checker, interval time.Duration, clock clock.
 	return &Verifier{checker: checker, checkAll: checker.Check, interval: interval, clock: clock, changed: changed,
 		wake:    make(chan struct{}, 1),
 		entries: map[resolve.ObjectID]*verifierEntry{},
-		readyAddresses: func(ctx context.Context, services sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error) {
+		readyAddresses: func(ctx context.Context, services sets.Set[types.NamespacedName]) (probe.Addresses, error) {
 			return probe.ReadyAddresses(ctx, checker.Prober.Client, services)
 		},
 	}
@@ -278,7 +278,7 @@ func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Ta
 		}
 		v.changed(ids[i])
 		for _, warning := range v.Findings(ids[i]).Warnings {
-			if v.confirmed != nil && !slices.ContainsFunc(before, func(old *finding.Finding) bool { return old.ID() == warning.ID() }) {
+			if v.confirmed != nil && !warning.IsAmong(before) {
 				v.confirmed(ctx, targets[i], warning)
 			}
 		}

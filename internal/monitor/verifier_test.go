@@ -96,11 +96,11 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 		crash := time.Now().Add(61 * time.Second) // Just after a list of endpoints.
 		var checks atomic.Int32
 		v := NewVerifier(diagnosis.Checker{}, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
-		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (map[types.NamespacedName][]string, error) {
+		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error) {
 			if time.Now().After(crash) {
 				return nil, nil
 			}
-			return map[types.NamespacedName][]string{server.Service: {"a"}}, nil
+			return probe.Addresses{server.Service: {"a"}}, nil
 		}
 		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
 			checks.Add(1)

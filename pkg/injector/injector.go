@@ -6,6 +6,7 @@ package injector
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
@@ -16,6 +17,9 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
+	"github.com/cainjector/cainjector/internal/diagnosis"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/monitor"
@@ -74,9 +78,22 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	if i.events, err = reconcile.NewEvents(client, i.gate, tracker, i.clock); err != nil {
 		return nil, err
 	}
-	checker := options.checker(client)
+	resolving := options.resolver()
+	resolving.Requeue = i.requeue
+	i.resolver = resolve.New(resolving)
+	finder := targetclient.Finder{Client: client, Managed: i.resolver.Target, Unmanaged: true, Revisions: &targetclient.Revisions{}}
+	checker := diagnosis.Checker{
+		Prober:     probe.Prober{Client: client, Dial: options.Dial, ThroughAPIServer: options.VerifyThroughAPIServer},
+		NeedsProxy: options.VerifyThroughAPIServer,
+		SecretsIn:  resolving.Scope.Has,
+		Excluded:   resolving.Excluded,
+		Restarts:   options.restarts(),
+		Restarted:  &workload.RestartLog{},
+		List:       finder.List,
+		Now:        time.Now,
+	}
 	i.loops.Verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
-	i.resolver = options.resolver(!restarts, i.requeue)
+
 	dependencies := reconcile.Dependencies{
 		Resolver:         i.resolver,
 		AddGate:          i.addGate,
@@ -92,14 +109,12 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	for _, kind := range options.kinds() {
 		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, dependencies, i.targetChanged))
 	}
-	finder := targetclient.Finder{Client: client, Managed: dependencies.Resolver.Target, Revisions: &targetclient.Revisions{}}
+
 	i.loops.Auditor = monitor.NewAuditor(monitor.AuditConfig{
 		Finder: finder, Kinds: options.kinds(), Checker: checker, Interval: options.AuditInterval, VerifyInterval: options.VerifyInterval,
 		Clock: i.clock,
 	})
-	i.loops.Restarter = monitor.NewRestarter(monitor.RestartConfig{
-		Finder: finder, Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events,
-	})
+	i.loops.Restarter = monitor.NewRestarter(monitor.RestartConfig{Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events})
 	if options.Metrics != nil {
 		if err := options.Metrics.Register(collector{Injector: i, writes: dependencies.Metrics}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")

@@ -12,11 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
-	"github.com/cainjector/cainjector/internal/diagnosis/probe"
-	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -29,7 +25,7 @@ const (
 	DefaultResyncPeriod           = time.Hour
 	DefaultMaxWatches             = 5000
 	DefaultMaxWatchesPerNamespace = 100
-	DefaultRestartDelay           = 10 * time.Minute
+	DefaultRestartDelay           = cause.DefaultRestartDelay
 )
 
 // RestartMode says whose stale servers are restarted.
@@ -37,11 +33,11 @@ type RestartMode string
 
 // The modes. The zero value restarts nothing either.
 const (
-	RestartNever RestartMode = "never"
+	RestartNever RestartMode = cause.RestartNever
 	// RestartAnnotated covers the injected targets whose RestartAnnotation is "true".
-	RestartAnnotated RestartMode = "annotated"
+	RestartAnnotated RestartMode = cause.RestartAnnotated
 	// RestartAlways covers the injected and the audited targets, unless that annotation is "false".
-	RestartAlways RestartMode = "always"
+	RestartAlways RestartMode = cause.RestartAlways
 )
 
 // Options configures an injector. The zero value serves the built-in kinds from the built-in sources.
@@ -112,7 +108,7 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 	o.MaxWatchesPerNamespace = cmp.Or(o.MaxWatchesPerNamespace, DefaultMaxWatchesPerNamespace)
 
 	o.RestartStaleServers, o.RestartDelay = cmp.Or(o.RestartStaleServers, RestartNever), cmp.Or(o.RestartDelay, DefaultRestartDelay)
-	if !slices.Contains([]RestartMode{RestartNever, RestartAnnotated, RestartAlways}, o.RestartStaleServers) {
+	if !cause.IsRestartMode(string(o.RestartStaleServers)) {
 		return o, errors.Errorf("RestartStaleServers is %q and must be never, annotated or always", o.RestartStaleServers)
 	}
 	if _, err := target.ParseExclusions(o.Exclude); err != nil {
@@ -146,45 +142,22 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 	return o, nil
 }
 
-// resolver returns the resolver that completed options describe. requeue may be nil.
-func (o Options) resolver(neverRestarts bool, requeue func(resolve.ObjectID)) *resolve.Resolver {
-	return resolve.New(resolve.Config{
+// resolver returns the configuration of the resolver that completed options describe.
+func (o Options) resolver() resolve.Config {
+	excluded, _ := target.ParseExclusions(o.Exclude) // complete has checked them.
+	return resolve.Config{
 		Sources:       o.Sources,
-		Scope:         o.scope(),
+		Scope:         resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces},
 		Retention:     o.Retention,
 		Distrust:      o.Distrust,
 		Verifying:     o.VerifyInterval > 0,
-		Excluded:      o.excluded(),
-		NeverRestarts: neverRestarts,
-		Requeue:       requeue,
-	})
-}
-
-// checker returns the daemon's.
-func (o Options) checker(client *kube.Client) diagnosis.Checker {
-	always := o.RestartStaleServers == RestartAlways
-	return diagnosis.Checker{
-		Prober: probe.Prober{
-			Client: client, Dial: o.Dial, RemoteAPIServer: !probe.IsLoopback(client.Host()), ThroughAPIServer: o.VerifyThroughAPIServer,
-		},
-		NeedsProxy: o.VerifyThroughAPIServer,
-		SecretsIn:  o.scope().Has,
-		Restarts: cause.RestartPolicy{
-			Annotated: o.RestartStaleServers != RestartNever, Injected: always, Audited: always && o.AuditInterval > 0, Delay: o.RestartDelay,
-		},
-		Restarted: &workload.RestartLog{},
-		Excluded:  o.excluded(),
-		Now:       time.Now,
+		Excluded:      excluded,
+		NeverRestarts: o.RestartStaleServers == RestartNever,
 	}
 }
 
-func (o Options) scope() resolve.Scope {
-	return resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces}
-}
-
-func (o Options) excluded() target.Exclusions {
-	excluded, _ := target.ParseExclusions(o.Exclude) // complete has checked them.
-	return excluded
+func (o Options) restarts() cause.RestartPolicy {
+	return cause.NewRestartPolicy(string(o.RestartStaleServers), o.AuditInterval > 0, o.RestartDelay)
 }
 
 func (o Options) kinds() []*target.Kind {

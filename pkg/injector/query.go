@@ -2,13 +2,13 @@ package injector
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -85,18 +85,42 @@ func (q Query) NewSession(ctx context.Context, config *rest.Config, options Opti
 		return nil, err
 	}
 	c := inspect.Config{
-		Client: client, Kinds: options.kinds(), Checker: options.checker(client), Watch: watch, RequestTimeout: config.Timeout,
-		NewResolver: func() *resolve.Resolver { return options.resolver(neverRestarts, nil) },
-		Names:       q.Names, Selector: q.Selector, Namespace: q.Namespace, Source: q.Source, Unmanaged: q.Unmanaged, Verify: q.Verify || q.Call,
+		Client: client, Kinds: options.kinds(), Resolver: options.resolver(), Restarts: options.restarts(), Dial: options.Dial, Watch: watch,
+		Query: inspect.Query{
+			Names: q.Names, Selector: q.Selector, Namespace: q.Namespace, Source: q.Source,
+			Unmanaged: q.Unmanaged, Verify: q.Verify || q.Call, Call: q.Call, PortForward: q.PortForward,
+			RevokedFingerprints: q.Trusting.Fingerprints, RevokedCertificates: q.Trusting.Certificates,
+		},
 	}
-	c.Checker.Now, c.Checker.NeedsProxy = client.Now, false
-	c.Checker.Prober.PortForward, c.Checker.Prober.ThroughAPIServer, c.Checker.Prober.Call = q.PortForward, true, q.Call
+	c.Resolver.NeverRestarts = neverRestarts
 	for _, ref := range q.Targets {
 		c.Targets = append(c.Targets, inspect.Ref{Kind: ref.Kind.internal(), Key: types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}})
 	}
-	c.RevokedFingerprints, c.RevokedCertificates = q.Trusting.Fingerprints, q.Trusting.Certificates
 	if len(c.RevokedFingerprints)+len(c.RevokedCertificates) > 0 {
 		c.Kinds = append(c.Kinds, Options{Kinds: q.Trusting.Kinds}.kinds()...)
 	}
-	return inspect.NewSession(c), kube.SignIn(ctx, config)
+	return &Session{inspect.New(c), config.Timeout}, kube.SignIn(ctx, config)
+}
+
+// Session runs a query any number of times. It is for one goroutine at a time.
+type Session struct {
+	inspector      *inspect.Inspector
+	requestTimeout time.Duration
+}
+
+// Run reports on the targets as they are now. A kind that may not be read gives an error together with
+// the result for the others, and so does any that cannot be listed in a search for certificates.
+func (s *Session) Run(ctx context.Context) (Result, error) {
+	report, err := s.inspector.Run(kube.WithRequestTimeout(ctx, s.requestTimeout))
+	return report.Result, err
+}
+
+// Changed has a value when a watch has shown something that the latest run has not.
+func (s *Session) Changed() <-chan struct{} {
+	return s.inspector.Changed()
+}
+
+// Reset ends the watches and forgets the checks, so that the next run starts from nothing.
+func (s *Session) Reset() {
+	s.inspector.Reset()
 }

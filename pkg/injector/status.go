@@ -25,8 +25,6 @@ type (
 	CallCount = inspect.CallCount
 	// Result is all that one run of a query finds.
 	Result = inspect.Result
-	// Session runs a query any number of times.
-	Session = inspect.Session
 )
 
 // The states of a target.

@@ -87,10 +87,7 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	checker := lint.Checker{Kinds: target.BuiltinKinds(), Namespace: c.namespace, Now: time.Now()}
-	for _, kind := range declared {
-		checker.Kinds = append(checker.Kinds, (*target.Kind)(kind))
-	}
+	checker := lint.Checker{Kinds: append(target.BuiltinKinds(), declared...), Namespace: c.namespace, Now: time.Now()}
 	input := manifests{keep: checker.Needs, ignored: c.ignored}
 	if err := input.readAll(args, cmd.InOrStdin()); err != nil {
 		return err

@@ -8,11 +8,13 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // targetArg names a target, or with no name all of a kind, before it is known which kinds there are.
@@ -67,15 +69,15 @@ func ParseArguments(args []string, stdin io.Reader) (asked Arguments, err error)
 // IsBuiltinKind reports whether an argument begins with such a kind.
 func IsBuiltinKind(arg string) bool {
 	kind, _, _ := strings.Cut(arg, "/")
-	return hasKind(injector.BuiltinKinds(), kind)
+	return hasKind(target.BuiltinKinds(), kind)
 }
 
 func isNameInError(arg string) bool {
 	return !IsBuiltinKind(arg) && len(probe.NamesInError(arg)) > 0
 }
 
-func hasKind(kinds []*injector.Kind, name string) bool {
-	return slices.ContainsFunc(kinds, func(k *injector.Kind) bool { return k.HasName(name) })
+func hasKind(kinds []*target.Kind, name string) bool {
+	return slices.ContainsFunc(kinds, func(k *target.Kind) bool { return k.HasName(name) })
 }
 
 // NamesTargets reports whether particular targets are asked about, as opposed to whole kinds.
@@ -86,7 +88,7 @@ func (a Arguments) NamesTargets() bool {
 
 // Narrow has a query keep to the arguments. The words are bare names unless the first names one of all the kinds.
 // A target's kind must be among those that are enabled.
-func (a Arguments) Narrow(query *injector.Query, all, enabled []*injector.Kind) (err error) {
+func (a Arguments) Narrow(query *inspect.Query, all, enabled []*target.Kind) (err error) {
 	if query.Names = a.BareNames(all); len(query.Names) == 0 {
 		query.Targets, err = resolveTargets(a.targets, enabled)
 	}
@@ -94,7 +96,7 @@ func (a Arguments) Narrow(query *injector.Query, all, enabled []*injector.Kind) 
 }
 
 // BareNames returns the names that come without a kind.
-func (a Arguments) BareNames(kinds []*injector.Kind) []string {
+func (a Arguments) BareNames(kinds []*target.Kind) []string {
 	if len(a.words) == 0 || hasKind(kinds, a.words[0]) || strings.ContainsAny(strings.Join(a.words, ""), "/,") {
 		return a.names
 	}
@@ -142,15 +144,15 @@ func parseTargets(args []string) (targets []targetArg, _ error) {
 }
 
 // resolveTargets finds the kind of each.
-func resolveTargets(targets []targetArg, kinds []*injector.Kind) (refs []injector.TargetRef, _ error) {
+func resolveTargets(targets []targetArg, kinds []*target.Kind) (refs []inspect.Ref, _ error) {
 	var errs []error
 	for _, t := range targets {
-		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *injector.Kind) bool { return !kind.HasName(t.kind) })
+		matches := slices.DeleteFunc(slices.Clone(kinds), func(kind *target.Kind) bool { return !kind.HasName(t.kind) })
 		if sets.New(KindNames(matches)...).Len() != 1 {
 			errs = append(errs, errors.Errorf("%q must name exactly one of the enabled kinds: %s", t.kind, strings.Join(KindNames(kinds), ", ")))
 		}
 		for _, kind := range matches { // Two injectors may declare one resource with different fields.
-			if ref := (injector.TargetRef{Kind: kind, Namespace: t.namespace, Name: t.name}); !slices.Contains(refs, ref) {
+			if ref := (inspect.Ref{Kind: kind, Key: types.NamespacedName{Namespace: t.namespace, Name: t.name}}); !slices.Contains(refs, ref) {
 				refs = append(refs, ref)
 			}
 		}

@@ -2,7 +2,8 @@
 package flags
 
 import (
-	"flag"
+	"cmp"
+	"context"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -11,22 +12,60 @@ import (
 	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 	logsapi "k8s.io/component-base/logs/api/v1"
-	_ "k8s.io/component-base/logs/json/register" // For --logging-format=json.
+	_ "k8s.io/component-base/logs/json/register"
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
 const compatibleGroup = "cert-manager compatibility"
 
-// Common are the flags that run and status share: the configuration file, what to inject, the connection and logging.
+// Client are the flags of every command that connects: the connection and logging.
+type Client struct {
+	Connection
+	logging *logsapi.LoggingConfiguration
+}
+
+// AddTo adds the flags to their groups.
+func (c *Client) AddTo(groups *cliflag.NamedFlagSets) {
+	c.addTo(groups.FlagSet("connection"))
+	fs := groups.FlagSet("logging")
+	c.logging = logsapi.NewLoggingConfiguration()
+	logsapi.AddFlags(c.logging, fs)
+	fs.VisitAll(func(f *pflag.Flag) { f.Hidden = strings.HasPrefix(f.Usage, "[Alpha]") })
+}
+
+// Resolve reports every mistake in the flags. It also returns the process's own namespace.
+func (c *Client) Resolve() (_ *rest.Config, namespace string, _ error) {
+	config, namespace, err := c.Config()
+	return config, namespace, command.Aggregate(logsapi.Validate(c.logging, nil, field.NewPath("logging")).ToAggregate(), err)
+}
+
+// StartLogging may be called once in a process.
+func (c *Client) StartLogging() error {
+	if err := logsapi.ValidateAndApply(c.logging, nil); err != nil {
+		return errors.Wrap(err, "setting up logging")
+	}
+	runtimelog.SetLogger(klog.Background())
+	return nil
+}
+
+// Connect starts logging and signs in. The context that it returns gives each request the deadline of --request-timeout.
+func (c *Client) Connect(ctx context.Context, config *rest.Config) (context.Context, *kube.Client, error) {
+	if err := cmp.Or(c.StartLogging(), kube.SignIn(ctx, config)); err != nil {
+		return nil, nil, err
+	}
+	client, err := kube.NewClient(config)
+	return kube.WithRequestTimeout(ctx, config.Timeout), client, err
+}
+
+// Common are the flags of the commands that plan: the client's, what to inject, and the configuration file.
 type Common struct {
-	configFile string
+	Client
 	Plan       Plan
-	Connection Connection
-	logging    *logsapi.LoggingConfiguration
+	configFile string
 }
 
 // Environment is what the common flags amount to.
@@ -34,52 +73,21 @@ type Environment struct {
 	Config *rest.Config
 	// Namespace is the process's own.
 	Namespace string
-	Options   injector.Options
-	// Kinds also has those that are disabled.
-	Kinds []*injector.Kind
+	Settings  Settings
 }
 
-// AddTo adds the flags to their groups.
-func (c *Common) AddTo(groups *cliflag.NamedFlagSets) {
-	c.Plan.AddTo(groups)
-	c.Connection.AddTo(groups.FlagSet("connection"))
+// AddTo adds the flags to their groups. namespaceFlag names the one that limits where sources are read.
+func (c *Common) AddTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
+	c.Plan.addTo(groups, namespaceFlag)
+	c.Client.AddTo(groups)
 	groups.FlagSet(compatibleGroup).StringVar(&c.configFile, "config", "",
 		"A CAInjectorConfiguration file, as YAML or JSON. Flags win over it.")
-
-	fs := groups.FlagSet("logging")
-	c.logging = logsapi.NewLoggingConfiguration()
-	logsapi.AddFlags(c.logging, fs)
-	fs.VisitAll(func(f *pflag.Flag) { f.Hidden = strings.HasPrefix(f.Usage, "[Alpha]") })
-
-	// cert-manager's injector still accepts klog's retired flags, so a Deployment may pass them.
-	retired := flag.NewFlagSet("klog", flag.ContinueOnError)
-	klog.InitFlags(retired)
-	retired.VisitAll(func(f *flag.Flag) {
-		if fs.Lookup(f.Name) == nil {
-			fs.String(f.Name, "", "")
-			fs.Lookup(f.Name).NoOptDefVal = pflag.PFlagFromGoFlag(f).NoOptDefVal
-			_ = fs.MarkDeprecated(f.Name, "it has no effect: logs go to standard error") // The flag exists.
-		}
-	})
 }
 
 // Resolve reports every mistake in the flags and their files.
 func (c *Common) Resolve(fs *pflag.FlagSet) (Environment, error) {
-	var env Environment
-	var connectionErr, kindsErr, planErr error
 	fileErr := applyConfigFile(c.configFile, fs, &c.Plan)
-	loggingErr := logsapi.Validate(c.logging, nil, field.NewPath("logging")).ToAggregate()
-	env.Config, env.Namespace, connectionErr = c.Connection.Resolve()
-	c.Plan.declarations, kindsErr = LoadDeclarations(c.Plan.extraKinds)
-	env.Options, env.Kinds, planErr = c.Plan.Resolve(fs, env.Config)
-	return env, command.Aggregate(fileErr, loggingErr, connectionErr, kindsErr, planErr)
-}
-
-// StartLogging may be called once in a process.
-func (c *Common) StartLogging() error {
-	if err := logsapi.ValidateAndApply(c.logging, nil); err != nil {
-		return errors.Wrap(err, "setting up logging")
-	}
-	runtimelog.SetLogger(klog.Background())
-	return nil
+	config, namespace, clientErr := c.Client.Resolve()
+	settings, planErr := c.Plan.resolve(fs)
+	return Environment{Config: config, Namespace: namespace, Settings: settings}, command.Aggregate(fileErr, clientErr, planErr)
 }

@@ -86,7 +86,7 @@ func applyConfigFile(path string, fs *pflag.FlagSet, plan *Plan) error {
 	errs := []error{err}
 
 	file.yieldTo(fs, plan)
-	for _, s := range file.settings(filepath.Dir(path), plan.NamespaceFlag) {
+	for _, s := range file.settings(filepath.Dir(path), plan.namespaceFlag) {
 		if flag := fs.Lookup(s.flag); flag != nil && !flag.Changed && s.value != "" {
 			errs = append(errs, errors.Wrap(fs.Set(s.flag, s.value), where))
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // For a kubeconfig with that auth-provider.
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -24,8 +24,8 @@ type Connection struct {
 	burst      int
 }
 
-// AddTo adds those that the daemon has too.
-func (c *Connection) AddTo(fs *pflag.FlagSet) {
+// addTo adds the flags that the daemon has too.
+func (c *Connection) addTo(fs *pflag.FlagSet) {
 	fs.StringVar(&c.kubeconfig, "kubeconfig", "",
 		"The kubeconfig file. Without it: $KUBECONFIG, the Pod's service account, then ~/.kube/config.")
 	fs.StringVar(&c.overrides.CurrentContext, "context", "", "The kubeconfig's context to use, if not its current one.")
@@ -44,8 +44,8 @@ func (c *Connection) AddKubectlFlagsTo(fs *pflag.FlagSet) {
 	clientcmd.BindOverrideFlags(&c.overrides, fs, names)
 }
 
-// Resolve returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
-func (c *Connection) Resolve() (*rest.Config, string, error) {
+// Config returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
+func (c *Connection) Config() (*rest.Config, string, error) {
 	var errs []error
 	if c.qps < 0 || c.burst < 0 {
 		errs = append(errs, errors.Errorf("--kube-api-qps and --kube-api-burst must not be negative"))

@@ -10,7 +10,6 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // LoadDeclarations reads the file that --extra-kinds names, if it names one.
@@ -53,13 +52,13 @@ func LoadDeclarations(path string) ([]target.Declaration, error) {
 }
 
 // KindsOf returns the kind that each declaration describes.
-func KindsOf(declarations []target.Declaration) (kinds []*injector.Kind, _ error) {
+func KindsOf(declarations []target.Declaration) (kinds []*target.Kind, _ error) {
 	for _, declaration := range declarations {
 		kind, err := declaration.Kind()
 		if err != nil {
 			return nil, errors.Wrapf(err, "the kind %s", text.Quote(declaration.Resource))
 		}
-		kinds = append(kinds, (*injector.Kind)(kind))
+		kinds = append(kinds, kind)
 	}
 	return kinds, nil
 }

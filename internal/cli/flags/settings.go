@@ -5,139 +5,163 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/inject/resolve"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
-
-// Settings returns what the daemon announces of the flags, which resolved to options.
-func (p Plan) Settings(options injector.Options) lease.Settings {
-	return lease.Settings{
-		Sources:             slices.DeleteFunc(sourceNames(), func(name string) bool { return !p.sourceEnabled(name) }),
-		Controllers:         KindNames(options.Kinds),
-		ExtraKinds:          p.declarations,
-		Namespaces:          options.Namespaces,
-		IgnoreNamespaces:    options.IgnoreNamespaces,
-		Retain:              options.Retention.String(),
-		Distrust:            p.distrust,
-		VerifyInterval:      metav1.Duration{Duration: options.VerifyInterval},
-		AuditInterval:       metav1.Duration{Duration: options.AuditInterval},
-		RestartStaleServers: p.restartMode,
-		RestartDelay:        metav1.Duration{Duration: p.restartDelay},
-	}
-}
 
 // assumedVerifyInterval stands in for the daemon's where that is not known, so that until-unused raises no false warning.
 const assumedVerifyInterval = 5 * time.Minute
 
-// with returns the flags with a daemon's settings in place of those that were not given. settings may be nil.
-// An audit covers every kind, whichever the daemon injects into.
-func (p Plan) with(settings *lease.Settings, fs *pflag.FlagSet, audit bool) Plan {
-	if settings == nil {
-		adopt(fs, "verify-interval", &p.verifyInterval, assumedVerifyInterval)
-		adopt(fs, "restart-stale-servers", &p.restartMode, "")
-		return p
-	}
-	adopt(fs, "sources", &p.sources, settings.Sources)
-	adopt(fs, "extra-kinds", &p.declarations, settings.ExtraKinds)
-	adopt(fs, p.NamespaceFlag, &p.namespaces, settings.Namespaces)
-	adopt(fs, "ignore-namespaces", &p.ignoreNamespaces, settings.IgnoreNamespaces)
-	adopt(fs, "retain", &p.retain, settings.Retain)
-	adopt(fs, "verify-interval", &p.verifyInterval, settings.VerifyInterval.Duration)
-	adopt(fs, "restart-stale-servers", &p.restartMode, cmp.Or(settings.RestartStaleServers, string(injector.RestartNever)))
-	adopt(fs, "restart-delay", &p.restartDelay, cmp.Or(settings.RestartDelay.Duration, p.restartDelay))
-	p.AuditInterval = settings.AuditInterval.Duration
-	if audit {
-		return p
-	}
-
-	// Only the kinds that the daemon knows and leaves out are turned off.
-	known := KindNames(injector.BuiltinKinds())
-	if !fs.Changed("extra-kinds") {
-		for _, declaration := range settings.ExtraKinds {
-			known = append(known, declaration.Resource)
-		}
-	}
-	var controllers []string
-	for _, name := range known {
-		if !slices.Contains(settings.Controllers, name) {
-			controllers = append(controllers, "-"+name)
-		}
-	}
-	adopt(fs, "controllers", &p.controllers, append(controllers, "*"))
-	return p
+// Settings are what a Plan amounts to.
+type Settings struct {
+	Checks
+	// Sources names those that are enabled, and Disabled names the kinds that are not.
+	Sources, Disabled []string
+	Declarations      []target.Declaration
+	Scope             resolve.Scope
+	Retention         bundle.Retention
+	Distrust          []bundle.Fingerprint
 }
 
-// understood returns a daemon's settings without those that this release does not know, and their names.
-func understood(theirs lease.Settings) (_ *lease.Settings, unknown []string) {
-	known := func(what, value string, ok bool) bool {
-		if !ok {
-			unknown = append(unknown, "the "+what+" "+text.Quote(value))
-		}
-		return ok
+// Kinds returns all that there are, enabled or not.
+func (s Settings) Kinds() []*target.Kind {
+	declared, _ := KindsOf(s.Declarations) // Only valid ones are kept.
+	return append(target.BuiltinKinds(), declared...)
+}
+
+// EnabledKinds returns those that are injected into.
+func (s Settings) EnabledKinds() []*target.Kind {
+	return slices.DeleteFunc(s.Kinds(), func(kind *target.Kind) bool { return slices.Contains(s.Disabled, kind.Name()) })
+}
+
+// BuiltinSources returns the sources, for the API server of a connection.
+func (s Settings) BuiltinSources(config *rest.Config) []sources.Source {
+	return sources.Builtin(config, func(name string) bool { return slices.Contains(s.Sources, name) })
+}
+
+// Inspection returns the configuration of an inspector that plans as a daemon with the settings would.
+func (s Settings) Inspection(client *kube.Client, query inspect.Query) inspect.Config {
+	excluded, _ := target.ParseExclusions(s.Exclude) // They have been checked.
+	return inspect.Config{
+		Query: query, Client: client, Kinds: s.EnabledKinds(),
+		Restarts: cause.NewRestartPolicy(s.RestartMode, s.AuditInterval > 0, s.RestartDelay),
+		Resolver: resolve.Config{
+			Sources: s.BuiltinSources(client.Config), Scope: s.Scope, Retention: s.Retention, Distrust: s.Distrust,
+			Verifying: s.VerifyInterval > 0, Excluded: excluded, NeverRestarts: s.RestartMode == cause.RestartNever,
+		},
 	}
-	s := theirs
-	s.Sources = slices.DeleteFunc(slices.Clone(s.Sources),
-		func(name string) bool { return !known("source", name, slices.Contains(sourceNames(), name)) })
-	if len(s.Sources) == 0 {
-		s.Sources = sourceNames()
+}
+
+// Announced returns what the daemon says of the settings on its Lease.
+func (s Settings) Announced() lease.Settings {
+	announced := lease.Settings{
+		Sources: s.Sources, Controllers: KindNames(s.EnabledKinds()), ExtraKinds: s.Declarations,
+		Namespaces: s.Scope.Namespaces, IgnoreNamespaces: s.Scope.Ignored, Retain: s.Retention.String(),
+		VerifyInterval: metav1.Duration{Duration: s.VerifyInterval}, AuditInterval: metav1.Duration{Duration: s.AuditInterval},
+		RestartStaleServers: s.RestartMode, RestartDelay: metav1.Duration{Duration: s.RestartDelay},
 	}
-	s.ExtraKinds = slices.DeleteFunc(slices.Clone(s.ExtraKinds), func(d target.Declaration) bool {
-		_, err := d.Kind()
-		return !known("kind", d.Resource, err == nil)
+	for _, fingerprint := range s.Distrust {
+		announced.Distrust = append(announced.Distrust, string(fingerprint))
+	}
+	return announced
+}
+
+// Adopted are a command's settings, with a daemon's in place of the flags that were not given.
+type Adopted struct {
+	Settings
+	// Unserved names the kinds that the daemon leaves out. An audit covers them all the same.
+	Unserved []string
+	// Unknown names the daemon's settings that this release does not know.
+	Unknown []string
+
+	fs *pflag.FlagSet
+}
+
+// Adopt completes the settings of the flags from what is in force in the cluster. The revocations of both count.
+func (p *Plan) Adopt(own Settings, inForce lease.InForce, fs *pflag.FlagSet) Adopted {
+	a := Adopted{Settings: own, fs: fs}
+	a.Distrust = slices.Concat(own.Distrust, inForce.Revoked)
+	theirs := inForce.Settings
+	if theirs == nil {
+		adopt(fs, "verify-interval", &a.VerifyInterval, assumedVerifyInterval)
+		adopt(fs, "restart-stale-servers", &a.RestartMode, "")
+		return a
+	}
+
+	known := slices.DeleteFunc(slices.Clone(theirs.Sources), func(name string) bool {
+		return !a.knows("source", name, slices.Contains(sourceNames(), name))
 	})
-	s.Controllers = slices.DeleteFunc(slices.Clone(s.Controllers), func(name string) bool {
-		declares := func(d target.Declaration) bool { return d.Resource == name }
-		if slices.ContainsFunc(theirs.ExtraKinds, declares) {
-			return !slices.ContainsFunc(s.ExtraKinds, declares) // It has been named already.
-		}
-		return !known("kind", name, slices.Contains(KindNames(injector.BuiltinKinds()), name))
-	})
-	if len(s.Controllers) == 0 {
-		s.Controllers = KindNames(injector.BuiltinKinds())
+	if len(known) > 0 {
+		adopt(fs, "sources", &a.Sources, slices.DeleteFunc(known, func(name string) bool { return !p.sourceEnabled(name) }))
 	}
-	s.Distrust = slices.DeleteFunc(slices.Clone(s.Distrust), func(item string) bool {
+	a.adoptKinds(theirs)
+	for _, item := range theirs.Distrust {
 		_, err := bundle.ParseFingerprint(item)
-		return !known("fingerprint", item, err == nil)
-	})
-	if _, err := bundle.ParseRetention(s.Retain); !known("retention", s.Retain, err == nil) {
-		s.Retain = bundle.Retention{}.String()
+		a.knows("fingerprint", item, err == nil)
 	}
-	if mode := s.RestartStaleServers; !known("restart mode", mode, mode == "" || slices.Contains(restartModes, mode)) {
-		s.RestartStaleServers = ""
+	retention, err := bundle.ParseRetention(theirs.Retain)
+	if merging, set := p.featureGates[mergingGate]; a.knows("retention", theirs.Retain, err == nil) && (merging || !set) {
+		adopt(fs, "retain", &a.Retention, retention)
 	}
-	return &s, unknown
+	if mode := cmp.Or(theirs.RestartStaleServers, cause.RestartNever); a.knows("restart mode", mode, cause.IsRestartMode(mode)) {
+		adopt(fs, "restart-stale-servers", &a.RestartMode, mode)
+	}
+	adopt(fs, p.namespaceFlag, &a.Scope.Namespaces, theirs.Namespaces)
+	adopt(fs, "ignore-namespaces", &a.Scope.Ignored, theirs.IgnoreNamespaces)
+	adopt(fs, "verify-interval", &a.VerifyInterval, theirs.VerifyInterval.Duration)
+	adopt(fs, "restart-delay", &a.RestartDelay, cmp.Or(theirs.RestartDelay.Duration, own.RestartDelay))
+	a.AuditInterval = theirs.AuditInterval.Duration
+	return a
+}
+
+func (a *Adopted) adoptKinds(theirs *lease.Settings) {
+	daemon := Settings{Declarations: slices.DeleteFunc(slices.Clone(theirs.ExtraKinds), func(d target.Declaration) bool {
+		_, err := d.Kind()
+		return !a.knows("kind", d.Resource, err == nil)
+	})}
+	adopt(a.fs, "extra-kinds", &a.Declarations, daemon.Declarations)
+
+	names := KindNames(daemon.Kinds())
+	for _, name := range theirs.Controllers {
+		declared := slices.ContainsFunc(theirs.ExtraKinds, func(d target.Declaration) bool { return d.Resource == name })
+		a.knows("kind", name, declared || slices.Contains(names, name))
+	}
+	if a.fs.Changed("extra-kinds") { // The daemon has no say on the kinds that the user declares.
+		names = KindNames(target.BuiltinKinds())
+	}
+	if sets.New(KindNames(daemon.Kinds())...).HasAny(theirs.Controllers...) {
+		adopt(a.fs, "controllers", &a.Unserved, slices.DeleteFunc(names, sets.New(theirs.Controllers...).Has))
+	}
+}
+
+// Served returns the settings without the kinds that the daemon leaves out.
+func (a Adopted) Served() Settings {
+	a.Disabled = slices.Concat(a.Disabled, a.Unserved)
+	return a.Settings
+}
+
+// knows takes note of a setting that is not known.
+func (a *Adopted) knows(what, value string, known bool) bool {
+	if !known {
+		a.Unknown = append(a.Unknown, "the "+what+" "+text.Quote(value))
+	}
+	return known
 }
 
 func adopt[T any](fs *pflag.FlagSet, name string, value *T, theirs T) {
 	if !fs.Changed(name) {
 		*value = theirs
 	}
-}
-
-// Adopted is what the flags amount to, together with what is in force in the cluster.
-type Adopted struct {
-	Options injector.Options
-	// Kinds also has those that are disabled. Unknown names the daemon's settings that this release does not know.
-	Kinds   []*injector.Kind
-	Unknown []string
-}
-
-// Adopt resolves the flags with a daemon's settings in place of those that were not given, and with its revocations
-// beside those that were. An audit covers every kind, whichever the daemon injects into.
-func (p Plan) Adopt(inForce lease.InForce, fs *pflag.FlagSet, config *rest.Config, audit bool) (a Adopted, err error) {
-	settings := inForce.Settings
-	if settings != nil {
-		settings, a.Unknown = understood(*settings)
-	}
-	a.Options, a.Kinds, err = new(p.with(settings, fs, audit)).Resolve(fs, config)
-	a.Options.Distrust = append(a.Options.Distrust, inForce.Revoked...)
-	return a, errors.Wrap(err, "using the settings on the injector's lease")
 }

@@ -2,7 +2,6 @@
 package inject
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -20,7 +19,6 @@ import (
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 const help = `Write the CA of each annotated target that lacks it, once, with your rights and no lease.
@@ -53,17 +51,11 @@ func NewCommand() *cobra.Command {
 	)
 	fs := groups.FlagSet(mainGroup)
 	fs.BoolVar(&i.dryRun, "dry-run", false, "Print what would change, and write nothing.")
-	fs.StringSliceVar(
-		&i.leaseNamespaces,
-		"lease-namespace",
-		nil,
-		"Believe the injectors' Leases in these namespaces, without confirming them.",
-	)
+	fs.StringSliceVar(&i.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
 	fs.BoolVar(&i.leases, "leases", true, "Read the Leases, which record what is revoked. Give false only where no daemon has ever run.")
 	fs.DurationVar(&i.timeout, "timeout", 5*time.Minute, "How long the command may take.")
-	i.Plan.NamespaceFlag = "source-namespaces"
-	i.AddTo(&groups)
-	i.Connection.AddKubectlFlagsTo(groups.FlagSet("connection"))
+	i.AddTo(&groups, "source-namespaces")
+	i.AddKubectlFlagsTo(groups.FlagSet("connection"))
 
 	cmd := &cobra.Command{Use: "inject [TARGET...]", Short: "Write the CAs that are due, once, with no daemon", Long: help, RunE: i.run}
 	command.SetUp(cmd, groups, mainGroup)
@@ -78,61 +70,38 @@ func (i *injectFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), i.timeout)
 	defer cancel()
-	if err := cmp.Or(i.StartLogging(), kube.SignIn(ctx, env.Config)); err != nil {
-		return err
-	}
-	session, err := i.newSession(ctx, cmd, env.Config, asked)
+	ctx, client, err := i.Connect(ctx, env.Config)
 	if err != nil {
 		return err
 	}
-
-	var done inspect.Injection
-	if i.dryRun {
-		done.Result, err = session.Run(ctx)
-	} else {
-		done, err = inspect.Inject(ctx, session)
+	inForce, err := i.inForce(ctx, cmd, client)
+	if err != nil {
+		return err
 	}
+	adopted := i.Plan.Adopt(env.Settings, inForce, cmd.Flags())
+	if len(adopted.Unknown) > 0 {
+		return errors.Errorf("the injector is newer than this command, which cannot honour %s", text.List(adopted.Unknown))
+	}
+	config := adopted.Served().Inspection(client, inspect.Query{})
+	config.Resolver.Sources = adopted.BuiltinSources(withClusterCA(ctx, client))
+	if err := asked.Narrow(&config.Query, adopted.Kinds(), config.Kinds); err != nil {
+		return err
+	}
+	done, err := i.inject(ctx, client, inspect.New(config))
 	return i.report(finding.Page{Writer: cmd.OutOrStdout(), Width: command.Width(cmd.OutOrStdout())}, done, err)
 }
 
-func (i *injectFlags) newSession(
-	ctx context.Context,
-	cmd *cobra.Command,
-	config *rest.Config,
-	asked flags.Arguments,
-) (*injector.Session, error) {
-	inForce, err := i.inForce(ctx, cmd, config)
-	if err != nil {
-		return nil, err
-	}
-	adopted, err := i.Plan.Adopt(inForce, cmd.Flags(), withClusterCA(ctx, config), false)
-	if err == nil && len(adopted.Unknown) > 0 {
-		err = errors.Errorf("the injector is newer than this command, which cannot honour %s", text.List(adopted.Unknown))
-	}
-	var query injector.Query
-	if err := cmp.Or(err, asked.Narrow(&query, adopted.Kinds, adopted.Options.Kinds)); err != nil {
-		return nil, err
-	}
-	return query.NewSession(ctx, config, adopted.Options, false)
-}
-
 // inForce fails if a revocation could be hidden from it.
-func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, config *rest.Config) (lease.InForce, error) {
+func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, client *kube.Client) (lease.InForce, error) {
 	if !i.leases {
 		return lease.InForce{}, nil
 	}
-	reader, err := lease.NewReader(config, i.leaseNamespaces, false)
-	if err != nil {
-		return lease.InForce{}, err
-	}
-	leases, err := reader.Read(ctx)
+	leases, err := lease.NewReader(client, i.leaseNamespaces, false).Read(ctx)
 	switch {
 	case err != nil:
 		return lease.InForce{}, err
 	case leases.Leaders == nil:
-		return lease.InForce{}, errors.New(
-			"you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false",
-		)
+		return lease.InForce{}, errors.New("you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
 	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
 		return lease.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
 			text.List(leases.Unconfirmed))
@@ -144,14 +113,11 @@ func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, config *r
 
 // withClusterCA returns the connection with the CA that a daemon in a Pod would inject as the API server's.
 // A user's kubeconfig may have that of a proxy instead.
-func withClusterCA(ctx context.Context, config *rest.Config) *rest.Config {
-	var published corev1.ConfigMap
-	client, err := kube.NewClient(config)
-	if err != nil || kube.Read(ctx, client.Get(corev1.SchemeGroupVersion.WithResource("configmaps"), metav1.NamespaceSystem).
-		Name("kube-root-ca.crt"), &published) != nil {
-		return config
+func withClusterCA(ctx context.Context, client *kube.Client) *rest.Config {
+
+	config := rest.CopyConfig(client.Config)
+	if published, err := kube.Get[corev1.ConfigMap](ctx, client, metav1.NamespaceSystem, "kube-root-ca.crt"); err == nil {
+		config.CAData = []byte(published.Data[corev1.ServiceAccountRootCAKey])
 	}
-	config = rest.CopyConfig(config)
-	config.CAData = []byte(published.Data[corev1.ServiceAccountRootCAKey])
 	return config
 }

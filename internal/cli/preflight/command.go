@@ -2,14 +2,12 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
@@ -17,6 +15,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -30,7 +29,8 @@ Exit status: 0 if the cluster would come back, 1 if not, 2 if something could no
 const mainGroup = "preflight"
 
 type preflightFlags struct {
-	flags.Common
+	flags.Client
+	exclude []string
 	output  string
 	strict  bool
 	timeout time.Duration
@@ -46,23 +46,19 @@ func NewCommand() *cobra.Command {
 	fs.StringVarP(&p.output, "output", "o", "", "The format: json or yaml.")
 	fs.BoolVar(&p.strict, "strict", false, "Let notes count towards the exit status.")
 	fs.DurationVar(&p.timeout, "timeout", 5*time.Minute, "How long the command may take.")
-	p.Plan.NamespaceFlag = "source-namespaces"
+	flags.AddExcludeTo(fs, &p.exclude)
 	p.AddTo(&groups)
-	p.Connection.AddKubectlFlagsTo(groups.FlagSet("connection"))
+	p.AddKubectlFlagsTo(groups.FlagSet("connection"))
 
-	cmd := &cobra.Command{
-		Use:   "preflight",
-		Short: "Find out whether the cluster would come back if every Pod stopped",
-		Long:  help,
-		RunE:  p.run,
-	}
+	cmd := &cobra.Command{Use: "preflight", Short: "Find out whether the cluster would come back if every Pod stopped", Long: help, RunE: p.run}
 	command.SetUp(cmd, groups, mainGroup)
 	return cmd
 }
 
 func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
-	env, err := p.Resolve(cmd.Flags())
-	errs := []error{err, flags.Positive("timeout", p.timeout)}
+	config, _, err := p.Resolve()
+	excluded, excludeErr := target.ParseExclusions(p.exclude)
+	errs := []error{err, errors.Wrap(excludeErr, "--exclude"), flags.Positive("timeout", p.timeout)}
 	if len(args) > 0 {
 		errs = append(errs, errors.Errorf("preflight is about the whole cluster, and takes no argument such as %s", text.Quote(args[0])))
 	}
@@ -74,16 +70,16 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), p.timeout)
 	defer cancel()
-	if err := cmp.Or(p.StartLogging(), kube.SignIn(ctx, env.Config)); err != nil {
-		return err
-	}
-	r, err := read(ctx, env.Config)
+	ctx, client, err := p.Connect(ctx, config)
 	if err != nil {
 		return err
 	}
-	r.Context, _ = p.Connection.Contexts()
-	incomplete := len(r.survey.Undecided)+len(r.NotChecked)+len(r.MissingRights) > 0
-	r.OK = !incomplete && len(r.Problems) == 0 && (!p.strict || len(r.Notes) == 0)
+	r, err := read(ctx, client, excluded)
+	if err != nil {
+		return err
+	}
+	r.Context, _ = p.Contexts()
+	r.OK = !r.isIncomplete() && len(r.Problems) == 0 && (!p.strict || len(r.Notes) == 0)
 
 	switch out := cmd.OutOrStdout(); p.output {
 	case "json":
@@ -96,23 +92,19 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case err != nil || r.OK:
 		return errors.Wrap(err, "printing")
-	case incomplete:
+	case r.isIncomplete():
 		return errors.New("not everything could be read or decided")
 	}
 	return command.ErrReported
 }
 
-func read(ctx context.Context, config *rest.Config) (report, error) {
-	client, err := kube.NewClient(config)
+func read(ctx context.Context, client *kube.Client, excluded target.Exclusions) (report, error) {
+	targets, err := diagnosis.NewLister(client).All(ctx, target.AdmissionKinds())
 	if err != nil {
 		return report{}, err
 	}
-	targets, err := diagnosis.ListAdmission(ctx, client)
-	if err != nil {
-		return report{}, errors.Wrap(err, "listing the webhook configurations")
-	}
 	analysis, inventory := diagnosis.ReadColdStart(ctx, client, targets, true)
-	r := newReport(analysis, inventory)
-	r.Time, r.Server = client.Now().UTC().Truncate(time.Second), config.Host
+	r := newReport(analysis, inventory, excluded)
+	r.Time, r.Server = client.Now().UTC().Truncate(time.Second), client.Config.Host
 	return r, errors.WithStack(ctx.Err())
 }

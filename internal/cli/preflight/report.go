@@ -9,24 +9,27 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // report is what -o json prints.
 type report struct {
-	OK            bool              `json:"ok"`
-	Time          time.Time         `json:"time"`
-	Server        string            `json:"server"`
-	Context       string            `json:"context"`
-	Workloads     int               `json:"workloads"`
-	Problems      []item            `json:"problems"`
-	More          bool              `json:"more,omitempty"`
-	Undecided     []item            `json:"undecided,omitempty"`
-	Notes         []item            `json:"notes,omitempty"`
-	Order         []coldstart.Stage `json:"order,omitempty"`
-	NotChecked    []string          `json:"notChecked,omitempty"`
-	MissingRights []string          `json:"missingRights,omitempty"`
+	OK        bool              `json:"ok"`
+	Time      time.Time         `json:"time"`
+	Server    string            `json:"server"`
+	Context   string            `json:"context"`
+	Workloads int               `json:"workloads"`
+	Problems  []item            `json:"problems"`
+	More      bool              `json:"more,omitempty"`
+	Undecided []item            `json:"undecided,omitempty"`
+	Notes     []item            `json:"notes,omitempty"`
+	Order     []coldstart.Stage `json:"order,omitempty"`
+	// Excluded counts the findings on the targets that --exclude names.
+	Excluded      int      `json:"excluded,omitempty"`
+	NotChecked    []string `json:"notChecked,omitempty"`
+	MissingRights []string `json:"missingRights,omitempty"`
 
 	survey coldstart.Survey
 	rights []finding.Right
@@ -42,16 +45,23 @@ type item struct {
 	HeldUp   int      `json:"heldUp"`
 }
 
-func newReport(analysis *coldstart.Analysis, inventory workload.Inventory) report {
-	s := analysis.Survey()
+// newReport leaves out the findings on excluded targets. Their webhooks still stand in the way of others, as in the daemon's audit.
+func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, excluded target.Exclusions) report {
+	s, leftOut := analysis.Survey(), 0
+	for _, items := range []*[]coldstart.Item{&s.Problems, &s.Undecided, &s.Notes} {
+		kept := slices.DeleteFunc(*items, func(i coldstart.Item) bool { return excluded.Has(i.Target.Kind, i.Target.Key.Name) })
+		*items, leftOut = kept, leftOut+len(*items)-len(kept)
+	}
 	r := report{
-		survey: s, Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes),
+		Excluded: leftOut,
+		survey:   s, Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes),
 		Workloads: len(inventory.Workloads), rights: inventory.Gaps.MissingRights, MissingRights: finding.RightNames(inventory.Gaps.MissingRights),
 	}
 	for _, resource := range inventory.Gaps.Failed {
 		r.NotChecked = append(r.NotChecked, "The "+resource+" could not be read.")
 	}
-	if r.More = analysis.More; !inventory.Gaps.Any() {
+	r.More = analysis.More
+	if !inventory.Gaps.Any() && leftOut == 0 {
 		r.Order = s.Order
 	}
 	return r
@@ -107,6 +117,9 @@ func (r report) print(page finding.Page) {
 	if r.More {
 		closing = append(closing, "There are more cycles. Apply these patches in order, and run it again.")
 	}
+	if r.Excluded > 0 {
+		closing = append(closing, "--exclude left out "+text.Count(r.Excluded, "finding")+".")
+	}
 	if len(r.MissingRights) > 0 {
 		closing = append(closing, finding.MissingRights(r.rights))
 	}
@@ -120,10 +133,17 @@ func (r report) verdict() string {
 	switch {
 	case len(r.Problems) > 0:
 		return "The cluster would not come back if every Pod stopped: " + text.Count(len(r.Problems), "problem") + "."
-	case len(r.Undecided)+len(r.NotChecked)+len(r.MissingRights) > 0:
+	case r.isIncomplete():
 		return "It is not known whether the cluster would come back if every Pod stopped."
+	case r.Excluded > 0:
+		return "Apart from the excluded targets, nothing was found that would keep the cluster from coming back."
 	case len(r.Order) == 0:
 		return "The cluster has no workload to start."
 	}
 	return "The cluster would come back if every Pod stopped, in this order:"
+}
+
+// isIncomplete reports whether something could not be read or decided.
+func (r report) isIncomplete() bool {
+	return r.More && len(r.Problems) == 0 || len(r.Undecided)+len(r.NotChecked)+len(r.MissingRights) > 0
 }

@@ -2,6 +2,7 @@
 package run
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"time"
@@ -95,22 +96,44 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 
 	d.election.addTo(groups.FlagSet("leader election"))
 	d.servers.addTo(groups.FlagSet("metrics and probes"))
-	d.AddTo(groups)
+	d.AddTo(groups, "namespace")
+	d.Plan.AddChecksTo(groups.FlagSet("injection"))
+	addRetiredKlogFlagsTo(groups.FlagSet("logging"))
+}
+
+// addRetiredKlogFlagsTo adds those that cert-manager's injector still accepts, so that a Deployment may pass them.
+func addRetiredKlogFlagsTo(fs *pflag.FlagSet) {
+	retired := flag.NewFlagSet("klog", flag.ContinueOnError)
+	klog.InitFlags(retired)
+	retired.VisitAll(func(f *flag.Flag) {
+		if fs.Lookup(f.Name) == nil {
+			fs.String(f.Name, "", "")
+			fs.Lookup(f.Name).NoOptDefVal = pflag.PFlagFromGoFlag(f).NoOptDefVal
+			_ = fs.MarkDeprecated(f.Name, "it has no effect: logs go to standard error") // The flag exists.
+		}
+	})
 }
 
 func (d *daemonFlags) resolve(fs *pflag.FlagSet) (daemon.Config, error) {
 	env, err := d.Resolve(fs)
 	election, electionErr := d.election.resolve(fs, env.Namespace)
-	config := daemon.Config{REST: env.Config, Injector: env.Options, Election: election, Settings: d.Plan.Settings(env.Options)}
+	s, release, kinds := env.Settings, flags.Gate(d.releaseOwnership), flags.KindNames(env.Settings.Kinds())
+	options := injector.Options{
+		Sources: s.BuiltinSources(env.Config), Namespaces: s.Scope.Namespaces, IgnoreNamespaces: s.Scope.Ignored,
+		Retention: s.Retention, Distrust: s.Distrust,
+		ReleaseOwnership: slices.DeleteFunc(slices.Clone(kinds), func(name string) bool { return !release.Enabled(name) }),
+		Workers:          d.workers, ResyncPeriod: d.resyncPeriod,
+		WatchByName: d.sourceWatch == "by-name", MaxWatches: d.maxWatches, MaxWatchesPerNamespace: d.maxWatchesPerNamespace,
+		VerifyInterval: s.VerifyInterval, AuditInterval: s.AuditInterval, VerifyThroughAPIServer: d.verifyThroughAPIServer, Exclude: s.Exclude,
+		RestartStaleServers: injector.RestartMode(s.RestartMode), RestartDelay: s.RestartDelay,
+	}
+	for _, kind := range s.EnabledKinds() {
+		options.Kinds = append(options.Kinds, (*injector.Kind)(kind))
+	}
+	config := daemon.Config{REST: env.Config, Injector: options, Election: election, Settings: s.Announced()}
 	serversErr := d.servers.resolve(&config)
-
-	release, options := flags.Gate(d.releaseOwnership), &config.Injector
-	options.ReleaseOwnership = slices.DeleteFunc(flags.KindNames(env.Kinds), func(name string) bool { return !release.Enabled(name) })
-	options.Workers, options.ResyncPeriod = d.workers, d.resyncPeriod
-	options.WatchByName, options.VerifyThroughAPIServer = d.sourceWatch == "by-name", d.verifyThroughAPIServer
-	options.MaxWatches, options.MaxWatchesPerNamespace = d.maxWatches, d.maxWatchesPerNamespace
-	return config, command.Aggregate(err, electionErr, serversErr, d.check(*options),
-		release.Check("release-ownership", flags.KindNames(env.Kinds)),
+	return config, command.Aggregate(err, electionErr, serversErr, d.check(options),
+		release.Check("release-ownership", kinds),
 		flags.NotNegative("audit-interval", d.Plan.AuditInterval),
 		flags.Positive("workers", d.workers),
 		flags.Positive("resync-period", d.resyncPeriod),

@@ -13,7 +13,6 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 const (
@@ -25,43 +24,38 @@ const (
 // column is one column of the table. No cell is empty.
 type column struct {
 	header string
-	cell   func(s injector.Status, now time.Time) string
+	cell   func(s inspect.Item, now time.Time) string
 }
 
 var (
 	baseColumns = []column{
-		{"KIND", func(s injector.Status, _ time.Time) string { return s.Kind }},
-		{"NAME", func(s injector.Status, _ time.Time) string { return path.Join(s.Namespace, s.Name) }},
+		{"KIND", func(s inspect.Item, _ time.Time) string { return s.Kind }},
+		{"NAME", func(s inspect.Item, _ time.Time) string { return path.Join(s.Namespace, s.Name) }},
 		{"SOURCE", sourceCell},
-		{"STATE", func(s injector.Status, _ time.Time) string { return string(s.State) }},
-		{"CAS", func(s injector.Status, _ time.Time) string { return strconv.Itoa(len(s.Certificates)) }},
-		{"EXPIRES", func(s injector.Status, now time.Time) string { return timeLeft(s.CAExpiry, now, "expired") }},
+		{"STATE", func(s inspect.Item, _ time.Time) string { return string(s.State) }},
+		{"CAS", func(s inspect.Item, _ time.Time) string { return strconv.Itoa(len(s.Certificates)) }},
+		{"EXPIRES", func(s inspect.Item, now time.Time) string { return timeLeft(s.CAExpiry, now, "expired") }},
 	}
 	verifyColumns = []column{{"SERVERS", serversCell}, {"FAILS-IN", failsInCell}}
 	wideColumns   = []column{
-		{"SECRET", func(s injector.Status, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
-		{"RETENTION", func(s injector.Status, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
+		{"SECRET", func(s inspect.Item, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
+		{"RETENTION", func(s inspect.Item, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
 		{"SET-BY", retentionFromCell},
-		{"FINGERPRINTS", certificatesCell(",", func(c injector.CertificateStatus) string { return string(c.Fingerprint) })},
-		{"RETIRED", certificatesCell(",", func(c injector.CertificateStatus) string {
+		{"FINGERPRINTS", certificatesCell(",", func(c inspect.CertificateStatus) string { return string(c.Fingerprint) })},
+		{"RETIRED", certificatesCell(",", func(c inspect.CertificateStatus) string {
 			if !c.Retired {
 				return ""
 			}
 			return short(c)
 		})},
 	}
-	subjectsColumn = column{subjectsHeader, certificatesCell("; ", func(c injector.CertificateStatus) string { return c.Subject })}
+	subjectsColumn = column{subjectsHeader, certificatesCell("; ", func(c inspect.CertificateStatus) string { return c.Subject })}
 	callsColumn    = column{"FAILED-CALLS", callsCell}
 	reviewColumn   = column{"REVIEW", reviewCell}
 	reasonColumn   = column{"REASON", reasonCell}
 )
 
-// nameOf returns a target as status takes it.
-func nameOf(s injector.Status) string {
-	return path.Join(s.Kind, s.Namespace, s.Name)
-}
-
-func sourceCell(s injector.Status, _ time.Time) string {
+func sourceCell(s inspect.Item, _ time.Time) string {
 	if len(s.FieldManagers) > 0 {
 		return "manager:" + strings.Join(s.FieldManagers, ",")
 	}
@@ -71,9 +65,17 @@ func sourceCell(s injector.Status, _ time.Time) string {
 	return s.Source + ":" + s.Reference
 }
 
-// retentionFromCell writes "the target" and "Secret a/b" as one word each.
-func retentionFromCell(s injector.Status, _ time.Time) string {
-	return cmp.Or(strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.RetentionFrom, "the ")), " ", ":"), "-")
+// retentionFromCell writes the origin as one word.
+func retentionFromCell(s inspect.Item, _ time.Time) string {
+	switch origin := s.Decision.Resolved.RetentionFrom; {
+	case origin.Flag:
+		return "--retain"
+	case origin.Target:
+		return "target"
+	case origin.Holder != nil:
+		return strings.ToLower(origin.Holder.Resource.Kind) + ":" + path.Join(origin.Holder.Namespace, origin.Holder.Name)
+	}
+	return "-"
 }
 
 func timeLeft(end, now time.Time, over string) string {
@@ -86,7 +88,7 @@ func timeLeft(end, now time.Time, over string) string {
 	return over
 }
 
-func serversCell(s injector.Status, _ time.Time) string {
+func serversCell(s inspect.Item, _ time.Time) string {
 	if s.Verification == nil {
 		return "-"
 	}
@@ -94,8 +96,8 @@ func serversCell(s injector.Status, _ time.Time) string {
 }
 
 // certificatesCell returns the cell that joins what describe makes of each certificate, unless that is nothing.
-func certificatesCell(separator string, describe func(injector.CertificateStatus) string) func(injector.Status, time.Time) string {
-	return func(s injector.Status, _ time.Time) string {
+func certificatesCell(separator string, describe func(inspect.CertificateStatus) string) func(inspect.Item, time.Time) string {
+	return func(s inspect.Item, _ time.Time) string {
 		var parts []string
 		for _, c := range s.Certificates {
 			if part := describe(c); part != "" {
@@ -107,27 +109,28 @@ func certificatesCell(separator string, describe func(injector.CertificateStatus
 }
 
 // short returns enough of a fingerprint to tell certificates apart.
-func short(c injector.CertificateStatus) string {
+func short(c inspect.CertificateStatus) string {
 	return fmt.Sprintf("%.12s", c.Fingerprint)
 }
 
-func failsInCell(s injector.Status, now time.Time) string {
+func failsInCell(s inspect.Item, now time.Time) string {
 	switch v := s.Verification; {
 	case s.Class == inspect.Failing:
 		return "failing"
+	case !s.Verdict.FailsAt.IsZero():
+		return timeLeft(s.Verdict.FailsAt, now, "now")
 	case s.Class == inspect.NotChecked:
 		return "not-checked"
 	case v == nil:
 		return "-"
-	case !v.OverdueFailsAt.IsZero() && (v.OverdueFailsAt.Sub(now) <= verify.ExpiryNotice || v.OverdueFailsAt.Equal(v.FailsAt)):
-		return timeLeft(v.OverdueFailsAt, now, "now")
+
 	case !v.FailsAt.IsZero() && v.FailsAt.Sub(now) <= verify.ExpiryNotice: // A short-lived certificate always ends within days.
 		return "not-due"
 	}
 	return timeLeft(s.Verification.FailsAt, now, "now")
 }
 
-func callsCell(s injector.Status, _ time.Time) string {
+func callsCell(s inspect.Item, _ time.Time) string {
 	if len(s.Calls) == 0 {
 		return "-"
 	}
@@ -139,7 +142,7 @@ func callsCell(s injector.Status, _ time.Time) string {
 }
 
 // reviewCell gives the longest that a review of ours took.
-func reviewCell(s injector.Status, _ time.Time) string {
+func reviewCell(s inspect.Item, _ time.Time) string {
 	if s.Verification == nil || s.Verification.ReviewSeconds == 0 {
 		return "-"
 	}
@@ -147,8 +150,9 @@ func reviewCell(s injector.Status, _ time.Time) string {
 }
 
 // reasonCell gives the reason of the gravest finding that is more than a note.
-func reasonCell(s injector.Status, _ time.Time) string {
-	if gravest := inspect.FindingsOf(s).Gravest(); finding.EffectOf(gravest) > finding.Note {
+func reasonCell(s inspect.Item, _ time.Time) string {
+	gravest := s.Verdict.First(func(f *finding.Finding) bool { return f.Effect > finding.Note && f.Effect != finding.LeftOut })
+	if gravest != nil {
 		return string(gravest.Reason)
 	}
 	return "-"

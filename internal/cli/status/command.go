@@ -12,7 +12,6 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/lease"
 )
 
@@ -52,16 +51,11 @@ func (s *statusFlags) groups() (groups cliflag.NamedFlagSets) {
 	more.BoolVar(&s.untilRotated, "until-rotated", false, "Wait, also until no server depends on a retired CA.")
 	more.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
 	more.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
-	more.StringSliceVar(
-		&s.leaseNamespaces,
-		"lease-namespace",
-		nil,
-		"Believe the injectors' Leases in these namespaces, without confirming them.",
-	)
+	more.StringSliceVar(&s.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
 
-	s.Plan.NamespaceFlag = "source-namespaces"
-	s.AddTo(&groups)
-	s.Connection.AddKubectlFlagsTo(groups.FlagSet("connection"))
+	s.AddTo(&groups, "source-namespaces")
+	s.Plan.AddChecksTo(groups.FlagSet("injection"))
+	s.AddKubectlFlagsTo(groups.FlagSet("connection"))
 	return groups
 }
 
@@ -107,9 +101,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	if err := command.Aggregate(errs...); err != nil {
 		return err
 	}
-	if err := s.StartLogging(); err != nil {
-		return err
-	}
+
 	s.output.verified, s.output.watching, s.output.width = query.Verify, s.watch, command.Width(cmd.OutOrStdout())
 	s.output.allNotes = s.strict || s.output.format == "wide" || asked.NamesTargets()
 
@@ -119,12 +111,13 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 		ctx, cancel = context.WithTimeout(ctx, s.timeout)
 		defer cancel()
 	}
-	if err := kube.SignIn(ctx, env.Config); err != nil {
+	ctx, client, err := s.Connect(ctx, env.Config)
+	if err != nil {
 		return err
 	}
-	cluster := &clusterInspector{statusFlags: s, fs: cmd.Flags(), env: env, question: query, args: asked}
-	if cluster.leases, err = lease.NewReader(env.Config, s.leaseNamespaces, s.wait || s.watch); err != nil {
-		return err
+	cluster := &clusterInspector{
+		statusFlags: s, fs: cmd.Flags(), client: client, settings: env.Settings, question: query, args: asked,
+		leases: lease.NewReader(client, s.leaseNamespaces, s.wait || s.watch),
 	}
 
 	var result report

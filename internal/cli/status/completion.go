@@ -8,17 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
-	"github.com/cainjector/cainjector/internal/cluster/targetclient"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
+	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // completionTimeout keeps a shell from hanging on a cluster that does not answer.
@@ -34,7 +30,7 @@ func (s *statusFlags) registerCompletions(cmd *cobra.Command) {
 		"in-namespace": s.completeNamespaces,
 		"namespace":    s.completeNamespaces,
 		"context": func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			_, all := s.Connection.Contexts()
+			_, all := s.Contexts()
 			return all, cobra.ShellCompDirectiveNoFileComp
 		},
 	} {
@@ -48,25 +44,18 @@ func (s *statusFlags) fromCluster(
 ) ([]string, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	if config, _, err := s.Connection.Resolve(); err == nil {
+	if config, _, err := s.Config(); err == nil {
 		if client, err := kube.NewClient(config); err == nil {
 			candidates = append(candidates, list(ctx, client)...)
 		}
 	}
-	candidates = slices.DeleteFunc(candidates, func(name string) bool {
-		return !strings.HasPrefix(name, prefix) ||
-			text.Printable(name) != name
-	})
+	candidates = slices.DeleteFunc(candidates, func(name string) bool { return !strings.HasPrefix(name, prefix) || text.Printable(name) != name })
 	return sets.List(sets.New(candidates...)), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (s *statusFlags) completeNamespaces(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return s.fromCluster(cmd, prefix, nil, func(ctx context.Context, client *kube.Client) (names []string) {
-		var list metav1.PartialObjectMetadataList
-		_ = kube.Read(ctx, client.Get(corev1.SchemeGroupVersion.WithResource("namespaces"), ""), &list)
-		for _, namespace := range list.Items {
-			names = append(names, namespace.Name)
-		}
+	return s.fromCluster(cmd, prefix, nil, func(ctx context.Context, client *kube.Client) []string {
+		names, _ := kube.ListAs(ctx, client, (*corev1.Namespace).GetName)
 		return names
 	})
 }
@@ -83,12 +72,12 @@ func (s *statusFlags) completeTargets(cmd *cobra.Command, args []string, prefix 
 	if afterKind || hasSlash {
 		kinds = slices.DeleteFunc(kinds, func(k *target.Kind) bool { return !k.HasName(typedKind) })
 	} else if len(args) == 0 {
-		candidates = flags.KindNames(injector.BuiltinKinds())
+		candidates = flags.KindNames(target.BuiltinKinds())
 	}
 	return s.fromCluster(cmd, prefix, candidates, func(ctx context.Context, client *kube.Client) (names []string) {
-		resolver := resolve.New(resolve.Config{Sources: sources.Builtin(client.Config, nil)})
+
 		for _, kind := range kinds {
-			found, _ := targetclient.Finder{Client: client, Managed: resolver.Target, Unmanaged: true}.List(ctx, kind)
+			found, _ := diagnosis.NewLister(client)(ctx, kind)
 			for _, t := range found {
 				switch {
 				case afterKind:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync/atomic"
 
 	"github.com/pkg/errors"
@@ -13,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // inspector reports on a cluster, any number of times.
@@ -37,43 +36,42 @@ func (p permanent) Unwrap() error { return p.error }
 type clusterInspector struct {
 	*statusFlags
 	fs       *pflag.FlagSet
-	env      flags.Environment
-	question injector.Query
+	client   *kube.Client
+	settings flags.Settings
+	question inspect.Query
 	args     flags.Arguments
 	leases   *lease.Reader
 
-	// latest is the session too, for the goroutine that shows progress.
-	latest  atomic.Pointer[injector.Session]
-	session *injector.Session
-	// announced is what the leases said when the session was made, and the rest is what came of that.
+	// latest is atomic for the goroutine that shows progress.
+	latest atomic.Pointer[inspect.Inspector]
+	// announced is what the leases said when that inspector was made, and the rest is what came of that.
 	announced announcements
-	asked     injector.Query
-	options   injector.Options
+	config    inspect.Config
 	unknown   []string
 }
 
-// announcements are the settings that matter to a session.
+// announcements are the settings that matter to an inspector.
 type announcements struct {
 	inForce lease.InForce
 	all     map[types.NamespacedName]lease.Settings
 }
 
 func (c *clusterInspector) changed() <-chan struct{} {
-	if c.session == nil {
-		return nil
+	if latest := c.latest.Load(); latest != nil {
+		return latest.Changed()
 	}
-	return c.session.Changed()
+	return nil
 }
 
 func (c *clusterInspector) reset() {
-	if c.session != nil {
-		c.session.Reset()
+	if latest := c.latest.Load(); latest != nil {
+		latest.Reset()
 	}
 }
 
 func (c *clusterInspector) progress() (examined, found int64) {
-	if session := c.latest.Load(); session != nil {
-		return inspect.ProgressOf(session)
+	if latest := c.latest.Load(); latest != nil {
+		return latest.Progress.Examined.Load(), latest.Progress.Found.Load()
 	}
 	return 0, 0
 }
@@ -87,25 +85,25 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	if err != nil && !apierrors.IsForbidden(err) {
 		return report{}, errors.Wrap(err, "looking for the injector")
 	}
-	if latest := (announcements{leases.InForce(), leases.Announced}); c.session == nil || !reflect.DeepEqual(latest, c.announced) {
-		c.reset()
-		if c.session, err = c.newSession(ctx, latest); err != nil {
-			return report{}, err
+	if latest := (announcements{leases.InForce(), leases.Announced}); c.latest.Load() == nil || !reflect.DeepEqual(latest, c.announced) {
+		if err := c.configure(latest); err != nil {
+			return report{}, permanent{err}
 		}
-		c.announced = latest
-		c.latest.Store(c.session)
+		c.reset()
+		c.latest.Store(inspect.New(c.config))
 	}
 
-	inspect.SetLeaderless(c.session, leases.Leaders != nil && len(leases.Leaders)+len(leases.Unconfirmed) == 0)
-	found, err := c.session.Run(ctx)
+	current := c.latest.Load()
+	current.Leaderless = leases.Leaders != nil && len(leases.Leaders)+len(leases.Unconfirmed) == 0
+	found, err := current.Run(ctx)
 	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
 		return report{}, err
 	}
 
 	r := newReport(found, c.strict, c.isProof())
-	r.Server, r.Filters, r.audited, r.verified, r.called = c.env.Config.Host, c.filters(), c.asked.Unmanaged, c.asked.Verify, c.asked.Call
-	r.audited = r.audited || len(c.asked.Names) > 0
-	r.Context, _ = c.Connection.Contexts()
+	r.Server, r.Filters = c.client.Config.Host, c.filters()
+	r.audited, r.verified, r.called = c.config.Unmanaged || len(c.config.Names) > 0, c.config.Verify, c.config.Call
+	r.Context, _ = c.Contexts()
 	if len(c.unknown) > 0 {
 		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The leader is newer than this command, which goes on without %s.", text.List(c.unknown)))
 	}
@@ -127,32 +125,26 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	return r, nil
 }
 
-func (c *clusterInspector) newSession(ctx context.Context, announced announcements) (*injector.Session, error) {
-	query := c.question
-	adopted, err := c.Plan.Adopt(announced.inForce, c.fs, c.env.Config, true)
-	if err == nil && !query.Unmanaged && len(c.args.BareNames(adopted.Kinds)) == 0 {
-		adopted, err = c.Plan.Adopt(announced.inForce, c.fs, c.env.Config, false)
+func (c *clusterInspector) configure(announced announcements) error {
+	adopted := c.Plan.Adopt(c.settings, announced.inForce, c.fs)
+	config := adopted.Inspection(c.client, c.question)
+	switch {
+	case c.isProof(): // A kind that is not injected into still trusts.
+		config.Kinds = append(adopted.Kinds(), announcedKinds(announced.all)...)
+	case !config.Unmanaged && len(c.args.BareNames(adopted.Kinds())) == 0:
+		config.Kinds = adopted.Served().EnabledKinds()
 	}
-	if err != nil {
-		return nil, err
+	config.Watch = c.wait || c.watch
+	if err := c.args.Narrow(&config.Query, adopted.Kinds(), config.Kinds); err != nil {
+		return err
 	}
-
-	options, kinds := adopted.Options, adopted.Options.Kinds
-	if c.isProof() {
-		options.Kinds = adopted.Kinds // A kind that is not injected into still trusts.
-		query.Trusting.Kinds = announcedKinds(announced.all)
-		kinds = slices.Concat(adopted.Kinds, query.Trusting.Kinds)
-	}
-	if err := c.args.Narrow(&query, adopted.Kinds, kinds); err != nil {
-		return nil, permanent{err}
-	}
-	c.asked, c.options, c.unknown = query, options, adopted.Unknown
-	return query.NewSession(ctx, c.env.Config, options, c.wait || c.watch)
+	c.announced, c.config, c.unknown = announced, config, adopted.Unknown
+	return nil
 }
 
 // filters returns nil if nothing narrows the query.
 func (c *clusterInspector) filters() *filters {
-	f := filters{Selector: c.query.selector, Namespace: c.asked.Namespace, Source: c.query.source, Targets: c.args.List()}
+	f := filters{Selector: c.query.selector, Namespace: c.config.Namespace, Source: c.query.source, Targets: c.args.List()}
 	if f.Selector+f.Namespace+f.Source == "" && len(f.Targets) == 0 {
 		return nil
 	}

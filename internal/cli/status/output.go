@@ -12,7 +12,6 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 var outputFormats = []string{"wide", "name", "json", "yaml"}
@@ -27,7 +26,7 @@ type output struct {
 	allNotes bool
 	// classes, unless empty, are the only ones to show. classNames is how they were given.
 	classNames []string
-	classes    []injector.Class
+	classes    []inspect.Class
 	// table is made by the first print, and keeps the later rows of a watch in line.
 	table *table
 }
@@ -37,10 +36,7 @@ func (o *output) validate() error {
 		return errors.Errorf("--output is %q and must be wide, name, json or yaml", o.format)
 	}
 	for _, name := range o.classNames {
-		i := slices.IndexFunc(
-			inspect.Classes,
-			func(c inspect.Class) bool { return strings.EqualFold(string(c), strings.ReplaceAll(name, "-", "")) },
-		)
+		i := slices.IndexFunc(inspect.Classes, func(c inspect.Class) bool { return strings.EqualFold(string(c), strings.ReplaceAll(name, "-", "")) })
 		if i < 0 {
 			return errors.Errorf("--class lists %q; the classes are failing, will-fail, not-injected, not-checked, "+
 				"had-failures, in-order, excluded and trusting", name)
@@ -57,7 +53,7 @@ func (o *output) isTable() bool {
 
 func (o *output) print(w io.Writer, r report) error {
 	summary := r.summary() // A filter by class narrows what is shown, and never the verdict.
-	r.Targets = slices.DeleteFunc(slices.Clone(r.Targets), func(s injector.Status) bool {
+	r.Targets = slices.DeleteFunc(slices.Clone(r.Targets), func(s inspect.Item) bool {
 		return len(o.classes) > 0 && !slices.Contains(o.classes, s.Class)
 	})
 	switch o.format {
@@ -80,7 +76,7 @@ func (o *output) print(w io.Writer, r report) error {
 
 func (o *output) newTable(r report) *table {
 	if o.format == "name" {
-		return &table{columns: []column{{cell: func(s injector.Status, _ time.Time) string { return nameOf(s) }}}}
+		return &table{columns: []column{{cell: func(s inspect.Item, _ time.Time) string { return s.Path() }}}}
 	}
 	t := &table{columns: slices.Clone(baseColumns), gap: 3}
 	if o.verified {

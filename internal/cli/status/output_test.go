@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/injector"
@@ -14,25 +15,25 @@ import (
 
 const pageWidth = 120
 
-func failingStatus(kind, name string, pods ...string) injector.Status {
+func failingStatus(kind, name string, pods ...string) inspect.Item {
 	found := inspect.Findings{Notes: []*finding.Finding{finding.New(finding.SharedOwnership, "A note").WithFix("Nothing")}}
 	for _, pod := range pods {
 		found.Servers = append(found.Servers, finding.New(finding.ServerUntrusted, "has not loaded it%s", strings.Repeat(", and more", 30)).
 			At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).In([]string{kind[:1]}).WithDetail("dial tcp "+pod).
 			FixedBy(finding.NewFix("Restart it", finding.Kubectl("rollout", "restart", strings.Repeat("long", 40)))))
 	}
-	return inspect.WithFindings(injector.Status{
+	return inspect.WithFindings(inspect.Item{
 		Kind: kind, Name: name, Source: "certificate", Reference: "opentelemetry-operator-system/opentelemetry-operator-serving-cert",
-		State: injector.StateInjected, Verification: &injector.Verification{Tried: len(pods)},
+		State: plan.StateInjected, Verification: &injector.Verification{Tried: len(pods)},
 	}, found, time.Now())
 }
 
 func TestThePageForSomeoneInAnOutage(t *testing.T) {
 	const long = "opentelemetry-operator-mutating-webhook-configuration"
-	r := newReport(injector.Result{Statuses: []injector.Status{
+	r := newReport(inspect.Report{Statuses: []inspect.Item{
 		failingStatus(target.KindMutatingWebhookConfiguration, long, "a", "b"),
 		failingStatus(target.KindValidatingWebhookConfiguration, "short", "a", "b"),
-		{Kind: target.KindAPIService, Name: "v1", State: injector.StateNothingToInject, Class: inspect.InOrder},
+		{Kind: target.KindAPIService, Name: "v1", State: plan.StateNothingToInject, Class: inspect.InOrder},
 	}}, false, false)
 	r.verified, r.called = true, true
 	page := func(o output) string {

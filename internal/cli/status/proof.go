@@ -2,15 +2,12 @@ package status
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // step is what is safe to do next in a revocation.
@@ -28,15 +25,14 @@ const (
 	stepDone           step = "done"
 )
 
-func dependsOnRevoked(s injector.Status) bool {
-	return slices.ContainsFunc(s.Warnings, func(w *sources.Refusal) bool { return w.Reason == finding.RevokedCAInUse })
+func dependsOnRevoked(s inspect.Item) bool {
+	return s.Verdict.Has(finding.RevokedCAInUse)
 }
 
 // hasUnseenServer reports whether a holder has a server whose chain was not seen to pass.
-func hasUnseenServer(s injector.Status) bool {
-	found := inspect.FindingsOf(s)
-	return holdsRevoked(s) &&
-		(len(found.Servers) > 0 || slices.ContainsFunc(found.Notes, func(f *finding.Finding) bool { return f.Is(finding.ControlPlaneURL) }))
+func hasUnseenServer(s inspect.Item) bool {
+	v := s.Verification
+	return holdsRevoked(s) && (v != nil && v.Passed < v.Tried || s.Verdict.Has(finding.ControlPlaneURL))
 }
 
 func (r report) nextStep() step {
@@ -65,7 +61,7 @@ func (r report) stepFix() finding.Fix {
 	case stepCheckServers:
 		return finding.NewFix("Next, have every server checked, or leave out with --exclude those that you know to be safe")
 	case stepDistrust:
-		if r.count(func(s injector.Status) bool { return holdsRevoked(s) && !flags.IsBuiltinKind(s.Kind) }) > 0 {
+		if r.count(func(s inspect.Item) bool { return holdsRevoked(s) && !flags.IsBuiltinKind(s.Kind) }) > 0 {
 			return finding.NewFix("Next, check that no user of the declared kinds' bundles depends on it, and distrust it", r.distrustCommand)
 		}
 		return finding.NewFix("Next, distrust it and its key", r.distrustCommand)

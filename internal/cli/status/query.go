@@ -10,7 +10,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/internal/inspect"
 )
 
 // The values of --dial.
@@ -42,8 +42,8 @@ func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
 
 // resolve returns the query, without its targets. A command that goes on keeps to the annotated ones unless it
 // is told otherwise, so that a pipeline does not wait for a stranger's webhook.
-func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments, goesOn bool) (injector.Query, error) {
-	query := injector.Query{
+func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments, goesOn bool) (inspect.Query, error) {
+	query := inspect.Query{
 		Unmanaged:   q.all && (!goesOn || fs.Changed("all") || asked.NamesTargets()),
 		Verify:      q.verify,
 		Call:        q.verify && q.call,
@@ -59,7 +59,7 @@ func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments, goesOn bo
 		errs = append(errs, errors.Errorf("--dial is %q and must be direct, port-forward or auto", q.dial))
 	}
 	if fs.Changed("trusting") {
-		query.Trusting, err = parseTrusting(q.trusting)
+		query.RevokedFingerprints, query.RevokedCertificates, err = parseTrusting(q.trusting)
 		errs = append(errs, err)
 	}
 	if q.namespace != "" && !q.allNamespaces {

@@ -9,22 +9,21 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // report is the outcome of one run of status. docs/status.md describes its JSON form.
 type report struct {
 	OK bool `json:"ok"`
 	// Time is by the API server's clock, Server is its address, and Context is the kubeconfig's.
-	Time    time.Time         `json:"time"`
-	Server  string            `json:"server"`
-	Context string            `json:"context"`
-	Filters *filters          `json:"filters,omitempty"`
-	Targets []injector.Status `json:"targets"`
+	Time    time.Time      `json:"time"`
+	Server  string         `json:"server"`
+	Context string         `json:"context"`
+	Filters *filters       `json:"filters,omitempty"`
+	Targets []inspect.Item `json:"targets"`
 	// Injectors is nil if the user may not look for them.
 	Injectors   []lease.Leader `json:"injectors,omitzero"`
 	Excluded    int            `json:"excluded,omitempty"`
@@ -58,16 +57,16 @@ type filters struct {
 	Targets   []string `json:"targets,omitempty"`
 }
 
-func newReport(found injector.Result, strict, proof bool) report {
+func newReport(found inspect.Report, strict, proof bool) report {
 	r := report{
-		Time: found.Time.UTC().Truncate(time.Second), Targets: []injector.Status{}, // [] and not null
+		Time: found.Time.UTC().Truncate(time.Second), Targets: []inspect.Item{}, // [] and not null
 		Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked, rights: found.Rights,
 	}
-	for _, s := range found.Statuses {
-		if problem := inspect.FindingsOf(s).Problem; problem.Is(finding.TargetNotFound) {
+	for _, s := range found.Items {
+		if problem := s.Verdict.BundleProblem(); problem.Is(finding.TargetNotFound) {
 			message := problem.String()
 			if s.Kind != inspect.AnyKind {
-				message = nameOf(s) + ": " + message
+				message = s.Path() + ": " + message
 			}
 			r.notFound = append(r.notFound, errors.New(message))
 			continue
@@ -79,16 +78,15 @@ func newReport(found injector.Result, strict, proof bool) report {
 			r.done++
 		}
 	}
-	r.OK = r.done == len(found.Statuses)
+	r.OK = r.done == len(found.Items)
 	return r
 }
 
 // await adds what --wait asks beyond an exit status of 0.
 func (r *report) await(untilRotated bool) {
-	r.behind = r.count(func(s injector.Status) bool {
-		return slices.ContainsFunc(s.Notes, func(note *sources.Refusal) bool { return note.Reason == finding.ServerCertificateStale }) ||
-			untilRotated && s.Verification != nil &&
-				slices.ContainsFunc(s.Verification.Servers, func(server injector.ServerStatus) bool { return server.RetiredCA })
+	r.behind = r.count(func(s inspect.Item) bool {
+		return s.Verdict.Has(finding.ServerCertificateStale) || untilRotated && s.Verification != nil &&
+			slices.ContainsFunc(s.Verification.Servers, func(server inspect.ServerStatus) bool { return server.RetiredCA })
 	})
 	// As for kubectl wait, what is being waited for has to exist.
 	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)
@@ -103,7 +101,7 @@ func (r *report) setLeases(leases lease.Leases) {
 }
 
 // count returns the number of targets that match.
-func (r report) count(match func(injector.Status) bool) (n int) {
+func (r report) count(match func(inspect.Item) bool) (n int) {
 	for _, s := range r.Targets {
 		if match(s) {
 			n++
@@ -112,7 +110,7 @@ func (r report) count(match func(injector.Status) bool) (n int) {
 	return n
 }
 
-func holdsRevoked(s injector.Status) bool {
+func holdsRevoked(s inspect.Item) bool {
 	return len(s.Trusting) > 0
 }
 
@@ -126,7 +124,7 @@ func (r report) incomplete() error {
 	if r.unlisted {
 		errs = append(errs, errors.New("some kinds of target may not be read, so they were not checked"))
 	}
-	if unchecked := r.count(func(s injector.Status) bool { return s.Class == inspect.NotChecked && !s.OK() }); unchecked > 0 {
+	if unchecked := r.count(func(s inspect.Item) bool { return s.ExitStatus == inspect.ExitNotChecked }); unchecked > 0 {
 		errs = append(errs, errors.Errorf("%s could not be checked", text.Count(unchecked, "target")))
 	}
 	return command.Aggregate(errs...)
@@ -144,7 +142,7 @@ func (r report) progress() string {
 		return fmt.Sprintf("servers of %s do not have their new certificate yet", text.Count(r.behind, "target"))
 	}
 	goal := "injected"
-	if r.count(func(s injector.Status) bool { return s.Verification != nil || s.State == injector.StateUnmanaged }) > 0 {
+	if r.count(func(s inspect.Item) bool { return s.Verification != nil || s.State == plan.StateUnmanaged }) > 0 {
 		goal = "in order"
 	}
 	return fmt.Sprintf("%d of %s %s", r.done, text.Count(len(r.Targets), "target"), goal)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // summary is the last line of the table.
@@ -26,7 +25,7 @@ func (r report) summary() string {
 	default:
 		sentences = []string{text.Count(len(r.Targets), "target") + ": " + r.tally() + "."}
 	}
-	if unlisted := r.Excluded - r.count(func(s injector.Status) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
+	if unlisted := r.Excluded - r.count(func(s inspect.Item) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
 		sentences = append(sentences, fmt.Sprintf("--exclude left out %s.", text.Count(unlisted, "target")))
 	}
 	if left := r.leftOut(); len(left) > 0 && len(r.Trusting) == 0 {
@@ -59,7 +58,7 @@ var classNames = map[inspect.Class]string{
 func (r report) tally() string {
 	var parts []string
 	for _, class := range inspect.Classes {
-		if n := r.count(func(s injector.Status) bool { return s.Class == class }); n > 0 {
+		if n := r.count(func(s inspect.Item) bool { return s.Class == class }); n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", classNames[class]))
 		}
 	}

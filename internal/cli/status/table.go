@@ -10,9 +10,10 @@ import (
 	"github.com/liggitt/tabwriter"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // table prints rows in columns. Like kubectl's, it remembers their widths, so that the later rows of a watch line up.
@@ -47,14 +48,14 @@ func (t *table) print(w io.Writer, r report, header bool) {
 
 // reserve makes room for the longest state that a row may come to have.
 func (t *table) reserve() {
-	t.print(io.Discard, report{Targets: []injector.Status{{State: injector.StateNothingToInject}}}, true)
+	t.print(io.Discard, report{Targets: []inspect.Item{{Status: inspect.Status{State: plan.StateNothingToInject}}}}, true)
 }
 
 // shorten fits the table to a terminal. It uses kubectl's short kinds, cuts SOURCE, and drops CAS if that is not enough.
 func (t *table) shorten(r report, width int) {
 	const kind, source, cas = 0, 2, 4
 	t.gap = 2
-	t.columns[kind].cell = func(s injector.Status, _ time.Time) string {
+	t.columns[kind].cell = func(s inspect.Item, _ time.Time) string {
 		for _, builtin := range target.BuiltinKinds() {
 			if builtin.Name() == s.Kind {
 				return builtin.ShortName()
@@ -75,7 +76,7 @@ func (t *table) shorten(r report, width int) {
 		t.columns = slices.Delete(t.columns, cas, cas+1)
 	}
 	room, t.widths = max(room, len("SOURCE")), nil
-	t.columns[source].cell = func(s injector.Status, now time.Time) string {
+	t.columns[source].cell = func(s inspect.Item, now time.Time) string {
 		cell := []rune(text.Printable(sourceCell(s, now)))
 		if len(cell) <= room {
 			return string(cell)

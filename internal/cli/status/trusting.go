@@ -15,11 +15,11 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 // quietPeriod is how long --trusting --wait must see no holder. A writer that restores a CA does so sooner.
@@ -45,14 +45,14 @@ type evidence struct {
 }
 
 // parseTrusting reads the value of --trusting: a fingerprint, or else the name of a PEM file.
-func parseTrusting(value string) (injector.Revoked, error) {
+func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 	fingerprint, fingerprintErr := bundle.ParseFingerprint(value)
 	if fingerprintErr == nil {
-		return injector.Revoked{Fingerprints: []bundle.Fingerprint{fingerprint}}, nil
+		return []bundle.Fingerprint{fingerprint}, nil, nil
 	}
 	data, err := os.ReadFile(value)
 	if pathErr := new(fs.PathError); errors.As(err, &pathErr) { // Its own message would repeat the value, which may be a pasted key.
-		return injector.Revoked{},
+		return nil, nil,
 			errors.Errorf("--trusting is %s, which is no file (%v) and no fingerprint (%v)", text.Quote(value), pathErr.Err, fingerprintErr)
 	}
 
@@ -62,22 +62,22 @@ func parseTrusting(value string) (injector.Revoked, error) {
 	certificates := contents.Certificates.Union(wellFormed)
 	switch {
 	case contents.Broken > len(certificates)-len(contents.Certificates):
-		return injector.Revoked{}, errors.Errorf("--trusting %s: the file has a PEM block that is no readable certificate", value)
+		return nil, nil, errors.Errorf("--trusting %s: the file has a PEM block that is no readable certificate", value)
 	case len(certificates) == 0:
-		return injector.Revoked{},
+		return nil, nil,
 			errors.Errorf("--trusting %s: the file holds no PEM certificate; DER can be converted with `openssl x509 -inform der`", value)
 	}
-	return injector.Revoked{Certificates: certificates}, nil
+	return nil, certificates, nil
 }
 
 // announcedKinds returns the kinds that any lease names, held or not. asProof reports those that cannot be read.
-func announcedKinds(announced map[types.NamespacedName]lease.Settings) (kinds []*injector.Kind) {
+func announcedKinds(announced map[types.NamespacedName]lease.Settings) (kinds []*target.Kind) {
 	var seen []target.Declaration
 	for _, settings := range announced {
 		for _, d := range settings.ExtraKinds {
 			kind, err := d.Kind()
 			if err == nil && !slices.ContainsFunc(seen, func(other target.Declaration) bool { return reflect.DeepEqual(d, other) }) {
-				seen, kinds = append(seen, d), append(kinds, (*injector.Kind)(kind))
+				seen, kinds = append(seen, d), append(kinds, kind)
 			}
 		}
 	}
@@ -85,13 +85,12 @@ func announcedKinds(announced map[types.NamespacedName]lease.Settings) (kinds []
 }
 
 // asProof completes the report of a search for revoked certificates. listErr names the kinds that were not listed.
-func (c *clusterInspector) asProof(r report, found injector.Result, leases lease.Leases, listErr error) report {
-	revoked := c.asked.Trusting
-	r.Trusting = slices.Clone(revoked.Fingerprints)
-	for _, certificate := range revoked.Certificates {
+func (c *clusterInspector) asProof(r report, found inspect.Report, leases lease.Leases, listErr error) report {
+	r.Trusting = slices.Clone(c.config.RevokedFingerprints)
+	for _, certificate := range c.config.RevokedCertificates {
 		r.Trusting = append(r.Trusting, certificate.Fingerprint)
 	}
-	for _, name := range flags.KindNames(slices.Concat(c.options.Kinds, revoked.Kinds)) {
+	for _, name := range flags.KindNames(c.config.Kinds) {
 		if !slices.Contains(r.Kinds, name) {
 			r.Kinds = append(r.Kinds, name)
 		}
@@ -127,8 +126,8 @@ func (c *clusterInspector) asProof(r report, found injector.Result, leases lease
 
 // distrustList returns all that is to be distrusted, and the command that revokes what is not yet. That replaces the chart's
 // list, so it also has whatever a leader distrusts and has not recorded.
-func (c *clusterInspector) distrustList(found injector.Result, leases lease.Leases) (list []bundle.Fingerprint, upgrade finding.Command) {
-	already := sets.New(slices.Concat(c.options.Distrust, leases.AllRevoked())...)
+func (c *clusterInspector) distrustList(found inspect.Report, leases lease.Leases) (list []bundle.Fingerprint, upgrade finding.Command) {
+	already := sets.New(slices.Concat(c.config.Resolver.Distrust, leases.AllRevoked())...)
 	all := already.Union(sets.New(found.Distrust...))
 	if all.Equal(already) {
 		return sets.List(all), nil

@@ -14,7 +14,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/pkg/injector"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+	"github.com/cainjector/cainjector/internal/inspect"
 )
 
 const (
@@ -92,7 +93,7 @@ func terminalOnly(w io.Writer) io.Writer {
 
 // watch prints a report, and then the targets that change, until ctx ends. A later failure is printed once, and retried.
 func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr io.Writer) error {
-	var last map[string]injector.Status
+	var last map[string]inspect.Item
 	for failing := false; ; {
 		result, err := cluster.run(ctx)
 		if err == nil && len(result.Errors) > 0 { // What could not be listed has not gone.
@@ -124,27 +125,27 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 }
 
 // stateGone is the state in the last row of a target that was deleted, or no longer matches.
-const stateGone injector.State = "Gone"
+const stateGone plan.State = "Gone"
 
 // changes returns the statuses that differ from the last ones, and all by name.
-func changes(last map[string]injector.Status, statuses []injector.Status) (changed []injector.Status, current map[string]injector.Status) {
-	current = map[string]injector.Status{}
+func changes(last map[string]inspect.Item, statuses []inspect.Item) (changed []inspect.Item, current map[string]inspect.Item) {
+	current = map[string]inspect.Item{}
 	for _, s := range statuses {
-		if current[nameOf(s)] = s; rowOf(s) != rowOf(last[nameOf(s)]) {
+		if current[s.Path()] = s; rowOf(s) != rowOf(last[s.Path()]) {
 			changed = append(changed, s)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(last)) {
 		if _, remains := current[name]; !remains {
-			changed = append(changed,
-				injector.Status{Kind: last[name].Kind, Namespace: last[name].Namespace, Name: last[name].Name, State: stateGone})
+			gone := inspect.Status{Kind: last[name].Kind, Namespace: last[name].Namespace, Name: last[name].Name, State: stateGone}
+			changed = append(changed, inspect.Item{Status: gone})
 		}
 	}
 	return changed, current
 }
 
 // rowOf returns what counts as a change of a target: its cells, apart from the times that are left, and its reason.
-func rowOf(s injector.Status) string {
+func rowOf(s inspect.Item) string {
 	cells := []string{string(s.Class), reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
 	for _, c := range slices.Concat(baseColumns, wideColumns) {
 		cells = append(cells, c.cell(s, time.Time{}))

@@ -10,19 +10,19 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		states := []injector.Class{"", inspect.NotInjected, inspect.InOrder}
+		states := []inspect.Class{"", inspect.NotInjected, inspect.InOrder}
 		next := func() (report, error) {
 			state := states[0]
 			if states = states[min(1, len(states)-1):]; state == "" {
 				return report{}, errors.New("connection refused")
 			}
-			return newReport(injector.Result{Statuses: []injector.Status{{Class: state}, {Class: inspect.InOrder}}}, false, false), nil
+			return newReport(inspect.Report{Statuses: []inspect.Item{{Class: state}, {Class: inspect.InOrder}}}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -38,17 +38,17 @@ func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 
 func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		status := func(name string, state injector.State) injector.Status {
-			return injector.Status{Kind: "k", Name: name, State: state}
+		status := func(name string, state plan.State) inspect.Item {
+			return inspect.Item{Kind: "k", Name: name, State: state}
 		}
-		a := status("a", injector.StateInjected)
-		answers := [][]injector.Status{{a, status("b", injector.StateOutOfDate)}, nil, nil, {a, status("b", injector.StateInjected)}, {a}}
+		a := status("a", plan.StateInjected)
+		answers := [][]inspect.Item{{a, status("b", plan.StateOutOfDate)}, nil, nil, {a, status("b", plan.StateInjected)}, {a}}
 		next := func() (report, error) {
 			answer := answers[0]
 			if answers = answers[min(1, len(answers)-1):]; answer == nil {
 				return report{}, errors.New("connection refused")
 			}
-			return newReport(injector.Result{Statuses: answer}, false, false), nil
+			return newReport(inspect.Report{Statuses: answer}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -90,7 +90,7 @@ func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
 
 func TestAWatchedProofPrintsNoRowsWhileAListFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		next := report{Targets: []injector.Status{{Kind: "k", Name: "a"}}}
+		next := report{Targets: []inspect.Item{{Kind: "k", Name: "a"}}}
 		cluster := &stubInspector{next: func() (now report, _ error) {
 			now, next = next, report{evidence: evidence{Errors: []string{"listing k: forbidden"}}}
 			return now, nil

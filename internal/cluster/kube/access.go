@@ -2,17 +2,13 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 
 	"github.com/pkg/errors"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cainjector/cainjector/internal/finding"
 )
-
-var accessReviews = schema.GroupVersionResource{Group: "authorization.k8s.io", Version: "v1", Resource: "selfsubjectaccessreviews"}
 
 // Allowed asks whether the client has a right in a namespace, or with "" in all.
 // Asking first keeps denied requests out of the cluster's audit log.
@@ -23,16 +19,10 @@ func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace str
 	if right.Path != "" {
 		spec.ResourceAttributes, spec.NonResourceAttributes = nil, &authorizationv1.NonResourceAttributes{Verb: right.Verb, Path: right.Path}
 	}
-	question, err := json.Marshal(authorizationv1.SelfSubjectAccessReview{Spec: spec})
-	if err != nil {
-		return false, errors.WithStack(err)
-	}
-	var review struct {
-		Status struct {
-			Allowed bool `json:"allowed"`
-		} `json:"status"`
-	}
-	err = Read(ctx, c.Create(accessReviews, question), &review)
+	ctx, cancel := RequestContext(ctx, ReadTimeout)
+	defer cancel()
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: spec}
+	err := c.Objects.Create(ctx, review)
 	return review.Status.Allowed, errors.Wrap(err, "reviewing access")
 }
 

@@ -10,24 +10,24 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/client-go/kubernetes/scheme"
-
 	"github.com/pkg/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Client is one connection to the API server, and one rate limit, for all the clients built on it.
 type Client struct {
 	Config *rest.Config
 	HTTP   *http.Client
+	// Objects reads and writes the built-in kinds that are no targets, as protobuf.
+	Objects client.Client
 
 	rest *rest.RESTClient
 	// skew is how far the API server's clock is ahead, once that is known.
@@ -61,7 +61,11 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the API client")
 	}
-	return &Client{Config: config, HTTP: httpClient, rest: restClient, skew: skew, versions: cache.NewExpiring()}, nil
+	objects, err := client.New(config, client.Options{HTTPClient: httpClient, Mapper: builtinMapper()})
+	if err != nil {
+		return nil, errors.Wrap(err, "setting up the API client")
+	}
+	return &Client{Config: config, HTTP: httpClient, Objects: objects, rest: restClient, skew: skew, versions: cache.NewExpiring()}, nil
 }
 
 // Get starts a request for JSON from a resource. namespace may be empty.
@@ -74,21 +78,9 @@ func (c *Client) GetPath(segments ...string) *rest.Request {
 	return c.rest.Get().AbsPath(segments...)
 }
 
-// MergePatch starts a request that patches an object.
-func (c *Client) MergePatch(resource schema.GroupVersionResource, key types.NamespacedName, body []byte) *rest.Request {
-	return c.rest.Patch(types.MergePatchType).AbsPath(apiPath(resource.GroupVersion())).
-		Namespace(key.Namespace).Resource(resource.Resource).Name(key.Name).Body(body)
-}
-
 // Host returns the name or the address at which the API server is reached.
 func (c *Client) Host() string {
 	return c.rest.Get().URL().Hostname()
-}
-
-// Create starts a request that sends JSON to a cluster-scoped resource.
-func (c *Client) Create(resource schema.GroupVersionResource, body []byte) *rest.Request {
-	return c.rest.Post().AbsPath(apiPath(resource.GroupVersion())).Resource(resource.Resource).
-		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
 }
 
 // Read sends a request and decodes the answer. Fields that into lacks cost no memory.
@@ -102,18 +94,6 @@ func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
 	}
 	body, _ := result.Raw()
 	return Decode(body, into)
-}
-
-// ReadProtobuf is Read for a built-in type, which both ends handle several times faster in that encoding.
-func ReadProtobuf(ctx context.Context, request *rest.Request, into runtime.Object) error {
-	ctx, cancel := RequestContext(ctx, ReadTimeout)
-	defer cancel()
-
-	body, err := request.SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).Do(ctx).Raw()
-	if err != nil {
-		return errors.WithStack(err)
-	}
-	return errors.WithStack(runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), body, into))
 }
 
 // Stream sends a request whose answer may take minutes, and returns its body. Unlike the request's

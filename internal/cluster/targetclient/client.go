@@ -3,7 +3,6 @@ package targetclient
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/pkg/errors"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -140,22 +139,22 @@ func (c *Client) ReadRevision(ctx context.Context, key types.NamespacedName) (*R
 
 // eachCRD lists the metadata and the conversion settings of CRDs, page by page. It returns the resource version of the list.
 func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit func(client.Object, target.Content)) (string, error) {
-	for next := ""; ; {
+	var version string
+	err := kube.EachListed(ctx, wholeCRDPageSize, func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		var page struct {
 			Metadata metav1.ListMeta                        `json:"metadata"`
 			Items    []crdWithoutSchemas[metav1.ObjectMeta] `json:"items"`
 		}
-		request := c.raw.Get(c.served.GroupVersionResource, "").Param("limit", strconv.Itoa(wholeCRDPageSize)).Param("continue", next)
-		if err := kube.Read(ctx, request.Param("labelSelector", selector.String()), &page); err != nil {
-			return "", err
-		}
-		for _, crd := range page.Items {
+		options.LabelSelector = selector.String()
+		request := c.raw.Get(c.served.GroupVersionResource, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+		err := kube.Read(ctx, request, &page)
+		for _, crd := range page.Items { // They are no API objects, so the pager gets a page without them.
 			visit(&metav1.PartialObjectMetadata{ObjectMeta: crd.Metadata}, crd.content(c.kind))
 		}
-		if next = page.Metadata.Continue; next == "" {
-			return page.Metadata.ResourceVersion, nil
-		}
-	}
+		version = page.Metadata.ResourceVersion
+		return &metav1.List{ListMeta: page.Metadata}, err
+	}, func(client.Object) {})
+	return version, err
 }
 
 // get reads a whole object.

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,28 +28,13 @@ type Collection struct {
 // Each lists the objects page by page, and returns the resource version of the list.
 func (c Collection) Each(ctx context.Context, visit func(client.Object)) (string, error) {
 	var version string
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
-		defer cancel()
+	err := kube.EachListed(ctx, c.PageSize, func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page := c.NewList()
 		err := c.Client.List(ctx, page, &client.ListOptions{LabelSelector: c.Selector, Limit: options.Limit, Continue: options.Continue})
 		version = page.GetResourceVersion()
 		return page, errors.WithStack(err)
-	})
-	pages.PageSize, pages.PageBufferSize = c.PageSize, 0
-
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		object, ok := item.(client.Object)
-		if !ok {
-			return errors.Errorf("a list held a %T", item)
-		}
-		visit(object)
-		return nil
-	})
-	if err != nil {
-		return "", errors.WithStack(err)
-	}
-	return version, nil
+	}, visit)
+	return version, err
 }
 
 func (c Collection) watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {

@@ -28,7 +28,7 @@ func writeDue(f facts) *finding.Finding {
 
 // pinnedLeaf is for a bundle that the audit found to be a server's own certificate.
 func pinnedLeaf(f facts) *finding.Finding {
-	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Bundles.Remarks, f.isOwnPinnedLeaf) {
+	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Remarks, f.isOwnPinnedLeaf) {
 		return nil
 	}
 	if fix, possible := f.injectFix(); possible {
@@ -39,23 +39,17 @@ func pinnedLeaf(f facts) *finding.Finding {
 
 // isOwnPinnedLeaf reports whether a remark of the audit says that the bundle of one of the result's fields is a leaf.
 func (f facts) isOwnPinnedLeaf(remark *finding.Finding) bool {
-	return isPinnedLeaf(remark) && (len(remark.Entries) == 0 || sets.New(remark.Entries...).HasAny(target.Entries(f.Fields)...))
+	return remark.Is(finding.BundlePinsLeaf) && (len(remark.Entries) == 0 || sets.New(remark.Entries...).HasAny(target.Entries(f.Fields)...))
 }
 
-// explainPinnedLeaf returns the audit's remarks. One on a pinned leaf gets the commands that end it, or goes if it has come true.
-func (f facts) explainPinnedLeaf(remarks []*finding.Finding) (explained []*finding.Finding) {
-	for _, remark := range remarks {
-		if f.isOwnPinnedLeaf(remark) {
-			if f.Finding.Is(finding.ServerUntrusted) {
-				continue
-			}
-			if fix, possible := f.injectFix(); possible {
-				remark = remark.FixedBy(fix)
-			}
-		}
-		explained = append(explained, remark)
+// explainPinnedLeaf gives the audit's remark the commands that end it. It returns nil if the remark has come true.
+func (f facts) explainPinnedLeaf(remark *finding.Finding) *finding.Finding {
+	if f.Finding.Is(finding.ServerUntrusted) {
+		return nil
+	} else if fix, possible := f.injectFix(); possible {
+		return remark.FixedBy(fix)
 	}
-	return explained
+	return remark
 }
 
 // wrongBundle needs the Pod's Secret to hold the CA. Otherwise the server may only be failing to send an intermediate.

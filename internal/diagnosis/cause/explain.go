@@ -65,11 +65,7 @@ func (c Case) needsOwner(r verify.Result) bool {
 	serving := verify.ServingChain(c.Target.Serving, r.Server.Host())
 	presentsAnother := serving != nil && r.Endpoint.Chain != nil && !serving[0].Equal(r.Endpoint.Chain[0])
 	return r.Fails() || presentsAnother || r.NeedsRetiredCA || !r.Overdue.FailsAt.IsZero() ||
-		len(r.Remarks) > 0 && len(c.Target.Revoked) > 0 || slices.ContainsFunc(c.Report.Bundles.Remarks, isPinnedLeaf)
-}
-
-func isPinnedLeaf(f *finding.Finding) bool {
-	return f.Is(finding.BundlePinsLeaf)
+		slices.ContainsFunc(c.Report.Remarks, func(f *finding.Finding) bool { return f.Is(finding.BundlePinsLeaf, finding.RevokedCAInUse) })
 }
 
 // Explain returns a report for each case. They are judged together, since one workload may serve several targets.
@@ -99,37 +95,58 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 		if f.pod != nil && f.pod.ReadySince.After(report.Changed) {
 			report.Changed = f.pod.ReadySince
 		}
-		unloaded := f.unloaded()
-		if r.Fails() {
-			explained.Finding = explainFailure(f)
-			explained.Starting = r.Starting &&
-				!slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
-		} else if unloaded != nil && !r.Forecast.FailsAt.IsZero() {
-			// Its certificate has been renewed already, so no further renewal will put off the failure.
-			explained.Stale, explained.Overdue = f.staleFinding(unloaded), verify.Forecast{FailsAt: r.Forecast.FailsAt}
-		}
-		report.Remarks = f.explainRetiredCA(report.Remarks, unloaded)
-		report.Bundles.Remarks = f.explainPinnedLeaf(report.Bundles.Remarks)
-		for _, remark := range f.cycleRemarks() {
-			report.addRemark(remark)
-		}
-
 		if w := f.owner(); w != nil {
 			report.Workloads[w.Object.UID] = append(report.Workloads[w.Object.UID], f.presentation())
 		}
+		unloaded := f.unloaded()
+		report.Remarks = f.explainRemarks(report.Remarks, unloaded)
+
+		var restart []string
 		if unloaded.isMounted() && policy.Covers(c.Target) {
-			stale := f.stalePod(unloaded, byOwner)
-			report.Stale = append(report.Stale, stale)
-			report.addRestart(explained, stale, policy.sentence(stale, unloaded.mount.Secret.Changed))
+			pod := f.stalePod(unloaded, byOwner)
+			report.Stale, restart = append(report.Stale, pod), []string{policy.sentence(pod, unloaded.mount.Secret.Changed)}
+			if pod.Hold == HoldRestarted {
+				report.addRemarks(RestartFailure(pod.Owner))
+			}
 		}
+		if r.Fails() {
+			explained.Finding = explainFailure(f).WithEvidence(restart...)
+			explained.Starting = r.Starting &&
+				!slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
+		} else if f.isStale(unloaded) {
+			// Its certificate has been renewed already, so no further renewal will put off the failure.
+			explained.Overdue = verify.Forecast{FailsAt: r.Forecast.FailsAt}
+			report.addRemarks(f.staleFinding(unloaded).WithEvidence(restart...))
+		}
+		report.addRemarks(f.cycleRemarks()...)
 	}
 	return report
 }
 
-// addRemark skips one that is repeated.
-func (r *Report) addRemark(remark *finding.Finding) {
-	if !slices.ContainsFunc(r.Remarks, func(other *finding.Finding) bool { return other.ID() == remark.ID() }) {
-		r.Remarks = append(slices.Clip(r.Remarks), remark)
+// explainRemarks returns the remarks with what the result's Pod adds to those about it, and without those that a graver finding replaces.
+func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (explained []*finding.Finding) {
+	for _, remark := range remarks {
+		switch here := remark.Endpoint == verify.At(f.Endpoint); {
+		case f.isOwnPinnedLeaf(remark):
+			remark = f.explainPinnedLeaf(remark)
+		case here && remark.Is(finding.RetiredCAInUse):
+			remark = f.explainRetiredCA(remark, unloaded)
+		case here && remark.Is(finding.ServerCertificateExpiring, finding.RetiredCALeaving):
+			remark = f.explainForecast(remark, unloaded)
+		}
+		if remark != nil {
+			explained = append(explained, remark)
+		}
+	}
+	return explained
+}
+
+// addRemarks skips those that are repeated.
+func (r *Report) addRemarks(remarks ...*finding.Finding) {
+	for _, remark := range remarks {
+		if !remark.IsAmong(r.Remarks) {
+			r.Remarks = append(r.Remarks, remark)
+		}
 	}
 }
 

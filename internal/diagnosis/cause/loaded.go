@@ -126,6 +126,11 @@ func (f facts) restartFix() finding.Fix {
 	}
 }
 
+// isStale reports whether the endpoint's calls pass with a certificate that has been replaced.
+func (f facts) isStale(unloaded *stored) bool {
+	return unloaded != nil && !f.Fails() && !f.Forecast.FailsAt.IsZero()
+}
+
 // staleFinding is for an endpoint whose calls pass.
 func (f facts) staleFinding(s *stored) *finding.Finding {
 	return finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields)).
@@ -133,18 +138,22 @@ func (f facts) staleFinding(s *stored) *finding.Finding {
 		WithConsequence("Unless it loads that, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
 }
 
-// explainRetiredCA returns the remarks, with the fix that the Pod's Secrets call for in the one on its keeping a retired CA.
-func (f facts) explainRetiredCA(remarks []*finding.Finding, unloaded *stored) []*finding.Finding {
-	remarks = slices.Clone(remarks)
-	for i, remark := range remarks {
-		if !remark.Is(finding.RetiredCAInUse) || remark.Endpoint != verify.At(f.Endpoint) {
-			continue
-		}
-		if presented := f.presented(); presented != nil {
-			remarks[i] = remark.WithFix("Reissue the certificate in %s", presented.secret)
-		} else if unloaded != nil {
-			remarks[i] = remark.FixedBy(f.notLoaded(unloaded).Fix)
-		}
+// explainRetiredCA gives the remark on an endpoint that keeps a retired CA the fix that its Secrets call for.
+func (f facts) explainRetiredCA(remark *finding.Finding, unloaded *stored) *finding.Finding {
+	if presented := f.presented(); presented != nil {
+		return remark.WithFix("Reissue the certificate in %s", presented.secret)
+	} else if unloaded != nil {
+		return remark.FixedBy(f.notLoaded(unloaded).Fix)
 	}
-	return remarks
+	return remark
+}
+
+// explainForecast names the Secret that a failing certificate comes from. It returns nil if the stale finding says more.
+func (f facts) explainForecast(remark *finding.Finding, unloaded *stored) *finding.Finding {
+	if f.isStale(unloaded) {
+		return nil
+	} else if presented := f.presented(); presented != nil {
+		return remark.WithEvidence("The Pod has that certificate from " + presented.secret)
+	}
+	return remark
 }

@@ -48,7 +48,7 @@ func (f facts) blockedByPolicy() *finding.Finding {
 
 // closingPolicies returns the names of those that select a Pod for ingress, unless any of them admits a source outside the cluster on a
 // port.
-func closingPolicies(policies []networkingv1.NetworkPolicy, pod *workload.Pod, port string) (names []string) {
+func closingPolicies(policies []*networkingv1.NetworkPolicy, pod *workload.Pod, port string) (names []string) {
 	covers := func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, pod, port) }
 	for _, policy := range policies {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)

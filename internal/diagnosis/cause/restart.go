@@ -27,6 +27,25 @@ type RestartPolicy struct {
 	Delay time.Duration
 }
 
+// The values of --restart-stale-servers, and the default of --restart-delay.
+const (
+	RestartNever        = "never"
+	RestartAnnotated    = "annotated"
+	RestartAlways       = "always"
+	DefaultRestartDelay = 10 * time.Minute
+)
+
+// IsRestartMode reports whether a value is one of the three.
+func IsRestartMode(mode string) bool {
+	return mode == RestartNever || mode == RestartAnnotated || mode == RestartAlways
+}
+
+// NewRestartPolicy returns the policy of a daemon, which may or may not audit.
+func NewRestartPolicy(mode string, audits bool, delay time.Duration) RestartPolicy {
+	always := mode == RestartAlways
+	return RestartPolicy{Annotated: always || mode == RestartAnnotated, Injected: always, Audited: always && audits, Delay: delay}
+}
+
 // Covers reports whether a target consents to restarts.
 func (p RestartPolicy) Covers(t verify.Target) bool {
 	switch {
@@ -199,19 +218,7 @@ func (f facts) hasUnknownOwner() bool {
 	if f.Endpoint.Pod.Name == "" {
 		return f.Endpoint.Address == "" && f.Finding.Is(finding.ServerNotChecked)
 	}
-	return f.owner() == nil && f.evidence.OwnersUnread
-}
-
-// addRestart adds to a stale Pod's finding what will be done, and reports a restart that did not help.
-func (r *Report) addRestart(result *verify.Result, pod StalePod, sentence string) {
-	if result.Fails() {
-		result.Finding = result.Finding.WithEvidence(sentence)
-	} else {
-		result.Stale = result.Stale.WithEvidence(sentence)
-	}
-	if pod.Hold == HoldRestarted {
-		r.addRemark(RestartFailure(pod.Owner))
-	}
+	return f.owner() == nil && f.evidence.Gaps.Owners
 }
 
 // RestartFailure is the finding on a workload whose restart did not help.

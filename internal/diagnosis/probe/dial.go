@@ -30,7 +30,7 @@ func (p Prober) permit(address string) error {
 	switch ip, _ := netip.ParseAddr(host); {
 	case ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast():
 		return errLinkLocal
-	case p.RemoteAPIServer && IsLoopback(host):
+	case IsLoopback(host) && !IsLoopback(p.Client.Host()): // The API server's loopback is then not this machine's.
 		return errLoopback
 	}
 	return nil

@@ -11,19 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/deployer"
 	"github.com/cainjector/cainjector/internal/target"
-)
-
-var (
-	services       = corev1.SchemeGroupVersion.WithResource("services")
-	endpointSlices = discoveryv1.SchemeGroupVersion.WithResource("endpointslices")
 )
 
 // Endpoint is one address that may get a server's calls, and what it answered.
@@ -82,7 +77,7 @@ type Observation struct {
 }
 
 // locate finds a server's endpoints, ready or not.
-func locate(ctx context.Context, client *kube.Client, server target.Server) Observation {
+func locate(ctx context.Context, api *kube.Client, server target.Server) Observation {
 	direct := func(host string) Observation {
 		return Observation{Endpoints: []Endpoint{{Address: joinAddress(host, server.Port), Ready: true}}}
 	}
@@ -92,15 +87,14 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 			return direct(server.URLHost)
 		}
 		var seen Observation
-		if err := kube.Read(ctx, client.Get(services, name.Namespace).Name(name.Name), &struct{}{}); err != nil {
+		if _, err := kube.Get[corev1.Service](ctx, api, name.Namespace, name.Name); err != nil {
 			seen = unreadable(err)
 		}
 		seen.NamedService = name
 		return seen
 	}
 
-	var service corev1.Service
-	err := kube.Read(ctx, client.Get(services, server.Service.Namespace).Name(server.Service.Name), &service)
+	service, err := kube.Get[corev1.Service](ctx, api, server.Service.Namespace, server.Service.Name)
 	switch {
 	case err != nil:
 		return unreadable(err)
@@ -110,12 +104,12 @@ func locate(ctx context.Context, client *kube.Client, server target.Server) Obse
 		return seen
 	}
 
-	var list discoveryv1.EndpointSliceList
-	selector := labels.SelectorFromSet(labels.Set{discoveryv1.LabelServiceName: service.Name})
-	if err := kube.Read(ctx, client.Get(endpointSlices, service.Namespace).Param("labelSelector", selector.String()), &list); err != nil {
+	ofService := client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}
+	list, err := kube.List[discoveryv1.EndpointSlice](ctx, api, client.InNamespace(service.Namespace), ofService)
+	if err != nil {
 		return unreadable(err)
 	}
-	return endpointsOf(&service, server.Port, list.Items)
+	return endpointsOf(service, server.Port, list)
 }
 
 func unreadable(err error) Observation {
@@ -139,7 +133,7 @@ func ServicePort(spec corev1.ServiceSpec, port int32) (_ corev1.ServicePort, exi
 }
 
 // endpointsOf picks the endpoints behind one port of a Service.
-func endpointsOf(service *corev1.Service, port int32, endpointSlices []discoveryv1.EndpointSlice) Observation {
+func endpointsOf(service *corev1.Service, port int32, endpointSlices []*discoveryv1.EndpointSlice) Observation {
 	servicePort, exists := ServicePort(service.Spec, port)
 	if !exists {
 		return Observation{Lookup: NoPort}
@@ -165,7 +159,7 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []discovery
 	return seen
 }
 
-func appendEndpoints(endpoints []Endpoint, slice discoveryv1.EndpointSlice, port int32) []Endpoint {
+func appendEndpoints(endpoints []Endpoint, slice *discoveryv1.EndpointSlice, port int32) []Endpoint {
 	for _, listed := range slice.Endpoints {
 		// Only the first address has a meaning, and an endpoint whose readiness is unknown gets calls.
 		e := Endpoint{Address: joinAddress(listed.Addresses[0], port), Ready: ptr.Deref(listed.Conditions.Ready, true)}

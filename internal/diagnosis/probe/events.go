@@ -5,19 +5,19 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
-// eventPageSize and maxEventPages bound what is read of a cluster's warnings.
-const eventPageSize, maxEventPages = 500, 10
+// maxEvents bounds what is read of a cluster's warnings.
+const maxEvents = 5000
 
 // FailedCall is an Event in which a controller quotes the API server's error.
 type FailedCall struct {
@@ -30,36 +30,29 @@ type FailedCall struct {
 }
 
 // LastSeen returns when an Event last happened, through whichever API it was written.
-func LastSeen(event corev1.Event) time.Time {
+func LastSeen(event *corev1.Event) time.Time {
 	series := ptr.Deref(event.Series, corev1.EventSeries{})
 	return slices.MaxFunc([]time.Time{event.LastTimestamp.Time, event.EventTime.Time, series.LastObservedTime.Time}, time.Time.Compare)
 }
 
 // ReadFailedCalls returns the latest for the name of each entry. It returns nil, and no error, if Events may not be listed.
-func ReadFailedCalls(ctx context.Context, client *kube.Client) (map[string]FailedCall, error) {
-	if allowed, err := client.Allowed(ctx, EventsRight, ""); !allowed {
+func ReadFailedCalls(ctx context.Context, api *kube.Client) (map[string]FailedCall, error) {
+	if allowed, err := api.Allowed(ctx, EventsRight, ""); !allowed {
 		return nil, err
 	}
+	warnings, err := kube.List[corev1.Event](ctx, api, client.MatchingFields{"type": corev1.EventTypeWarning}, client.Limit(maxEvents))
 	latest := map[string]FailedCall{}
-	for page, next := 0, ""; page == 0 || next != "" && page < maxEventPages; page++ {
-		var list corev1.EventList
-		request := client.Get(corev1.SchemeGroupVersion.WithResource("events"), "").Param("fieldSelector", "type="+corev1.EventTypeWarning)
-		if err := kube.Read(ctx, request.Param("limit", strconv.Itoa(eventPageSize)).Param("continue", next), &list); err != nil {
-			return nil, errors.Wrap(err, "listing Events")
-		}
-		next = list.Continue
-		for _, event := range list.Items {
-			entry := WebhookInError(event.Message)
-			_, cause, failed := strings.Cut(event.Message, `failed calling webhook "`+entry+`": `)
-			if about := event.InvolvedObject; failed && LastSeen(event).After(latest[entry].Time) {
-				latest[entry] = FailedCall{
-					Time: LastSeen(event), Object: about.Kind + " " + path.Join(about.Namespace, about.Name), Error: cause,
-					Outcome: outcomeOf(timeoutParameter.ReplaceAllString(cause, "")), Checkable: checkableError.MatchString(cause),
-				}
+	for _, event := range warnings {
+		entry := WebhookInError(event.Message)
+		_, cause, failed := strings.Cut(event.Message, `failed calling webhook "`+entry+`": `)
+		if about := event.InvolvedObject; failed && LastSeen(event).After(latest[entry].Time) {
+			latest[entry] = FailedCall{
+				Time: LastSeen(event), Object: about.Kind + " " + path.Join(about.Namespace, about.Name), Error: cause,
+				Outcome: outcomeOf(timeoutParameter.ReplaceAllString(cause, "")), Checkable: checkableError.MatchString(cause),
 			}
 		}
 	}
-	return latest, nil
+	return latest, errors.Wrap(err, "listing Events")
 }
 
 var (

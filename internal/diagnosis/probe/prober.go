@@ -32,8 +32,7 @@ type Prober struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// PortForward reaches Pods through the API server.
 	PortForward bool
-	// RemoteAPIServer is true if the API server's loopback is known not to be this machine's.
-	RemoteAPIServer bool
+
 	// ThroughAPIServer also has the API server reach each Pod, where we have the right.
 	ThroughAPIServer bool
 	// Call also sends each endpoint a review for each webhook.

@@ -18,33 +18,32 @@ import (
 // servicesPerList keeps the selector of one list well within the length of a URL.
 const servicesPerList = 100
 
-// ReadyAddresses returns those of each of some Services, sorted. One that has none is left out.
+// Addresses has those of each Service, sorted. A Service that has none is left out.
+type Addresses map[types.NamespacedName][]string
+
+// ReadyAddresses returns those of some Services.
 // It takes one request for a hundred Services, which the API server answers from its cache.
-func ReadyAddresses(
-	ctx context.Context,
-	client *kube.Client,
-	wanted sets.Set[types.NamespacedName],
-) (map[types.NamespacedName][]string, error) {
+func ReadyAddresses(ctx context.Context, api *kube.Client, wanted sets.Set[types.NamespacedName]) (Addresses, error) {
 	names := sets.New[string]()
 	for service := range wanted {
 		if len(validation.IsValidLabelValue(service.Name)) == 0 { // Nothing validates the Service that a target names.
 			names.Insert(service.Name)
 		}
 	}
-	ready := map[types.NamespacedName][]string{}
+	ready := Addresses{}
 	for chunk := range slices.Chunk(sets.List(names), servicesPerList) {
 		selector, err := labels.NewRequirement(discoveryv1.LabelServiceName, selection.In, chunk)
 		if err != nil {
 			return nil, errors.WithStack(err)
 		}
 		var list discoveryv1.EndpointSliceList
-		request := client.Get(endpointSlices, "").Param("labelSelector", selector.String()).Param("resourceVersion", "0")
-		if err := kube.Read(ctx, request, &list); err != nil {
+		request := api.Get(discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "").Param("labelSelector", selector.String())
+		if err := kube.Read(ctx, request.Param("resourceVersion", "0"), &list); err != nil {
 			return nil, errors.Wrap(err, "listing EndpointSlices")
 		}
 		for _, slice := range list.Items {
 			service := types.NamespacedName{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
-			for _, e := range appendEndpoints(nil, slice, 0) {
+			for _, e := range appendEndpoints(nil, &slice, 0) {
 				if e.Ready && wanted.Has(service) {
 					ready[service] = append(ready[service], e.Address)
 				}

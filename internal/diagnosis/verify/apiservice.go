@@ -30,7 +30,7 @@ func (t Target) withAPICall(results []Result, server target.Server, call probe.R
 	for i := range results {
 		r := &results[i]
 		if passed { // The call took the API server's path.
-			r.Remarks = slices.DeleteFunc(r.Remarks, func(f *finding.Finding) bool { return f.Is(finding.APIServerPathNotChecked) })
+			r.remarks = slices.DeleteFunc(r.remarks, func(f *finding.Finding) bool { return f.Is(finding.APIServerPathNotChecked) })
 		}
 		switch {
 		case len(failures) > 0 && finding.EffectOf(r.Finding) == finding.CallsFail:

@@ -18,14 +18,22 @@ type Report struct {
 	Results []Result
 	// Forecast is the earliest of the results'.
 	Forecast Forecast
-	// Remarks are the findings that are no result's verdict.
+	// Remarks are the findings that are no result's verdict. They include the audit of an unmanaged target's bundles.
 	Remarks []*finding.Finding
-	// Bundles is the audit of an unmanaged target's.
-	Bundles Audit
 	// Unused lists the retired CAs that every endpoint, ready or not, has shown that it does without.
 	Unused bundle.Set
 	// Endpoints names all those, if Unused has any.
 	Endpoints map[target.Server][]probe.Endpoint
+}
+
+// Findings returns the verdicts on the endpoints that did not pass, and then the remarks.
+func (r Report) Findings() (all []*finding.Finding) {
+	for _, result := range r.Results {
+		if result.Finding != nil {
+			all = append(all, result.Finding)
+		}
+	}
+	return append(all, r.Remarks...)
 }
 
 // Result is the verdict on one endpoint.
@@ -41,12 +49,12 @@ type Result struct {
 	PassesAfterWrite bool
 	// Starting is true if the server has endpoints, and none is ready yet.
 	Starting bool
-	Remarks  []*finding.Finding
+	// remarks move to the report once the endpoint has been judged.
+	remarks []*finding.Finding
 
 	// The rest is set only if the endpoint's chain passed. Overdue is the first failure that no renewal is expected to put off.
 	Forecast, Overdue Forecast
-	// Stale is set by package diagnose, if the endpoint has not loaded a newer certificate.
-	Stale *finding.Finding
+
 	// NeedsRetiredCA is true if the chain does not pass with the source's certificates alone.
 	NeedsRetiredCA bool
 }
@@ -60,7 +68,7 @@ func (r Result) Fails() bool {
 func Assess(t Target, seen probe.Observations, now time.Time) Report {
 	var report Report
 	if !t.Managed {
-		report.Bundles = AuditBundles(t.Fields, now)
+		report.Remarks = AuditBundles(t.Fields, now)
 	}
 	for _, server := range t.Servers() {
 		called := t.only(func(f target.Field) bool { return f.Server == server && f.IsCalled() })
@@ -93,6 +101,7 @@ func Assess(t Target, seen probe.Observations, now time.Time) Report {
 // add leaves out of the count a result whose finding is only a note.
 func (r *Report) add(results ...Result) {
 	for _, result := range results {
+		r.Remarks, result.remarks = append(r.Remarks, result.remarks...), nil
 		if result.Finding != nil && !finding.EffectOf(result.Finding).IsProblem() {
 			r.Remarks = append(r.Remarks, result.Finding)
 			continue
@@ -171,7 +180,7 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 		return result
 	}
 	if remark := pathRemark(e); remark != nil && (result.Finding == nil || remark.Rights != nil) {
-		result.Remarks = append(result.Remarks, t.about(t.Fields, remark.At(At(e))))
+		result.remarks = append(result.remarks, t.about(t.Fields, remark.At(At(e))))
 	}
 	return t.withReviews(result)
 }

@@ -12,19 +12,9 @@ import (
 // ExpiryNotice is how long before a failure that is worth a finding.
 const ExpiryNotice = 30 * 24 * time.Hour
 
-// Audit is what a target's bundles show by themselves, with no source to compare them with and no server to ask.
-type Audit struct {
-	// Finding is the first reason why calls cannot pass, or nil.
-	Finding *finding.Finding
-	// Remarks are all the other findings.
-	Remarks []*finding.Finding
-	// Expiry is when the first of the target's bundles loses its last certificate, or zero.
-	Expiry time.Time
-}
-
-// AuditBundles judges the fields of a target of a built-in kind.
-func AuditBundles(fields []target.Field, now time.Time) Audit {
-	var audit Audit
+// AuditBundles returns what the fields of a target of a built-in kind show by themselves, with no source to compare them
+// with and no server to ask.
+func AuditBundles(fields []target.Field, now time.Time) (findings []*finding.Finding) {
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		unusable := BundleFinding(f, now)
 		// With an invalid conversion bundle, a CRD is not served even where nothing needs converting.
@@ -33,18 +23,19 @@ func AuditBundles(fields []target.Field, now time.Time) Audit {
 		}
 		return append(bundleRemarks(f, now), unusable)
 	}) {
-		if audit.Finding == nil && finding.EffectOf(found.Finding).IsProblem() {
-			audit.Finding = found.Named()
-		} else {
-			audit.Remarks = append(audit.Remarks, found.Named())
-		}
+		findings = append(findings, found.Named())
 	}
+	return findings
+}
+
+// BundleExpiry returns when the first of the bundles that are in use loses its last certificate, or zero.
+func BundleExpiry(fields []target.Field) (first time.Time) {
 	for _, f := range fields {
-		if expiry := f.Certificates.Expiry(); f.IsCalled() && !expiry.IsZero() && (audit.Expiry.IsZero() || expiry.Before(audit.Expiry)) {
-			audit.Expiry = expiry
+		if expiry := f.Certificates.Expiry(); f.IsCalled() && !expiry.IsZero() && (first.IsZero() || expiry.Before(first)) {
+			first = expiry
 		}
 	}
-	return audit
+	return first
 }
 
 // bundleRemarks returns what is worth saying of a field's bundle, although calls may pass.
@@ -53,8 +44,7 @@ func bundleRemarks(f target.Field, now time.Time) (remarks []*finding.Finding) {
 		remarks = append(remarks, finding.New(finding.BundleExpiringSoon, FormatTime(expiry)))
 	}
 	if f.Other != nil && f.Other.PrivateKeys > 0 {
-		remarks = append(remarks,
-			finding.New(finding.PrivateKeyInBundle))
+		remarks = append(remarks, finding.New(finding.PrivateKeyInBundle))
 	}
 	if f.SkipsVerification {
 		remarks = append(remarks, finding.New(finding.InsecureSkipTLSVerify))

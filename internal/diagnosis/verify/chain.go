@@ -28,8 +28,8 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 			verdict, judged = JudgeField(e.Chain, f, now), i
 			first, firstOverdue := t.forecast(e.Chain, i, verdict, now)
 			forecast, overdue = forecast.earliest(first), overdue.earliest(firstOverdue)
-			if remark := t.revocationRemark(e, verdict); remark != nil && len(result.Remarks) == 0 {
-				result.Remarks = append(result.Remarks, remark)
+			if remark := t.revocationRemark(e, verdict); remark != nil && len(result.remarks) == 0 {
+				result.remarks = append(result.remarks, remark)
 			}
 		}
 		if verdict.Fault != nil {
@@ -39,6 +39,9 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 	if fault == nil {
 		result.Forecast, result.Overdue = forecast, overdue
 		result.NeedsRetiredCA = len(t.Current) > 0 && len(t.retired()) > 0 && Judge(e.Chain, t.Current, "", now).Fault != nil
+		if !overdue.FailsAt.IsZero() && overdue.FailsAt.Sub(now) <= ExpiryNotice {
+			result.remarks = append(result.remarks, t.foretell(e, overdue))
+		}
 		return result
 	}
 
@@ -59,5 +62,6 @@ func (t Target) revocationRemark(e probe.Endpoint, verdict Verdict) *finding.Fin
 		slices.ContainsFunc(verdict.Paths, func(path []*x509.Certificate) bool { return !slices.ContainsFunc(path, revoked) }) {
 		return nil
 	}
-	return t.about(t.Fields, finding.New(finding.RevokedCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).WithConsequence("So its calls will fail once that is distrusted"))
+	return t.about(t.Fields, finding.New(finding.RevokedCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).
+		WithConsequence("So its calls will fail once that is distrusted"))
 }

@@ -1,9 +1,11 @@
 package verify
 
 import (
+	"crypto/x509"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
@@ -13,6 +15,8 @@ type Forecast struct {
 	// RenewalDue is when three quarters of the life of the certificate that ends then are over. Issuers renew sooner, so
 	// until that time a short-lived certificate is no cause for alarm. It is zero if no renewal would put off the failure.
 	RenewalDue time.Time
+	// expiring is that certificate.
+	expiring *x509.Certificate
 }
 
 func (f Forecast) earliest(other Forecast) Forecast {
@@ -35,7 +39,7 @@ func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time
 		removal := Forecast{FailsAt: t.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
 		end, overdueEnd := removal, removal
 		for _, c := range path {
-			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4)}
+			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4), expiring: c}
 			if end = end.earliest(expiry); !expiry.RenewalDue.After(now) {
 				overdueEnd = overdueEnd.earliest(expiry)
 			}
@@ -56,4 +60,17 @@ func (r Report) FirstOverdue() (overdue Forecast) {
 		overdue = overdue.earliest(result.Overdue)
 	}
 	return overdue
+}
+
+// foretell returns the finding on an endpoint whose calls pass until a failure that no renewal is expected to put off.
+func (t Target) foretell(e probe.Endpoint, overdue Forecast) *finding.Finding {
+	when := FormatTime(overdue.FailsAt)
+	found := finding.New(finding.RetiredCALeaving, when)
+	if c := overdue.expiring; c != nil && c.Equal(e.Chain[0]) {
+		found = finding.New(finding.ServerCertificateExpiring, when)
+	} else if c != nil {
+		found = finding.New(finding.IssuerExpiring, nameOf(c.Subject), when)
+	}
+	return t.about(t.Fields, found.At(At(e)).WithEvidence(Presented(e.Chain)).Foretelling(overdue.FailsAt)).
+		WithConsequence("From then on, " + consequence(t.Kind, t.Fields))
 }

@@ -56,7 +56,7 @@ func (t Target) withReviews(result Result) Result {
 			problem, result.Finding, result.Fields = result.Finding, problem, found.Fields
 		}
 		if problem != nil {
-			result.Remarks = append(result.Remarks, problem)
+			result.remarks = append(result.remarks, problem)
 		}
 	}
 	return result

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -59,11 +60,8 @@ func (g *gathering) explainSecrets(ctx context.Context, pod *Pod) {
 
 // Issuance says why a Certificate has not been issued or renewed, as far as it and its issuer tell.
 func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName) []string {
-	return (&gathering{Reader: r}).issuance(
-		ctx,
-		certificate.Namespace,
-		func(c certManagerObject) bool { return c.Metadata.Name == certificate.Name },
-	)
+	isNamed := func(c certManagerObject) bool { return c.Metadata.Name == certificate.Name }
+	return (&gathering{Reader: r}).issuance(ctx, certificate.Namespace, isNamed)
 }
 
 func (g *gathering) issuance(ctx context.Context, namespace string, match func(certManagerObject) bool) []string {
@@ -71,7 +69,7 @@ func (g *gathering) issuance(ctx context.Context, namespace string, match func(c
 		Items []certManagerObject `json:"items"`
 	}
 	certificates := certManager.WithResource("certificates")
-	g.succeeded("list", certificates, kube.Read(ctx, g.Client.Get(certificates, namespace), &list))
+	g.Gaps.note(kube.Needing(finding.RightTo("list", certificates.GroupResource()), kube.Read(ctx, g.Client.Get(certificates, namespace), &list)))
 	i := slices.IndexFunc(list.Items, match)
 	if i < 0 {
 		return nil
@@ -90,7 +88,7 @@ func (g *gathering) issuance(ctx context.Context, namespace string, match func(c
 	issuers := certManager.WithResource(strings.ToLower(kind) + "s")
 	if err := kube.Read(ctx, g.Client.Get(issuers, namespace).Name(ref.Name), &issuer); apierrors.IsNotFound(err) {
 		return append(sentences, "Its "+kind+" "+ref.Name+" does not exist")
-	} else if !g.succeeded("get", issuers, err) {
+	} else if !g.Gaps.note(kube.Needing(finding.RightTo("get", issuers.GroupResource()), err)) {
 		return sentences
 	}
 	return append(sentences, issuer.unready("Its "+kind+" "+ref.Name)...)

@@ -1,10 +1,16 @@
 package workload
 
 import (
+	"path"
 	"strings"
 
+	"github.com/pkg/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
@@ -13,6 +19,8 @@ type Gaps struct {
 	MissingRights []finding.Right
 	// Failed has the resources that could not be read for another reason, and OutOfScope the namespaces whose Secrets we may not read.
 	Failed, OutOfScope []string
+	// Owners is true if the gaps cover some Pod or its owner.
+	Owners bool
 }
 
 // Any reports whether there is a gap.
@@ -33,6 +41,21 @@ func (g Gaps) String() string {
 		clauses = append(clauses, "the Secrets of namespace "+namespace+" are out of scope")
 	}
 	return strings.Join(clauses, ", and ")
+}
+
+// note takes note of a failed read, unless the object merely does not exist. It reports whether the read succeeded.
+func (g *Gaps) note(err error) (succeeded bool) {
+	var failed kube.ReadError
+	switch errors.As(err, &failed); {
+	case apierrors.IsForbidden(err):
+		g.add(Gaps{MissingRights: []finding.Right{failed.Right}})
+	case client.IgnoreNotFound(err) != nil:
+		g.add(Gaps{Failed: []string{path.Join(failed.Right.Resource, failed.Right.Subresource)}})
+	}
+	if client.IgnoreNotFound(err) != nil && (failed.Right.Resource+failed.Right.Subresource == "pods" || failed.Right.Group == appsv1.GroupName) {
+		g.Owners = true
+	}
+	return err == nil
 }
 
 func (g *Gaps) add(other Gaps) {

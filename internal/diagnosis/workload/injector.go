@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // injectors matches the labels that this chart and cert-manager's give the Deployment of an injector, and its Pods.
@@ -12,10 +13,14 @@ var injectors, _ = labels.Parse("app.kubernetes.io/name=cainjector,app.kubernete
 // Injectors finds the Deployments and the Pods of the injectors in all namespaces.
 func (r *Reader) Injectors(ctx context.Context) Evidence {
 	g := gathering{Reader: r}
-	var err error
-	g.Workloads, err = listWorkloads(ctx, r.Client, Deployment, "", injectors.String())
-	if g.Listed = g.succeeded("list", resourceOf(Deployment), err); len(g.Workloads) > 0 {
-		g.listPods(ctx, "", injectors)
+	g.Workloads, g.Listed = g.injectorDeployments(ctx)
+	if len(g.Workloads) > 0 {
+		g.selectPods(ctx, "", injectors)
 	}
 	return g.Evidence
+}
+
+func (g *gathering) injectorDeployments(ctx context.Context) (_ []*Workload, listed bool) {
+	found, err := kinds[Deployment].list(ctx, g.Client, client.MatchingLabelsSelector{Selector: injectors})
+	return found, g.Gaps.note(err)
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
@@ -20,12 +21,6 @@ import (
 
 // maxInventoryReads bounds the Services that are being read at once.
 const maxInventoryReads = 16
-
-var (
-	leases  = coordinationv1.SchemeGroupVersion.WithResource("leases")
-	nodes   = corev1.SchemeGroupVersion.WithResource("nodes")
-	budgets = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
-)
 
 // ControlPlaneLeases are the names of those in kube-system without which no Pod is created or scheduled.
 var ControlPlaneLeases = []string{"kube-controller-manager", "kube-scheduler"}
@@ -60,12 +55,8 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 	if all {
 		t.readAll(ctx, g)
 	} else {
-		injectors, err := listWorkloads(ctx, r.Client, Deployment, "", injectors.String())
-		g.succeeded("list", resourceOf(Deployment), err)
-		t.Workloads = slices.DeleteFunc(
-			slices.Concat(g.workloadsIn(ctx, DaemonSet, ""), injectors),
-			func(w *Workload) bool { return w.Role == NoRole },
-		)
+		injectors, _ := g.injectorDeployments(ctx)
+		t.Workloads = slices.DeleteFunc(append(g.workloadsIn(ctx, "", DaemonSet), injectors...), func(w *Workload) bool { return w.Role == NoRole })
 	}
 
 	var reading errgroup.Group
@@ -88,14 +79,7 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 		t.readNamespace(ctx, g, w.Object.Namespace)
 	}
 	for _, name := range ControlPlaneLeases {
-		if _, err := r.metadataOf(
-			ctx,
-			objectKey{leases, types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name}},
-		); g.succeeded(
-			"get",
-			leases,
-			err,
-		) {
+		if _, err := kube.Get[coordinationv1.Lease](ctx, r.Client, metav1.NamespaceSystem, name); g.Gaps.note(err) {
 			t.Leases = append(t.Leases, name)
 		}
 	}
@@ -114,33 +98,34 @@ func (t *inventoryRead) readNamespace(ctx context.Context, g *gathering, name st
 	if t.Namespaces[name] != nil {
 		return
 	}
-	if namespace, err := g.metadataOf(ctx, objectKey{namespaces, types.NamespacedName{Name: name}}); g.succeeded("get", namespaces, err) {
-		t.Namespaces[name] = labels.Merge(namespace.Labels, nil)
+	if found, err := g.namespaceLabels(ctx, name); g.Gaps.note(err) {
+		t.Namespaces[name] = found
 	}
 }
 
 func (t *inventoryRead) readAll(ctx context.Context, g *gathering) {
-	for _, kind := range kinds {
-		t.Workloads = append(t.Workloads, g.workloadsIn(ctx, kind, "")...)
-	}
-	found, err := g.listServices(ctx)
-	g.succeeded("list", services, err)
-	for _, s := range found {
+	t.Workloads = g.workloadsIn(ctx, "", kindNames...)
+	services, err := kube.ListAs(ctx, g.Client, newService)
+	g.Gaps.note(err)
+	for _, s := range services {
 		t.Services[s.Key] = s
 	}
-	err = eachItem(ctx, g.Client, namespaces, func(n *corev1.Namespace) { t.Namespaces[n.Name] = labels.Merge(n.Labels, nil) })
-	g.succeeded("list", namespaces, err)
+	namespaces, err := kube.List[corev1.Namespace](ctx, g.Client)
+	g.Gaps.note(err)
+	for _, n := range namespaces {
+		t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
+	}
+	nodes, err := kube.List[corev1.Node](ctx, g.Client, client.Limit(2))
+	t.SeveralNodes = g.Gaps.note(err) && len(nodes) > 1
 
-	var some metav1.PartialObjectMetadataList
-	g.succeeded("list", nodes, kube.Read(ctx, g.Client.Get(nodes, "").Param("limit", "2"), &some))
-	t.SeveralNodes, t.Budgets = len(some.Items) > 1, map[string][]labels.Selector{}
-	err = eachItem(ctx, g.Client, budgets, func(b *policyv1.PodDisruptionBudget) {
+	budgets, err := kube.List[policyv1.PodDisruptionBudget](ctx, g.Client)
+	if g.Gaps.note(err) {
+		t.Budgets = map[string][]labels.Selector{}
+	}
+	for _, b := range budgets {
 		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
 			t.Budgets[b.Namespace] = append(t.Budgets[b.Namespace], selector)
 		}
-	})
-	if !g.succeeded("list", budgets, err) {
-		t.Budgets = nil
 	}
 }
 
@@ -148,19 +133,15 @@ func (t *inventoryRead) readAll(ctx context.Context, g *gathering) {
 func (t *inventoryRead) readServer(ctx context.Context, g *gathering, key types.NamespacedName) {
 	var found []*Workload
 	var behind []*Pod
-	var object corev1.Service
-	exists := g.succeeded("get", services, kube.Read(ctx, g.Client.Get(services, key.Namespace).Name(key.Name), &object))
-	service := newService(&object)
+	object, err := kube.Get[corev1.Service](ctx, g.Client, key.Namespace, key.Name)
+	exists, service := g.Gaps.note(err), newService(object)
 	if named, is := (target.Server{URLHost: service.ExternalName}).NamedService(); is && exists {
-		object = corev1.Service{}
-		g.succeeded("get", services, kube.Read(ctx, g.Client.Get(services, named.Namespace).Name(named.Name), &object))
-		service = newService(&object) // It stands in for the alias.
+		object, err = kube.Get[corev1.Service](ctx, g.Client, named.Namespace, named.Name)
+		g.Gaps.note(err)
+		service = newService(object) // It stands in for the alias.
 	}
 	if len(service.Selector) > 0 && !t.all {
-		for _, kind := range kinds {
-			found = append(found, g.workloadsIn(ctx, kind, service.Key.Namespace)...)
-		}
-		found = slices.DeleteFunc(found, func(w *Workload) bool { return !service.Selects(w) })
+		found = slices.DeleteFunc(g.workloadsIn(ctx, service.Key.Namespace, kindNames...), func(w *Workload) bool { return !service.Selects(w) })
 	}
 	if len(service.Selector) > 0 && len(found) == 0 {
 		behind = g.selectedPods(ctx, service.Key.Namespace, service.Selector.AsSelector())

@@ -11,11 +11,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -26,14 +27,8 @@ const (
 	maxLogSize                = 1 << 20
 )
 
-var (
-	events          = corev1.SchemeGroupVersion.WithResource("events")
-	services        = corev1.SchemeGroupVersion.WithResource("services")
-	networkPolicies = networkingv1.SchemeGroupVersion.WithResource("networkpolicies")
-
-	// keyMaterial matches what may be part of a private key or a token.
-	keyMaterial = regexp.MustCompile(`-----BEGIN.*|[A-Za-z0-9+/]{60,}=*|^[A-Za-z0-9+/]{16,}=*$`)
-)
+// keyMaterial matches what may be part of a private key or a token.
+var keyMaterial = regexp.MustCompile(`-----BEGIN.*|[A-Za-z0-9+/]{60,}=*|^[A-Za-z0-9+/]{16,}=*$`)
 
 // Worst returns the selected Pod that is furthest from ready, or nil.
 func (e Evidence) Worst() *Pod {
@@ -59,26 +54,24 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 		g.explainSecrets(ctx, pod)
 	}
 
+	var err error
 	if request.Policies {
-		var list networkingv1.NetworkPolicyList
-		if g.succeeded("list", networkPolicies, kube.Read(ctx, g.Client.Get(networkPolicies, request.Namespace), &list)) {
-			g.Policies = append([]networkingv1.NetworkPolicy{}, list.Items...)
-		}
+		g.Policies, err = kube.List[networkingv1.NetworkPolicy](ctx, g.Client, client.InNamespace(request.Namespace))
+		g.Gaps.note(err)
 	}
 	if request.Services {
-		var err error
-		g.Services, err = g.services.Do(struct{}{}, func() ([]Service, error) { return g.listServices(ctx) })
-		g.succeeded("list", services, err)
+		g.Services, err = g.services.Do(struct{}{}, func() ([]Service, error) { return kube.ListAs(ctx, g.Client, newService) })
+		g.Gaps.note(err)
 	}
 }
 
 // lastWarning returns the message of an object's latest such Event. The kubelet's on a back-off says nothing of its cause.
 func (g *gathering) lastWarning(ctx context.Context, namespace string, uid types.UID) (message string) {
-	var list corev1.EventList
-	selector := fields.SelectorFromSet(fields.Set{"involvedObject.uid": string(uid), "type": corev1.EventTypeWarning})
-	g.succeeded("list", events, kube.Read(ctx, g.Client.Get(events, namespace).Param("fieldSelector", selector.String()), &list))
+	about := client.MatchingFields{"involvedObject.uid": string(uid), "type": corev1.EventTypeWarning}
+	warnings, err := kube.List[corev1.Event](ctx, g.Client, client.InNamespace(namespace), about)
+	g.Gaps.note(err)
 	var latest time.Time
-	for _, event := range list.Items {
+	for _, event := range warnings {
 		if event.Reason != "BackOff" && event.Reason != "MissingClusterDNS" && !strings.HasPrefix(event.Message, "Error: ") &&
 			!probe.LastSeen(event).Before(latest) {
 			message, latest = event.Message, probe.LastSeen(event)
@@ -91,10 +84,11 @@ func (g *gathering) lastWarning(ctx context.Context, namespace string, uid types
 func (g *gathering) lastWords(ctx context.Context, pod *Pod) []string {
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
-	log, err := g.Client.Get(pods, pod.Key.Namespace).Name(pod.Key.Name).SubResource("log").SetHeader("Accept", "*/*").
+	log, err := g.Client.Get(corev1.SchemeGroupVersion.WithResource("pods"), pod.Key.Namespace).Name(pod.Key.Name).
+		SubResource("log").SetHeader("Accept", "*/*").
 		Param("container", pod.Container).Param("previous", strconv.FormatBool(pod.replaced)).
 		Param("tailLines", strconv.Itoa(logLinesRead)).Param("limitBytes", strconv.Itoa(maxLogSize)).DoRaw(ctx)
-	if !g.succeeded("get", corev1.SchemeGroupVersion.WithResource("pods/log"), err) {
+	if !g.Gaps.note(kube.Needing(finding.Right{Verb: "get", Resource: "pods", Subresource: "log"}, err)) {
 		return nil
 	}
 	return lastLines(string(log))

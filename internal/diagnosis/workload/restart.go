@@ -9,6 +9,8 @@ import (
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -64,7 +66,7 @@ func (l *RestartLog) Add(w *Workload, certificate bundle.Fingerprint, now time.T
 	if l.records == nil {
 		l.records = map[objectKey]RestartRecord{}
 	}
-	l.records[objectKey{resourceOf(w.Kind), w.Key()}] = w.Restarts.with(certificate, now)
+	l.records[objectKey{w.Kind, w.Key()}] = w.Restarts.with(certificate, now)
 }
 
 // restore gives a workload the record that it has lost. l may be nil.
@@ -74,7 +76,7 @@ func (l *RestartLog) restore(w *Workload) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if record, known := l.records[objectKey{resourceOf(w.Kind), w.Key()}]; known &&
+	if record, known := l.records[objectKey{w.Kind, w.Key()}]; known &&
 		!slices.Contains(w.Restarts.Fingerprints, record.Latest()) {
 		w.Restarts, w.RecordUndone = record, true
 	}
@@ -107,7 +109,7 @@ func (w *Workload) Restarting(now time.Time) bool {
 
 // Restart does what kubectl rollout restart does, and records the certificate in the same patch.
 // It fails with a conflict if the workload has changed since it was read.
-func Restart(ctx context.Context, client *kube.Client, w *Workload, certificate bundle.Fingerprint, now time.Time) error {
+func Restart(ctx context.Context, api *kube.Client, w *Workload, certificate bundle.Fingerprint, now time.Time) error {
 	record, err := json.Marshal(w.Restarts.with(certificate, now))
 	if err != nil {
 		return errors.WithStack(err)
@@ -131,14 +133,18 @@ func Restart(ctx context.Context, client *kube.Client, w *Workload, certificate 
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	request := client.MergePatch(resourceOf(w.Kind), w.Key(), patch).Param("fieldManager", fieldManager)
-	return errors.Wrapf(kube.Read(kube.WithRequestTimeout(ctx, kube.WriteTimeout), request, &struct{}{}), "patching %s", w)
+	ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
+	defer cancel()
+	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name}}
+	object.SetGroupVersionKind(w.Object.GroupVersionKind())
+	err = api.Objects.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
+	return errors.Wrapf(err, "patching %s", w)
 }
 
 // ListRestarted returns the workloads of all namespaces that have ever been restarted.
-func ListRestarted(ctx context.Context, client *kube.Client) (all []*Workload, _ error) {
-	for _, kind := range kinds {
-		found, err := listWorkloads(ctx, client, kind, "", RestartedKey)
+func ListRestarted(ctx context.Context, api *kube.Client) (all []*Workload, _ error) {
+	for _, kind := range kindNames {
+		found, err := kinds[kind].list(ctx, api, client.HasLabels{RestartedKey})
 		if err != nil {
 			return nil, errors.Wrapf(err, "listing %ss", kind)
 		}

@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"context"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,15 +32,4 @@ func newService(service *corev1.Service) Service {
 // Selects reports whether a workload's Pods are behind the Service.
 func (s Service) Selects(w *Workload) bool {
 	return len(s.Selector) > 0 && w.Object.Namespace == s.Key.Namespace && labels.ValidatedSetSelector(s.Selector).Matches(w.PodLabels)
-}
-
-func (r *Reader) listServices(ctx context.Context) ([]Service, error) {
-	found := []Service{}
-	err := eachItem(ctx, r.Client, services, func(service *corev1.Service) {
-		found = append(found, newService(service))
-	})
-	if err != nil {
-		return nil, err
-	}
-	return found, nil
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"context"
 	"encoding/json"
 	"math"
 	"strings"
@@ -8,11 +9,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
@@ -29,7 +27,36 @@ const (
 	DaemonSet   = "daemonset"
 )
 
-var kinds = []string{Deployment, StatefulSet, DaemonSet}
+var (
+	kindNames = []string{Deployment, StatefulSet, DaemonSet}
+	kinds     = map[string]kindReader{
+		Deployment: readerOf(fromDeployment), StatefulSet: readerOf(fromStatefulSet), DaemonSet: readerOf(fromDaemonSet),
+	}
+)
+
+// kindReader reads the workloads of one kind.
+type kindReader struct {
+	get    func(context.Context, *kube.Client, types.NamespacedName) (*Workload, error)
+	list   func(context.Context, *kube.Client, ...client.ListOption) ([]*Workload, error)
+	decode func(json.RawMessage) (*Workload, error)
+}
+
+func readerOf[T any, P kube.Object[T]](reduce func(P) *Workload) kindReader {
+	return kindReader{
+		get: func(ctx context.Context, api *kube.Client, key types.NamespacedName) (*Workload, error) {
+			object, err := kube.Get[T, P](ctx, api, key.Namespace, key.Name)
+			return reduce(object), err
+		},
+		list: func(ctx context.Context, api *kube.Client, options ...client.ListOption) ([]*Workload, error) {
+			return kube.ListAs(ctx, api, reduce, options...)
+		},
+		decode: func(data json.RawMessage) (*Workload, error) {
+			object := new(T)
+			err := kube.Decode(data, object)
+			return reduce(object), err
+		},
+	}
+}
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
@@ -90,52 +117,9 @@ func (w *Workload) PodTemplate() (template corev1.PodTemplateSpec) {
 	return template
 }
 
-func resourceOf(kind string) schema.GroupVersionResource {
-	return appsv1.SchemeGroupVersion.WithResource(kind + "s")
-}
-
-// Decode reads a workload of a kind, from the API server or a manifest.
+// Decode reads a workload of a kind from a manifest.
 func Decode(kind string, data json.RawMessage) (*Workload, error) {
-	switch kind {
-	case Deployment:
-		return decodeAs(data, fromDeployment)
-	case StatefulSet:
-		return decodeAs(data, fromStatefulSet)
-	}
-	return decodeAs(data, fromDaemonSet)
-}
-
-func emptyList(kind string) client.ObjectList {
-	switch kind {
-	case Deployment:
-		return &appsv1.DeploymentList{}
-	case StatefulSet:
-		return &appsv1.StatefulSetList{}
-	}
-	return &appsv1.DaemonSetList{}
-}
-
-func fromList(list client.ObjectList) (found []*Workload) {
-	_ = apimeta.EachListItem(list, func(item runtime.Object) error { // Only the function could fail.
-		switch item := item.(type) {
-		case *appsv1.Deployment:
-			found = append(found, fromDeployment(item))
-		case *appsv1.StatefulSet:
-			found = append(found, fromStatefulSet(item))
-		case *appsv1.DaemonSet:
-			found = append(found, fromDaemonSet(item))
-		}
-		return nil
-	})
-	return found
-}
-
-func decodeAs[T any](data json.RawMessage, reduce func(*T) *Workload) (*Workload, error) {
-	var object T
-	if err := kube.Decode(data, &object); err != nil {
-		return nil, err
-	}
-	return reduce(&object), nil
+	return kinds[kind].decode(data)
 }
 
 func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplateSpec, replicas, ready int32) *Workload {

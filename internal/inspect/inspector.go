@@ -2,7 +2,9 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"net"
 	"slices"
 	"time"
 
@@ -11,11 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/diagnosis"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
@@ -29,25 +33,29 @@ type Ref struct {
 	Key  types.NamespacedName
 }
 
-// Config says what to inspect, and with what. The Query of package injector describes its filters.
-type Config struct {
-	Client      *kube.Client
-	Kinds       []*target.Kind
-	NewResolver func() *resolve.Resolver
-	Checker     diagnosis.Checker
-
-	Targets           []Ref
-	Names             []string
-	Selector          labels.Selector
-	Namespace, Source string
-	Unmanaged, Verify bool
+// Query says which targets to look at, and how closely. The Query of package injector describes its fields.
+type Query struct {
+	Targets                              []Ref
+	Names                                []string
+	Selector                             labels.Selector
+	Namespace, Source                    string
+	Unmanaged, Verify, Call, PortForward bool
 	// With either of these, the question is who trusts them. A fingerprint is a certificate's, or a public key's.
 	RevokedFingerprints []bundle.Fingerprint
 	RevokedCertificates bundle.Set
+}
+
+// Config is a query, and the settings of the daemon that it is to agree with.
+type Config struct {
+	Query
+	Client   *kube.Client
+	Kinds    []*target.Kind
+	Resolver resolve.Config
+	Restarts cause.RestartPolicy
+	// Dial, if set, makes the connections to the servers.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Watch follows what has been read, so that a later run costs few requests.
 	Watch bool
-	// RequestTimeout, unless zero, replaces the deadline of each request.
-	RequestTimeout time.Duration
 }
 
 // Result is all that one run of a query finds.
@@ -62,47 +70,70 @@ type Result struct {
 	NotChecked []string
 	// MissingRights lists those whose lack kept something from being checked, as in "get pods/proxy".
 	MissingRights []string
-	Rights        []finding.Right
+
 	// MissingIssuers are those above the certificates of Trusting that were seen nowhere. With any, the search proves nothing.
 	MissingIssuers []string
 	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
 	Distrust []bundle.Fingerprint
-	// Quiet is for how long the session has seen no object trust that.
+	// Quiet is for how long the inspector has seen no object trust that.
 	Quiet time.Duration
 }
 
-// Session runs a query any number of times. It is for one goroutine at a time.
-type Session struct {
+// Report is a Result, and what its text was made from.
+type Report struct {
+	Result
+	// Items are in the order of Statuses.
+	Items  []Item
+	Rights []finding.Right
+}
+
+// Inspector runs a query any number of times. It is for one goroutine at a time.
+type Inspector struct {
+	// Leaderless is to be set while it is known that no injector leads, so that no write that is due will be made.
+	Leaderless bool
+	// Progress may be read during a run.
+	Progress probe.Progress
+
 	config   Config
+	managed  func(*target.Kind, client.Object) *target.Target
 	targets  map[Ref]*watch.Mirror[targetclient.Found]
 	sources  *sourceGetter
 	servers  serverChecks
 	counters counters
-	every    everyTarget
 	adopters adoptionFinder
 	search   *search
-	// leaderless is true if no injector is known to lead, and noLeader says why, as of noLeaderRead.
-	leaderless   bool
-	noLeader     []string
-	noLeaderRead time.Time
-	// events are the daemon's, as of eventsRead.
-	events     map[types.UID]corev1.Event
-	eventsRead time.Time
-	changed    chan struct{}
+	// listed has the targets of each kind that the present run has listed whole.
+	listed  map[string][]*target.Target
+	recent  *recentReads
+	changed chan struct{}
 }
 
-// NewSession makes no request.
-func NewSession(config Config) *Session {
+// recentReads are those that no watch follows, and that stand for passingPeriod.
+type recentReads struct {
+	since    time.Time
+	targets  kube.Once[string, []*target.Target]
+	noLeader kube.Once[struct{}, []string]
+	events   kube.Once[struct{}, map[types.UID]corev1.Event]
+}
+
+// New makes no request.
+func New(config Config) *Inspector {
 	config.Unmanaged = config.Unmanaged || len(config.Names) > 0
-	config.Checker.Prober.Progress = &probe.Progress{}
-	s := &Session{
+	s := &Inspector{
 		config:   config,
+		managed:  resolve.New(config.Resolver).Target,
 		targets:  map[Ref]*watch.Mirror[targetclient.Found]{},
 		adopters: adoptionFinder{client: config.Client},
 		changed:  make(chan struct{}, 1),
 	}
-	s.config.Checker.AllTargets = s.allTargets
-	s.servers.checker = s.config.Checker
+	s.servers.checker = diagnosis.Checker{
+		Prober: probe.Prober{
+			Client: config.Client, Dial: config.Dial, PortForward: config.PortForward, ThroughAPIServer: true, Call: config.Call,
+			Progress: &s.Progress,
+		},
+		SecretsIn: config.Resolver.Scope.Has, Restarts: config.Restarts, Excluded: config.Resolver.Excluded, Now: config.Client.Now,
+		List: s.list, Investigate: true,
+	}
 	s.sources = newSourceGetter(config.Client, func(m *watch.Mirror[watch.SourceResult]) { configure(s, m) })
 	if len(config.RevokedFingerprints)+len(config.RevokedCertificates) > 0 {
 		s.search = newSearch(config.RevokedFingerprints, config.RevokedCertificates)
@@ -110,8 +141,8 @@ func NewSession(config Config) *Session {
 	return s
 }
 
-// configure has a mirror report to the session, and watch only if that does.
-func configure[T any](s *Session, m *watch.Mirror[T]) {
+// configure has a mirror report to the inspector, and watch only if that does.
+func configure[T any](s *Inspector, m *watch.Mirror[T]) {
 	if !s.config.Watch {
 		m.Request = nil
 	}
@@ -124,37 +155,33 @@ func configure[T any](s *Session, m *watch.Mirror[T]) {
 }
 
 // Changed has a value when a watch has shown something that the latest run has not.
-func (s *Session) Changed() <-chan struct{} {
+func (s *Inspector) Changed() <-chan struct{} {
 	return s.changed
 }
 
 // Reset ends the watches and forgets the checks, so that the next run starts from nothing.
-func (s *Session) Reset() {
+func (s *Inspector) Reset() {
 	for _, m := range s.targets {
 		m.Stop()
 	}
 	s.sources.stop()
-	s.servers, s.counters, s.every.read = serverChecks{checker: s.config.Checker}, counters{}, time.Time{}
+	s.servers, s.counters, s.recent = serverChecks{checker: s.servers.checker}, counters{}, nil
 }
 
 // Run reports on the targets as they are now. A kind that may not be read gives an error together with
 // the result for the others, and so does any that cannot be listed in a search for certificates.
-func (s *Session) Run(ctx context.Context) (Result, error) {
-	e, err := s.run(ctx)
-	if e == nil {
-		return Result{}, err
+func (s *Inspector) Run(ctx context.Context) (Report, error) {
+	if s.recent == nil || time.Since(s.recent.since) >= passingPeriod {
+		s.recent = &recentReads{since: time.Now()}
 	}
-	return e.Result, err
-}
 
-func (s *Session) run(ctx context.Context) (*evaluation, error) {
-	ctx = kube.WithRequestTimeout(ctx, s.config.RequestTimeout)
 	s.sources.nextRun()
 	found, findErr := s.find(ctx)
 	if s.search == nil && utilerrors.FilterOut(findErr, apierrors.IsForbidden) != nil {
-		return nil, findErr
+		return Report{}, findErr
 	}
-	e := &evaluation{Session: s, resolver: s.config.NewResolver(), Result: Result{Time: s.config.Client.Now()}, items: found.missing}
+	e := &evaluation{Inspector: s, resolver: resolve.New(s.config.Resolver)}
+	e.Time, e.Items = s.config.Client.Now(), found.missing
 	if len(s.config.Names) > 0 {
 		found.targets = e.named(ctx, found.targets, len(found.forbidden) == 0)
 	}
@@ -172,31 +199,33 @@ func (s *Session) run(ctx context.Context) (*evaluation, error) {
 		}
 	}
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
+	e.auditBundles(ctx)
 	e.explainMissingLeader(ctx)
 	e.addEvents(ctx, found.forbidden)
-	e.Statuses = statuses(e.items, e.Time)
+	e.Items = conclude(e.Items)
 	e.noteMissingRights(found.forbidden)
-	for _, status := range e.Statuses {
-		if status.Class == Excluded {
+	for _, i := range e.Items {
+		e.Statuses = append(e.Statuses, i.Status)
+		if i.Class == Excluded {
 			e.Excluded++
 		}
 	}
-	return e, findErr
+	return e.Report, findErr
 }
 
 // found is what the mirrors of targets have.
 type found struct {
 	targets []*target.Target
 	// missing has an item for each name that is no target.
-	missing   []item
+	missing   []Item
 	forbidden []Ref
 	views     []watch.View[targetclient.Found]
 }
 
 // find returns the targets that are asked about.
-func (s *Session) find(ctx context.Context) (f found, _ error) {
+func (s *Inspector) find(ctx context.Context) (f found, _ error) {
 	refs := s.config.Targets
 	if len(refs) == 0 {
 		for _, kind := range s.config.Kinds {
@@ -204,6 +233,7 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 		}
 	}
 	var errs []error
+	s.listed = map[string][]*target.Target{}
 	for _, ref := range refs {
 		if ref.Key.Name != "" && slices.Contains(refs, Ref{Kind: ref.Kind}) {
 			continue
@@ -217,6 +247,7 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 		if errs, f.views = append(errs, err), append(f.views, view); err == nil && ref.Key.Name != "" && len(view.Items) == 0 {
 			view.Items = map[types.NamespacedName]targetclient.Found{ref.Key: {Finding: finding.New(finding.TargetNotFound)}}
 		}
+		first := len(f.targets)
 		for key, entry := range view.Items {
 			if entry.Target != nil {
 				f.targets = append(f.targets, entry.Target)
@@ -224,24 +255,25 @@ func (s *Session) find(ctx context.Context) (f found, _ error) {
 				f.missing = append(f.missing, refusedItem(ref.Kind.Name(), key, entry.Finding))
 			}
 		}
+		slices.SortFunc(f.targets[first:], func(a, b *target.Target) int { return cmp.Compare(a.Key.String(), b.Key.String()) })
+		if err == nil && s.listsWhole(ref) && s.config.Selector == nil {
+			s.listed[ref.Kind.Name()] = slices.Clone(f.targets[first:])
+		}
 	}
 	return f, utilerrors.NewAggregate(errs)
 }
 
-func (s *Session) mirror(ref Ref) *watch.Mirror[targetclient.Found] {
+func (s *Inspector) mirror(ref Ref) *watch.Mirror[targetclient.Found] {
 	if s.targets[ref] == nil {
-		finder := targetclient.Finder{Client: s.config.Client, Managed: s.config.NewResolver().Target, Selector: s.config.Selector}
-		// A check of servers lists the unannotated targets even if it only counts them.
-		listed := ref.Key.Name == "" && ref.Kind.IsBuiltin() && (s.config.Unmanaged || s.config.Verify)
-		finder.Unmanaged = s.search != nil || listed || ref.Key.Name != "" && s.config.Unmanaged
+		finder := targetclient.Finder{Client: s.config.Client, Managed: s.managed, Selector: s.config.Selector}
+		finder.Unmanaged = s.search != nil || s.listsWhole(ref) || ref.Key.Name != "" && s.config.Unmanaged
 		s.targets[ref] = finder.Mirror(ref.Kind, ref.Key)
 		configure(s, s.targets[ref])
 	}
 	return s.targets[ref]
 }
 
-// ProgressOf returns how many endpoints a session has examined, and how many it has found. It is safe during a run.
-func ProgressOf(s *Session) (examined, found int64) {
-	progress := s.config.Checker.Prober.Progress
-	return progress.Examined.Load(), progress.Found.Load()
+// listsWhole reports whether the unannotated targets of a kind are listed. A check of servers lists them even if it only counts them.
+func (s *Inspector) listsWhole(ref Ref) bool {
+	return ref.Key.Name == "" && ref.Kind.IsBuiltin() && (s.config.Unmanaged || s.config.Verify)
 }

@@ -1,0 +1,111 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+)
+
+// Class says how a target stands with its calls.
+type Class string
+
+// The classes.
+const (
+	// Failing means that calls fail, or that a server did not answer us.
+	Failing Class = "Failing"
+	// WillFail means that calls pass, and will not unless somebody acts.
+	WillFail Class = "WillFail"
+	// NotInjected means that the target does not hold what it should, though no call was seen to fail.
+	NotInjected Class = "NotInjected"
+	// NotChecked means that something could not be read or reached, and that nothing was wrong with the rest.
+	NotChecked Class = "NotChecked"
+	// HadFailures means that our checks pass, and that many real calls have failed at some time.
+	HadFailures Class = "HadFailures"
+	// InOrder means that all of it was checked, and passed.
+	InOrder Class = "InOrder"
+	// Excluded means that its servers were left out as asked, and that nothing was wrong with the rest.
+	Excluded Class = "Excluded"
+	// Trusting means that it trusts a certificate that was searched for.
+	Trusting Class = "Trusting"
+)
+
+// Classes has them all, the most urgent first.
+var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, HadFailures, InOrder, Excluded}
+
+// classByEffect has the class of a target whose most urgent finding has an effect.
+var classByEffect = map[finding.Effect]Class{
+	finding.CallsFail:     Failing,
+	finding.CallsMayFail:  Failing,
+	finding.TrustsRevoked: Trusting,
+	finding.CallsWillFail: WillFail,
+	finding.Refused:       NotInjected,
+	finding.Unknown:       NotChecked,
+	finding.CallsFailed:   HadFailures,
+	finding.OutOfReach:    NotChecked,
+	finding.LeftOut:       Excluded,
+	finding.Warning:       InOrder,
+	finding.Note:          InOrder,
+	finding.Suggestion:    InOrder,
+}
+
+// The exit statuses that a target can call for, beside 0.
+const (
+	ExitProblem    = 1
+	ExitNotChecked = 2
+)
+
+// Verdict is a target's findings, and all that follows from them.
+type Verdict struct {
+	// Findings has the most urgent first.
+	Findings []*finding.Finding
+	Class    Class
+	// Cause is the finding that decides the class. It is nil for InOrder and Excluded.
+	Cause      *finding.Finding
+	ExitStatus int
+	// FailsAt is the earliest failure that a finding foretells, or zero.
+	FailsAt time.Time
+}
+
+// Judge returns the verdict on a target. Of findings that are equally urgent, the one that is given first stays first.
+func Judge(findings []*finding.Finding) Verdict {
+	v := Verdict{Findings: slices.Clone(findings), Class: classByEffect[finding.EffectOf(findings...)]}
+	slices.SortStableFunc(v.Findings, func(a, b *finding.Finding) int { return cmp.Compare(b.Effect, a.Effect) })
+	if v.Class != InOrder && v.Class != Excluded {
+		v.Cause = v.Findings[0]
+	}
+	if problem := v.First(func(f *finding.Finding) bool { return f.Effect.IsProblem() }); problem != nil {
+		v.ExitStatus = ExitProblem
+		if problem.Effect == finding.Unknown {
+			v.ExitStatus = ExitNotChecked
+		}
+	}
+	for _, f := range findings {
+		v.FailsAt = plan.Earliest(v.FailsAt, f.FailsAt)
+	}
+	return v
+}
+
+// First returns the most urgent finding that matches, or nil.
+func (v Verdict) First(match func(*finding.Finding) bool) *finding.Finding {
+	if i := slices.IndexFunc(v.Findings, match); i >= 0 {
+		return v.Findings[i]
+	}
+	return nil
+}
+
+// Has reports whether a finding has one of the reasons.
+func (v Verdict) Has(reasons ...finding.Reason) bool {
+	return v.First(func(f *finding.Finding) bool { return f.Is(reasons...) }) != nil
+}
+
+// BundleProblem returns the finding that says why the target does not hold what it should, or why that is not known. It may be nil.
+func (v Verdict) BundleProblem() *finding.Finding {
+	return v.First(func(f *finding.Finding) bool {
+		sourceUnread := f.Effect == finding.Unknown && finding.Lookup(f.Reason).Effect == finding.Refused
+		return f.Effect == finding.Refused || sourceUnread || f.Cause == finding.TargetUnread ||
+			f.Is(finding.BundleEmpty, finding.BundleExpired, finding.BundleInvalid)
+	})
+}
