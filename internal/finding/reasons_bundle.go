@@ -21,7 +21,8 @@ var (
 		"Give the server a certificate from a CA, and inject that")
 	SystemRoots = reason("SystemRoots", Note, CommandOnly,
 		"The bundle is empty, so the API server uses its system's roots", "Nothing, if the server's certificate is from a public CA")
-	CertificateCoversService = cause("CertificateCoversService", NotAnnotated, "A Certificate covers its Service", "Have it injected")
+	CertificateCoversService = reason("CertificateCoversService", Suggestion, CommandOnly,
+		"A Certificate covers its Service", "Have it injected")
 
 	notPEM          = cause("NotPEM", "", "{data} holds no PEM certificate", putPEM)
 	pemMisformatted = cause("PEMMisformatted", "",

@@ -28,7 +28,6 @@ var (
 	NoNodeSuits  = cause("NoNodeSuits", NoEndpoints, "No node suits the {workload}", "Correct its nodeSelector, affinity or tolerations")
 	ScaledToZero = cause("ScaledToZero", NoEndpoints, "The {workload} is scaled to 0", "Scale it up")
 	NoPodCreated = cause("NoPodCreated", NoEndpoints, "The {workload} has not created a Pod", "See why")
-	BackingOff   = cause("BackingOff", NoEndpoints, "The {workload} has no Pod", "Have it try again")
 	PodsRefused  = cause("PodsRefused", NoEndpoints, "The Pods of the {workload} cannot be created",
 		"Remove what stands in the way, such as a quota or a missing ServiceAccount")
 	PodsRefusedByWebhook = cause("PodsRefusedByWebhook", NoEndpoints,

@@ -41,7 +41,7 @@ func (a *adoptionFinder) suggest(ctx context.Context, t *target.Target) *finding
 	for _, c := range a.certificatesIn(ctx, namespace) {
 		if !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(c.Spec.DNSNames, f.Server.Host()) }) {
 			annotation := sources.CertificateAnnotation + "=" + namespace + "/" + c.Metadata.Name
-			return finding.New(finding.CertificateCoversService).WithEffect(finding.Suggestion).
+			return finding.New(finding.CertificateCoversService).
 				WithCommands(finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
 				AlsoIn(t.Deployer, "target", "add the annotation "+annotation+" and remove caBundle")
 		}

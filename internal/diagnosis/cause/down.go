@@ -39,7 +39,7 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 		return finding.New(finding.ScaledToZero, w.Describe()).WithCommands(onWorkload("scale", w, "--replicas=1")).
 			AlsoIn(w.Deployer, w.Kind, "give it replicas")
 	case len(f.closedCycles()) > 0: // Its controller has been backing off, and a restart ends the wait.
-		return finding.New(finding.BackingOff, w.Describe()).WithCommands(rollout("restart", w))
+		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Have the %s try again", w.Describe()).WithCommands(rollout("restart", w))
 	case blocker != "":
 		return finding.New(finding.PodsRefusedByWebhook, w.Describe(), blocker).WithEvidence(refusal).Behind(blocker)
 	case refusal != "":

@@ -120,9 +120,9 @@ func (f facts) restartFix() finding.Fix {
 	case w == nil || w.OnDelete:
 		return verify.DeletePod(f.Endpoint)
 	case w.Paused:
-		return finding.NewFix("Resume its rollouts, and restart it", rollout("resume", w), rollout("restart", w))
+		return finding.NewFix("Resume the "+w.Describe()+", and restart it", rollout("resume", w), rollout("restart", w))
 	default:
-		return finding.NewFix("Restart it", rollout("restart", w))
+		return finding.NewFix("Restart the "+w.Describe(), rollout("restart", w))
 	}
 }
 

@@ -68,7 +68,7 @@ func DeletePod(e probe.Endpoint) finding.Fix {
 	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
 		return finding.NewFix("Restart the server, so that it loads that certificate")
 	}
-	return finding.NewFix("Restart it", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
+	return finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
 }
 
 // consequence says what becomes of requests when calls through some of a target's fields fail.
