@@ -16,13 +16,11 @@ import (
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/process"
 	"github.com/cainjector/cainjector/test/internal/proxy"
+	"github.com/cainjector/cainjector/test/pki"
 )
 
 // quickRace stops the race detector from waiting a second at each exit.
 const quickRace = "GORACE=atexit_sleep_ms=0"
-
-// keyMarks are how a private key from package pki begins: as PEM, as its content, and as a Secret's data.
-var keyMarks = []string{"BEGIN PRIVATE KEY", "MIGHAgEAMBMG", "LS0tLS1CRUdJTiBQUklWQVRF"}
 
 // daemon is a running injector.
 type daemon struct {
@@ -79,7 +77,7 @@ func (s *suite) supervise(user cluster.User, program string, env []string, args 
 			s.Error(err)
 		}
 		log := p.Log()
-		s.expectNone("the log", log, append(keyMarks, "DATA RACE", "panic")...)
+		s.expectNone("the log", log, append(pki.KeyMarks, "DATA RACE", "panic")...)
 		if s.Failed() {
 			s.Logf("the end of the log:\n%s", log[max(0, len(log)-6000):])
 		}
@@ -190,7 +188,7 @@ func (s *suite) status(want int, args ...string) result {
 	s.Helper()
 	r := s.execute(binary(), []string{"KUBECONFIG=" + s.cluster.Admin.Kubeconfig}, append([]string{"status", "--lease-namespace", s.name}, args...)...)
 	s.must(unless(r.status == want, "status %v exited with %d, want %d:\n%s%s", args, r.status, want, r.stdout, r.stderr))
-	s.expectNone("the output", r.stdout+r.stderr, keyMarks...)
+	s.expectNone("the output", r.stdout+r.stderr, pki.KeyMarks...)
 	return r
 }
 

@@ -119,7 +119,7 @@ func (s *suite) events(target client.Object) []corev1.Event {
 	var list corev1.EventList
 	s.must(s.cluster.List(s.Context(), &list, client.MatchingFields{"involvedObject.uid": string(target.GetUID())}))
 	for _, event := range list.Items {
-		s.expectNone("an Event", event.Message, keyMarks...)
+		s.expectNone("an Event", event.Message, pki.KeyMarks...)
 	}
 	return list.Items
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,6 +20,9 @@ import (
 	"slices"
 	"time"
 )
+
+// KeyMarks are how a private key from this package begins: as PEM, as its content, and as a Secret's data.
+var KeyMarks = []string{"BEGIN PRIVATE KEY", "MIGHAgEAMBMG", "LS0tLS1CRUdJTiBQUklWQVRF"}
 
 // Pair is a certificate and its private key.
 type Pair struct {
@@ -188,4 +192,14 @@ func Bundle(pairs ...*Pair) string {
 		bundle = append(bundle, pair.PEM()...)
 	}
 	return string(bundle)
+}
+
+// WithWeakKey returns the PEM of a CA that has the pair's name, and an RSA key of 512 bits, which Go refuses to use.
+func (p *Pair) WithWeakKey() string {
+	weak := &rsa.PublicKey{N: new(big.Int).SetBit(big.NewInt(1), 511, 1), E: 65537}
+	template := &x509.Certificate{
+		Subject: p.Subject, NotBefore: p.NotBefore, NotAfter: p.NotAfter, IsCA: true, BasicConstraintsValid: true, KeyUsage: p.KeyUsage,
+	}
+	der := must(x509.CreateCertificate(rand.Reader, template, p.Certificate, weak, p.key))
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }

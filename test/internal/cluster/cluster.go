@@ -118,7 +118,7 @@ func (c *Cluster) configure(ctx context.Context, flags map[string]string) (err e
 	}
 	var serving, etcdClients, etcdPeers *url.URL
 	for _, address := range []**url.URL{&serving, &etcdClients, &etcdPeers} {
-		if *address, err = freeAddress(ctx); err != nil {
+		if *address, err = FreeAddress(ctx); err != nil {
 			return err
 		}
 	}

@@ -22,8 +22,8 @@ var (
 	portsTried atomic.Int64
 )
 
-// freeAddress returns a loopback address that nothing listens on, and another at each call.
-func freeAddress(ctx context.Context) (*url.URL, error) {
+// FreeAddress returns a loopback address that nothing listens on, and another at each call.
+func FreeAddress(ctx context.Context) (*url.URL, error) {
 	var err error
 	for range 100 {
 		host := fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%portCount)

@@ -1,4 +1,4 @@
-// Package kubelet stands in for a kubelet's streaming endpoint, on loopback. It forwards ports and does nothing else.
+// Package kubelet stands in for a kubelet's streaming endpoint, on loopback. It forwards ports and serves logs.
 package kubelet
 
 import (
@@ -10,14 +10,22 @@ import (
 	"net/http/httptest"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// Start serves until the result is closed. backend returns the loopback address behind a port of a Pod.
-func Start(backend func(pod, port string) string) *httptest.Server {
+// Start serves until the result is closed. backend returns the loopback address behind a port of a Pod, or "" if
+// nothing listens there. log returns what a Pod has written.
+func Start(backend func(pod types.NamespacedName, port string) string, log func(pod types.NamespacedName) string) *httptest.Server {
+	podOf := func(r *http.Request) types.NamespacedName {
+		return types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}
+	}
 	mux := http.NewServeMux()
+	mux.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, log(podOf(r)))
+	})
 	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) {
 		if _, err := httpstream.Handshake(r, w, []string{portforward.PortForwardProtocolV1Name}); err != nil {
 			return
@@ -42,7 +50,7 @@ func Start(backend func(pod, port string) string) *httptest.Server {
 			}
 		}
 		data := byType[corev1.StreamTypeData]
-		forward(r.Context(), backend(r.PathValue("pod"), data.Headers().Get(corev1.PortHeader)), data, byType[corev1.StreamTypeError])
+		forward(r.Context(), backend(podOf(r), data.Headers().Get(corev1.PortHeader)), data, byType[corev1.StreamTypeError])
 		<-connection.CloseChan()
 	})
 	return httptest.NewTLSServer(mux)
@@ -51,6 +59,10 @@ func Start(backend func(pod, port string) string) *httptest.Server {
 func forward(ctx context.Context, address string, data, failure httpstream.Stream) {
 	defer data.Close()
 	defer failure.Close()
+	if address == "" {
+		fmt.Fprint(failure, "connection refused")
+		return
+	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		fmt.Fprint(failure, err)

@@ -5,7 +5,6 @@ package webhook
 import (
 	"crypto/tls"
 	"encoding/json"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,7 +20,17 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// Server answers at /admit, /convert and /apis/GROUP/v1, and in one wrong way at each of some other paths.
+// Converter is a conversion webhook for versions that have the same schema.
+var Converter = review(convert)
+
+// Discovery is an aggregated API that has no resources, for a pattern with the wildcard {group}.
+var Discovery http.HandlerFunc = func(w http.ResponseWriter, r *http.Request) {
+	reply(w, &metav1.APIResourceList{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: r.PathValue("group") + "/v1",
+	})
+}
+
+// Server answers at /admit, /convert and /apis/GROUP/v1.
 type Server struct {
 	*httptest.Server
 	// Admitted counts the admission calls that got through the handshake.
@@ -45,14 +54,8 @@ func StartWith(serving *pki.Pair, configure func(*tls.Config)) *Server {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /admit", review(s.admit))
-	mux.HandleFunc("POST /deny", review(func(r *admissionv1.AdmissionReview) { s.admit(r); r.Response.Allowed = false }))
-	mux.HandleFunc("POST /hang", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() })
-	mux.HandleFunc("POST /convert", review(convert))
-	mux.HandleFunc("GET /apis/{group}/v1", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, &metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
-			GroupVersion: r.PathValue("group") + "/v1"})
-	})
-
+	mux.Handle("POST /convert", Converter)
+	mux.Handle("GET /apis/{group}/v1", Discovery)
 	s.Server = httptest.NewUnstartedServer(mux)
 	s.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	s.Config.SetKeepAlivesEnabled(false) // Each call has to verify the present certificate.
