@@ -1,0 +1,87 @@
+package cases
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"testing"
+
+	"github.com/pkg/errors"
+	"sigs.k8s.io/yaml"
+)
+
+// testCase is a case.yaml.
+type testCase struct {
+	// name is COMMAND/NAME, which is also its folder below testdata.
+	name string
+
+	// Bases name the files in testdata/bases that its objects.yaml patches, in order.
+	Bases []string `json:"bases"`
+	// Certificates add to the default ones, or replace them.
+	Certificates map[string]certificate `json:"certificates"`
+	// Servers are by the name of a Pod or of its workload. "url" and "sidecar" are servers that are no Pods.
+	Servers map[string]server `json:"servers"`
+	// Network says what becomes of the API server's connections. The first rule that matches applies.
+	Network []networkRule `json:"network"`
+	// ColdStart puts the webhooks in force before any Pod is created. For preflight and check that is always so.
+	ColdStart bool `json:"coldStart"`
+	// Alone is for a case whose objects would disturb other cases, such as a webhook on Nodes.
+	Alone bool `json:"alone"`
+	// FailedCalls is how many calls have failed earlier, and Traffic keeps making requests while the command runs.
+	FailedCalls int  `json:"failedCalls"`
+	Traffic     bool `json:"traffic"`
+
+	Args []string `json:"args"`
+	// Lacks takes rights from the user, as in "get pods/proxy". The user's requests for the path Unreachable get no answer.
+	Lacks       []string `json:"lacks"`
+	Unreachable string   `json:"unreachable"`
+
+	Expect expectation `json:"expect"`
+}
+
+type expectation struct {
+	// Request is what becomes of a real request, and Error is a part of its error.
+	Request outcome `json:"request"`
+	Error   string  `json:"error"`
+
+	ExitStatus int `json:"exitStatus"`
+	// Findings are REASON, or REASON/CAUSE where the two differ, in the order of the JSON.
+	Findings []string `json:"findings"`
+	// Causes has the same for the finding that decides the class of each target. It is compared only if it is given.
+	Causes []string `json:"causes"`
+	// Repairs is true if a real request passes once the printed commands have been run.
+	Repairs bool `json:"repairs"`
+}
+
+// outcome is what becomes of a real request.
+type outcome string
+
+const (
+	passes outcome = "passes"
+	fails  outcome = "fails"
+	// skipped is for a request that passes although its call failed, under failurePolicy: Ignore.
+	skipped outcome = "skipped"
+)
+
+func (c testCase) command() string {
+	return path.Dir(c.name)
+}
+
+func (c testCase) path(file string) string {
+	return filepath.Join("testdata", c.name, file)
+}
+
+func loadCases(t *testing.T) (cases []testCase) {
+	folders, err := fs.Glob(os.DirFS("testdata"), "*/*")
+	must(t, err)
+	for _, folder := range folders {
+		if c := (testCase{name: folder}); c.command() != "bases" {
+			data, err := os.ReadFile(c.path("case.yaml"))
+			must(t, err)
+			must(t, errors.Wrap(yaml.UnmarshalStrict(data, &c), c.name))
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}

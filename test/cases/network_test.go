@@ -1,0 +1,147 @@
+package cases
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/test/internal/egress"
+)
+
+// networkRule says what becomes of some of the API server's connections. A port-forward meets only the rules for the node.
+type networkRule struct {
+	// To is the name of a Pod or of its workload, "service" for any cluster IP, or "node". Empty matches all, and so does no Port.
+	To   string `json:"to"`
+	Port int    `json:"port"`
+	// Do is one of actions. Otherwise the tunnel answers with Error.
+	Do    string `json:"do"`
+	Error string `json:"error"`
+}
+
+// errIntercepted sends a connection to the server "sidecar".
+var errIntercepted = errors.New("a sidecar takes the connection")
+
+var actions = map[string]error{
+	"pass": nil, "drop": egress.ErrDropped, "refuse": egress.ErrRefused, "close": egress.ErrClosed, "intercept": errIntercepted,
+}
+
+// network is the Pods and the Services of one case, as the API server reaches them.
+type network struct {
+	rules   []networkRule
+	sidecar string
+	// down refuses every call to a Service.
+	down atomic.Bool
+
+	mu       sync.Mutex
+	pods     map[types.NamespacedName]*runningPod
+	services map[string]*routedService
+}
+
+type runningPod struct {
+	// names are the Pod's and its workload's.
+	names   []string
+	ip, log string
+	ready   bool
+	// address is where its server's port is on loopback. It is empty if the Pod has no server.
+	port    int
+	address string
+	// restarted is true once its workload has been restarted.
+	restarted atomic.Bool
+}
+
+type routedService struct {
+	port, targetPort int
+	endpoints        []*runningPod
+	connections      atomic.Int64
+}
+
+// apply returns the error of the first rule for a port of something that has some names.
+func (n *network) apply(port int, names ...string) error {
+	for _, rule := range n.rules {
+		if rule.To != "" && !slices.Contains(names, rule.To) || rule.Port != 0 && rule.Port != port {
+			continue
+		}
+		if err, known := actions[rule.Do]; known {
+			return err
+		}
+		return errors.New(rule.Error)
+	}
+	return nil
+}
+
+func (n *network) toPod(pod *runningPod) egress.Route {
+	return func(port int) (string, error) {
+		err := n.apply(port, pod.names...)
+		switch {
+		case errors.Is(err, errIntercepted):
+			return n.sidecar, nil
+		case err == nil && port != pod.port:
+			return "", egress.ErrRefused
+		}
+		return pod.address, err
+	}
+}
+
+// toService takes the ready endpoints in turn. Like kube-proxy, it refuses a connection if there is none.
+func (n *network) toService(clusterIP string) egress.Route {
+	return func(port int) (string, error) {
+		n.mu.Lock()
+		s := n.services[clusterIP]
+		n.mu.Unlock()
+		if err := n.apply(port, "service"); err != nil {
+			return "", err
+		}
+		if s == nil || port != s.port || len(s.endpoints) == 0 || n.down.Load() {
+			return "", egress.ErrRefused
+		}
+		return n.toPod(s.endpoints[int(s.connections.Add(1)-1)%len(s.endpoints)])(s.targetPort)
+	}
+}
+
+// forward is the kubelet's way to a Pod's port.
+func (n *network) forward(key types.NamespacedName, port string) string {
+	if pod := n.pod(key); pod != nil && port == strconv.Itoa(pod.port) {
+		return pod.address
+	}
+	return ""
+}
+
+func (n *network) pod(key types.NamespacedName) *runningPod {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.pods[key]
+}
+
+// nextPodIP returns an address in the range of the run that has a number.
+func (n *network) nextPodIP(run int) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return fmt.Sprintf("10.%d.%d.%d", 244+run/256, run%256, len(n.pods)+1)
+}
+
+func (n *network) addPod(key types.NamespacedName, pod *runningPod) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.pods[key] = pod
+}
+
+func (n *network) setService(clusterIP string, s *routedService) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.services[clusterIP] = s
+}
+
+// countEndpoints counts the ready endpoints of all the Services.
+func (n *network) countEndpoints() (count int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, s := range n.services {
+		count += len(s.endpoints)
+	}
+	return count
+}

@@ -1,0 +1,141 @@
+package cases
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/test/internal/fixture"
+)
+
+var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+
+// leaseTimeout is how long the scheduler and the controller manager give the renewal of their Lease.
+const leaseTimeout = 5 * time.Second
+
+// request has the API server call each kind of target that the case has.
+func (r *run) request() (outcome, error) {
+	got, err := r.admit()
+	for _, o := range r.objectsOf(crd) {
+		err = cmp.Or(err, r.convert(o))
+	}
+	for _, o := range r.objectsOf(apiService) {
+		err = cmp.Or(err, r.callAPI(o))
+	}
+	for _, o := range r.objectsOf("Lease") {
+		err = cmp.Or(err, r.renew(o))
+	}
+	if err != nil {
+		return fails, err
+	}
+	return got, nil
+}
+
+// admit creates a ConfigMap once for each endpoint, since calls take them in turn.
+func (r *run) admit() (outcome, error) {
+	for range max(1, r.network.countEndpoints()) {
+		var warnings bytes.Buffer
+		err := r.typed.CoreV1().RESTClient().Post().Namespace(r.own).Resource("configmaps").Param("dryRun", metav1.DryRunAll).
+			WarningHandler(rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{})).
+			Body(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "order"}}).Do(r.Context()).Error()
+		if err != nil {
+			return fails, err
+		}
+		if r.failsOpen() && !strings.Contains(warnings.String(), answered) {
+			return skipped, nil
+		}
+	}
+	return passes, nil
+}
+
+// failsOpen reports whether some webhook on ConfigMaps does.
+func (r *run) failsOpen() bool {
+	for _, o := range r.objectsOf(validating, mutating) {
+		entries, _, _ := unstructured.NestedSlice(o.Object, "webhooks")
+		for _, entry := range entries {
+			if entry, _ := entry.(map[string]any); entry["failurePolicy"] == "Ignore" && strings.Contains(fmt.Sprint(entry["rules"]), "configmaps") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// convert creates and lists Widgets in the CRD's last version, which is not the stored one if it has several.
+func (r *run) convert(definition *unstructured.Unstructured) error {
+	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
+	versions, _, _ := unstructured.NestedSlice(definition.Object, "spec", "versions")
+	widget := fixture.Object(fmt.Sprint(group, "/v", len(versions)), "Widget", r.own, "order", map[string]any{})
+	var err error
+	eventually(r.T, func() error {
+		if _, err = r.resourceOf(widget).List(r.Context(), metav1.ListOptions{Limit: 10}); apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+	if err == nil {
+		_, err = r.resourceOf(widget).Create(r.Context(), widget, dryRun)
+	}
+	return err
+}
+
+// callAPI waits for the aggregator to judge an APIService as the case expects. It looks again only if something changes.
+func (r *run) callAPI(o *unstructured.Unstructured) (err error) {
+	version, group, _ := strings.Cut(o.GetName(), ".")
+	eventually(r.T, func() error {
+		var live apiregistrationv1.APIService
+		r.must(r.cluster.Get(r.Context(), client.ObjectKeyFromObject(o), &live))
+		err = r.typed.Discovery().RESTClient().Get().AbsPath("/apis", group, version).Do(r.Context()).Error()
+		switch {
+		case live.Spec.Service == nil: // Nothing is called for it.
+			err = nil
+		case len(live.Status.Conditions) == 0 || apierrors.IsNotFound(err) || err != nil && r.Expect.Request == passes:
+			return errors.Errorf("the APIService has the conditions %v, and a call gives %v", live.Status.Conditions, err)
+		}
+		return nil
+	})
+	return err
+}
+
+func (r *run) renew(lease *unstructured.Unstructured) error {
+	ctx, cancel := context.WithTimeout(r.Context(), leaseTimeout)
+	defer cancel()
+	_, err := r.resourceOf(lease).Patch(ctx, lease.GetName(), types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun.DryRun})
+	return err
+}
+
+// failEarlierCalls makes the case's failed calls, during an outage of its Services that then ends.
+func (r *run) failEarlierCalls() {
+	r.network.down.Store(true)
+	defer r.network.down.Store(false)
+	for range r.FailedCalls {
+		if got, _ := r.admit(); got == passes {
+			r.Fatal("a call has passed during the outage")
+		}
+	}
+}
+
+// startTraffic makes requests until the function that it returns is called, if the case has traffic.
+func (r *run) startTraffic() (stop func()) {
+	ctx, cancel := context.WithCancel(r.Context())
+	var running sync.WaitGroup
+	if r.Traffic {
+		running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { _, _ = r.admit() }, 200*time.Millisecond) })
+	}
+	return func() { cancel(); running.Wait() }
+}

@@ -1,0 +1,14 @@
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {namespace: shop, name: metrics}
+spec:
+  secretName: metrics-tls
+  dnsNames: [webhook.shop.svc]
+  issuerRef: {name: issuer}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  annotations:
+    cert-manager.io/inject-ca-from: shop/metrics

@@ -1,0 +1,7 @@
+# The webhook fails closed on the Pods of its own namespace.
+bases: [server, validating, chart]
+expect:
+  request: fails
+  error: connection refused
+  exitStatus: 1
+  findings: [BlocksOwnPods]

@@ -1,0 +1,10 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: widgets.shop.example.org
+  annotations:
+    cert-manager.io/inject-ca-from: shop/webhook
+spec:
+  conversion:
+    webhook:
+      clientConfig: {caBundle: Cg==}

@@ -1,0 +1,8 @@
+# One webhook guards the Pods of another namespace, and has what it needs to outlast a drain.
+bases: [server, validating, policy]
+certificates:
+  policy: {issuer: ca, host: webhook.shop-policy.svc}
+args: [--strict]
+expect:
+  request: passes
+  exitStatus: 0

@@ -1,0 +1,6 @@
+# The retention is set on the Certificate, where it has no effect.
+bases: [server, validating, injected]
+expect:
+  request: passes
+  exitStatus: 0
+  findings: [AnnotationOnCertificate]

@@ -1,0 +1,7 @@
+# The annotated APIService has insecureSkipTLSVerify.
+bases: [server, validating, injected, apiservice]
+args: [apiservice]
+expect:
+  request: passes
+  exitStatus: 1
+  findings: [TargetUnsuitable/SkipsVerification]

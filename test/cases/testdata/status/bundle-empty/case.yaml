@@ -1,0 +1,8 @@
+# The bundle was never filled in.
+bases: [server, validating]
+expect:
+  request: fails
+  error: unknown authority
+  exitStatus: 1
+  findings: [ServerUntrusted/WrongBundle, BundleEmpty]
+  repairs: true

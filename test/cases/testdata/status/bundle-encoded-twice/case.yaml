@@ -1,0 +1,8 @@
+# The bundle is base64-encoded twice. The servers are left out, and the bundle alone shows it.
+bases: [server, validating]
+args: [--verify=false]
+expect:
+  request: fails
+  error: unable to load root certificates
+  exitStatus: 1
+  findings: [BundleInvalid/EncodedTwice]

@@ -1,0 +1,10 @@
+# The webhook converts no real object, and passes our review, which has none.
+bases: [server, conversion]
+servers:
+  webhook:
+    reply: {when: Widget, merge: {response: {result: {status: Failure, message: no such version}}}}
+expect:
+  request: fails
+  error: conversion webhook
+  exitStatus: 1
+  findings: [ConversionFailed]

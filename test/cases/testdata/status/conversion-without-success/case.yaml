@@ -1,0 +1,10 @@
+# The conversion webhook replies with a failure to everything.
+bases: [server, conversion]
+servers:
+  webhook:
+    reply: {merge: {response: {result: {status: Failure, message: out of order}}}}
+expect:
+  request: fails
+  error: out of order
+  exitStatus: 1
+  findings: [ServerCallFailed/ReplyWithoutSuccess]

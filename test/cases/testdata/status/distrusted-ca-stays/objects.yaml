@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: ca}
+$patch: delete

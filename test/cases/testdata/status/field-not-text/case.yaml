@@ -1,0 +1,7 @@
+# The declared field of a kind holds an object.
+bases: [server, validating, injected]
+args: [--extra-kinds=kinds.yaml, issuers/shop/vault]
+expect:
+  request: passes
+  exitStatus: 1
+  findings: [TargetUnsuitable/FieldNotText]

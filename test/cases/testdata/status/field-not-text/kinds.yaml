@@ -1,0 +1,2 @@
+kinds:
+- {resource: issuers.cert-manager.io, fields: [spec.vault]}

@@ -1,0 +1,7 @@
+# The Service has no cluster IP.
+bases: [server, validating]
+expect:
+  request: fails
+  error: ClusterIP
+  exitStatus: 2
+  findings: [ServiceHeadless, AllCallsFailed]

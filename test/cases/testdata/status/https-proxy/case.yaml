@@ -1,0 +1,10 @@
+# The API server sends its calls to an HTTPS_PROXY, which does not pass them on.
+bases: [server, validating]
+network:
+- {to: node, do: pass}
+- {error: "proxyconnect tcp: no route"}
+expect:
+  request: fails
+  error: proxyconnect
+  exitStatus: 2
+  findings: [APIServerUsesProxy, AllCallsFailed]

@@ -1,0 +1,2 @@
+kinds:
+- {resource: vaults.example.net, fields: [spec.caBundle]}

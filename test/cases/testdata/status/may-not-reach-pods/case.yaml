@@ -1,0 +1,7 @@
+# The user may neither port-forward nor have the API server reach a Pod.
+bases: [server, validating]
+lacks: [create pods/portforward, get pods/proxy]
+expect:
+  request: passes
+  exitStatus: 2
+  findings: [ServerNotChecked, APIServerPathNotChecked]

@@ -1,0 +1,2 @@
+kinds:
+- {resource: configmaps, fields: ['data["ca.crt"]'], encoding: pem}

@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: webhook}
+$patch: delete
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  rules: null

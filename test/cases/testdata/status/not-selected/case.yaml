@@ -1,0 +1,7 @@
+# The ConfigMap lacks the label that its declared kind selects.
+bases: [server, validating, injected]
+args: [--extra-kinds=kinds.yaml, configmap/shop/trust]
+expect:
+  request: passes
+  exitStatus: 1
+  findings: [NotAnnotated/NotSelected]

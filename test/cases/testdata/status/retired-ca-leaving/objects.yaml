@@ -1,0 +1,17 @@
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: ca}
+data:
+  ca.crt: {{ pem "other-ca" | base64 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  annotations:
+    cainjector.dev/retain: 72h
+    cainjector.dev/retired: '{"{{ fingerprint "ca" }}": "{{ days -1 }}"}'
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ print (pem "ca") (pem "other-ca") | base64 }}

@@ -1,0 +1,13 @@
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: ca}
+data:
+  ca.crt: {{ print (pem "ca") (pem "other-ca") | base64 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ $all := pem "oldest" }}{{ range repeat 32 }}{{ $all = print $all newCA }}{{ end }}{{ print $all (pem "ca") | base64 }}

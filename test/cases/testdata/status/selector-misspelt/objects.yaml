@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: webhook}
+spec:
+  selector: {app: webhok}

@@ -1,0 +1,7 @@
+# The target's release has two Services with its port, and it names neither.
+bases: [server, validating]
+expect:
+  request: fails
+  error: not found
+  exitStatus: 1
+  findings: [ServiceNotFound/SeveralServicesFit]

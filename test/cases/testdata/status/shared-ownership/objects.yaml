@@ -1,0 +1,5 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  managedFields: [{manager: helm}]

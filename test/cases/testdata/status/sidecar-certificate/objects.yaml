@@ -1,0 +1,8 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {namespace: shop, name: webhook}
+spec:
+  template:
+    spec:
+      containers:
+      - {name: istio-proxy, image: none}

@@ -1,0 +1,7 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  annotations:
+    cert-manager.io/inject-ca-from-secret: null
+    cainjector.dev/inject-ca-from-clustertrustbundle: shop

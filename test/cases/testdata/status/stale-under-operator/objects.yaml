@@ -1,0 +1,21 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: shop
+  name: webhook
+  labels: {olm.owner: shop}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: shop
+  name: webhook-tls
+  annotations:
+    cert-manager.io/allow-direct-injection: "true"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  annotations:
+    cert-manager.io/inject-ca-from-secret: shop/webhook-tls

@@ -1,0 +1,7 @@
+# Without a check of the servers, it is not safe to distrust the CA.
+bases: [server, validating, injected]
+args: ['--trusting={{ fingerprint "other-ca" }}', --verify=false]
+expect:
+  request: passes
+  exitStatus: 1
+  findings: [StillTrusted/TrustedAsRetired]

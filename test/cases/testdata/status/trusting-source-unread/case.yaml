@@ -1,0 +1,8 @@
+# The user may not read the source of the target that holds the leaked CA.
+bases: [server, validating, injected]
+lacks: [get secrets]
+args: ['--trusting={{ fingerprint "other-ca" }}']
+expect:
+  request: passes
+  exitStatus: 1
+  findings: [StillTrusted/TrustedSourceUnread, SourceForbidden]

@@ -1,0 +1,15 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ print (pem "other-ca") (pem "ca") | base64 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: mutate.shop.example.com
+  clientConfig:
+    caBundle: {{ print (pem "leaked") (pem "ca") | base64 }}

@@ -1,0 +1,7 @@
+# The target that holds the leaked CA has lost its source.
+bases: [server, validating, injected]
+args: ['--trusting={{ fingerprint "other-ca" }}']
+expect:
+  request: passes
+  exitStatus: 1
+  findings: [StillTrusted/TrustedWhileRefused, SourceNotFound]

@@ -1,0 +1,12 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ print (pem "other-ca") (pem "ca") | base64 }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: ca}
+$patch: delete

@@ -1,0 +1,7 @@
+# The URL has the DNS name of a Service that does not exist.
+bases: [server, validating]
+expect:
+  request: fails
+  error: failed calling webhook
+  exitStatus: 2
+  findings: [ServerNotChecked/URLNamesMissingService, AllCallsFailed]

@@ -1,0 +1,13 @@
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: ca}
+data:
+  ca.crt: {{ print (pem "ca") (slice (pem "other-ca") 0 200) | base64 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ print (pem "other-ca") (pem "ca") | base64 }}

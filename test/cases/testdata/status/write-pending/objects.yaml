@@ -1,0 +1,12 @@
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: ca}
+data:
+  ca.crt: {{ pem "other-ca" | base64 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  annotations:
+    cainjector.dev/retain: 0s

@@ -1,0 +1,8 @@
+# The target names a Service that does not exist, and its source has a certificate for one that does.
+bases: [server, validating]
+expect:
+  request: fails
+  error: not found
+  exitStatus: 1
+  findings: [ServiceNotFound/WrongService, ServingCertificateNameMismatch/ServerNameMismatch]
+  repairs: true

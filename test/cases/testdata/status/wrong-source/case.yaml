@@ -1,0 +1,8 @@
+# The target is injected from another Secret than the one that its server mounts.
+bases: [server, validating, injected]
+expect:
+  request: fails
+  error: unknown authority
+  exitStatus: 1
+  findings: [ServerUntrusted/WrongBundle]
+  repairs: true
