@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -118,15 +119,11 @@ func logServerVersion(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	for backoff := kube.Backoff(); ; {
+	for backoff := kube.Backoff(); ctx.Err() == nil; kube.Sleep(ctx, clock.RealClock{}, backoff.Step()) {
 		if serverVersion, err := client.Version(ctx); err == nil {
 			klog.FromContext(ctx).Info("Connected to the API server", "serverVersion", serverVersion)
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(backoff.Step()):
+			break
 		}
 	}
+	return nil
 }

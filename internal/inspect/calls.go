@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -58,7 +59,7 @@ func (c *counters) refresh(ctx context.Context, client *kube.Client, targets map
 	var err error
 	c.before, err = probe.ReadCounts(ctx, client)
 	note(c.before.ByWebhook == nil, probe.MetricsRight, err)
-	gap := time.After(countGap)
+	firstRead := time.Now()
 	c.failed, err = probe.ReadFailedCalls(ctx, client)
 	note(c.failed == nil, probe.EventsRight, err)
 
@@ -73,10 +74,7 @@ func (c *counters) refresh(ctx context.Context, client *kube.Client, targets map
 	if c.after = c.before; len(suspects) == 0 {
 		return
 	}
-	select {
-	case <-ctx.Done():
-	case <-gap:
-	}
+	kube.Sleep(ctx, clock.RealClock{}, countGap-time.Since(firstRead))
 	if after, err := probe.ReadCounts(ctx, client); err == nil && after.Started == c.before.Started { // Another API server's do not compare.
 		c.after = after
 	}

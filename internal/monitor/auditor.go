@@ -5,16 +5,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
-	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -24,24 +22,19 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// auditRetry is the pause after an audit that could not list some kind, and between two reads of a target
-// whose bundle is unusable, unless the interval is shorter.
-const auditRetry = time.Minute
-
 // Auditor repeats the audit of the targets that have no annotation. It keeps only its findings, and what the
-// verifier needs of each target. It writes nothing, not even an Event. A nil Auditor does nothing.
+// verifier needs of each target. It writes nothing, not even an Event.
 type Auditor struct {
-	finder    targetclient.Finder
-	kinds     []*target.Kind
-	excluded  target.Exclusions
-	interval  time.Duration
-	clock     clock.Clock
-	verifier  *Verifier
-	heartbeat heartbeat
+	loop
+	finder   targetclient.Finder
+	kinds    []*target.Kind
+	excluded target.Exclusions
+	verifier *Verifier
+
+	cycles atomic.Pointer[sets.Set[cycleSeries]]
 
 	mu     sync.Mutex
 	audits map[resolve.ObjectID]bundleAudit
-	cycles sets.Set[cycleSeries]
 }
 
 // bundleAudit is what the latest audit found of a target.
@@ -50,77 +43,40 @@ type bundleAudit struct {
 	expiry   time.Time
 }
 
-// AuditConfig configures an Auditor.
-type AuditConfig struct {
-	Finder  targetclient.Finder
-	Kinds   []*target.Kind
-	Checker diagnosis.Checker
-	// Interval is that of the audit, and VerifyInterval that of the checks of servers. Zero means never.
-	Interval, VerifyInterval time.Duration
-	Clock                    clock.Clock
-}
-
-// NewAuditor returns nil if the interval is zero.
-func NewAuditor(c AuditConfig) *Auditor {
-	if c.Interval == 0 {
-		return nil
-	}
-
+func newAuditor(c Config, verifier *Verifier) *Auditor {
 	a := &Auditor{
-		finder:   c.Finder,
-		kinds:    builtinKinds(c.Kinds),
-		excluded: c.Checker.Excluded,
-		interval: c.Interval,
-		clock:    c.Clock,
-		verifier: NewVerifier(c.Checker, c.VerifyInterval, c.Clock, func(resolve.ObjectID) {}),
-		audits:   map[resolve.ObjectID]bundleAudit{},
+		loop:   loop{name: "audit", interval: c.AuditInterval, clock: c.Clock},
+		kinds:  slices.DeleteFunc(slices.Clone(c.Kinds), func(kind *target.Kind) bool { return !kind.IsBuiltin() }),
+		finder: c.Finder, excluded: c.Checker.Excluded, verifier: verifier, audits: map[resolve.ObjectID]bundleAudit{},
 	}
-	if a.verifier != nil {
-		a.verifier.reread, a.verifier.confirmed = a.reread, logFinding
-	}
+	verifier.reread, verifier.confirmed, verifier.changed = a.reread, logFinding, func(resolve.ObjectID) {}
 	return a
 }
 
-func builtinKinds(kinds []*target.Kind) []*target.Kind {
-	return slices.DeleteFunc(slices.Clone(kinds), func(kind *target.Kind) bool { return !kind.IsBuiltin() })
+// run also reads the targets whose bundles are unusable between rounds, so that a repair is soon seen.
+func (a *Auditor) run(ctx context.Context) {
+	a.repeat(ctx, func(ctx context.Context, round bool) (time.Time, bool) {
+		for id, audit := range a.snapshot() {
+			if !round && finding.EffectOf(audit.findings...).IsProblem() {
+				a.beat()
+				a.reread(ctx, id)
+			}
+		}
+		complete := round && a.auditAll(ctx)
+		return a.clock.Now().Add(retryPause), complete
+	})
 }
 
-// Run audits until ctx ends, and then drops its findings.
-func (a *Auditor) Run(ctx context.Context) {
-	if a == nil {
-		return
-	}
-	defer a.heartbeat.stop()
-	var verifying sync.WaitGroup
-	verifying.Go(func() { a.verifier.Run(ctx) })
-	for next := a.clock.Now(); ctx.Err() == nil; {
-		a.heartbeat.expect(a.clock.Now())
-		if a.clock.Now().Before(next) {
-			for id, audit := range a.snapshot() {
-				if finding.EffectOf(audit.findings...).IsProblem() {
-					a.heartbeat.expect(a.clock.Now())
-					a.reread(ctx, id)
-				}
-			}
-		} else {
-			pause := a.auditAll(ctx)
-			next = a.clock.Now().Add(wait.Jitter(pause, 0.1))
-		}
-		select {
-		case <-ctx.Done():
-		case <-a.clock.After(min(next.Sub(a.clock.Now()), auditRetry)):
-		}
-	}
-	verifying.Wait()
-	a.auditCycles(ctx, nil)
+func (a *Auditor) reset() {
 	for id := range a.snapshot() {
 		a.forget(id)
 	}
+	a.cycles.Store(nil)
 }
 
-// auditAll returns the pause before the next audit.
-func (a *Auditor) auditAll(ctx context.Context) time.Duration {
-	pause, complete := a.interval, true
+// auditAll reports whether every kind could be listed.
+func (a *Auditor) auditAll(ctx context.Context) bool {
+	complete := true
 	var blocking []*target.Target
 	for _, kind := range a.kinds {
 		targets, err := a.finder.List(ctx, kind)
@@ -128,7 +84,7 @@ func (a *Auditor) auditAll(ctx context.Context) time.Duration {
 			if ctx.Err() == nil {
 				klog.FromContext(ctx).Error(err, "Cannot audit unmanaged targets; the last findings stand", "kind", kind.Name())
 			}
-			pause, complete = min(pause, auditRetry), false
+			complete = false
 			continue
 		}
 		gone := a.snapshot()
@@ -147,9 +103,8 @@ func (a *Auditor) auditAll(ctx context.Context) time.Duration {
 	}
 	if complete {
 		a.auditCycles(ctx, blocking)
-		a.heartbeat.finishedRound(a.clock.Now())
 	}
-	return pause
+	return complete
 }
 
 // reread audits one target again. Its owner may have changed both its bundle and its server since the last audit.
@@ -199,9 +154,6 @@ func (a *Auditor) snapshot() map[resolve.ObjectID]bundleAudit {
 // Summaries returns how each unmanaged target of a kind stands.
 func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconcile.Summary {
 	summaries := map[types.NamespacedName]*reconcile.Summary{}
-	if a == nil {
-		return summaries
-	}
 	for id, audit := range a.snapshot() {
 		if id.Resource == kind.GroupResource() {
 			summaries[id.Key] = reconcile.UnmanagedSummary(audit.findings, audit.expiry, a.verifier.Findings(id))

@@ -6,18 +6,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-var cycleDesc = prometheus.NewDesc(
-	"cainjector_startup_cycle",
-	"1 for each webhook that keeps the cluster from coming back after a cold start.",
-	[]string{"kind", "target", "webhook", "reason"},
-	nil,
-)
+var cycleDesc = prometheus.NewDesc("cainjector_startup_cycle", "1 for each webhook that keeps the cluster from coming back after a cold start.",
+	[]string{"kind", "target", "webhook", "reason"}, nil)
 
 // cycleSeries has the values of its labels.
 type cycleSeries [4]string
@@ -25,9 +22,7 @@ type cycleSeries [4]string
 // auditCycles keeps the last series if a read has failed. Without some right, it goes by the rest.
 func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 	analysis, inventory := diagnosis.ReadColdStart(ctx, a.finder.Client, targets, false)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	found := sets.New[cycleSeries]()
+	found, before := sets.New[cycleSeries](), ptr.Deref(a.cycles.Load(), nil)
 	if inventory.Gaps.Any() {
 		klog.FromContext(ctx).Info("The audit of a cold start is incomplete", "because", inventory.Gaps.String())
 		if len(inventory.Gaps.Failed) > 0 {
@@ -38,22 +33,16 @@ func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 		t, f := c.Entry()
 		if problem := c.Finding(); !c.Undecided() && !a.excluded.Has(t.Kind, t.Key.Name) {
 			series := cycleSeries{t.Kind.Name(), t.Key.Name, f.Entry(), string(problem.Reason)}
-			if found.Insert(series); !a.cycles.Has(series) {
+			if found.Insert(series); !before.Has(series) {
 				logFinding(ctx, verify.NewTarget(t), problem)
 			}
 		}
 	}
-	a.cycles = found
+	a.cycles.Store(&found)
 }
 
 func (a *Auditor) collectCycles(metrics chan<- prometheus.Metric) {
-	if a == nil {
-		return
-	}
-	a.mu.Lock()
-	found := a.cycles
-	a.mu.Unlock()
-	for series := range found {
+	for series := range ptr.Deref(a.cycles.Load(), nil) {
 		metrics <- prometheus.MustNewConstMetric(cycleDesc, prometheus.GaugeValue, 1, series[:]...)
 	}
 }

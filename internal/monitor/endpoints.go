@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 )
@@ -19,7 +20,7 @@ const endpointsPeriod = 15 * time.Second
 // followEndpoints has a target checked soon whenever the ready endpoints of one of its Services change, until ctx ends.
 func (v *Verifier) followEndpoints(ctx context.Context) {
 	var last probe.Addresses
-	for v.interval > endpointsPeriod && ctx.Err() == nil {
+	for more := v.interval > endpointsPeriod; more; more = kube.Sleep(ctx, v.clock, endpointsPeriod) {
 		callers := v.callersByService()
 		if ready, err := v.readyAddresses(ctx, sets.KeySet(callers)); err != nil {
 			klog.FromContext(ctx).V(2).Info("Cannot list endpoints between rounds", "err", err)
@@ -34,10 +35,7 @@ func (v *Verifier) followEndpoints(ctx context.Context) {
 			}
 			last = ready
 		}
-		select {
-		case <-ctx.Done():
-		case <-v.clock.After(endpointsPeriod):
-		}
+
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -56,12 +57,6 @@ type lasting struct {
 	Next time.Time
 }
 
-func (f *lasting) checkAgainBy(due time.Time) {
-	if f.Next.IsZero() || due.Before(f.Next) {
-		f.Next = due
-	}
-}
-
 // graceFor returns how long a result's finding has to last, given the usual time.
 func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
 	if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
@@ -83,7 +78,7 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		first, seen := h.since[key]
 		since[key] = cmp.Or(first, now)
 		if due := since[key].Add(period); due.After(now) && period > grace {
-			findings.checkAgainBy(due)
+			findings.Next = plan.Earliest(findings.Next, due)
 		}
 		return seen && now.Sub(first) >= period
 	}
@@ -139,9 +134,4 @@ func unverified(r verify.Result) *finding.Finding {
 		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so nothing is known of its calls",
 			r.Server, int(unverifiedAfter.Minutes()))).
 		WithFix("Let the injector reach and read it, or leave the target out with --exclude")
-}
-
-// ForgetUnused is for when the target's bundle or servers change, after which earlier reports prove nothing about them.
-func (h *history) ForgetUnused() {
-	h.unused = nil
 }

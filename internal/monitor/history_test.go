@@ -15,10 +15,13 @@ import (
 
 func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	on := func(pod int, why finding.Reason) verify.Report {
-		return verify.Report{Results: []verify.Result{{Endpoint: probe.Endpoint{Address: strconv.Itoa(pod)}, Finding: finding.New(why, "")}}}
+		return verify.Report{Results: []verify.Result{{Endpoint: probe.Endpoint{Address: strconv.Itoa(pod)}, Finding: finding.New(why, "", "")}}}
 	}
 	stale := func(serving *pki.Pair) verify.Report {
-		return verify.Report{Results: []verify.Result{{Endpoint: probe.Endpoint{Chain: serving.Chain()}, Stale: finding.New(finding.ServerCertificateStale, "")}}}
+		return verify.Report{
+			Results: []verify.Result{{Endpoint: probe.Endpoint{Chain: serving.Chain()}}},
+			Remarks: []*finding.Finding{finding.New(finding.ServerCertificateStale)},
+		}
 	}
 	behind, starting := pki.SelfSigned("hook"), on(0, finding.NoEndpoints)
 	starting.Results[0].Starting = true

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
@@ -80,56 +79,38 @@ type restartAPI interface {
 	restart(ctx context.Context, pod cause.StalePod) error
 }
 
-// Restarter restarts the workloads of stale Pods, one at a time. A nil Restarter does nothing.
+// Restarter restarts the workloads of stale Pods, one at a time.
 type Restarter struct {
-	api           restartAPI
-	verifiers     []*Verifier
-	events        reconcile.EventRecorder
-	clock         clock.Clock
-	heartbeat     heartbeat
+	loop
+	api       restartAPI
+	verifiers []*Verifier
+	events    reconcile.EventRecorder
+
 	held          map[types.UID]heldRestart
 	targetChanges atomic.Int64
-	// Restarts counts them by how they stand.
-	Restarts *prometheus.CounterVec
+	// restarts counts them by how they stand.
+	restarts *prometheus.CounterVec
 }
 
-// RestartConfig configures a Restarter.
-type RestartConfig struct {
-
-	// Verifier and Auditor find the stale Pods. The Auditor may be nil.
-	Verifier *Verifier
-	Auditor  *Auditor
-	Gate     *reconcile.LeaderGate
-	Events   reconcile.EventRecorder
-}
-
-// NewRestarter returns nil unless the verifier's policy allows restarts.
-func NewRestarter(c RestartConfig) *Restarter {
-	if c.Verifier == nil || !c.Verifier.checker.Restarts.Annotated {
-		return nil
-	}
-	api := clusterRestarts{checker: c.Verifier.checker, gate: c.Gate}
-	api.checker.Thorough = true
-	r := &Restarter{api: api, verifiers: []*Verifier{c.Verifier}, events: c.Events, clock: c.Verifier.clock}
-	if c.Auditor != nil {
-		r.verifiers = append(r.verifiers, c.Auditor.verifier)
-	}
-	r.Restarts = prometheus.NewCounterVec(prometheus.CounterOpts{
+// newRestarter takes the verifiers that find the stale Pods.
+func newRestarter(c Config, verifiers ...*Verifier) *Restarter {
+	c.Checker.Thorough = true
+	r := &Restarter{loop: loop{name: "restart", clock: c.Clock}, api: clusterRestarts{c.Checker, c.Gate}, verifiers: verifiers, events: c.Events}
+	r.restarts = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "cainjector_restarts_total",
 		Help: "Restarts of workloads whose Pods had not loaded their certificate.",
 	}, []string{"result"})
-	for _, result := range restartResults {
-		r.Restarts.WithLabelValues(result)
+	if c.Checker.Restarts.Annotated {
+		r.interval = restartPeriod
+		for _, result := range restartResults {
+			r.restarts.WithLabelValues(result)
+		}
 	}
 	return r
 }
 
-// Run works until ctx ends. It first sees through whatever an earlier leader began.
-func (r *Restarter) Run(ctx context.Context) {
-	if r == nil {
-		return
-	}
-	defer r.heartbeat.stop()
+// run first sees through whatever an earlier leader began.
+func (r *Restarter) run(ctx context.Context) {
 	r.held = map[types.UID]heldRestart{}
 	notBefore := map[types.UID]time.Time{}
 	for resumed := false; r.pause(ctx, restartPeriod); {
@@ -157,20 +138,14 @@ func (r *Restarter) Run(ctx context.Context) {
 
 // pause reports false if ctx has ended.
 func (r *Restarter) pause(ctx context.Context, period time.Duration) bool {
-	r.heartbeat.finishedRound(r.clock.Now())
-	r.heartbeat.expect(r.clock.Now().Add(period))
-	select {
-	case <-ctx.Done():
-	case <-r.clock.After(period):
-	}
+	r.lastRound.Store(new(r.clock.Now()))
+	r.sleepUntil(ctx, r.clock.Now().Add(period))
 	return ctx.Err() == nil
 }
 
 // TargetChanged is to be called whenever an object of a built-in kind changes, annotated or not. It does not block.
 func (r *Restarter) TargetChanged() {
-	if r != nil {
-		r.targetChanges.Add(1)
-	}
+	r.targetChanges.Add(1)
 }
 
 func (r *Restarter) basisOf(due dueRestart) restartBasis {
@@ -291,7 +266,7 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale caus
 // announce logs a finding, and sends it as an Event on a workload and on those of its targets that are annotated.
 func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, problem *finding.Finding) {
 	if result, counted := restartResults[problem.Reason]; counted {
-		r.Restarts.WithLabelValues(result).Inc()
+		r.restarts.WithLabelValues(result).Inc()
 	}
 	eventType := corev1.EventTypeNormal
 	if finding.EffectOf(problem) == finding.Note {

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
@@ -99,7 +98,8 @@ func (c *fakeCluster) Event(_ runtime.Object, _, why, _ string) {
 // lead runs a new leader for a while.
 func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 	checker := diagnosis.Checker{Restarts: cause.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
-	v := NewVerifier(checker, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
+	m := newMonitor(Config{Checker: checker, VerifyInterval: 5 * time.Minute, Events: c})
+	v, r := m.Verifier, m.Restarter
 	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []cause.Report) {
 		for _, s := range targets {
 			reports = append(reports, c.report(ctx, s.Key.Name))
@@ -109,16 +109,12 @@ func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 	for name := range c.workloads {
 		v.Track(resolve.TargetID(targetNamed(name)), reconcile.Decision{Target: targetNamed(name)})
 	}
-	r := NewRestarter(RestartConfig{Verifier: v, Events: c})
 	c.mu.Lock()
 	r.api, c.restarter = c, r
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logr.Discard()), period)
 	defer cancel()
-	var leading sync.WaitGroup
-	leading.Go(func() { v.Run(ctx) })
-	r.Run(ctx)
-	leading.Wait()
+	m.Run(ctx)
 }
 
 func TestRestarts(t *testing.T) {

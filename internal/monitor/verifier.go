@@ -1,17 +1,13 @@
-// Package monitor holds what the leader repeats: the checks of servers, and the audit of unmanaged targets.
 package monitor
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
@@ -35,8 +31,8 @@ const (
 )
 
 // Verifier checks the servers of targets, in a goroutine of its own, so that no write waits for a handshake.
-// A nil Verifier checks nothing.
 type Verifier struct {
+	loop
 	checker diagnosis.Checker
 	// checkAll is the checker's Check.
 	checkAll       func(context.Context, []verify.Target) []cause.Report
@@ -45,12 +41,8 @@ type Verifier struct {
 	reread func(context.Context, resolve.ObjectID)
 	// confirmed, if set, is called when a finding has lasted long enough to count.
 	confirmed func(context.Context, verify.Target, *finding.Finding)
-	interval  time.Duration
-	clock     clock.Clock
 	// changed is called after each check of a target. It must not block.
-	changed   func(resolve.ObjectID)
-	wake      chan struct{}
-	heartbeat heartbeat
+	changed func(resolve.ObjectID)
 
 	mu      sync.Mutex
 	entries map[resolve.ObjectID]*verifierEntry
@@ -74,23 +66,17 @@ type stalePod struct {
 	since time.Time
 }
 
-// NewVerifier returns nil if the interval is zero.
-func NewVerifier(checker diagnosis.Checker, interval time.Duration, clock clock.Clock, changed func(resolve.ObjectID)) *Verifier {
-	if interval == 0 {
-		return nil
-	}
-	return &Verifier{checker: checker, checkAll: checker.Check, interval: interval, clock: clock, changed: changed,
-		wake:    make(chan struct{}, 1),
+func newVerifier(name string, c Config) *Verifier {
+	return &Verifier{
+		loop:    loop{name: name, interval: c.VerifyInterval, clock: c.Clock, wake: make(chan struct{}, 1)},
+		checker: c.Checker, checkAll: c.Checker.Check, readyAddresses: c.Checker.Prober.ReadyAddresses, changed: c.Changed,
 		entries: map[resolve.ObjectID]*verifierEntry{},
-		readyAddresses: func(ctx context.Context, services sets.Set[types.NamespacedName]) (probe.Addresses, error) {
-			return probe.ReadyAddresses(ctx, checker.Prober.Client, services)
-		},
 	}
 }
 
 // Track records a target's present bundles and servers. If they differ from those recorded before, it schedules an early check.
 func (v *Verifier) Track(id resolve.ObjectID, d reconcile.Decision) {
-	if v == nil {
+	if v.interval == 0 {
 		return
 	}
 	input := diagnosis.TargetOf(d)
@@ -108,8 +94,13 @@ func (v *Verifier) Track(id resolve.ObjectID, d reconcile.Decision) {
 		entry.input = input
 		return
 	}
-	entry.input, entry.findings.Unused = input, nil
-	entry.history.ForgetUnused()
+	entry.input = input
+	v.startOver(entry)
+}
+
+// startOver is for a target whose bundle or servers have changed, so that earlier checks prove nothing. The lock must be held.
+func (v *Verifier) startOver(entry *verifierEntry) {
+	entry.findings.Unused, entry.history.unused = nil, nil
 	v.schedule(entry)
 }
 
@@ -124,25 +115,15 @@ func (v *Verifier) schedule(entry *verifierEntry) {
 
 // Forget stops checking a target.
 func (v *Verifier) Forget(id resolve.ObjectID) {
-	if v == nil {
-		return
-	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	delete(v.entries, id)
 }
 
 // Findings returns what the latest check of a target found.
-func (v *Verifier) Findings(id resolve.ObjectID) reconcile.ServerFindings {
-	if v == nil {
-		return reconcile.ServerFindings{}
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if entry := v.entries[id]; entry != nil {
-		return entry.findings.ServerFindings
-	}
-	return reconcile.ServerFindings{}
+func (v *Verifier) Findings(id resolve.ObjectID) (found reconcile.ServerFindings) {
+	v.update(id, func(entry *verifierEntry) { found = entry.findings.ServerFindings })
+	return found
 }
 
 // Unused returns the retired CAs that may leave a target, if it is still the input that was checked.
@@ -169,11 +150,7 @@ func (v *Verifier) ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool 
 	if len(endpoints) > 0 && v.checker.Prober.SameEndpoints(ctx, endpoints) {
 		return true
 	}
-	v.update(id, func(entry *verifierEntry) {
-		entry.findings.Unused = nil
-		entry.history.ForgetUnused()
-		v.schedule(entry)
-	})
+	v.update(id, v.startOver)
 	return false
 }
 
@@ -200,52 +177,29 @@ func (v *Verifier) dueRestarts() (due []dueRestart) {
 	return due
 }
 
-// Run checks until ctx ends, and then drops its findings: only the leader's are kept up to date.
-func (v *Verifier) Run(ctx context.Context) {
-	if v == nil {
-		return
-	}
-	defer v.reset()
-	defer v.heartbeat.stop()
+func (v *Verifier) run(ctx context.Context) {
 	var following sync.WaitGroup
 	defer following.Wait()
 	following.Go(func() { v.followEndpoints(ctx) })
-	nextRound := v.clock.Now()
-	for {
-		full := !v.clock.Now().Before(nextRound)
-		if full {
-			nextRound = v.clock.Now().Add(wait.Jitter(v.interval, 0.1))
+	v.repeat(ctx, func(ctx context.Context, round bool) (time.Time, bool) {
+		if ids, targets := v.takeDue(round); len(ids) > 0 {
+			v.check(ctx, ids, targets)
 		}
-		v.heartbeat.expect(v.clock.Now())
-		if v.check(ctx, v.takeDue(full)); full {
-			v.heartbeat.finishedRound(v.clock.Now())
-		}
-		v.heartbeat.expect(nextRound)
-
-		timer := v.clock.NewTimer(plan.Earliest(nextRound, v.nextEarly()).Sub(v.clock.Now()))
-		select {
-		case <-ctx.Done():
-			timer.Stop()
-			return
-		case <-v.wake:
-			timer.Stop()
-		case <-timer.C():
-		}
-	}
+		return v.nextEarly(), true
+	})
 }
 
-func (v *Verifier) takeDue(all bool) map[resolve.ObjectID]verify.Target {
+func (v *Verifier) takeDue(all bool) (ids []resolve.ObjectID, targets []verify.Target) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	due := map[resolve.ObjectID]verify.Target{}
 	// Whatever is nearly due comes along, so that targets that share a server share its handshakes.
 	soon := v.clock.Now().Add(settleDelay / 2)
 	for id, entry := range v.entries {
 		if all || !entry.early.IsZero() && entry.early.Before(soon) {
-			due[id], entry.early = entry.input, time.Time{}
+			ids, targets, entry.early = append(ids, id), append(targets, entry.input), time.Time{}
 		}
 	}
-	return due
+	return ids, targets
 }
 
 func (v *Verifier) nextEarly() (next time.Time) {
@@ -257,19 +211,11 @@ func (v *Verifier) nextEarly() (next time.Time) {
 	return next
 }
 
-func (v *Verifier) check(ctx context.Context, due map[resolve.ObjectID]verify.Target) {
-	if len(due) == 0 {
-		return
-	}
-	ids := slices.Collect(maps.Keys(due))
-	targets := make([]verify.Target, len(ids))
-	for i, id := range ids {
-		targets[i] = due[id]
-	}
+func (v *Verifier) check(ctx context.Context, ids []resolve.ObjectID, targets []verify.Target) {
 	for i, report := range v.checkAll(ctx, targets) {
 		failing := slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil })
 		if v.reread != nil && (failing || !report.FirstOverdue().FailsAt.IsZero()) {
-			v.heartbeat.expect(v.clock.Now())
+			v.beat()
 			v.reread(ctx, ids[i])
 		}
 		before := v.Findings(ids[i]).Warnings

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -25,6 +24,11 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
+func newMonitor(c Config) *Monitor {
+	c.Clock, c.Changed = clock.RealClock{}, func(resolve.ObjectID) {}
+	return New(c)
+}
+
 func TestVerifierSchedule(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, id := time.Now(), resolve.ObjectID{}
@@ -32,7 +36,8 @@ func TestVerifierSchedule(t *testing.T) {
 		var checks []time.Duration
 		seen := probe.Observation{Endpoints: []probe.Endpoint{{Ready: true, Own: probe.Reply{Outcome: probe.RemoteLoopback}}}}
 		server := target.Server{URLHost: "hook", Port: 443}
-		v := NewVerifier(diagnosis.Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})
+		m := newMonitor(Config{VerifyInterval: time.Hour})
+		v := m.Verifier
 		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
 			mu.Lock()
 			defer mu.Unlock()
@@ -53,7 +58,7 @@ func TestVerifierSchedule(t *testing.T) {
 		v.Track(id, input)
 		expectTimes(t, "a standby's checks", after(time.Minute), nil)
 		ctx, stop := context.WithCancel(t.Context())
-		go v.Run(ctx)
+		go m.Run(ctx)
 		expectTimes(t, "a new leader's checks", after(time.Minute), seconds(60))
 		v.Track(id, input)
 		expectTimes(t, "checks of a target that has not changed", after(time.Minute), nil)
@@ -95,7 +100,8 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 		server, id := target.Server{Service: types.NamespacedName{Namespace: "shop", Name: "hook"}, Port: 443}, resolve.ObjectID{}
 		crash := time.Now().Add(61 * time.Second) // Just after a list of endpoints.
 		var checks atomic.Int32
-		v := NewVerifier(diagnosis.Checker{}, 5*time.Minute, clock.RealClock{}, func(resolve.ObjectID) {})
+		m := newMonitor(Config{VerifyInterval: 5 * time.Minute})
+		v := m.Verifier
 		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error) {
 			if time.Now().After(crash) {
 				return nil, nil
@@ -108,7 +114,7 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
 		}
 		v.Track(id, reconcile.Decision{Target: &target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}})
-		go v.Run(t.Context())
+		go m.Run(t.Context())
 
 		time.Sleep(time.Until(crash))
 		if checks.Load() != 1 {
@@ -124,7 +130,7 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 func TestAStalledLoopIsUnhealthy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stalled atomic.Bool
-		loops := Loops{Verifier: NewVerifier(diagnosis.Checker{}, time.Hour, clock.RealClock{}, func(resolve.ObjectID) {})}
+		loops := newMonitor(Config{VerifyInterval: time.Hour})
 		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []cause.Report {
 			if stalled.Load() {
 				<-ctx.Done()

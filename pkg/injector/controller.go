@@ -46,20 +46,12 @@ type controller struct {
 	queue  atomic.Pointer[queue]
 }
 
-// newController calls changed for each event of a built-in kind, whether or not the object is a target.
-func newController(
-	kind *target.Kind,
-	raw *kube.Client,
-	pool *watch.Pool,
-	workers int,
-	dependencies reconcile.Dependencies,
-	changed func(),
-) *controller {
+func (i *Injector) newController(kind *target.Kind, raw *kube.Client, workers int, dependencies reconcile.Dependencies) *controller {
 	c := &controller{kind: kind, raw: raw, clock: dependencies.Clock, workers: workers}
 	c.cache = watch.NewCache(dependencies.Clock,
 		func(object client.Object) *target.Target {
-			if kind.IsBuiltin() {
-				changed()
+			if kind.IsBuiltin() { // Whether or not the object is a target.
+				i.monitor.Restarter.TargetChanged()
 			}
 			t := dependencies.Resolver.Target(kind, object)
 			if t != nil {
@@ -72,10 +64,10 @@ func newController(
 	c.reconciler = reconcile.New(reconcile.Config{
 		Dependencies: dependencies,
 		Kind:         kind,
-		Cache:        relistingCache{c.cache, pool},
+		Cache:        relistingCache{c.cache, i.pool},
 		Client:       func() reconcile.Client { return c.client.Load() },
 		NewReader: func(key types.NamespacedName) reconcile.SourceReader {
-			return pool.NewReader(key.Namespace, func() { c.enqueue(key) })
+			return i.pool.NewReader(key.Namespace, func() { c.enqueue(key) })
 		},
 	})
 	return c
@@ -157,10 +149,8 @@ func (c *controller) watch(ctx context.Context) error {
 			c.cache.Report(ctx, err)
 		}
 
-		select {
-		case <-ctx.Done():
+		if !kube.Sleep(ctx, c.clock, wait.Jitter(discoveryPeriod, 0.1)) {
 			return nil
-		case <-c.clock.After(wait.Jitter(discoveryPeriod, 0.1)):
 		}
 	}
 }

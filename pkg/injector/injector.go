@@ -46,7 +46,7 @@ type Injector struct {
 	gate, addGate *reconcile.LeaderGate
 	resolver      *resolve.Resolver
 	events        *reconcile.Events
-	loops         monitor.Loops
+	monitor       *monitor.Monitor
 	clock         clock.WithDelayedExecution
 	startup       startup
 }
@@ -92,12 +92,15 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		List:       finder.List,
 		Now:        time.Now,
 	}
-	i.loops.Verifier = monitor.NewVerifier(checker, options.VerifyInterval, i.clock, i.requeue)
+	i.monitor = monitor.New(monitor.Config{
+		Checker: checker, Finder: finder, Kinds: options.kinds(), VerifyInterval: options.VerifyInterval, AuditInterval: options.AuditInterval,
+		Changed: i.requeue, Gate: i.gate, Events: i.events, Clock: i.clock,
+	})
 
 	dependencies := reconcile.Dependencies{
 		Resolver:         i.resolver,
 		AddGate:          i.addGate,
-		Verifier:         i.loops.Verifier,
+		Verifier:         i.monitor.Verifier,
 		Gate:             i.gate,
 		Tracker:          tracker,
 		Events:           i.events,
@@ -107,14 +110,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		ReleaseOwnership: options.ReleaseOwnership,
 	}
 	for _, kind := range options.kinds() {
-		i.controllers = append(i.controllers, newController(kind, client, i.pool, options.Workers, dependencies, i.targetChanged))
+		i.controllers = append(i.controllers, i.newController(kind, client, options.Workers, dependencies))
 	}
 
-	i.loops.Auditor = monitor.NewAuditor(monitor.AuditConfig{
-		Finder: finder, Kinds: options.kinds(), Checker: checker, Interval: options.AuditInterval, VerifyInterval: options.VerifyInterval,
-		Clock: i.clock,
-	})
-	i.loops.Restarter = monitor.NewRestarter(monitor.RestartConfig{Verifier: i.loops.Verifier, Auditor: i.loops.Auditor, Gate: i.gate, Events: i.events})
 	if options.Metrics != nil {
 		if err := options.Metrics.Register(collector{Injector: i, writes: dependencies.Metrics}); err != nil {
 			return nil, errors.Wrap(err, "registering metrics")
@@ -152,7 +150,7 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 	i.gate.Begin(ctx, held)
 	defer i.gate.End()
 	i.requeueAll()
-	i.loops.Run(ctx)
+	i.monitor.Run(ctx)
 }
 
 // AddWhile is for a time when the lease cannot be written and nobody renews it, as when a webhook with a wrong bundle
@@ -175,10 +173,6 @@ func (i *Injector) requeueAll() {
 	for _, c := range i.controllers {
 		c.enqueue(c.cache.Keys()...)
 	}
-}
-
-func (i *Injector) targetChanged() {
-	i.loops.Restarter.TargetChanged()
 }
 
 // requeue queues a target of any kind.
@@ -219,5 +213,5 @@ func (i *Injector) Healthy() error {
 			return errors.Errorf("the worker for %s %s has not finished in %s", c.kind.Name(), target.DisplayName(key), stuckAfter)
 		}
 	}
-	return i.loops.Healthy(i.clock.Now())
+	return i.monitor.Healthy(i.clock.Now())
 }

@@ -13,12 +13,8 @@ var (
 		[]string{"kind"}, nil)
 	watchesDesc    = prometheus.NewDesc("cainjector_source_watches", "The number of source objects being watched.", nil, nil)
 	leaderDesc     = prometheus.NewDesc("cainjector_leader", "1 if this replica is the one that writes, 0 if not.", nil, nil)
-	leaderlessDesc = prometheus.NewDesc(
-		"cainjector_leaderless",
-		"1 while nobody can lead, so that this replica adds CAs without a lease.",
-		nil,
-		nil,
-	)
+	leaderlessDesc = prometheus.NewDesc("cainjector_leaderless",
+		"1 while nobody can lead, so that this replica adds CAs without a lease.", nil, nil)
 )
 
 // collector reads the gauges off the injector at each scrape, so a target's series go when it does.
@@ -29,7 +25,7 @@ type collector struct {
 
 func (m collector) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
-	m.loops.Describe(descs)
+	m.monitor.Describe(descs)
 	for _, desc := range []*prometheus.Desc{kindDesc, watchesDesc, leaderDesc, leaderlessDesc} {
 		descs <- desc
 	}
@@ -37,7 +33,7 @@ func (m collector) Describe(descs chan<- *prometheus.Desc) {
 
 func (m collector) Collect(series chan<- prometheus.Metric) {
 	m.writes.Collect(series)
-	m.loops.Collect(series)
+	m.monitor.Collect(series)
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		series <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
@@ -46,7 +42,7 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 	gauge(leaderDesc, oneIf(m.gate.Active()))
 	for _, c := range m.controllers {
 		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())
-		summaries := m.loops.Auditor.Summaries(c.kind)
+		summaries := m.monitor.Auditor.Summaries(c.kind)
 		maps.Copy(summaries, c.reconciler.Summaries()) // A target that was annotated since the audit counts as what it is now.
 		for key, s := range summaries {
 			s.Collect(series, c.kind, key)

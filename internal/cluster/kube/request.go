@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 )
 
 const (
@@ -34,6 +35,15 @@ const (
 // Backoff returns the delays between retries. They never exceed 3.5 s, however long the outage.
 func Backoff() wait.Backoff {
 	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.75, Steps: math.MaxInt32, Cap: 2 * time.Second}
+}
+
+// Sleep reports false if ctx ends before a period has passed.
+func Sleep(ctx context.Context, clock clock.Clock, period time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-clock.After(period):
+	}
+	return ctx.Err() == nil
 }
 
 type timeoutKey struct{}

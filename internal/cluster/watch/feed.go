@@ -89,7 +89,7 @@ func (f *feed) run(ctx context.Context) {
 	defer f.pool.outage.forget(outage)
 	var denial kube.Denial
 	var polled time.Time
-	for backoff := kube.Backoff(); ; {
+	for backoff := kube.Backoff(); ctx.Err() == nil; {
 		started := f.pool.clock.Now()
 		connected, err := f.follow(ctx, func() { f.pool.outage.answered(ctx, outage) })
 		f.pool.locked(ctx, func() { f.hangUp = nil })
@@ -117,11 +117,7 @@ func (f *feed) run(ctx context.Context) {
 			backoff = kube.Backoff()
 		}
 		seconds, _ := apierrors.SuggestsClientDelay(err)
-		select {
-		case <-ctx.Done():
-			return
-		case <-f.pool.clock.After(max(backoff.Step(), time.Duration(seconds)*time.Second)):
-		}
+		kube.Sleep(ctx, f.pool.clock, max(backoff.Step(), time.Duration(seconds)*time.Second))
 	}
 }
 
@@ -224,9 +220,7 @@ func (f *feed) read(ctx context.Context, watch *sourceWatch) {
 			f.withdraw(f)
 		}
 	})
-	select {
-	case <-ctx.Done():
-	case <-p.clock.After(feedPause):
+	if kube.Sleep(ctx, p.clock, feedPause) {
 		f.due.AddAfter(watch, feedPause)
 	}
 }

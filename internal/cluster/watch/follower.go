@@ -207,10 +207,7 @@ func (f *follower) end(ctx context.Context, err error) step {
 
 // retry waits for the backoff, but for no less than atLeast, and then for its place in the queue.
 func (f *follower) retry(ctx context.Context, atLeast time.Duration) step {
-	select {
-	case <-f.pool.clock.After(max(f.backoff.Step(), atLeast)):
-	case <-ctx.Done():
-	}
+	kube.Sleep(ctx, f.pool.clock, max(f.backoff.Step(), atLeast))
 	if f.queue != nil && f.queue.wait(ctx, f.failures) {
 		// Paced retries are few, and if they hang they must not use up the places of the watches that are connecting.
 		return (*follower).attempt

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -99,7 +100,7 @@ func (g *group) widenIfMany() {
 
 // review opens the feeds that RBAC allows, now and whenever it comes to allow more.
 func (g *group) review(ctx context.Context) {
-	for p := g.pool; ; {
+	for p := g.pool; ctx.Err() == nil; kube.Sleep(ctx, p.clock, reviewPeriod) {
 		var allowed []string
 		for _, scope := range g.scopes() {
 			if g.mayWatch(ctx, scope) {
@@ -109,11 +110,7 @@ func (g *group) review(ctx context.Context) {
 			}
 		}
 		p.locked(ctx, func() { g.open(ctx, allowed) })
-		select {
-		case <-ctx.Done():
-			return
-		case <-p.clock.After(reviewPeriod):
-		}
+
 	}
 }
 

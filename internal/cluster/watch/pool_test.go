@@ -94,7 +94,7 @@ func TestForbiddenIsBelievedOnlyIfItLasts(t *testing.T) {
 func TestLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool, _ := newPool(t, Limits{Total: 2, PerTenant: 1})
-		const refused = string(finding.WatchLimitReached)
+		refused := string(finding.WatchLimitReached)
 		tenant, other := pool.NewReader("a", func() {}), pool.NewReader("b", func() {})
 		expect(t, "within a tenant's limit", read(tenant, "1"), "0")
 		expect(t, "beyond it", read(tenant, "2"), refused)

@@ -79,10 +79,8 @@ func (s *Source) Run(ctx context.Context) error {
 		if due := s.renewAt.Sub(s.clock.Now()); due > 0 {
 			pause = min(pause, due)
 		}
-		select {
-		case <-ctx.Done():
+		if !kube.Sleep(ctx, s.clock, pause) {
 			return nil
-		case <-s.clock.After(pause):
 		}
 	}
 }

@@ -6,11 +6,13 @@ import (
 
 	"github.com/pkg/errors"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
@@ -23,7 +25,7 @@ type Addresses map[types.NamespacedName][]string
 
 // ReadyAddresses returns those of some Services.
 // It takes one request for a hundred Services, which the API server answers from its cache.
-func ReadyAddresses(ctx context.Context, api *kube.Client, wanted sets.Set[types.NamespacedName]) (Addresses, error) {
+func (p Prober) ReadyAddresses(ctx context.Context, wanted sets.Set[types.NamespacedName]) (Addresses, error) {
 	names := sets.New[string]()
 	for service := range wanted {
 		if len(validation.IsValidLabelValue(service.Name)) == 0 { // Nothing validates the Service that a target names.
@@ -36,14 +38,14 @@ func ReadyAddresses(ctx context.Context, api *kube.Client, wanted sets.Set[types
 		if err != nil {
 			return nil, errors.WithStack(err)
 		}
-		var list discoveryv1.EndpointSliceList
-		request := api.Get(discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), "").Param("labelSelector", selector.String())
-		if err := kube.Read(ctx, request.Param("resourceVersion", "0"), &list); err != nil {
+		cached := &client.ListOptions{LabelSelector: labels.NewSelector().Add(*selector), Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+		list, err := kube.List[discoveryv1.EndpointSlice](ctx, p.Client, cached)
+		if err != nil {
 			return nil, errors.Wrap(err, "listing EndpointSlices")
 		}
-		for _, slice := range list.Items {
+		for _, slice := range list {
 			service := types.NamespacedName{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
-			for _, e := range appendEndpoints(nil, &slice, 0) {
+			for _, e := range appendEndpoints(nil, slice, 0) {
 				if e.Ready && wanted.Has(service) {
 					ready[service] = append(ready[service], e.Address)
 				}

@@ -91,7 +91,7 @@ func FuzzAnnotations(f *testing.F) {
 		if kept := parser.parse(parser.keep(annotations)); kept.String() != asked.String() {
 			t.Errorf("%q became %q", asked, kept)
 		}
-		warnings := Result{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, fromTarget).Warnings
+		warnings := Result{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, "the target").Warnings
 		for _, warning := range append(warnings, asked.mistakes...) {
 			if text.Printable(warning.String()) != warning.String() {
 				t.Errorf("%q is not printable", warning)
