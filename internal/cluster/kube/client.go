@@ -47,10 +47,8 @@ func NewClient(config *rest.Config) (*Client, error) {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, cmp.Or(config.Burst, rest.DefaultBurst))
 	}
 
-	config.Wrap(newSendGuard)
-	config.Wrap(newDialGate)
 	skew := &atomic.Pointer[time.Duration]{}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return serverClock{next: next, skew: skew} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return newTransport(next, skew) })
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the connection to the API server")
@@ -76,6 +74,15 @@ func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *re
 // GetPath starts a request for a path that is no resource.
 func (c *Client) GetPath(segments ...string) *rest.Request {
 	return c.rest.Get().AbsPath(segments...)
+}
+
+// Now returns the time by the API server's clock, or by this machine's until that has answered.
+func (c *Client) Now() time.Time {
+	const minSkew = 3 * time.Second // A Date header counts whole seconds, so it cannot show less.
+	if skew := c.skew.Load(); skew != nil && skew.Abs() >= minSkew {
+		return time.Now().Add(*skew)
+	}
+	return time.Now()
 }
 
 // Host returns the name or the address at which the API server is reached.

@@ -5,16 +5,23 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"net/http/httptrace"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/pkg/errors"
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/clock"
 )
 
-// maxRetryAfter bounds how long one answer can put off a request.
-const maxRetryAfter = 5 * time.Minute
+const (
+	// maxDialing is more than one, so that a single lost packet holds up no other request.
+	maxDialing = 2
+	// maxRetryAfter bounds how long one answer can put off a request.
+	maxRetryAfter = 5 * time.Minute
+)
 
 type preconditionKey struct{}
 
@@ -24,13 +31,17 @@ func WithPrecondition(ctx context.Context, check func() error) context.Context {
 	return context.WithValue(ctx, preconditionKey{}, check)
 }
 
-// sendGuard is the innermost transport. It holds back a request whose precondition fails, and one that repeats
-// a request sooner than its Retry-After allows. client-go heeds that header only within one call's deadline.
-type sendGuard struct {
-	next  http.RoundTripper
-	clock clock.PassiveClock
+// transport is the innermost one of every request. It holds some requests back, and learns from the answers.
+type transport struct {
+	next http.RoundTripper
+	// dialing lets few requests at a time look for a connection. An API server allows as few as 100 streams on one, so watches fill
+	// many. Whenever the last is full, net/http dials once for every request that is waiting, and then keeps only one of the connections.
+	dialing *semaphore.Weighted
+	// skew is set by the Date of the first answer. Later answers may come from a Pod or an aggregated API, with clocks of their own.
+	skew *atomic.Pointer[time.Duration]
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// notBefore has the end of each Retry-After. client-go heeds that header only within one call's deadline.
 	notBefore map[requestKey]time.Time
 }
 
@@ -39,31 +50,43 @@ type requestKey struct {
 	method, path, fieldSelector string
 }
 
-func newSendGuard(next http.RoundTripper) http.RoundTripper {
-	return &sendGuard{next: next, clock: clock.RealClock{}, notBefore: map[requestKey]time.Time{}}
+func newTransport(next http.RoundTripper, skew *atomic.Pointer[time.Duration]) *transport {
+	return &transport{next: next, dialing: semaphore.NewWeighted(maxDialing), skew: skew, notBefore: map[requestKey]time.Time{}}
 }
 
-func (g *sendGuard) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
 	key := requestKey{method: request.Method, path: request.URL.Path, fieldSelector: request.URL.Query().Get("fieldSelector")}
-	if err := g.admit(request.Context(), key); err != nil {
+	connected := sync.OnceFunc(func() { t.dialing.Release(1) })
+	err := errors.Wrap(t.dialing.Acquire(ctx, 1), "waiting for a connection")
+	if err == nil {
+		defer connected()
+		err = t.admit(ctx, key)
+	}
+	if err != nil {
 		if request.Body != nil {
 			request.Body.Close()
 		}
 		return nil, err
 	}
-	response, err := g.next.RoundTrip(request)
-	if err == nil && response.StatusCode >= http.StatusTooManyRequests {
-		if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
-			g.postpone(key, min(time.Duration(seconds)*time.Second, maxRetryAfter))
-		}
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected() }}
+	response, err := t.next.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		t.skew.CompareAndSwap(nil, new(time.Until(date)))
+	}
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && response.StatusCode >= http.StatusTooManyRequests {
+		t.postpone(key, min(time.Duration(seconds)*time.Second, maxRetryAfter))
+	}
+	return response, nil
 }
 
-func (g *sendGuard) admit(ctx context.Context, key requestKey) error {
-	g.mu.Lock()
-	remaining := g.notBefore[key].Sub(g.clock.Now())
-	g.mu.Unlock()
+func (t *transport) admit(ctx context.Context, key requestKey) error {
+	t.mu.Lock()
+	remaining := time.Until(t.notBefore[key])
+	t.mu.Unlock()
 	if remaining > 0 {
 		return apierrors.NewTooManyRequests("the API server has asked for a pause", int(math.Ceil(remaining.Seconds())))
 	}
@@ -73,15 +96,15 @@ func (g *sendGuard) admit(ctx context.Context, key requestKey) error {
 	return nil
 }
 
-func (g *sendGuard) postpone(key requestKey, delay time.Duration) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	now := g.clock.Now()
-	maps.DeleteFunc(g.notBefore, func(_ requestKey, until time.Time) bool { return !until.After(now) })
-	g.notBefore[key] = now.Add(delay)
+func (t *transport) postpone(key requestKey, delay time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(t.notBefore, func(_ requestKey, until time.Time) bool { return !until.After(now) })
+	t.notBefore[key] = now.Add(delay)
 }
 
 // WrappedRoundTripper lets client-go reach the transport, to close its idle connections.
-func (g *sendGuard) WrappedRoundTripper() http.RoundTripper {
-	return g.next
+func (t *transport) WrappedRoundTripper() http.RoundTripper {
+	return t.next
 }

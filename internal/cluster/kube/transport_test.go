@@ -32,10 +32,10 @@ func (d *slowDialer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, ctx.Err()
 }
 
-func TestDialGate(t *testing.T) {
+func TestFewRequestsDialAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dialer := &slowDialer{outcomes: make(chan error)}
-		gate := newDialGate(dialer)
+		gate := newTransport(dialer, nil)
 		send := func(ctx context.Context) error {
 			request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "https://127.0.0.1", nil)
 			_, err := gate.RoundTrip(request) //nolint:bodyclose // There is never a response.
