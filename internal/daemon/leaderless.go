@@ -24,12 +24,8 @@ func (l *leaseLock) leaderless() bool {
 // whileLeaderless calls add for each spell in which the lease is so, until ctx ends.
 func (l *leaseLock) whileLeaderless(ctx context.Context, add func(spell context.Context, leaderless func() bool)) {
 	await := func(want bool) bool {
-		return wait.PollUntilContextCancel(
-			ctx,
-			leaderlessPeriod,
-			false,
-			func(context.Context) (bool, error) { return l.leaderless() == want, nil },
-		) == nil
+		reached := func(context.Context) (bool, error) { return l.leaderless() == want, nil }
+		return wait.PollUntilContextCancel(ctx, leaderlessPeriod, false, reached) == nil
 	}
 	logger := klog.FromContext(ctx).WithValues("lease", l.Describe())
 	for await(true) {

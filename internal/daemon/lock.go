@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/lease"
@@ -84,17 +86,12 @@ func newLeaseLock(config *rest.Config, election Election, settings lease.Setting
 func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	sent := l.clock.Now()
 	record, raw, err := l.Interface.Get(ctx)
-	switch {
-	case err == nil:
-		l.note(ctx, &l.reads, nil)
-		l.observe(*record)
-	case apierrors.IsNotFound(err):
-		l.note(ctx, &l.reads, nil)
-		l.observe(resourcelock.LeaderElectionRecord{})
-	default:
-		l.note(ctx, &l.reads, err)
+	failure := client.IgnoreNotFound(err)
+	l.note(ctx, &l.reads, failure)
+	if failure != nil {
 		return record, raw, err
 	}
+	l.observe(ptr.Deref(record, resourcelock.LeaderElectionRecord{}))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.read = sent

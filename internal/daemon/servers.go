@@ -5,7 +5,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"net/http/pprof"
+	_ "net/http/pprof" // It fills the default mux, which only the profiler serves.
 	"time"
 
 	"github.com/pkg/errors"
@@ -36,7 +36,9 @@ type server struct {
 // listen binds the servers that have an address.
 func listen(ctx context.Context, config Config, probes http.Handler) ([]part, error) {
 	var parts []part
-	metricsServer := server{name: "metrics", address: config.MetricsAddress, handler: metricsHandler()}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
+	metricsServer := server{name: "metrics", address: config.MetricsAddress, handler: mux}
 	if secure := config.MetricsTLS; secure != nil && config.MetricsAddress != "" {
 		metricsServer.tls = &tls.Config{CipherSuites: secure.CipherSuites, MinVersion: secure.MinVersion}
 		if secure.Dynamic != nil {
@@ -57,7 +59,7 @@ func listen(ctx context.Context, config Config, probes http.Handler) ([]part, er
 	for _, s := range []server{
 		metricsServer,
 		{name: "probes", address: config.ProbeAddress, handler: probes},
-		{name: "profiler", address: config.ProfilerAddress, handler: profilerHandler()},
+		{name: "profiler", address: config.ProfilerAddress, handler: http.DefaultServeMux},
 	} {
 		if s.address == "" {
 			continue
@@ -91,20 +93,4 @@ func (s server) bind(ctx context.Context) (part, error) {
 		}
 		return nil
 	}, nil
-}
-
-func metricsHandler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
-	return mux
-}
-
-func profilerHandler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
-	mux.HandleFunc("/debug/pprof/cmdline", pprof.Cmdline)
-	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
-	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	return mux
 }

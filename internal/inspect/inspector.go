@@ -146,12 +146,7 @@ func configure[T any](s *Inspector, m *watch.Mirror[T]) {
 	if !s.config.Watch {
 		m.Request = nil
 	}
-	m.Changed = func() {
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
-	}
+	m.Changed = s.changed
 }
 
 // Changed has a value when a watch has shown something that the latest run has not.

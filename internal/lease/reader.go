@@ -63,12 +63,14 @@ type Reader struct {
 	mirrors []*watch.Mirror[coordinationv1.Lease]
 	// allowed is nil until it has been asked.
 	allowed *bool
-	trust   *leaseTrust
+	// given are the namespaces whose leases are believed without asking.
+	given         sets.Set[string]
+	hasInjectorIn kube.Once[string, bool]
 }
 
 // NewReader makes no request. It believes the leases of some namespaces without asking. With follow, it watches what it has listed.
 func NewReader(client *kube.Client, namespaces []string, follow bool) *Reader {
-	r := &Reader{client: client, trust: newLeaseTrust(client, namespaces)}
+	r := &Reader{client: client, given: sets.New(namespaces...).Insert(metav1.NamespaceSystem)}
 	for _, request := range []func(context.Context) *rest.Request{
 		func(context.Context) *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) },
 		func(context.Context) *rest.Request {
@@ -123,11 +125,12 @@ func (r *Reader) Read(ctx context.Context) (Leases, error) {
 			return Leases{}, err
 		}
 		for key, lease := range view.Items {
-			trusted, err := r.trust.believes(ctx, key.Namespace)
-			if found.RBACUnread = found.RBACUnread || errors.Is(err, errRBACForbidden); err != nil && !errors.Is(err, errRBACForbidden) {
+			trusted, answered, err := r.believes(ctx, key.Namespace)
+			if err != nil {
 				return Leases{}, err
 			}
 			if !trusted {
+				found.RBACUnread = found.RBACUnread || !answered
 				found.Unconfirmed = append(found.Unconfirmed, key.String())
 				continue
 			}
@@ -153,7 +156,7 @@ func (r *Reader) Reset() {
 	for _, m := range r.mirrors {
 		m.Stop()
 	}
-	clear(r.trust.asked)
+	r.hasInjectorIn = kube.Once[string, bool]{}
 }
 
 func leaderOf(lease coordinationv1.Lease, said announcement, now time.Time) (Leader, bool) {

@@ -8,7 +8,6 @@ import (
 	"github.com/pkg/errors"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,53 +16,30 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-var (
+// BindingsRight is needed to confirm a lease.
+var BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
 
-	// BindingsRight is needed to confirm a lease.
-	BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
-
-	errRBACForbidden = errors.New("ClusterRoles and their bindings may not be read")
-)
-
-// leaseTrust says where no tenant can have written a lease. Whoever can write in the namespace of a ServiceAccount
-// that may patch targets is as good as an administrator already.
-type leaseTrust struct {
-	client *kube.Client
-	given  sets.Set[string]
-	asked  map[string]trustAnswer
-}
-
-type trustAnswer struct {
-	trusted bool
-	err     error
-}
-
-func newLeaseTrust(client *kube.Client, namespaces []string) *leaseTrust {
-	return &leaseTrust{client: client, given: sets.New(namespaces...).Insert(metav1.NamespaceSystem), asked: map[string]trustAnswer{}}
-}
-
-func (t *leaseTrust) believes(ctx context.Context, namespace string) (bool, error) {
-	if t.given.Has(namespace) {
-		return true, nil
+// believes reports whether no tenant can have written the leases of a namespace. Whoever can write in the namespace of a
+// ServiceAccount that may patch targets is as good as an administrator already. answered is false if that may not be read.
+func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answered bool, err error) {
+	if r.given.Has(namespace) {
+		return true, true, nil
 	}
-	answer, known := t.asked[namespace]
-	if !known {
-		if answer.trusted, answer.err = t.hasInjector(ctx, namespace); apierrors.IsForbidden(answer.err) {
-			answer.err = errRBACForbidden
-		}
-		if answer.err == nil || errors.Is(answer.err, errRBACForbidden) {
-			t.asked[namespace] = answer
-		}
+	trusted, err = r.hasInjectorIn.Do(namespace, func() (bool, error) { return r.hasInjector(ctx, namespace) })
+	if apierrors.IsForbidden(err) {
+		return false, false, nil
+	} else if err != nil {
+		r.hasInjectorIn = kube.Once[string, bool]{} // The next read asks again.
 	}
-	return answer.trusted, answer.err
+	return trusted, true, err
 }
 
 // hasInjector reports whether a ClusterRoleBinding lets a ServiceAccount of a namespace patch targets.
-func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, error) {
-	if allowed, err := t.client.Allowed(ctx, BindingsRight, ""); !allowed {
-		return false, cmp.Or(err, errRBACForbidden)
+func (r *Reader) hasInjector(ctx context.Context, namespace string) (bool, error) {
+	if allowed, err := r.client.Allowed(ctx, BindingsRight, ""); !allowed {
+		return false, cmp.Or[error](err, apierrors.NewForbidden(rbacv1.Resource(BindingsRight.Resource), "", nil))
 	}
-	bindings, err := kube.List[rbacv1.ClusterRoleBinding](ctx, t.client)
+	bindings, err := kube.List[rbacv1.ClusterRoleBinding](ctx, r.client)
 	if err != nil {
 		return false, errors.Wrap(err, "listing ClusterRoleBindings")
 	}
@@ -72,7 +48,7 @@ func (t *leaseTrust) hasInjector(ctx context.Context, namespace string) (bool, e
 		if !slices.ContainsFunc(binding.Subjects, isLocal) {
 			continue
 		}
-		role, err := kube.Get[rbacv1.ClusterRole](ctx, t.client, "", binding.RoleRef.Name)
+		role, err := kube.Get[rbacv1.ClusterRole](ctx, r.client, "", binding.RoleRef.Name)
 		if client.IgnoreNotFound(err) != nil {
 			return false, errors.Wrap(err, "reading a ClusterRole")
 		}

@@ -157,12 +157,6 @@ func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit fu
 	return version, err
 }
 
-// get reads a whole object.
-func (c *Client) get(ctx context.Context, key types.NamespacedName) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	return object, kube.Read(ctx, c.raw.Get(c.served.GroupVersionResource, key.Namespace).Name(key.Name), &object.Object)
-}
-
 // Reference returns what an Event needs to name a target.
 func (c *Client) Reference(t *target.Target) *corev1.ObjectReference {
 	return Reference(c.served, t)

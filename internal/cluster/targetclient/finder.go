@@ -123,7 +123,8 @@ func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.Namespaced
 	case !objects.served.Namespaced && key.Namespace != "":
 		return Found{}, errors.New("the kind is not namespaced: write KIND/NAME")
 	}
-	object, err := objects.get(ctx, key)
+	object := &unstructured.Unstructured{}
+	err = kube.Read(ctx, f.Client.Get(objects.served.GroupVersionResource, key.Namespace).Name(key.Name), &object.Object)
 	if apierrors.IsNotFound(err) {
 		return Found{Finding: finding.New(finding.TargetNotFound)}, nil
 	} else if err != nil {

@@ -117,7 +117,7 @@ func (c *Cache[T]) reflect(ctx context.Context, collection Collection) {
 func (c *Cache[T]) list(ctx context.Context, collection Collection) (runtime.Object, error) {
 	list := &metainternalversion.List{}
 	version, err := collection.Each(ctx, func(object client.Object) {
-		if entry := c.entry(object); entry.item != nil {
+		if entry := c.entryOf(object); entry.item != nil {
 			list.Items = append(list.Items, entry)
 		}
 	})

@@ -161,7 +161,7 @@ func (f *follower) open(ctx context.Context) step {
 	f.failures = 0
 	f.leaveQueue(nil)
 	f.pool.outage.answered(ctx, f.watch)
-	f.pool.setDisconnect(ctx, f.watch, cancel)
+	f.pool.locked(ctx, func() { f.watch.disconnect = cancel })
 	f.events, f.hangUp = bufio.NewReaderSize(body, readBuffer), func() { cancel(); body.Close() }
 	return (*follower).await
 }

@@ -28,7 +28,7 @@ const (
 	maxConnecting = 64
 )
 
-// Live is a sources.Getter that asks the API server every time.
+// Live reads source objects from the API server.
 type Live struct {
 	client *kube.Client
 	clock  clock.WithDelayedExecution
@@ -48,15 +48,9 @@ type location struct {
 	stale    bool
 }
 
-// NewLive returns a getter that reads through client.
+// NewLive makes no request.
 func NewLive(client *kube.Client, clock clock.WithDelayedExecution) *Live {
 	return &Live{client: client, clock: clock, locations: map[*sources.Resource]*location{}}
-}
-
-// Get implements sources.Getter.
-func (l *Live) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
-	s := l.read(ctx, ref)
-	return s.object, s.err
 }
 
 // snapshot is the result of reading an object.

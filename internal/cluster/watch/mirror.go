@@ -42,8 +42,8 @@ type Mirror[T any] struct {
 	Single bool
 	// Reduce reports false for an object that is of no interest.
 	Reduce func(*unstructured.Unstructured) (T, bool)
-	// Changed, if set, is called after each event. It must not block.
-	Changed func()
+	// Changed, if set, is given a value after each event, unless it is full.
+	Changed chan<- struct{}
 
 	forbidden bool
 	following *following[T]
@@ -172,8 +172,9 @@ func (m *Mirror[T]) follow(f *following[T], stream io.Reader) {
 			f.items[key], f.delivered = item, append(f.delivered, item)
 		}
 		f.mu.Unlock()
-		if m.Changed != nil {
-			m.Changed()
+		select {
+		case m.Changed <- struct{}{}:
+		default:
 		}
 	}
 }

@@ -180,20 +180,11 @@ func (p *Pool) admit(tenant string, ref sources.Ref) error {
 func (p *Pool) evict() bool {
 	for _, held := range p.tenants {
 		for ref := range held {
-			if watch := p.watches[ref]; watch.cancel != nil && watch.tenantsOnly() {
+			if watch := p.watches[ref]; watch.cancel != nil && !slices.ContainsFunc(watch.readers, func(r *Reader) bool { return r.tenant == "" }) {
 				p.turnAway(watch)
 				return true
 			}
 		}
 	}
 	return false
-}
-
-func (s *sourceWatch) tenantsOnly() bool {
-	for _, reader := range s.readers {
-		if reader.tenant == "" {
-			return false
-		}
-	}
-	return true
 }

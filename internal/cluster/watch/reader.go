@@ -47,10 +47,9 @@ func (r *Reader) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 }
 
 // Changed returns when the latest change to any of the held objects arrived.
-func (r *Reader) Changed() time.Time {
+func (r *Reader) Changed() (latest time.Time) {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	var latest time.Time
 	for _, h := range r.held {
 		if h.changed.After(latest) {
 			latest = h.changed

@@ -57,26 +57,20 @@ func (s *sourceWatch) set(next snapshot, now time.Time) {
 // publishList stores the result of a list or a read that was sent at a time. Like the next, it does nothing once ctx has
 // ended: that happens under the lock, so whatever followed the object before cannot overwrite what its successor has found.
 func (p *Pool) publishList(ctx context.Context, watch *sourceWatch, result snapshot, sent time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if ctx.Err() != nil {
-		return
-	}
-	watch.listed, watch.confirmed, watch.lagging = sent, sent, false
-	watch.set(result, p.clock.Now())
+	p.locked(ctx, func() {
+		watch.listed, watch.confirmed, watch.lagging = sent, sent, false
+		watch.set(result, p.clock.Now())
+	})
 }
 
 // publishEvent stores what a watch has delivered.
 func (p *Pool) publishEvent(ctx context.Context, watch *sourceWatch, result snapshot) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if ctx.Err() != nil {
-		return
-	}
-	if !watch.lagging {
-		watch.confirmed = p.clock.Now()
-	}
-	watch.set(result, p.clock.Now())
+	p.locked(ctx, func() {
+		if !watch.lagging {
+			watch.confirmed = p.clock.Now()
+		}
+		watch.set(result, p.clock.Now())
+	})
 }
 
 // compare checks a watch, if there is one, against a live read that was sent at a time.
@@ -88,15 +82,6 @@ func (p *Pool) compare(ref sources.Ref, live snapshot, sent time.Time) {
 		return
 	}
 	watch.confirmed, watch.lagging = sent, live.version != watch.version
-}
-
-func (p *Pool) setDisconnect(ctx context.Context, watch *sourceWatch, disconnect context.CancelFunc) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if ctx.Err() != nil {
-		return
-	}
-	watch.disconnect = disconnect
 }
 
 // Refresh is for when the watches may have stalled unnoticed. It lists their objects again,

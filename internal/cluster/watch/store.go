@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -14,11 +13,12 @@ type entry[T any] struct {
 	item *T
 }
 
-// entry reduces an object, unless that has been done.
-func (c *Cache[T]) entry(object client.Object) *entry[T] {
-	if reduced, ok := object.(*entry[T]); ok {
+// entryOf reduces an object, unless that has been done. A reflector passes on nothing but objects.
+func (c *Cache[T]) entryOf(value any) *entry[T] {
+	if reduced, ok := value.(*entry[T]); ok {
 		return reduced
 	}
+	object := value.(client.Object)
 	reduced := &entry[T]{item: c.reduce(object)}
 	reduced.Namespace, reduced.Name = object.GetNamespace(), object.GetName()
 	return reduced
@@ -32,17 +32,9 @@ type store[T any] struct {
 
 var _ toolscache.TransformingStore = store[struct{}]{}
 
-func (s store[T]) entry(value any) (*entry[T], error) {
-	object, ok := value.(client.Object)
-	if !ok {
-		return nil, errors.Errorf("a watch delivered a %T", value)
-	}
-	return s.cache.entry(object), nil
-}
-
 // Transformer reduces the objects of a streaming list as they arrive, not when the list is complete.
 func (s store[T]) Transformer() toolscache.TransformFunc {
-	return func(value any) (any, error) { return s.entry(value) }
+	return func(value any) (any, error) { return s.cache.entryOf(value), nil }
 }
 
 func (s store[T]) Add(value any) error {
@@ -50,29 +42,20 @@ func (s store[T]) Add(value any) error {
 }
 
 func (s store[T]) Update(value any) error {
-	entry, err := s.entry(value)
-	if err == nil {
-		s.cache.set(client.ObjectKeyFromObject(entry), entry.item)
-	}
-	return err
+	entry := s.cache.entryOf(value)
+	s.cache.set(client.ObjectKeyFromObject(entry), entry.item)
+	return nil
 }
 
 func (s store[T]) Delete(value any) error {
-	entry, err := s.entry(value)
-	if err == nil {
-		s.cache.set(client.ObjectKeyFromObject(entry), nil)
-	}
-	return err
+	s.cache.set(client.ObjectKeyFromObject(s.cache.entryOf(value)), nil)
+	return nil
 }
 
 func (s store[T]) Replace(values []any, _ string) error {
 	items := map[types.NamespacedName]*T{}
 	for _, value := range values {
-		entry, err := s.entry(value)
-		if err != nil {
-			return err
-		}
-		if entry.item != nil {
+		if entry := s.cache.entryOf(value); entry.item != nil {
 			items[client.ObjectKeyFromObject(entry)] = entry.item
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Distrust lists the certificates that no field may hold, each by its own fingerprint or by that of its public key.
@@ -53,8 +52,4 @@ func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan 
 		p.Finding = finding.New(finding.DistrustedCAStays, stuck.Describe(), problem.Reason, problem.Sentence()).After(problem.Fix)
 	}
 	return p
-}
-
-func whollyDistrusted(ca sources.CA) *finding.Finding {
-	return finding.New(finding.CADistrusted, ca.Certificates.Describe(), ca.Origin)
 }

@@ -67,7 +67,7 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 	case source.Finding != nil:
 		return refuse(t, source.Finding, policy.Distrust)
 	case len(policy.Distrust) > 0 && len(policy.Distrust.removeFrom(source.CA.Certificates.Unexpired(now))) == 0:
-		return refuse(t, whollyDistrusted(source.CA), policy.Distrust)
+		return refuse(t, finding.New(finding.CADistrusted, source.CA.Certificates.Describe(), source.CA.Origin), policy.Distrust)
 	}
 
 	p := Plan{State: StateInjected, Change: newChange(t, source.CA, policy, now)}

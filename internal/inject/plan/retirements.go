@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/target"
@@ -23,11 +24,7 @@ func decodeRetirements(value string) bundle.Retirements {
 	if json.Unmarshal([]byte(value), &retirements) != nil {
 		return nil
 	}
-	for fingerprint, since := range retirements {
-		if since.IsZero() { // JSON's null
-			delete(retirements, fingerprint)
-		}
-	}
+	maps.DeleteFunc(retirements, func(_ bundle.Fingerprint, since time.Time) bool { return since.IsZero() }) // JSON's null
 	return retirements
 }
 

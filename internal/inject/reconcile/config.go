@@ -80,28 +80,11 @@ type Config struct {
 // New returns a reconciler that has seen no target.
 func New(c Config) *Reconciler {
 	releaseOwn := slices.Contains(c.ReleaseOwnership, c.Kind.Name())
+	firstInjections := flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(firstEventRate, firstEventBurst, c.Clock)
 	return &Reconciler{
-		kind:     c.Kind,
-		cache:    c.Cache,
-		client:   c.Client,
-		states:   &targetStates{clock: c.Clock, newReader: c.NewReader},
-		resolver: c.Resolver,
-		writer: &writer{
-			patcher:         &patcher{client: c.Client, metrics: c.Metrics, clock: c.Clock},
-			resolver:        c.Resolver,
-			gate:            c.Gate,
-			addGate:         c.AddGate,
-			tracker:         c.Tracker,
-			verifier:        c.Verifier,
-			metrics:         c.Metrics,
-			clock:           c.Clock,
-			releaseOwn:      releaseOwn,
-			yieldToAppliers: !releaseOwn && len(c.ReleaseOwnership) > 0,
-		},
-		verifier: c.Verifier,
-		reporter: &reporter{gate: c.Gate, events: c.Events, clock: c.Clock,
-			firstInjections: flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(firstEventRate, firstEventBurst, c.Clock)},
-		clock:        c.Clock,
-		resyncPeriod: c.ResyncPeriod,
+		Config:   &c,
+		states:   &targetStates{clock: c.Clock, newReader: c.NewReader, states: map[types.NamespacedName]*targetState{}},
+		writer:   &writer{Config: &c, releaseOwn: releaseOwn, yieldToAppliers: !releaseOwn && len(c.ReleaseOwnership) > 0},
+		reporter: &reporter{Config: &c, firstInjections: firstInjections},
 	}
 }

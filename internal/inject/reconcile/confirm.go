@@ -28,15 +28,14 @@ func (w *writer) confirm(ctx context.Context, state *targetState, d Decision) (D
 	if d.Plan.State == plan.StateRefused || !d.Plan.Withdraws(d.Now) && (current || len(d.Plan.Added) == 0) {
 		return d, attemptResult{}
 	}
-	resolved, err := w.resolver.Resolve(ctx, state.reader.Live(), d.Target, d.Now)
+	resolved, err := w.Resolver.Resolve(ctx, state.reader.Live(), d.Target, d.Now)
 	if err != nil {
 		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
-		failure := state.retry.failed(readFailure(err), w.clock.Now())
+		failure := state.retry.failed(readFailure(err), w.Clock.Now())
 		if !current {
 			return withoutSource(d.Target, d.Resolved, readFailure(err), d.Now), failure
 		}
-		d.Resolved.Policy.AddOnly = true
-		return Decide(d.Target, d.Resolved, d.Now), failure
+		return d.addingOnly(), failure
 	}
 	live := w.decide(state, d.Target, resolved, d.Now)
 	if live.inputs().digest != d.inputs().digest {

@@ -60,8 +60,8 @@ func (d Decision) inputs() inputHash {
 
 func digestOf(resolved resolve.Result) [sha256.Size]byte {
 	ca, policy := resolved.CA, resolved.Policy
-	inputs := fmt.Append(make([]byte, 0, len(ca.Certificates)*hex.EncodedLen(sha256.Size)+256), ca.Origin, policy.Retention, policy.Distrust,
-		policy.AddOnly || ca.Broken > 0)
+	inputs := make([]byte, 0, len(ca.Certificates)*hex.EncodedLen(sha256.Size)+256)
+	inputs = fmt.Append(inputs, ca.Origin, policy.Retention, policy.Distrust, policy.AddOnly || ca.Broken > 0)
 	for _, certificate := range ca.Certificates {
 		inputs = append(inputs, certificate.Fingerprint...)
 	}

@@ -32,11 +32,12 @@ const EventSource = "cainjector"
 // Events sends core Events, the only sort that cert-manager's RBAC allows. They are
 // best effort: client-go drops some under pressure, and the logs and metrics say the same.
 type Events struct {
-	client   corev1client.EventsGetter
-	gate     *LeaderGate
-	tracker  *WriteTracker
-	clock    clock.Clock
-	recorder record.EventRecorder
+	client  corev1client.EventsGetter
+	gate    *LeaderGate
+	tracker *WriteTracker
+	clock   clock.Clock
+	// EventRecorder is set by Start.
+	record.EventRecorder
 }
 
 // NewEvents makes no request.
@@ -58,13 +59,8 @@ func (e *Events) Start(ctx context.Context) (stop func()) {
 		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
 	}))
 	broadcaster.StartRecordingToSink(eventSink{Events: e, ctx: ctx})
-	e.recorder = broadcaster.NewRecorder(nil, corev1.EventSource{Component: EventSource}).WithLogger(logr.Discard())
+	e.EventRecorder = broadcaster.NewRecorder(nil, corev1.EventSource{Component: EventSource}).WithLogger(logr.Discard())
 	return broadcaster.Shutdown
-}
-
-// Event implements EventRecorder.
-func (e *Events) Event(object runtime.Object, eventType, reason, message string) {
-	e.recorder.Event(object, eventType, reason, message)
 }
 
 // eventSink gives each request a deadline, lets CA writes go first, and sends only while this replica leads.

@@ -44,7 +44,3 @@ func isTooLarge(err error) bool {
 		apierrors.IsInternalError(err) &&
 			(strings.Contains(err.Error(), "ResourceExhausted") || strings.Contains(err.Error(), "request is too large"))
 }
-
-func ineffective() *finding.Finding {
-	return finding.New(finding.WriteDiscarded)
-}

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/finding"
@@ -48,13 +47,6 @@ func (r *rejectedWrite) blocks(d Decision) (attemptResult, bool) {
 	return r.attemptResult, true
 }
 
-// patcher sends patches, and says how each ended.
-type patcher struct {
-	client  func() Client
-	metrics *Metrics
-	clock   clock.PassiveClock
-}
-
 // patchResult is how one patch ended.
 type patchResult struct {
 	// result is empty if nothing was sent, because this replica does not lead.
@@ -70,11 +62,11 @@ type patchResult struct {
 }
 
 // send makes a decision's change and removes the managedFields entries at disown. denial is from the previous result.
-func (p *patcher) send(ctx context.Context, gate *LeaderGate, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
+func (w *writer) send(ctx context.Context, gate *LeaderGate, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
 	patch := plan.NewPatch(d.Target, d.Plan.Change, disown)
 	var reply metav1.Object
 	err := gate.Do(ctx, func(ctx context.Context) (err error) {
-		reply, err = p.client().Patch(ctx, d.Target.Key, patch.Body)
+		reply, err = w.Client().Patch(ctx, d.Target.Key, patch.Body)
 		return err
 	})
 	if errors.Is(err, errInterrupted) {
@@ -84,9 +76,9 @@ func (p *patcher) send(ctx context.Context, gate *LeaderGate, d Decision, why pu
 	if errors.Is(err, errNotLeading) {
 		return sent // Whoever leads next queues every target.
 	}
-	sent.inGracePeriod = sent.denial.InGracePeriod(err, p.clock.Now())
+	sent.inGracePeriod = sent.denial.InGracePeriod(err, w.Clock.Now())
 	sent.result, sent.problem = classifyPatchResult(d, reply, err, sent.inGracePeriod)
-	p.metrics.writes.WithLabelValues(d.Target.Kind.Name(), string(why), string(sent.result)).Inc()
+	w.Metrics.writes.WithLabelValues(d.Target.Kind.Name(), string(why), string(sent.result)).Inc()
 	switch sent.result {
 	case resultSuccess:
 		sent.generation, sent.encoded = reply.GetGeneration(), patch.Values
@@ -103,7 +95,7 @@ func classifyPatchResult(d Decision, reply metav1.Object, err error, inGracePeri
 	case err == nil && tookEffect(d, reply):
 		return resultSuccess, nil
 	case err == nil:
-		return resultRejected, ineffective()
+		return resultRejected, finding.New(finding.WriteDiscarded)
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		return resultConflict, writeFailure(err)
 	}

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/cainjector/cainjector/internal/cluster/watch"
@@ -28,17 +27,10 @@ var errCacheBehind = errors.New("the cache has not seen the latest version yet")
 
 // Reconciler brings the targets of one kind up to date.
 type Reconciler struct {
-	kind  *target.Kind
-	cache Cache
-	// client returns the client for the version at which the kind is served now.
-	client       func() Client
-	states       *targetStates
-	resolver     *resolve.Resolver
-	writer       *writer
-	reporter     *reporter
-	verifier     Verifier
-	clock        clock.PassiveClock
-	resyncPeriod time.Duration
+	*Config
+	states   *targetStates
+	writer   *writer
+	reporter *reporter
 }
 
 // outcome is how a reconcile left a target.
@@ -64,12 +56,12 @@ type outcome struct {
 
 // Reconcile returns no error: each failure has a pace of retry and a report of its own.
 func (r *Reconciler) Reconcile(ctx context.Context, request runtimereconcile.Request) (runtimereconcile.Result, error) {
-	cached := r.cache.Get(request.NamespacedName)
+	cached := r.Cache.Get(request.NamespacedName)
 	if cached == nil {
 		r.forget(request.NamespacedName)
 		return runtimereconcile.Result{}, nil
 	}
-	state, now := r.states.get(cached), r.clock.Now()
+	state, now := r.states.get(cached), r.Clock.Now()
 	state.started.Store(&now)
 	defer state.started.Store(nil)
 
@@ -84,7 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request runtimereconcile.Req
 		result = outcome{state: plan.StatePending}
 	case err != nil:
 		klog.FromContext(ctx).V(2).Info("Retrying", "err", err)
-		result = outcome{state: plan.StatePending}.with(state.retry.failed(readFailure(err), r.clock.Now()))
+		result = outcome{state: plan.StatePending}.with(state.retry.failed(readFailure(err), r.Clock.Now()))
 		result.written = r.writer.removeDistrusted(ctx, state, t, resolved, now)
 	default:
 		result = r.writer.write(ctx, state, r.writer.decide(state, t, resolved, now))
@@ -97,16 +89,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, request runtimereconcile.Req
 	}
 
 	result.servers = r.verify(t, result)
-	reminder := r.reporter.report(ctx, state, r.client().Reference(cached), result)
-	next := plan.Earliest(result.next, reminder, now.Add(r.resyncPeriod))
-	return runtimereconcile.Result{RequeueAfter: max(next.Sub(r.clock.Now()), time.Millisecond)}, nil
+	reminder := r.reporter.report(ctx, state, r.Client().Reference(cached), result)
+	next := plan.Earliest(result.next, reminder, now.Add(r.ResyncPeriod))
+	return runtimereconcile.Result{RequeueAfter: max(next.Sub(r.Clock.Now()), time.Millisecond)}, nil
 }
 
 func (r *Reconciler) forget(key types.NamespacedName) {
-	id := resolve.ObjectID{Resource: r.kind.GroupResource(), Key: key}
+	id := resolve.ObjectID{Resource: r.Kind.GroupResource(), Key: key}
 	r.states.forget(key)
-	r.resolver.Forget(id)
-	r.verifier.Forget(id)
+	r.Resolver.Forget(id)
+	r.Verifier.Forget(id)
 }
 
 // verify tells the verifier how a target stands, and returns what that last found. t is nil if it could not be read.
@@ -118,18 +110,18 @@ func (r *Reconciler) verify(t *target.Target, o outcome) ServerFindings {
 	case o.written != nil:
 		// The decision describes the target before the write. The write's watch event causes another reconcile, which tracks it.
 	case o.decision != nil:
-		r.verifier.Track(id, *o.decision)
+		r.Verifier.Track(id, *o.decision)
 	case o.retrying:
-		r.verifier.Track(id, Decision{Target: t})
+		r.Verifier.Track(id, Decision{Target: t})
 	}
-	return r.verifier.Findings(resolve.TargetID(t))
+	return r.Verifier.Findings(resolve.TargetID(t))
 }
 
 // awaitCache notes that a cached target is out of date, and lists the kind again if the watch does not put that right.
 func (r *Reconciler) awaitCache(ctx context.Context, state *targetState, cached *target.Target) {
 	if state.stale != versionOf(cached) {
-		state.stale, state.staleSince = versionOf(cached), r.clock.Now()
-	} else if r.clock.Since(state.staleSince) >= cacheTimeout && r.cache.Relist() {
+		state.stale, state.staleSince = versionOf(cached), r.Clock.Now()
+	} else if r.Clock.Since(state.staleSince) >= cacheTimeout && r.Cache.Relist() {
 		klog.FromContext(ctx).Info("The watch of targets has missed a change; listing them again")
 	}
 }
@@ -142,14 +134,14 @@ func (r *Reconciler) resolve(
 	if err != nil {
 		return nil, resolve.Result{}, err
 	}
-	resolved, err := r.resolver.Resolve(ctx, state.reader, t, now)
-	if resolved.Finding != nil && resolved.Finding.Reason == finding.WatchLimitReached {
+	resolved, err := r.Resolver.Resolve(ctx, state.reader, t, now)
+	if resolved.Finding.Is(finding.WatchLimitReached) {
 		state.reader.ReleaseAll()
 	} else {
 		state.reader.Sweep()
 	}
 	if shared := cached.Sharing(resolved.CA.Certificates, state.trust.Current, state.trust.Replaced); shared != nil {
-		r.cache.Swap(cached.Key, cached, shared)
+		r.Cache.Swap(cached.Key, cached, shared)
 		t = shared
 	}
 	return t, resolved, err
@@ -164,7 +156,7 @@ func (r *Reconciler) withContent(ctx context.Context, state *targetState, t *tar
 		return t, nil
 	}
 	if state.revision == nil || state.revision.Generation != t.Generation {
-		revision, err := r.client().ReadRevision(ctx, t.Key)
+		revision, err := r.Client().ReadRevision(ctx, t.Key)
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}

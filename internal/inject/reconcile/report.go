@@ -6,12 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/client-go/util/flowcontrol"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
@@ -34,18 +32,15 @@ type EventRecorder interface {
 
 // reporter turns outcomes into metrics and, on the leader, into logs and Events.
 type reporter struct {
-	gate   *LeaderGate
-	events EventRecorder
-	clock  clock.PassiveClock
+	*Config
 	// firstInjections limits the Events of those, which come by the thousand when the injector is installed.
 	firstInjections flowcontrol.PassiveRateLimiter
 }
 
 // report returns when a standing warning is next due to be repeated, or zero.
 func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
-	warnings := slices.DeleteFunc(slices.Concat([]*finding.Finding{o.problem, state.repairs.warning(), state.ownership.warning()}, o.warnings,
-		o.servers.Warnings),
-		func(warning *finding.Finding) bool { return warning == nil })
+	own := []*finding.Finding{o.problem, state.repairs.warning(), state.ownership.warning()}
+	warnings := slices.DeleteFunc(slices.Concat(own, o.warnings, o.servers.Warnings), func(w *finding.Finding) bool { return w == nil })
 	before, after := state.summary.Load(), summarize(o, warnings)
 	if before != nil && o.state == plan.StatePending && o.retrying {
 		after.caExpiry = before.caExpiry
@@ -59,7 +54,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 	if o.written != nil && len(o.written.Edits) > 0 {
 		r.announce(ctx, object, o.ca, *o.written, o.decision != nil && len(o.decision.Target.Certificates()) == 0)
 	}
-	if !r.gate.Active() || o.state == plan.StatePending && !o.retrying {
+	if !r.Gate.Active() || o.state == plan.StatePending && !o.retrying {
 		return time.Time{}
 	}
 
@@ -70,7 +65,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 		state.announced.keepOnly(warnings)
 	}
 	warnings = slices.DeleteFunc(warnings, func(w *finding.Finding) bool { return finding.Lookup(w.Reason).Reach != finding.Event })
-	due, next := state.announced.due(warnings, r.clock.Now())
+	due, next := state.announced.due(warnings, r.Clock.Now())
 	for _, warning := range due {
 		r.warn(ctx, object, warning)
 	}
@@ -91,7 +86,7 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 	message = text.Printable(message)
 	klog.FromContext(ctx).Info(message, "reason", finding.CAInjected)
 	if !first || r.firstInjections.TryAccept() {
-		r.events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
+		r.Events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
 	}
 	if warning := plan.EvictionWarning(written); warning != nil {
 		r.warn(ctx, object, warning)
@@ -100,7 +95,7 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 
 func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, warning *finding.Finding) {
 	klog.FromContext(ctx).Error(nil, warning.String(), "reason", warning.Reason)
-	r.events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.String())
+	r.Events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.String())
 }
 
 // warningLog says when each standing warning was last announced.

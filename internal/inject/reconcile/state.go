@@ -155,9 +155,6 @@ func (s *targetStates) get(t *target.Target) *targetState {
 		state.predecessor = &predecessor
 	}
 	delete(s.deleted, t.Key)
-	if s.states == nil {
-		s.states = map[types.NamespacedName]*targetState{}
-	}
 	s.states[t.Key] = state
 	return state
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
@@ -21,13 +20,7 @@ const idleBeforeRelease = 500 * time.Millisecond
 
 // writer carries out the plans for the targets of one kind.
 type writer struct {
-	patcher       *patcher
-	resolver      *resolve.Resolver
-	verifier      Verifier
-	gate, addGate *LeaderGate
-	tracker       *WriteTracker
-	metrics       *Metrics
-	clock         clock.PassiveClock
+	*Config
 	// releaseOwn is true if the injector gives up its own field ownership after a write.
 	releaseOwn bool
 	// yieldToAppliers is true if the injector gives up its field ownership only on the targets that have
@@ -42,7 +35,7 @@ func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.R
 	if resolved.Policy.Retention != bundle.RetainUntilUnused() {
 		return d
 	}
-	if resolved.Policy.Unused = w.verifier.Unused(resolve.TargetID(t), d); len(resolved.Policy.Unused) == 0 {
+	if resolved.Policy.Unused = w.Verifier.Unused(resolve.TargetID(t), d); len(resolved.Policy.Unused) == 0 {
 		return d
 	}
 	return Decide(t, resolved, now)
@@ -84,10 +77,10 @@ func (w *writer) removeDistrusted(
 // inject writes the plan's change.
 func (w *writer) inject(ctx context.Context, state *targetState, d Decision) outcome {
 	// A decision from before a revocation is not written. The revocation has queued the target again.
-	if !w.resolver.IsCurrent(d.Resolved) {
+	if !w.Resolver.IsCurrent(d.Resolved) {
 		return d.outcome()
 	}
-	if !w.gate.Active() {
+	if !w.Gate.Active() {
 		return w.addWithoutLeader(ctx, state, d)
 	}
 	if rejected, blocked := state.rejected.blocks(d); blocked {
@@ -100,7 +93,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		}
 	}
 	d, unconfirmed := w.confirm(ctx, state, d)
-	if len(d.Resolved.Policy.Unused) > 0 && !w.verifier.ConfirmUnused(ctx, resolve.TargetID(d.Target)) {
+	if len(d.Resolved.Policy.Unused) > 0 && !w.Verifier.ConfirmUnused(ctx, resolve.TargetID(d.Target)) {
 		d.Resolved.Policy.Unused = nil
 		d = Decide(d.Target, d.Resolved, d.Now)
 	}
@@ -115,10 +108,10 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		return result
 	}
 
-	end := w.tracker.begin()
-	sent := w.patcher.send(ctx, w.gate, d, purposeBundle, d.Target.Managers.Applied, state.denial)
+	end := w.Tracker.begin()
+	sent := w.send(ctx, w.Gate, d, purposeBundle, d.Target.Managers.Applied, state.denial)
 	end()
-	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result == resultRejected {
+	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
 		return w.removeAlone(ctx, state, d, result.with(failure))
 	} else if sent.result != resultSuccess {
 		return result.with(failure)
@@ -127,11 +120,11 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	state.encoded = sent.encoded
 	switch {
 	case repair:
-		state.repairs.repaired(w.clock.Now())
-		w.metrics.conflicts.WithLabelValues(d.Target.Kind.Name()).Inc()
+		state.repairs.repaired(w.Clock.Now())
+		w.Metrics.conflicts.WithLabelValues(d.Target.Kind.Name()).Inc()
 	case d.isRotation(state.applied):
 		// A polled source has no time of arrival, so its delay counts from when it was read.
-		w.metrics.delay.Observe(w.clock.Since(plan.Earliest(state.reader.Changed(), d.Now)).Seconds())
+		w.Metrics.delay.Observe(w.Clock.Since(plan.Earliest(state.reader.Changed(), d.Now)).Seconds())
 	}
 	state.upToDate(d)
 	if result.written = &d.Plan.Change; d.Plan.State != plan.StateRefused && len(d.Plan.Overdue) == 0 {
@@ -143,7 +136,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 // addWithoutLeader writes a CA that a target lacks, while no replica can lead. The patch's guard makes that safe for any
 // number of writers. Nothing leaves but what is distrusted, since only a leader knows what the servers still need.
 func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Decision) outcome {
-	if !w.addGate.Active() || len(d.Plan.Added) == 0 {
+	if !w.AddGate.Active() || len(d.Plan.Added) == 0 {
 		return d.outcome()
 	}
 	if rejected, blocked := state.rejected.blocks(d.addingOnly()); blocked {
@@ -158,11 +151,11 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 		return result
 	}
 
-	sent := w.patcher.send(ctx, w.addGate, d, purposeBundle, nil, state.denial)
-	if failure := state.recordPatch(d, sent, w.clock.Now()); sent.result != resultSuccess {
+	sent := w.send(ctx, w.AddGate, d, purposeBundle, nil, state.denial)
+	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result != resultSuccess {
 		return result.with(failure)
 	}
-	state.repairs.repaired(w.clock.Now()) // Replicas whose settings differ must not take turns without a pause.
+	state.repairs.repaired(w.Clock.Now()) // Replicas whose settings differ must not take turns without a pause.
 	result.written = &d.Plan.Change
 	return result
 }
@@ -176,7 +169,7 @@ func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected D
 	if until := state.repairs.delay(d.Target.Managers.Others, true, d.Now); !until.IsZero() {
 		return result.with(attemptResult{retry: until})
 	}
-	sent := w.patcher.send(ctx, w.gate, d, purposeBundle, nil, state.denial)
+	sent := w.send(ctx, w.Gate, d, purposeBundle, nil, state.denial)
 	switch sent.result {
 	case resultSuccess:
 		state.recordPatch(d, sent, d.Now)
@@ -199,7 +192,7 @@ func (w *writer) release(ctx context.Context, state *targetState, d Decision) at
 	if w.releaseOwn || urgent {
 		unwanted = slices.Concat(unwanted, d.Target.Managers.Updated)
 	}
-	if len(unwanted) == 0 || !w.gate.Active() || state.repairs.limiting && !urgent {
+	if len(unwanted) == 0 || !w.Gate.Active() || state.repairs.limiting && !urgent {
 		o.due = time.Time{}
 		return attemptResult{}
 	}
@@ -213,14 +206,14 @@ func (w *writer) release(ctx context.Context, state *targetState, d Decision) at
 	if o.due.IsZero() {
 		o.due = d.Now
 	}
-	if wait := w.tracker.untilIdle(idleBeforeRelease, o.due); wait > 0 && !urgent {
+	if wait := w.Tracker.untilIdle(idleBeforeRelease, o.due); wait > 0 && !urgent {
 		return attemptResult{retry: d.Now.Add(wait)}
 	}
 
-	sent := w.patcher.send(ctx, w.gate, d, purposeOwnership, unwanted, state.denial)
+	sent := w.send(ctx, w.Gate, d, purposeOwnership, unwanted, state.denial)
 	if sent.result == resultSuccess {
-		o.due, o.released = time.Time{}, w.clock.Now()
+		o.due, o.released = time.Time{}, w.Clock.Now()
 		klog.FromContext(ctx).V(2).Info("Released field ownership")
 	}
-	return state.recordPatch(d, sent, w.clock.Now())
+	return state.recordPatch(d, sent, w.Clock.Now())
 }

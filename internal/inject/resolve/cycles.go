@@ -60,7 +60,7 @@ func (d *cycleDetector) add(t *target.Target, ca sources.CA) bool {
 	own.inCycle = len(members) > 0
 	d.edges[id] = own
 	for _, member := range members {
-		if !d.edges[member].inCycle {
+		if !d.edges[member].inCycle && d.requeue != nil {
 			d.requeue(member)
 		}
 	}

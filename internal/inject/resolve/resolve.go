@@ -46,30 +46,15 @@ type Config struct {
 
 // Resolver is safe for concurrent use.
 type Resolver struct {
-	parser        annotationParser
-	scope         Scope
-	retention     bundle.Retention
-	distrust      atomic.Pointer[plan.Distrust]
-	verifying     bool
-	excluded      target.Exclusions
-	neverRestarts bool
-	cycles        cycleDetector
+	config   Config
+	parser   annotationParser
+	distrust atomic.Pointer[plan.Distrust]
+	cycles   cycleDetector
 }
 
 // New returns a resolver.
 func New(config Config) *Resolver {
-	if config.Requeue == nil {
-		config.Requeue = func(ObjectID) {}
-	}
-	r := &Resolver{
-		parser:        config.Sources,
-		scope:         config.Scope,
-		retention:     config.Retention,
-		verifying:     config.Verifying,
-		excluded:      config.Excluded,
-		neverRestarts: config.NeverRestarts,
-		cycles:        cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue},
-	}
+	r := &Resolver{config: config, parser: config.Sources, cycles: cycleDetector{edges: map[ObjectID]edge{}, requeue: config.Requeue}}
 	r.SetDistrust(config.Distrust)
 	return r
 }
@@ -151,7 +136,7 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 	if poll := result.Selection.Source.Info().Poll; poll > 0 {
 		result.Recheck = now.Add(poll)
 	}
-	guard := accessGuard{Getter: objects, scope: r.scope, tenant: t.Key.Namespace}
+	guard := accessGuard{Getter: objects, scope: r.config.Scope, tenant: t.Key.Namespace}
 	ca, err := guard.read(ctx, result.Selection)
 	for _, object := range guard.consulted(err) {
 		if object.Ref.Resource.GroupResource == certificates {
@@ -187,7 +172,7 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 		result.Warnings = append(result.Warnings, r.parser.unknown(ca.Holder.Annotations, ca.Holder.Ref.String())...)
 	}
 
-	result = result.withRetention(t.Annotations, r.retention)
+	result = result.withRetention(t.Annotations, r.config.Retention)
 	if result.Policy.Retention != bundle.RetainUntilUnused() {
 		return result
 	}
@@ -206,7 +191,7 @@ func (r *Resolver) restartWarnings(t *target.Target) []*finding.Finding {
 	switch {
 	case t.Restart != "" && t.Restart != "true" && t.Restart != "false":
 		return []*finding.Finding{finding.New(finding.InvalidRestart, text.Quote(t.Restart))}
-	case t.Restart == "true" && r.neverRestarts:
+	case t.Restart == "true" && r.config.NeverRestarts:
 		return []*finding.Finding{finding.New(finding.RestartNotEnabled)}
 	}
 	return nil

@@ -55,7 +55,7 @@ func (r Result) withRetention(annotations map[string]string, fallback bundle.Ret
 }
 
 func (r *Resolver) checksServers(t *target.Target) bool {
-	return r.verifying && t.Kind.IsBuiltin() && !r.excluded.Has(t.Kind, t.Key.Name)
+	return r.config.Verifying && t.Kind.IsBuiltin() && !r.config.Excluded.Has(t.Kind, t.Key.Name)
 }
 
 // unusedUnsupported returns the warning for a target that asks for until-unused in vain, or nil.
@@ -63,7 +63,7 @@ func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
 	switch {
 	case !t.Kind.IsBuiltin():
 		return finding.New(finding.RetentionOfDeclaredKind)
-	case !r.verifying:
+	case !r.config.Verifying:
 		return finding.New(finding.RetentionUnsupported)
 	case !r.checksServers(t):
 		return finding.New(finding.RetentionOfExcluded)
