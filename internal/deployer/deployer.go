@@ -36,10 +36,8 @@ const maxNameLength = 150
 func Of(object metav1.Object) Deployer {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
-	if slices.ContainsFunc(
-		object.GetManagedFields(),
-		func(e metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(e.Manager, "argocd") },
-	) {
+	byArgoCD := func(e metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(e.Manager, "argocd") }
+	if slices.ContainsFunc(object.GetManagedFields(), byArgoCD) {
 		application = cmp.Or(application, labels["argocd.argoproj.io/instance"], labels["app.kubernetes.io/instance"]) // Tracking by label.
 	}
 	for _, d := range []Deployer{

@@ -8,17 +8,13 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/target"
 )
-
-// maxGatherings bounds the Services whose Pods are being read at once.
-const maxGatherings = 16
 
 // Checker makes one check of some targets' servers. The daemon and status both use it, so they cannot disagree.
 type Checker struct {
@@ -42,7 +38,7 @@ type Checker struct {
 	Thorough bool
 }
 
-// Check returns a report for each t. It gathers first, and leaves all judgement to pure functions.
+// Check returns a report for each target. It gathers first, and leaves all judgement to pure functions.
 func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Report {
 	targets = slices.Clone(targets)
 	for i := range targets {
@@ -52,29 +48,23 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn, Restarts: c.Restarted}
 	cases, now := make([]cause.Case, len(targets)), c.Now()
 	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
-	var gathering errgroup.Group
-	gathering.SetLimit(maxGatherings)
-	for i, t := range targets {
-		gathering.Go(func() error {
-			report := verify.Assess(t, seen, now)
-			if c.NeedsProxy {
-				report.RequireProxy()
+	kube.InParallel(targets, func(i int, t verify.Target) {
+		report := verify.Assess(t, seen, now)
+		if c.NeedsProxy {
+			report.RequireProxy()
+		}
+		cases[i] = cause.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
+		for _, server := range t.Servers() {
+			if server.IsService() {
+				request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t))
+				request.Investigate = c.Investigate
+				cases[i].Evidence[server] = reader.Gather(ctx, request)
 			}
-			cases[i] = cause.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
-			for _, server := range t.Servers() {
-				if server.IsService() {
-					request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t))
-					request.Investigate = c.Investigate
-					cases[i].Evidence[server] = reader.Gather(ctx, request)
-				}
-			}
-			if c.Investigate {
-				cases[i] = c.investigate(ctx, cases[i], sample)
-			}
-			return nil
-		})
-	}
-	_ = gathering.Wait() // Failures are part of the evidence.
+		}
+		if c.Investigate {
+			cases[i] = c.investigate(ctx, cases[i], sample)
+		}
+	})
 	c.addColdStart(ctx, cases)
 	return cause.Explain(cases, c.Restarts, now)
 }

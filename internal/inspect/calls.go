@@ -3,10 +3,10 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -25,8 +25,6 @@ const (
 	countGap = 2 * time.Second
 	// risingPeriod is how long counts that have risen stand.
 	risingPeriod = 5 * time.Second
-	// maxConversions bounds the CRDs whose objects are being listed at once.
-	maxConversions = 8
 )
 
 // counters keeps the API server's own evidence on its calls.
@@ -88,11 +86,8 @@ func (e *evaluation) judgeCalls(ctx context.Context) {
 	e.convert(ctx)
 	for n := range e.Items {
 		i := &e.Items[n]
-		if i.Decision.Target == nil {
-			continue
-		}
-		check, checked := e.servers.latest[resolve.TargetID(i.Decision.Target)]
-		if !checked {
+		check := e.checkOf(i)
+		if check == nil {
 			continue
 		}
 		e.Rights = append(e.Rights, e.counters.missingRights...)
@@ -128,7 +123,7 @@ func (e *evaluation) judgeCalls(ctx context.Context) {
 }
 
 // callsOf returns the evidence on a field. It is zero if another target with the same entry fails, and so accounts for it.
-func (e *evaluation) callsOf(ctx context.Context, i Item, check serverCheck, f target.Field, failing bool) verify.Calls {
+func (e *evaluation) callsOf(ctx context.Context, i Item, check *serverCheck, f target.Field, failing bool) verify.Calls {
 	key := countKey(check.checked, f)
 	calls := verify.Calls{
 		Before: e.counters.before.ByWebhook[key], After: e.counters.after.ByWebhook[key], Failed: e.counters.failed[f.Entry()],
@@ -154,21 +149,11 @@ func (e *evaluation) callsOf(ctx context.Context, i Item, check serverCheck, f t
 
 // convert has the API server convert real objects of each CRD whose servers have not failed.
 func (e *evaluation) convert(ctx context.Context) {
-	var converting errgroup.Group
-	converting.SetLimit(maxConversions)
-	for id, check := range e.servers.latest {
+	kube.InParallel(slices.Collect(maps.Values(e.servers.latest)), func(_ int, check *serverCheck) {
 		t := check.checked
-		if !e.servers.checker.Prober.Call || check.conversion != nil || t.Kind.Name() != target.KindCustomResourceDefinition ||
-			!t.Fields[0].IsCalled() ||
-			slices.ContainsFunc(check.report.Results, verify.Result.Fails) {
-			continue
+		if e.config.Call && check.conversion == nil && t.Kind.Name() == target.KindCustomResourceDefinition && t.Fields[0].IsCalled() &&
+			!slices.ContainsFunc(check.report.Results, verify.Result.Fails) {
+			check.conversion = new(probe.Convert(ctx, e.config.Client, schema.ParseGroupResource(t.Key.Name), t.Fields[0].Webhook))
 		}
-		check.conversion = &probe.Conversion{}
-		e.servers.latest[id] = check
-		converting.Go(func() error {
-			*check.conversion = probe.Convert(ctx, e.config.Client, schema.ParseGroupResource(t.Key.Name), t.Fields[0].Webhook)
-			return nil
-		})
-	}
-	_ = converting.Wait() // Failures are part of the conversions.
+	})
 }

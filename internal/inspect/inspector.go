@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -21,10 +22,12 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Ref names a target. Without a name, it means all of the kind.
@@ -56,6 +59,8 @@ type Config struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Watch follows what has been read, so that a later run costs few requests.
 	Watch bool
+	// Progress, if set, may be read during a run.
+	Progress *probe.Progress
 }
 
 // Result is all that one run of a query finds.
@@ -91,8 +96,6 @@ type Report struct {
 type Inspector struct {
 	// Leaderless is to be set while it is known that no injector leads, so that no write that is due will be made.
 	Leaderless bool
-	// Progress may be read during a run.
-	Progress probe.Progress
 
 	config   Config
 	managed  func(*target.Kind, client.Object) *target.Target
@@ -100,7 +103,6 @@ type Inspector struct {
 	sources  *sourceGetter
 	servers  serverChecks
 	counters counters
-	adopters adoptionFinder
 	search   *search
 	// listed has the targets of each kind that the present run has listed whole.
 	listed  map[string][]*target.Target
@@ -110,7 +112,9 @@ type Inspector struct {
 
 // recentReads are those that no watch follows, and that stand for passingPeriod.
 type recentReads struct {
-	since    time.Time
+	since time.Time
+	// reader reads no Secret.
+	reader   *workload.Reader
 	targets  kube.Once[string, []*target.Target]
 	noLeader kube.Once[struct{}, []string]
 	events   kube.Once[struct{}, map[types.UID]corev1.Event]
@@ -120,21 +124,22 @@ type recentReads struct {
 func New(config Config) *Inspector {
 	config.Unmanaged = config.Unmanaged || len(config.Names) > 0
 	s := &Inspector{
-		config:   config,
-		managed:  resolve.New(config.Resolver).Target,
-		targets:  map[Ref]*watch.Mirror[targetclient.Found]{},
-		adopters: adoptionFinder{client: config.Client},
-		changed:  make(chan struct{}, 1),
+		config:  config,
+		managed: resolve.New(config.Resolver).Target,
+		targets: map[Ref]*watch.Mirror[targetclient.Found]{},
+
+		changed: make(chan struct{}, 1),
 	}
 	s.servers.checker = diagnosis.Checker{
 		Prober: probe.Prober{
 			Client: config.Client, Dial: config.Dial, PortForward: config.PortForward, ThroughAPIServer: true, Call: config.Call,
-			Progress: &s.Progress,
+			Progress: config.Progress,
 		},
 		SecretsIn: config.Resolver.Scope.Has, Restarts: config.Restarts, Excluded: config.Resolver.Excluded, Now: config.Client.Now,
 		List: s.list, Investigate: true,
 	}
-	s.sources = newSourceGetter(config.Client, func(m *watch.Mirror[watch.SourceResult]) { configure(s, m) })
+	live := watch.NewLive(config.Client, clock.RealClock{})
+	s.sources = &sourceGetter{inspector: s, live: live, mirrors: map[sources.Ref]*watch.Mirror[watch.SourceResult]{}}
 	if len(config.RevokedFingerprints)+len(config.RevokedCertificates) > 0 {
 		s.search = newSearch(config.RevokedFingerprints, config.RevokedCertificates)
 	}
@@ -159,7 +164,9 @@ func (s *Inspector) Reset() {
 	for _, m := range s.targets {
 		m.Stop()
 	}
-	s.sources.stop()
+	for _, m := range s.sources.mirrors {
+		m.Stop()
+	}
 	s.servers, s.counters, s.recent = serverChecks{checker: s.servers.checker}, counters{}, nil
 }
 
@@ -167,7 +174,7 @@ func (s *Inspector) Reset() {
 // the result for the others, and so does any that cannot be listed in a search for certificates.
 func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	if s.recent == nil || time.Since(s.recent.since) >= passingPeriod {
-		s.recent = &recentReads{since: time.Now()}
+		s.recent = &recentReads{since: time.Now(), reader: &workload.Reader{Client: s.config.Client, SecretsIn: func(string) bool { return false }}}
 	}
 
 	s.sources.nextRun()

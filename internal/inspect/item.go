@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
@@ -64,8 +63,7 @@ func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...
 type evaluation struct {
 	*Inspector
 	Report
-	resolver  *resolve.Resolver
-	issuances kube.Once[string, []string]
+	resolver *resolve.Resolver
 }
 
 // evaluate adds an item for each target that the filters keep.
@@ -88,7 +86,7 @@ func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) err
 		case e.servers.checker.Excluded.Has(t.Kind, t.Key.Name):
 			e.Excluded++
 		case e.config.Unmanaged:
-			item.add(e.adopters.suggest(ctx, t))
+			item.add(e.adoption(ctx, t))
 			e.Items = append(e.Items, item)
 		case t.CallsServer():
 			e.Unannotated++

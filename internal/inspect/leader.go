@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
-	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
@@ -28,10 +27,7 @@ func (e *evaluation) withInjectFix(i Item, report cause.Report) cause.Report {
 func (e *evaluation) explainMissingLeader(ctx context.Context) {
 	for n := 0; e.Leaderless && n < len(e.Items); n++ {
 		e.Items[n].amend(func(pending *finding.Finding) *finding.Finding {
-			why, _ := e.recent.noLeader.Do(struct{}{}, func() ([]string, error) {
-				reader := &workload.Reader{Client: e.config.Client, SecretsIn: func(string) bool { return false }}
-				return cause.WhyNoLeader(reader.Injectors(ctx)), nil
-			})
+			why, _ := e.recent.noLeader.Do(struct{}{}, func() ([]string, error) { return cause.WhyNoLeader(e.recent.reader.Injectors(ctx)), nil })
 			return pending.WithEvidence(why...).FixedBy(injectFix(e.Items[n]))
 		}, finding.WritePending)
 	}

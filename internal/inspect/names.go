@@ -42,11 +42,9 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 // countOf returns the API server's count for an entry of either kind, or zero if that may not be read.
 func (e *evaluation) countOf(ctx context.Context, entry string) probe.Count {
 	e.counters.refresh(ctx, e.config.Client, nil)
-	count := func(kind string) probe.Count {
-		return e.counters.after.ByWebhook[probe.CountKey{Kind: kind, Name: entry}]
-	}
-	if mutating := count(target.KindMutatingWebhookConfiguration); mutating.Total > 0 {
+	counts := e.counters.after.ByWebhook
+	if mutating := counts[probe.CountKey{Kind: target.KindMutatingWebhookConfiguration, Name: entry}]; mutating.Total > 0 {
 		return mutating
 	}
-	return count(target.KindValidatingWebhookConfiguration)
+	return counts[probe.CountKey{Kind: target.KindValidatingWebhookConfiguration, Name: entry}]
 }

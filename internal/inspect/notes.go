@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -10,26 +11,21 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // notes lists what may break calls or upgrades although the bundle is right.
-func notes(d reconcile.Decision) []*finding.Finding {
-	found := append(ownershipNotes(d.Target), servingNotes(d)...)
-	if d.Resolved.Policy.Retention == bundle.RetainFor(0) {
-		found = append(found, finding.New(finding.NoOverlap, d.Resolved.RetentionFrom))
-	}
-	return found
-}
-
-func ownershipNotes(t *target.Target) (found []*finding.Finding) {
-	if len(t.Fields) == 0 {
-		return nil
-	}
-	if len(t.Managers.Others) > 0 {
+func notes(d reconcile.Decision) (found []*finding.Finding) {
+	t := d.Target
+	if len(t.Fields) > 0 && len(t.Managers.Others) > 0 {
 		found = append(found, finding.New(finding.SharedOwnership, text.QuoteList(t.Managers.Others)))
 	}
-	if len(t.Managers.Applied) > 0 {
+	if len(t.Fields) > 0 && len(t.Managers.Applied) > 0 {
 		found = append(found, finding.New(finding.CertManagerOwnership))
+	}
+	found = append(found, servingNotes(d)...)
+	if d.Resolved.Policy.Retention == bundle.RetainFor(0) {
+		found = append(found, finding.New(finding.NoOverlap, d.Resolved.RetentionFrom))
 	}
 	return found
 }
@@ -59,4 +55,21 @@ func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 		}
 	}
 	return found
+}
+
+// adoption returns the finding whose fix annotates a target. It is nil unless a Certificate beside its Service covers all that it calls.
+func (e *evaluation) adoption(ctx context.Context, t *target.Target) *finding.Finding {
+	if !t.CallsServer() || t.Finding != nil || !t.Fields[0].Server.IsService() {
+		return nil
+	}
+	namespace := t.Fields[0].Server.Service.Namespace
+	name := e.recent.reader.CertificateCovering(ctx, namespace, func(dnsNames []string) bool {
+		return !slices.ContainsFunc(t.Fields, func(f target.Field) bool { return !verify.Covers(dnsNames, f.Server.Host()) })
+	})
+	if name == "" {
+		return nil
+	}
+	annotation := sources.CertificateAnnotation + "=" + namespace + "/" + name
+	return finding.New(finding.CertificateCoversService).WithCommands(finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
+		AlsoIn(t.Deployer, "target", "add the annotation "+annotation+" and remove caBundle")
 }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
-	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -72,7 +71,6 @@ func (e *evaluation) blockingTargets(ctx context.Context) []*target.Target {
 
 // explainCertificates adds, to each refusal of a Certificate's missing or expired Secret, what that Certificate and its issuer say.
 func (e *evaluation) explainCertificates(ctx context.Context) {
-	reader := &workload.Reader{Client: e.config.Client}
 	for n, i := range e.Items {
 		source := i.Decision.Resolved.Selection.Source
 		if source == nil || source.Info().Annotation != sources.CertificateAnnotation {
@@ -80,10 +78,7 @@ func (e *evaluation) explainCertificates(ctx context.Context) {
 		}
 		namespace, name, _ := strings.Cut(strings.ReplaceAll(i.Reference, " ", ""), "/")
 		e.Items[n].amend(func(refusal *finding.Finding) *finding.Finding {
-			issuance, _ := e.issuances.Do(i.Reference, func() ([]string, error) {
-				return reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name}), nil
-			})
-			return refusal.WithEvidence(issuance...)
+			return refusal.WithEvidence(e.recent.reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name})...)
 		}, finding.SourceNotFound, finding.CAExpired)
 	}
 }

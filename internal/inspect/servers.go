@@ -26,7 +26,7 @@ const (
 // serverChecks keeps the latest check of each target.
 type serverChecks struct {
 	checker diagnosis.Checker
-	latest  map[resolve.ObjectID]serverCheck
+	latest  map[resolve.ObjectID]*serverCheck
 	reviews reviewLog
 }
 
@@ -40,7 +40,7 @@ type serverCheck struct {
 
 // update checks the targets that have changed, or whose check no longer stands.
 func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]verify.Target) error {
-	maps.DeleteFunc(c.latest, func(id resolve.ObjectID, check serverCheck) bool {
+	maps.DeleteFunc(c.latest, func(id resolve.ObjectID, check *serverCheck) bool {
 		checked, wanted := targets[id]
 		return !wanted || !checked.Equal(check.checked) || !time.Now().Before(check.until)
 	})
@@ -57,7 +57,7 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 		return errors.Wrap(ctx.Err(), "checking servers")
 	}
 	if c.latest == nil {
-		c.latest = map[resolve.ObjectID]serverCheck{}
+		c.latest = map[resolve.ObjectID]*serverCheck{}
 	}
 	for i, report := range reports {
 		period := passingPeriod
@@ -65,7 +65,7 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 			Judge(report.Remarks).Has(finding.ServerCertificateStale, finding.RevokedCAInUse) {
 			period = failingPeriod
 		}
-		c.latest[ids[i]] = serverCheck{checked: due[i], report: report, until: time.Now().Add(period)}
+		c.latest[ids[i]] = &serverCheck{checked: due[i], report: report, until: time.Now().Add(period)}
 	}
 	var results []verify.Result
 	for _, check := range c.latest {
@@ -103,14 +103,19 @@ func (e *evaluation) verify(ctx context.Context) error {
 	}
 	for i := range e.Items {
 		item := &e.Items[i]
-		if item.Decision.Target == nil {
-			continue
-		}
-		if check, checked := e.servers.latest[resolve.TargetID(item.Decision.Target)]; checked {
+		if check := e.checkOf(item); check != nil {
 			report := e.withInjectFix(*item, check.report)
 			item.Verification, item.checked = newVerification(report), true
 			item.add(report.Findings()...)
 		}
 	}
 	return nil
+}
+
+// checkOf returns the latest check of an item's servers, or nil.
+func (e *evaluation) checkOf(i *Item) *serverCheck {
+	if i.Decision.Target == nil {
+		return nil
+	}
+	return e.servers.latest[resolve.TargetID(i.Decision.Target)]
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/clock"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/watch"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
@@ -16,19 +14,13 @@ import (
 
 // sourceGetter reads each source object at most once in a run, with the rights of the user.
 type sourceGetter struct {
+	inspector *Inspector
 	live      *watch.Live
-	configure func(*watch.Mirror[watch.SourceResult])
 	mirrors   map[sources.Ref]*watch.Mirror[watch.SourceResult]
 	// answers are those of the present run, and last is the error of the latest Get.
 	answers map[sources.Ref]watch.SourceResult
 	last    error
 	lastRef sources.Ref
-}
-
-func newSourceGetter(client *kube.Client, configure func(*watch.Mirror[watch.SourceResult])) *sourceGetter {
-	return &sourceGetter{
-		live: watch.NewLive(client, clock.RealClock{}), configure: configure, mirrors: map[sources.Ref]*watch.Mirror[watch.SourceResult]{},
-	}
 }
 
 // nextRun also lets go of the objects that the previous run did not need.
@@ -40,12 +32,6 @@ func (g *sourceGetter) nextRun() {
 		}
 	}
 	g.answers = map[sources.Ref]watch.SourceResult{}
-}
-
-func (g *sourceGetter) stop() {
-	for _, m := range g.mirrors {
-		m.Stop()
-	}
 }
 
 func (g *sourceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
@@ -61,7 +47,7 @@ func (g *sourceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Objec
 func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceResult {
 	if g.mirrors[ref] == nil {
 		g.mirrors[ref] = g.live.Mirror(ref)
-		g.configure(g.mirrors[ref])
+		configure(g.inspector, g.mirrors[ref])
 	}
 	view, err := g.mirrors[ref].View(ctx)
 	answer, exists := view.Items[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}]

@@ -55,7 +55,7 @@ const noSource = "none"
 
 // optsOut reports whether a target is not meant to be injected, and has no need to be.
 func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
-	return resolved.Finding != nil && resolved.Finding.Reason == finding.InvalidReference && resolved.Selection.Request.Value == noSource &&
+	return resolved.Finding.Is(finding.InvalidReference) && resolved.Selection.Request.Value == noSource &&
 		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 
@@ -102,10 +102,8 @@ func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref so
 	if problem.Reason != finding.WrongAnnotation {
 		return nil
 	}
-	for _, maker := range c.input.byName[objectName{secretKind, ref.Name}].within(ref.Namespace) {
-		if maker.GetKind() == certificateKind.Kind {
-			return finding.New(finding.NamesSecretOfCertificate, ref.Namespace+"/"+ref.Name, maker.GetName(), ref.Namespace)
-		}
+	if maker := c.input.certificateFor(ref.Name, ref.Namespace); maker != nil {
+		return finding.New(finding.NamesSecretOfCertificate, ref.Namespace+"/"+ref.Name, maker.GetName(), ref.Namespace)
 	}
 	return problem
 }

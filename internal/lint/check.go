@@ -97,8 +97,8 @@ func pluralsOf(objects []*manifest.Object) map[schema.GroupKind]string {
 	plurals := map[schema.GroupKind]string{}
 	for _, o := range objects {
 		if o.GetKind() == "CustomResourceDefinition" {
-			plurals[schema.GroupKind{Group: textAt(o, "spec", "group"), Kind: textAt(o, "spec", "names", "kind")}] = textAt(o, "spec", "names",
-				"plural")
+			names := textMap(o, "spec", "names")
+			plurals[schema.GroupKind{Group: textAt(o, "spec", "group"), Kind: names["kind"]}] = names["plural"]
 		}
 	}
 	return plurals
@@ -120,7 +120,7 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 	checks, byTarget := make([]*targetCheck, len(objects)), map[*target.Target]*targetCheck{}
 	var blocking []*target.Target
 	for i, o := range objects {
-		check := &targetCheck{input: in, object: o, now: c.Now}
+		check := &targetCheck{input: in, object: o, now: c.Now, entries: map[finding.ID][]string{}}
 		checks[i] = check
 		check.checkAnnotationValues()
 		if proper := c.properKind(o.GroupVersionKind().GroupKind()); proper != "" && proper != o.GetKind() {

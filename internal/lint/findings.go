@@ -57,9 +57,6 @@ func (c *targetCheck) add(severity Severity, pointer, entry string, problem *fin
 	if entry != "" {
 		entries = append(entries, entry)
 	}
-	if c.entries == nil {
-		c.entries = map[finding.ID][]string{}
-	}
 	c.entries[problem.ID()] = entries
 }
 

@@ -131,7 +131,7 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 	defer a.mu.Unlock()
 	for _, f := range findings {
 		if f.Effect.IsProblem() && !f.IsAmong(a.audits[id].findings) {
-			logFinding(ctx, verify.NewTarget(t), f)
+			logFinding(ctx, t, f)
 		}
 	}
 	a.audits[id] = bundleAudit{findings, verify.BundleExpiry(t.Fields)}
@@ -163,6 +163,6 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 }
 
 // logFinding is all that an audit says of a target, beside its series.
-func logFinding(ctx context.Context, t verify.Target, f *finding.Finding) {
+func logFinding(ctx context.Context, t *target.Target, f *finding.Finding) {
 	klog.FromContext(ctx).Error(nil, f.String(), "reason", f.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
 }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/diagnosis"
-	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -34,7 +33,7 @@ func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 		if problem := c.Finding(); !c.Undecided() && !a.excluded.Has(t.Kind, t.Key.Name) {
 			series := cycleSeries{t.Kind.Name(), t.Key.Name, f.Entry(), string(problem.Reason)}
 			if found.Insert(series); !before.Has(series) {
-				logFinding(ctx, verify.NewTarget(t), problem)
+				logFinding(ctx, t, problem)
 			}
 		}
 	}

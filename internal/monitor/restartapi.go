@@ -36,7 +36,7 @@ func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (cal
 		return nil, err
 	}
 	for _, t := range all {
-		if input := verify.NewTarget(t).InNamespace(w.Object.Namespace); input.HasServers() {
+		if input := (verify.Target{Target: *t}).InNamespace(w.Object.Namespace); input.HasServers() {
 			targets, inputs = append(targets, t), append(inputs, input)
 		}
 	}

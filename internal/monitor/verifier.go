@@ -40,7 +40,7 @@ type Verifier struct {
 	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
 	reread func(context.Context, resolve.ObjectID)
 	// confirmed, if set, is called when a finding has lasted long enough to count.
-	confirmed func(context.Context, verify.Target, *finding.Finding)
+	confirmed func(context.Context, *target.Target, *finding.Finding)
 	// changed is called after each check of a target. It must not block.
 	changed func(resolve.ObjectID)
 
@@ -225,7 +225,7 @@ func (v *Verifier) check(ctx context.Context, ids []resolve.ObjectID, targets []
 		v.changed(ids[i])
 		for _, warning := range v.Findings(ids[i]).Warnings {
 			if v.confirmed != nil && !warning.IsAmong(before) {
-				v.confirmed(ctx, targets[i], warning)
+				v.confirmed(ctx, &targets[i].Target, warning)
 			}
 		}
 	}

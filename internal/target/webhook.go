@@ -163,11 +163,6 @@ type FieldFinding struct {
 	Fields []Field
 }
 
-// Named returns the finding with the names of the fields' entries.
-func (f FieldFinding) Named() *finding.Finding {
-	return f.In(Entries(f.Fields))
-}
-
 // FindInEach returns each distinct finding that judge makes on any of the fields, in order. It skips those that are nil.
 func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []FieldFinding) {
 	index := map[finding.ID]int{}

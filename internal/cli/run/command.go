@@ -76,14 +76,15 @@ func (d *daemonFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
-	groups.FlagSet("injection").StringSliceVar(&d.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
+	injection := groups.FlagSet("injection")
+	injection.StringSliceVar(&d.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
 		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
 
-	groups.FlagSet("injection").DurationVar(&d.Plan.AuditInterval, "audit-interval",
-		0, "How often to audit the bundles of the targets that have no annotation. 0 means never.")
+	injection.DurationVar(&d.Plan.AuditInterval, "audit-interval", 0,
+		"How often to audit the bundles of the targets that have no annotation. 0 means never.")
 
-	groups.FlagSet("injection").BoolVar(&d.verifyThroughAPIServer, "verify-through-apiserver",
-		false, "Have the API server reach each Pod too, when servers are checked. It needs the right to get pods/proxy.")
+	injection.BoolVar(&d.verifyThroughAPIServer, "verify-through-apiserver", false,
+		"Have the API server reach each Pod too, when servers are checked. It needs the right to get pods/proxy.")
 	fs := groups.FlagSet("capacity")
 	fs.StringVar(&d.sourceWatch, "source-watch", "auto",
 		"by-name watches each source object by its name. auto does so for up to 200 of one resource, and beyond that uses one watch of metadata.")
@@ -97,7 +98,7 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	d.election.addTo(groups.FlagSet("leader election"))
 	d.servers.addTo(groups.FlagSet("metrics and probes"))
 	d.AddTo(groups, "namespace")
-	d.Plan.AddChecksTo(groups.FlagSet("injection"))
+	d.Plan.AddChecksTo(injection)
 	addRetiredKlogFlagsTo(groups.FlagSet("logging"))
 }
 

@@ -4,6 +4,7 @@ package status
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -127,9 +128,11 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	case s.wait:
 		result, err = waitUntilOK(ctx, cluster, terminalOnly(cmd.ErrOrStderr()))
 	default:
-		stop := showProgress(terminalOnly(cmd.ErrOrStderr()), cluster.progress)
+		var showing sync.WaitGroup
+		showing.Go(func() { showProgress(ctx, terminalOnly(cmd.ErrOrStderr()), &cluster.progress) })
 		result, err = cluster.run(ctx)
-		stop()
+		cancel()
+		showing.Wait()
 	}
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"sync/atomic"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
@@ -42,8 +42,9 @@ type clusterInspector struct {
 	args     flags.Arguments
 	leases   *lease.Reader
 
-	// latest is atomic for the goroutine that shows progress.
-	latest atomic.Pointer[inspect.Inspector]
+	progress probe.Progress
+	// latest is nil until the leases have been read.
+	latest *inspect.Inspector
 	// announced is what the leases said when that inspector was made, and the rest is what came of that.
 	announced announcements
 	config    inspect.Config
@@ -57,23 +58,16 @@ type announcements struct {
 }
 
 func (c *clusterInspector) changed() <-chan struct{} {
-	if latest := c.latest.Load(); latest != nil {
-		return latest.Changed()
+	if c.latest != nil {
+		return c.latest.Changed()
 	}
 	return nil
 }
 
 func (c *clusterInspector) reset() {
-	if latest := c.latest.Load(); latest != nil {
-		latest.Reset()
+	if c.latest != nil {
+		c.latest.Reset()
 	}
-}
-
-func (c *clusterInspector) progress() (examined, found int64) {
-	if latest := c.latest.Load(); latest != nil {
-		return latest.Progress.Examined.Load(), latest.Progress.Found.Load()
-	}
-	return 0, 0
 }
 
 func (c *clusterInspector) isProof() bool {
@@ -85,17 +79,16 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	if err != nil && !apierrors.IsForbidden(err) {
 		return report{}, errors.Wrap(err, "looking for the injector")
 	}
-	if latest := (announcements{leases.InForce(), leases.Announced}); c.latest.Load() == nil || !reflect.DeepEqual(latest, c.announced) {
+	if latest := (announcements{leases.InForce(), leases.Announced}); c.latest == nil || !reflect.DeepEqual(latest, c.announced) {
 		if err := c.configure(latest); err != nil {
 			return report{}, permanent{err}
 		}
 		c.reset()
-		c.latest.Store(inspect.New(c.config))
+		c.latest = inspect.New(c.config)
 	}
 
-	current := c.latest.Load()
-	current.Leaderless = leases.Leaders != nil && len(leases.Leaders)+len(leases.Unconfirmed) == 0
-	found, err := current.Run(ctx)
+	c.latest.Leaderless = leases.Leaders != nil && len(leases.Leaders)+len(leases.Unconfirmed) == 0
+	found, err := c.latest.Run(ctx)
 	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
 		return report{}, err
 	}
@@ -134,7 +127,7 @@ func (c *clusterInspector) configure(announced announcements) error {
 	case !config.Unmanaged && len(c.args.BareNames(adopted.Kinds())) == 0:
 		config.Kinds = adopted.Served().EnabledKinds()
 	}
-	config.Watch = c.wait || c.watch
+	config.Watch, config.Progress = c.wait || c.watch, &c.progress
 	if err := c.args.Narrow(&config.Query, adopted.Kinds(), config.Kinds); err != nil {
 		return err
 	}

@@ -31,10 +31,8 @@ func describeLeaders(leaders []lease.Leader, unconfirmed []string, now time.Time
 		sentences = append(sentences, "As there are several, the settings of none are used.")
 	}
 	if len(unconfirmed) > 0 {
-		sentences = append(
-			sentences,
-			fmt.Sprintf("Unconfirmed, and so not used: the lease %s. If it is yours, give --lease-namespace.", text.List(unconfirmed)),
-		)
+		sentences = append(sentences,
+			fmt.Sprintf("Unconfirmed, and so not used: the lease %s. If it is yours, give --lease-namespace.", text.List(unconfirmed)))
 	}
 	return strings.Join(sentences, " ")
 }

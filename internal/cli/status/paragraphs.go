@@ -45,7 +45,8 @@ func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folde
 			case f.Effect == finding.Note && foldable:
 				reasons.Insert(string(f.Reason))
 			default:
-				add(labelOf(f), urgencyOf(f), f)
+				label, urgency := rank(f)
+				add(label, urgency, f)
 			}
 		}
 		if s.State == plan.StateUnknown && allNotes {
@@ -57,32 +58,27 @@ func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folde
 	return slices.Concat(byUrgency[:]...), sets.List(reasons)
 }
 
-func labelOf(f *finding.Finding) string {
-	switch {
-	case f.Effect == finding.Unknown, f.Effect == finding.OutOfReach:
-		return "Not checked"
-	case f.Effect.IsProblem():
-		return "Problem"
-	case f.Effect == finding.Suggestion, inspect.IsNote(f):
-		return "Note"
-	}
-	return "Warning"
-}
-
-func urgencyOf(f *finding.Finding) int {
+// rank returns the label and the urgency of a finding's paragraph.
+func rank(f *finding.Finding) (label string, urgency int) {
 	switch {
 	case f.BlockedBy != "":
-		return failingInTurn
+		return "Problem", failingInTurn
 	case f.Effect.IsFailure():
-		return failingNow
-	case f.Effect == finding.CallsWillFail:
-		return failingLater
+		return "Problem", failingNow
+	case f.Effect == finding.Unknown:
+		return "Not checked", otherProblem
+	case f.Effect == finding.OutOfReach:
+		return "Not checked", noted
 	case f.Effect.IsProblem():
-		return otherProblem
-	case f.Effect == finding.Suggestion, inspect.IsNote(f):
-		return noted
+		return "Problem", otherProblem
+	case f.Is(finding.ServerCertificateStale):
+		return "Note", failingLater
+	case f.Effect == finding.CallsWillFail:
+		return "Warning", failingLater
+	case f.Effect <= finding.Note:
+		return "Note", noted
 	}
-	return warned
+	return "Warning", warned
 }
 
 // listed has a line for each of the first few certificates.

@@ -8,12 +8,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
 )
@@ -62,26 +64,16 @@ func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (la
 
 const clearLine = "\r\x1b[K"
 
-// showProgress says how far a run has come, until the function that it returns is called.
-func showProgress(w io.Writer, progress func() (examined, found int64)) (stop func()) {
-	ticks, done := time.NewTicker(gatherPeriod), make(chan struct{})
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		defer fmt.Fprint(w, clearLine)
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticks.C:
-				if examined, found := progress(); found == 0 {
-					fmt.Fprint(w, clearLine+"Reading the cluster")
-				} else {
-					fmt.Fprintf(w, "%sChecked %d of %d servers", clearLine, examined, found)
-				}
-			}
+// showProgress says how far a run has come, until ctx ends.
+func showProgress(ctx context.Context, w io.Writer, progress *probe.Progress) {
+	defer fmt.Fprint(w, clearLine)
+	for kube.Sleep(ctx, clock.RealClock{}, gatherPeriod) {
+		if found := progress.Found.Load(); found == 0 {
+			fmt.Fprint(w, clearLine+"Reading the cluster")
+		} else {
+			fmt.Fprintf(w, "%sChecked %d of %d servers", clearLine, progress.Examined.Load(), found)
 		}
-	})
-	return func() { ticks.Stop(); close(done); showing.Wait() }
+	}
 }
 
 func terminalOnly(w io.Writer) io.Writer {

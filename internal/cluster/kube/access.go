@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"sync"
 
 	"github.com/pkg/errors"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -24,24 +23,4 @@ func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace str
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: spec}
 	err := c.Objects.Create(ctx, review)
 	return review.Status.Allowed, errors.Wrap(err, "reviewing access")
-}
-
-// Once computes the value under each key one time, however many goroutines ask. The zero value is ready to use.
-type Once[K comparable, V any] struct {
-	mu    sync.Mutex
-	calls map[K]func() (V, error)
-}
-
-// Do returns what compute returned the first time that the key was given.
-func (o *Once[K, V]) Do(key K, compute func() (V, error)) (V, error) {
-	o.mu.Lock()
-	if o.calls == nil {
-		o.calls = map[K]func() (V, error){}
-	}
-	if o.calls[key] == nil {
-		o.calls[key] = sync.OnceValues(compute)
-	}
-	call := o.calls[key]
-	o.mu.Unlock()
-	return call()
 }

@@ -31,10 +31,7 @@ func pinnedLeaf(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Remarks, f.isOwnPinnedLeaf) {
 		return nil
 	}
-	if fix, possible := f.injectFix(); possible {
-		return finding.New(finding.PinnedLeafRenewed).FixedBy(fix)
-	}
-	return finding.New(finding.PinnedLeafRenewed)
+	return f.withInjectFix(finding.New(finding.PinnedLeafRenewed))
 }
 
 // isOwnPinnedLeaf reports whether a remark of the audit says that the bundle of one of the result's fields is a leaf.
@@ -42,14 +39,12 @@ func (f facts) isOwnPinnedLeaf(remark *finding.Finding) bool {
 	return remark.Is(finding.BundlePinsLeaf) && (len(remark.Entries) == 0 || sets.New(remark.Entries...).HasAny(target.Entries(f.Fields)...))
 }
 
-// explainPinnedLeaf gives the audit's remark the commands that end it. It returns nil if the remark has come true.
-func (f facts) explainPinnedLeaf(remark *finding.Finding) *finding.Finding {
-	if f.Finding.Is(finding.ServerUntrusted) {
-		return nil
-	} else if fix, possible := f.injectFix(); possible {
-		return remark.FixedBy(fix)
+// withInjectFix returns a finding with the commands that have the CA injected, if there are any.
+func (f facts) withInjectFix(found *finding.Finding) *finding.Finding {
+	if fix, possible := f.injectFix(); possible {
+		return found.FixedBy(fix)
 	}
-	return remark
+	return found
 }
 
 // wrongBundle needs the Pod's Secret to hold the CA. Otherwise the server may only be failing to send an intermediate.
@@ -125,12 +120,11 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 
 // ownCAs needs every Secret to have been read, since it rests on none of them holding what is presented.
 func ownCAs(f facts) *finding.Finding {
-	if !f.Finding.Is(finding.ServerUntrusted) || f.pod == nil || f.evidence.Gaps.Any() || f.presented() != nil {
-		return nil
-	}
-	if !slices.ContainsFunc(f.replicas(), func(other facts) bool {
+	differs := func(other facts) bool {
 		return other.Endpoint.Chain != nil && other.presented() == nil && !sameIssuer(f.Endpoint.Chain[0], other.Endpoint.Chain[0])
-	}) {
+	}
+	if !f.Finding.Is(finding.ServerUntrusted) || f.pod == nil || f.evidence.Gaps.Any() || f.presented() != nil ||
+		!slices.ContainsFunc(f.replicas(), differs) {
 		return nil
 	}
 	return finding.New(finding.CAPerReplica)

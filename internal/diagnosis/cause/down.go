@@ -23,11 +23,11 @@ func noReadyPod(f facts) *finding.Finding {
 	case len(f.evidence.Workloads) > 0:
 		return f.whyWorkloadHasNoPod(f.evidence.Workloads[0])
 	}
+	found := finding.New(finding.NoPodSelected, labels.Set(f.seen.Selector))
 	if near := NearlySelected(f.Server.Service, f.seen.Selector, f.evidence.Unselected); near != nil {
-		return finding.New(finding.NoPodSelected, labels.Set(f.seen.Selector)).WithEvidence(near.Evidence...).FixedBy(near.Fix).
-			AlsoIn(f.seen.Deployer, "Service", "correct its selector")
+		return found.WithEvidence(near.Evidence...).FixedBy(near.Fix).AlsoIn(f.seen.Deployer, "Service", "correct its selector")
 	}
-	return finding.New(finding.NoPodSelected, labels.Set(f.seen.Selector))
+	return found
 }
 
 func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {

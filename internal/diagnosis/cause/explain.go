@@ -125,18 +125,24 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 
 // explainRemarks returns the remarks with what the result's Pod adds to those about it, and without those that a graver finding replaces.
 func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (explained []*finding.Finding) {
+	presented := f.presented()
 	for _, remark := range remarks {
-		switch here := remark.Endpoint == verify.At(f.Endpoint); {
+		here := remark.Endpoint == verify.At(f.Endpoint)
+		keepsRetired := here && remark.Is(finding.RetiredCAInUse)
+		foretells := here && remark.Is(finding.ServerCertificateExpiring, finding.RetiredCALeaving)
+		switch {
+		case f.isOwnPinnedLeaf(remark) && f.Finding.Is(finding.ServerUntrusted), foretells && f.isStale(unloaded):
+			continue
 		case f.isOwnPinnedLeaf(remark):
-			remark = f.explainPinnedLeaf(remark)
-		case here && remark.Is(finding.RetiredCAInUse):
-			remark = f.explainRetiredCA(remark, unloaded)
-		case here && remark.Is(finding.ServerCertificateExpiring, finding.RetiredCALeaving):
-			remark = f.explainForecast(remark, unloaded)
+			remark = f.withInjectFix(remark)
+		case keepsRetired && presented != nil:
+			remark = remark.WithFix("Reissue the certificate in %s", presented.secret)
+		case keepsRetired && unloaded != nil:
+			remark = remark.FixedBy(f.notLoaded(unloaded).Fix)
+		case foretells && presented != nil:
+			remark = remark.WithEvidence("The Pod has that certificate from " + presented.secret)
 		}
-		if remark != nil {
-			explained = append(explained, remark)
-		}
+		explained = append(explained, remark)
 	}
 	return explained
 }

@@ -16,12 +16,10 @@ func WhyNoLeader(injectors workload.Evidence) []string {
 	case len(injectors.Workloads) == 0:
 		return []string{"No injector leads, and no Deployment has the labels of one"}
 	}
-	c := noReadyPod(facts{Result: verify.Result{Finding: &finding.Finding{Reason: finding.NoEndpoints}}, evidence: injectors})
-	if slices.ContainsFunc(
-		injectors.Selected,
-		func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady },
-	) {
+	runs := func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady }
+	if slices.ContainsFunc(injectors.Selected, runs) {
 		return []string{"No injector leads, though a Pod of one runs. Its log says why it cannot have the Lease"}
 	}
+	c := noReadyPod(facts{Result: verify.Result{Finding: &finding.Finding{Reason: finding.NoEndpoints}}, evidence: injectors})
 	return append([]string{"No injector leads, because none has a Pod that runs", c.Sentence()}, c.Evidence...)
 }

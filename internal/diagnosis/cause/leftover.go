@@ -31,14 +31,13 @@ func leftover(f facts) *finding.Finding {
 	case target.KindAPIService:
 		fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
 	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
-		if w := f.Fields[0].Webhook; len(w.Conversion.Served) != 1 || !slices.Equal(w.Conversion.Served, w.Conversion.Stored) {
+		w := f.Fields[0].Webhook
+		if len(w.Conversion.Served) != 1 || !slices.Equal(w.Conversion.Served, w.Conversion.Stored) {
 			return found.WithFix("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
 				"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served))
 		}
-		fix = finding.NewFix(
-			unless+"turn conversion off, which is safe since "+f.Fields[0].Webhook.Conversion.Served[0]+" alone is stored and served",
-			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`),
-		)
+		fix = finding.NewFix(unless+"turn conversion off, which is safe since "+w.Conversion.Served[0]+" alone is stored and served",
+			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
 	default:
 		fix = finding.NewFix(
 			unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced",

@@ -137,23 +137,3 @@ func (f facts) staleFinding(s *stored) *finding.Finding {
 		WithEvidence(verify.Presented(f.Endpoint.Chain)).Because(f.notLoaded(s)).Foretelling(f.Forecast.FailsAt).
 		WithConsequence("Unless it loads that, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
 }
-
-// explainRetiredCA gives the remark on an endpoint that keeps a retired CA the fix that its Secrets call for.
-func (f facts) explainRetiredCA(remark *finding.Finding, unloaded *stored) *finding.Finding {
-	if presented := f.presented(); presented != nil {
-		return remark.WithFix("Reissue the certificate in %s", presented.secret)
-	} else if unloaded != nil {
-		return remark.FixedBy(f.notLoaded(unloaded).Fix)
-	}
-	return remark
-}
-
-// explainForecast names the Secret that a failing certificate comes from. It returns nil if the stale finding says more.
-func (f facts) explainForecast(remark *finding.Finding, unloaded *stored) *finding.Finding {
-	if f.isStale(unloaded) {
-		return nil
-	} else if presented := f.presented(); presented != nil {
-		return remark.WithEvidence("The Pod has that certificate from " + presented.secret)
-	}
-	return remark
-}

@@ -111,16 +111,9 @@ func (f facts) pointAt(s workload.Service) finding.Command {
 	var patch []operation
 	for _, field := range f.target.FieldsOf(f.Server) {
 		service := path.Dir(field.Pointer) + "/service"
-		patch = append(
-			patch,
-			operation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
-			operation{
-				"replace",
-				service + "/namespace",
-				intstr.FromString(s.Key.Namespace),
-			},
-			operation{"replace", service + "/name", intstr.FromString(s.Key.Name)},
-		)
+		patch = append(patch, operation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
+			operation{"replace", service + "/namespace", intstr.FromString(s.Key.Namespace)},
+			operation{"replace", service + "/name", intstr.FromString(s.Key.Name)})
 		if len(s.Ports) == 1 && s.Ports[0] != f.Server.Port {
 			patch = append(patch, operation{"add", service + "/port", intstr.FromInt32(s.Ports[0])})
 		}

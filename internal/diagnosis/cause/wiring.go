@@ -22,10 +22,8 @@ import (
 func NearlySelected(service types.NamespacedName, selector labels.Set, workloads []*workload.Workload) *finding.Finding {
 	var found []*finding.Finding
 	for _, w := range workloads {
-		missed := slices.DeleteFunc(
-			slices.Sorted(maps.Keys(selector)),
-			func(key string) bool { return w.PodLabels.Has(key) && w.PodLabels[key] == selector[key] },
-		)
+		matches := func(key string) bool { return w.PodLabels.Has(key) && w.PodLabels[key] == selector[key] }
+		missed := slices.DeleteFunc(slices.Sorted(maps.Keys(selector)), matches)
 		if len(missed) != 1 || len(selector) == 1 && !finding.IsTypo(selector[missed[0]], w.PodLabels[missed[0]]) {
 			continue
 		}

@@ -46,10 +46,8 @@ func Analyze(targets []*target.Target, inventory workload.Inventory) *Analysis {
 func (g *graph) cheapestCut(waits []wait) wait {
 	guards := slices.DeleteFunc(slices.Clone(waits), func(w wait) bool { return w.guard.action == nil })
 	return slices.MinFunc(guards, func(a, b wait) int {
-		return cmp.Or(
-			cmp.Compare(len(g.byNamespace[a.guard.namespace]), len(g.byNamespace[b.guard.namespace])),
-			cmp.Compare(a.guard.namespace, b.guard.namespace),
-		)
+		x, y := a.guard.namespace, b.guard.namespace
+		return cmp.Or(cmp.Compare(len(g.byNamespace[x]), len(g.byNamespace[y])), cmp.Compare(x, y))
 	})
 }
 

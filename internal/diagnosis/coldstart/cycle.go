@@ -58,12 +58,8 @@ func (c Cycle) Steps() []string {
 		case w.guard.action == nil:
 			steps[i] = fmt.Sprintf("%s waits for %s, %s", w.from, w.on, w.role)
 		case w.when == worstCase:
-			steps[i] = fmt.Sprintf(
-				"%s may wait for %s, whose conditions or selectors on %s need what is not known",
-				w.from,
-				w.on,
-				guarded[w.guard.action],
-			)
+			steps[i] = fmt.Sprintf("%s may wait for %s, whose conditions or selectors on %s need what is not known",
+				w.from, w.on, guarded[w.guard.action])
 		default:
 			steps[i] = fmt.Sprintf("%s waits for %s, which guards %s", w.from, w.on, guarded[w.guard.action])
 		}
@@ -107,10 +103,8 @@ func (h *webhook) leaveOut(namespaces ...string) finding.Fix {
 // patch takes a member of a JSON object.
 func (h *webhook) patch(text, member string) finding.Fix {
 	name, _ := json.Marshal(h.field.Entry()) // A string always has an encoding.
-	return finding.NewFix(
-		text,
-		finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", fmt.Sprintf(`{"webhooks":[{"name":%s,%s}]}`, name, member)),
-	)
+	patch := fmt.Sprintf(`{"webhooks":[{"name":%s,%s}]}`, name, member)
+	return finding.NewFix(text, finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", patch))
 }
 
 // selectorWithout returns the webhook's namespaceSelector in JSON, changed to leave some namespaces out.

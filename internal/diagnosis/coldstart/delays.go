@@ -65,12 +65,8 @@ func (g *graph) delays() (items []Item) {
 }
 
 // delay returns how long a request takes while no webhook answers. Mutating ones are called in turn, and validating ones at once.
-func (g *graph) delay(
-	r match.Request,
-	matches func(*match.Matcher, match.Request) match.Result,
-	skipped sets.Set[*node],
-) (time.Duration, []*node) {
-	var called []*node
+func (g *graph) delay(r match.Request, matches func(*match.Matcher, match.Request) match.Result, skipped sets.Set[*node],
+) (_ time.Duration, called []*node) {
 	var mutating, validating time.Duration
 	for _, n := range g.failOpen {
 		if matches(n.matcher, r) != match.Yes || skipped.Has(n) {

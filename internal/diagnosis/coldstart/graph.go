@@ -157,13 +157,14 @@ func (g *graph) addWebhook(t *target.Target, f target.Field) {
 	}
 }
 
+func (g *graph) selectedBy(service workload.Service) []*workload.Workload {
+	return slices.DeleteFunc(slices.Clone(g.byNamespace[service.Key.Namespace]), func(w *workload.Workload) bool { return !service.Selects(w) })
+}
+
 // findServers leaves a webhook with none if it needs no workload: its Service has no selector, or its Pods are static.
 func (g *graph) findServers(h *webhook) {
 	service, known := g.Services[h.service]
-	selected := slices.DeleteFunc(
-		slices.Clone(g.byNamespace[service.Key.Namespace]),
-		func(w *workload.Workload) bool { return !service.Selects(w) },
-	)
+	selected := g.selectedBy(service)
 	// standIn is for Pods that something else makes, or that are unknown.
 	standIn := &workload.Workload{Object: corev1.ObjectReference{Namespace: h.service.Namespace, Name: h.service.Name}, Replicas: 1}
 	switch pods := g.Pods[h.service]; {

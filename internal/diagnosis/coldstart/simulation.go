@@ -114,12 +114,17 @@ func (s *simulation) behind(first ...*node) sets.Set[*node] {
 		before = len(stuck)
 		for _, n := range s.nodes {
 			if !stuck.Has(n) &&
-				slices.ContainsFunc(n.needs, func(needed need) bool { return stuck.HasAll(needed.anyOf...) && s.metAt(needed) > 0 }) {
+				s.needsAny(n.needs, stuck) {
 				stuck.Insert(n)
 			}
 		}
 	}
 	return stuck
+}
+
+// needsAny reports whether one of some needs can be met only by nodes that are stuck.
+func (s *simulation) needsAny(needs []need, stuck sets.Set[*node]) bool {
+	return slices.ContainsFunc(needs, func(needed need) bool { return stuck.HasAll(needed.anyOf...) && s.metAt(needed) > 0 })
 }
 
 // heldUp counts the workloads that want Pods, and wait for any of some nodes. Those nodes do not count.
@@ -129,16 +134,12 @@ func (s *simulation) heldUp(by ...*node) (count int) {
 	unreachable := sets.New[*workload.Workload]()
 	for _, service := range s.Services {
 		if s.firstInTheWay(webhooks, sliceRequests(service)) != nil {
-			unreachable.Insert(
-				slices.DeleteFunc(
-					slices.Clone(s.byNamespace[service.Key.Namespace]),
-					func(w *workload.Workload) bool { return !service.Selects(w) },
-				)...)
+			unreachable.Insert(s.selectedBy(service)...)
 		}
 	}
 	for _, w := range s.Workloads {
 		if isWanted(w) && !slices.Contains(by, s.providers[w]) && (unreachable.Has(w) || s.firstInTheWay(webhooks, podRequests(w)) != nil ||
-			slices.ContainsFunc(s.platform(w), func(needed need) bool { return stuck.HasAll(needed.anyOf...) && s.metAt(needed) > 0 })) {
+			s.needsAny(s.platform(w), stuck)) {
 			count++
 		}
 	}
@@ -148,9 +149,8 @@ func (s *simulation) heldUp(by ...*node) (count int) {
 // firstInTheWay returns the first of some webhooks that any of the requests has to pass, or nil.
 func (s *simulation) firstInTheWay(webhooks []*node, requests []match.Request) *node {
 	for _, n := range webhooks {
-		if result, r := n.firstMatch(
-			requests,
-		); result != match.No && assumptionFor(result) <= s.assumed &&
+		result, r := n.firstMatch(requests)
+		if result != match.No && assumptionFor(result) <= s.assumed &&
 			!slices.Contains(s.exempt[n], r.Namespace) {
 			return n
 		}

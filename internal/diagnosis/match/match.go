@@ -146,21 +146,16 @@ func (s selector) match(set labels.Set) Result {
 	if s.invalid || set == nil && len(s.requirements) > 0 {
 		return Undecided
 	}
-	for i := range s.requirements {
-		if !s.requirements[i].Matches(set) {
-			return No
-		}
+	if slices.ContainsFunc(s.requirements, func(r labels.Requirement) bool { return !r.Matches(set) }) {
+		return No
 	}
 	return Yes
 }
 
 // matchName goes by the one label that every namespace has.
 func (s selector) matchName(namespace string) Result {
-	byName := s
-	byName.requirements = slices.DeleteFunc(
-		slices.Clone(s.requirements),
-		func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName },
-	)
+	byName, onOtherLabel := s, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }
+	byName.requirements = slices.DeleteFunc(slices.Clone(s.requirements), onOtherLabel)
 	result := byName.match(labels.Set{corev1.LabelMetadataName: namespace})
 	if len(byName.requirements) < len(s.requirements) {
 		return min(result, Undecided)

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/pkg/errors"
@@ -67,10 +66,8 @@ func ParseCounts(page io.Reader) (Counts, error) {
 	lines := bufio.NewScanner(page)
 	for lines.Scan() {
 		name := lines.Bytes()[:max(0, bytes.IndexAny(lines.Bytes(), "{ "))]
-		if slices.Contains(
-			[]string{requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, startSeries},
-			string(name),
-		) {
+		switch string(name) {
+		case requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, startSeries:
 			fmt.Fprintf(&wanted, "%s\n", lines.Bytes())
 		}
 	}

@@ -68,10 +68,11 @@ type Observation struct {
 	NamedService types.NamespacedName
 	Endpoints    []Endpoint
 	// These describe the server's Service.
-	Selector               map[string]string
-	TargetPort             intstr.IntOrString
-	Deployer               deployer.Deployer
-	Headless, ExternalName bool
+	Selector     map[string]string
+	TargetPort   intstr.IntOrString
+	Deployer     deployer.Deployer
+	Headless     bool
+	ExternalName string
 	// APICalls holds the result of a real call to each APIService that has this server, by name.
 	APICalls map[string]Reply
 }
@@ -100,7 +101,7 @@ func locate(ctx context.Context, api *kube.Client, server target.Server) Observa
 		return unreadable(err)
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		seen := direct(service.Spec.ExternalName)
-		seen.ExternalName = true
+		seen.ExternalName = service.Spec.ExternalName
 		return seen
 	}
 

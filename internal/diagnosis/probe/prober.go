@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -19,11 +20,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-const (
-	// maxLookups and maxEndpoints bound what is under way at once. A server that never answers holds its place for seconds.
-	maxLookups   = 16
-	maxEndpoints = 128
-)
+// maxEndpoints bounds those that are examined at once. A server that never answers holds its place for seconds.
+const maxEndpoints = 128
 
 // Prober connects to the endpoints of servers.
 type Prober struct {
@@ -70,46 +68,39 @@ type Request struct {
 
 // Probe examines each server once.
 func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Observations {
-	var (
-		current            = &round{Prober: p}
-		mu                 sync.Mutex
-		progress           = cmp.Or(p.Progress, &Progress{})
-		seen               = Observations{}
-		lookups, endpoints errgroup.Group
-	)
-	lookups.SetLimit(maxLookups)
+	current, progress, seen := &round{Prober: p}, cmp.Or(p.Progress, &Progress{}), Observations{}
+	var mu sync.Mutex
+	var endpoints errgroup.Group
 	endpoints.SetLimit(maxEndpoints)
-	for server, c := range servers {
-		lookups.Go(func() error {
-			observation := locate(ctx, p.Client, server)
-			for i, e := range observation.Endpoints {
-				if e.Ready || c.Unready {
-					progress.Found.Add(1)
-					endpoints.Go(func() error {
-						observation.Endpoints[i] = current.examine(ctx, e, server, c.Fields)
-						progress.Examined.Add(1)
-						return nil
-					})
-				}
-			}
-			observation.APICalls = map[string]Reply{}
-			for _, name := range c.APIServices {
+	kube.InParallel(slices.Collect(maps.Keys(servers)), func(_ int, server target.Server) {
+		c := servers[server]
+		observation := locate(ctx, p.Client, server)
+		for i, e := range observation.Endpoints {
+			if e.Ready || c.Unready {
+				progress.Found.Add(1)
 				endpoints.Go(func() error {
-					version, group, _ := strings.Cut(name, ".")
-					reply := p.sendToAPIServer(ctx, p.Client.GetPath("/apis", group, version), "", nil, kube.ReadTimeout)
-					mu.Lock()
-					defer mu.Unlock()
-					observation.APICalls[name] = reply
+					observation.Endpoints[i] = current.examine(ctx, e, server, c.Fields)
+					progress.Examined.Add(1)
 					return nil
 				})
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			seen[server] = observation
-			return nil
-		})
-	}
-	_, _ = lookups.Wait(), endpoints.Wait() // Failures are part of the observations.
+		}
+		observation.APICalls = map[string]Reply{}
+		for _, name := range c.APIServices {
+			endpoints.Go(func() error {
+				version, group, _ := strings.Cut(name, ".")
+				reply := p.sendToAPIServer(ctx, p.Client.GetPath("/apis", group, version), "", nil, kube.ReadTimeout)
+				mu.Lock()
+				defer mu.Unlock()
+				observation.APICalls[name] = reply
+				return nil
+			})
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		seen[server] = observation
+	})
+	_ = endpoints.Wait() // Failures are part of the observations.
 	return seen
 }
 

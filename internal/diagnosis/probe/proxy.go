@@ -42,10 +42,8 @@ func (r *round) admission(ctx context.Context, namespace string) Reply {
 	if refused := fromProxy(reply); refused.Outcome == Intercepted {
 		return refused
 	} else if reply.Duration > stepTimeout/2 {
-		return Reply{
-			Outcome: Intercepted,
-			Detail:  "the API server takes " + reply.Duration.Round(time.Second).String() + " to admit a request for pods/proxy",
-		}
+		took := reply.Duration.Round(time.Second).String()
+		return Reply{Outcome: Intercepted, Detail: "the API server takes " + took + " to admit a request for pods/proxy"}
 	}
 	return Reply{}
 }

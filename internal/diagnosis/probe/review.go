@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	reviewv1 "k8s.io/api/admission/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
@@ -65,23 +65,15 @@ func reviewVersion(w *target.Webhook) string {
 func (r *round) review(ctx context.Context, e Endpoint, fields []target.Field) map[*target.Webhook]Review {
 	reviews := map[*target.Webhook]Review{}
 	var mu sync.Mutex
-	var sending errgroup.Group
-	sending.SetLimit(maxLookups)
-	for _, f := range fields {
-		w := f.Webhook
-		reached := e.Chain != nil || e.Proxied.Outcome == Answered
-		if w == nil || !f.IsCalled() || !w.TakesDryRun() || reviewVersion(w) == "" || !reached {
-			continue
-		}
-		sending.Go(func() error {
+	kube.InParallel(fields, func(_ int, f target.Field) {
+		w, reached := f.Webhook, e.Chain != nil || e.Proxied.Outcome == Answered
+		if w != nil && f.IsCalled() && w.TakesDryRun() && reviewVersion(w) != "" && reached {
 			review := r.reviewThrough(ctx, e, f)
 			mu.Lock()
 			defer mu.Unlock()
 			reviews[w] = review
-			return nil
-		})
-	}
-	_ = sending.Wait() // Failures are part of the reviews.
+		}
+	})
 	return reviews
 }
 
@@ -124,11 +116,7 @@ func (r *round) newReview(ctx context.Context, w *target.Webhook, namespace stri
 	var body []byte
 	if w.Conversion != nil {
 		review.TypeMeta = metav1.TypeMeta{APIVersion: conversionGroup + "/" + reviewVersion(w), Kind: "ConversionReview"}
-		request := &apiextensionsv1.ConversionRequest{
-			UID:               review.UID,
-			DesiredAPIVersion: w.Conversion.APIVersion,
-			Objects:           []runtime.RawExtension{},
-		}
+		request := &apiextensionsv1.ConversionRequest{UID: review.UID, DesiredAPIVersion: w.Conversion.APIVersion, Objects: []runtime.RawExtension{}}
 		body, _ = json.Marshal(apiextensionsv1.ConversionReview{TypeMeta: review.TypeMeta, Request: request}) // API types always encode.
 	} else {
 		review.TypeMeta = metav1.TypeMeta{APIVersion: admissionGroup + "/" + reviewVersion(w), Kind: "AdmissionReview"}

@@ -3,17 +3,14 @@ package probe
 import (
 	"context"
 	"net/http"
-	"sync"
+
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
 // Reach has the API server connect to each of some endpoints, and returns how that fared.
 func (p Prober) Reach(ctx context.Context, endpoints []Endpoint) []Outcome {
 	current, outcomes := &round{Prober: p}, make([]Outcome, len(endpoints))
-	var reaching sync.WaitGroup
-	for i, e := range endpoints {
-		reaching.Go(func() { outcomes[i] = current.sendThroughProxy(ctx, e, "/", nil, stepTimeout).Outcome })
-	}
-	reaching.Wait()
+	kube.InParallel(endpoints, func(i int, e Endpoint) { outcomes[i] = current.sendThroughProxy(ctx, e, "/", nil, stepTimeout).Outcome })
 	return outcomes
 }
 

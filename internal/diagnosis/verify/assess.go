@@ -122,7 +122,7 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 
 // serverRemarks is for a target whose fields all have the server.
 func (t Target) serverRemarks(server target.Server, seen probe.Observation, results []Result) (remarks []*finding.Finding) {
-	if seen.ExternalName {
+	if seen.ExternalName != "" {
 		remarks = append(remarks, t.about(t.Fields, finding.New(finding.ServiceExternalName, server.Service)))
 	}
 	empty := t.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields

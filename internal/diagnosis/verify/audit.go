@@ -23,7 +23,7 @@ func AuditBundles(fields []target.Field, now time.Time) (findings []*finding.Fin
 		}
 		return append(bundleRemarks(f, now), unusable)
 	}) {
-		findings = append(findings, found.Named())
+		findings = append(findings, found.In(target.Entries(found.Fields)))
 	}
 	return findings
 }
@@ -59,7 +59,7 @@ func bundleRemarks(f target.Field, now time.Time) (remarks []*finding.Finding) {
 func PinnedLeaf(f target.Field) (first *x509.Certificate) {
 	for _, c := range f.Certificates {
 		parsed, err := x509.ParseCertificate(c.DER)
-		if err != nil || !IsIssuedLeaf(parsed) {
+		if err != nil || parsed.IsCA || Signed(parsed, parsed) {
 			return nil
 		}
 		first = cmp.Or(first, parsed)

@@ -57,7 +57,7 @@ func At(e probe.Endpoint) finding.Endpoint {
 // Presented is the evidence of what an endpoint presented.
 func Presented(chain probe.Chain) string {
 	leaf, issuer := chain[0], nameOf(chain[0].Issuer)
-	if isSelfSigned(leaf) {
+	if Signed(leaf, leaf) {
 		issuer = "itself"
 	}
 	return fmt.Sprintf("The certificate is %s, issued by %s, valid until %s", subjectOf(leaf), issuer, FormatTime(leaf.NotAfter))

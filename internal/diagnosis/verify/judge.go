@@ -180,15 +180,6 @@ func Signed(parent, child *x509.Certificate) bool {
 		parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature) == nil
 }
 
-func isSelfSigned(c *x509.Certificate) bool {
-	return Signed(c, c)
-}
-
-// IsIssuedLeaf reports whether a certificate is no CA, and was issued by one.
-func IsIssuedLeaf(c *x509.Certificate) bool {
-	return !c.IsCA && !isSelfSigned(c)
-}
-
 func linkFault(child, parent *x509.Certificate, now time.Time) *finding.Finding {
 	issuer := nameOf(parent.Subject)
 	switch err := child.CheckSignatureFrom(parent); {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"encoding/json"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -34,11 +35,11 @@ var reviewScheme = sync.OnceValue(func() *runtime.Scheme {
 
 // response is what the versions of both kinds of review have between them.
 type response struct {
-	uid       types.UID
-	allowed   bool
-	patch     []byte
-	patchType *string
-	result    metav1.Status
+	UID       types.UID     `json:"uid"`
+	Allowed   bool          `json:"allowed"`
+	Patch     []byte        `json:"patch"`
+	PatchType *string       `json:"patchType"`
+	Result    metav1.Status `json:"result"`
 }
 
 // decodeReply reads a body with the API server's codec, into the version that was sent. The response is nil if there is none.
@@ -50,26 +51,12 @@ func decodeReply(r probe.Review) (*response, schema.GroupVersionKind, error) {
 	if err != nil {
 		return nil, schema.GroupVersionKind{}, errors.WithStack(err)
 	}
-	var found *response
-	switch review := into.(type) {
-	case *reviewv1.AdmissionReview:
-		if r := review.Response; r != nil {
-			found = &response{uid: r.UID, allowed: r.Allowed, patch: r.Patch, patchType: (*string)(r.PatchType)}
-		}
-	case *reviewv1beta1.AdmissionReview:
-		if r := review.Response; r != nil { // The patch is taken for a JSON patch, whatever its type says.
-			found = &response{allowed: r.Allowed, patch: r.Patch}
-		}
-	case *apiextensionsv1.ConversionReview:
-		if r := review.Response; r != nil {
-			found = &response{uid: r.UID, result: r.Result}
-		}
-	case *apiextensionsv1beta1.ConversionReview:
-		if r := review.Response; r != nil {
-			found = &response{result: r.Result}
-		}
+	var review struct {
+		Response *response `json:"response"`
 	}
-	return found, into.GetObjectKind().GroupVersionKind(), nil
+	decoded, _ := json.Marshal(into) // API types always encode.
+	err = json.Unmarshal(decoded, &review)
+	return review.Response, into.GetObjectKind().GroupVersionKind(), errors.WithStack(err)
 }
 
 // bodyFinding judges the body of a reply. The differential test holds it to the API server's own verdicts.
@@ -83,27 +70,27 @@ func bodyFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 		return finding.New(finding.ReplyWithoutResponse)
 	case isV1 && replied != r.GroupVersionKind():
 		return finding.New(finding.ReplyWithoutType, r.APIVersion, r.Kind)
-	case isV1 && reply.uid != r.UID:
+	case isV1 && reply.UID != r.UID:
 		return finding.New(finding.ReplyWithOtherUID)
 	case w.Conversion == nil:
 		return patchFinding(reply, w.Mutating, isV1)
-	case reply.result.Status != metav1.StatusSuccess:
-		return finding.New(finding.ReplyWithoutSuccess, text.Quote(reply.result.Status)).WithDetail(reply.result.Message)
+	case reply.Result.Status != metav1.StatusSuccess:
+		return finding.New(finding.ReplyWithoutSuccess, text.Quote(reply.Result.Status)).WithDetail(reply.Result.Message)
 	}
 	return nil
 }
 
 func patchFinding(reply *response, mutating, isV1 bool) *finding.Finding {
-	hasPatch, patchType := len(reply.patch) > 0, ptr.Deref(reply.patchType, string(reviewv1.PatchTypeJSONPatch))
-	if isV1 && (hasPatch != (reply.patchType != nil) || hasPatch && !mutating || patchType == "") {
+	hasPatch, patchType := len(reply.Patch) > 0, ptr.Deref(reply.PatchType, string(reviewv1.PatchTypeJSONPatch))
+	if isV1 && (hasPatch != (reply.PatchType != nil) || hasPatch && !mutating || patchType == "") {
 		return finding.New(finding.PatchRejected)
 	}
-	if !mutating || !hasPatch || !reply.allowed {
+	if !mutating || !hasPatch || !reply.Allowed {
 		return nil
 	}
-	if operations, err := jsonpatch.DecodePatch(reply.patch); err != nil {
+	if operations, err := jsonpatch.DecodePatch(reply.Patch); err != nil {
 		return finding.New(finding.PatchUndecodable).WithDetail(err.Error())
-	} else if len(operations) > 0 && patchType != string(reviewv1.PatchTypeJSONPatch) {
+	} else if len(operations) > 0 && isV1 && patchType != string(reviewv1.PatchTypeJSONPatch) { // In v1beta1, the type is ignored.
 		return finding.New(finding.PatchTypeUnknown, text.Quote(patchType))
 	}
 	return nil

@@ -35,11 +35,6 @@ type Target struct {
 	Revoked sets.Set[bundle.Fingerprint]
 }
 
-// NewTarget is for one whose source has not been read.
-func NewTarget(t *target.Target) Target {
-	return Target{Target: *t}
-}
-
 // Requests says what has to be found out about the servers of some targets.
 func Requests(targets []Target) map[target.Server]probe.Request {
 	requests := map[target.Server]probe.Request{}

@@ -3,7 +3,7 @@ package verify
 import (
 	"bytes"
 	"crypto/x509"
-	"net/netip"
+	"net"
 	"slices"
 	"time"
 
@@ -17,7 +17,7 @@ import (
 // An endpoint that has not shown a chain that passes keeps them all, and so does a server that has no endpoint.
 func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Set, remarks []*finding.Finding) {
 	for _, server := range t.Servers() {
-		if seen[server].ExternalName && !isLoopbackAddress(seen[server].Endpoints[0].Address) {
+		if name := seen[server].ExternalName; name != "" && !net.ParseIP(name).IsLoopback() {
 			return nil, []*finding.Finding{finding.New(finding.HiddenServers, "the ExternalName Service "+server.Service.String())}
 		}
 	}
@@ -50,11 +50,6 @@ func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Se
 			finding.New(finding.SecretOnRetiredCA, t.Secret))
 	}
 	return unused, remarks
-}
-
-func isLoopbackAddress(address string) bool {
-	parsed, err := netip.ParseAddrPort(address)
-	return err == nil && parsed.Addr().IsLoopback()
 }
 
 // endpointNames returns the endpoints that were seen, without what they presented.

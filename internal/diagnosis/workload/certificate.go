@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,7 +25,8 @@ var certManager = schema.GroupVersion{Group: "cert-manager.io", Version: "v1"}
 type certManagerObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
-		SecretName string `json:"secretName"`
+		SecretName string   `json:"secretName"`
+		DNSNames   []string `json:"dnsNames"`
 		IssuerRef  struct {
 			Group string `json:"group"`
 			Kind  string `json:"kind"`
@@ -65,17 +67,14 @@ func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName)
 }
 
 func (g *gathering) issuance(ctx context.Context, namespace string, match func(certManagerObject) bool) []string {
-	var list struct {
-		Items []certManagerObject `json:"items"`
-	}
-	certificates := certManager.WithResource("certificates")
-	g.Gaps.note(kube.Needing(finding.RightTo("list", certificates.GroupResource()), kube.Read(ctx, g.Client.Get(certificates, namespace), &list)))
-	i := slices.IndexFunc(list.Items, match)
+	all, err := g.certificatesIn(ctx, namespace)
+	g.Gaps.note(err)
+	i := slices.IndexFunc(all, match)
 	if i < 0 {
 		return nil
 	}
-	name, ref := "Certificate "+namespace+"/"+list.Items[i].Metadata.Name, list.Items[i].Spec.IssuerRef
-	sentences := append([]string{name + " is to make the Secret"}, list.Items[i].unready("It")...)
+	name, ref := "Certificate "+namespace+"/"+all[i].Metadata.Name, all[i].Spec.IssuerRef
+	sentences := append([]string{name + " is to make the Secret"}, all[i].unready("It")...)
 	if cmp.Or(ref.Group, certManager.Group) != certManager.Group {
 		return sentences
 	}
@@ -84,12 +83,36 @@ func (g *gathering) issuance(ctx context.Context, namespace string, match func(c
 	if kind != "Issuer" {
 		namespace = ""
 	}
-	var issuer certManagerObject
 	issuers := certManager.WithResource(strings.ToLower(kind) + "s")
-	if err := kube.Read(ctx, g.Client.Get(issuers, namespace).Name(ref.Name), &issuer); apierrors.IsNotFound(err) {
+	issuer, err := g.issuers.Do(path.Join(kind, namespace, ref.Name), func() (*certManagerObject, error) {
+		read := &certManagerObject{}
+		return read, kube.Read(ctx, g.Client.Get(issuers, namespace).Name(ref.Name), read)
+	})
+	if apierrors.IsNotFound(err) {
 		return append(sentences, "Its "+kind+" "+ref.Name+" does not exist")
 	} else if !g.Gaps.note(kube.Needing(finding.RightTo("get", issuers.GroupResource()), err)) {
 		return sentences
 	}
 	return append(sentences, issuer.unready("Its "+kind+" "+ref.Name)...)
+}
+
+// CertificateCovering returns the name of the first Certificate in a namespace whose dnsNames are accepted, or "". The cluster
+// may have no Certificates, and the user may not be allowed to list them.
+func (r *Reader) CertificateCovering(ctx context.Context, namespace string, accepts func(dnsNames []string) bool) string {
+	all, _ := r.certificatesIn(ctx, namespace)
+	if i := slices.IndexFunc(all, func(c certManagerObject) bool { return accepts(c.Spec.DNSNames) }); i >= 0 {
+		return all[i].Metadata.Name
+	}
+	return ""
+}
+
+func (r *Reader) certificatesIn(ctx context.Context, namespace string) ([]certManagerObject, error) {
+	return r.certificates.Do(namespace, func() ([]certManagerObject, error) {
+		var list struct {
+			Items []certManagerObject `json:"items"`
+		}
+		resource := certManager.WithResource("certificates")
+		err := kube.Read(ctx, r.Client.Get(resource, namespace), &list)
+		return list.Items, kube.Needing(finding.RightTo("list", resource.GroupResource()), err)
+	})
 }

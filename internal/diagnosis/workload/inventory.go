@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -18,9 +17,6 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
 )
-
-// maxInventoryReads bounds the Services that are being read at once.
-const maxInventoryReads = 16
 
 // ControlPlaneLeases are the names of those in kube-system without which no Pod is created or scheduled.
 var ControlPlaneLeases = []string{"kube-controller-manager", "kube-scheduler"}
@@ -59,15 +55,7 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 		t.Workloads = slices.DeleteFunc(append(g.workloadsIn(ctx, "", DaemonSet), injectors...), func(w *Workload) bool { return w.Role == NoRole })
 	}
 
-	var reading errgroup.Group
-	reading.SetLimit(maxInventoryReads)
-	for _, key := range served {
-		reading.Go(func() error {
-			t.readServer(ctx, &gathering{Reader: r}, key)
-			return nil
-		})
-	}
-	_ = reading.Wait() // Failures are part of the inventory.
+	kube.InParallel(served, func(_ int, key types.NamespacedName) { t.readServer(ctx, &gathering{Reader: r}, key) })
 	t.Complete = !t.Gaps.Any() && !g.Gaps.Any()
 
 	slices.SortFunc(t.Workloads, func(a, b *Workload) int {

@@ -61,13 +61,15 @@ type Reader struct {
 	// Restarts, if set, has the restarts that a workload's own record may have lost.
 	Restarts *RestartLog
 
-	pods        kube.Once[types.NamespacedName, Pod]
-	secrets     kube.Once[types.NamespacedName, *Secret]
-	namespaces  kube.Once[string, labels.Set]
-	replicaSets kube.Once[types.NamespacedName, metav1.ObjectMeta]
-	workloads   kube.Once[objectKey, *Workload]
-	services    kube.Once[struct{}, []Service]
-	namespaced  kube.Once[objectKey, []*Workload]
+	pods         kube.Once[types.NamespacedName, Pod]
+	secrets      kube.Once[types.NamespacedName, *Secret]
+	namespaces   kube.Once[string, labels.Set]
+	replicaSets  kube.Once[types.NamespacedName, metav1.ObjectMeta]
+	workloads    kube.Once[objectKey, *Workload]
+	services     kube.Once[struct{}, []Service]
+	namespaced   kube.Once[objectKey, []*Workload]
+	certificates kube.Once[string, []certManagerObject]
+	issuers      kube.Once[string, *certManagerObject]
 }
 
 type objectKey struct {

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -110,34 +111,19 @@ func (w *Workload) Restarting(now time.Time) bool {
 // Restart does what kubectl rollout restart does, and records the certificate in the same patch.
 // It fails with a conflict if the workload has changed since it was read.
 func Restart(ctx context.Context, api *kube.Client, w *Workload, certificate bundle.Fingerprint, now time.Time) error {
-	record, err := json.Marshal(w.Restarts.with(certificate, now))
-	if err != nil {
-		return errors.WithStack(err)
-	}
-	type template struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-	}
-	patch, err := json.Marshal(struct {
-		Metadata metav1.ObjectMeta   `json:"metadata"`
-		Spec     map[string]template `json:"spec"`
-	}{
-		Metadata: metav1.ObjectMeta{
-			ResourceVersion: w.Object.ResourceVersion,
-			Labels:          map[string]string{RestartedKey: "true"},
-			Annotations:     map[string]string{RestartedKey: string(record)},
-		},
-		Spec: map[string]template{
-			"template": {metav1.ObjectMeta{Annotations: map[string]string{restartedAtAnnotation: now.UTC().Format(time.RFC3339)}}},
-		},
+	record, _ := json.Marshal(w.Restarts.with(certificate, now)) // It has only strings and a time.
+	metadata, _ := json.Marshal(metav1.ObjectMeta{
+		ResourceVersion: w.Object.ResourceVersion,
+		Labels:          map[string]string{RestartedKey: "true"},
+		Annotations:     map[string]string{RestartedKey: string(record)},
 	})
-	if err != nil {
-		return errors.WithStack(err)
-	}
+	patch := fmt.Appendf(nil, `{"metadata":%s,"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`,
+		metadata, restartedAtAnnotation, now.UTC().Format(time.RFC3339))
 	ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
 	defer cancel()
 	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name}}
 	object.SetGroupVersionKind(w.Object.GroupVersionKind())
-	err = api.Objects.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
+	err := api.Objects.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
 	return errors.Wrapf(err, "patching %s", w)
 }
 

@@ -198,7 +198,7 @@ func (h *harness) Get(types.NamespacedName) *target.Target {
 	if h.object == nil {
 		return nil
 	}
-	t := h.reconciler.resolver.Target(h.reconciler.kind, h.object.DeepCopy())
+	t := h.reconciler.Resolver.Target(h.reconciler.Kind, h.object.DeepCopy())
 	t.Seen = h.seen
 	return t
 }
