@@ -50,10 +50,7 @@ func (e Election) campaign(ctx context.Context, lease *leaseLock, lead func(cont
 		LeaseDuration: e.LeaseDuration,
 		RenewDeadline: e.RenewDeadline,
 		RetryPeriod:   e.RetryPeriod,
-		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(term context.Context) { won <- term },
-			OnStoppedLeading: func() {},
-		},
+		Callbacks:     leaderelection.LeaderCallbacks{OnStartedLeading: func(term context.Context) { won <- term }, OnStoppedLeading: func() {}},
 	})
 	if err != nil {
 		return errors.Wrap(err, "setting up leader election")

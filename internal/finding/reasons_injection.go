@@ -59,8 +59,7 @@ var (
 		"The distrusted {certificates} stays, because it is all that a field holds and there is no CA to put in its place ({reason}: {refusal})",
 		"Then reissue the server's certificate from a new CA")
 	BundleTooLarge = reason("BundleTooLarge", Refused, Event, "The write would take {size}, and the limit is {limit}: "+sizes, shrink)
-	WriteTooLarge  = cause("WriteTooLarge", BundleTooLarge,
-		"The API server rejected a write of {size} as too large ({error}): "+sizes, shrink)
+	WriteTooLarge  = cause("WriteTooLarge", BundleTooLarge, "The API server rejected a write of {size} as too large ({error}): "+sizes, shrink)
 
 	WritePending = reason("WritePending", Refused, CommandOnly, "The target is not up to date with {source}", checkInjector)
 	OtherPEMHeld = cause("OtherPEMHeld", WritePending,

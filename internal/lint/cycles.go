@@ -65,10 +65,8 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 	}
 	for name, namesakes := range in.byName {
 		if name.kind == namespaceKind {
-			found.Namespaces[name.name] = labels.Merge(
-				textMap(namesakes.first, "metadata", "labels"),
-				labels.Set{corev1.LabelMetadataName: name.name},
-			)
+			given := textMap(namesakes.first, "metadata", "labels")
+			found.Namespaces[name.name] = labels.Merge(given, labels.Set{corev1.LabelMetadataName: name.name})
 		}
 	}
 	return found

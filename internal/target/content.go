@@ -74,8 +74,7 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 				}
 			case string:
 				if c.OtherSize -= len(value); last != value {
-					parsed = intern.Of(parsedValues[kind.encoding], value,
-						func() parsedValue { return parseText(kind.encoding, value) })
+					parsed = intern.Of(parsedValues[kind.encoding], value, func() parsedValue { return parseText(kind.encoding, value) })
 				}
 			case nil:
 				parsed = &emptyValue

@@ -25,8 +25,7 @@ func (e *electionFlags) addTo(fs *pflag.FlagSet) {
 	fs.StringVar(&e.Namespace, "leader-election-namespace", "", "The lease's namespace. Without it, the Pod's or the kubeconfig context's.")
 	fs.StringVar(&e.Name, "leader-election-id", lease.DefaultName, "The lease's name.")
 	fs.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a silent leader.")
-	fs.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline",
-		10*time.Second, "How long a leader that cannot renew goes on writing.")
+	fs.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline", 10*time.Second, "How long a leader that cannot renew goes on writing.")
 	fs.DurationVar(&e.RetryPeriod, "leader-election-retry-period", 2*time.Second, "The time between attempts to take or renew the lease.")
 }
 

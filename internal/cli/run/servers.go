@@ -33,8 +33,7 @@ func (s *serverFlags) addTo(fs *pflag.FlagSet) {
 	fs.StringVar(&s.probes, "health-probe-bind-address", ":9403", "Where to serve /healthz and /readyz. 0 turns them off.")
 	fs.BoolVar(&s.profiling, "enable-profiling", false, "Serve Go's profiles under /debug/pprof/.")
 	fs.StringVar(&s.profiler, "profiler-address", "localhost:6060", "Where to serve profiles.")
-	fs.StringVar(&s.certFile, "metrics-tls-cert-file", "",
-		"Serve metrics over TLS with this certificate. It is read again when it changes.")
+	fs.StringVar(&s.certFile, "metrics-tls-cert-file", "", "Serve metrics over TLS with this certificate. It is read again when it changes.")
 	fs.StringVar(&s.keyFile, "metrics-tls-private-key-file", "", "The private key of --metrics-tls-cert-file.")
 	fs.StringVar(&s.dynamic.Secret.Namespace, flags.DynamicServingPrefix+"ca-secret-namespace", "",
 		"The namespace of the Secret that the next flag names.")

@@ -39,10 +39,7 @@ func leftover(f facts) *finding.Finding {
 		fix = finding.NewFix(unless+"turn conversion off, which is safe since "+w.Conversion.Served[0]+" alone is stored and served",
 			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
 	default:
-		fix = finding.NewFix(
-			unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced",
-			f.removeEntries(gone),
-		)
+		fix = finding.NewFix(unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced", f.removeEntries(gone))
 	}
 	return found.FixedBy(f.inTarget(fix, "remove the webhook"))
 }

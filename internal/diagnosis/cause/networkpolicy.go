@@ -59,8 +59,7 @@ func closingPolicies(policies []*networkingv1.NetworkPolicy, pod *workload.Pod, 
 		for _, rule := range policy.Spec.Ingress {
 			fromOutside := len(rule.From) == 0 ||
 				slices.ContainsFunc(rule.From, func(p networkingv1.NetworkPolicyPeer) bool { return p.IPBlock != nil })
-			if fromOutside &&
-				(len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, covers)) {
+			if fromOutside && (len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, covers)) {
 				return nil
 			}
 		}

@@ -48,7 +48,6 @@ func UndeclaredPort(service types.NamespacedName, targetPort intstr.IntOrString,
 	if targetPort.Type != intstr.String || pod.PortNames[targetPort.StrVal] != "" {
 		return nil
 	}
-	return finding.New(finding.TargetPortNotDeclared,
-		service, text.Quote(targetPort.StrVal)).
+	return finding.New(finding.TargetPortNotDeclared, service, text.Quote(targetPort.StrVal)).
 		WithEvidence("The names that they declare are: " + cmp.Or(text.List(slices.Sorted(maps.Keys(pod.PortNames))), "none"))
 }

@@ -35,13 +35,7 @@ func (g *graph) delays() (items []Item) {
 			return
 		}
 		reported.Insert(slow...)
-		problem := finding.New(
-			finding.TimeoutsTooLong,
-
-			what,
-			total,
-			limit,
-		)
+		problem := finding.New(finding.TimeoutsTooLong, what, total, limit)
 		for _, n := range slow {
 			problem = problem.WithEvidence(fmt.Sprintf("%s has a timeout of %s", n, n.field.Webhook.Timeout))
 		}

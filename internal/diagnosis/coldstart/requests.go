@@ -128,10 +128,8 @@ func podRequests(w *workload.Workload) []match.Request {
 
 // sliceRequests returns those that make a Service's Pods its endpoints.
 func sliceRequests(s workload.Service) (requests []match.Request) {
-	set := labels.Merge(
-		s.Labels,
-		labels.Set{discoveryv1.LabelServiceName: s.Key.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"},
-	)
+	own := labels.Set{discoveryv1.LabelServiceName: s.Key.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"}
+	set := labels.Merge(s.Labels, own)
 	for _, action := range []*match.Action{updateSlice, createSlice} {
 		requests = append(requests, newRequest(action, controller("endpointslice"), s.Key.Namespace, s.Key.Name+"-"+someSuffix, set))
 	}

@@ -113,8 +113,7 @@ func (s *simulation) behind(first ...*node) sets.Set[*node] {
 	for before := 0; before != len(stuck); {
 		before = len(stuck)
 		for _, n := range s.nodes {
-			if !stuck.Has(n) &&
-				s.needsAny(n.needs, stuck) {
+			if !stuck.Has(n) && s.needsAny(n.needs, stuck) {
 				stuck.Insert(n)
 			}
 		}
@@ -150,8 +149,7 @@ func (s *simulation) heldUp(by ...*node) (count int) {
 func (s *simulation) firstInTheWay(webhooks []*node, requests []match.Request) *node {
 	for _, n := range webhooks {
 		result, r := n.firstMatch(requests)
-		if result != match.No && assumptionFor(result) <= s.assumed &&
-			!slices.Contains(s.exempt[n], r.Namespace) {
+		if result != match.No && assumptionFor(result) <= s.assumed && !slices.Contains(s.exempt[n], r.Namespace) {
 			return n
 		}
 	}

@@ -61,8 +61,7 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	case proxied == probe.Refused, proxied == probe.Dropped && !turnedAway && !e.NeedsSNI:
 		return finding.New(finding.ServerRejectsAPIServer, e.Port()).WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail)
 	case proxied == probe.NoTunnel, proxied == probe.Silent && !e.IgnoresGet:
-		return finding.New(finding.ServerBlocked, e.Port()).WithDetail(e.Proxied.Detail).
-			WithEvidence("It answers us, and not the API server")
+		return finding.New(finding.ServerBlocked, e.Port()).WithDetail(e.Proxied.Detail).WithEvidence("It answers us, and not the API server")
 	case turnedAway && t.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
 		return finding.New(finding.ClientCertificateRequired).WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see")
 	case proxied == probe.Unrecognized:

@@ -14,8 +14,7 @@ func ReviewFinding(r probe.Review, w *target.Webhook) *finding.Finding {
 	const ours = "The review's made-up object may be the cause, and the API server has counted no real call that would tell"
 	switch reply := r.Reply; {
 	case reply.Outcome == probe.Forbidden:
-		return finding.New(finding.ReviewNotSent).WithDetail(reply.Detail).
-			Lacking(probe.ProxyRight("create"))
+		return finding.New(finding.ReviewNotSent).WithDetail(reply.Detail).Lacking(probe.ProxyRight("create"))
 	case reply.Outcome == probe.Silent:
 		return finding.New(finding.ReviewTimedOut, w.Path, w.Timeout)
 	case reply.Outcome == probe.Dropped, reply.Outcome == probe.Refused:

@@ -46,8 +46,7 @@ func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Se
 	}
 	// The next Pod to start presents what the Secret holds.
 	if stored := ParseChain(t.Serving); stored != nil && len(retired) > 0 && Judge(stored, retired, "", now).Fault == nil {
-		keep(t.needed(stored, retired, retired, now),
-			finding.New(finding.SecretOnRetiredCA, t.Secret))
+		keep(t.needed(stored, retired, retired, now), finding.New(finding.SecretOnRetiredCA, t.Secret))
 	}
 	return unused, remarks
 }

@@ -77,8 +77,7 @@ func (l *RestartLog) restore(w *Workload) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if record, known := l.records[objectKey{w.Kind, w.Key()}]; known &&
-		!slices.Contains(w.Restarts.Fingerprints, record.Latest()) {
+	if record, known := l.records[objectKey{w.Kind, w.Key()}]; known && !slices.Contains(w.Restarts.Fingerprints, record.Latest()) {
 		w.Restarts, w.RecordUndone = record, true
 	}
 }

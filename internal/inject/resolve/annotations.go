@@ -94,8 +94,7 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 		_, superseded := annotations[certManagerPrefix+name]
 		switch {
 		case !retired:
-			mistakes = append(mistakes,
-				finding.New(finding.UnknownAnnotation, object, text.Quote(key), strings.Join(p.keys(), ", ")))
+			mistakes = append(mistakes, finding.New(finding.UnknownAnnotation, object, text.Quote(key), strings.Join(p.keys(), ", ")))
 		case !superseded: // Many charts write both, to work with any version of cert-manager.
 			mistakes = append(mistakes, finding.New(finding.RetiredPrefix, object, text.Quote(key), certManagerPrefix+name))
 		}
@@ -129,8 +128,7 @@ func isOurs(key string) bool {
 // misplaced warns of the injector's annotations on a Certificate, where people expect them to work.
 func misplaced(certificate *sources.Object) (warnings []*finding.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
-		warnings = append(warnings,
-			finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)))
+		warnings = append(warnings, finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)))
 	}
 	return warnings
 }

@@ -39,8 +39,7 @@ func (r Result) withRetention(annotations map[string]string, fallback bundle.Ret
 		// Someone meant to override the fallback, perhaps with more. So a bad value counts as the longest.
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
-			r.Warnings = append(r.Warnings,
-				finding.New(finding.InvalidRetention, object, text.Quote(value)))
+			r.Warnings = append(r.Warnings, finding.New(finding.InvalidRetention, object, text.Quote(value)))
 		}
 		if r.RetentionFrom.Flag || r.Policy.Retention.Shorter(retention) != r.Policy.Retention {
 			r.Policy.Retention, r.RetentionFrom = retention, object
