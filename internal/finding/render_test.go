@@ -37,8 +37,9 @@ func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		bad := func() string { return hostile(random) }
 		ours := finding.Kubectl("get", bad())
-		f := finding.New(finding.ServiceNotFound, "%s", bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).In([]string{bad(), bad()}).
-			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).FixedBy(finding.NewFix(bad(), ours).AlsoIn(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad())).Because(bad())
+		f := finding.New(finding.ServiceNotFound, bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).In([]string{bad(), bad()}).
+			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).Because(finding.New(finding.ScaledToZero, bad())).
+			FixedBy(finding.NewFix(bad(), ours).AlsoIn(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad()))
 
 		var page, asJSON, asYAML strings.Builder
 		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.Item{
@@ -83,27 +84,26 @@ func TestAShellReadsACommandAsItsArguments(t *testing.T) {
 
 func TestFindingsAreGroupedByTheirFields(t *testing.T) {
 	at := func(pod string) *finding.Finding {
-		return finding.New(finding.ServerUnreachable, "does not answer").At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).
-			In([]string{"v.example.com"}).WithDetail("dial " + pod).FixedBy(finding.NewFix("Restart it", finding.Kubectl("delete", "pod", pod)))
+		return finding.New(finding.ServerUnreachable).At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).
+			In([]string{"v.example.com"}).WithDetail("dial " + pod).FixedBy(finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", pod)))
 	}
 	item := func(f *finding.Finding) finding.Item {
 		return finding.Item{Target: "vwc/a", Label: "Problem", Finding: f}
 	}
 	var page strings.Builder
-	finding.Page{Writer: &page}.Findings([]finding.Item{item(at("a")), item(at("b")), item(at("c").Because("is gone"))})
+	finding.Page{Writer: &page}.Findings([]finding.Item{item(at("a")), item(at("b")), item(at("c").Because(finding.New(finding.OldReplicaSet, "deployment/hook", "stuck")))})
 	const want = `
 vwc/a
-  Problem (ServerUnreachable): Each of 2 Pods does not answer [webhook v.example.com].
-    - They are shop/a at a:1, shop/b at b:1
+  Problem (ServerUnreachable): Pod shop/a at a:1 does not answer [webhook v.example.com].
     - The error is: dial a
-    Fix: Restart it:
+    - The same holds for shop/b at b:1
+    Fix: Restart the Pod:
         kubectl delete pod a
         kubectl delete pod b
-  Problem (ServerUnreachable): Pod shop/c at c:1 is gone [webhook v.example.com].
+  Problem (ServerUnreachable): Pod shop/c at c:1 is of an old ReplicaSet, so the rollout of deployment/hook is stuck [webhook v.example.com].
     - It does not answer
     - The error is: dial c
-    Fix: Restart it:
-        kubectl delete pod c
+    Fix: Follow it.
 `
 	if page.String() != want {
 		t.Errorf("got %s", &page)

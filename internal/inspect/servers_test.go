@@ -69,7 +69,7 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			serving, dialled = step.serving, false
 			field := target.Field{Server: target.Server{URLHost: "127.0.0.1", Port: 443}, Certificates: bundle.Parse([]byte(step.trusted)).Certificates}
 			var id resolve.ObjectID
-			subject := verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{field}}})
+			subject := verify.Target{Target: target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{field}}}}
 			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Target{id: subject}); err != nil {
 				t.Fatal(err)
 			}

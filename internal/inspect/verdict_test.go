@@ -1,44 +1,52 @@
 package inspect
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/inject/plan"
 )
 
-func TestATargetHasOneClass(t *testing.T) {
-	now := time.Now()
-	of := func(reasons ...finding.Reason) (findings []*finding.Finding) {
-		for _, reason := range reasons {
-			findings = append(findings, finding.New(reason, "A cause"))
-		}
-		return findings
-	}
+func TestJudge(t *testing.T) {
+	type findings = []*finding.Finding
+	of := func(reason finding.Reason) *finding.Finding { return finding.Quote("").WithReason(reason) }
+	soon, later := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
+	expiring, stale := of(finding.ServerCertificateExpiring).Foretelling(later), of(finding.ServerCertificateStale).Foretelling(soon)
+	note, misspelt, excluded := of(finding.SharedOwnership), of(finding.UnknownAnnotation), of(finding.ServersExcluded)
+	unseen, untrusted, refused := of(finding.ServerNotChecked), of(finding.ServerUntrusted), of(finding.SourceNotFound)
+	outOfReach, hadFailures := of(finding.ControlPlaneURL), of(finding.ManyCallsFailed)
 	for name, c := range map[string]struct {
-		status Status
-		found  Findings
-		want   Class
+		given findings
+		want  Verdict
 	}{
-		"nothing":                          {want: InOrder},
-		"notes and warnings":               {found: Findings{Notes: of(finding.SharedOwnership), Warnings: of(finding.MultipleSources)}, want: InOrder},
-		"an unusable bundle":               {found: Findings{Problem: of(finding.BundleExpired)[0]}, want: Failing},
-		"one Pod fails, and one is unseen": {found: Findings{Servers: of(finding.ServerNotChecked, finding.ServerUntrusted)}, want: Failing},
-		"a refusal":                        {Status{State: plan.StateRefused}, Findings{Problem: of(finding.UnknownAnnotation)[0], Notes: of(finding.ServerCertificateStale)}, NotInjected},
-		"the daemon may not read":          {Status{State: plan.StateRefused}, Findings{Problem: of(finding.SourceForbidden)[0]}, NotInjected},
-		"the user may not read":            {Status{State: plan.StateUnknown}, Findings{Problem: of(finding.SourceForbidden)[0]}, NotChecked},
-		"one Pod is stale, and one unseen": {found: Findings{Servers: of(finding.ServerNotChecked), Notes: of(finding.ServerCertificateStale)}, want: NotChecked},
-		"the API server's path is unseen":  {found: Findings{Warnings: of(finding.APIServerPathNotChecked)}, want: NotChecked},
-		"a URL of the control plane's":     {found: Findings{Notes: of(finding.ControlPlaneURL)}, want: NotChecked},
-		"excluded":                         {found: Findings{Excluded: true}, want: Excluded},
-		"excluded, and refused":            {Status{State: plan.StateRefused}, Findings{Excluded: true}, NotInjected},
-		"a stale Pod":                      {found: Findings{Notes: of(finding.ServerCertificateStale)}, want: WillFail},
-		"overdue, and ending soon":         {status: Status{Verification: &Verification{OverdueFailsAt: now.AddDate(0, 0, 29)}}, want: WillFail},
-		"overdue, and ending late":         {status: Status{Verification: &Verification{OverdueFailsAt: now.AddDate(0, 0, 31)}}, want: InOrder},
+		"nothing":                          {nil, Verdict{Class: InOrder}},
+		"a note and a warning":             {findings{note, misspelt}, Verdict{Class: InOrder}},
+		"one Pod fails, and one is unseen": {findings{unseen, untrusted}, Verdict{Class: Failing, Cause: untrusted, ExitStatus: 1}},
+		"a refusal":                        {findings{unseen, refused}, Verdict{Class: NotInjected, Cause: refused, ExitStatus: 1}},
+		"a Pod is unseen":                  {findings{unseen}, Verdict{Class: NotChecked, Cause: unseen, ExitStatus: 2}},
+		"a URL of the control plane's":     {findings{outOfReach}, Verdict{Class: NotChecked, Cause: outOfReach}},
+		"failures at some time":            {findings{hadFailures}, Verdict{Class: HadFailures, Cause: hadFailures}},
+		"excluded":                         {findings{excluded, note}, Verdict{Class: Excluded}},
+		"excluded, and refused":            {findings{excluded, refused}, Verdict{Class: NotInjected, Cause: refused, ExitStatus: 1}},
+		"expiring, and misspelt":           {findings{misspelt, expiring}, Verdict{Class: WillFail, Cause: expiring, FailsAt: later}},
+		"expiring, and unseen":             {findings{unseen, expiring}, Verdict{Class: WillFail, Cause: expiring, ExitStatus: 2, FailsAt: later}},
+		"two forecasts":                    {findings{expiring, stale}, Verdict{Class: WillFail, Cause: expiring, FailsAt: soon}},
 	} {
-		if got := WithFindings(c.status, c.found, now).Class; got != c.want {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		got := Judge(c.given)
+		if len(got.Findings) != len(c.given) {
+			t.Errorf("%s: %v are left of %v", name, got.Findings, c.given)
+		}
+		if got.Class != c.want.Class || got.Cause != c.want.Cause || got.ExitStatus != c.want.ExitStatus || !got.FailsAt.Equal(c.want.FailsAt) {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestEveryEffectHasAClass(t *testing.T) {
+	for effect := finding.Suggestion; effect <= finding.CallsFail; effect++ {
+		if !slices.Contains(Classes, classByEffect[effect]) {
+			t.Errorf("the effect %d has none", effect)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// working has no mistake. Each case changes it.
+// working has no mistake. Each row changes it. The cases in test/cases show each mistake, and these rows come close to one.
 const working = `apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -64,7 +64,6 @@ func TestCheck(t *testing.T) {
 		edits                 edits
 		more, namespace, want string
 	}{
-		"as it is":                           {},
 		"a source in another chart":          {edits: edits{"shop/serving", "pki/root"}},
 		"a Service in another chart":         {edits: edits{"name: hook, namespace: shop", "name: other, namespace: shop"}},
 		"objects without a namespace":        {edits: edits{"name: hook, namespace: shop", "name: hook", "namespace: shop, name: serving", "name: serving"}},
@@ -87,13 +86,8 @@ func TestCheck(t *testing.T) {
 		"none, and no bundle":           {edits: edits{"shop/serving", "none"}, want: "6 error InvalidReference"},
 		"a variable, with a bundle":     {edits: edits{"shop/serving", "$(A)/$(B)", "- clientConfig:", ownBundle}, want: "6 error InvalidReference, 9 warning BundleInManifest"},
 		"an unknown key":                {edits: edits{"ca-from", "ca-form"}, want: "6 error UnknownAnnotation"},
-		"the Secret's name":             {edits: edits{"shop/serving", "shop/tls"}, want: "6 error WrongAnnotation"},
-		"no consent":                    {edits: edits{reference, fromSecret}, more: secret("", ""), want: "6 error ConsentMissing"},
 		"base64 twice":                  {edits: edits{reference, fromSecret}, more: secret(consent, "stringData: {ca.crt: "+base64.StdEncoding.EncodeToString([]byte(ca))+"}"), want: "6 error InvalidCA"},
-		"a source in another namespace": {edits: edits{"shop/serving", "default/serving"}, want: "6 error WrongNamespace"},
 		"a Service in another one":      {edits: edits{"name: hook, namespace: shop", "name: hook"}, namespace: "other", want: "9 error WrongNamespace"},
-		"the target port":               {edits: edits{"name: hook}", "name: hook, port: 9443}"}, want: "9 error ServicePortNotFound"},
-		"only the long name":            {edits: edits{"[hook.shop.svc]", "[hook.shop.svc.cluster.local]"}, want: "6 error CertificateNameMismatch"},
 		"a bundle that cannot fit": {edits: edits{reference, fromSecret, "webhooks:", "webhooks:" + strings.Repeat("\n- {clientConfig: {}}", 5000)},
 			more: secret(consent, fmt.Sprintf("stringData: {ca.crt: %q}", ca)), want: "6 error BundleTooLarge"},
 		"none, and no Service": {want: "15 error TargetUnsuitable, 15 warning BundleInManifest", more: "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, " +
@@ -101,10 +95,8 @@ func TestCheck(t *testing.T) {
 		"insecureSkipTLSVerify": {want: "15 error TargetUnsuitable", more: "---\n{apiVersion: apiregistration.k8s.io/v1, kind: APIService, " +
 			"metadata: {annotations: {cert-manager.io/inject-ca-from: shop/serving}}, spec: {insecureSkipTLSVerify: true, service: {namespace: shop, name: hook}}}"},
 
-		"a placeholder":        {edits: edits{"- clientConfig:", "- clientConfig:\n    caBundle: Cg=="}, want: "9 warning BundleInManifest"},
-		"none, with a bundle":  {edits: edits{"shop/serving", "none", "- clientConfig:", ownBundle}, want: "6 warning InvalidReference"},
-		"no bundle, no source": {edits: edits{"cert-manager.io/" + reference, "a: b"}, want: "8 warning BundleEmpty"},
-		"a retention in days":  {edits: edits{reference, reference + "\n    cainjector.dev/retain: 2d"}, want: "7 warning InvalidRetention"},
+		"a placeholder":       {edits: edits{"- clientConfig:", "- clientConfig:\n    caBundle: Cg=="}, want: "9 warning BundleInManifest"},
+		"a retention in days": {edits: edits{reference, reference + "\n    cainjector.dev/retain: 2d"}, want: "7 warning InvalidRetention"},
 	} {
 		if got := run(t, c.namespace, strings.NewReplacer(c.edits...).Replace(working)+c.more); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -115,7 +107,6 @@ func TestCheck(t *testing.T) {
 func TestCommonMistakes(t *testing.T) {
 	const (
 		certificate = "---\n{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {namespace: shop, name: other}, spec: {dnsNames: [hook.shop.svc]}}\n"
-		acme        = "---\n{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: public}, spec: {acme: {}}}\n"
 		fromACME    = "secretName: tls, issuerRef: {kind: ClusterIssuer, name: public}"
 		allPods     = "- rules: [{operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [pods]}]\n  clientConfig:"
 		namespace   = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n"
@@ -135,28 +126,17 @@ func TestCommonMistakes(t *testing.T) {
 		edits      edits
 		more, want string
 	}{
-		"an unquoted true":            {edits: edits{"inject-ca-from: shop/serving", "inject-apiserver-ca: true"}, want: "6 error AnnotationNotString"},
 		"isCA: yes":                   {edits: edits{"dnsNames: [hook.shop.svc]", "isCA: yes"}},
 		"a variable for the port":     {edits: edits{"name: hook}", "name: hook, port: '${PORT}'}", "port: 443", "port: 8443"}, want: "9 warning UnfilledVariable"},
 		"an unquoted one":             {edits: edits{"name: hook}", "name: hook, port: ${PORT}}"}, want: "9 warning UnfilledVariable"},
 		"one for the namespace":       {edits: edits{"{namespace: shop, name: hook}", "{namespace: '${NS}', name: hook}"}, want: "9 warning UnfilledVariable"},
-		"a namePrefix":                {edits: edits{"name: serving", "name: prod-serving"}, want: "6 error CertificateRenamed"},
 		"a nameSuffix":                {edits: edits{"name: serving", "name: serving-v2", "  name: hook", "  name: hook-v2", "[hook.shop.svc]", "[]"}, want: "6 error CertificateRenamed"},
 		"an unrelated longer name":    {edits: edits{"name: serving", "name: prod-serving", "[hook.shop.svc]", "[other]"}},
-		"client auth alone":           {edits: edits{"secretName: tls", "secretName: tls, usages: [client auth]"}, want: "6 error ServerCertificateWrongUsage"},
 		"beside a server's":           {edits: edits{"secretName: tls", "secretName: tls, usages: [client auth]"}, more: certificate},
 		"no extended usage":           {edits: edits{"secretName: tls", "secretName: tls, usages: [digital signature]"}},
-		"an ACME issuer":              {edits: edits{"secretName: tls", fromACME}, more: acme, want: "6 error KeyMissing"},
 		"an issuer in another chart":  {edits: edits{"secretName: tls", fromACME}},
-		"a typo in the Service":       {edits: edits{"{namespace: shop, name: hook}", "{namespace: shop, name: hoko}"}, want: "9 error ServiceNotFound"},
-		"a port in quotes":            {edits: edits{"name: hook}", "name: hook, port: '443'}"}, want: "9 error ManifestInvalid"},
-		"a kind in capitals":          {edits: edits{"kind: Certificate", "kind: CERTIFICATE"}, want: "13 error ManifestInvalid"},
-		"a typo in the Certificate":   {edits: edits{"shop/serving", "shop/servng"}, want: "6 warning NameMisspelt"},
-		"a typo in the selector":      {edits: selecting("hooks"), more: deployment, want: "9 warning SelectorMatchesNothing"},
 		"Pods in another chart":       {edits: selecting("other"), more: deployment},
 		"a port's name":               {edits: append(selecting("hook"), "9443", "https"), more: server("tls")},
-		"one that is not declared":    {edits: append(selecting("hook"), "9443", "web"), more: server("tls"), want: "9 error TargetPortNotDeclared"},
-		"another Secret":              {edits: selecting("hook"), more: server("old-tls"), want: "6 warning OtherSecretMounted"},
 		"its own Pods":                {edits: guarding("name: a"), want: "9 warning BlocksOwnPods"},
 		"failing open":                {edits: guarding("failurePolicy: Ignore")},
 		"matchConditions":             {edits: guarding("matchConditions: [{name: a, expression: 'has(object.spec)'}]")},

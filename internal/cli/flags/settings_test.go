@@ -4,15 +4,16 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spf13/pflag"
+
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/pkg/injector"
 )
 
 func TestKindsOfANewerLeader(t *testing.T) {
 	configMaps := target.Declaration{Resource: "configmaps", Fields: []string{"data.ca"}}
 	newer := target.Declaration{Resource: "configmaps", Fields: []string{"data.ca"}, Encoding: "der"}
-	builtin := KindNames(injector.BuiltinKinds())
+	builtin := KindNames(target.BuiltinKinds())
 	for name, c := range map[string]struct {
 		controllers   []string
 		declared      []target.Declaration
@@ -23,9 +24,10 @@ func TestKindsOfANewerLeader(t *testing.T) {
 		"none is known":                         {[]string{"gateway"}, nil, builtin, []string{`the kind "gateway"`}},
 		"the only one is declared in a new way": {[]string{"configmaps"}, []target.Declaration{newer}, builtin, []string{`the kind "configmaps"`}},
 	} {
-		got, unknown := understood(lease.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared})
-		if !slices.Equal(got.Controllers, c.want) || !slices.Equal(unknown, c.unknown) {
-			t.Errorf("%s: status goes on with %v and without %v, want %v and %v", name, got.Controllers, unknown, c.want, c.unknown)
+		theirs := &lease.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared}
+		adopted := new(Plan).Adopt(Settings{}, lease.InForce{Settings: theirs}, pflag.NewFlagSet("", pflag.ContinueOnError))
+		if got := KindNames(adopted.Served().EnabledKinds()); !slices.Equal(got, c.want) || !slices.Equal(adopted.Unknown, c.unknown) {
+			t.Errorf("%s: status goes on with %v and without %v, want %v and %v", name, got, adopted.Unknown, c.want, c.unknown)
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
-	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
 )
 
@@ -50,8 +49,12 @@ func resolveLine(t *testing.T, file, line string) (daemon.Config, error) {
 
 func summarize(c daemon.Config) string {
 	o := c.Injector
+	var kinds []string
+	for _, kind := range o.Kinds {
+		kinds = append(kinds, kind.Name())
+	}
 	return fmt.Sprintf("server=%s qps=%v kinds=%v release=%v retain=%s only=%v ignored=%v election=%v metrics=%s probes=%s profiler=%s;",
-		c.REST.Host, c.REST.QPS, flags.KindNames(o.Kinds), o.ReleaseOwnership, o.Retention, o.Namespaces, o.IgnoreNamespaces, c.Election, c.MetricsAddress, c.ProbeAddress, c.ProfilerAddress)
+		c.REST.Host, c.REST.QPS, kinds, o.ReleaseOwnership, o.Retention, o.Namespaces, o.IgnoreNamespaces, c.Election, c.MetricsAddress, c.ProbeAddress, c.ProfilerAddress)
 }
 
 func TestSettings(t *testing.T) {

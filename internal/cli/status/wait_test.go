@@ -16,13 +16,13 @@ import (
 
 func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		states := []inspect.Class{"", inspect.NotInjected, inspect.InOrder}
+		states := []int{-1, inspect.ExitProblem, 0}
 		next := func() (report, error) {
 			state := states[0]
-			if states = states[min(1, len(states)-1):]; state == "" {
+			if states = states[min(1, len(states)-1):]; state < 0 {
 				return report{}, errors.New("connection refused")
 			}
-			return newReport(inspect.Report{Statuses: []inspect.Item{{Class: state}, {Class: inspect.InOrder}}}, false, false), nil
+			return newReport(inspect.Report{Items: []inspect.Item{{Status: inspect.Status{ExitStatus: state}}, {}}}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -39,7 +39,7 @@ func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		status := func(name string, state plan.State) inspect.Item {
-			return inspect.Item{Kind: "k", Name: name, State: state}
+			return inspect.Item{Status: inspect.Status{Kind: "k", Name: name, State: state}}
 		}
 		a := status("a", plan.StateInjected)
 		answers := [][]inspect.Item{{a, status("b", plan.StateOutOfDate)}, nil, nil, {a, status("b", plan.StateInjected)}, {a}}
@@ -48,7 +48,7 @@ func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 			if answers = answers[min(1, len(answers)-1):]; answer == nil {
 				return report{}, errors.New("connection refused")
 			}
-			return newReport(inspect.Report{Statuses: answer}, false, false), nil
+			return newReport(inspect.Report{Items: answer}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -90,7 +90,7 @@ func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
 
 func TestAWatchedProofPrintsNoRowsWhileAListFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		next := report{Targets: []inspect.Item{{Kind: "k", Name: "a"}}}
+		next := report{Targets: []inspect.Item{{Status: inspect.Status{Kind: "k", Name: "a"}}}}
 		cluster := &stubInspector{next: func() (now report, _ error) {
 			now, next = next, report{evidence: evidence{Errors: []string{"listing k: forbidden"}}}
 			return now, nil

@@ -17,7 +17,9 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/test/pki"
 )
@@ -28,6 +30,15 @@ func urls(hosts ...string) map[target.Server]Request {
 		requests[target.Server{URLHost: host, Port: 443}] = Request{}
 	}
 	return requests
+}
+
+// proberOf returns one for an API server that is never asked anything.
+func proberOf(t *testing.T, apiServer string, dial func(context.Context, string, string) (net.Conn, error)) Prober {
+	client, err := kube.NewClient(&rest.Config{Host: apiServer})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Prober{Client: client, Dial: dial}
 }
 
 func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
@@ -80,7 +91,7 @@ func TestAHandshakeLeavesNoTrace(t *testing.T) {
 		server.TLS = &tls.Config{MaxVersion: version, ClientAuth: tls.RequestClientCert, Certificates: []tls.Certificate{*pki.SelfSigned("other").TLS()}}
 		server.StartTLS()
 		for range 20 {
-			if e := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) != 1 || e.DemandsCertificate {
+			if e := proberOf(t, "127.0.0.1", nil).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) != 1 || e.DemandsCertificate {
 				t.Errorf("%s: %v", tls.VersionName(version), e.Own)
 			}
 		}
@@ -96,7 +107,7 @@ func TestAServerThatDemandsAClientCertificateHasShownItsOwn(t *testing.T) {
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
 		server.TLS = &tls.Config{MaxVersion: version, ClientAuth: tls.RequireAnyClientCert}
 		server.StartTLS()
-		if e := (Prober{}).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) == 0 || !e.DemandsCertificate {
+		if e := proberOf(t, "127.0.0.1", nil).handshake(t.Context(), Endpoint{Address: server.Listener.Addr().String()}, "hook"); len(e.Chain) == 0 || !e.DemandsCertificate {
 			t.Errorf("%s: got %+v", tls.VersionName(version), e)
 		}
 		server.Close()
@@ -104,10 +115,10 @@ func TestAServerThatDemandsAClientCertificateHasShownItsOwn(t *testing.T) {
 }
 
 func TestARemoteAPIServersLoopbackIsNotDialled(t *testing.T) {
-	prober := Prober{RemoteAPIServer: true, Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+	prober := proberOf(t, "cluster.example.com", func(_ context.Context, _, address string) (net.Conn, error) {
 		t.Errorf("%s was dialled", address)
 		return nil, errors.New("no network")
-	}}
+	})
 	for server, seen := range prober.Probe(t.Context(), urls("127.0.0.1", "::1", "localhost", "0.0.0.0")) {
 		if got := seen.Endpoints[0].Own; got.Outcome != RemoteLoopback {
 			t.Errorf("%s: %+v", server, got)

@@ -1,8 +1,7 @@
 package verify_test
 
 import (
-	"fmt"
-	"strings"
+	"cmp"
 	"testing"
 	"time"
 
@@ -44,33 +43,18 @@ func assess(s verify.Target, endpoints ...probe.Endpoint) verify.Report {
 	return verify.Assess(s, probe.Observations{server: {Endpoints: endpoints}}, time.Now())
 }
 
-func expectWords(t *testing.T, problem *finding.Finding, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if problem == nil || !strings.Contains(problem.String(), word) {
-			t.Errorf("%v lacks %q", problem, word)
-		}
-	}
-}
-
-func TestAFindingNamesThePodTheCertificateAndTheConsequence(t *testing.T) {
-	old, ca := pki.NewCA("old"), pki.NewCA("new")
-	good := ca.Issue(host)
-	s := trusting(ca)
-	s.Serving, s.Fields[0].FailsOpen = roots(good), true
-
-	results := assess(s, pod("a", good), pod("b", old.Issue(host)), unready(pod("c", nil))).Results
-	if len(results) != 2 || results[0].Finding != nil {
-		t.Fatalf("got %+v", results)
-	}
-	expectWords(t, results[1].Finding, "Pod shop/b at b:8443", "issued by CN=old", "calls to a pass", "skipped in silence")
+// firstCause returns "" if there is no finding.
+func firstCause(findings []*finding.Finding) finding.Cause {
+	return cmp.Or(append(findings, &finding.Finding{})...).Cause
 }
 
 func TestEveryFieldOfAServerIsJudged(t *testing.T) {
 	ca := pki.NewCA("ca")
 	s := trusting(ca)
 	s.Fields = append(s.Fields, target.Field{Server: server, Certificates: roots(pki.NewCA("other"))})
-	expectWords(t, assess(s, pod("a", ca.Issue(host))).Results[0].Finding, "unknown authority", "requests are refused")
+	if got := assess(s, pod("a", ca.Issue(host))).Results[0].Finding; !got.Is(finding.ServerUntrusted) {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestForecast(t *testing.T) {
@@ -88,7 +72,7 @@ func TestForecast(t *testing.T) {
 		"an intermediate expires":  {brief.Issue(host).Sending(brief), verify.Forecast{FailsAt: brief.NotAfter, RenewalDue: brief.NotAfter.Add(-brief.NotAfter.Sub(brief.NotBefore) / 4)}},
 		"retention removes the CA": {stale, verify.Forecast{FailsAt: removal}},
 	} {
-		if got := assess(retaining, pod("a", c.serving), pod("b", ca.IssueWith(host, pki.Between(0, 5000*time.Hour)))).Forecast; got != c.want {
+		if got := assess(retaining, pod("a", c.serving), pod("b", ca.IssueWith(host, pki.Between(0, 5000*time.Hour)))).Forecast; !got.FailsAt.Equal(c.want.FailsAt) || !got.RenewalDue.Equal(c.want.RenewalDue) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -107,17 +91,17 @@ func TestUnused(t *testing.T) {
 	for name, c := range map[string]struct {
 		endpoints []probe.Endpoint
 		unused    bundle.Set
-		note      string
+		kept      finding.Cause
 	}{
 		"all have moved on":        {[]probe.Endpoint{moved}, roots(first, second), ""},
-		"one needs an old CA":      {[]probe.Endpoint{moved, pod("b", second.Issue(host))}, roots(first), "Pod shop/b"},
-		"even if it is not ready":  {[]probe.Endpoint{moved, unready(pod("b", first.Issue(host)))}, nil, "CN=first"},
-		"one does not answer":      {[]probe.Endpoint{moved, unready(pod("b", nil))}, nil, "does not answer"},
-		"one shows a broken chain": {[]probe.Endpoint{moved, pod("b", pki.SelfSigned(host))}, nil, "Pod shop/b"},
-		"there is none":            {nil, nil, "no endpoint"},
+		"one needs an old CA":      {[]probe.Endpoint{moved, pod("b", second.Issue(host))}, roots(first), finding.Cause(finding.RetiredCAInUse)},
+		"even if it is not ready":  {[]probe.Endpoint{moved, unready(pod("b", first.Issue(host)))}, nil, finding.Cause(finding.RetiredCAInUse)},
+		"one does not answer":      {[]probe.Endpoint{moved, unready(pod("b", nil))}, nil, finding.EndpointNotSeen},
+		"one shows a broken chain": {[]probe.Endpoint{moved, pod("b", pki.SelfSigned(host))}, nil, finding.Cause(finding.RetiredCAInUse)},
+		"there is none":            {nil, nil, finding.NoEndpointToCheck},
 	} {
 		report := assess(s, c.endpoints...)
-		if !report.Unused.Equal(c.unused) || !strings.Contains(fmt.Sprint(report.Remarks), c.note) {
+		if !report.Unused.Equal(c.unused) || firstCause(report.Remarks) != c.kept {
 			t.Errorf("%s: %s are unused, and the notes are %v", name, report.Unused.Describe(), report.Remarks)
 		}
 	}

@@ -26,7 +26,7 @@ func TestJudgeCalls(t *testing.T) {
 	shared := rising
 	shared.Shared = true
 	field := target.Field{Webhook: &target.Webhook{Name: "a.example.com", Timeout: 3 * time.Second}}
-	checked := verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[1], Content: target.Content{Fields: []target.Field{field}}})
+	checked := verify.Target{Target: target.Target{Kind: target.BuiltinKinds()[1], Content: target.Content{Fields: []target.Field{field}}}}
 
 	for name, c := range map[string]struct {
 		calls verify.Calls
@@ -54,7 +54,7 @@ func TestJudgeCalls(t *testing.T) {
 func TestCallsThatAreCutOffBetweenTwoBoundsGetALongerTimeout(t *testing.T) {
 	field := target.Field{Webhook: &target.Webhook{Name: "a.example.com", Timeout: 2 * time.Second}}
 	calls := verify.Calls{After: probe.Count{Total: 5, Failed: 4, Within: map[float64]int64{1: 1, 2.5: 5, math.Inf(1): 5}}}
-	got := verify.NewTarget(&target.Target{Kind: target.BuiltinKinds()[1]}).JudgeCalls(field, calls, time.Now())
+	got := verify.Target{Target: target.Target{Kind: target.BuiltinKinds()[1]}}.JudgeCalls(field, calls, time.Now())
 	if !strings.Contains(got.String(), `"timeoutSeconds":4`) {
 		t.Errorf("got %v", got)
 	}
