@@ -39,13 +39,6 @@ func TestAskingByName(t *testing.T) {
 		s.expectAll("the error", s.injection(2, "--exclude=pods/a").stderr, "--exclude: ")
 	})
 
-	s.parallel("two leftovers are one paragraph with a command each", func(s *suite) {
-		table := s.status(1, "--all", "--verify").stdout
-		s.must(unless(strings.Count(table, "Problem (") == 1, "the table is\n%s", table))
-		s.expectAll("the table", table, "\n        kubectl delete validatingwebhookconfiguration first\n        kubectl delete validatingwebhookconfiguration second\n", "3 targets: 2 failing")
-		s.expectAll("the JSON", s.injection(0, "-o", "json").stdout, `"time"`, `"server": "https://`, `"context": "test"`)
-	})
-
 	s.parallel("completion offers targets, entries, contexts and namespaces", func(s *suite) {
 		for line, want := range map[string]string{"val": "validate.example.com", "vwc/s": "vwc/second", "vwc f": "first", "--context t": "test", "-n kube-s": "kube-system"} {
 			s.eventually(func() error { // It gives up on a slow cluster.

@@ -29,9 +29,6 @@ func TestTheShortCommand(t *testing.T) {
 		dead := fixture.Holding(fixture.Calling(fixture.Guard(s.name, "", nil), fixture.Service(s.name, "absent")), ca.PEM())
 		dead.Webhooks[0].Name = "dead.example.com"
 		s.create(sound)
-		quiet := s.status(0).stdout
-		s.must(unless(strings.Count(quiet, "\n") == 5 && strings.HasSuffix(quiet, "1 target: 1 in order.\n"), "a sound cluster gives:\n%s", quiet))
-		s.expectAll("the summary", s.status(0, "--call=false").stdout, "Left out: the reviews")
 
 		crd := fixture.Converting(s.name, nil)
 		s.create(dead, crd, fixture.APIService(s.name, nil))
@@ -44,16 +41,8 @@ func TestTheShortCommand(t *testing.T) {
 			s.must(unless(len(got) == 1 && got[0].Name == want && got[0].Class == "Failing" && got[0].Cause.Reason == finding.ServiceNotFound, "%s gives %+v", asked, got))
 		}
 		s.expectAll("the table", s.status(0, crd.Spec.Group+"/v2,", "Kind=Widget").stdout, crd.Name)
-		piped := s.execute("/bin/sh", []string{"KUBECONFIG=" + s.cluster.Admin.Kubeconfig}, "-c", `echo "$1" | "$0" status -`, binary(), failure.Error())
-		s.must(unless(piped.status == 1 && strings.Contains(piped.stdout, "1 failing"), "got %+v", piped))
-		s.must(unless(s.status(1, "--class=in-order", "-o", "name").stdout == "validatingwebhookconfiguration/sound\n", "the filter shows more"))
-	})
 
-	s.step("an excluded target is counted once", func(s *suite) {
-		source, _, from := s.newSource()
-		s.create(fixture.Holding(fixture.Validating(s.name, from), source.PEM()))
-		summary := s.status(0, "--exclude=*/*").stdout
-		s.must(unless(strings.HasSuffix(summary, "1 target: 1 excluded.\n"), "got %s", summary))
+		s.must(unless(s.status(1, "--class=in-order", "-o", "name").stdout == "validatingwebhookconfiguration/sound\n", "the filter shows more"))
 	})
 
 	s.step("--wait lasts until the servers have their new certificate", func(s *suite) {

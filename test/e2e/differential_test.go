@@ -19,18 +19,18 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// TestVerdictsMatchTheAPIServer compares each verdict with a real admission call.
+// TestVerdictsMatchTheAPIServer compares the verdict on unusual chains with a real admission call. test/cases has the usual ones.
 func TestVerdictsMatchTheAPIServer(t *testing.T) {
 	s := newSuite(t, nil)
 	const host = "127.0.0.1"
 	var none *pki.Pair // As an issuer, it makes a certificate sign itself.
 	type cert = x509.Certificate
-	past, future := pki.Between(-2*time.Hour, -time.Hour), pki.Between(time.Hour, 2*time.Hour)
+	past := pki.Between(-2*time.Hour, -time.Hour)
 	usage := func(usages ...x509.ExtKeyUsage) pki.Option { return func(c *cert) { c.ExtKeyUsage = usages } }
 
 	ca, namesake := pki.NewCA("ca"), pki.NewCA("ca")
 	middle, lapsed, forClients := ca.IssueWith("middle", pki.AsCA), ca.IssueWith("middle", pki.AsCA, past), ca.IssueWith("middle", pki.AsCA, usage(x509.ExtKeyUsageClientAuth))
-	expiredCA, cannotSign := none.IssueWith("old", pki.AsCA, past), none.IssueWith("mute", pki.AsCA, func(c *cert) { c.KeyUsage = x509.KeyUsageCRLSign })
+	expiredCA := none.IssueWith("old", pki.AsCA, past)
 	flat := none.IssueWith("flat", pki.AsCA, func(c *cert) { c.MaxPathLenZero = true })
 	tooDeep := flat.IssueWith("middle", pki.AsCA)
 	narrow := none.IssueWith("narrow", pki.AsCA, func(c *cert) {
@@ -44,36 +44,26 @@ func TestVerdictsMatchTheAPIServer(t *testing.T) {
 		want      sources.Reason
 		configure func(*tls.Config)
 	}{
-		"plain":                       {serving: good, bundle: ca.PEM()},
 		"no usage":                    {serving: ca.IssueWith(host, usage()), bundle: ca.PEM()},
 		"any usage":                   {serving: ca.IssueWith(host, usage(x509.ExtKeyUsageAny)), bundle: ca.PEM()},
 		"self-signed":                 {serving: alone, bundle: alone.PEM()},
 		"self-signed as a CA":         {serving: aloneAsCA, bundle: aloneAsCA.PEM()},
 		"pinned":                      {serving: good, bundle: good.PEM()},
-		"an intermediate sent":        {serving: middle.Issue(host).Sending(middle), bundle: ca.PEM()},
 		"an intermediate trusted":     {serving: middle.Issue(host), bundle: middle.PEM()},
 		"needless expired extras":     {serving: middle.Issue(host).Sending(lapsed, expiredCA, middle), bundle: expiredCA.PEM() + ca.PEM()},
 		"a bundle with rubbish":       {serving: good, bundle: "junk\n" + pki.NegativeSerial("x") + namesake.PEM() + ca.PEM()},
 		"a client certificate wanted": {serving: good, bundle: ca.PEM(), configure: func(c *tls.Config) { c.ClientAuth = tls.RequestClientCert }},
 		"TLS 1.2":                     {serving: good, bundle: ca.PEM(), configure: func(c *tls.Config) { c.MaxVersion = tls.VersionTLS12 }},
 
-		"TLS 1.1":                     {good, ca.PEM(), finding.ServerHandshakeFailed, func(c *tls.Config) { c.MinVersion, c.MaxVersion = tls.VersionTLS10, tls.VersionTLS11 }},
 		"another's key":               {good, ca.PEM(), finding.ServerHandshakeFailed, func(c *tls.Config) { c.Certificates[0].PrivateKey = alone.TLS().PrivateKey }},
 		"an empty bundle":             {serving: good, want: finding.ServerUntrusted},
 		"a placeholder":               {serving: good, bundle: "\n", want: finding.ServerUntrusted},
 		"an indented bundle":          {serving: good, bundle: " " + strings.ReplaceAll(ca.PEM(), "\n", "\n "), want: finding.ServerUntrusted},
 		"a namesake CA":               {serving: good, bundle: namesake.PEM(), want: finding.ServerUntrusted},
 		"an intermediate missing":     {serving: middle.Issue(host), bundle: ca.PEM(), want: finding.ServerUntrusted},
-		"expired":                     {serving: ca.IssueWith(host, past), bundle: ca.PEM(), want: finding.ServerCertificateExpired},
 		"an expired intermediate":     {serving: lapsed.Issue(host).Sending(lapsed), bundle: ca.PEM(), want: finding.ServerCertificateExpired},
-		"not valid yet":               {serving: ca.IssueWith(host, future), bundle: ca.PEM(), want: finding.ServerCertificateNotYetValid},
-		"another name":                {serving: ca.Issue("localhost"), bundle: ca.PEM(), want: finding.ServerNameMismatch},
-		"only a common name":          {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses = nil }), bundle: ca.PEM(), want: finding.ServerNameMismatch},
 		"the address as a DNS name":   {serving: ca.IssueWith(host, func(c *cert) { c.IPAddresses, c.DNSNames = nil, []string{host} }), bundle: ca.PEM(), want: finding.ServerNameMismatch},
-		"for clients":                 {serving: ca.IssueWith(host, usage(x509.ExtKeyUsageClientAuth)), bundle: ca.PEM(), want: finding.ServerCertificateWrongUsage},
 		"an intermediate for clients": {serving: forClients.Issue(host).Sending(forClients), bundle: ca.PEM(), want: finding.ServerCertificateWrongUsage},
-		"SHA-1":                       {serving: ca.IssueWith(host, func(c *cert) { c.SignatureAlgorithm = x509.ECDSAWithSHA1 }), bundle: ca.PEM(), want: finding.ServerCertificateWeakSignature},
-		"a CA that cannot sign":       {serving: cannotSign.Issue(host), bundle: cannotSign.PEM(), want: finding.ServerIssuerInvalid},
 		"issued by a server":          {serving: alone.IssueWith("other", func(c *cert) { c.IPAddresses = alone.IPAddresses }), bundle: alone.PEM(), want: finding.ServerIssuerInvalid},
 		"a path that is too long":     {serving: tooDeep.Issue(host).Sending(tooDeep), bundle: flat.PEM(), want: finding.ServerCertificateInvalid},
 		"an excluded address":         {serving: narrow.Issue(host), bundle: narrow.PEM(), want: finding.ServerCertificateInvalid},

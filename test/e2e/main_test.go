@@ -38,6 +38,8 @@ func TestMain(m *testing.M) {
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building: %v\n%s", err, output))
 	}
+	fillPool()
+	defer drainPool()
 	m.Run()
 }
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
@@ -11,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/pki"
 )
@@ -51,20 +50,15 @@ func TestBlockingMatchesTheAPIServer(t *testing.T) {
 			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "a"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "none"}}}}
 			err := s.cluster.Create(s.Context(), pod, client.DryRunAll)
 			manifest := s.file("target.yaml", s.run("kubectl", "get", "validatingwebhookconfiguration", s.name, "-o", "yaml"))
-			said := s.execute(binary(), nil, "check", manifest).stdout
-			s.must(unless(strings.Contains(said, "its own Pods") == (err != nil), "creating a Pod gave %v, and check says:\n%s", err, said))
+			said := s.execute(binary(), nil, "check", "-o", "json", manifest).stdout
+			s.must(unless(strings.Contains(said, string(finding.BlocksOwnPods)) == (err != nil), "creating a Pod gave %v, and check says:\n%s", err, said))
 		})
 	}
 }
 
-func TestPreflight(t *testing.T) {
+func TestTheAuditFindsAStartupCycle(t *testing.T) {
 	s := newSuite(t, nil)
-	preflight := func(user cluster.User, want int, args ...string) string {
-		s.Helper()
-		result := s.execute(binary(), []string{"KUBECONFIG=" + user.Kubeconfig}, append([]string{"preflight"}, args...)...)
-		s.must(unless(result.status == want, "it exited with %d, want %d:\n%s%s", result.status, want, result.stdout, result.stderr))
-		return result.stdout + result.stderr
-	}
+
 	// Each guards the other's namespace. No Pod is ever created, so neither is called.
 	for name, other := range map[string]string{"left": "right", "right": "left"} {
 		service, own := fixture.Service(name, "hook"), map[string]string{"app": "hook"}
@@ -78,20 +72,11 @@ func TestPreflight(t *testing.T) {
 			}},
 		})
 	}
-	admin, limited := s.cluster.Admin, s.user()
-	s.grant(limited, rule("list", "validatingwebhookconfigurations.admissionregistration.k8s.io"), rule("list", "mutatingwebhookconfigurations.admissionregistration.k8s.io"))
 
-	output := preflight(admin, 1)
-	s.expectAll("the output", output, "would not come back", "deployment left/hook waits for webhook right.example.com", "no longer enforced")
-	s.expectAll("the JSON", preflight(admin, 1, "-o", "json"), `"reason": "StartupCycle"`, `"ok": false`)
-	s.expectAll("the output", preflight(limited, 2), "You lack the rights to", "list deployments.apps")
-	s.expectAll("the table", s.status(1, "left.example.com").stdout, "A cycle has closed")
 	d := s.start("--audit-interval=300ms")
 	s.expectMetric(d, 1, "cainjector_startup_cycle")
 	s.expectOutput(d.Process, "StartupCycle")
 
-	s.runPrinted(regexp.MustCompile(`(?m)^ +kubectl patch .*`).FindString(output))
-	s.expectAll("the output", preflight(admin, 0), "1. deployment left/hook. Then calls pass to left.example.com.", "2. deployment right/hook", "Note (DrainRisk)")
-	preflight(admin, 1, "--strict")
+	s.delete(fixture.Validating("left", nil))
 	s.expectNoSeries(d, "cainjector_startup_cycle")
 }

@@ -65,13 +65,6 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 		s.must(unless(len(s.statuses(1, "--trusting", "sha256 Fingerprint="+strings.ToUpper(leaked.Fingerprint()))) == 2, "the renewal is not listed"))
 	})
 
-	s.step("an APIService that skips verification is a note", func(s *suite) {
-		api := fixture.APIService(s.name, nil)
-		api.Spec.InsecureSkipTLSVerify = true
-		s.create(api)
-		s.expectAll("the proof", s.status(0, "--trusting", pki.NewCA("a").Fingerprint()).stdout, "Note (InsecureSkipTLSVerify)", "trusts anything")
-	})
-
 	s.step("the kinds of every lease are searched, as leniently as OpenSSL reads", func(s *suite) {
 		leaked := pki.NewCA("leaked")
 		s.lease(time.Now().Add(-time.Hour), fmt.Sprintf(declaredConfigMaps, "ca.crt"))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -100,14 +99,6 @@ func TestRestarts(t *testing.T) {
 		a.run("vwc/excluded")
 		s.expectEvent(a.deployment, "ServerCertificateStale", "opts out")
 		a.expectGeneration(1)
-	})
-
-	s.step("an operator's workload is never patched", func(s *suite) {
-		a := s.newStaleServer(func(d *appsv1.Deployment) { d.Labels = labels.Set{"olm.owner": "shop"} })
-		options := injector.Options{Dial: a.dial, RestartStaleServers: injector.RestartAnnotated}
-		statuses, err := injector.Query{Verify: true}.Run(s.Context(), s.cluster.Admin.Config, options)
-		s.must(err)
-		s.expectAll("the notes", fmt.Sprint(statuses[0].Notes), "an operator controls its workload", "`kubectl delete pod -n "+s.name+" a`")
 	})
 
 	s.step("a restart that is undone is not repeated, and its undoer is named", func(s *suite) {

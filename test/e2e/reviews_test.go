@@ -18,9 +18,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 	"github.com/cainjector/cainjector/test/pki"
 )
@@ -91,7 +91,7 @@ func TestReviewsMatchTheAPIServer(t *testing.T) {
 	s.Cleanup(server.Close)
 
 	// calls has, for the name of each target, a request that makes the API server call it.
-	calls := map[string]func() error{}
+	calls, objects := map[string]func() error{}, dynamic.NewForConfigOrDie(s.cluster.Admin.Config)
 	for _, path := range append(slices.Collect(maps.Keys(replies)), "sound/", "absent") {
 		for _, version := range []string{"v1", "v1beta1"} {
 			name, url := strings.Replace(path, "/", "-slash", 1)+"-"+version, server.URL+"/"+path
@@ -119,10 +119,9 @@ func TestReviewsMatchTheAPIServer(t *testing.T) {
 			crd.Spec.Conversion.Webhook.ClientConfig.URL, crd.Spec.Conversion.Webhook.ConversionReviewVersions = &url, []string{version}
 			s.must(s.cluster.Create(s.Context(), crd))
 			calls[crd.Name] = func() error {
-				body := fmt.Sprintf(`{"apiVersion":"%s/v2","kind":"Widget","metadata":{"name":"a"}}`, crd.Spec.Group)
-				api, err := kube.NewClient(s.cluster.Admin.Config)
-				s.must(err)
-				return kube.Read(s.Context(), api.Create(schema.GroupVersionResource{Group: crd.Spec.Group, Version: "v2", Resource: "widgets"}, []byte(body)).Param("dryRun", "All"), &struct{}{})
+				widgets := objects.Resource(schema.GroupVersionResource{Group: crd.Spec.Group, Version: "v2", Resource: "widgets"})
+				_, err := widgets.Create(s.Context(), fixture.Object(crd.Spec.Group+"/v2", "Widget", "", "a", map[string]any{}), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+				return err
 			}
 		}
 	}

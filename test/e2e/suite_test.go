@@ -24,11 +24,7 @@ import (
 // patience is how long a condition is waited for. It is no measure of speed: only a failure reaches it.
 const patience = 2 * time.Minute
 
-var (
-	// A control plane takes a core to start and 300 MB to run.
-	starting, running = make(chan struct{}, 2), make(chan struct{}, 8)
-	names             atomic.Int64
-)
+var names atomic.Int64
 
 // suite is one test's view of a control plane.
 type suite struct {
@@ -40,25 +36,11 @@ type suite struct {
 	crowded string
 }
 
-// newSuite starts a control plane for a top-level test. An injector serves a whole
+// newSuite gives a top-level test a control plane to itself. An injector serves a whole
 // cluster, so subtests either share one injector or run one after another.
 func newSuite(t *testing.T, serverFlags map[string]string) *suite {
 	t.Parallel()
-	running <- struct{}{}
-	t.Cleanup(func() { <-running })
-
-	starting <- struct{}{}
-	c, err := cluster.Start(t.Context(), serverFlags)
-	<-starting
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := c.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	return (&suite{cluster: c}).on(t)
+	return (&suite{cluster: borrow(t, serverFlags)}).on(t)
 }
 
 func (s *suite) on(t *testing.T) *suite {

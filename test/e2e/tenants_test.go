@@ -31,7 +31,7 @@ func (s *suite) expectData(target *corev1.ConfigMap, certificates ...*pki.Pair) 
 }
 
 func TestTenants(t *testing.T) {
-	whole := newSuite(t, withTrustBundles(t, "v1beta1", 33))
+	whole := newSuite(t, withTrustBundles(t, "v1alpha1", 27))
 
 	whole.step("within the limits", func(s *suite) {
 		d := s.start(withConfigMaps, "--retain=0s")
@@ -56,6 +56,7 @@ func TestTenants(t *testing.T) {
 			ca := pki.NewCA("cluster")
 			s.expectData(s.tenantTarget("server", "", fixture.Annotations{fixture.FromAPIServer: "true"}), s.serverCA())
 			source := fixture.TrustBundle(s.name, ca.PEM())
+			source.SetAPIVersion("certificates.k8s.io/v1alpha1")
 			s.skipUnlessServed(source)
 			s.create(source)
 			s.expectData(s.tenantTarget("bundle", "", fixture.Annotations{fixture.FromTrustBundle: s.name}), ca)

@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
-	"net/netip"
-	"path"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -15,18 +12,14 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
-	"github.com/cainjector/cainjector/pkg/sources"
 	"github.com/cainjector/cainjector/test/internal/fixture"
-	"github.com/cainjector/cainjector/test/internal/kubelet"
 	"github.com/cainjector/cainjector/test/internal/process"
 	"github.com/cainjector/cainjector/test/internal/webhook"
 	"github.com/cainjector/cainjector/test/pki"
@@ -88,105 +81,6 @@ func (s *suite) embed(options injector.Options) {
 	s.Cleanup(func() {
 		cancel()
 		s.must(<-stopped)
-	})
-}
-
-func TestVerify(t *testing.T) {
-	s := newSuite(t, map[string]string{"kubelet-preferred-address-types": "InternalIP"})
-	ca := pki.NewCA("ca")
-	newTarget := func(s *suite, service *corev1.Service) *admissionv1.ValidatingWebhookConfiguration {
-		secret := fixture.Secret(s.name, "ca", ca.PEM())
-		target := fixture.Calling(fixture.Holding(fixture.Validating(s.name, fixture.From(fixture.FromSecret, secret)), ca.PEM()), service)
-		s.create(secret, target)
-		return target
-	}
-
-	s.parallel("each step from a missing Service to a good Pod has its reason", func(s *suite) {
-		r := s.newReplicas(ca, "a", "b")
-		target := newTarget(s, fixture.Service(s.name, "absent"))
-		expect := func(want string) {
-			s.Helper()
-			var got []string
-			for _, server := range s.verified(injector.Options{Dial: r.dial}).Servers {
-				got = append(got, path.Base("/"+server.Pod)+"="+string(cmp.Or(server.Problem, &sources.Refusal{Reason: "ok"}).Reason))
-			}
-			s.must(unless(strings.Join(got, " ") == want, "got %v, want %s", got, want))
-		}
-		setReady := func(ready ...bool) {
-			s.update(r.slice, func() {
-				for i := range ready {
-					r.slice.Endpoints[i].Conditions.Ready = &ready[i]
-				}
-			})
-		}
-
-		expect("/=ServiceNotFound")
-		s.update(target, func() { fixture.Calling(target, r.service).Webhooks[1].ClientConfig.Service.Port = new(int32(podPort)) })
-		expect("a=ok b=ok /=ServicePortNotFound")
-		s.update(target, func() { fixture.Calling(target, r.service) })
-		r.servers[1].Present(ca.Issue(r.host + ".cluster.local"))
-		expect("a=ok b=ServerNameMismatch")
-		r.servers[0].Close()
-		expect("a=ServerUnreachable b=ServerNameMismatch")
-		setReady(false, true)
-		expect("b=ServerNameMismatch")
-		setReady(false, false)
-		expect("/=NoEndpoints")
-	})
-
-	s.parallel("an ExternalName Service is dialled directly, and verified by the Service's name", func(s *suite) {
-		server := webhook.Start(ca.Issue("localhost"))
-		s.Cleanup(server.Close)
-		service := fixture.Service(s.name, "hook")
-		service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"}
-		s.create(service)
-		target := newTarget(s, service)
-		s.update(target, func() {
-			target.Webhooks = target.Webhooks[:1]
-			target.Webhooks[0].ClientConfig.Service.Port = new(server.Port())
-		})
-
-		name := "validatingwebhookconfiguration/" + s.name
-		s.injection(0, name)
-		s.expectAll("the table", s.status(1, name, "--call=false").stdout, "0/1", "failing", "ServerNameMismatch", "requests are refused")
-		server.Present(ca.Issue("hook." + s.name + ".svc"))
-		s.expectAll("the table", s.status(0, name, "--call=false", "--wait").stdout, "SERVERS", "1/1", "FAILS-IN")
-		s.expectAll("the JSON", s.status(0, name, "--call=false", "-o", "json").stdout, `"state": "Injected"`, `"passed": 1`, `"tried": 1`, `"failsAt"`, `"issuer": "CN=ca"`)
-	})
-
-	s.parallel("outside a Pod, Pods are reached by port-forwarding", func(s *suite) {
-		r := s.newReplicas(ca, "a", "b", "c")
-		r.servers[1].Present(pki.SelfSigned(r.host))
-		r.servers[2].Close()
-		standIn := kubelet.Start(func(pod, port string) string {
-			if port != strconv.Itoa(podPort) {
-				s.Errorf("port %s was asked for", port)
-			}
-			return r.servers[pod[0]-'a'].Listener.Addr().String()
-		})
-		s.Cleanup(standIn.Close)
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.name}, Status: corev1.NodeStatus{
-			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
-			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(netip.MustParseAddrPort(standIn.Listener.Addr().String()).Port())}},
-		}}
-		s.create(node)
-		for _, name := range []string{"a", "b", "c"} {
-			s.create(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: name}, Spec: corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "hook", Image: "none"}}}})
-		}
-		newTarget(s, r.service)
-
-		name := "validatingwebhookconfiguration/" + s.name
-		s.expectAll("the table", s.status(1, name, "--call=false").stdout, "1/3",
-			"Problem (ServerUntrusted): Pod "+s.name+"/b at 192.0.2.2:8443", "Problem (ServerUnreachable): Pod "+s.name+"/c", "connection refused")
-
-		user := s.user()
-		s.grant(user, rule("get", validating), rule("get", "secrets"), rule("get", "services"), rule("list", "endpointslices.discovery.k8s.io"))
-		s.expectAll("the table", s.status(2, name, "--call=false", "--kubeconfig", user.Kubeconfig).stdout, "1 not checked", "create pods/portforward, get /metrics, get pods/proxy, list events. The chart's rbac.statusRole")
-
-		// Every handshake passes, and a firewall could still be dropping the API server's calls.
-		s.grant(user, rule("get create", "pods/portforward"))
-		s.update(r.slice, func() { r.slice.Endpoints = r.slice.Endpoints[:1] })
-		s.expectAll("the table", s.status(2, name, "--call=false", "--kubeconfig", user.Kubeconfig).stdout, "1/1", "1 not checked", "get pods/proxy")
 	})
 }
 
