@@ -7,7 +7,7 @@ ifndef KUBEBUILDER_ASSETS
 export KUBEBUILDER_ASSETS := $(CURDIR)/.tools/kubernetes-$(KUBERNETES_VERSION)/bin
 endif
 # The latest release, whose exported API later ones must keep.
-RELEASED := fede5d5
+RELEASED := fd47e79
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^appVersion: *//p' deploy/helm/Chart.yaml)-dev$$(git log -1 --format=.%h 2>/dev/null)")
@@ -23,7 +23,7 @@ CONTROL_PLANE := $(TOOLS)/etcd $(KUBEBUILDER_ASSETS)/kube-apiserver
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build dist image deploy publish demo test test-release test-cluster test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
+.PHONY: help build dist image deploy publish demo test test-cases test-release test-cluster test-unit test-alerts lint apidiff check soak fuzz flakes bench tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -54,8 +54,13 @@ publish: $(TOOLS)/image $(TOOLS)/helm ## Do that, and push IMAGE and the chart, 
 demo: build $(CONTROL_PLANE) ## Show an injection, a rotation and a stale server on a real API server
 	CGO_ENABLED=0 go run ./test/demo -binary bin/cainjector
 
-test: $(CONTROL_PLANE) $(TOOLS)/helm ## Run the unit and end-to-end tests
-	go test -race -count=1 -timeout=30m ./...
+# The end-to-end tests take longest, so they start first. The cases run alone: on a busy machine, their commands would time out.
+test: $(CONTROL_PLANE) $(TOOLS)/helm ## Run the unit tests, the end-to-end tests and the cases
+	GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout=30m ./test/e2e $$(go list ./... | grep -v /test/cases)
+	@$(MAKE) --no-print-directory test-cases
+
+test-cases: $(CONTROL_PLANE) ## Run the cases of status, preflight and check that match RUN; UPDATE=true rewrites their pages
+	CGO_ENABLED=0 go test -count=1 -timeout=30m -run './$(RUN)' ./test/cases -update=$(or $(UPDATE),false)
 
 test-release: $(TOOLS)/image $(TOOLS)/helm ## Test the image, and publish a release to a registry on loopback
 	go -C tools/image test -count=1 -timeout=30m . -args -release

@@ -48,9 +48,10 @@ type shared struct {
 
 func TestMain(m *testing.M) {
 	// The cases mostly wait for a timeout, so the number of cores is no guide.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
+	cluster.TradeMemoryForSpeed()
 	log.SetOutput(io.Discard) // The servers log each handshake that fails.
 	m.Run()
 }

@@ -71,7 +71,7 @@ func (r release) arguments(pod corev1.PodSpec, user cluster.User) []string {
 func (r release) start() *daemon {
 	r.Helper()
 	user := r.serviceAccount()
-	return r.ready(r.supervise(user, binary(), nil, append(r.arguments(r.pod().Spec, user), process.Loopback...)...))
+	return r.ready(r.supervise(user, racedBinary(), nil, append(r.arguments(r.pod().Spec, user), process.Loopback...)...))
 }
 
 func (r release) testPod() *corev1.Pod {

@@ -58,7 +58,7 @@ func (s *suite) start(args ...string) *daemon {
 func (s *suite) launch(user cluster.User, args ...string) *daemon {
 	s.Helper()
 	args = slices.Concat([]string{"--kubeconfig", user.Kubeconfig, "--leader-election-namespace", s.name}, args, process.Loopback)
-	return s.supervise(user, binary(), nil, args...)
+	return s.supervise(user, racedBinary(), nil, args...)
 }
 
 // confined runs an injector that reads only the test's namespace, so that parallel tests can have one each.
@@ -213,7 +213,7 @@ func (s *suite) injectionStatuses(want int, args ...string) []injector.Status {
 // background runs cainjector status as a user until the test ends, or it exits.
 func (s *suite) background(user cluster.User, args ...string) *process.Process {
 	s.Helper()
-	p, err := process.Start(context.Background(), s.cluster.Dir, binary(), []string{quickRace}, append([]string{"status", "--kubeconfig", user.Kubeconfig}, args...)...)
+	p, err := process.Start(context.Background(), s.cluster.Dir, racedBinary(), []string{quickRace}, append([]string{"status", "--kubeconfig", user.Kubeconfig}, args...)...)
 	s.must(err)
 	s.Cleanup(func() {
 		p.Kill()

@@ -25,7 +25,7 @@ func TestLibrary(t *testing.T) {
 		const annotation = "example.com/inject-ca-from-file"
 		first, second := pki.NewCA("first"), pki.NewCA("second")
 		file, user := s.file("ca.pem", first.PEM()), s.user(cluster.Almighty)
-		s.supervise(user, filepath.Join(binaries, "embed"), nil, "-kubeconfig", user.Kubeconfig, "-dir", filepath.Dir(file))
+		s.supervise(user, filepath.Join(raced, "embed"), nil, "-kubeconfig", user.Kubeconfig, "-dir", filepath.Dir(file))
 
 		target, escaping := fixture.Validating(s.name, fixture.Annotations{annotation: "ca.pem"}), fixture.Mutating(s.name, fixture.Annotations{annotation: file})
 		s.create(target, escaping)

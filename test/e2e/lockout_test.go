@@ -70,7 +70,7 @@ func TestLockOut(t *testing.T) {
 	s.parallel("a container takes its own Pod's lease at once", func(s *suite) {
 		user := s.user(cluster.Almighty)
 		for range 2 { // The lease outlasts the test's patience.
-			d := s.supervise(user, binary(), []string{"POD_UID=1"}, append([]string{"--kubeconfig", user.Kubeconfig, "--namespace", s.name,
+			d := s.supervise(user, racedBinary(), []string{"POD_UID=1"}, append([]string{"--kubeconfig", user.Kubeconfig, "--namespace", s.name,
 				"--leader-election-namespace", s.name, "--leader-election-lease-duration=2h", "--leader-election-renew-deadline=1h"}, process.Loopback...)...)
 			s.expectMetric(d, 1, "cainjector_leader")
 			d.Kill()

@@ -16,8 +16,9 @@ import (
 var (
 	soak = flag.Bool("soak", false, "run the soak tests at full length")
 
-	// binaries holds cainjector and the embedding example.
-	binaries string
+	// These folders last, so that go build links only what has changed. The race detector is in the programs
+	// that go on running. It would treble the time of the commands that answer and exit.
+	raced, plain = cluster.Path(".tools", "e2e", "race"), cluster.Path(".tools", "e2e", "plain")
 )
 
 func TestMain(m *testing.M) {
@@ -27,22 +28,26 @@ func TestMain(m *testing.M) {
 	}
 	flag.Parse()
 
-	var err error
-	if binaries, err = os.MkdirTemp("", "cainjector-e2e-"); err != nil {
-		panic(err)
+	if *soak {
+		raced = plain
 	}
-	defer os.RemoveAll(binaries)
-
-	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", fmt.Sprint("-race=", !*soak), "-o", binaries, "./cmd/cainjector", "./examples/embed")
-	build.Dir = cluster.Path()
-	if output, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("building: %v\n%s", err, output))
+	for dir, cgo := range map[string]string{raced: "1", plain: "0"} {
+		build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", fmt.Sprint("-race=", dir != plain), "-o", dir+"/", "./cmd/cainjector", "./examples/embed")
+		build.Dir, build.Env = cluster.Path(), append(os.Environ(), "CGO_ENABLED="+cgo)
+		if output, err := build.CombinedOutput(); err != nil {
+			panic(fmt.Sprintf("building: %v\n%s", err, output))
+		}
 	}
+	cluster.TradeMemoryForSpeed()
 	fillPool()
 	defer drainPool()
 	m.Run()
 }
 
 func binary() string {
-	return filepath.Join(binaries, "cainjector")
+	return filepath.Join(plain, "cainjector")
+}
+
+func racedBinary() string {
+	return filepath.Join(raced, "cainjector")
 }

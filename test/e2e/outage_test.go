@@ -41,7 +41,7 @@ func TestAPIServerRestart(t *testing.T) {
 }
 
 func TestOutages(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 
 	for name, c := range map[string]struct {
 		fault proxy.Fault

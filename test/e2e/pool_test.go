@@ -23,7 +23,7 @@ import (
 
 // pool has a place for each control plane that may run, which takes 300 MB. A nil one has not been started.
 // Starting one costs more than most tests do, so they take turns.
-var pool = make(chan *cluster.Cluster, 12)
+var pool = make(chan *cluster.Cluster, 10)
 
 func fillPool() {
 	for range cap(pool) {
@@ -41,9 +41,8 @@ func drainPool() {
 	stopping.Wait()
 }
 
-// borrow returns a control plane until the test ends. One with flags of its own is not lent again.
-func borrow(t *testing.T, serverFlags map[string]string) *cluster.Cluster {
-	c := <-pool
+// borrow returns a control plane for a place that was taken from the pool, until the test ends. One with flags of its own is not lent again.
+func borrow(t *testing.T, c *cluster.Cluster, serverFlags map[string]string) *cluster.Cluster {
 	t.Cleanup(func() { pool <- c })
 	if c != nil && serverFlags == nil && empty(t.Context(), c) == nil {
 		return c
@@ -64,7 +63,7 @@ func borrow(t *testing.T, serverFlags map[string]string) *cluster.Cluster {
 
 // empty deletes what an injector or a command would see of earlier tests. It fails if some CRD cannot be deleted.
 func empty(ctx context.Context, c *cluster.Cluster) error {
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 10*time.Second, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		left := 0
 		for _, list := range []client.ObjectList{
 			&admissionv1.ValidatingWebhookConfigurationList{}, &admissionv1.MutatingWebhookConfigurationList{}, &apiregistrationv1.APIServiceList{},
@@ -74,6 +73,7 @@ func empty(ctx context.Context, c *cluster.Cluster) error {
 				return false, err
 			}
 			left += meta.LenList(list)
+
 			_ = meta.EachListItem(list, func(item runtime.Object) error {
 				return client.IgnoreNotFound(c.Delete(ctx, item.(client.Object))) // What stays is found again.
 			})

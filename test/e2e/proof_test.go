@@ -34,7 +34,7 @@ const declaredConfigMaps = `"sources":["secret"],"controllers":["configmaps"],"e
 
 // TestTheProofNeverPassesWrongly has a step for each way in which a CA can be trusted out of sight.
 func TestTheProofNeverPassesWrongly(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 	holding := func(s *suite, name string, cas ...*pki.Pair) *admissionv1.ValidatingWebhookConfiguration {
 		target := fixture.Holding(fixture.Validating(name, nil), pki.Bundle(cas...))
 		s.create(target)

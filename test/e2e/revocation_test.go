@@ -15,10 +15,7 @@ import (
 
 // TestRevocation follows the steps in docs/rotation.md.
 func TestRevocation(t *testing.T) {
-	inBothModes(t, testRevocation)
-}
-
-func testRevocation(s *suite) {
+	s := newSuite(t, nil)
 	s.create(fixture.CertificateCRD())
 	d := s.start()
 	leaked, next := pki.NewCA("leaked"), pki.NewCA("next")

@@ -41,7 +41,7 @@ func (s *suite) grant(user cluster.User, rules ...rbacv1.PolicyRule) {
 }
 
 func TestRights(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 	s.create(fixture.CertificateCRD())
 
 	s.step("those that cert-manager's chart gives its injector are enough", func(s *suite) {

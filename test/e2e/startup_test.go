@@ -94,7 +94,7 @@ leaderElectionConfig: {enabled: false}
 featureGates: {CAInjectorMerging: false, ServerSideApply: true}
 logging: {format: json}
 `)
-		d := s.ready(s.supervise(user, binary(), nil, append([]string{"--config", config, "--namespace", s.name + ",other"}, process.Loopback...)...))
+		d := s.ready(s.supervise(user, racedBinary(), nil, append([]string{"--config", config, "--namespace", s.name + ",other"}, process.Loopback...)...))
 		_, secret, target := s.injected()
 		s.expectBundle(target, s.rotate(secret))
 
@@ -125,7 +125,7 @@ logging: {format: json}
 
 		target := fixture.Validating(s.name, fixture.Annotations{fixture.FromAPIServer: "true"})
 		s.create(target)
-		s.ready(s.supervise(user, binary(), []string{"KUBECONFIG=" + user.Kubeconfig}, process.Loopback...))
+		s.ready(s.supervise(user, racedBinary(), []string{"KUBECONFIG=" + user.Kubeconfig}, process.Loopback...))
 		s.must(s.holds(target, s.serverCA()))
 		link(s.serverCA().PEM() + next.PEM())
 		s.timed("following the CA file", func() { s.expectBundle(target, s.serverCA(), next) })

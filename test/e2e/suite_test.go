@@ -40,7 +40,14 @@ type suite struct {
 // cluster, so subtests either share one injector or run one after another.
 func newSuite(t *testing.T, serverFlags map[string]string) *suite {
 	t.Parallel()
-	return (&suite{cluster: borrow(t, serverFlags)}).on(t)
+	return (&suite{cluster: borrow(t, <-pool, serverFlags)}).on(t)
+}
+
+// newSlowSuite is for the few tests that wait for a long timeout. They get the first control planes, so that they do not end the run alone.
+func newSlowSuite(t *testing.T) *suite {
+	c := <-pool
+	t.Parallel()
+	return (&suite{cluster: borrow(t, c, nil)}).on(t)
 }
 
 func (s *suite) on(t *testing.T) *suite {

@@ -40,7 +40,7 @@ func (s *suite) rival(name string, react func(*admissionv1.ValidatingWebhookConf
 }
 
 func TestOtherWriters(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 	d := s.start("--release-ownership=customresourcedefinition,apiservice")
 
 	s.parallel("ownership is released for the listed kinds only", func(s *suite) {

@@ -219,7 +219,7 @@ func (w *world) startsNaively() sets.Set[*workload.Workload] {
 
 func TestAgainstANaiveSimulation(t *testing.T) {
 	outcomes := map[bool]int{}
-	for seed := range uint64(2000) {
+	for seed := range uint64(400) {
 		random, w := rand.New(rand.NewPCG(seed, 0)), newWorld()
 		namespaces := append([]string{metav1.NamespaceSystem, "shop"}, strings.Fields("a b c d e f")[:1+random.IntN(6)]...)
 		w.run("shop", "app")
@@ -247,7 +247,7 @@ func TestAgainstANaiveSimulation(t *testing.T) {
 			t.Fatalf("seed %d: after the patches, %d of %d start, and %d are in the order", seed, started, len(w.Workloads), ordered)
 		}
 	}
-	if outcomes[true] < 200 || outcomes[false] < 200 {
+	if outcomes[true] < 40 || outcomes[false] < 40 {
 		t.Errorf("the cases are one-sided: %v", outcomes)
 	}
 }

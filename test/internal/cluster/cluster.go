@@ -58,6 +58,11 @@ type User struct {
 	Kubeconfig string
 }
 
+// TradeMemoryForSpeed has the control planes collect garbage less often. envtest gives them this process's environment.
+func TradeMemoryForSpeed() {
+	_ = os.Setenv("GOGC", "250") // The name is valid.
+}
+
 // Start runs a control plane. flags are given to the API server.
 func Start(ctx context.Context, flags map[string]string) (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "cainjector-cluster-")
