@@ -5,19 +5,18 @@ apidiff=$1 released=$PWD/.tools/released
 
 rm -rf "$released" && mkdir -p "$released"
 git archive "$2" | tar -x -C "$released"
-for package in bundle sources injector; do
-	(cd "$released" && "$apidiff" -w $package.api ./pkg/$package)
+for package in pkg/bundle pkg/sources pkg/injector internal/inspect; do
+	(cd "$released" && "$apidiff" -w "${package#*/}.api" ./$package)
 done
 
 # Package injector has these as aliases. apidiff does not follow one, so it is also shown the package that they are in.
-aliased='Status|CertificateStatus|Verification|ServerStatus|PresentedCertificate|CallCount|Result|Session'
+aliased='Status|CertificateStatus|Verification|ServerStatus|PresentedCertificate|CallCount|Result'
 changes=$(
 	set -e
 	"$apidiff" -incompatible "$released/bundle.api" ./pkg/bundle
 	"$apidiff" -incompatible "$released/sources.api" ./pkg/sources
-	# No doc shows these constants, so they are no promise.
-	"$apidiff" -incompatible "$released/injector.api" ./pkg/injector | sed -E '/^- (Reason\w+|Kind\w+|\w+Annotation): removed/d'
-	"$apidiff" -incompatible "$released/injector.api" ./internal/inspect | sed -En "/^- \(?\*?($aliased)\b/p"
+	"$apidiff" -incompatible "$released/injector.api" ./pkg/injector
+	"$apidiff" -incompatible "$released/inspect.api" ./internal/inspect | sed -En "/^- \(?\*?($aliased)\b/p"
 )
 
 # A type that only became an alias has not changed, and a Session is only handed out by pointer.

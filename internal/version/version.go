@@ -4,7 +4,7 @@ package version
 import "runtime/debug"
 
 // unstamped is the version of a build that knows nothing of its origin. It follows the chart's appVersion.
-const unstamped = "v0.1.0-dev"
+const unstamped = "v0.2.0-dev"
 
 // stamp is set by the linker.
 var stamp string
