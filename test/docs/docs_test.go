@@ -64,7 +64,7 @@ func captures(pattern, text string) (found []string) {
 
 func TestNamesAreDocumented(t *testing.T) {
 	const flag = `(?m)^ +(?:-\w, )?(--[a-z-]+)`
-	code := read(t, "pkg/*/*.go", "internal/*/*.go", "internal/cli/*/*.go")
+	code := read(t, "pkg/*/*.go", "internal/*/*.go", "internal/*/*/*.go")
 	for sort, test := range map[string]struct{ names, pages []string }{
 		"flags":           {captures(flag, help(t)), []string{"docs/flags.md"}},
 		"status flags":    {captures(flag, help(t, "status")+run(t, "options")), []string{"docs/flags.md", "docs/status-reference.md"}},

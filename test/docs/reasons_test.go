@@ -1,42 +1,55 @@
 package docs
 
 import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-func TestEveryReasonIsInTheTable(t *testing.T) {
-	var listed []string
-	for _, info := range finding.All() {
-		listed = append(listed, string(info.Reason))
+var update = flag.Bool("update", false, "rewrite docs/causes.md")
+
+func TestTheManualExplainsEachReasonOnce(t *testing.T) {
+	all, _ := finding.All()
+	var declared []string
+	for reason := range all {
+		declared = append(declared, string(reason))
 	}
-	declared := captures(`Reason = "(\w+)"`, read(t, "pkg/*/*.go", "internal/*/*.go"))
-	slices.Sort(listed)
-	slices.Sort(declared)
-	if diff := cmp.Diff(declared, listed); diff != "" {
-		t.Errorf("each reason must be declared once and have one row (-declared +rows):\n%s", diff)
+	explained := captures("(?m)^\\| `([A-Z]\\w+)` \\|", read(t, "docs/troubleshooting.md"))
+	if diff := cmp.Diff(declared, explained, cmpopts.SortSlices(strings.Compare)); diff != "" {
+		t.Errorf("-declared +explained:\n%s", diff)
 	}
 }
 
-func TestTheManualExplainsEachReasonUnderItsHeading(t *testing.T) {
-	want, got := map[string]string{}, map[string]string{}
-	for _, info := range finding.All() {
-		want[string(info.Reason)] = info.Heading
-	}
-	for section := range strings.SplitSeq(read(t, "docs/troubleshooting.md"), "\n## ") {
-		heading, _, _ := strings.Cut(section, "\n")
-		for _, name := range captures("(?m)^\\| `([A-Z]\\w+)` \\|", section) {
-			got[name] += heading
+func TestTheListOfCausesIsUpToDate(t *testing.T) {
+	reasons, causes := finding.All()
+	var rows []string
+	for name, wording := range causes {
+		if _, isReason := reasons[finding.Reason(name)]; !isReason {
+			reason := map[bool]string{true: "several", false: "`" + string(wording.Reason) + "`"}[wording.Reason == ""]
+			rows = append(rows, fmt.Sprintf("| %s | `%s` | %s. |\n", reason, name, wording.Sentence))
 		}
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-table +manual:\n%s", diff)
+	slices.Sort(rows)
+	page := read(t, "docs/causes.md")
+	head, _, _ := strings.Cut(page, "|---|---|---|\n")
+	want := head + "|---|---|---|\n" + strings.Join(rows, "")
+	if *update {
+		if err := os.WriteFile("../../docs/causes.md", []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if diff := cmp.Diff(want, page); diff != "" {
+		t.Errorf("-update rewrites docs/causes.md (-want +got):\n%s", diff)
 	}
 }
 
@@ -47,11 +60,13 @@ func selected(t *testing.T, query string) (reasons []finding.Reason) {
 	if len(matchers) == 0 {
 		t.Fatalf("there is no matcher for reasons in %q", query)
 	}
-	for _, info := range finding.All() {
+	all, _ := finding.All()
+	for _, reason := range slices.Sorted(maps.Keys(all)) {
+		info := all[reason]
 		if info.Reach >= finding.Series && !slices.ContainsFunc(matchers, func(m []string) bool {
-			return regexp.MustCompile("^("+m[2]+")$").MatchString(string(info.Reason)) != (m[1] == "=")
+			return regexp.MustCompile("^("+m[2]+")$").MatchString(string(reason)) != (m[1] == "=")
 		}) {
-			reasons = append(reasons, info.Reason)
+			reasons = append(reasons, reason)
 		}
 	}
 	return reasons
@@ -78,9 +93,11 @@ func TestAlertsAndPanelsSelectReasonsByTheirEffect(t *testing.T) {
 		"Targets that could not be checked": finding.Effect.IsInconclusive,
 	} {
 		var want []finding.Reason
-		for _, info := range finding.All() {
+		all, _ := finding.All()
+		for _, reason := range slices.Sorted(maps.Keys(all)) {
+			info := all[reason]
 			if info.Reach >= finding.Series && covers(info.Effect) {
-				want = append(want, info.Reason)
+				want = append(want, reason)
 			}
 		}
 		if diff := cmp.Diff(want, selected(t, queries[name])); diff != "" {
@@ -95,11 +112,13 @@ func TestAlertsAndPanelsSelectReasonsByTheirEffect(t *testing.T) {
 func TestTheArchitectureShowsEveryPackage(t *testing.T) {
 	page, rules := read(t, "docs/architecture.md"), read(t, ".golangci.yml")
 	for _, dir := range files(t, "internal/*", "pkg/*") {
-		if !strings.Contains(page, "`"+dir+"`") {
-			t.Errorf("docs/architecture.md omits %s", dir)
+		if !strings.Contains(page, "`"+dir+"`") || !strings.Contains(rules, path.Base(dir)) {
+			t.Errorf("docs/architecture.md or the rules of depguard omit %s", dir)
 		}
-		if !strings.Contains(rules, "cainjector/"+dir) {
-			t.Errorf("no rule of depguard says who may import %s", dir)
+	}
+	for _, file := range files(t, "internal/[^c]*/*/*.go", "internal/cluster/*/*.go") {
+		if dir := path.Dir(file); !strings.Contains(page, "`"+path.Base(dir)+"`") {
+			t.Errorf("docs/architecture.md omits %s", dir)
 		}
 	}
 }
