@@ -16,11 +16,11 @@ changes=$(
 	"$apidiff" -incompatible "$released/bundle.api" ./pkg/bundle
 	"$apidiff" -incompatible "$released/sources.api" ./pkg/sources
 	"$apidiff" -incompatible "$released/injector.api" ./pkg/injector
-	"$apidiff" -incompatible "$released/inspect.api" ./internal/inspect | sed -En "/^- \(?\*?($aliased)\b/p"
+	"$apidiff" -incompatible -allow-internal "$released/inspect.api" ./internal/inspect | sed -En "/^- \(?\*?($aliased)\b/p"
 )
 
 # A type that only became an alias has not changed, and a Session is only handed out by pointer.
-changes=$(sed -E -e 's#[a-z./]+/internal/[a-z]+\.##g' -e '/: changed from (.*) to \1$/d' \
+changes=$(sed -E -e 's#[a-z./]+/internal/[a-z/]+\.##g' -e '/: changed from (.*) to \1$/d' \
 	-e '/^- Session: old is comparable/d' <<<"$changes")
 if [ -n "$changes" ]; then
 	echo "$changes"
