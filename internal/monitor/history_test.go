@@ -57,6 +57,18 @@ func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	}
 }
 
+func TestAServerThatStaysOutOfReachIsUnverifiedAndKeepsItsCause(t *testing.T) {
+	var h history
+	report, start := verify.Report{Results: []verify.Result{{Finding: finding.New(finding.ServerUnreachable, "", "")}}}, time.Now()
+	h.Add(report, time.Minute, start)
+	warnings := h.Add(report, time.Minute, start.Add(unverifiedAfter)).Warnings
+	if !slices.ContainsFunc(warnings, func(f *finding.Finding) bool {
+		return f.Is(finding.UnverifiedServer) && f.Cause == finding.Cause(finding.ServerUnreachable)
+	}) {
+		t.Errorf("got %v", warnings)
+	}
+}
+
 func TestUnusedTakesTwoChecksInARow(t *testing.T) {
 	var h history
 	unused := verify.Report{Unused: bundle.Parse([]byte(pki.NewCA("old").PEM())).Certificates}

@@ -19,6 +19,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
@@ -32,7 +33,7 @@ type fakeCluster struct {
 	workloads map[string]*workload.Workload
 	// failing workloads' calls fail, and hopeless ones stay stale.
 	failing, hopeless bool
-	events            []string
+	events, messages  []string
 	// vetoed has another target opt out, which only the restarter sees. asked counts its checks.
 	vetoed    bool
 	asked     int
@@ -91,7 +92,8 @@ func (c *fakeCluster) restart(_ context.Context, pod cause.StalePod) error {
 	return nil
 }
 
-func (c *fakeCluster) Event(_ runtime.Object, _, why, _ string) {
+func (c *fakeCluster) Event(_ runtime.Object, _, why, message string) {
+	c.messages = append(c.messages, message)
 	c.events = append(c.events, fmt.Sprint(strings.TrimPrefix(why, "Restart"), "@", int(time.Since(c.start).Minutes())))
 }
 
@@ -165,7 +167,10 @@ func TestAHeldRestartWaitsForAChange(t *testing.T) {
 		time.AfterFunc(2*time.Hour, func() { change(false, 2) })
 		cluster.lead(t, 3*time.Hour)
 		if got, want := strings.Join(cluster.events, " "), "ServerCertificateStale@10 Started@120 Succeeded@125"; got != want {
-			t.Errorf("got %s, want %s", got, want)
+			t.Fatalf("got %s, want %s", got, want)
+		}
+		if want := finding.New(finding.RestartHeld, held.Key(), types.NamespacedName{}, cause.HoldOptedOut); cluster.messages[0] != want.String() {
+			t.Errorf("the first Event says %q, want %q", cluster.messages[0], want)
 		}
 	})
 }

@@ -126,3 +126,11 @@ func TestTheOutcomeOfARestart(t *testing.T) {
 		}
 	}
 }
+
+func TestARestartThatWasUndoneIsNotBlamedOnTheServer(t *testing.T) {
+	s := newScene()
+	s.owner.RecordUndone, s.owner.RollingOut = true, true
+	if got := cause.RestartFailure(s.owner); got.Reason != finding.RestartFailed || got.Cause != finding.RestartUndone {
+		t.Errorf("got %s/%s", got.Reason, got.Cause)
+	}
+}
