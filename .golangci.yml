@@ -63,7 +63,7 @@ linters:
             - {pkg: github.com/cainjector/cainjector/internal/diagnosis}
         foundation:
           list-mode: lax
-          files: ["**/internal/{lease,cluster,target,finding,deployer,intern,text,version}/**", "**/pkg/{sources,bundle}/**"]
+          files: ["**/internal/{lease,cluster,target,finding,deployer,intern,text,version}/**", "**/pkg/{sources,bundle}/**", "!$test"]
           deny: [{pkg: github.com/cainjector/cainjector/}]
           allow:
             - github.com/cainjector/cainjector/internal/cluster
@@ -75,7 +75,6 @@ linters:
             - github.com/cainjector/cainjector/internal/intern
             - github.com/cainjector/cainjector/internal/text
             - github.com/cainjector/cainjector/internal/version
-            - github.com/cainjector/cainjector/test
         pure:
           files: ["**/internal/{inject/plan,diagnosis/{verify,cause,coldstart},target,finding}/*.go", "!$test"]
           deny:

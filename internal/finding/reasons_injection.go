@@ -50,8 +50,9 @@ var (
 
 	KeyMissing = reason(sources.ReasonKeyMissing, Refused, Event, "", "")
 	// InvalidCA has one of the causes that Unusable gives.
-	InvalidCA    = reason(sources.ReasonInvalidCA, Refused, Event, "", "")
-	CAExpired    = reason(sources.ReasonExpired, Refused, Event, "Every certificate in {source} has expired, the last at {time}", "Renew the CA")
+	InvalidCA = reason(sources.ReasonInvalidCA, Refused, Event, "", "")
+	CAExpired = reason(sources.ReasonExpired, Refused, Event,
+		"Every certificate in {source} has expired, the last at {time}", "Renew the CA")
 	CADistrusted = reason("CADistrusted", Refused, Event,
 		"There is nothing but the distrusted {certificates} in {source}, and a field is never emptied",
 		"Reissue what it holds from a new CA; for a Certificate, with cmctl renew")
@@ -102,7 +103,8 @@ var (
 	BrokenPEMBlock = reason("BrokenPEMBlock", Warning, Event,
 		"Skipped {blocks} in {source}; meanwhile no certificate is removed from the target", "{remedy}")
 	DistrustedCAInSource = reason("DistrustedCAInSource", Warning, Event,
-		"The distrusted {certificates} is still in {source}; it is not injected", "Remove it from there, and reissue any certificate that it signed")
+		"The distrusted {certificates} is still in {source}; it is not injected",
+		"Remove it from there, and reissue any certificate that it signed")
 	InvalidFingerprint = reason("InvalidFingerprint", Warning, Event,
 		"cainjector.dev/distrust on {object} lists {item}, which distrusts nothing: {error}", "Copy the whole fingerprint from the list")
 	AnnotationOnCertificate = reason("AnnotationOnCertificate", Warning, Event,
@@ -127,7 +129,8 @@ var (
 	RestartNotEnabled = reason("RestartNotEnabled", Warning, Event,
 		"cainjector.dev/restart has no effect, because the injector restarts nothing",
 		"Run it with --restart-stale-servers=annotated, or remove the annotation")
-	InvalidRestart = cause("InvalidRestart", RestartNotEnabled, "cainjector.dev/restart is {value}, and counts as false", `Write "true" or "false"`)
+	InvalidRestart = cause("InvalidRestart", RestartNotEnabled, "cainjector.dev/restart is {value}, and counts as false",
+		`Write "true" or "false"`)
 )
 
 const (

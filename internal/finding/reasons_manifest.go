@@ -42,8 +42,9 @@ var (
 
 	AnnotationNotString = reason("AnnotationNotString", Refused, CommandOnly,
 		"The value of the annotation {key} is not a string, so the API server rejects the object", "Put it in quotes")
-	ManifestInvalid = reason("ManifestInvalid", Refused, CommandOnly, "The kind is {kind}, so the API server rejects the object", "Write {proper}")
-	PortInQuotes    = cause("PortInQuotes", ManifestInvalid,
+	ManifestInvalid = reason("ManifestInvalid", Refused, CommandOnly,
+		"The kind is {kind}, so the API server rejects the object", "Write {proper}")
+	PortInQuotes = cause("PortInQuotes", ManifestInvalid,
 		"The port of Service {service} is a string, so the API server rejects the object", "Remove its quotes")
 	UnfilledVariable = reason("UnfilledVariable", Warning, CommandOnly,
 		"The name, namespace or port of Service {service} is a variable that has not been filled in, so it was not checked",

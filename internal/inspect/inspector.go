@@ -174,7 +174,8 @@ func (s *Inspector) Reset() {
 // the result for the others, and so does any that cannot be listed in a search for certificates.
 func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	if s.recent == nil || time.Since(s.recent.since) >= passingPeriod {
-		s.recent = &recentReads{since: time.Now(), reader: &workload.Reader{Client: s.config.Client, SecretsIn: func(string) bool { return false }}}
+		reader := &workload.Reader{Client: s.config.Client, SecretsIn: func(string) bool { return false }}
+		s.recent = &recentReads{since: time.Now(), reader: reader}
 	}
 
 	s.sources.nextRun()

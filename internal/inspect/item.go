@@ -42,7 +42,8 @@ func (i Item) Path() string {
 }
 
 func refusedItem(kind string, key types.NamespacedName, problem *finding.Finding) Item {
-	return Item{Status: Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused}, found: []*finding.Finding{problem}}
+	status := Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused}
+	return Item{Status: status, found: []*finding.Finding{problem}}
 }
 
 // add skips a finding that is nil.

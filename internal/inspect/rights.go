@@ -77,7 +77,8 @@ func (e *evaluation) lastEvents(ctx context.Context) map[types.UID]corev1.Event 
 		if allowed, _ := e.config.Client.Allowed(ctx, probe.EventsRight, namespace); !allowed {
 			continue
 		}
-		list, err := kube.List[corev1.Event](ctx, e.config.Client, client.InNamespace(namespace), client.MatchingFields{"source": reconcile.EventSource})
+		ours := client.MatchingFields{"source": reconcile.EventSource}
+		list, err := kube.List[corev1.Event](ctx, e.config.Client, client.InNamespace(namespace), ours)
 		if err != nil {
 			klog.FromContext(ctx).V(2).Info("Cannot list Events", "err", err)
 		}

@@ -56,7 +56,8 @@ type announcingClient struct {
 func NewAnnouncingClient(
 	leases coordinationclient.LeaseInterface, holder string, settings Settings, revoked *Revocations,
 ) coordinationclient.LeasesGetter {
-	announced, _ := json.Marshal(announcement{Holder: holder, Version: version.Get(), Settings: settings}) // It has only strings and durations.
+	// An announcement has only strings and durations, so it always encodes.
+	announced, _ := json.Marshal(announcement{Holder: holder, Version: version.Get(), Settings: settings})
 	return announcingClient{LeaseInterface: leases, announcement: string(announced), revoked: revoked}
 }
 

@@ -12,7 +12,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-var cycleDesc = prometheus.NewDesc("cainjector_startup_cycle", "1 for each webhook that keeps the cluster from coming back after a cold start.",
+var cycleDesc = prometheus.NewDesc("cainjector_startup_cycle",
+	"1 for each webhook that keeps the cluster from coming back after a cold start.",
 	[]string{"kind", "target", "webhook", "reason"}, nil)
 
 // cycleSeries has the values of its labels.

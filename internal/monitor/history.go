@@ -114,14 +114,18 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		}
 	}
 	for _, remark := range report.Remarks {
-		// The audit reports the remarks on bundles, which are never Events.
-		if finding.Lookup(remark.Reason).Reach == finding.Event && !remark.Is(finding.ServerCertificateStale) &&
-			lasted(findingKey{reason: remark.Reason}, grace) {
+		if isServerEvent(remark) && lasted(findingKey{reason: remark.Reason}, grace) {
 			findings.Warnings = append(findings.Warnings, remark)
 		}
 	}
 	h.since, h.unused = since, report.Unused
 	return findings
+}
+
+// isServerEvent reports whether a remark becomes an Event after the usual grace. A stale certificate has a grace of its own, and the
+// audit reports the remarks on bundles.
+func isServerEvent(remark *finding.Finding) bool {
+	return finding.Lookup(remark.Reason).Reach == finding.Event && !remark.Is(finding.ServerCertificateStale)
 }
 
 // isUnverified reports whether a server could not be reached or read, and no Event has said so.

@@ -95,7 +95,9 @@ type Restarter struct {
 // newRestarter takes the verifiers that find the stale Pods.
 func newRestarter(c Config, verifiers ...*Verifier) *Restarter {
 	c.Checker.Thorough = true
-	r := &Restarter{loop: loop{name: "restart", clock: c.Clock}, api: clusterRestarts{c.Checker, c.Gate}, verifiers: verifiers, events: c.Events}
+	r := &Restarter{
+		loop: loop{name: "restart", clock: c.Clock}, api: clusterRestarts{c.Checker, c.Gate}, verifiers: verifiers, events: c.Events,
+	}
 	r.restarts = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "cainjector_restarts_total",
 		Help: "Restarts of workloads whose Pods had not loaded their certificate.",

@@ -123,7 +123,7 @@ func (v verdict) causes() (names []string) {
 }
 
 // disagreesWith reports whether the verdict is a false alarm, or a false all-clear.
-func (v verdict) disagreesWith(real outcome) bool {
+func (v verdict) disagreesWith(request outcome) bool {
 	classes := sets.New[string]()
 	for _, target := range v.Targets {
 		classes.Insert(target.Class)
@@ -136,7 +136,7 @@ func (v verdict) disagreesWith(real outcome) bool {
 	case "check": // A warning is for what the manifests alone do not prove.
 		alarm, doubt = v.exitStatus == 1, len(v.Findings) > 0
 	}
-	if real == passes {
+	if request == passes {
 		return alarm
 	}
 	return !alarm && !doubt

@@ -42,7 +42,7 @@ func (r *run) connect(lacks []string, underTest bool) string {
 	p, err := proxy.Start(user.Config)
 	r.must(err)
 	r.Cleanup(p.Close)
-	p.Inject(func(w http.ResponseWriter, req *http.Request) bool {
+	p.Inject(func(_ http.ResponseWriter, req *http.Request) bool {
 		info, _ := requestInfo.NewRequestInfo(req) // The API server refuses a request that this cannot read.
 		if query := req.URL.Query(); info.Verb == "list" {
 			query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+caseLabel+"="+r.own, ","))

@@ -22,7 +22,7 @@ func TestAudit(t *testing.T) {
 			s.create(fixture.CRD("things", uniqueName()+".example.org", "Thing", "Cluster", "v1"))
 		}
 		s.create(fixture.Holding(fixture.Converting(s.name, nil), expired.PEM()))
-		found := s.injectionStatuses(1, "--all")
+		found := s.injectionStatuses("--all")
 		s.must(unless(len(found) == 1 && found[0].Cause.Reason == finding.BundleExpired, "got %+v", found))
 	})
 

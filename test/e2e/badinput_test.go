@@ -163,7 +163,7 @@ func TestBadInput(t *testing.T) {
 func (s *suite) expectRefusal(target client.Object, reason string, words ...string) {
 	s.Helper()
 	event := s.expectEvent(target, reason, words...)
-	problem := s.injectionStatuses(1, "validatingwebhookconfiguration/"+target.GetName(), "--ignore-namespaces=kube-system", "--sources=*,-configmap")[0].Problem
+	problem := s.injectionStatuses("validatingwebhookconfiguration/"+target.GetName(), "--ignore-namespaces=kube-system", "--sources=*,-configmap")[0].Problem
 	if string(problem.Reason) != reason || problem.Error() != event.Message || problem.Fix == "" {
 		s.Errorf("status says %s: %s\nthe Event says %s: %s", problem.Reason, problem, reason, event.Message)
 	}

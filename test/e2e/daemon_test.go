@@ -205,9 +205,9 @@ func (s *suite) injection(want int, args ...string) result {
 	return s.status(want, append([]string{"--all=false", "--verify=false"}, args...)...)
 }
 
-func (s *suite) injectionStatuses(want int, args ...string) []injector.Status {
+func (s *suite) injectionStatuses(args ...string) []injector.Status {
 	s.Helper()
-	return s.statuses(want, append([]string{"--all=false", "--verify=false"}, args...)...)
+	return s.statuses(1, append([]string{"--all=false", "--verify=false"}, args...)...)
 }
 
 // background runs cainjector status as a user until the test ends, or it exits.

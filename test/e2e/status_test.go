@@ -33,7 +33,7 @@ func TestStatus(t *testing.T) {
 		s.grant(reader, rule("get", "secrets"), rule("list", validating), rule("list", mutating), rule("list", apiServices), rule("get list", crds))
 
 		var states []injector.State
-		for _, status := range s.injectionStatuses(1, "--kubeconfig", reader.Kubeconfig) {
+		for _, status := range s.injectionStatuses("--kubeconfig", reader.Kubeconfig) {
 			states = append(states, status.State)
 		}
 		s.must(unless(fmt.Sprint(states) == "[Refused OutOfDate Injected Injected NothingToInject]", "got %v", states))

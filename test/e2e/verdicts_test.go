@@ -81,7 +81,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		target := fixture.Holding(fixture.Calling(fixture.Validating(s.name, nil), fixture.Service(s.name, "absent")), ca.PEM())
 		target.Webhooks[1].ClientConfig.CABundle = nil
 		s.create(target)
-		cause := s.injectionStatuses(1, "--all")[0].Problem.Cause
+		cause := s.injectionStatuses("--all")[0].Problem.Cause
 		s.expectAll("the cause", cause, "second.example.com")
 		s.expectNone("the cause", cause, "first.example.com")
 	})

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs with the oidc auth provider.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 

@@ -51,7 +51,8 @@ func NewCommand() *cobra.Command {
 	)
 	fs := groups.FlagSet(mainGroup)
 	fs.BoolVar(&i.dryRun, "dry-run", false, "Print what would change, and write nothing.")
-	fs.StringSliceVar(&i.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
+	fs.StringSliceVar(&i.leaseNamespaces, "lease-namespace", nil,
+		"Believe the injectors' Leases in these namespaces, without confirming them.")
 	fs.BoolVar(&i.leases, "leases", true, "Read the Leases, which record what is revoked. Give false only where no daemon has ever run.")
 	fs.DurationVar(&i.timeout, "timeout", 5*time.Minute, "How long the command may take.")
 	i.AddTo(&groups, "source-namespaces")
@@ -101,7 +102,8 @@ func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, client *k
 	case err != nil:
 		return lease.InForce{}, err
 	case leases.Leaders == nil:
-		return lease.InForce{}, errors.New("you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
+		return lease.InForce{}, errors.New(
+			"you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
 	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
 		return lease.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
 			text.List(leases.Unconfirmed))

@@ -50,7 +50,12 @@ func NewCommand() *cobra.Command {
 	p.AddTo(&groups)
 	p.AddKubectlFlagsTo(groups.FlagSet("connection"))
 
-	cmd := &cobra.Command{Use: "preflight", Short: "Find out whether the cluster would come back if every Pod stopped", Long: help, RunE: p.run}
+	cmd := &cobra.Command{
+		Use:   "preflight",
+		Short: "Find out whether the cluster would come back if every Pod stopped",
+		Long:  help,
+		RunE:  p.run,
+	}
 	command.SetUp(cmd, groups, mainGroup)
 	return cmd
 }

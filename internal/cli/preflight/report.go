@@ -55,7 +55,8 @@ func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, exclu
 	r := report{
 		Excluded: leftOut,
 		survey:   s, Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes),
-		Workloads: len(inventory.Workloads), rights: inventory.Gaps.MissingRights, MissingRights: finding.RightNames(inventory.Gaps.MissingRights),
+		Workloads: len(inventory.Workloads),
+		rights:    inventory.Gaps.MissingRights, MissingRights: finding.RightNames(inventory.Gaps.MissingRights),
 	}
 	for _, resource := range inventory.Gaps.Failed {
 		r.NotChecked = append(r.NotChecked, "The "+resource+" could not be read.")

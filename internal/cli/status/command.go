@@ -52,7 +52,8 @@ func (s *statusFlags) groups() (groups cliflag.NamedFlagSets) {
 	more.BoolVar(&s.untilRotated, "until-rotated", false, "Wait, also until no server depends on a retired CA.")
 	more.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
 	more.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
-	more.StringSliceVar(&s.leaseNamespaces, "lease-namespace", nil, "Believe the injectors' Leases in these namespaces, without confirming them.")
+	more.StringSliceVar(&s.leaseNamespaces, "lease-namespace", nil,
+		"Believe the injectors' Leases in these namespaces, without confirming them.")
 
 	s.AddTo(&groups, "source-namespaces")
 	s.Plan.AddChecksTo(groups.FlagSet("injection"))

@@ -49,7 +49,9 @@ func (s *statusFlags) fromCluster(
 			candidates = append(candidates, list(ctx, client)...)
 		}
 	}
-	candidates = slices.DeleteFunc(candidates, func(name string) bool { return !strings.HasPrefix(name, prefix) || text.Printable(name) != name })
+	candidates = slices.DeleteFunc(candidates, func(name string) bool {
+		return !strings.HasPrefix(name, prefix) || text.Printable(name) != name
+	})
 	return sets.List(sets.New(candidates...)), cobra.ShellCompDirectiveNoFileComp
 }
 

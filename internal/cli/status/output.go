@@ -36,7 +36,8 @@ func (o *output) validate() error {
 		return errors.Errorf("--output is %q and must be wide, name, json or yaml", o.format)
 	}
 	for _, name := range o.classNames {
-		i := slices.IndexFunc(inspect.Classes, func(c inspect.Class) bool { return strings.EqualFold(string(c), strings.ReplaceAll(name, "-", "")) })
+		joined := strings.ReplaceAll(name, "-", "")
+		i := slices.IndexFunc(inspect.Classes, func(c inspect.Class) bool { return strings.EqualFold(string(c), joined) })
 		if i < 0 {
 			return errors.Errorf("--class lists %q; the classes are failing, will-fail, not-injected, not-checked, "+
 				"had-failures, in-order, excluded and trusting", name)

@@ -146,7 +146,8 @@ func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit fu
 			Items    []crdWithoutSchemas[metav1.ObjectMeta] `json:"items"`
 		}
 		options.LabelSelector = selector.String()
-		request := c.raw.Get(c.served.GroupVersionResource, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+		request := c.raw.Get(c.served.GroupVersionResource, "").
+			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 		err := kube.Read(ctx, request, &page)
 		for _, crd := range page.Items { // They are no API objects, so the pager gets a page without them.
 			visit(&metav1.PartialObjectMetadata{ObjectMeta: crd.Metadata}, crd.content(c.kind))

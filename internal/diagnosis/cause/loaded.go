@@ -114,7 +114,8 @@ func (f facts) restartFix() finding.Fix {
 	case f.pod != nil && f.pod.Controller == "":
 		return finding.NewFix("Delete the Pod and create it again, since no workload owns it")
 	case w != nil && w.Operator != "":
-		return finding.NewFix("Delete its Pods one at a time, each once the last one's successor is ready. "+w.Operator+" would undo a rollout restart",
+		return finding.NewFix(
+			"Delete its Pods one at a time, each once the last one's successor is ready. "+w.Operator+" would undo a rollout restart",
 			verify.DeletePod(f.Endpoint).Commands...)
 	case w == nil || w.OnDelete:
 		return verify.DeletePod(f.Endpoint)

@@ -88,7 +88,8 @@ func (f facts) outsideOverlay() *finding.Finding {
 	const onHost = `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`
 	found := finding.New(finding.OutsideOverlay).WithEvidence("The API server reaches Pods on the hosts' network, and no others")
 	if w := f.owner(); w != nil {
-		return found.WithCommands(onWorkload("patch", w, "-p", onHost)).AlsoIn(w.Deployer, w.Kind, "set hostNetwork: true").After(f.admitOwnPods())
+		return found.WithCommands(onWorkload("patch", w, "-p", onHost)).
+			AlsoIn(w.Deployer, w.Kind, "set hostNetwork: true").After(f.admitOwnPods())
 	}
 	return found
 }

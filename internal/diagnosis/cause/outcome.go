@@ -49,7 +49,8 @@ func RestartOutcome(w *workload.Workload, stale StalePod, seen []Presentation) *
 	case !w.Finished():
 		return RestartFailure(w)
 	case len(loaded) == 0 || slices.Contains(slices.Collect(maps.Values(loaded)), false):
-		return finding.New(finding.RestartUnconfirmed, w.Describe()).WithCommands(finding.Command{"cainjector", "status", "-n", w.Object.Namespace})
+		return finding.New(finding.RestartUnconfirmed, w.Describe()).
+			WithCommands(finding.Command{"cainjector", "status", "-n", w.Object.Namespace})
 	}
 	return finding.New(finding.RestartSucceeded, w.Describe())
 }

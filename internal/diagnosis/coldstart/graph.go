@@ -158,7 +158,8 @@ func (g *graph) addWebhook(t *target.Target, f target.Field) {
 }
 
 func (g *graph) selectedBy(service workload.Service) []*workload.Workload {
-	return slices.DeleteFunc(slices.Clone(g.byNamespace[service.Key.Namespace]), func(w *workload.Workload) bool { return !service.Selects(w) })
+	neighbours := slices.Clone(g.byNamespace[service.Key.Namespace])
+	return slices.DeleteFunc(neighbours, func(w *workload.Workload) bool { return !service.Selects(w) })
 }
 
 // findServers leaves a webhook with none if it needs no workload: its Service has no selector, or its Pods are static.

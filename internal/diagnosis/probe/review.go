@@ -116,7 +116,9 @@ func (r *round) newReview(ctx context.Context, w *target.Webhook, namespace stri
 	var body []byte
 	if w.Conversion != nil {
 		review.TypeMeta = metav1.TypeMeta{APIVersion: conversionGroup + "/" + reviewVersion(w), Kind: "ConversionReview"}
-		request := &apiextensionsv1.ConversionRequest{UID: review.UID, DesiredAPIVersion: w.Conversion.APIVersion, Objects: []runtime.RawExtension{}}
+		request := &apiextensionsv1.ConversionRequest{
+			UID: review.UID, DesiredAPIVersion: w.Conversion.APIVersion, Objects: []runtime.RawExtension{},
+		}
 		body, _ = json.Marshal(apiextensionsv1.ConversionReview{TypeMeta: review.TypeMeta, Request: request}) // API types always encode.
 	} else {
 		review.TypeMeta = metav1.TypeMeta{APIVersion: admissionGroup + "/" + reviewVersion(w), Kind: "AdmissionReview"}

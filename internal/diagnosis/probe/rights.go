@@ -10,7 +10,10 @@ import (
 
 // The rights that gathering needs.
 var (
-	LookupRights     = []finding.Right{{Verb: "get", Resource: "services"}, {Verb: "list", Group: discoveryv1.GroupName, Resource: "endpointslices"}}
+	LookupRights = []finding.Right{
+		{Verb: "get", Resource: "services"},
+		{Verb: "list", Group: discoveryv1.GroupName, Resource: "endpointslices"},
+	}
 	PortForwardRight = finding.Right{Verb: "create", Resource: "pods", Subresource: "portforward"}
 	MetricsRight     = finding.Right{Verb: "get", Path: "/metrics"}
 	EventsRight      = finding.Right{Verb: "list", Resource: "events"}

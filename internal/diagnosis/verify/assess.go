@@ -117,7 +117,8 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 	if f.Webhook.Conversion != nil {
 		why = "the CRD has one version"
 	}
-	return problem.WithReason(finding.NotCalled).WithOnlyConsequence("Nothing calls it, since " + why).WithFix("Remove the webhook, if it is a leftover")
+	return problem.WithReason(finding.NotCalled).WithOnlyConsequence("Nothing calls it, since " + why).
+		WithFix("Remove the webhook, if it is a leftover")
 }
 
 // serverRemarks is for a target whose fields all have the server.

@@ -57,13 +57,16 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	turnedAway := e.AsksForCertificate && proxied == probe.Dropped || e.DemandsCertificate && proxied != probe.Answered
 	switch {
 	case e.Proxied.FromSidecar && !IsMeshCertificate(e.Chain[0]):
-		return finding.New(finding.ServerIntercepted, e.Port()).WithEvidence("By the API server's path a sidecar reads the request, so it ends TLS in the server's place")
+		return finding.New(finding.ServerIntercepted, e.Port()).
+			WithEvidence("By the API server's path a sidecar reads the request, so it ends TLS in the server's place")
 	case proxied == probe.Refused, proxied == probe.Dropped && !turnedAway && !e.NeedsSNI:
-		return finding.New(finding.ServerRejectsAPIServer, e.Port()).WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail)
+		return finding.New(finding.ServerRejectsAPIServer, e.Port()).
+			WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail)
 	case proxied == probe.NoTunnel, proxied == probe.Silent && !e.IgnoresGet:
 		return finding.New(finding.ServerBlocked, e.Port()).WithDetail(e.Proxied.Detail).WithEvidence("It answers us, and not the API server")
 	case turnedAway && t.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
-		return finding.New(finding.ClientCertificateRequired).WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see")
+		return finding.New(finding.ClientCertificateRequired).
+			WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see")
 	case proxied == probe.Unrecognized:
 		return finding.New(finding.ProxyErrorUnknown).WithDetail(e.Proxied.Detail)
 	}

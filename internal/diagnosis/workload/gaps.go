@@ -52,7 +52,8 @@ func (g *Gaps) note(err error) (succeeded bool) {
 	case client.IgnoreNotFound(err) != nil:
 		g.add(Gaps{Failed: []string{path.Join(failed.Right.Resource, failed.Right.Subresource)}})
 	}
-	if client.IgnoreNotFound(err) != nil && (failed.Right.Resource+failed.Right.Subresource == "pods" || failed.Right.Group == appsv1.GroupName) {
+	if client.IgnoreNotFound(err) != nil &&
+		(failed.Right.Resource+failed.Right.Subresource == "pods" || failed.Right.Group == appsv1.GroupName) {
 		g.Owners = true
 	}
 	return err == nil

@@ -52,7 +52,8 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 		t.readAll(ctx, g)
 	} else {
 		injectors, _ := g.injectorDeployments(ctx)
-		t.Workloads = slices.DeleteFunc(append(g.workloadsIn(ctx, "", DaemonSet), injectors...), func(w *Workload) bool { return w.Role == NoRole })
+		candidates := append(g.workloadsIn(ctx, "", DaemonSet), injectors...)
+		t.Workloads = slices.DeleteFunc(candidates, func(w *Workload) bool { return w.Role == NoRole })
 	}
 
 	kube.InParallel(served, func(_ int, key types.NamespacedName) { t.readServer(ctx, &gathering{Reader: r}, key) })

@@ -167,7 +167,8 @@ func (r *Reader) Workload(ctx context.Context, kind string, key types.Namespaced
 
 // selectedPods returns some of those that a selector matches, and that are not terminating.
 func (g *gathering) selectedPods(ctx context.Context, namespace string, selector labels.Selector) []*Pod {
-	found, err := g.listPods(ctx, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector}, client.Limit(maxListedPods))
+	selected := client.MatchingLabelsSelector{Selector: selector}
+	found, err := g.listPods(ctx, client.InNamespace(namespace), selected, client.Limit(maxListedPods))
 	g.Listed = g.Gaps.note(err)
 	return slices.DeleteFunc(found, func(pod *Pod) bool { return pod.State == Terminating })
 }
