@@ -55,8 +55,10 @@ demo: build $(CONTROL_PLANE) ## Show an injection, a rotation and a stale server
 	CGO_ENABLED=0 go run ./test/demo -binary bin/cainjector
 
 # The end-to-end tests take longest, so they start first. The cases run alone: on a busy machine, their commands would time out.
-test: $(CONTROL_PLANE) $(TOOLS)/helm ## Run the unit tests, the end-to-end tests and the cases
-	GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout=30m ./test/e2e $$(go list ./... | grep -v /test/cases)
+RACE ?= false
+test: $(CONTROL_PLANE) $(TOOLS)/helm ## Run the unit tests, the end-to-end tests and the cases; RACE=true adds the race detector
+	CGO_ENABLED=$(if $(filter true,$(RACE)),1,0) GORACE=atexit_sleep_ms=0 \
+		go test -race=$(RACE) -count=1 -timeout=30m ./test/e2e $$(go list ./... | grep -v /test/cases)
 	@$(MAKE) --no-print-directory test-cases
 
 test-cases: $(CONTROL_PLANE) ## Run the cases of status, preflight and check that match RUN; UPDATE=true rewrites their pages
@@ -97,6 +99,7 @@ lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
 apidiff: $(TOOLS)/apidiff ## Check that the documented API has no incompatible change since RELEASED
 	hack/apidiff.sh $(TOOLS)/apidiff $(RELEASED)
 
+check: RACE = true
 check: lint apidiff test test-alerts test-release ## Run all that CI runs
 
 soak: $(CONTROL_PLANE) ## Run 100 rotations under load, and churn thousands of targets

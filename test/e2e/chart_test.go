@@ -92,7 +92,7 @@ func (r release) expectDenied(user cluster.User, object client.Object) {
 }
 
 func TestChart(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 	s.create(fixture.CertificateCRD(),
 		fixture.CRD("servicemonitors", "monitoring.coreos.com", "ServiceMonitor", apiextensionsv1.NamespaceScoped, "v1"),
 		fixture.CRD("prometheusrules", "monitoring.coreos.com", "PrometheusRule", apiextensionsv1.NamespaceScoped, "v1"))

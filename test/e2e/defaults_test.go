@@ -16,7 +16,7 @@ import (
 )
 
 func TestTheShortCommand(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 	ca := pki.NewCA("ca")
 	serve := func(s *suite, serving *pki.Pair) *webhook.Server {
 		server := webhook.Start(serving)

@@ -21,7 +21,7 @@ import (
 
 // TestVerdictsMatchTheAPIServer compares the verdict on unusual chains with a real admission call. test/cases has the usual ones.
 func TestVerdictsMatchTheAPIServer(t *testing.T) {
-	s := newSuite(t, nil)
+	s := newSlowSuite(t)
 	const host = "127.0.0.1"
 	var none *pki.Pair // As an issuer, it makes a certificate sign itself.
 	type cert = x509.Certificate

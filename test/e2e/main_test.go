@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/cainjector/cainjector/test/internal/cluster"
@@ -16,8 +18,8 @@ import (
 var (
 	soak = flag.Bool("soak", false, "run the soak tests at full length")
 
-	// These folders last, so that go build links only what has changed. The race detector is in the programs
-	// that go on running. It would treble the time of the commands that answer and exit.
+	// These folders last, so that go build links only what has changed. Under go test -race, the race detector is in the
+	// programs that go on running. It would treble the time of the commands that answer and exit.
 	raced, plain = cluster.Path(".tools", "e2e", "race"), cluster.Path(".tools", "e2e", "plain")
 )
 
@@ -28,7 +30,7 @@ func TestMain(m *testing.M) {
 	}
 	flag.Parse()
 
-	if *soak {
+	if info, _ := debug.ReadBuildInfo(); !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		raced = plain
 	}
 	for dir, cgo := range map[string]string{raced: "1", plain: "0"} {

@@ -80,7 +80,7 @@ func (a staleServer) expectGeneration(want int64) {
 }
 
 func TestRestarts(t *testing.T) {
-	s := newSlowSuite(t)
+	s := newSuite(t, nil)
 
 	s.step("a stale server is restarted once", func(s *suite) {
 		a := s.newStaleServer(func(*appsv1.Deployment) {})

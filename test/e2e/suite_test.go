@@ -43,7 +43,7 @@ func newSuite(t *testing.T, serverFlags map[string]string) *suite {
 	return (&suite{cluster: borrow(t, <-pool, serverFlags)}).on(t)
 }
 
-// newSlowSuite is for the few tests that wait for a long timeout. They get the first control planes, so that they do not end the run alone.
+// newSlowSuite is for the few tests that take longest. They get the first control planes, so that they do not end the run alone.
 func newSlowSuite(t *testing.T) *suite {
 	c := <-pool
 	t.Parallel()
