@@ -23,7 +23,7 @@ import (
 
 // pool has a place for each control plane that may run, which takes 300 MB. A nil one has not been started.
 // Starting one costs more than most tests do, so they take turns.
-var pool = make(chan *cluster.Cluster, 10)
+var pool = make(chan *cluster.Cluster, 9)
 
 func fillPool() {
 	for range cap(pool) {

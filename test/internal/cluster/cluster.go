@@ -60,7 +60,7 @@ type User struct {
 
 // TradeMemoryForSpeed has the control planes collect garbage less often. envtest gives them this process's environment.
 func TradeMemoryForSpeed() {
-	_ = os.Setenv("GOGC", "250") // The name is valid.
+	_ = os.Setenv("GOGC", "400") // The name is valid.
 }
 
 // Start runs a control plane. flags are given to the API server.
