@@ -26,7 +26,7 @@ func testCauses(e env) {
 		words   []string
 		fixable bool
 	}{
-		"not loaded": {func(a *app) { a.deployment.Spec.Replicas = new(int32(2)); rotateAndTrust(a) }, untrusted, []string{"Each of 2 Pods has not loaded Secret", "deployment/hook"}, true},
+		"not loaded": {func(a *app) { a.deployment.Spec.Replicas = new(int32(2)); rotateAndTrust(a) }, untrusted, []string{"has not loaded Secret", "The same holds for", "deployment/hook"}, true},
 		"mounted by subPath": {func(a *app) {
 			a.pod().Containers[0].Args = []string{"-reload"}
 			a.pod().Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls/tls.crt", SubPath: "tls.crt"}, {Name: "tls", MountPath: "/tls/tls.key", SubPath: "tls.key"}}
