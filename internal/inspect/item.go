@@ -34,6 +34,8 @@ type Item struct {
 	// found collects the findings until they are judged. checked is true once it has those on the servers.
 	found   []*finding.Finding
 	checked bool
+	// onServers are those of the findings that Verification has as the problems of its servers.
+	onServers []*finding.Finding
 }
 
 // Path returns the target as the commands take it.
@@ -60,7 +62,7 @@ func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...
 	}
 }
 
-// evaluation is one run of a Inspector.
+// evaluation is one run of an Inspector.
 type evaluation struct {
 	*Inspector
 	Report
@@ -151,7 +153,7 @@ func (i *Item) setDecision(d reconcile.Decision, forbidden *finding.Finding) {
 		info := selected.Source.Info()
 		i.Source = info.Name
 		// An invalid reference could be anything, a pasted key included.
-		if quoted := text.Quote(selected.Request.Value); !info.Switch && (strings.HasPrefix(quoted, `"`) || ca.Origin != "") {
+		if !info.Switch && (text.IsQuotable(selected.Request.Value) || ca.Origin != "") {
 			i.Reference = selected.Request.Value
 		}
 		if ca.Holder != nil && info.Annotation == sources.CertificateAnnotation {

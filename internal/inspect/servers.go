@@ -107,6 +107,9 @@ func (e *evaluation) verify(ctx context.Context) error {
 			report := e.withInjectFix(*item, check.report)
 			item.Verification, item.checked = newVerification(report), true
 			item.add(report.Findings()...)
+			for _, r := range report.Results {
+				item.onServers = append(item.onServers, r.Finding)
+			}
 		}
 	}
 	return nil

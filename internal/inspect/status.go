@@ -82,13 +82,13 @@ func (s Status) WillFail(now time.Time) bool {
 		slices.ContainsFunc(s.Findings, func(r *sources.Refusal) bool { return finding.Lookup(r.Reason).Effect == finding.CallsWillFail })
 }
 
-// IsNote reports whether status lists a finding among the notes. A stale certificate is one, since its server may yet load the new one.
-func IsNote(f *finding.Finding) bool {
+// isNote reports whether status lists a finding among the notes. A stale certificate is one, since its server may yet load the new one.
+func isNote(f *finding.Finding) bool {
 	return f.Effect == finding.Note || f.Effect == finding.OutOfReach || f.Is(finding.ServerCertificateStale)
 }
 
-// withVerdict returns the status with a verdict, whose findings have become text.
-func (s Status) withVerdict(v Verdict) Status {
+// withVerdict returns the status with a verdict, whose findings have become text. Those on its servers are no warnings.
+func (s Status) withVerdict(v Verdict, onServers []*finding.Finding) Status {
 	problem := v.BundleProblem()
 	s.Class, s.ExitStatus, s.Cause, s.Problem = v.Class, v.ExitStatus, v.Cause.Refusal(), problem.Refusal()
 	for _, f := range v.Findings {
@@ -99,9 +99,9 @@ func (s Status) withVerdict(v Verdict) Status {
 			s.Adopt = f.Fix.Commands[0].String()
 		case f.Effect == finding.TrustsRevoked:
 			s.Trusting = append(s.Trusting, rendered)
-		case IsNote(f):
+		case isNote(f):
 			s.Notes = append(s.Notes, rendered)
-		case f != problem && !f.Is(finding.ServersExcluded, finding.CallsFailing, finding.ConversionFailed) && !s.Verification.has(rendered):
+		case f != problem && !f.Is(finding.ServersExcluded, finding.CallsFailing, finding.ConversionFailed) && !slices.Contains(onServers, f):
 			s.Warnings = append(s.Warnings, rendered)
 		}
 	}
@@ -128,7 +128,7 @@ func conclude(items []Item) []Item {
 			i.Certificates, i.Add, i.Drop = described.of(d, d.Target.Certificates()), described.of(d, d.Plan.Added), described.of(d, d.Plan.Dropped)
 		}
 		i.Verdict = Judge(i.found)
-		i.Status = i.withVerdict(i.Verdict)
+		i.Status = i.withVerdict(i.Verdict, i.onServers)
 	}
 	byName := func(a, b Item) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"slices"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
@@ -77,9 +76,4 @@ func newVerification(report cause.Report) *Verification {
 		}
 	}
 	return v
-}
-
-// has reports whether a finding is the verdict on one of the servers. v may be nil.
-func (v *Verification) has(found *sources.Refusal) bool {
-	return v != nil && slices.ContainsFunc(v.Servers, func(s ServerStatus) bool { return s.Problem != nil && *s.Problem == *found })
 }
