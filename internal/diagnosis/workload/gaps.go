@@ -45,18 +45,19 @@ func (g Gaps) String() string {
 
 // note takes note of a failed read, unless the object merely does not exist. It reports whether the read succeeded.
 func (g *Gaps) note(err error) (succeeded bool) {
+	if client.IgnoreNotFound(err) == nil {
+		return err == nil
+	}
 	var failed kube.ReadError
-	switch errors.As(err, &failed); {
-	case apierrors.IsForbidden(err):
+	errors.As(err, &failed)
+	resource := path.Join(failed.Right.Resource, failed.Right.Subresource)
+	if apierrors.IsForbidden(err) {
 		g.add(Gaps{MissingRights: []finding.Right{failed.Right}})
-	case client.IgnoreNotFound(err) != nil:
-		g.add(Gaps{Failed: []string{path.Join(failed.Right.Resource, failed.Right.Subresource)}})
+	} else {
+		g.add(Gaps{Failed: []string{resource}})
 	}
-	if client.IgnoreNotFound(err) != nil &&
-		(failed.Right.Resource+failed.Right.Subresource == "pods" || failed.Right.Group == appsv1.GroupName) {
-		g.Owners = true
-	}
-	return err == nil
+	g.Owners = g.Owners || resource == "pods" || failed.Right.Group == appsv1.GroupName
+	return false
 }
 
 func (g *Gaps) add(other Gaps) {
