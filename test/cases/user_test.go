@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pkg/errors"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -42,6 +43,7 @@ func (r *run) connect(lacks []string, underTest bool) string {
 	p, err := proxy.Start(user.Config)
 	r.must(err)
 	r.Cleanup(p.Close)
+	var webhookLists atomic.Int32
 	p.Inject(func(_ http.ResponseWriter, req *http.Request) bool {
 		info, _ := requestInfo.NewRequestInfo(req) // The API server refuses a request that this cannot read.
 		if query := req.URL.Query(); info.Verb == "list" {
@@ -50,6 +52,10 @@ func (r *run) connect(lacks []string, underTest bool) string {
 		}
 		if underTest && req.Method != http.MethodGet && info.Resource != "selfsubjectaccessreviews" && info.Subresource != "proxy" && info.Subresource != "portforward" {
 			r.Errorf("the command has sent %s %s", req.Method, req.URL)
+		}
+		// The command is run twice, for its page and for its JSON.
+		if underTest && info.Verb == "list" && info.Resource == "validatingwebhookconfigurations" && webhookLists.Add(1) > 2 {
+			r.Error("the command has listed the webhook configurations more than once")
 		}
 		if underTest && req.URL.Path == r.rename(r.Unreachable) {
 			panic(http.ErrAbortHandler)
