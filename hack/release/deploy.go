@@ -6,6 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/cainjector/cainjector/internal/text"
 )
 
 // deploy pushes the image and installs the chart with it. It keeps to the context that it names, should the current one change meanwhile.
@@ -19,7 +21,7 @@ func (r release) deploy(ctx context.Context, helmFlags []string) error {
 	if err != nil {
 		return errors.Wrap(err, "finding the current context")
 	}
-	log.Printf("Deploying to the context %q, at %s", name, config.Host)
+	log.Printf("Deploying to the context %q, at %s", name, text.Mask(config.Host))
 
 	digest, err := r.buildImage(ctx, "-push")
 	if err != nil {

@@ -45,8 +45,9 @@ func Printable(value string) string {
 	return printable.String()
 }
 
-// Clip returns a value's first limit characters.
+// Clip returns a value's first limit characters. It masks the value first, since a part of a credential may not be recognised.
 func Clip(value string, limit int) string {
+	value = Mask(value)
 	if runes := []rune(value); len(runes) > limit {
 		value = string(runes[:limit]) + "..."
 	}
@@ -55,6 +56,7 @@ func Clip(value string, limit int) string {
 
 // ClipMiddle is Clip for a network error, whose cause is at its end.
 func ClipMiddle(value string, limit int) string {
+	value = Mask(value)
 	if runes := []rune(value); len(runes) > limit {
 		value = string(runes[:limit/5]) + " ... " + string(runes[len(runes)-limit*4/5:])
 	}

@@ -98,7 +98,7 @@ func (g *gathering) lastWords(ctx context.Context, pod *Pod) []string {
 func lastLines(log string) (lines []string) {
 	for line := range strings.Lines(log) {
 		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, text.Clip(keyMaterial.ReplaceAllString(line, "[redacted]"), maxLogLineLength))
+			lines = append(lines, text.Clip(keyMaterial.ReplaceAllString(line, text.Redacted), maxLogLineLength))
 		}
 		if strings.HasPrefix(line, "panic: ") {
 			break
