@@ -65,6 +65,13 @@ func (c *Connection) Config() (*rest.Config, string, error) {
 		errs = append(errs, errors.Wrap(err, "kubeconfig"))
 		return &rest.Config{}, "default", command.Aggregate(errs...)
 	}
+	// The address is printed and logged, so its password moves out. It wins over a token, as it does when net/http finds it in a URL.
+	if server, _, err := rest.DefaultServerUrlFor(config); err == nil && server.User != nil {
+		config.Username, config.BearerToken, config.BearerTokenFile = server.User.Username(), "", ""
+		config.Password, _ = server.User.Password()
+		server.User = nil
+		config.Host = server.String()
+	}
 	config.QPS, config.Burst, config.UserAgent = c.qps, c.burst, "cainjector/"+version.Get()
 	return config, namespace, command.Aggregate(errs...)
 }
