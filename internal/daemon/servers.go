@@ -5,7 +5,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	_ "net/http/pprof" // It fills the default mux, which only the profiler serves.
+	"net/http/pprof"
 	"time"
 
 	"github.com/pkg/errors"
@@ -59,7 +59,7 @@ func listen(ctx context.Context, config Config, probes http.Handler) ([]part, er
 	for _, s := range []server{
 		metricsServer,
 		{name: "probes", address: config.ProbeAddress, handler: probes},
-		{name: "profiler", address: config.ProfilerAddress, handler: http.DefaultServeMux},
+		{name: "profiler", address: config.ProfilerAddress, handler: profilerHandler()},
 	} {
 		if s.address == "" {
 			continue
@@ -93,4 +93,15 @@ func (s server) bind(ctx context.Context) (part, error) {
 		}
 		return nil
 	}, nil
+}
+
+// profilerHandler is not the default mux, to which any imported package may add a page.
+func profilerHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/cmdline", pprof.Cmdline)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
 }

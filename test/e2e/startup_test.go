@@ -154,6 +154,8 @@ logging: {format: json}
 
 		_, err = d.Get(s.Context(), "profiler", "/debug/pprof/goroutine")
 		s.must(err)
+		_, err = d.Get(s.Context(), "profiler", "/debug/vars")
+		s.must(unless(err != nil, "the profiler serves more than profiles"))
 
 		taken := s.execute(binary(), nil, "--kubeconfig", d.user.Kubeconfig, "--metrics-listen-address", address, "--health-probe-bind-address=0")
 		s.must(unless(taken.status == 1 && strings.Contains(taken.stderr, "address already in use"), "a port in use gave %+v", taken))
