@@ -74,7 +74,7 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 func (e *evaluation) lastEvents(ctx context.Context) map[types.UID]corev1.Event {
 	latest := map[types.UID]corev1.Event{}
 	for _, namespace := range []string{"", metav1.NamespaceDefault} {
-		if allowed, _ := e.config.Client.Allowed(ctx, probe.EventsRight, namespace); !allowed {
+		if !e.config.Client.MayTry(ctx, probe.EventsRight, namespace) {
 			continue
 		}
 		ours := client.MatchingFields{"source": reconcile.EventSource}

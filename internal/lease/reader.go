@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -106,13 +107,8 @@ func decodeLease(object *unstructured.Unstructured) (lease coordinationv1.Lease,
 
 // Read judges by the API server's clock whether a lease is held, since a laptop's may be minutes off.
 func (r *Reader) Read(ctx context.Context) (Leases, error) {
-
 	if r.allowed == nil {
-		allowed, err := r.client.Allowed(ctx, finding.RightTo("list", leases.GroupResource()), "")
-		if err != nil {
-			return Leases{}, err
-		}
-		r.allowed = &allowed
+		r.allowed = new(r.client.MayTry(ctx, finding.RightTo("list", leases.GroupResource()), ""))
 	}
 	if !*r.allowed {
 		return Leases{}, nil
@@ -121,7 +117,9 @@ func (r *Reader) Read(ctx context.Context) (Leases, error) {
 		Revoked: map[types.NamespacedName][]bundle.Fingerprint{}, Recorded: fingerprints{}}
 	for _, m := range r.mirrors {
 		view, err := m.View(ctx)
-		if err != nil {
+		if apierrors.IsForbidden(err) {
+			return Leases{}, nil
+		} else if err != nil {
 			return Leases{}, err
 		}
 		for key, lease := range view.Items {

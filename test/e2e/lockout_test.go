@@ -141,3 +141,28 @@ func TestLockOut(t *testing.T) {
 		s.expectLog(d, "A revocation has been lifted")
 	})
 }
+
+// An access review is a CREATE, so such a webhook refuses even that.
+func TestAWebhookOnEverythingEndsNoCommand(t *testing.T) {
+	s := newSuite(t, nil)
+	ca, _, from := s.newSource()
+	server := webhook.Start(ca.Issue("127.0.0.1"))
+	s.Cleanup(server.Close)
+	crd, reader := fixture.Converting(s.name, from), s.user()
+	s.grant(reader, rule("get list", validating), rule("list", mutating), rule("list", crds), rule("list", apiServices), rule("get", "secrets"))
+	s.create(crd)
+	guard := fixture.Guard(s.name, server.URL+"/admit", from)
+	guard.Webhooks[0].Name, guard.Webhooks[0].NamespaceSelector, guard.Webhooks[0].Rules = "all.example.com", nil, fixture.Rules("*", "*/*")
+	guard.Webhooks[0].Rules[0].Operations = []admissionv1.OperationType{admissionv1.OperationAll}
+	s.create(guard)
+	s.eventually(func() error { return unless(s.admit(s.Context()) != nil, "it is not in force yet") })
+
+	for _, user := range []cluster.User{s.cluster.Admin, reader} {
+		status := s.statuses(1, "all.example.com", "--kubeconfig", user.Kubeconfig)[0]
+		s.must(unless(status.CallsFail() && status.Cause.Reason == "ServerUntrusted", "%s is told %+v", user.Name, status))
+	}
+	injected := s.inject(0)
+	s.expectAll("the output", injected.stdout+injected.stderr, "2 of 2 targets injected", `failed calling webhook "all.example.com"`)
+	s.must(s.holds(crd, ca))
+	s.must(s.admit(s.Context()))
+}

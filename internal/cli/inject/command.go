@@ -36,6 +36,9 @@ Examples:
 
 const mainGroup = "inject"
 
+// maxErrorLength bounds what is repeated of the API server's messages.
+const maxErrorLength = 400
+
 type injectFlags struct {
 	flags.Common
 	dryRun, leases  bool
@@ -76,6 +79,9 @@ func (i *injectFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	inForce, err := i.inForce(ctx, cmd, client)
+	for _, refusal := range client.TakeRefusals() {
+		command.PrintLine(cmd.ErrOrStderr(), "Going on without an access review: "+text.ClipMiddle(refusal, maxErrorLength))
+	}
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,10 @@ package inject
 
 import (
 	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
@@ -28,7 +32,12 @@ type outcome struct {
 // Each plan is made from live reads, and each patch fails if its target has changed since.
 func (i *injectFlags) inject(ctx context.Context, client *kube.Client, inspector *inspect.Inspector) (outcome, error) {
 	done := outcome{failures: map[string]*finding.Finding{}}
+	backoff := kube.Backoff()
 	for round, again := 0, true; again; round++ {
+		// A write may have been refused by a webhook whose bundle has just been written. The API server takes a moment to use that.
+		if slices.ContainsFunc(slices.Collect(maps.Values(done.failures)), func(f *finding.Finding) bool { return f.Is(finding.WriteFailed) }) {
+			kube.Sleep(ctx, clock.RealClock{}, backoff.Step())
+		}
 		report, err := inspector.Run(ctx)
 		done.items, again = report.Items, false
 		if err != nil || i.dryRun || round == maxRounds {

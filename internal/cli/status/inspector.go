@@ -7,7 +7,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
@@ -76,7 +75,7 @@ func (c *clusterInspector) isProof() bool {
 
 func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	leases, err := c.leases.Read(ctx)
-	if err != nil && !apierrors.IsForbidden(err) {
+	if err != nil {
 		return report{}, errors.Wrap(err, "looking for the injector")
 	}
 	if latest := (announcements{leases.InForce(), leases.Announced}); c.latest == nil || !reflect.DeepEqual(latest, c.announced) {

@@ -2,12 +2,25 @@ package kube
 
 import (
 	"context"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/pkg/errors"
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"github.com/cainjector/cainjector/internal/finding"
 )
+
+const (
+	// reviewPause is for how long MayTry makes no access review after one has failed. Each could wait for a webhook's timeout.
+	reviewPause = 30 * time.Second
+	// maxRefusals bounds the errors that are kept for TakeRefusals, which a daemon never calls.
+	maxRefusals = 32
+)
+
+// reviewsFail is the key in Client.recent that pauses access reviews.
+type reviewsFail struct{}
 
 // Allowed asks whether the client has a right in a namespace, or with "" in all.
 // Asking first keeps denied requests out of the cluster's audit log.
@@ -23,4 +36,60 @@ func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace str
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: spec}
 	err := c.Objects.Create(ctx, review)
 	return review.Status.Allowed, errors.Wrap(err, "reviewing access")
+}
+
+// MayTry reports false only if the client is known to lack a right. An access review is a CREATE, which a broken webhook can refuse,
+// and the request that needs the right then gives the answer.
+func (c *Client) MayTry(ctx context.Context, right finding.Right, namespace string) bool {
+	if _, paused := c.recent.Get(reviewsFail{}); paused {
+		return true
+	}
+	allowed, err := c.Allowed(ctx, right, namespace)
+	if err != nil && ctx.Err() == nil {
+		c.recent.Set(reviewsFail{}, true, reviewPause)
+		c.NoteRefusal(err.Error())
+	}
+	return allowed || err != nil
+}
+
+// Rights asks about each right once. It is safe for concurrent use.
+type Rights struct {
+	Client  *Client
+	answers Once[scopedRight, bool]
+}
+
+type scopedRight struct {
+	finding.Right
+	namespace string
+}
+
+// MayTry asks about all namespaces first, which answers for most users at once.
+func (r *Rights) MayTry(ctx context.Context, right finding.Right, namespace string) bool {
+	return slices.ContainsFunc([]string{"", namespace}, func(scope string) bool {
+		allowed, _ := r.answers.Do(scopedRight{right, scope}, func() (bool, error) { return r.Client.MayTry(ctx, right, scope), nil })
+		return allowed
+	})
+}
+
+// refusalLog has the errors of requests that pass through admission.
+type refusalLog struct {
+	mu       sync.Mutex
+	messages []string
+}
+
+// NoteRefusal keeps the error of a request that passes through admission, since it may be evidence on a webhook.
+func (c *Client) NoteRefusal(message string) {
+	c.refusals.mu.Lock()
+	defer c.refusals.mu.Unlock()
+	if len(c.refusals.messages) < maxRefusals && !slices.Contains(c.refusals.messages, message) {
+		c.refusals.messages = append(c.refusals.messages, message)
+	}
+}
+
+// TakeRefusals returns the errors that have been noted since it was last called.
+func (c *Client) TakeRefusals() (messages []string) {
+	c.refusals.mu.Lock()
+	defer c.refusals.mu.Unlock()
+	messages, c.refusals.messages = c.refusals.messages, nil
+	return messages
 }

@@ -32,8 +32,9 @@ type Client struct {
 	rest *rest.RESTClient
 	// skew is how far the API server's clock is ahead, once that is known.
 	skew *atomic.Pointer[time.Duration]
-	// versions keeps the API server's version for a while.
-	versions *cache.Expiring
+	// recent keeps the API server's version for a while, and that access reviews fail.
+	recent   *cache.Expiring
+	refusals refusalLog
 }
 
 // NewClient makes no request.
@@ -63,7 +64,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "setting up the API client")
 	}
-	return &Client{Config: config, HTTP: httpClient, Objects: objects, rest: restClient, skew: skew, versions: cache.NewExpiring()}, nil
+	return &Client{Config: config, HTTP: httpClient, Objects: objects, rest: restClient, skew: skew, recent: cache.NewExpiring()}, nil
 }
 
 // Get starts a request for JSON from a resource. namespace may be empty.

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -11,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
 
 	"github.com/cainjector/cainjector/internal/target"
 )
@@ -57,6 +60,35 @@ func (c *Client) preferredVersions(ctx context.Context, name string) ([]string, 
 	return versions, nil
 }
 
+// Resources is what the API server's discovery lists.
+type Resources struct {
+	// Served has each resource and subresource with its group and version. The newest version of a resource comes first.
+	Served []metav1.APIResource
+	// Failed has the error of each version of a group whose resources are not known.
+	Failed map[schema.GroupVersion]error
+}
+
+// Resources takes two requests, unless the API server is too old for aggregated discovery.
+func (c *Client) Resources(ctx context.Context) (found Resources, _ error) {
+	ctx, cancel := RequestContext(ctx, ReadTimeout)
+	defer cancel()
+	_, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, discovery.NewDiscoveryClient(c.rest))
+	if found.Failed, _ = discovery.GroupDiscoveryFailedErrorGroups(err); err != nil && found.Failed == nil {
+		return found, errors.Wrap(err, "discovering the API server's resources")
+	}
+	for _, list := range lists {
+		served, _ := schema.ParseGroupVersion(list.GroupVersion) // The API server has validated it.
+		for _, resource := range list.APIResources {
+			resource.Group, resource.Version = served.Group, served.Version
+			found.Served = append(found.Served, resource)
+		}
+	}
+	slices.SortFunc(found.Served, func(a, b metav1.APIResource) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name), version.CompareKubeAwareVersionStrings(b.Version, a.Version))
+	})
+	return found, nil
+}
+
 // Version asks the API server for its version.
 func (c *Client) Version(ctx context.Context) (string, error) {
 	var info version.Info
@@ -69,14 +101,14 @@ const versionPeriod = 10 * time.Minute
 
 // IsAtLeast reports whether the API server is known to be of some release of Kubernetes 1, or a later one.
 func (c *Client) IsAtLeast(ctx context.Context, minor uint) bool {
-	served, known := c.versions.Get(c.Config.Host)
+	served, known := c.recent.Get(c.Config.Host)
 	if !known {
 		text, err := c.Version(ctx)
 		if err != nil {
 			return false
 		}
 		served = text
-		c.versions.Set(c.Config.Host, served, versionPeriod)
+		c.recent.Set(c.Config.Host, served, versionPeriod)
 	}
 	parsed, err := utilversion.ParseGeneric(fmt.Sprint(served))
 	return err == nil && parsed.AtLeast(utilversion.MajorMinor(1, minor))
