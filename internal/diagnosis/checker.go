@@ -1,4 +1,4 @@
-// Package diagnosis turns targets into their findings. It gathers through packages probe and workload, judges through
+// Package diagnosis turns targets into their findings. It gathers through packages probe, dryrun and workload, judges through
 // packages verify and cause, and changes nothing in the cluster.
 package diagnosis
 
@@ -8,8 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/dryrun"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -34,6 +38,9 @@ type Checker struct {
 	List Lister
 	// Investigate reads and probes whatever may explain a failure. The daemon makes no investigation.
 	Investigate bool
+	// Call has an investigation make a real call to each webhook, and Errors are those that it is to say something of.
+	Call   bool
+	Errors []probe.CallError
 	// Thorough reads the owners and the Secrets of Pods that pass too.
 	Thorough bool
 }
@@ -44,10 +51,11 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	for i := range targets {
 		targets[i].Fields = probe.ResolveBlankBundles(ctx, c.Prober.Client, targets[i].Fields)
 	}
-	seen := c.Prober.Probe(ctx, verify.Requests(targets))
+	seen, calls := c.gather(ctx, targets)
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn, Restarts: c.Restarted}
 	cases, now := make([]cause.Case, len(targets)), c.Now()
 	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
+	proxy := sync.OnceValue(func() httpproxy.Config { return reader.APIServerProxy(ctx) })
 	kube.InParallel(targets, func(i int, t verify.Target) {
 		report := verify.Assess(t, seen, now)
 		if c.NeedsProxy {
@@ -56,15 +64,37 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 		cases[i] = cause.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
 		for _, server := range t.Servers() {
 			if server.IsService() {
-				request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t))
+				request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t) || len(c.Errors) > 0)
 				request.Investigate = c.Investigate
 				cases[i].Evidence[server] = reader.Gather(ctx, request)
 			}
 		}
 		if c.Investigate {
-			cases[i] = c.investigate(ctx, cases[i], sample)
+			found := &cases[i]
+			found.Calls, found.Errors, found.Investigated = calls[t.UID], c.Errors, true
+			if found.Report = t.WithCalls(report, found.Calls, found.Changed(), now); len(found.Report.FailedCalls) > 0 {
+				found.Proxy = proxy()
+			}
+			*found = c.investigate(ctx, *found, sample)
 		}
 	})
 	c.addColdStart(ctx, cases)
 	return cause.Explain(cases, c.Restarts, now)
+}
+
+// gather makes the handshakes and the real calls at the same time, since each may wait for a timeout.
+func (c Checker) gather(ctx context.Context, targets []verify.Target) (seen probe.Observations, calls map[types.UID]dryrun.Calls) {
+	var calling sync.WaitGroup
+	if c.Investigate {
+		c.Prober.Resources = sync.OnceValues(func() (kube.Resources, error) { return c.Prober.Client.Resources(ctx) })
+		caller := dryrun.Caller{Client: c.Prober.Client, Send: c.Call, Targets: c.List.All, Resources: c.Prober.Resources}
+		var called []*target.Target
+		for i := range targets {
+			called = append(called, &targets[i].Target)
+		}
+		calling.Go(func() { calls = caller.Call(ctx, called) })
+	}
+	seen = c.Prober.Probe(ctx, verify.Requests(targets))
+	calling.Wait()
+	return seen, calls
 }

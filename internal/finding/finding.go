@@ -204,6 +204,11 @@ func (f *Finding) Because(deeper *Finding) *Finding {
 	})
 }
 
+// Narrowed is Because for a finding whose own sentence adds nothing to that of the deeper one.
+func (f *Finding) Narrowed(deeper *Finding) *Finding {
+	return f.Because(deeper).with(func(f *Finding) { f.symptom = statement{} })
+}
+
 // Is reports whether there is a finding, and it has one of the reasons.
 func (f *Finding) Is(reasons ...Reason) bool {
 	return f != nil && slices.Contains(reasons, f.Reason)
@@ -217,7 +222,7 @@ func (f *Finding) ID() ID {
 	if f == nil {
 		return ""
 	}
-	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, f.symptom.Cause, f.Endpoint, f.Entries, f.Fix.Commands}))
+	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, f.symptom.Cause, f.Endpoint, f.Entries, f.Fix.Commands, f.BlockedBy}))
 }
 
 // IsAmong reports whether one of some findings has the same ID.

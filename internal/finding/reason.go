@@ -25,10 +25,9 @@ const (
 	Warning
 	// LeftOut means that the user has asked for the target's servers not to be checked.
 	LeftOut
-	// OutOfReach means that only the control plane could check the server, as on every managed cluster.
+	// OutOfReach means that something was not checked, and that this is no fault of the target's: only the control plane reaches
+	// its server, or another target's failure is in the way.
 	OutOfReach
-	// CallsFailed means that our checks pass, and that many real calls have failed at some time.
-	CallsFailed
 	// Unknown means that we could not find out whether calls pass.
 	Unknown
 	// Refused means that the target does not hold what it should.

@@ -1,54 +1,85 @@
 package finding
 
-// What a handler makes of a review, and what the API server says of its own calls.
+// Why real calls fail.
 var (
 	ServerCallFailed = reason("ServerCallFailed", CallsFail, Event, "{failure}", "")
-	ReviewTimedOut   = cause("ReviewTimedOut", ServerCallFailed,
-		"{server} does not answer a review at {path} within its timeout of {timeout}", "")
-	PathNotServed = cause("PathNotServed", ServerCallFailed,
-		"{server} answers {status} to a review at the path {path}", "Set the path in clientConfig to one that it serves")
-	ReplyNotAReview      = cause("ReplyNotAReview", ServerCallFailed, "{server} answers a review at {path} with something else", replyAsAsked)
-	ReplyWithoutType     = cause("ReplyWithoutType", ServerCallFailed, "{server} replies without the apiVersion and the kind", replyAsAsked)
-	ReplyWithoutResponse = cause("ReplyWithoutResponse", ServerCallFailed,
-		"{server} replies to a review with no response in it", "Have it fill in response")
-	ReplyWithOtherUID = cause("ReplyWithOtherUID", ServerCallFailed,
-		"{server} replies with another uid than the request's", "Have it copy request.uid to response.uid")
-	ReplyWithoutSuccess = cause("ReplyWithoutSuccess", ServerCallFailed,
-		"{server} replies to a conversion with the result.status {status}", "Have it reply with Success")
-	PatchRejected = cause("PatchRejected", ServerCallFailed, "{server} replies with a patch or a patchType that the API server rejects",
-		"Have a mutating webhook return both or neither, and a validating one neither")
-	PatchUndecodable = cause("PatchUndecodable", ServerCallFailed,
-		"{server} replies with a patch that does not decode", "Have it return a JSON patch, in base64")
-	PatchTypeUnknown = cause("PatchTypeUnknown", ServerCallFailed,
-		"{server} replies with the patchType {type}", "Have it reply with JSONPatch, the only one that there is")
+	PathNotServed    = cause("PathNotServed", ServerCallFailed,
+		"The server does not take reviews at the path {path}", "Set the path in clientConfig to one that it serves")
+	ReplyRejected = cause("ReplyRejected", ServerCallFailed,
+		"The server answers at {path} with an error, or with a reply that the API server rejects", readLog)
+	DiscoveryStale = cause("DiscoveryStale", ServerCallFailed,
+		"The API server's discovery of {api} is stale, though the APIService is Available",
+		"Have its server answer GET /apis with its discovery document, or with 404. The API server asks again within a minute")
+	APICallNotMade = cause("APICallNotMade", ServerNotChecked, "A real call to the API could not be made", "")
 
-	CallInconclusive = reason("CallInconclusive", Unknown, CommandOnly, "{server} answers {status} to a review at {path}", "")
-	ReviewDropped    = cause("ReviewDropped", CallInconclusive, "{server} dropped the connection on a review at {path}", "")
-	ReviewNotSent    = cause("ReviewNotSent", ServerNotChecked, "{server} was not sent a review", "Get that right, or give --call=false")
-	ReviewNotSeen    = cause("ReviewNotSeen", ServerNotChecked, "{server} was not seen to answer a review", "")
-	APICallNotMade   = cause("APICallNotMade", ServerNotChecked, "A real call to the API could not be made", "")
-	CallSkipped      = reason("CallSkipped", Unknown, CommandOnly,
-		"{server} was not sent a review, because the entry's sideEffects rules out a dry run", "")
+	PatchFailed = reason("PatchFailed", CallsFail, CommandOnly, "The webhook returns a patch that does not apply",
+		"Have the webhook add a map or a list itself, where the object lacks it, before it adds to that")
+	MatchConditionFailed = reason("MatchConditionFailed", CallsFail, CommandOnly, "A matchCondition cannot be evaluated",
+		"Have the expression test for each field that it reads, with has() or in")
 
-	CallsFailing   = reason("CallsFailing", CallsFail, CommandOnly, "Real calls fail, though our own checks pass", readLog)
-	AllCallsFailed = reason("AllCallsFailed", CallsFailed, CommandOnly,
-		"No real call is known to have passed, though our own checks do", readLog)
-	ManyCallsFailed = reason("ManyCallsFailed", CallsFailed, CommandOnly,
-		"Many real calls have failed, and it is not known whether that is over", readLog)
-	CloseToTimeout = reason("CloseToTimeout", Warning, CommandOnly, "Real calls come close to the timeout", "")
-	ReviewSlow     = cause("ReviewSlow", CloseToTimeout, "{server} took {seconds} s of its {timeout} to answer a review", "")
+	CallsFailing = reason("CallsFailing", CallsFail, CommandOnly, "Real calls fail",
+		readLog+". If nothing arrives there, check the API server's way to it, and the API server's HTTPS_PROXY")
+	ClusterIPUnreachable = cause("ClusterIPUnreachable", CallsFailing,
+		"Every replica is sound and reachable, and calls to the Service's cluster IP {ip} fail", checkClusterIP)
+	CallTimedOut = cause("CallTimedOut", CallsFailing,
+		"Every replica is sound and reachable, and calls time out: they are lost on the way to the cluster IP {ip}, or the handler hangs",
+		checkClusterIP)
+	HandlerTooSlow = cause("HandlerTooSlow", CallsFailing, "The handler at {path} does not answer within its timeout of {timeout}", "")
+	HandlerAborts  = cause("HandlerAborts", CallsFailing, "The server ends the connection on a review at {path}, as after a panic", readLog)
+	URLUnreachable = cause("URLUnreachable", CallsFailing, "{host} passes from here, and the API server's calls to it fail",
+		"Check what that name resolves to on the control plane, and the firewalls and the HTTPS_PROXY between the two")
+	CallsGoToProxy = cause("CallsGoToProxy", CallsFailing, "The API server sends its calls for {host} to its HTTPS_PROXY",
+		"Add {domain} to the API server's NO_PROXY")
+	AggregatedAPIFails = cause("AggregatedAPIFails", CallsFailing,
+		"The webhook is called through the APIService {name}", "See to that APIService")
+	FailureAmbiguous = cause("FailureAmbiguous", CallsFailing,
+		"Real calls to this webhook or to another fail, and the API server does not say to which",
+		"Read the API server's log, which has each call that failed")
+	ContainerEnded = cause("ContainerEnded", "", "Container {container} of Pod {pod} has just ended ({how})", "Read its log")
 
-	ConversionFailed = reason("ConversionFailed", CallsFail, CommandOnly,
-		"The API server cannot list the objects as {version}, though our own checks pass",
-		"Read the server's log for what it makes of real objects")
-	ObjectUnconvertible = cause("ObjectUnconvertible", ConversionFailed, "The object {object} cannot be converted to {version}",
+	CloseToTimeout    = reason("CloseToTimeout", Warning, CommandOnly, "Real calls take {seconds} s of their {timeout}", "")
+	ServerOutOfMemory = reason("ServerOutOfMemory", Warning, CommandOnly,
+		"Container {container} of Pod {pod} was killed for its memory, and calls failed until it was back", RaiseMemoryLimit)
+
+	ConversionFailed    = reason("ConversionFailed", CallsFail, CommandOnly, "The webhook fails to convert objects", readLog)
+	ObjectUnconvertible = cause("ObjectUnconvertible", ConversionFailed, "The object {object} cannot be converted",
 		"Correct or delete it in the version that it is stored in, or correct the webhook")
 	APIServiceUnavailable = reason("APIServiceUnavailable", Note, CommandOnly, "The APIService is not Available",
 		"Check its Service and Pods. Meanwhile discovery is incomplete, and namespaces cannot finish deleting")
 )
 
-const (
-	replyAsAsked = "Have it reply with {version} and {kind}, as it was asked"
-	readLog      = "Read the server's log for what it makes of real objects. If nothing arrives there, check the way " +
-		"to the Service's cluster IP, which is kube-proxy's, and the API server's HTTPS_PROXY"
+// Why no real call was seen.
+var (
+	HandlerNotCalled  = reason("HandlerNotCalled", Note, CommandOnly, notCalled+"no request for it could be made", "")
+	DryRunForbidden   = cause("DryRunForbidden", HandlerNotCalled, notCalled+"a dry run takes the same rights as a write", "")
+	NoObjectSelected  = cause("NoObjectSelected", HandlerNotCalled, notCalled+"no object that it selects was found, or could be built", "")
+	NoHarmlessRequest = cause("NoHarmlessRequest", HandlerNotCalled,
+		notCalled+"only requests that we never make would reach it, such as a DELETE, a CONNECT or a write to an aggregated API", "")
+	SideEffectsDeclared = cause("SideEffectsDeclared", HandlerNotCalled, notCalled+"its sideEffects rules out a dry run", "")
+	RequestRejected     = cause("RequestRejected", HandlerNotCalled, notCalled+"our request was turned down before it got that far", "")
+	RequestStopped      = cause("RequestStopped", HandlerNotCalled, notCalled+"the failure of {webhook} stopped our request first", "")
+	CallNotCounted      = cause("CallNotCounted", HandlerNotCalled,
+		"The handler may not have been called: our request passed, and no count of the API server's shows that it was", "")
+	SampleNotConverted = cause("SampleNotConverted", HandlerNotCalled,
+		"The handler was called only with an object that we built, and has not converted it. Its made-up values may be why", "")
 )
+
+// What has become of an error that the user gave.
+var (
+	PassesNow     = reason("PassesNow", Note, CommandOnly, "Calls pass now", "")
+	RequestDenied = reason("RequestDenied", Note, CommandOnly,
+		"The error is no failed call: the webhook has answered, and denied the request", "")
+	ErrorNotRetried = reason("ErrorNotRetried", Unknown, CommandOnly,
+		"It is not known whether the error still happens, since no real call was seen", "")
+	PatchNotRetried = cause("PatchNotRetried", ErrorNotRetried,
+		"Our request passes, and the webhook's patch may still not apply to another object", "Make the request again, with --dry-run=server")
+)
+
+const (
+	notCalled      = "The handler was not called: "
+	readLog        = "Read the server's log"
+	checkClusterIP = "Check that kube-proxy, or what replaces it, runs on the control plane's nodes, and that no firewall there drops {ip}"
+)
+
+// RaiseMemoryLimit is the fix for a container that is killed for its memory.
+const RaiseMemoryLimit = "Raise that container's memory limit"

@@ -13,7 +13,7 @@ var (
 	ServicePortNotFound = reason("ServicePortNotFound", CallsFail, Event, "Service {service} has no TCP port {port}",
 		"Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")
 	ServiceHeadless = reason("ServiceHeadless", Unknown, Event, "{server} passes, but Service {service} is headless, so calls fail "+
-		"unless the API server runs with --enable-aggregator-routing, which cannot be seen from here", "Give the Service a cluster IP")
+		"unless the API server runs with --enable-aggregator-routing", "Give the Service a cluster IP")
 	ServiceExternalName = reason("ServiceExternalName", Note, CommandOnly, "Service {service} is an ExternalName Service, so calls fail "+
 		"if the API server runs with --enable-aggregator-routing, which cannot be seen from here", "Nothing, if calls work. Otherwise use a url")
 	// NotCalled has the cause that would make calls fail.

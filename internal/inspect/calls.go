@@ -1,159 +1,125 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/inject/resolve"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
 )
 
-const (
-	// countGap is the least time between the two reads that show whether a count rises.
-	countGap = 2 * time.Second
-	// risingPeriod is how long counts that have risen stand.
-	risingPeriod = 5 * time.Second
-)
+// These steps need the verdicts on several targets, which may come from different checks.
 
-// counters keeps the API server's own evidence on its calls.
-type counters struct {
-	// before and after are the same unless some webhook that matters had failures.
-	before, after probe.Counts
-	failed        map[string]probe.FailedCall
-	until         time.Time
-	// missingRights are those that kept some of it from being read.
-	missingRights []finding.Right
-}
-
-func countKey(t verify.Target, f target.Field) probe.CountKey {
-	return probe.CountKey{Kind: t.Kind.Name(), Name: cmp.Or(f.Entry(), t.Key.Name)}
-}
-
-// refresh reads the evidence, unless it still stands. If the counts of any of the targets have failures, it reads them twice.
-func (c *counters) refresh(ctx context.Context, client *kube.Client, targets map[resolve.ObjectID]verify.Target) {
-	if time.Now().Before(c.until) {
-		return
-	}
-	*c = counters{until: time.Now().Add(passingPeriod)}
-	note := func(unread bool, right finding.Right, err error) {
-		if err != nil {
-			klog.FromContext(ctx).V(2).Info("Cannot read the API server's evidence on its calls", "err", err)
-		} else if unread {
-			c.missingRights = append(c.missingRights, right)
+// itemsNamed returns those that an error could mean by a name.
+func (e *evaluation) itemsNamed(name string) (named []*Item) {
+	for n, i := range e.Items {
+		if t := i.Decision.Target; t != nil && slices.Contains(t.Names(), name) {
+			named = append(named, &e.Items[n])
 		}
 	}
-	var err error
-	c.before, err = probe.ReadCounts(ctx, client)
-	note(c.before.ByWebhook == nil, probe.MetricsRight, err)
-	firstRead := time.Now()
-	c.failed, err = probe.ReadFailedCalls(ctx, client)
-	note(c.failed == nil, probe.EventsRight, err)
-
-	var suspects []probe.CountKey
-	for _, t := range targets {
-		for _, f := range t.Fields {
-			if c.before.ByWebhook[countKey(t, f)].Failed > 0 {
-				suspects = append(suspects, countKey(t, f))
-			}
-		}
-	}
-	if c.after = c.before; len(suspects) == 0 {
-		return
-	}
-	kube.Sleep(ctx, clock.RealClock{}, countGap-time.Since(firstRead))
-	if after, err := probe.ReadCounts(ctx, client); err == nil && after.Started == c.before.Started { // Another API server's do not compare.
-		c.after = after
-	}
-	if slices.ContainsFunc(suspects, func(key probe.CountKey) bool { return c.after.ByWebhook[key].Failed > c.before.ByWebhook[key].Failed }) {
-		c.until = time.Now().Add(risingPeriod)
-	}
+	return named
 }
 
-// judgeCalls adds the counts to each item, and what they and a real conversion say of those whose servers have not failed.
-func (e *evaluation) judgeCalls(ctx context.Context) {
-	e.convert(ctx)
+// clearNamesakes drops a failure that may be another webhook's, if another of the same name is known to fail.
+func (e *evaluation) clearNamesakes() {
 	for n := range e.Items {
 		i := &e.Items[n]
-		check := e.checkOf(i)
-		if check == nil {
+		for c, call := range i.Calls {
+			isAmbiguous := func(f *finding.Finding) bool {
+				return f.Cause == finding.FailureAmbiguous && f.BlockedBy == call.Webhook
+			}
+			if slices.ContainsFunc(i.found, isAmbiguous) &&
+				slices.ContainsFunc(e.itemsNamed(call.Webhook), func(other *Item) bool {
+					return other != i && other.Kind == i.Kind && finding.EffectOf(other.found...) == finding.CallsFail
+				}) {
+				i.found, i.Calls[c].Result = slices.DeleteFunc(i.found, isAmbiguous), verify.NotCalled
+				i.add(finding.New(finding.CallNotCounted).WithEvidence("Another webhook of the same name fails").In([]string{call.Webhook}))
+			}
+		}
+	}
+}
+
+// addAggregatedAPIs makes each webhook that is called through an APIService as good as that APIService.
+func (e *evaluation) addAggregatedAPIs(ctx context.Context) {
+	for n := range e.Items {
+		i := &e.Items[n]
+		if !i.checked {
 			continue
 		}
-		e.Rights = append(e.Rights, e.counters.missingRights...)
-		failing := finding.EffectOf(i.found...).IsFailure()
-		conversion := ptr.Deref(check.conversion, probe.Conversion{})
-		if problem := check.checked.JudgeConversion(conversion); problem != nil {
-			i.add(problem)
-			failing = true
-		}
-		if conversion.Unlisted {
-			e.NotChecked = append(e.NotChecked, "The objects of "+i.Name+" could not be listed, so no real conversion was tried.")
-		}
-
-		allPass := true
-		for _, f := range check.checked.Fields {
-			if f.Webhook == nil || !f.IsCalled() {
-				continue
+		for _, found := range target.FindInEach(i.Decision.Target.Fields, func(f target.Field) []*finding.Finding {
+			return []*finding.Finding{e.throughAPIService(ctx, f.APIService())}
+		}) {
+			entries := target.Entries(found.Fields)
+			if found.Effect.IsFailure() { // It is the cause of what a real call has met.
+				i.found = slices.DeleteFunc(i.found, func(f *finding.Finding) bool { return f.Effect.IsFailure() && slices.Equal(f.Entries, entries) })
+				found.Finding = found.Behind(found.Fields[0].APIService())
 			}
-			calls := e.callsOf(ctx, *i, check, f, failing)
-			if calls.After.Total > 0 {
-				i.Calls = append(i.Calls, CallCount{Webhook: f.Entry(), Total: calls.After.Total, Failed: calls.After.Failed})
-			}
-			allPass = allPass && (calls.Pass() || conversion.Converted)
-			problem := check.checked.JudgeCalls(f, calls, e.Time)
-			if !failing && (!conversion.Converted || problem.Is(finding.CallsFailing)) {
-				i.add(problem)
-			}
-		}
-		if allPass { // Real calls settle what our own could not.
-			i.found = slices.DeleteFunc(i.found, func(f *finding.Finding) bool { return f.Is(finding.CallInconclusive, finding.APIServerUsesProxy) })
+			i.add(found.In(entries))
 		}
 	}
 }
 
-// callsOf returns the evidence on a field. It is zero if another target with the same entry fails, and so accounts for it.
-func (e *evaluation) callsOf(ctx context.Context, i Item, check *serverCheck, f target.Field, failing bool) verify.Calls {
-	key := countKey(check.checked, f)
-	calls := verify.Calls{
-		Before: e.counters.before.ByWebhook[key], After: e.counters.after.ByWebhook[key], Failed: e.counters.failed[f.Entry()],
-		Changed:   check.report.Changed,
-		UsesProxy: slices.ContainsFunc(i.found, func(w *finding.Finding) bool { return w.Is(finding.APIServerUsesProxy) }),
+// throughAPIService returns nil for no name, or if nothing is wrong with that APIService.
+func (e *evaluation) throughAPIService(ctx context.Context, name string) *finding.Finding {
+	if name == "" {
+		return nil
 	}
-	if failing || calls.After.Failed == 0 && calls.Failed.Time.IsZero() || f.Entry() == "" {
-		return calls
+	through := finding.New(finding.AggregatedAPIFails, name)
+	for _, api := range e.itemsNamed(name) {
+		if api.Kind != target.KindAPIService {
+			continue
+		}
+		if cause := Judge(api.found).Cause; cause != nil && cause.Effect != finding.Refused {
+			return through.Citing(cause).WithReason(cause.Reason).WithEffect(cause.Effect).Foretelling(cause.FailsAt)
+		}
+		return nil
 	}
-	isNamesake := func(t *target.Target) bool {
-		return t != nil && t.UID != check.checked.UID && t.Kind.Name() == i.Kind &&
-			slices.ContainsFunc(t.Fields, func(other target.Field) bool { return other.IsCalled() && other.Entry() == f.Entry() })
+	if _, err := e.list(ctx, target.BuiltinKind(target.KindAPIService)); err != nil {
+		return through.WithReason(finding.ServerNotChecked).WithDetail(err.Error())
 	}
-	if slices.ContainsFunc(e.Items, func(other Item) bool {
-		return isNamesake(other.Decision.Target) && finding.EffectOf(other.found...).IsFailure()
-	}) {
-		return verify.Calls{}
-	}
-	all, _ := e.servers.checker.List(ctx, check.checked.Kind) // A namesake that cannot be seen is rare enough.
-	calls.Shared = slices.ContainsFunc(all, isNamesake)
-	return calls
+	return through.WithEvidence("No aggregated API has that name").WithFix("Install it, or delete the webhook")
 }
 
-// convert has the API server convert real objects of each CRD whose servers have not failed.
-func (e *evaluation) convert(ctx context.Context) {
-	kube.InParallel(slices.Collect(maps.Values(e.servers.latest)), func(_ int, check *serverCheck) {
-		t := check.checked
-		if e.config.Call && check.conversion == nil && t.Kind.Name() == target.KindCustomResourceDefinition && t.Fields[0].IsCalled() &&
-			!slices.ContainsFunc(check.report.Results, verify.Result.Fails) {
-			check.conversion = new(probe.Convert(ctx, e.config.Client, schema.ParseGroupResource(t.Key.Name), t.Fields[0].Webhook))
+// stoppedCalls returns those of an item's calls whose request another webhook has failed.
+func (e *evaluation) stoppedCalls(i *Item) []verify.FieldCall {
+	calls := ptr.Deref(e.checkOf(i), serverCheck{}).report.Calls
+	return slices.DeleteFunc(slices.Clone(calls), func(c verify.FieldCall) bool { return c.Blocker == "" })
+}
+
+// addRefusals takes as evidence each request of ours that a webhook has failed, whatever the request was for.
+func (e *evaluation) addRefusals() {
+	var refusals []probe.CallError
+	for _, message := range e.config.Client.TakeRefusals() {
+		refusals = append(refusals, probe.ParseError(message))
+	}
+	for n, i := range e.Items {
+		for _, call := range e.stoppedCalls(&i) { // The error of a patch or a condition has no name of its own.
+			refusals = append(refusals, probe.CallError{Kind: probe.CallFailure, Name: call.Blocker, Text: call.Error.Text})
 		}
-	})
+		if t := i.Decision.Target; t != nil && !i.checked && e.hasErrorAbout(t) {
+			e.Items[n].add(finding.New(finding.ErrorNotRetried))
+		}
+	}
+	told := sets.New("")
+	for _, refusal := range refusals {
+		named := slices.DeleteFunc(e.itemsNamed(refusal.Name), func(i *Item) bool { return !i.checked })
+		switch {
+		case refusal.Kind != probe.CallFailure || told.Has(refusal.Name):
+		case len(named) == 0:
+			e.NotChecked = append(e.NotChecked, "The webhook "+refusal.Name+" was not checked, and a request of ours has met its failure: "+
+				text.ClipMiddle(refusal.Text, maxErrorLength)+".")
+		case !slices.ContainsFunc(named, func(i *Item) bool { return finding.EffectOf(i.found...).IsFailure() }):
+			for _, i := range named {
+				i.add(finding.New(finding.CallsFailing).WithEvidence("Another request of ours has met that").WithDetail(refusal.Text).
+					In([]string{refusal.Name}))
+			}
+		}
+		told.Insert(refusal.Name)
+	}
 }

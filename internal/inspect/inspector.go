@@ -1,4 +1,4 @@
-// Package inspect runs the daemon's plan and checks from live reads, for status. It writes nothing.
+// Package inspect runs the daemon's plan and checks from live reads, for status. Its only writes are dry runs.
 package inspect
 
 import (
@@ -38,8 +38,10 @@ type Ref struct {
 
 // Query says which targets to look at, and how closely. The Query of package injector describes its fields.
 type Query struct {
-	Targets                              []Ref
-	Names                                []string
+	Targets []Ref
+	Names   []string
+	// Errors, unless empty, keep the targets that they are about, or all if they are about none.
+	Errors                               []probe.CallError
 	Selector                             labels.Selector
 	Namespace, Source                    string
 	Unmanaged, Verify, Call, PortForward bool
@@ -97,13 +99,12 @@ type Inspector struct {
 	// Leaderless is to be set while it is known that no injector leads, so that no write that is due will be made.
 	Leaderless bool
 
-	config   Config
-	managed  func(*target.Kind, client.Object) *target.Target
-	targets  map[Ref]*watch.Mirror[targetclient.Found]
-	sources  *sourceGetter
-	servers  serverChecks
-	counters counters
-	search   *search
+	config  Config
+	managed func(*target.Kind, client.Object) *target.Target
+	targets map[Ref]*watch.Mirror[targetclient.Found]
+	sources *sourceGetter
+	servers serverChecks
+	search  *search
 	// listed has the targets of each kind that the present run has listed whole.
 	listed  map[string][]*target.Target
 	recent  *recentReads
@@ -122,7 +123,7 @@ type recentReads struct {
 
 // New makes no request.
 func New(config Config) *Inspector {
-	config.Unmanaged = config.Unmanaged || len(config.Names) > 0
+	config.Unmanaged = config.Unmanaged || len(config.Names)+len(config.Errors) > 0
 	s := &Inspector{
 		config:  config,
 		managed: resolve.New(config.Resolver).Target,
@@ -132,11 +133,10 @@ func New(config Config) *Inspector {
 	}
 	s.servers.checker = diagnosis.Checker{
 		Prober: probe.Prober{
-			Client: config.Client, Dial: config.Dial, PortForward: config.PortForward, ThroughAPIServer: true, Call: config.Call,
-			Progress: config.Progress,
+			Client: config.Client, Dial: config.Dial, PortForward: config.PortForward, ThroughAPIServer: true, Progress: config.Progress,
 		},
 		SecretsIn: config.Resolver.Scope.Has, Restarts: config.Restarts, Excluded: config.Resolver.Excluded, Now: config.Client.Now,
-		List: s.list, Investigate: true,
+		List: s.list, Investigate: true, Call: config.Call, Errors: config.Errors,
 	}
 	live := watch.NewLive(config.Client, clock.RealClock{})
 	s.sources = &sourceGetter{inspector: s, live: live, mirrors: map[sources.Ref]*watch.Mirror[watch.SourceResult]{}}
@@ -167,7 +167,7 @@ func (s *Inspector) Reset() {
 	for _, m := range s.sources.mirrors {
 		m.Stop()
 	}
-	s.servers, s.counters, s.recent = serverChecks{checker: s.servers.checker}, counters{}, nil
+	s.servers, s.recent = serverChecks{checker: s.servers.checker}, nil
 }
 
 // Run reports on the targets as they are now. A kind that may not be read gives an error together with
@@ -183,9 +183,9 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	if s.search == nil && utilerrors.FilterOut(findErr, apierrors.IsForbidden) != nil {
 		return Report{}, findErr
 	}
-	e := &evaluation{Inspector: s, resolver: resolve.New(s.config.Resolver)}
+	e := &evaluation{Inspector: s, resolver: resolve.New(s.config.Resolver), started: time.Now()}
 	e.Time, e.Items = s.config.Client.Now(), found.missing
-	if len(s.config.Names) > 0 {
+	if len(s.config.Names)+len(s.config.Errors) > 0 {
 		found.targets = e.named(ctx, found.targets, len(found.forbidden) == 0)
 	}
 
@@ -204,6 +204,7 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	e.addRefusals()
 	e.auditBundles(ctx)
 	e.explainMissingLeader(ctx)
 	e.addEvents(ctx, found.forbidden)

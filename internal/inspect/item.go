@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -67,6 +68,8 @@ type evaluation struct {
 	*Inspector
 	Report
 	resolver *resolve.Resolver
+	// started is by this machine's clock.
+	started time.Time
 }
 
 // evaluate adds an item for each target that the filters keep.

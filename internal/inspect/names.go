@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,36 +16,45 @@ import (
 // AnyKind is the kind in the status of a bare name that no target has.
 const AnyKind = "webhook"
 
-// named returns the targets that have one of the names, and if the targets are complete, adds an item for each name that none has.
+// named returns the targets that have one of the names, or that one of the errors is about. If the targets are complete,
+// it adds an item for each name that none has. A log may mention any Service, so such a name is passed over.
 func (e *evaluation) named(ctx context.Context, targets []*target.Target, complete bool) (matching []*target.Target) {
-	known := sets.New[string]()
+	known, names := sets.New[string](), sets.New(e.config.Names...)
 	for _, t := range targets {
-		if known.Insert(t.Names()...); sets.New(t.Names()...).HasAny(e.config.Names...) {
+		if known.Insert(t.Names()...); names.HasAny(t.Names()...) || e.hasErrorAbout(t) {
 			matching = append(matching, t)
 		}
 	}
-	for _, name := range e.config.Names {
-		if known.Has(name) || !complete {
-			continue
+	for _, given := range e.config.Errors {
+		if given.Kind > probe.Mention && given.Name != "" {
+			names.Insert(given.Name)
 		}
+	}
+	if len(matching)+len(names) == 0 {
+		e.NotChecked = append(e.NotChecked, "The text names no webhook or aggregated API of this cluster, so all of them were checked.")
+		return targets
+	}
+	if names = names.Difference(known); !complete || len(names) == 0 {
+		return matching
+	}
+	counts, _ := probe.ReadCounts(ctx, e.config.Client) // Without them, the name is only unknown.
+	for name := range names {
 		problem := finding.New(finding.NameUnknown, text.Quote(name))
 		if near := finding.NearNames(name, sets.List(known)); len(near) > 0 {
 			problem = problem.WithFix("Perhaps you mean %s", text.List(near))
 		}
-		if count := e.countOf(ctx, name); count.Total > 0 {
-			problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed)
+		for _, kind := range target.AdmissionKinds() {
+			if count := counts.ByWebhook[probe.CountKey{Kind: kind.Name(), Name: name}]; count.Total > 0 {
+				problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed())
+			}
 		}
 		e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}
 	return matching
 }
 
-// countOf returns the API server's count for an entry of either kind, or zero if that may not be read.
-func (e *evaluation) countOf(ctx context.Context, entry string) probe.Count {
-	e.counters.refresh(ctx, e.config.Client, nil)
-	counts := e.counters.after.ByWebhook
-	if mutating := counts[probe.CountKey{Kind: target.KindMutatingWebhookConfiguration, Name: entry}]; mutating.Total > 0 {
-		return mutating
-	}
-	return counts[probe.CountKey{Kind: target.KindValidatingWebhookConfiguration, Name: entry}]
+func (e *evaluation) hasErrorAbout(t *target.Target) bool {
+	return slices.ContainsFunc(e.config.Errors, func(given probe.CallError) bool {
+		return slices.ContainsFunc(t.Fields, func(f target.Field) bool { return given.IsAbout(t, f) })
+	})
 }

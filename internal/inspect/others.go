@@ -27,8 +27,8 @@ func (s *Inspector) list(ctx context.Context, kind *target.Kind) ([]*target.Targ
 	})
 }
 
-// verifyChain checks the items' servers, and adds those of each webhook that keeps one of them from having Pods.
-// So the first cause is reported, once, on its own target.
+// verifyChain checks the items' servers, and adds the targets that they depend on, such as a webhook that keeps one of
+// them from having Pods. So the first cause is reported, once, on its own target.
 func (e *evaluation) verifyChain(ctx context.Context) error {
 	for depth := 0; ; depth++ {
 		unchecked := slices.Clone(e.Items)
@@ -37,7 +37,8 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 		}
 		blocking := e.blockingTargets(ctx)
 		if len(blocking) == 0 || depth == maxChain {
-			e.judgeCalls(ctx)
+			e.clearNamesakes()
+			e.addAggregatedAPIs(ctx)
 			return nil
 		}
 		e.Items = unchecked
@@ -51,22 +52,44 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 	}
 }
 
-// blockingTargets returns those that a finding blames, and that have no item yet.
-func (e *evaluation) blockingTargets(ctx context.Context) []*target.Target {
+// blockingTargets returns those that a finding blames, that have failed one of our dry runs, or that a webhook is called through.
+// It leaves out those that have an item.
+func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Target) {
 	blamed, present := sets.New[string](), sets.New[types.UID]()
 	for _, i := range e.Items {
 		for _, f := range i.found {
-			blamed.Insert(f.BlockedBy)
+			if f.Effect.IsFailure() {
+				blamed.Insert(f.BlockedBy)
+			}
 		}
-		if i.Decision.Target != nil {
-			present.Insert(i.Decision.Target.UID)
+		// A query that keeps to the annotated targets takes in another only to explain the failure of one of those.
+		for _, call := range e.stoppedCalls(&i) {
+			if e.config.Unmanaged {
+				blamed.Insert(call.Blocker)
+			}
+		}
+		if t := i.Decision.Target; t != nil {
+			present.Insert(t.UID)
+			for _, f := range t.Fields {
+				blamed.Insert(f.APIService())
+			}
 		}
 	}
-	if blamed.Delete("").Len() == 0 {
-		return nil
+	blamed.Delete("")
+	// CRDs come last, and are listed only if a name is still not known. Listing them can take seconds.
+	unknown := blamed.Clone()
+	for _, kind := range target.BuiltinKinds() {
+		if len(blamed) == 0 || kind.IsMetadataOnly() && len(unknown) == 0 {
+			break
+		}
+		all, _ := e.list(ctx, kind) // The finding names the target in any case.
+		for _, t := range all {
+			if unknown.Delete(t.Names()...); !present.Has(t.UID) && blamed.HasAny(t.Names()...) {
+				blocking = append(blocking, t)
+			}
+		}
 	}
-	all, _ := e.servers.checker.List.All(ctx, target.AdmissionKinds()) // The finding names the webhook in any case.
-	return slices.DeleteFunc(all, func(t *target.Target) bool { return present.Has(t.UID) || !blamed.HasAny(target.Entries(t.Fields)...) })
+	return blocking
 }
 
 // explainCertificates adds, to each refusal of a Certificate's missing or expired Secret, what that Certificate and its issuer say.

@@ -1,17 +1,16 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/diagnosis"
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
-	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
@@ -21,57 +20,54 @@ const (
 	// passingPeriod is how long a check that passed stands, unless the target changes, and failingPeriod how long any other does.
 	passingPeriod = 30 * time.Second
 	failingPeriod = time.Second / 2
+	// With real calls, a check that has not passed stands for a share of the time for which that has been so, up to a limit.
+	// Each takes two reads of the API server's metrics, and is in its audit log.
+	failingShare, maxFailingPeriod = 4, 15 * time.Second
 )
 
 // serverChecks keeps the latest check of each target.
 type serverChecks struct {
 	checker diagnosis.Checker
 	latest  map[resolve.ObjectID]*serverCheck
-	reviews reviewLog
 }
 
 type serverCheck struct {
 	checked verify.Target
 	report  cause.Report
 	until   time.Time
-	// conversion is nil until a CRD's objects have been listed.
-	conversion *probe.Conversion
+	// failingSince is zero if the check has passed.
+	failingSince time.Time
 }
 
-// update checks the targets that have changed, or whose check no longer stands.
-func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]verify.Target) error {
-	maps.DeleteFunc(c.latest, func(id resolve.ObjectID, check *serverCheck) bool {
-		checked, wanted := targets[id]
-		return !wanted || !checked.Equal(check.checked) || !time.Now().Before(check.until)
-	})
+// update checks the targets that have changed, or whose check no longer stood when the run started.
+func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]verify.Target, started time.Time) error {
 	var ids []resolve.ObjectID
 	var due []verify.Target
+	latest := map[resolve.ObjectID]*serverCheck{}
 	for id, checked := range targets {
-		if _, stands := c.latest[id]; !stands {
+		if last := c.latest[id]; last != nil && checked.Equal(last.checked) {
+			latest[id] = last
+		}
+		if latest[id] == nil || !started.Before(latest[id].until) {
 			ids, due = append(ids, id), append(due, checked)
 		}
 	}
-	c.checker.Prober.Recall = c.reviews.recall
 	reports := c.checker.Check(ctx, due)
 	if ctx.Err() != nil { // The servers that were cut off must not be called unreachable.
 		return errors.Wrap(ctx.Err(), "checking servers")
 	}
-	if c.latest == nil {
-		c.latest = map[resolve.ObjectID]*serverCheck{}
-	}
 	for i, report := range reports {
-		period := passingPeriod
-		if slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil }) ||
-			Judge(report.Remarks).Has(finding.ServerCertificateStale, finding.RevokedCAInUse) {
-			period = failingPeriod
+		check := &serverCheck{checked: due[i], report: report, until: time.Now().Add(passingPeriod)}
+		if v := Judge(report.Findings()); v.ExitStatus != 0 || v.Has(finding.ServerCertificateStale, finding.RevokedCAInUse) {
+			check.failingSince = cmp.Or(ptr.Deref(latest[ids[i]], serverCheck{}).failingSince, time.Now())
+			check.until = time.Now().Add(failingPeriod)
+			if c.checker.Call {
+				check.until = check.until.Add(min(time.Since(check.failingSince)/failingShare, maxFailingPeriod))
+			}
 		}
-		c.latest[ids[i]] = &serverCheck{checked: due[i], report: report, until: time.Now().Add(period)}
+		latest[ids[i]] = check
 	}
-	var results []verify.Result
-	for _, check := range c.latest {
-		results = append(results, check.report.Results...)
-	}
-	c.reviews = c.reviews.updated(results)
+	c.latest = latest
 	return nil
 }
 
@@ -89,16 +85,11 @@ func (e *evaluation) verify(ctx context.Context) error {
 		}
 		if e.servers.checker.Excluded.Has(t.Kind, t.Key.Name) {
 			e.Items[n].add(finding.New(finding.ServersExcluded))
-		} else if checked.HasServers() {
+		} else if t.CallsServer() {
 			targets[resolve.TargetID(t)] = checked
 		}
 	}
-	var counting sync.WaitGroup
-	if len(targets) > 0 {
-		counting.Go(func() { e.counters.refresh(ctx, e.config.Client, targets) })
-	}
-	err := e.servers.update(ctx, targets)
-	if counting.Wait(); err != nil {
+	if err := e.servers.update(ctx, targets, e.started); err != nil {
 		return err
 	}
 	for i := range e.Items {
@@ -107,8 +98,11 @@ func (e *evaluation) verify(ctx context.Context) error {
 			report := e.withInjectFix(*item, check.report)
 			item.Verification, item.checked = newVerification(report), true
 			item.add(report.Findings()...)
-			for _, r := range report.Results {
+			for _, r := range slices.Concat(report.Results, report.FailedCalls) {
 				item.onServers = append(item.onServers, r.Finding)
+			}
+			for _, c := range report.Calls {
+				item.Calls, e.Rights = append(item.Calls, newCallCount(c)), append(e.Rights, c.MissingRights...)
 			}
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -70,7 +69,7 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			field := target.Field{Server: target.Server{URLHost: "127.0.0.1", Port: 443}, Certificates: bundle.Parse([]byte(step.trusted)).Certificates}
 			var id resolve.ObjectID
 			subject := verify.Target{Target: target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{field}}}}
-			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Target{id: subject}); err != nil {
+			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Target{id: subject}, time.Now()); err != nil {
 				t.Fatal(err)
 			}
 			if finding := checks.latest[id].report.Results[0].Finding; dialled != step.dialled || (finding == nil) != step.passes {
@@ -80,24 +79,29 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 	})
 }
 
-func TestAReviewIsSentAgainOnlyIfItFailed(t *testing.T) {
-	for reply, want := range map[string]int{`{"response":{}}`: 1, "": 15} {
-		synctest.Test(t, func(t *testing.T) {
-			var log reviewLog
-			w, sent := &target.Webhook{}, 0
-			for range 600 {
-				review, stands := log.recall("key")
-				if !stands {
-					sent++
-					review = probe.Review{Key: "key", UID: uuid.NewUUID(), Reply: probe.Reply{Outcome: probe.Answered, Status: http.StatusOK, Body: []byte(reply)}}
-					review.APIVersion, review.Kind = "admission.k8s.io/v1beta1", "AdmissionReview"
-				}
-				log = log.updated([]verify.Result{{Endpoint: probe.Endpoint{Reviews: map[*target.Webhook]probe.Review{w: review}}}})
-				time.Sleep(time.Second)
+func TestRealCallsForAFailingTargetBackOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, err := kube.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: forbidding{}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var checked []time.Time
+		dial := func(context.Context, string, string) (net.Conn, error) {
+			checked = append(checked, time.Now())
+			return nil, io.EOF
+		}
+		checks := serverChecks{checker: diagnosis.Checker{Prober: probe.Prober{Client: client, Dial: dial}, Now: time.Now, Call: true}}
+		fields := []target.Field{{Empty: true, Server: target.Server{URLHost: "127.0.0.1", Port: 443}}}
+		subject := verify.Target{Target: target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: fields}}}
+		for range 600 {
+			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Target{{}: subject}, time.Now()); err != nil {
+				t.Fatal(err)
 			}
-			if sent != want {
-				t.Errorf("for the reply %q, ten minutes took %d reviews", reply, sent)
-			}
-		})
-	}
+			time.Sleep(time.Second)
+		}
+		first, last := checked[1].Sub(checked[0]), checked[len(checked)-1].Sub(checked[len(checked)-2])
+		if first != time.Second || last != 16*time.Second {
+			t.Errorf("the first pause is %s, and the last %s", first, last)
+		}
+	})
 }

@@ -61,7 +61,7 @@ type Status struct {
 	Trusting []*sources.Refusal `json:"trusting,omitempty"`
 	// Verification is set if the target has servers, and Query.Verify asked for them to be checked.
 	Verification *Verification `json:"verification,omitempty"`
-	// Calls are then the counts of one API server, if its metrics may be read and it has made any.
+	// Calls then has an item for each of its webhooks.
 	Calls []CallCount `json:"calls,omitempty"`
 }
 
@@ -101,7 +101,7 @@ func (s Status) withVerdict(v Verdict, onServers []*finding.Finding) Status {
 			s.Trusting = append(s.Trusting, rendered)
 		case isNote(f):
 			s.Notes = append(s.Notes, rendered)
-		case f != problem && !f.Is(finding.ServersExcluded, finding.CallsFailing, finding.ConversionFailed) && !slices.Contains(onServers, f):
+		case f != problem && !f.Is(finding.ServersExcluded, finding.CallsFailing) && !slices.Contains(onServers, f):
 			s.Warnings = append(s.Warnings, rendered)
 		}
 	}

@@ -22,9 +22,7 @@ const (
 	NotInjected Class = "NotInjected"
 	// NotChecked means that something could not be read or reached, and that nothing was wrong with the rest.
 	NotChecked Class = "NotChecked"
-	// HadFailures means that our checks pass, and that many real calls have failed at some time.
-	HadFailures Class = "HadFailures"
-	// InOrder means that all of it was checked, and passed.
+	// InOrder means that all that was checked has passed. A note says so if a handler was not called.
 	InOrder Class = "InOrder"
 	// Excluded means that its servers were left out as asked, and that nothing was wrong with the rest.
 	Excluded Class = "Excluded"
@@ -33,7 +31,7 @@ const (
 )
 
 // Classes has them all, the most urgent first.
-var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, HadFailures, InOrder, Excluded}
+var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, InOrder, Excluded}
 
 // classByEffect has the class of a target whose most urgent finding has an effect.
 var classByEffect = map[finding.Effect]Class{
@@ -43,7 +41,6 @@ var classByEffect = map[finding.Effect]Class{
 	finding.CallsWillFail: WillFail,
 	finding.Refused:       NotInjected,
 	finding.Unknown:       NotChecked,
-	finding.CallsFailed:   HadFailures,
 	finding.OutOfReach:    NotChecked,
 	finding.LeftOut:       Excluded,
 	finding.Warning:       InOrder,

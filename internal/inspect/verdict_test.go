@@ -15,7 +15,7 @@ func TestJudge(t *testing.T) {
 	expiring, stale := of(finding.ServerCertificateExpiring).Foretelling(later), of(finding.ServerCertificateStale).Foretelling(soon)
 	note, misspelt, excluded := of(finding.SharedOwnership), of(finding.UnknownAnnotation), of(finding.ServersExcluded)
 	unseen, untrusted, refused := of(finding.ServerNotChecked), of(finding.ServerUntrusted), of(finding.SourceNotFound)
-	outOfReach, hadFailures := of(finding.ControlPlaneURL), of(finding.ManyCallsFailed)
+	outOfReach := of(finding.ControlPlaneURL)
 	for name, c := range map[string]struct {
 		given findings
 		want  Verdict
@@ -26,7 +26,6 @@ func TestJudge(t *testing.T) {
 		"a refusal":                        {findings{unseen, refused}, Verdict{Class: NotInjected, Cause: refused, ExitStatus: 1}},
 		"a Pod is unseen":                  {findings{unseen}, Verdict{Class: NotChecked, Cause: unseen, ExitStatus: 2}},
 		"a URL of the control plane's":     {findings{outOfReach}, Verdict{Class: NotChecked, Cause: outOfReach}},
-		"failures at some time":            {findings{hadFailures}, Verdict{Class: HadFailures, Cause: hadFailures}},
 		"excluded":                         {findings{excluded, note}, Verdict{Class: Excluded}},
 		"excluded, and refused":            {findings{excluded, refused}, Verdict{Class: NotInjected, Cause: refused, ExitStatus: 1}},
 		"expiring, and misspelt":           {findings{misspelt, expiring}, Verdict{Class: WillFail, Cause: expiring, FailsAt: later}},

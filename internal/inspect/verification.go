@@ -1,9 +1,11 @@
 package inspect
 
 import (
+	"math"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -18,7 +20,7 @@ type Verification struct {
 	FailsAt time.Time `json:"failsAt,omitzero"`
 	// OverdueFailsAt is the same if the certificates that are not yet due for renewal are renewed in time.
 	OverdueFailsAt time.Time `json:"overdueFailsAt,omitzero"`
-	// ReviewSeconds is the longest that one of our reviews took.
+	// ReviewSeconds is the longest that a webhook took to answer the API server's review, in a real call.
 	ReviewSeconds float64        `json:"reviewSeconds,omitempty"`
 	Servers       []ServerStatus `json:"servers"`
 }
@@ -46,12 +48,25 @@ type PresentedCertificate struct {
 	NotAfter    time.Time          `json:"notAfter"`
 }
 
-// CallCount is how many calls one API server has made to a webhook since it started, and how many failed, open or closed.
+// CallCount is what has become of the real calls to a webhook.
 type CallCount struct {
 	// Webhook is the entry's name. It is empty for a CRD's conversions.
 	Webhook string `json:"webhook,omitempty"`
-	Total   int64  `json:"total"`
-	Failed  int64  `json:"failed"`
+	// Result is Passed, Failed, NotCalled, or Unused if the cluster serves nothing for which it could be called.
+	Result verify.CallResult `json:"result"`
+	// Request describes the dry run that was made for it, if one was.
+	Request string `json:"request,omitempty"`
+	// Total is how many calls one API server has made since it started, and Failed how many of those failed, open or closed.
+	Total  int64 `json:"total"`
+	Failed int64 `json:"failed"`
+}
+
+func newCallCount(c verify.FieldCall) CallCount {
+	count := CallCount{Webhook: c.Field.Entry(), Result: c.Result, Total: c.Count.Total, Failed: c.Count.Failed()}
+	if c.Request != nil {
+		count.Request = c.Request.String()
+	}
+	return count
 }
 
 func newVerification(report cause.Report) *Verification {
@@ -59,10 +74,10 @@ func newVerification(report cause.Report) *Verification {
 		return nil
 	}
 	v := &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
+	for _, c := range report.Calls {
+		v.ReviewSeconds = max(v.ReviewSeconds, math.Ceil(c.Seconds()*1000)/1000)
+	}
 	for _, r := range report.Results {
-		for _, review := range r.Endpoint.Reviews {
-			v.ReviewSeconds = max(v.ReviewSeconds, review.Reply.Duration.Round(time.Millisecond).Seconds())
-		}
 		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
 			RetiredCA: r.NeedsRetiredCA, Problem: r.Finding.Refusal()}
 		if chain := r.Endpoint.Chain; chain != nil {

@@ -18,8 +18,6 @@ import (
 // BindingsRight is needed to confirm a lease.
 var BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
 
-var errMayNotList = errors.New("the right to list ClusterRoleBindings is missing")
-
 // believes reports whether no tenant can have written the leases of a namespace. Whoever can write in the namespace of a
 // ServiceAccount that may patch targets is as good as an administrator already. answered is false if that may not be read.
 func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answered bool, err error) {
@@ -27,7 +25,7 @@ func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answe
 		return true, true, nil
 	}
 	trusted, err = r.hasInjectorIn.Do(namespace, func() (bool, error) { return r.hasInjector(ctx, namespace) })
-	if errors.Is(err, errMayNotList) || apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) {
 		return false, false, nil
 	} else if err != nil {
 		r.hasInjectorIn = kube.Once[string, bool]{} // The next read asks again.
@@ -38,7 +36,7 @@ func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answe
 // hasInjector reports whether a ClusterRoleBinding lets a ServiceAccount of a namespace patch targets.
 func (r *Reader) hasInjector(ctx context.Context, namespace string) (bool, error) {
 	if !r.client.MayTry(ctx, BindingsRight, "") {
-		return false, errMayNotList
+		return false, kube.Lacking(BindingsRight)
 	}
 	bindings, err := kube.List[rbacv1.ClusterRoleBinding](ctx, r.client)
 	if err != nil {

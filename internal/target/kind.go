@@ -112,6 +112,12 @@ func BuiltinKinds() []*Kind {
 	return []*Kind{mutating, validating, apiService, crd}
 }
 
+// BuiltinKind returns the one that has a name such as KindAPIService.
+func BuiltinKind(name string) *Kind {
+	kinds := BuiltinKinds()
+	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.name == name })]
+}
+
 func builtinKind(gvk schema.GroupVersionKind, path fieldPath) *Kind {
 	name := strings.ToLower(gvk.Kind)
 	resource := gvk.GroupVersion().WithResource(name + "s")

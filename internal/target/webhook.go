@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -27,9 +28,8 @@ type Webhook struct {
 	// Name is that of the entry in a webhook configuration. It is empty for conversion.
 	Name string
 	// Path is where reviews are sent. It is escaped as in a URL.
-	Path           string
-	Timeout        time.Duration
-	ReviewVersions []string
+	Path    string
+	Timeout time.Duration
 	// Unused is true for an entry with no rules, and for the conversion of a CRD that has one version.
 	Unused bool
 
@@ -46,8 +46,8 @@ type Webhook struct {
 
 // Conversion is what a CRD says of the objects that its webhook converts.
 type Conversion struct {
-	// APIVersion is one that they are converted to, and ObjectKind is their kind, as in Widget.example.com.
-	APIVersion, ObjectKind string
+	// ObjectKind is their kind, as in Widget.example.com.
+	ObjectKind string
 	// Served are the versions that are, Storage is the one that is written, and Stored are those that ever were.
 	Served, Stored []string
 	Storage        string
@@ -56,14 +56,13 @@ type Conversion struct {
 // admissionWebhook reads an entry of a webhook configuration.
 func admissionWebhook(entry, config map[string]any) *Webhook {
 	var typed struct {
-		Name                    string                           `json:"name"`
-		TimeoutSeconds          int32                            `json:"timeoutSeconds"`
-		AdmissionReviewVersions []string                         `json:"admissionReviewVersions"`
-		SideEffects             admissionv1.SideEffectClass      `json:"sideEffects"`
-		Rules                   []admissionv1.RuleWithOperations `json:"rules"`
-		NamespaceSelector       *metav1.LabelSelector            `json:"namespaceSelector"`
-		ObjectSelector          *metav1.LabelSelector            `json:"objectSelector"`
-		MatchConditions         []admissionv1.MatchCondition     `json:"matchConditions"`
+		Name              string                           `json:"name"`
+		TimeoutSeconds    int32                            `json:"timeoutSeconds"`
+		SideEffects       admissionv1.SideEffectClass      `json:"sideEffects"`
+		Rules             []admissionv1.RuleWithOperations `json:"rules"`
+		NamespaceSelector *metav1.LabelSelector            `json:"namespaceSelector"`
+		ObjectSelector    *metav1.LabelSelector            `json:"objectSelector"`
+		MatchConditions   []admissionv1.MatchCondition     `json:"matchConditions"`
 	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(entry, &typed); err != nil {
 		return &Webhook{Name: typed.Name} // Only a manifest can be malformed, and nothing is then concluded from its rules.
@@ -72,7 +71,6 @@ func admissionWebhook(entry, config map[string]any) *Webhook {
 		Name:              typed.Name,
 		Path:              pathOf(config),
 		Timeout:           cmp.Or(time.Duration(typed.TimeoutSeconds)*time.Second, defaultTimeout),
-		ReviewVersions:    typed.AdmissionReviewVersions,
 		Unused:            len(typed.Rules) == 0,
 		SideEffects:       typed.SideEffects,
 		Rules:             typed.Rules,
@@ -92,16 +90,15 @@ func nilIfEmpty(selector *metav1.LabelSelector) *metav1.LabelSelector {
 // conversionWebhook reads the conversion settings of a CRD.
 func conversionWebhook(crd, config map[string]any) *Webhook {
 	w := &Webhook{Path: pathOf(config), Timeout: conversionTimeout, Conversion: &Conversion{}}
-	w.ReviewVersions, _, _ = unstructured.NestedStringSlice(crd, "spec", "conversion", "webhook", "conversionReviewVersions")
 	group, _, _ := unstructured.NestedString(crd, "spec", "group")
 	kind, _, _ := unstructured.NestedString(crd, "spec", "names", "kind")
 	w.Conversion.ObjectKind = schema.GroupKind{Group: group, Kind: kind}.String()
 	found, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
 	versions, _ := found.([]any)
+	w.Unused = len(versions) == 1
 	for _, item := range versions {
 		version, _ := item.(map[string]any)
 		name := fmt.Sprint(version["name"])
-		w.Conversion.APIVersion, w.Unused = cmp.Or(w.Conversion.APIVersion, group+"/"+name), len(versions) == 1
 		if version["served"] == true {
 			w.Conversion.Served = append(w.Conversion.Served, name)
 		}
@@ -140,6 +137,17 @@ func (f Field) HasServer() bool {
 // IsCalled reports whether the API server ever calls a server with the field's bundle.
 func (f Field) IsCalled() bool {
 	return f.HasServer() && (f.Webhook == nil || !f.Webhook.Unused)
+}
+
+// APIService returns the name of the one through which the API server calls the field's webhook, or "".
+func (f Field) APIService() string {
+	if !f.Server.IsAPIServer() || f.Webhook == nil || f.Webhook.Unused {
+		return ""
+	}
+	if parts := strings.Split(f.Webhook.Path, "/"); len(parts) > 3 && parts[1] == "apis" {
+		return parts[3] + "." + parts[2]
+	}
+	return ""
 }
 
 // TakesDryRun reports whether the webhook has promised that a review with dryRun changes nothing.

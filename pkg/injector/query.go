@@ -46,7 +46,7 @@ type Query struct {
 	// Verify makes a TLS handshake with every ready endpoint of each target's servers, and has the API server reach
 	// each Pod where the caller may ask it to.
 	Verify bool
-	// Call also sends each endpoint a dry-run review of our own making. It implies Verify.
+	// Call also has the API server call each webhook, through a request with dryRun=All. It implies Verify.
 	Call bool
 	// PortForward reaches the endpoints that are Pods through the API server, and not directly.
 	PortForward bool
@@ -62,7 +62,7 @@ type Revoked struct {
 	Kinds []*Kind
 }
 
-// Run writes nothing. Problems come first in the result. If some kind may not be read, it returns the others together with the error.
+// Run changes nothing. Problems come first in the result. If some kind may not be read, it returns the others together with the error.
 func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([]Status, error) {
 	session, err := q.NewSession(ctx, config, options, false)
 	if err != nil {

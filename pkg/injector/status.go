@@ -21,7 +21,7 @@ type (
 	ServerStatus = inspect.ServerStatus
 	// PresentedCertificate describes a server's own certificate.
 	PresentedCertificate = inspect.PresentedCertificate
-	// CallCount is the API server's count of its calls to one webhook.
+	// CallCount is what has become of the real calls to one webhook.
 	CallCount = inspect.CallCount
 	// Result is all that one run of a query finds.
 	Result = inspect.Result

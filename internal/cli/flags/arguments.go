@@ -1,10 +1,12 @@
 package flags
 
 import (
+	"bufio"
 	"cmp"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -26,44 +28,69 @@ func (t targetArg) isNamed() bool {
 	return t.name != ""
 }
 
-// maxInput bounds what is read of standard input.
-const maxInput = 16 << 20
-
 // Arguments are what a command is asked about.
 type Arguments struct {
 	// words are the arguments, if they are no error message. They may be kubectl's forms, which give targets, or bare names.
 	words   []string
 	targets []targetArg
-	// names are those that an error message has.
-	names []string
+	// names are given in the forms that errors have, and errors are what was read of a longer text. That has one at least.
+	names  []string
+	errors []probe.CallError
 }
 
 // ParseArguments takes an error message, in any number of words or on standard input, or else names and kubectl's forms.
 func ParseArguments(args []string, stdin io.Reader) (asked Arguments, err error) {
 	message := strings.Join(args, " ")
-	if message == "-" {
-		data, err := io.ReadAll(io.LimitReader(stdin, maxInput))
-		if asked.names = probe.NamesInError(string(data)); err != nil || len(asked.names) > 0 {
-			return asked, errors.Wrap(err, "reading standard input")
-		}
-		return asked, errors.New("standard input has no error that names a webhook, an API or a Service; was 2>&1 left out before the pipe?")
-	}
 	isProse := slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, " \n\"") || strings.HasPrefix(arg, "Kind=") })
-	if isProse {
-		if asked.names = probe.NamesInError(message); len(asked.names) == 0 {
-			err = errors.New("the argument is no name, and no error that names a webhook, an API or a Service")
-		}
-		return asked, err
+	switch {
+	case isProse && len(strings.Fields(message)) == 2 && isNameInError(message):
+		args = []string{message} // It has a version and a kind.
+	case isProse:
+		return readErrors(strings.NewReader(message))
+	case message == "-":
+		return readErrors(stdin)
 	}
 	if len(args) > 0 && !IsBuiltinKind(args[0]) && slices.ContainsFunc(args, isNameInError) {
 		for _, arg := range args {
-			asked.names = append(asked.names, cmp.Or(append(probe.NamesInError(arg), arg)...))
+			asked.names = append(asked.names, cmp.Or(nameIn(arg), arg))
 		}
 		return asked, nil
 	}
 	asked.words = args
 	asked.targets, err = parseTargets(args)
 	return asked, err
+}
+
+func readErrors(text io.Reader) (asked Arguments, err error) {
+	buffered := bufio.NewReader(text)
+	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+		return asked, errors.New("standard input is empty; was 2>&1 left out before the pipe?")
+	}
+	if asked.errors, err = probe.ReadErrors(buffered, time.Now()); len(asked.errors) == 0 {
+		asked.errors = []probe.CallError{{Kind: probe.OtherError}}
+	}
+	return asked, errors.Wrap(err, "reading standard input")
+}
+
+// OnlyNames returns the arguments with the names that their errors have in place of those errors. It fails if those have none.
+func (a Arguments) OnlyNames() (Arguments, error) {
+	if a.errors == nil {
+		return a, nil
+	}
+	named := Arguments{names: a.namesInErrors()}
+	if len(named.names) == 0 {
+		return named, errors.New("the text has no error that names a webhook or an API")
+	}
+	return named, nil
+}
+
+func (a Arguments) namesInErrors() (names []string) {
+	for _, e := range a.errors {
+		if e.Kind > probe.Mention && e.Name != "" && !slices.Contains(names, e.Name) {
+			names = append(names, e.Name)
+		}
+	}
+	return names
 }
 
 // IsBuiltinKind reports whether an argument begins with such a kind.
@@ -73,7 +100,12 @@ func IsBuiltinKind(arg string) bool {
 }
 
 func isNameInError(arg string) bool {
-	return !IsBuiltinKind(arg) && len(probe.NamesInError(arg)) > 0
+	return !IsBuiltinKind(arg) && nameIn(arg) != ""
+}
+
+// nameIn returns the name in an argument such as hook.shop.svc:443, or "".
+func nameIn(arg string) string {
+	return append(probe.ParseErrors(arg), probe.CallError{})[0].Name
 }
 
 func hasKind(kinds []*target.Kind, name string) bool {
@@ -82,14 +114,14 @@ func hasKind(kinds []*target.Kind, name string) bool {
 
 // NamesTargets reports whether particular targets are asked about, as opposed to whole kinds.
 func (a Arguments) NamesTargets() bool {
-	return len(a.names) > 0 || slices.ContainsFunc(a.targets, targetArg.isNamed) ||
+	return len(a.names)+len(a.namesInErrors()) > 0 || slices.ContainsFunc(a.targets, targetArg.isNamed) ||
 		len(a.words) > 0 && !strings.Contains(a.words[0], ",") && !IsBuiltinKind(a.words[0])
 }
 
 // Narrow has a query keep to the arguments. The words are bare names unless the first names one of all the kinds.
 // A target's kind must be among those that are enabled.
 func (a Arguments) Narrow(query *inspect.Query, all, enabled []*target.Kind) (err error) {
-	if query.Names = a.BareNames(all); len(query.Names) == 0 {
+	if query.Names, query.Errors = a.BareNames(all), a.errors; len(query.Names) == 0 {
 		query.Targets, err = resolveTargets(a.targets, enabled)
 	}
 	return err
@@ -110,7 +142,7 @@ func (a Arguments) HasKindAndName() bool {
 
 // List returns the arguments, with an error message reduced to its names.
 func (a Arguments) List() []string {
-	return slices.Concat(a.words, a.names)
+	return slices.Concat(a.words, a.names, a.namesInErrors())
 }
 
 // parseTargets reads kubectl's forms: KIND[,KIND...], KIND NAME..., and KIND/NAME... A namespaced name is NAMESPACE/NAME.

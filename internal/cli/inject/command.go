@@ -2,6 +2,7 @@
 package inject
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -69,7 +70,8 @@ func NewCommand() *cobra.Command {
 func (i *injectFlags) run(cmd *cobra.Command, args []string) error {
 	env, err := i.Resolve(cmd.Flags())
 	asked, argsErr := flags.ParseArguments(args, cmd.InOrStdin())
-	if err := command.Aggregate(err, argsErr, flags.Positive("timeout", i.timeout)); err != nil {
+	asked, namesErr := asked.OnlyNames()
+	if err := command.Aggregate(err, cmp.Or(argsErr, namesErr), flags.Positive("timeout", i.timeout)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), i.timeout)

@@ -50,6 +50,7 @@ var (
 		})},
 	}
 	subjectsColumn = column{subjectsHeader, certificatesCell("; ", func(c inspect.CertificateStatus) string { return c.Subject })}
+	calledColumn   = column{"CALLED", calledCell}
 	callsColumn    = column{"FAILED-CALLS", callsCell}
 	reviewColumn   = column{"REVIEW", reviewCell}
 	reasonColumn   = column{"REASON", reasonCell}
@@ -130,18 +131,31 @@ func failsInCell(s inspect.Item, now time.Time) string {
 	return timeLeft(s.Verification.FailsAt, now, "now")
 }
 
-func callsCell(s inspect.Item, _ time.Time) string {
-	if len(s.Calls) == 0 {
-		return "-"
+// calledCell gives the webhooks whose real call has passed, of those that anything could call.
+func calledCell(s inspect.Item, _ time.Time) string {
+	results := map[verify.CallResult]int{}
+	for _, call := range s.Calls {
+		results[call.Result]++
 	}
+	return share(int64(results[verify.CallPassed]), int64(len(s.Calls)-results[verify.Unused]))
+}
+
+func callsCell(s inspect.Item, _ time.Time) string {
 	var failed, total int64
 	for _, count := range s.Calls {
 		failed, total = failed+count.Failed, total+count.Total
 	}
-	return fmt.Sprintf("%d/%d", failed, total)
+	return share(failed, total)
 }
 
-// reviewCell gives the longest that a review of ours took.
+func share(part, whole int64) string {
+	if whole == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%d/%d", part, whole)
+}
+
+// reviewCell gives the longest that a real call took.
 func reviewCell(s inspect.Item, _ time.Time) string {
 	if s.Verification == nil || s.Verification.ReviewSeconds == 0 {
 		return "-"

@@ -17,7 +17,7 @@ import (
 )
 
 const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook: its bundle, what its servers
-present, the API server's path to them, and their reply to a dry-run review. It changes nothing.
+present, the API server's path to them, and a real call through a dry run. It changes nothing.
 
 Exit status: 0 if all is in order, 1 if not, 2 if something could not be checked.
 
@@ -92,7 +92,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	s.wait = s.wait || s.untilRotated
 	env, err := s.Resolve(cmd.Flags())
 	asked, argsErr := flags.ParseArguments(args, cmd.InOrStdin())
-	query, queryErr := s.query.resolve(cmd.Flags(), asked, s.wait || s.watch)
+	query, queryErr := s.query.resolve(cmd.Flags(), asked)
 	errs := []error{err, argsErr, queryErr, flags.Positive("timeout", s.timeout), s.output.validate()}
 	if s.wait && s.watch {
 		errs = append(errs, errors.New("give either --wait or --watch, not both"))

@@ -94,7 +94,7 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 
 	r := newReport(found, c.strict, c.isProof())
 	r.Server, r.Filters = c.client.Config.Host, c.filters()
-	r.audited, r.verified, r.called = c.config.Unmanaged || len(c.config.Names) > 0, c.config.Verify, c.config.Call
+	r.audited, r.verified, r.called = c.config.Unmanaged || len(c.config.Names)+len(c.config.Errors) > 0, c.config.Verify, c.config.Call
 	r.Context, _ = c.Contexts()
 	if len(c.unknown) > 0 {
 		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The leader is newer than this command, which goes on without %s.", text.List(c.unknown)))
@@ -103,6 +103,9 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 		r = c.asProof(r, found, leases, err)
 	} else if r.unlisted = err != nil; r.unlisted {
 		r.OK = false
+	}
+	if !c.isProof() {
+		r.requireMatch(c.wait)
 	}
 	if c.wait && !c.isProof() {
 		r.await(c.untilRotated)

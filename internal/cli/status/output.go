@@ -40,7 +40,7 @@ func (o *output) validate() error {
 		i := slices.IndexFunc(inspect.Classes, func(c inspect.Class) bool { return strings.EqualFold(string(c), joined) })
 		if i < 0 {
 			return errors.Errorf("--class lists %q; the classes are failing, will-fail, not-injected, not-checked, "+
-				"had-failures, in-order, excluded and trusting", name)
+				"in-order, excluded and trusting", name)
 		}
 		o.classes = append(o.classes, inspect.Classes[i])
 	}
@@ -86,7 +86,7 @@ func (o *output) newTable(r report) *table {
 	if o.format == "wide" {
 		t.columns = append(t.columns, wideColumns...)
 		if o.verified {
-			t.columns = append(t.columns, callsColumn, reviewColumn)
+			t.columns = append(t.columns, calledColumn, callsColumn, reviewColumn)
 		}
 	} else if o.width > 0 && !o.noHeaders {
 		t.shorten(r, o.width)

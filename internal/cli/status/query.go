@@ -31,7 +31,7 @@ func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
 	main.StringVarP(&q.selector, "selector", "l", "", "Only the targets that match this label selector.")
 	main.BoolVar(&q.all, "all", true, "Include the targets that have no annotation.")
 	main.BoolVar(&q.verify, "verify", true, "Make a handshake with each server.")
-	main.BoolVar(&q.call, "call", true, "Send each server a dry-run review.")
+	main.BoolVar(&q.call, "call", true, "Have the API server call each webhook, in a dry run.")
 	main.StringVar(&q.trusting, "trusting", "", "List what trusts a certificate: a PEM file, or a fingerprint.")
 	more.StringVar(&q.namespace, "in-namespace", "", "The same as --namespace.")
 	more.BoolVarP(&q.allNamespaces, "all-namespaces", "A", false, "Show the targets of all namespaces, which is the default. It wins over -n.")
@@ -40,11 +40,10 @@ func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
 		"How to reach Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
 }
 
-// resolve returns the query, without its targets. A command that goes on keeps to the annotated ones unless it
-// is told otherwise, so that a pipeline does not wait for a stranger's webhook.
-func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments, goesOn bool) (inspect.Query, error) {
+// resolve returns the query, without its targets.
+func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments) (inspect.Query, error) {
 	query := inspect.Query{
-		Unmanaged:   q.all && (!goesOn || fs.Changed("all") || asked.NamesTargets()),
+		Unmanaged:   q.all,
 		Verify:      q.verify,
 		Call:        q.verify && q.call,
 		Source:      q.source,

@@ -23,7 +23,7 @@ func TestDial(t *testing.T) {
 	} {
 		t.Setenv("KUBERNETES_SERVICE_HOST", c.serviceHost)
 		fs := queryFlags{dial: c.dial}
-		if query, err := fs.resolve(&pflag.FlagSet{}, flags.Arguments{}, false); err != nil || query.PortForward != c.portForward {
+		if query, err := fs.resolve(&pflag.FlagSet{}, flags.Arguments{}); err != nil || query.PortForward != c.portForward {
 			t.Errorf("%+v: PortForward is %t (%v)", c, query.PortForward, err)
 		}
 	}
@@ -31,22 +31,20 @@ func TestDial(t *testing.T) {
 
 func TestWhatIsChecked(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                     "all verify call",
-		"--call=false":         "all verify",
-		"--verify=false":       "all",
-		"--all=false":          "verify call",
-		"--wait":               "verify call",
-		"-w vwc":               "verify call",
-		"--wait --all":         "all verify call",
-		"--wait vwc/a":         "all verify call",
-		"--wait a.example.com": "all verify call",
+		"":                   "all verify call",
+		"--call=false":       "all verify",
+		"--verify=false":     "all",
+		"--all=false":        "verify call",
+		"--wait":             "all verify call",
+		"-w vwc":             "all verify call",
+		"--wait --all=false": "verify call",
 	} {
 		var s statusFlags
 		groups := s.groups()
 		fs := groups.FlagSet(mainGroup)
 		parseErr := fs.Parse(strings.Fields(line))
 		asked, argsErr := flags.ParseArguments(fs.Args(), nil)
-		query, err := s.query.resolve(fs, asked, s.wait || s.watch)
+		query, err := s.query.resolve(fs, asked)
 		on := map[string]bool{"all": query.Unmanaged, "verify": query.Verify, "call": query.Call}
 		got := slices.DeleteFunc([]string{"all", "verify", "call"}, func(name string) bool { return !on[name] })
 		if err = cmp.Or(parseErr, argsErr, err); err != nil || strings.Join(got, " ") != want {
@@ -67,14 +65,24 @@ func TestItTakesWhateverTheErrorSays(t *testing.T) {
 		"unable to retrieve the complete list of server APIs: a.k8s.io/v1: the server is currently unable to handle the request, b.k8s.io/v1beta2: stale": "a.k8s.io/v1 b.k8s.io/v1beta2",
 		"couldn't get resource list for metrics.k8s.io/v1beta1: the server is currently unable to handle the request":                                     "metrics.k8s.io/v1beta1",
 		"the server is currently unable to handle the request (get nodes.metrics.k8s.io)":                                                                 "metrics.k8s.io",
-		"deployment.apps/shop configured": "",
+		"deployment.apps/shop configured":  "",
+		"error: Metrics API not available": "metrics.k8s.io",
 	} {
 		for _, args := range [][]string{{message}, {"-"}} {
+			if args[0] == "-" && len(strings.Fields(message)) <= 2 { // In a log, a bare name is only a mention.
+				continue
+			}
 			asked, err := flags.ParseArguments(args, strings.NewReader("service/a created\n"+message+"\n"))
-			if strings.Join(asked.List(), " ") != want || (err != nil) != (want == "") {
+			if strings.Join(asked.List(), " ") != want || err != nil {
 				t.Errorf("%q in %q: got %q (%v)", message, args[0], asked.List(), err)
 			}
 		}
+	}
+}
+
+func TestAnEmptyPipeIsAnError(t *testing.T) {
+	if _, err := flags.ParseArguments([]string{"-"}, strings.NewReader("")); err == nil || !strings.Contains(err.Error(), "2>&1") {
+		t.Errorf("got %v", err)
 	}
 }
 

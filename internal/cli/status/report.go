@@ -13,6 +13,7 @@ import (
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // report is the outcome of one run of status. docs/status.md describes its JSON form.
@@ -42,6 +43,8 @@ type report struct {
 	// notFound says why each name that was asked for is no target, and unlisted is true if some kind may not be read.
 	notFound []error
 	unlisted bool
+	// unmatched is true if the filters have left nothing to check.
+	unmatched bool
 	// behind counts the targets whose servers --wait is still waiting for, and hopeless is true if waiting cannot help.
 	behind   int
 	hopeless bool
@@ -74,12 +77,24 @@ func newReport(found inspect.Report, strict, proof bool) report {
 		r.Targets = append(r.Targets, s)
 		// A proof also lists an APIService that trusts anything, which is only a note, whatever else is wrong with it.
 		onlyNoted := proof && len(s.Trusting) == 0 && len(s.Notes) > 0
-		if (s.OK() || onlyNoted) && (!strict || len(s.Warnings)+len(s.Notes) == 0) {
+		if (s.OK() || onlyNoted) && (!strict || len(s.Warnings) == 0 && !slices.ContainsFunc(s.Notes, countsAsStrict)) {
 			r.done++
 		}
 	}
 	r.OK = r.done == len(found.Items)
 	return r
+}
+
+// countsAsStrict is false for a note that says only what we could not do.
+func countsAsStrict(note *sources.Refusal) bool {
+	return note.Reason != finding.HandlerNotCalled
+}
+
+// requireMatch fails a report whose filters have left nothing to check. They are most likely misspelt, unless a target is awaited.
+func (r *report) requireMatch(waiting bool) {
+	if f := r.Filters; f != nil && f.Selector+f.Namespace+f.Source != "" && len(r.Targets)+len(r.notFound)+r.Excluded == 0 {
+		r.OK, r.unmatched = false, !waiting
+	}
 }
 
 // await adds what --wait asks beyond an exit status of 0.
@@ -121,6 +136,9 @@ func (r report) incomplete() error {
 		errs = append(errs, errors.New(message))
 	}
 	errs = append(errs, r.notFound...)
+	if r.unmatched {
+		errs = append(errs, errors.New("no target matches, so nothing was checked"))
+	}
 	if r.unlisted {
 		errs = append(errs, errors.New("some kinds of target may not be read, so they were not checked"))
 	}

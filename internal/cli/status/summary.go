@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -28,10 +29,25 @@ func (r report) summary() string {
 	if unlisted := r.Excluded - r.count(func(s inspect.Item) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
 		sentences = append(sentences, fmt.Sprintf("--exclude left out %s.", text.Count(unlisted, "target")))
 	}
+	if uncalled := r.uncalled(); uncalled > 0 && r.called && len(r.Trusting) == 0 {
+		sentences = append(sentences, fmt.Sprintf("No real call reached the handler of %s.", text.Count(uncalled, "webhook")))
+	}
 	if left := r.leftOut(); len(left) > 0 && len(r.Trusting) == 0 {
 		sentences = append(sentences, "Left out: "+strings.Join(left, "; ")+".")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// uncalled counts the webhooks that no real call has reached, of the targets that do not fail.
+func (r report) uncalled() (n int) {
+	for _, s := range r.Targets {
+		for _, call := range s.Calls {
+			if call.Result == verify.NotCalled && !s.CallsFail() {
+				n++
+			}
+		}
+	}
+	return n
 }
 
 // leftOut lists what the flags kept from being checked.
@@ -44,7 +60,7 @@ func (r report) leftOut() (left []string) {
 	if !r.verified {
 		left = append(left, "the servers, which --verify checks")
 	} else if !r.called {
-		left = append(left, "the reviews, which --call sends")
+		left = append(left, "the real calls, which --call makes")
 	}
 	return left
 }
@@ -52,7 +68,7 @@ func (r report) leftOut() (left []string) {
 // classNames are the words of the summary.
 var classNames = map[inspect.Class]string{
 	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
-	inspect.HadFailures: "had failed calls", inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
+	inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
 }
 
 func (r report) tally() string {

@@ -69,7 +69,13 @@ func NewClient(config *rest.Config) (*Client, error) {
 
 // Get starts a request for JSON from a resource. namespace may be empty.
 func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *rest.Request {
-	return c.rest.Get().AbsPath(apiPath(resource.GroupVersion())).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
+	return c.Request(http.MethodGet, resource, namespace)
+}
+
+// Request is Get for any method.
+func (c *Client) Request(method string, resource schema.GroupVersionResource, namespace string) *rest.Request {
+	return c.rest.Verb(method).AbsPath(apiPath(resource.GroupVersion())).
+		NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
 }
 
 // GetPath starts a request for a path that is no resource.

@@ -15,6 +15,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -70,6 +71,22 @@ func Needing(right finding.Right, err error) error {
 		return nil
 	}
 	return ReadError{errors.WithStack(err), right}
+}
+
+// Lacking returns the error of a read that is not tried, because a right is missing. It is a ReadError, and Forbidden.
+func Lacking(right finding.Right) error {
+	resource := schema.GroupResource{Group: right.Group, Resource: right.Resource}
+	return Needing(right, apierrors.NewForbidden(resource, "", errors.Errorf("the right to %s is missing", right)))
+}
+
+// MissingRights returns those that some reads were forbidden for.
+func MissingRights(errs ...error) (rights []finding.Right) {
+	for _, err := range errs {
+		if failed := (ReadError{}); apierrors.IsForbidden(err) && errors.As(err, &failed) {
+			rights = append(rights, failed.Right)
+		}
+	}
+	return rights
 }
 
 // describe returns the kind of a built-in type, and the right to a verb on it.

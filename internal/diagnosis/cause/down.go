@@ -65,8 +65,8 @@ func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
 			evidence = append(evidence, "Log: "+line)
 		}
 		crashing := finding.New(finding.PodsCrashing, pod.Container, pod.Key, detail).WithEvidence(evidence...)
-		if pod.OutOfMemory {
-			return crashing.WithFix("Raise that container's memory limit")
+		if pod.LastEnd.OutOfMemory {
+			return crashing.WithFix(finding.RaiseMemoryLimit)
 		}
 		return crashing.WithCommands(finding.Kubectl("logs", "-n", pod.Key.Namespace, pod.Key.Name, "-c", pod.Container))
 	case pod.State == workload.Pending:

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnosis/dryrun"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -27,6 +29,12 @@ type Case struct {
 	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services is missing.
 	Others  []*target.Target
 	Network map[target.Server]Network
+	// Calls is the evidence on real calls, and Proxy has the API server's settings if some of those have failed.
+	Calls dryrun.Calls
+	Proxy httpproxy.Config
+	// Errors are those that the user has given. They may be about other targets.
+	Errors       []probe.CallError
+	Investigated bool
 }
 
 // Report is a verdict whose findings have their causes.
@@ -34,8 +42,6 @@ type Report struct {
 	verify.Report
 	// Stale lists the Pods that have not loaded their certificate, if the target consents to restarts.
 	Stale []StalePod
-	// Changed is when the target was last changed, or one of its Pods became ready.
-	Changed time.Time
 	// Workloads has what the Pods of each owner that was read present, by its UID.
 	Workloads map[types.UID][]Presentation
 }
@@ -58,6 +64,28 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 		request.Services = request.Services || r.Finding.Is(finding.ServiceNotFound)
 	}
 	return request
+}
+
+// Changed returns when the target was last changed, or one of its Pods became ready.
+func (c Case) Changed() time.Time {
+	changed := c.Target.Managers.Changed
+	for _, pod := range c.pods() {
+		if pod.ReadySince.After(changed) {
+			changed = pod.ReadySince
+		}
+	}
+	return changed
+}
+
+// pods returns those behind the target's endpoints that were read, each once.
+func (c Case) pods() (pods []*workload.Pod) {
+	for _, r := range c.Report.Results {
+		pod := c.Evidence[r.Server].Pods[r.Endpoint.Pod]
+		if pod != nil && !slices.ContainsFunc(pods, func(other *workload.Pod) bool { return other.Key == pod.Key }) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }
 
 // needsOwner reports whether something is amiss that a Pod's owner or its Secrets could explain.
@@ -84,17 +112,15 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 	for i, c := range cases {
 		reports[i] = c.explain(policy, byOwner, now)
 	}
+	explainErrors(cases, reports, now)
 	return reports
 }
 
 func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now time.Time) Report {
 	report := Report{Report: c.Report, Workloads: map[types.UID][]Presentation{}}
-	report.Results, report.Changed = slices.Clone(c.Report.Results), c.Target.Managers.Changed
+	report.Results, report.FailedCalls = slices.Clone(c.Report.Results), slices.Clone(c.Report.FailedCalls)
 	for i, r := range c.Report.Results {
 		f, explained := c.facts(r, now), &report.Results[i]
-		if f.pod != nil && f.pod.ReadySince.After(report.Changed) {
-			report.Changed = f.pod.ReadySince
-		}
 		if w := f.owner(); w != nil {
 			report.Workloads[w.Object.UID] = append(report.Workloads[w.Object.UID], f.presentation())
 		}
@@ -119,6 +145,12 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 			report.addRemarks(f.staleFinding(unloaded).WithEvidence(restart...))
 		}
 		report.addRemarks(f.cycleRemarks()...)
+	}
+	for i, r := range c.Report.FailedCalls {
+		report.FailedCalls[i].Finding = explainCall(c.facts(r, now), c.Proxy)
+	}
+	if c.Investigated && !finding.EffectOf(report.Findings()...).IsFailure() {
+		report.addRemarks(c.outOfMemory(now)...)
 	}
 	return report
 }

@@ -17,6 +17,7 @@ var rules = []rule{
 	noSelector,
 	closedCycle,
 	noReadyPod,
+	containerEnded,
 	selectorTooWide,
 	unreachable,
 	oldReplicaSet,

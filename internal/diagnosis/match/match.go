@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -44,6 +45,7 @@ type Request struct {
 	Namespace, Name string
 	Labels          labels.Set
 	User            user.Info
+	DryRun          bool
 	// Object returns the fields of the object that are known. A condition on any other is undecided.
 	Object func() map[string]any
 }
@@ -54,7 +56,7 @@ func (r Request) attributes(object runtime.Object) admission.Attributes {
 		old = object
 	}
 	return admission.NewAttributesRecord(object, old, r.Resource.GroupVersion().WithKind(r.Kind), r.Namespace, r.Name,
-		r.Resource, r.Subresource, r.Operation, nil, false, r.User)
+		r.Resource, r.Subresource, r.Operation, nil, r.DryRun, r.User)
 }
 
 // Rules reports whether any of a webhook's covers an action. matchPolicy makes no difference to an action on a resource
@@ -161,4 +163,29 @@ func (s selector) matchName(namespace string) Result {
 		return min(result, Undecided)
 	}
 	return result
+}
+
+// Labels says whether a selector matches labels that are known.
+func Labels(given *metav1.LabelSelector, set labels.Set) Result {
+	return parse(given).match(labels.Merge(set, nil))
+}
+
+// Selector returns a selector as a list takes it.
+func Selector(given *metav1.LabelSelector) string {
+	return labels.NewSelector().Add(parse(given).requirements...).String()
+}
+
+// LabelsFor returns a copy of some labels, with the least change that a selector asks for. It may ask for the impossible.
+func LabelsFor(given *metav1.LabelSelector, base labels.Set) labels.Set {
+	set := labels.Merge(base, nil)
+	for _, r := range parse(given).requirements {
+		switch operator := r.Operator(); {
+		case r.Matches(set):
+		case operator == selection.NotIn || operator == selection.DoesNotExist:
+			delete(set, r.Key())
+		default:
+			set[r.Key()] = append(r.ValuesUnsorted(), "true")[0]
+		}
+	}
+	return set
 }

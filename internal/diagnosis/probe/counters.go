@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/pkg/errors"
 	"github.com/prometheus/common/expfmt"
@@ -22,16 +21,70 @@ const (
 	requestsSeries    = "apiserver_admission_webhook_request_total"
 	rejectionsSeries  = "apiserver_admission_webhook_rejection_count"
 	failOpenSeries    = "apiserver_admission_webhook_fail_open_count"
-	durationsSeries   = "apiserver_admission_webhook_admission_duration_seconds_bucket"
+	durationsSeries   = "apiserver_admission_webhook_admission_duration_seconds_sum"
+	conditionsSeries  = "apiserver_admission_match_condition_evaluation_errors_total"
 	startSeries       = "process_start_time_seconds"
 	conversionsSeries = "apiserver_crd_conversion_webhook_duration_seconds_count"
 )
 
-// Count is how many calls one API server has made to a webhook since it started, and how many of them failed.
+// Count is what one API server has counted of its calls to a webhook.
 type Count struct {
-	Total, Failed int64
-	// Within has the number of calls that took at most each of some durations, in seconds.
-	Within map[float64]int64
+	// Answered counts the calls that the webhook has allowed or denied. Total also has those that their clients gave up on.
+	Total, Answered int64
+	// FailedClosed and FailedOpen count the calls that failed.
+	FailedClosed, FailedOpen int64
+	// ErrorReplies counts those that failed open on the server's HTTP status, and NotFound those for which that was 404.
+	ErrorReplies, NotFound int64
+	// Unapplied counts the patches that did not apply, and ConditionErrors the matchConditions that could not be evaluated.
+	Unapplied, ConditionErrors int64
+	// Seconds is how long all the calls took.
+	Seconds float64
+}
+
+// Failed counts the calls that did not have their effect.
+func (c Count) Failed() int64 {
+	return c.FailedClosed + c.FailedOpen + c.Unapplied
+}
+
+// Since returns what has been counted after an earlier count.
+func (c Count) Since(before Count) Count {
+	return Count{
+		Total: c.Total - before.Total, Answered: c.Answered - before.Answered,
+		FailedClosed: c.FailedClosed - before.FailedClosed, FailedOpen: c.FailedOpen - before.FailedOpen,
+		ErrorReplies: c.ErrorReplies - before.ErrorReplies, NotFound: c.NotFound - before.NotFound,
+		Unapplied: c.Unapplied - before.Unapplied, ConditionErrors: c.ConditionErrors - before.ConditionErrors,
+		Seconds: c.Seconds - before.Seconds,
+	}
+}
+
+// add takes one series. A watch cache's conversions of no objects count as successes, so only failures say anything of a CRD.
+func (c *Count) add(name string, labels map[string]string, value float64) {
+	switch n := int64(value); {
+	case name == requestsSeries:
+		switch c.Total += n; {
+		case labels["code"] == "200":
+			c.Answered += n
+		case labels["rejected"] == "true", labels["code"] == "503", labels["code"] == "400": // API servers have those codes for no reply.
+		case labels["code"] == "404":
+			c.ErrorReplies, c.NotFound = c.ErrorReplies+n, c.NotFound+n
+		default:
+			c.ErrorReplies += n
+		}
+	case labels["error_type"] == "no_error":
+		c.Answered += n
+	case name == failOpenSeries:
+		c.FailedOpen += n
+	case name == durationsSeries:
+		c.Seconds += value
+	case name == conditionsSeries && labels["kind"] == "webhook":
+		c.ConditionErrors += n
+	case labels["error_type"] == "calling_webhook_error":
+		c.FailedClosed += n
+	case labels["error_type"] == "apiserver_internal_error" && labels["type"] == "admit":
+		c.Unapplied += n
+	case labels["succeeded"] == "false":
+		c.Total, c.FailedClosed = c.Total+n, c.FailedClosed+n
+	}
 }
 
 // Counts are those of one API server, which its start time tells from the others.
@@ -45,29 +98,35 @@ type CountKey struct {
 	Kind, Name string
 }
 
-// ReadCounts returns neither counts nor an error if the client may not read the API server's metrics.
+// KeyOf returns the key of a field's webhook.
+func KeyOf(t *target.Target, f target.Field) CountKey {
+	return CountKey{Kind: t.Kind.Name(), Name: cmp.Or(f.Entry(), t.Key.Name)}
+}
+
+// ReadCounts reads the API server's metrics. The error is a kube.ReadError.
 func ReadCounts(ctx context.Context, client *kube.Client) (Counts, error) {
-	if allowed, err := client.Allowed(ctx, MetricsRight, ""); !allowed {
-		return Counts{}, err
+	if !client.MayTry(ctx, MetricsRight, "") {
+		return Counts{}, kube.Lacking(MetricsRight)
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
 	page, err := client.Stream(ctx, client.GetPath("/metrics"))
 	if err != nil {
-		return Counts{}, errors.Wrap(err, "reading the API server's metrics")
+		return Counts{}, kube.Needing(MetricsRight, err)
 	}
 	defer page.Close()
-	return ParseCounts(page)
+	counts, err := parseCounts(page)
+	return counts, kube.Needing(MetricsRight, err)
 }
 
-// ParseCounts keeps only the few lines that matter of a page of several megabytes.
-func ParseCounts(page io.Reader) (Counts, error) {
+// parseCounts keeps only the few lines that matter of a page of several megabytes.
+func parseCounts(page io.Reader) (Counts, error) {
 	var wanted bytes.Buffer
 	lines := bufio.NewScanner(page)
 	for lines.Scan() {
 		name := lines.Bytes()[:max(0, bytes.IndexAny(lines.Bytes(), "{ "))]
 		switch string(name) {
-		case requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, startSeries:
+		case requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, conditionsSeries, startSeries:
 			fmt.Fprintf(&wanted, "%s\n", lines.Bytes())
 		}
 	}
@@ -94,20 +153,8 @@ func ParseCounts(page io.Reader) (Counts, error) {
 			if name == conversionsSeries {
 				key = CountKey{Kind: target.KindCustomResourceDefinition, Name: labels["crd_name"]}
 			}
-			count, value := counts[key], int64(series.GetUntyped().GetValue())
-			// A watch cache's conversions of no objects count as successes, so only failures say anything of a CRD.
-			if name == requestsSeries || labels["succeeded"] == "false" {
-				count.Total += value
-			}
-			if name == failOpenSeries || labels["error_type"] == "calling_webhook_error" || labels["succeeded"] == "false" {
-				count.Failed += value
-			}
-			if limit, err := strconv.ParseFloat(labels["le"], 64); err == nil {
-				if count.Within == nil {
-					count.Within = map[float64]int64{}
-				}
-				count.Within[limit] += value
-			}
+			count := counts[key]
+			count.add(name, labels, series.GetUntyped().GetValue())
 			counts[key] = count
 		}
 	}

@@ -40,8 +40,6 @@ type Endpoint struct {
 	IgnoresGet bool
 	// NeedsSNI is true if it turns away a handshake that names no server, as that of pods/proxy does.
 	NeedsSNI bool
-	// Reviews holds its replies to the reviews that were sent to it.
-	Reviews map[*target.Webhook]Review
 }
 
 // Chain is what a server presents: its own certificate first, and then any others. It is never empty.
@@ -71,10 +69,13 @@ type Observation struct {
 	Selector     map[string]string
 	TargetPort   intstr.IntOrString
 	Deployer     deployer.Deployer
+	ClusterIP    string
 	Headless     bool
 	ExternalName string
 	// APICalls holds the result of a real call to each APIService that has this server, by name.
 	APICalls map[string]Reply
+	// StaleDiscovery is true for each of those APIServices whose resources the API server's discovery lacks.
+	StaleDiscovery map[string]bool
 }
 
 // locate finds a server's endpoints, ready or not.
@@ -142,7 +143,7 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []*discover
 
 	seen := Observation{
 		Selector: service.Spec.Selector, TargetPort: servicePort.TargetPort, Deployer: deployer.Of(service),
-		Headless: service.Spec.ClusterIP == corev1.ClusterIPNone,
+		ClusterIP: service.Spec.ClusterIP, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone,
 	}
 	for _, slice := range endpointSlices {
 		// A dual-stack Pod is in two slices, and the cluster IP leads to the first family.

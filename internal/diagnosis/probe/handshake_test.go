@@ -172,7 +172,7 @@ func TestOnlyA403IsBlamedOnRBAC(t *testing.T) {
 func TestARedirectIsNotFollowed(t *testing.T) {
 	server := httptest.NewServer(http.RedirectHandler("http://127.0.0.1:1/", http.StatusFound))
 	defer server.Close()
-	if reply := send(t.Context(), server.Client().Transport, server.URL, nil, time.Minute); reply.Status != http.StatusFound {
+	if reply := send(t.Context(), server.Client().Transport, server.URL, time.Minute); reply.Status != http.StatusFound {
 		t.Errorf("got %+v", reply)
 	}
 }

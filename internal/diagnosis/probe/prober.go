@@ -1,11 +1,10 @@
 // Package probe gathers facts about the servers that targets call: their endpoints, the chains that those present, what the
-// API server gets when it reaches them, their replies to reviews, and the API server's counts. It judges none of them.
+// API server gets when it reaches them, and the API server's counts and errors. It judges none of them.
 package probe
 
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"maps"
 	"net"
 	"slices"
@@ -13,8 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/target"
@@ -33,10 +34,8 @@ type Prober struct {
 
 	// ThroughAPIServer also has the API server reach each Pod, where we have the right.
 	ThroughAPIServer bool
-	// Call also sends each endpoint a review for each webhook.
-	Call bool
-	// Recall, if set, returns the reply to an earlier review that still stands, so that no other is sent.
-	Recall func(ReviewKey) (Review, bool)
+	// Resources, if set, returns the API server's discovery.
+	Resources func() (kube.Resources, error)
 	// Progress, if set, counts the endpoints.
 	Progress *Progress
 }
@@ -52,15 +51,17 @@ type Observations map[target.Server]Observation
 // round is one call of Probe.
 type round struct {
 	Prober
-	rights     kube.Once[namespacedRight, bool]
+	rights     kube.Rights
 	admissions kube.Once[string, Reply]
-	resources  kube.Once[schema.GroupVersionResource, target.Served]
+}
+
+func (p Prober) newRound() *round {
+	return &round{Prober: p, rights: kube.Rights{Client: p.Client}}
 }
 
 // Request says what to find out about one server.
 type Request struct {
-	// Fields are those through which it is called, and APIServices the names of those that it serves.
-	Fields      []target.Field
+	// APIServices are the names of those that it serves.
 	APIServices []string
 	// Unready also asks about the endpoints that get no calls.
 	Unready bool
@@ -68,7 +69,7 @@ type Request struct {
 
 // Probe examines each server once.
 func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Observations {
-	current, progress, seen := &round{Prober: p}, cmp.Or(p.Progress, &Progress{}), Observations{}
+	current, progress, seen := p.newRound(), cmp.Or(p.Progress, &Progress{}), Observations{}
 	var mu sync.Mutex
 	var endpoints errgroup.Group
 	endpoints.SetLimit(maxEndpoints)
@@ -79,20 +80,21 @@ func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Ob
 			if e.Ready || c.Unready {
 				progress.Found.Add(1)
 				endpoints.Go(func() error {
-					observation.Endpoints[i] = current.examine(ctx, e, server, c.Fields)
+					observation.Endpoints[i] = current.examine(ctx, e, server)
 					progress.Examined.Add(1)
 					return nil
 				})
 			}
 		}
-		observation.APICalls = map[string]Reply{}
+		observation.APICalls, observation.StaleDiscovery = map[string]Reply{}, map[string]bool{}
 		for _, name := range c.APIServices {
 			endpoints.Go(func() error {
 				version, group, _ := strings.Cut(name, ".")
-				reply := p.sendToAPIServer(ctx, p.Client.GetPath("/apis", group, version), "", nil, kube.ReadTimeout)
+				reply := p.sendToAPIServer(ctx, p.Client.GetPath("/apis", group, version), "", kube.ReadTimeout)
+				stale := p.isStale(schema.GroupVersion{Group: group, Version: version})
 				mu.Lock()
 				defer mu.Unlock()
-				observation.APICalls[name] = reply
+				observation.APICalls[name], observation.StaleDiscovery[name] = reply, stale
 				return nil
 			})
 		}
@@ -104,42 +106,43 @@ func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Ob
 	return seen
 }
 
+func (p Prober) isStale(api schema.GroupVersion) bool {
+	if p.Resources == nil {
+		return false
+	}
+	resources, _ := p.Resources() // Without them, nothing is known to be stale.
+	return errors.As(resources.Failed[api], new(discovery.StaleGroupVersionError))
+}
+
 // examine returns an endpoint with all that it answered.
-func (r *round) examine(ctx context.Context, e Endpoint, server target.Server, fields []target.Field) Endpoint {
+func (r *round) examine(ctx context.Context, e Endpoint, server target.Server) Endpoint {
 	var proxied Reply
 	var proxying sync.WaitGroup
 	if r.ThroughAPIServer && e.Ready && e.Pod.Name != "" {
-		proxying.Go(func() { proxied = r.sendThroughProxy(ctx, e, "/", nil, stepTimeout) })
+		proxying.Go(func() { proxied = r.reachThroughProxy(ctx, e) })
 	}
 	seen := e
-	if r.mayConnect(ctx, e) {
+	if !r.PortForward || e.Pod.Name == "" || r.rights.MayTry(ctx, PortForwardRight, e.Pod.Namespace) {
 		seen = r.handshake(ctx, e, server.Host())
 	} else {
 		seen.Own = Reply{Outcome: Forbidden, Detail: "the right to create pods/portforward is missing"}
 	}
 	proxying.Wait()
 	seen.Proxied, seen.Proxied.Body = proxied, nil
+	for _, reply := range []Reply{seen.Own, proxied} {
+		if reply.Outcome == Intercepted {
+			r.Client.NoteRefusal(reply.Detail)
+		}
+	}
 	if seen.Chain != nil && proxied.Outcome == Silent {
-		unverified := &tls.Config{InsecureSkipVerify: true} // The request carries nothing, and the chain has been seen.
-		seen.IgnoresGet = r.sendDirectly(ctx, e, unverified, server, "/", nil, stepTimeout).Outcome == Silent
+		seen.IgnoresGet = r.getDirectly(ctx, e, server).Outcome == Silent
 	}
 	if seen.Chain != nil && proxied.Outcome == Dropped && !seen.AsksForCertificate {
 		nameless := r.handshake(ctx, e, "").Own.Outcome
 		seen.NeedsSNI = nameless == NoTLS || nameless == Dropped
 	}
-	if r.Call && e.Ready {
-		seen.Reviews = r.review(ctx, seen, fields)
-	}
-	return seen
-}
 
-// mayConnect asks before a port-forward, which keeps denied requests out of the audit log. Without an answer, it is tried.
-func (r *round) mayConnect(ctx context.Context, e Endpoint) bool {
-	if !r.PortForward || e.Pod.Name == "" {
-		return true
-	}
-	allowed, err := r.allowed(ctx, PortForwardRight, e.Pod.Namespace)
-	return allowed || err != nil
+	return seen
 }
 
 // SameEndpoints reports whether each of the servers still has just the endpoints that were seen. It dials none of them.

@@ -12,19 +12,13 @@ import (
 // admissionTimeout outlasts the longest that an admission webhook can take.
 const admissionTimeout = 32 * time.Second
 
-// sendThroughProxy has the API server send a request to a Pod, by the network path that its own calls take.
-func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, body []byte, timeout time.Duration) Reply {
-	right := ProxyRight("get")
-	if body != nil {
-		right.Verb = "create"
-	}
-	if allowed, err := r.allowed(ctx, right, e.Pod.Namespace); err != nil {
-		return Reply{Outcome: NotMade, Detail: err.Error()}
-	} else if !allowed {
-		return Reply{Outcome: Forbidden, Detail: "the right to " + right.String() + " is missing"}
+// reachThroughProxy has the API server send GET / to a Pod, by the network path that its own calls take.
+func (r *round) reachThroughProxy(ctx context.Context, e Endpoint) Reply {
+	if !r.rights.MayTry(ctx, ProxyRight, e.Pod.Namespace) {
+		return Reply{Outcome: Forbidden, Detail: "the right to " + ProxyRight.String() + " is missing"}
 	}
 	request := r.Client.Get(pods, e.Pod.Namespace).Name("https:" + e.Pod.Name + ":" + e.Port()).SubResource("proxy")
-	reply := fromProxy(r.sendToAPIServer(ctx, request, uri, body, timeout))
+	reply := fromProxy(r.sendToAPIServer(ctx, request, "/", stepTimeout))
 	if reply.Outcome == Silent {
 		held, _ := r.admissions.Do(e.Pod.Namespace, func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil })
 		if held.Outcome != NotTried {
@@ -37,8 +31,8 @@ func (r *round) sendThroughProxy(ctx context.Context, e Endpoint, uri string, bo
 // admission tells a silent Pod from a slow webhook that guards pods/proxy. It asks for a Pod that does not exist, which
 // passes through admission and then needs no network. The reply is zero unless that is refused, or slow.
 func (r *round) admission(ctx context.Context, namespace string) Reply {
-	request := r.Client.Get(pods, namespace).Name(probeName).SubResource("proxy")
-	reply := r.sendToAPIServer(ctx, request, "/", nil, admissionTimeout)
+	request := r.Client.Get(pods, namespace).Name("cainjector-probe").SubResource("proxy")
+	reply := r.sendToAPIServer(ctx, request, "/", admissionTimeout)
 	if refused := fromProxy(reply); refused.Outcome == Intercepted {
 		return refused
 	} else if reply.Duration > stepTimeout/2 {

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -117,61 +116,47 @@ func (r Reply) Message() string {
 	return strings.TrimSpace(cmp.Or(r.Detail, status.Message, string(r.Body), http.StatusText(r.Status)))
 }
 
-// send makes a GET, or with a body a POST. It follows no redirect, which could take the user's credentials elsewhere.
-func send(ctx context.Context, transport http.RoundTripper, address string, body []byte, timeout time.Duration) (reply Reply) {
+// send makes a GET. It follows no redirect, which could take the user's credentials elsewhere.
+func send(ctx context.Context, transport http.RoundTripper, address string, timeout time.Duration) (reply Reply) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer func(started time.Time) { reply.Duration = time.Since(started) }(time.Now())
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
-	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
 	if err != nil {
 		return Reply{Outcome: NotMade, Detail: err.Error()}
 	}
 	request.Header.Set("Accept", runtime.ContentTypeJSON+", */*")
-	if body != nil {
-		request.Header.Set("Content-Type", runtime.ContentTypeJSON)
-	}
 	response, err := transport.RoundTrip(request)
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(io.LimitReader(response.Body, maxReplySize))
-	}
-	switch {
-	case err == nil:
-		sidecar := response.Header.Get("Server") == "istio-envoy" || response.Header.Get("L5d-Proxy-Error") != ""
-		return Reply{Outcome: Answered, Status: response.StatusCode, Body: body, FromSidecar: sidecar}
-	case ctx.Err() != nil && response == nil:
+	if err != nil && ctx.Err() != nil {
 		return Reply{Outcome: Silent, Detail: "no answer within " + timeout.String()}
-	case response != nil && method == http.MethodGet: // An answer that never ends is still one.
-		return Reply{Outcome: Answered, Status: response.StatusCode}
+	} else if err != nil {
+		return Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
 	}
-	return Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReplySize)) // An answer that never ends is still one.
+	sidecar := response.Header.Get("Server") == "istio-envoy" || response.Header.Get("L5d-Proxy-Error") != ""
+	return Reply{Outcome: Answered, Status: response.StatusCode, Body: body, FromSidecar: sidecar}
 }
 
-// sendDirectly sends a request to an endpoint by our own path. The connection is verified by config.
-func (p Prober) sendDirectly(
-	ctx context.Context, e Endpoint, config *tls.Config, server target.Server, uri string, body []byte, timeout time.Duration,
-) Reply {
+// getDirectly sends GET / to an endpoint by our own path.
+func (p Prober) getDirectly(ctx context.Context, e Endpoint, server target.Server) Reply {
 	transport := &http.Transport{
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return p.connect(ctx, e) },
-		TLSClientConfig:   config,
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, // The request carries nothing, and the chain has been seen.
 		DisableKeepAlives: true,
 	}
 	defer transport.CloseIdleConnections()
-	return send(ctx, transport, "https://"+server.String()+uri, body, timeout)
+	return send(ctx, transport, "https://"+server.String()+"/", stepTimeout)
 }
 
 // sendToAPIServer is send for a request that the API server passes on. Failing to reach it says nothing of what lies behind.
-func (p Prober) sendToAPIServer(ctx context.Context, request *rest.Request, uri string, body []byte, timeout time.Duration) Reply {
+func (p Prober) sendToAPIServer(ctx context.Context, request *rest.Request, uri string, timeout time.Duration) Reply {
 	if err := request.Error(); err != nil {
 		return Reply{Outcome: NotMade, Detail: err.Error()}
 	}
 	var sent atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
-	reply := send(ctx, cmp.Or(p.Client.HTTP.Transport, http.DefaultTransport), request.URL().String()+uri, body, timeout)
+	reply := send(ctx, cmp.Or(p.Client.HTTP.Transport, http.DefaultTransport), request.URL().String()+uri, timeout)
 	if reply.Outcome != Answered && (reply.Outcome != Silent || !sent.Load()) {
 		reply.Outcome = NotMade
 	}

@@ -9,8 +9,8 @@ import (
 
 // Reach has the API server connect to each of some endpoints, and returns how that fared.
 func (p Prober) Reach(ctx context.Context, endpoints []Endpoint) []Outcome {
-	current, outcomes := &round{Prober: p}, make([]Outcome, len(endpoints))
-	kube.InParallel(endpoints, func(i int, e Endpoint) { outcomes[i] = current.sendThroughProxy(ctx, e, "/", nil, stepTimeout).Outcome })
+	current, outcomes := p.newRound(), make([]Outcome, len(endpoints))
+	kube.InParallel(endpoints, func(i int, e Endpoint) { outcomes[i] = current.reachThroughProxy(ctx, e).Outcome })
 	return outcomes
 }
 
@@ -21,7 +21,7 @@ func (p Prober) ReachKubelet(ctx context.Context, e Endpoint, container string) 
 		return Answered
 	}
 	request := p.Client.Get(pods, e.Pod.Namespace).Name(e.Pod.Name).SubResource("log").Param("container", container).Param("tailLines", "0")
-	switch reply := p.sendToAPIServer(ctx, request, "", nil, stepTimeout); {
+	switch reply := p.sendToAPIServer(ctx, request, "", stepTimeout); {
 	case reply.Outcome != Answered || reply.Status == http.StatusOK:
 		return reply.Outcome
 	case reply.Status >= http.StatusInternalServerError:

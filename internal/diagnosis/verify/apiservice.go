@@ -12,15 +12,16 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// withAPICall returns the results for an APIService, as corrected by a real call and by its Available condition.
-func (t Target) withAPICall(results []Result, server target.Server, call probe.Reply) []Result {
+// withAPICall returns the results for an APIService, as corrected by a real call, by discovery and by its Available condition.
+func (t Target) withAPICall(results []Result, server target.Server, seen probe.Observation) []Result {
+	call := seen.APICalls[t.Key.Name]
+	version, group, _ := strings.Cut(t.Key.Name, ".")
 	passed := call.Outcome == probe.Answered && call.Status == http.StatusOK
 	// A 403 is about the user, and a 429 about the load.
 	failed := call.Outcome == probe.Silent ||
 		call.Outcome == probe.Answered && !slices.Contains([]int{http.StatusOK, http.StatusForbidden, http.StatusTooManyRequests}, call.Status)
 	var failures []string
 	if failed {
-		version, group, _ := strings.Cut(t.Key.Name, ".")
 		failures = append(failures, fmt.Sprintf("GET /apis/%s/%s fails: %s", group, version, text.ClipMiddle(call.Message(), maxErrorLength)))
 	}
 	if t.Unavailable != "" {
@@ -49,6 +50,10 @@ func (t Target) withAPICall(results []Result, server target.Server, call probe.R
 	}
 	if len(failures) > 0 {
 		problem := t.about(t.Fields, finding.New(finding.ServerCallFailed, failures[0]).WithEvidence(failures[1:]...))
+		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
+	} else if seen.StaleDiscovery[t.Key.Name] && !slices.ContainsFunc(results, Result.Fails) {
+		problem := finding.New(finding.DiscoveryStale, group+"/"+version).
+			WithConsequence("So clients do not find its resources, and namespaces cannot finish deleting")
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	return results

@@ -16,6 +16,9 @@ import (
 type Report struct {
 	// Results has an item for each ready endpoint, and one for each server whose calls reach none.
 	Results []Result
+	// Calls has the verdict on the real calls through each field, and FailedCalls the failures that no result accounts for.
+	Calls       []FieldCall
+	FailedCalls []Result
 	// Forecast is the earliest of the results'.
 	Forecast Forecast
 	// Remarks are the findings that are no result's verdict. They include the audit of an unmanaged target's bundles.
@@ -26,9 +29,9 @@ type Report struct {
 	Endpoints map[target.Server][]probe.Endpoint
 }
 
-// Findings returns the verdicts on the endpoints that did not pass, and then the remarks.
+// Findings returns the verdicts on the endpoints and the calls that did not pass, and then the remarks.
 func (r Report) Findings() (all []*finding.Finding) {
-	for _, result := range r.Results {
+	for _, result := range slices.Concat(r.Results, r.FailedCalls) {
 		if result.Finding != nil {
 			all = append(all, result.Finding)
 		}
@@ -49,6 +52,8 @@ type Result struct {
 	PassesAfterWrite bool
 	// Starting is true if the server has endpoints, and none is ready yet.
 	Starting bool
+	// Call is set if the result is about real calls, and not about an endpoint.
+	Call *FieldCall
 	// remarks move to the report once the endpoint has been judged.
 	remarks []*finding.Finding
 
@@ -159,7 +164,7 @@ func (t Target) assessServer(server target.Server, seen probe.Observation, now t
 	}
 
 	if t.Kind.Name() == target.KindAPIService {
-		return t.withAPICall(results, server, seen.APICalls[t.Key.Name])
+		return t.withAPICall(results, server, seen)
 	}
 	return results
 }
@@ -183,7 +188,7 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 	if remark := pathRemark(e); remark != nil && (result.Finding == nil || remark.Rights != nil) {
 		result.remarks = append(result.remarks, t.about(t.Fields, remark.At(At(e))))
 	}
-	return t.withReviews(result)
+	return result
 }
 
 // about returns a finding with the entries of some fields, and with what its effect means for the requests that they guard.

@@ -1,116 +1,190 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
+	"github.com/cainjector/cainjector/internal/diagnosis/dryrun"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/text"
 )
 
 const (
-	// recentFailure is for how long an Event on a failed call speaks of the present.
-	recentFailure = 2 * time.Minute
-	// Failures that cannot be dated matter from this number, and this share of all calls.
-	manyFailures, largeShare = 3, 0.2
-	// nearTimeout is the share of a timeout from which a call is close to it, and slowShare the share of calls that makes a webhook so.
-	nearTimeout, slowShare = 0.8, 0.1
+	// RecentFailure is for how long an Event, or the end of a container, speaks of the present.
+	RecentFailure = 2 * time.Minute
+	// nearTimeout is the share of a timeout from which a call is close to it.
+	nearTimeout = 0.8
 )
 
-// Calls is the API server's own evidence on its calls through one field.
-type Calls struct {
-	// Before and After are one API server's counts, some time apart.
-	Before, After probe.Count
-	// Failed is zero unless an Event quotes a failure.
-	Failed probe.FailedCall
-	// Changed is when the target or its Pods last changed, which may have ended an earlier failure.
-	Changed time.Time
-	// Shared is true if another configuration has an entry of the same name, so that the evidence may be about that.
-	Shared bool
-	// UsesProxy is true if the API server was seen to have an HTTPS_PROXY.
-	UsesProxy bool
+// CallResult is what has become of the real calls to a webhook.
+type CallResult string
+
+// The results of real calls.
+const (
+	CallPassed CallResult = "Passed"
+	CallFailed CallResult = "Failed"
+	NotCalled  CallResult = "NotCalled"
+	// Unused means that the cluster serves nothing for which the webhook could be called.
+	Unused CallResult = "Unused"
+)
+
+// FieldCall is the verdict on the real calls through one field, and the evidence for it.
+type FieldCall struct {
+	Field target.Field
+	dryrun.Call
+	Result CallResult
+	// Outcome is how the calls that failed have fared. It is NotTried if the evidence does not say.
+	Outcome probe.Outcome
+	// Finding is nil if there is nothing to say.
+	Finding *finding.Finding
 }
 
-// Pass reports whether the counts show real calls, and that they pass.
-func (c Calls) Pass() bool {
-	return c.After.Total > c.After.Failed && !c.manyFailed() && c.After.Failed == c.Before.Failed
-}
-
-func (c Calls) manyFailed() bool {
-	failed := c.After.Failed
-	return failed > 0 && failed == c.After.Total || failed >= manyFailures && float64(failed) >= largeShare*float64(c.After.Total)
-}
-
-// slowCalls counts those that took longer than a bound of the histogram which is close to a timeout, or beyond it. If calls
-// fail, the last bound below the timeout counts as close, since a call that is cut off passes no other.
-func (c Calls) slowCalls(timeout time.Duration) (slow int64, bound float64) {
-	for _, next := range slices.Sorted(maps.Keys(c.After.Within)) {
-		if next >= timeout.Seconds() && c.manyFailed() {
-			break
-		}
-		if bound = next; bound >= nearTimeout*timeout.Seconds() {
-			break
-		}
+// Seconds returns how long a call took while we looked, or 0.
+func (c FieldCall) Seconds() float64 {
+	if c.Rise == nil || c.Rise.Total == 0 {
+		return 0
 	}
-	if bound == 0 {
-		return 0, 0
-	}
-	return c.After.Within[math.Inf(1)] - c.After.Within[bound], bound
+	return c.Rise.Seconds / float64(c.Rise.Total)
 }
 
-// JudgeCalls returns what the evidence says of a field whose servers passed our own checks, or nil.
-func (t Target) JudgeCalls(f target.Field, c Calls, now time.Time) *finding.Finding {
-	counted := fmt.Sprintf("One API server has counted %d failed of %s since it started",
-		c.After.Failed, text.Count(int(c.After.Total), "call"))
-	if f.Entry() == "" {
-		counted = "One API server has counted " + text.Count(int(c.After.Failed), "failed conversion") + " since it started"
+// JudgeCall ranks the evidence on a webhook: what became of our request, then the calls that were counted meanwhile, and only
+// without those an Event. changed is when the target or its Pods last changed, which may have ended an earlier failure.
+func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Time) FieldCall {
+	c := FieldCall{Field: f, Call: call, Result: CallFailed}
+	if c.countsEarlierTimeouts() {
+		c.Rise = &probe.Count{Answered: c.Rise.Answered}
 	}
-	rose := c.After.Failed - c.Before.Failed
-	quoted := now.Sub(c.Failed.Time) < recentFailure && c.Failed.Time.After(c.Changed) && !c.Failed.Checkable
-	slow, bound := c.slowCalls(f.Webhook.Timeout)
-	isSlow := slow > 0 && float64(slow) >= slowShare*float64(c.After.Total)
-	slowness := fmt.Sprintf("%d of them took over %g s, and its timeout is %s", slow, bound, f.Webhook.Timeout)
-
-	var problem *finding.Finding
+	rise := cmp.Or(c.Rise, &probe.Count{})
+	isSlow, ambiguous := c.Seconds() >= nearTimeout*f.Webhook.Timeout.Seconds(), call.HasNamesake
 	switch {
-	case (rose > 0 || quoted) && !c.Shared:
-		problem = finding.New(finding.CallsFailing)
-		if rose > 0 {
-			problem = problem.WithEvidence(fmt.Sprintf("%s, %d of them while this ran", counted, rose))
+	case c.failsOnGuess():
+		c.Result, c.Finding = NotCalled, finding.New(finding.SampleNotConverted).WithDetail(c.Failure.Text)
+		if c.Converted {
+			c.Result, c.Finding = CallPassed, nil
 		}
-		if quoted {
-			problem = problem.WithDetail(c.Failed.Error).
-				WithEvidence(fmt.Sprintf("An Event of %s said so %s ago", c.Failed.Object, duration.HumanDuration(max(0, now.Sub(c.Failed.Time)))))
+	case c.Failure.IsFailure():
+		c.Outcome, c.Finding, ambiguous = c.Failure.Outcome(), t.failure(c), call.Ambiguous
+		if c.FailedRequest != nil {
+			c.Finding = c.Finding.WithEvidence("Our request was a dry run: " + c.FailedRequest.String())
 		}
-	case c.After.Failed > 0 && c.After.Failed == c.After.Total:
-		problem = finding.New(finding.AllCallsFailed).WithEvidence(counted)
-	case c.manyFailed() || rose > 0:
-		problem = finding.New(finding.ManyCallsFailed).WithEvidence(counted)
-	case isSlow:
-		return t.about([]target.Field{f}, finding.New(finding.CloseToTimeout).WithEvidence(counted, slowness).FixedBy(t.timeoutFix(f.Webhook)))
+	case rise.Unapplied > 0 && f.Webhook.TakesDryRun(): // A dry run that the API server refuses is counted the same.
+		c.Finding = finding.New(finding.PatchFailed).WithEvidence(counted).WithDetail(c.Error.Text)
+	case f.FailsOpen && rise.FailedOpen > 0, !f.FailsOpen && rise.FailedClosed > 0:
+		c.Outcome, c.Finding = countedFailure(f, *rise, isSlow)
+	case c.wasAnswered():
+		if c.Result = CallPassed; isSlow {
+			c.Finding = finding.New(finding.CloseToTimeout, fmt.Sprintf("%.1f", c.Seconds()), f.Webhook.Timeout).FixedBy(t.TimeoutFix(f.Webhook))
+		}
+	case now.Sub(c.Event.Time) < RecentFailure && c.Event.Time.After(changed) && !c.Event.IsCheckable():
+		c.Failure, c.Outcome = c.Event.CallError, c.Event.Outcome()
+		c.Finding = t.failure(c).WithEvidence("An Event of " + c.Event.Object + " said so " + Ago(c.Event.Time, now))
+	case c.Unused:
+		c.Result = Unused
 	default:
-		return nil
+		c.Result, c.Finding = NotCalled, c.whyNotCalled()
 	}
-
-	switch {
-	case c.UsesProxy || quoted && c.Failed.Outcome == probe.ProxyFailed:
-		problem = problem.WithEvidence("The API server has an HTTPS_PROXY").WithFix("Add .svc to the API server's NO_PROXY")
-	case isSlow: // A slow handler and lost packets look the same from here.
-		problem = problem.WithEvidence(slowness).FixedBy(problem.Fix.Then(t.timeoutFix(f.Webhook)))
+	if c.Result == CallFailed && ambiguous {
+		c.Finding = c.Finding.Narrowed(finding.New(finding.FailureAmbiguous).Behind(f.Entry())).WithEffect(finding.CallsMayFail)
 	}
-	return t.about([]target.Field{f}, problem)
+	return c
 }
 
-// timeoutFix is for a webhook that takes too long.
-func (t Target) timeoutFix(w *target.Webhook) finding.Fix {
+const counted = "The API server has counted that while this ran, and keeps the error for its log"
+
+// countsEarlierTimeouts reports whether calls are answered, and those that have failed while we looked had begun before that.
+func (c FieldCall) countsEarlierTimeouts() bool {
+	timeout := nearTimeout * c.Field.Webhook.Timeout.Seconds()
+	return c.Rise != nil && c.Rise.Answered > 0 && c.Rise.Failed() > 0 &&
+		c.Period.Seconds() < timeout && c.Rise.Seconds >= float64(c.Rise.Failed())*timeout
+}
+
+// failsOnGuess reports whether a conversion has failed only on an object whose values we made up.
+func (c FieldCall) failsOnGuess() bool {
+	return c.Failure.Kind == probe.ConversionFailure && c.FailedRequest != nil && c.FailedRequest.Guessed &&
+		c.Failure.Outcome() == probe.Answered && !isNotFound(c.Failure) && c.Unconvertible.Name == ""
+}
+
+// wasAnswered reports whether the handler is known to have allowed or denied a request. Only a count can show that a call which
+// fails open has passed, or that a configuration is in force yet.
+func (c FieldCall) wasAnswered() bool {
+	switch {
+	case c.Field.Webhook.Conversion != nil:
+		return c.Passed || c.Converted
+	case c.Error.Kind == probe.Denial && c.Error.Name == c.Field.Entry():
+		return true
+	case c.Rise != nil:
+		return c.Request != nil && c.Rise.Answered > 0
+	}
+	return c.Passed && c.Certain && !c.Field.FailsOpen
+}
+
+// whyNotCalled returns nil if no call was asked for.
+func (c FieldCall) whyNotCalled() *finding.Finding {
+	switch {
+	case c.Request == nil:
+		return c.Obstacle
+	case c.Blocker != "":
+		return finding.New(finding.RequestStopped, c.Blocker).WithDetail(c.Error.Text).WithEffect(finding.OutOfReach)
+	case !c.Passed:
+		return finding.New(finding.RequestRejected).WithDetail(c.Error.Text)
+	case c.Rise != nil && c.Rise.ConditionErrors > 0:
+		return finding.New(finding.CallNotCounted).WithEvidence("A matchCondition could not be evaluated, which may have skipped the webhook")
+	}
+	return finding.New(finding.CallNotCounted)
+}
+
+// failure returns what an error shows by itself. If no server has answered, package cause looks for the reason.
+func (t Target) failure(c FieldCall) (found *finding.Finding) {
+	switch e, path := c.Failure, c.Field.Webhook.Path; {
+	case e.Kind == probe.PatchFailure:
+		found = finding.New(finding.PatchFailed)
+	case e.Kind == probe.ConditionFailure:
+		found = finding.New(finding.MatchConditionFailed)
+	case e.Outcome() != probe.Answered:
+		found = finding.New(finding.CallsFailing)
+	case isNotFound(e):
+		found = finding.New(finding.PathNotServed, path)
+	case c.Unconvertible.Name != "":
+		stored := strings.Replace(t.Key.Name, ".", "."+c.Field.Webhook.Conversion.Storage+".", 1)
+		get := finding.Kubectl("get", stored, c.Unconvertible.Name, "-o", "yaml")
+		if c.Unconvertible.Namespace != "" {
+			get = append(get, "-n", c.Unconvertible.Namespace)
+		}
+		found = finding.New(finding.ObjectUnconvertible, target.DisplayName(c.Unconvertible)).WithCommands(get)
+	case e.Kind == probe.ConversionFailure:
+		found = finding.New(finding.ConversionFailed)
+	default:
+		found = finding.New(finding.ReplyRejected, path)
+	}
+	return found.WithDetail(c.Failure.Text)
+}
+
+// isNotFound knows client-go's words for the statuses 404 and 405.
+func isNotFound(e probe.CallError) bool {
+	return strings.Contains(e.Text, "the server could not find the requested resource") ||
+		strings.Contains(e.Text, "the server does not allow this method")
+}
+
+// countedFailure is for calls whose error we have not seen: those that fail open, and other clients'.
+func countedFailure(f target.Field, rise probe.Count, isSlow bool) (probe.Outcome, *finding.Finding) {
+	switch {
+	case rise.NotFound > 0:
+		return probe.Answered, finding.New(finding.PathNotServed, f.Webhook.Path).WithEvidence(counted)
+	case rise.ErrorReplies > 0:
+		return probe.Answered, finding.New(finding.ReplyRejected, f.Webhook.Path).WithEvidence(counted)
+	case rise.Answered > 0:
+		return probe.Unrecognized, finding.New(finding.CallsFailing).WithEvidence(counted, "Other calls have passed")
+	case isSlow:
+		return probe.Silent, finding.New(finding.CallsFailing).WithEvidence(counted)
+	}
+	return probe.NotTried, finding.New(finding.CallsFailing).WithEvidence(counted)
+}
+
+// TimeoutFix is for a webhook that takes too long.
+func (t Target) TimeoutFix(w *target.Webhook) finding.Fix {
 	patch, timeout := w.TimeoutPatch()
 	if patch == "" {
 		return finding.NewFix("Make the handler faster, since no timeout can be longer")
@@ -118,21 +192,4 @@ func (t Target) timeoutFix(w *target.Webhook) finding.Fix {
 	return finding.NewFix("If the handler is slow, make it faster, or give it longer",
 		finding.Kubectl("patch", t.Kind.Name(), t.Key.Name, "-p", patch)).
 		AlsoIn(t.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", int(timeout.Seconds())))
-}
-
-// JudgeConversion returns nil unless a real conversion has failed.
-func (t Target) JudgeConversion(c probe.Conversion) *finding.Finding {
-	if c.Version == "" {
-		return nil
-	}
-	problem := finding.New(finding.ConversionFailed, c.Version)
-	if c.Object.Name != "" {
-		stored := strings.Replace(t.Key.Name, ".", "."+t.Fields[0].Webhook.Conversion.Storage+".", 1)
-		get := finding.Kubectl("get", stored, c.Object.Name, "-o", "yaml")
-		if c.Object.Namespace != "" {
-			get = append(get, "-n", c.Object.Namespace)
-		}
-		problem = problem.Because(finding.New(finding.ObjectUnconvertible, target.DisplayName(c.Object), c.Version).WithCommands(get))
-	}
-	return t.about(t.Fields, problem.WithDetail(c.Error))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
@@ -47,6 +48,11 @@ func describeError(err error) string {
 // FormatTime returns a time as messages give it.
 func FormatTime(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
+}
+
+// Ago says how long ago something was.
+func Ago(t, now time.Time) string {
+	return duration.HumanDuration(max(0, now.Sub(t))) + " ago"
 }
 
 // At names an endpoint for a finding.

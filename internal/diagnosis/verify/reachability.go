@@ -91,11 +91,10 @@ func certificateNotSeen(e probe.Endpoint) *finding.Finding {
 // pathRemark returns nil unless the API server was to reach an endpoint, and that showed nothing.
 func pathRemark(e probe.Endpoint) *finding.Finding {
 	switch {
-	case e.IgnoresGet && e.Reviews == nil:
-		return finding.New(finding.APIServerPathNotChecked).WithEvidence("It does not answer GET / by any path").
-			WithFix("Send it a review, which --call=false leaves out")
+	case e.IgnoresGet:
+		return finding.New(finding.APIServerPathNotChecked).WithEvidence("It does not answer GET / by any path")
 	case e.Proxied.Outcome == probe.Forbidden:
-		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail).Lacking(probe.ProxyRight("get")).
+		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail).Lacking(probe.ProxyRight).
 			WithConsequence("So a firewall that only the API server meets would go unseen").WithFix("Get that right")
 	case e.Proxied.Outcome == probe.Intercepted:
 		return guarded(finding.New(finding.APIServerPathNotChecked), "pods/proxy", e.Proxied)

@@ -4,12 +4,9 @@ import (
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/test/pki"
 )
 
@@ -60,16 +57,6 @@ func TestADaemonThatMayNotUseTheProxyHasNotChecked(t *testing.T) {
 	report := assess(trusting(ca), e)
 	report.RequireProxy()
 	if got := report.Results[0].Finding; !got.Is(finding.ServerNotChecked) {
-		t.Errorf("got %v", got)
-	}
-}
-
-// The API server no longer stores such an entry, so test/cases cannot have one.
-func TestAnEntryThatRulesOutADryRunIsNotChecked(t *testing.T) {
-	ca := pki.NewCA("ca")
-	s, e := trusting(ca), pod("a", ca.Issue(host))
-	s.Fields[0].Webhook, e.Reviews = &target.Webhook{Name: "a", SideEffects: admissionv1.SideEffectClassUnknown}, map[*target.Webhook]probe.Review{}
-	if got := assess(s, e).Results[0].Finding; !got.Is(finding.CallSkipped) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -41,7 +41,6 @@ func Requests(targets []Target) map[target.Server]probe.Request {
 	for _, t := range targets {
 		for _, server := range t.Servers() {
 			r := requests[server]
-			r.Fields = append(r.Fields, t.FieldsOf(server)...)
 			r.Unready = r.Unready || t.UntilUnused && len(t.retired()) > 0 // A retired CA stays for an unready Pod too.
 			if t.Kind.Name() == target.KindAPIService {
 				r.APIServices = append(r.APIServices, t.Key.Name)

@@ -86,7 +86,7 @@ func (g *gathering) lastWords(ctx context.Context, pod *Pod) []string {
 	defer cancel()
 	log, err := g.Client.Get(corev1.SchemeGroupVersion.WithResource("pods"), pod.Key.Namespace).Name(pod.Key.Name).
 		SubResource("log").SetHeader("Accept", "*/*").
-		Param("container", pod.Container).Param("previous", strconv.FormatBool(pod.replaced)).
+		Param("container", pod.Container).Param("previous", strconv.FormatBool(pod.LastEnd.Replaced)).
 		Param("tailLines", strconv.Itoa(logLinesRead)).Param("limitBytes", strconv.Itoa(maxLogSize)).DoRaw(ctx)
 	if !g.Gaps.note(kube.Needing(finding.Right{Verb: "get", Resource: "pods", Subresource: "log"}, err)) {
 		return nil

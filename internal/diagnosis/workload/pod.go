@@ -43,21 +43,28 @@ type Pod struct {
 	State        State
 	// Detail is Kubernetes' own words on the state, and Container is the one that it is about.
 	Detail, Container string
-	// OutOfMemory is true if that container was last killed for its memory.
-	OutOfMemory bool
+	// LastEnd is the latest end of a container that is meant to go on. It is zero if there has been none.
+	LastEnd ContainerEnd
 
 	// Warning is its latest such Event, and Log the end of what its container last wrote. Only an investigation reads them.
 	Warning string
 	Log     []string
 	uid     types.UID
-	// replaced is true if the container that crashed has been replaced, or is about to be.
-	replaced bool
 	// Controller is the lower-case KIND/NAME of what made the Pod, or empty.
 	Controller string
 	// Owner is nil unless that leads to a Deployment, a StatefulSet or a DaemonSet, and it was read.
 	Owner *Workload
 	// Outdated is true if the Pod is of an old ReplicaSet.
 	Outdated bool
+}
+
+// ContainerEnd says when and how a container ended.
+type ContainerEnd struct {
+	Container, How string
+	Time           time.Time
+	OutOfMemory    bool
+	// Replaced is true if another has been started in its place, or is about to be.
+	Replaced bool
 }
 
 // State says why a Pod is not ready.
@@ -132,8 +139,16 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 		}
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); status.Name == p.Container && ended != nil {
-			p.replaced, p.OutOfMemory = status.State.Terminated == nil, ended.Reason == oomKilled
+		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		if ended == nil || ended.ExitCode == 0 && status.RestartCount == 0 { // An init container has done its work.
+			continue
+		}
+		// The container that keeps the Pod from being ready comes before any other.
+		if status.Name == p.Container || p.State != Crashing && !ended.FinishedAt.Time.Before(p.LastEnd.Time) {
+			p.LastEnd = ContainerEnd{
+				Container: status.Name, How: describeEnd(pod, status.Name, ended), Time: ended.FinishedAt.Time,
+				OutOfMemory: ended.Reason == oomKilled, Replaced: status.State.Terminated == nil,
+			}
 		}
 	}
 	return p

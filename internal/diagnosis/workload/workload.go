@@ -84,6 +84,8 @@ type Workload struct {
 	RollingOut, Available bool
 	// HasDeadline is true if Kubernetes judges a rollout's progress, and DeadlineExceeded if it has found none.
 	HasDeadline, DeadlineExceeded bool
+	// RolledOut is when the latest rollout of a Deployment ended, or zero.
+	RolledOut time.Time
 	// CreateFailure is why its Pods cannot be created, if it says.
 	CreateFailure string
 	Restarts      RestartRecord
@@ -196,7 +198,9 @@ func fromDeployment(d *appsv1.Deployment) *Workload {
 		} else if c.Type == appsv1.DeploymentProgressing && observed {
 			w.DeadlineExceeded = c.Reason == "ProgressDeadlineExceeded"
 			// Once a rollout is complete, a Pod that becomes unavailable starts no new deadline.
-			w.HasDeadline = w.HasDeadline && c.Reason != "NewReplicaSetAvailable"
+			if c.Reason == "NewReplicaSetAvailable" {
+				w.HasDeadline, w.RolledOut = false, c.LastUpdateTime.Time
+			}
 		}
 	}
 	return w

@@ -1,0 +1,112 @@
+package cause
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// explainCall returns the finding on real calls that fail although no endpoint does, with what the endpoints show of its cause.
+func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
+	if f.Finding.Cause != finding.Cause(finding.CallsFailing) { // Its error has shown the cause, or it may be another webhook's.
+		return f.withLogs(f.Finding)
+	}
+	for _, replica := range f.replicas() {
+		replica.Finding = f.Finding
+		if ended := containerEnded(replica); ended != nil {
+			return f.Finding.Narrowed(ended)
+		}
+	}
+	if deeper := cmp.Or(f.sentToProxy(proxy), f.lostOnTheWay()); deeper != nil {
+		return f.withLogs(f.Finding.Narrowed(deeper))
+	}
+	return f.Finding
+}
+
+// withLogs adds the command to a fix that is to read the server's log.
+func (f facts) withLogs(found *finding.Finding) *finding.Finding {
+	if !slices.Contains([]finding.Cause{finding.ReplyRejected, finding.HandlerAborts, finding.Cause(finding.ConversionFailed)}, found.Cause) {
+		return found
+	}
+	for _, replica := range f.replicas() {
+		pod := replica.pod.Key
+		found = found.WithCommands(finding.Kubectl("logs", "-n", pod.Namespace, pod.Name, "--all-containers", "--tail=50"))
+	}
+	return found
+}
+
+// sentToProxy goes by the error, by the API server's Pod, or by what became of pods/proxy.
+func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
+	domain := f.Server.Host()
+	if f.Server.IsService() {
+		domain = ".svc"
+	}
+	found := finding.New(finding.CallsGoToProxy, f.Server.Host(), domain)
+	proxy, _ := settings.ProxyFunc()(&url.URL{Scheme: "https", Host: f.Server.String()}) // Go uses no proxy that it cannot parse.
+	switch {
+	case f.siblingPasses():
+	case proxy != nil:
+		return found.WithEvidence("The API server's Pod has the proxy " + proxy.Host + ", and its NO_PROXY does not cover that name")
+	case f.Call.Outcome == probe.ProxyFailed,
+		slices.ContainsFunc(f.seen.Endpoints, func(e probe.Endpoint) bool { return e.Proxied.Outcome == probe.ProxyFailed }):
+		return found
+	}
+	return nil
+}
+
+// siblingPasses reports whether a real call to another webhook of the same server has passed, which clears the way to it.
+func (f facts) siblingPasses() bool {
+	return slices.ContainsFunc(f.report.Calls, func(c verify.FieldCall) bool {
+		return c.Field.Server == f.Server && c.Result == verify.CallPassed
+	})
+}
+
+// lostOnTheWay blames the part of a real call's way that our own checks go round, if they have cleared the rest.
+func (f facts) lostOnTheWay() *finding.Finding {
+	w, outcome, hasClusterIP := f.Call.Field.Webhook, f.Call.Outcome, f.seen.ClusterIP != ""
+	// After these errors, the API server had no connection yet.
+	unconnected := f.Call.Failure.Dialled() != "" || strings.Contains(f.Call.Failure.Text, "waiting for connection")
+	results := slices.DeleteFunc(slices.Clone(f.report.Results), func(r verify.Result) bool { return r.Server != f.Server })
+	unproven := len(results) == 0 || slices.ContainsFunc(results, func(r verify.Result) bool {
+		return r.Finding != nil || hasClusterIP && !r.Endpoint.Proxied.Outcome.Arrived()
+	})
+	switch {
+	case outcome == probe.Dropped && !unconnected:
+		return finding.New(finding.HandlerAborts, w.Path)
+	case outcome == probe.Silent && !unconnected && f.siblingPasses():
+		return finding.New(finding.HandlerTooSlow, w.Path, w.Timeout).FixedBy(f.timeoutFix())
+	case unproven || f.siblingPasses() || f.Call.Rise != nil && f.Call.Rise.Answered > 0:
+		return nil
+	}
+	found := finding.New(finding.URLUnreachable, f.Server.Host())
+	if hasClusterIP {
+		found = finding.New(finding.ClusterIPUnreachable, f.seen.ClusterIP)
+	}
+	switch {
+	case outcome == probe.NotTried:
+		return found.WithEvidence("A reply that the API server rejects, or a handler that panics, would be counted the same")
+	case outcome != probe.Silent || unconnected:
+		return found
+	case hasClusterIP:
+		found = finding.New(finding.CallTimedOut, f.seen.ClusterIP)
+	default:
+		found = found.WithEvidence("A handler that hangs would look the same")
+	}
+	return found.FixedBy(found.Fix.Then(f.timeoutFix()))
+}
+
+// timeoutFix has a command for each of the result's entries.
+func (f facts) timeoutFix() finding.Fix {
+	fix := f.target.TimeoutFix(f.Fields[0].Webhook)
+	for _, field := range f.Fields[1:] {
+		fix.Commands = append(fix.Commands, f.target.TimeoutFix(field.Webhook).Commands...)
+	}
+	return fix
+}

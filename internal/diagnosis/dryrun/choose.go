@@ -1,0 +1,198 @@
+package dryrun
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/admission"
+
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis/match"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// choice is the search for the requests that the API server would send to one webhook.
+type choice struct {
+	*session
+	*webhook
+	// matcher is nil for a conversion, which takes any object.
+	matcher *match.Matcher
+	// namespace is where a new object goes. It is empty if the namespaceSelector selects none.
+	namespace string
+	// errs are those of the reads and the writes that could not be made.
+	errs []error
+}
+
+// requestsFor yields requests that the user may make, the best first, and whether each is certain to reach the webhook.
+// If there is none, it gives the webhook an obstacle.
+func (s *session) requestsFor(ctx context.Context, w *webhook) iter.Seq2[*Request, bool] {
+	return func(yield func(*Request, bool) bool) {
+		resources := s.resourcesFor(ctx, w)
+		if len(resources) == 0 {
+			return
+		}
+		c := &choice{session: s, webhook: w}
+		if w.Webhook.Conversion == nil {
+			c.matcher = match.New(w.Webhook, s.namespaceLabels(ctx))
+		}
+		c.namespace = c.chooseNamespace(ctx)
+		for _, propose := range []func(context.Context, resource) []*Request{c.onExisting, c.onNew} {
+			for _, r := range resources {
+				for _, request := range propose(ctx, r) {
+					// Only some fields of the object are known, and a condition may ask for any.
+					if result := c.match(request); result != match.No && !yield(request, result == match.Yes && len(w.Webhook.MatchConditions) == 0) {
+						return
+					}
+				}
+			}
+		}
+		w.Obstacle = finding.New(finding.NoObjectSelected)
+		if rights := finding.RightNames(kube.MissingRights(c.errs...)); len(rights) > 0 {
+			w.Obstacle = finding.New(finding.DryRunForbidden).WithEvidence("You may not " + text.List(rights))
+		} else if err := cmp.Or(c.errs...); err != nil {
+			w.Obstacle = finding.New(finding.HandlerNotCalled).WithDetail(err.Error())
+		}
+	}
+}
+
+func (c *choice) match(r *Request) match.Result {
+	if c.matcher == nil {
+		return match.Yes
+	}
+	result := c.matcher.Match(r.matchable())
+	if r.Resource == namespaces { // A namespaceSelector applies to the labels of a Namespace itself.
+		return min(result, match.Labels(c.Webhook.NamespaceSelector, r.Object.GetLabels()))
+	}
+	return result
+}
+
+// chooseNamespace prefers default. If the namespaces cannot be listed, it tries those that the webhook names too.
+func (c *choice) chooseNamespace(ctx context.Context) string {
+	names := slices.Sorted(maps.Keys(c.namespaceLabels(ctx)))
+	if len(names) == 0 {
+		selected := match.LabelsFor(c.Webhook.NamespaceSelector, nil)[corev1.LabelMetadataName]
+		names = []string{selected, metav1.NamespaceDefault, c.Server.Service.Namespace}
+	} else if slices.Contains(names, metav1.NamespaceDefault) {
+		names = slices.Insert(names, 0, metav1.NamespaceDefault)
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
+	for _, name := range names {
+		if name != "" && (c.matcher == nil || c.matcher.Namespace(name) != match.No) {
+			return name
+		}
+	}
+	return ""
+}
+
+// permitted returns the request, unless the user may not make it.
+func (c *choice) permitted(ctx context.Context, r *Request) []*Request {
+	right := finding.RightTo("create", r.Resource.GroupResource())
+	if r.Operation == admission.Update {
+		right.Verb, right.Subresource = "patch", r.Subresource
+	}
+	if !c.may(ctx, right, r.Object.GetNamespace()) {
+		c.errs = append(c.errs, kube.Lacking(right))
+		return nil
+	}
+	return []*Request{r}
+}
+
+// onExisting proposes an empty patch of an object that exists, and a copy of it.
+func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Request) {
+	isSecret := r.GroupResource() == corev1.Resource("secrets")
+	if isSecret && r.create != nil { // No webhook is sent a real Secret that can be sent another.
+		return nil
+	}
+	object := c.existing(ctx, r)
+	if object == nil {
+		return nil
+	}
+	if r.update != nil {
+		requests = c.permitted(ctx, &Request{Action: *r.update, Object: object})
+	}
+	// A patch that adds an annotation may fail on objects that have none, so a mutating webhook is sent one of those if it can be.
+	bare := c.Webhook.Mutating && len(c.Webhook.MatchConditions) == 0 && len(object.GetAnnotations()) > 0
+	if r.create == nil || len(requests) > 0 && !bare {
+		return requests
+	}
+	content, err := get[map[string]any](ctx, c.session, r.GroupVersionResource, object.GetNamespace(), object.GetName())
+	if err != nil {
+		c.errs = append(c.errs, err)
+		return requests
+	}
+	// The copy has the name of its original, so it could not be stored even without dryRun.
+	duplicate := &unstructured.Unstructured{Object: *content}
+	duplicate.Object["metadata"] = runtime.DeepCopyJSONValue(object.Object["metadata"])
+	if delete(duplicate.Object, "status"); bare {
+		duplicate.SetAnnotations(nil)
+	}
+	return append(c.permitted(ctx, &Request{Action: *r.create, Object: duplicate}), requests...)
+}
+
+// existing returns the metadata of an object that the webhook selects, or nil.
+func (c *choice) existing(ctx context.Context, r resource) *unstructured.Unstructured {
+	key := listKey{resource: r.GroupVersionResource, selector: match.Selector(c.Webhook.ObjectSelector)}
+	if conversion := c.Webhook.Conversion; conversion != nil {
+		key.resource.Version = conversion.Storage // That takes no conversion.
+	}
+	scopes := []string{""}
+	if r.action().Namespaced && c.namespace != "" { // The first page of the cluster may have nothing of the namespaces that are selected.
+		scopes = append(scopes, c.namespace)
+	}
+	for _, key.namespace = range scopes {
+		listed, err := c.list(ctx, key)
+		for _, found := range listed {
+			object := r.newObject(found.Namespace, found.Name)
+			object.SetLabels(found.Labels)
+			object.SetAnnotations(found.Annotations)
+			if c.match(&Request{Action: *r.action(), Object: object}) != match.No {
+				return object
+			}
+		}
+		if err == nil && len(listed) < pageSize {
+			break
+		}
+		if err != nil && r.create == nil {
+			c.errs = append(c.errs, err)
+		}
+	}
+	return nil
+}
+
+// onNew proposes the least object that is valid, with the labels and in the namespace that the selectors want.
+func (c *choice) onNew(ctx context.Context, r resource) []*Request {
+	if r.create == nil || r.create.Namespaced && c.namespace == "" {
+		return nil
+	}
+	request := &Request{Action: *r.create, Object: r.newObject("", newName)}
+	wanted := match.LabelsFor(c.Webhook.ObjectSelector, nil)
+	if r.create.Namespaced {
+		request.Object.SetNamespace(c.namespace)
+	} else if r.GroupVersionResource == namespaces {
+		wanted[corev1.LabelMetadataName] = newName
+		wanted = match.LabelsFor(c.Webhook.NamespaceSelector, wanted)
+		request.Object.SetName(cmp.Or(wanted[corev1.LabelMetadataName], newName))
+	}
+	if len(wanted) > 0 {
+		request.Object.SetLabels(wanted)
+	}
+	if len(c.permitted(ctx, request)) == 0 {
+		return nil
+	}
+	if err := c.fill(ctx, request); errors.Is(err, errUnknownContent) {
+		return nil
+	} else if err != nil {
+		c.errs = append(c.errs, err)
+		return nil
+	}
+	return []*Request{request}
+}
