@@ -129,7 +129,7 @@ func (v verdict) disagreesWith(request outcome) bool {
 		classes.Insert(target.Class)
 	}
 	alarm := classes.Has("Failing")
-	doubt := v.exitStatus == 2 || v.exitStatus == 1 && classes.Has("HadFailures")
+	doubt := v.exitStatus == 2
 	switch v.command {
 	case "preflight":
 		alarm = len(v.Problems) > 0

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -103,6 +104,10 @@ func (r *run) startPod(pod *corev1.Pod) error {
 	status := corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{ready}}
 	if missing {
 		status = corev1.PodStatus{Phase: corev1.PodPending}
+	}
+	if spec.Ended != "" {
+		ended := &corev1.ContainerStateTerminated{Reason: spec.Ended, ExitCode: 137, FinishedAt: metav1.NewTime(time.Now().Add(-time.Second))}
+		status.ContainerStatuses = []corev1.ContainerStatus{{Name: "server", Ready: true, RestartCount: 1, LastTerminationState: corev1.ContainerState{Terminated: ended}}}
 	}
 	status = ptr.Deref(spec.Status, status)
 	status.PodIP = running.ip

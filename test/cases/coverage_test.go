@@ -51,8 +51,8 @@ var elsewhere = map[string]string{
 	"WriteTooLarge":              "internal/inject/reconcile/patcher_test.go",
 
 	// The API server no longer admits a webhook with side effects, or an endpoint with a link-local address.
-	"CallSkipped":      "internal/diagnosis/verify/reachability_test.go",
-	"LinkLocalAddress": "internal/diagnosis/verify/reachability_test.go",
+	"SideEffectsDeclared": "internal/diagnosis/dryrun/resources_test.go",
+	"LinkLocalAddress":    "internal/diagnosis/verify/reachability_test.go",
 
 	// These are about a name that was asked for, and go to standard error.
 	"KindNotServed":   "test/cases/testdata/status/kind-not-served/case.yaml",

@@ -49,9 +49,10 @@ func (r *run) render(text string) string {
 		"days":    func(days float64) string { return r.inDays(days).UTC().Format(metav1.RFC3339Micro) },
 		"now":     func() string { return time.Now().UTC().Format(metav1.RFC3339Micro) },
 
-		// port is that of the server "url" on 127.0.0.1. Only the API server reaches it at hiddenPort.
+		// port is that of the server "url" on 127.0.0.1. Only the API server reaches it at hiddenPort, and only we at blockedPort.
 		"port":         func() string { return r.urlPort() },
 		"hiddenPort":   func() string { return r.hiddenPort() },
+		"blockedPort":  func() string { return r.blockedPort() },
 		"requestError": func() string { return fmt.Sprint(r.requestErr) },
 	}).Parse(r.rename(text))
 	r.must(err)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,8 +15,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,12 +33,14 @@ const leaseTimeout = 5 * time.Second
 
 // request has the API server call each kind of target that the case has.
 func (r *run) request() (outcome, error) {
-	got, err := r.admit()
+	var err error
+	for _, o := range r.objectsOf(apiService) { // It comes first, since a webhook may be called through it.
+		err = cmp.Or(err, r.callAPI(o))
+	}
+	got, refused := r.admit()
+	err = cmp.Or(refused, err)
 	for _, o := range r.objectsOf(crd) {
 		err = cmp.Or(err, r.convert(o))
-	}
-	for _, o := range r.objectsOf(apiService) {
-		err = cmp.Or(err, r.callAPI(o))
 	}
 	for _, o := range r.objectsOf("Lease") {
 		err = cmp.Or(err, r.renew(o))
@@ -101,6 +106,9 @@ func (r *run) callAPI(o *unstructured.Unstructured) (err error) {
 		var live apiregistrationv1.APIService
 		r.must(r.cluster.Get(r.Context(), client.ObjectKeyFromObject(o), &live))
 		err = r.typed.Discovery().RESTClient().Get().AbsPath("/apis", group, version).Do(r.Context()).Error()
+		if err == nil {
+			err = r.discover(schema.GroupVersion{Group: group, Version: version})
+		}
 		switch {
 		case live.Spec.Service == nil: // Nothing is called for it.
 			err = nil
@@ -110,6 +118,16 @@ func (r *run) callAPI(o *unstructured.Unstructured) (err error) {
 		return nil
 	})
 	return err
+}
+
+// discover returns the error that keeps the namespace controller from deleting a namespace.
+func (r *run) discover(api schema.GroupVersion) error {
+	_, lists, err := r.typed.Discovery().ServerGroupsAndResources()
+	failed, _ := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if failed[api] == nil && !slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool { return list.GroupVersion == api.String() }) {
+		return apierrors.NewNotFound(api.WithResource("").GroupResource(), "") // The aggregator has not asked yet.
+	}
+	return failed[api]
 }
 
 func (r *run) renew(lease *unstructured.Unstructured) error {

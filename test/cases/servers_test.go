@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/cainjector/cainjector/test/internal/cluster"
+	"github.com/cainjector/cainjector/test/internal/egress"
 	"github.com/cainjector/cainjector/test/internal/webhook"
 )
 
@@ -41,6 +42,8 @@ type server struct {
 	TLS   string `json:"tls"`
 	Reply reply  `json:"reply"`
 
+	// Ended is the reason why the container of a ready Pod has just been restarted.
+	Ended string `json:"ended"`
 	// Status is that of a Pod that is not ready, and Log is what it has written.
 	Status *corev1.PodStatus `json:"status"`
 	Log    string            `json:"log"`
@@ -49,9 +52,10 @@ type server struct {
 	Conditions []appsv1.DeploymentCondition `json:"conditions"`
 }
 
-// reply changes the answer to each request whose body has the text When.
+// reply changes the answer to each request whose body has the text When, and whose path is Path if that is given.
 type reply struct {
 	When  string          `json:"when"`
+	Path  string          `json:"path"`
 	Delay metav1.Duration `json:"delay"`
 	// Abort ends the connection.
 	Abort   bool              `json:"abort"`
@@ -112,9 +116,11 @@ func (r *run) serve(spec server, mounted *tls.Certificate, restarted *atomic.Boo
 	r.must(err)
 	s := runtimewebhook.NewServer(runtimewebhook.Options{Host: address.Hostname(), Port: port, TLSOpts: []func(*tls.Config){present, tlsHabits[spec.TLS]}})
 	mux := http.NewServeMux()
-	mux.Handle("/admit", &admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+	admit := &admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
 		return admission.Allowed("").WithWarnings(answered)
-	})})
+	})}
+	mux.Handle("/admit", admit)
+	mux.Handle("/apis/{group}/v1/admit", admit)
 	mux.Handle("/convert", webhook.Converter)
 	mux.Handle("/apis/{group}/v1", webhook.Discovery)
 	s.Register("/", spec.Reply.wrap(mux))
@@ -135,7 +141,7 @@ func (reply reply) wrap(handler http.Handler) http.HandlerFunc {
 			w.Header().Set("Connection", "close") // Each call then meets the network, and the next endpoint.
 		}
 		body, _ := io.ReadAll(r.Body) // The handler complains of a short one.
-		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte(reply.When)) {
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte(reply.When)) || cmp.Or(reply.Path, r.URL.Path) != r.URL.Path {
 			handler.ServeHTTP(w, r)
 			return
 		}
@@ -172,4 +178,11 @@ func (r *run) hiddenPort() string {
 	address := r.serve(r.Servers["url"], nil, nil)
 	r.egress.Handle("127.0.0.1:1", func(int) (string, error) { return address, nil })
 	return "1"
+}
+
+// blockedPort starts the server "url" at a port that the API server does not reach.
+func (r *run) blockedPort() string {
+	port := r.urlPort()
+	r.egress.Handle("127.0.0.1:"+port, func(int) (string, error) { return "", egress.ErrRefused })
+	return port
 }

@@ -26,8 +26,9 @@ var (
 		{regexp.MustCompile(`(127\.0\.0\.1|localhost):\d{5}`), "$1:20000"},
 		{regexp.MustCompile(`\b(\d+m)?\d+[sm] ago`), "5s ago"},
 		{regexp.MustCompile(`(?m)  \ds$`), "  now"},
-		{regexp.MustCompile(`took \d\.\d s of`), "took 8.0 s of"},
-		{regexp.MustCompile(`counted \d+ failed of \d+ calls since it started, \d+ of them`), "counted 20 failed of 20 calls since it started, 10 of them"},
+		{regexp.MustCompile(`take \d\.\d s of`), "take 8.0 s of"},
+		{regexp.MustCompile(`uid="[0-9a-f-]{36}"`), `uid="1"`},
+		{regexp.MustCompile(`(?:context deadline exceeded|net/http: request canceled)(?: \(Client.Timeout [^)]*\))?`), "context deadline exceeded"},
 		{regexp.MustCompile(`stream ID \d+`), "stream ID 1"},
 		{regexp.MustCompile(`\d{1,3}(,\d{3})+ bytes`), "N bytes"},
 	}

@@ -23,9 +23,9 @@ var rights = []string{
 	"get /metrics", "get /apis/*",
 	"get,list validatingwebhookconfigurations.admissionregistration.k8s.io", "get,list mutatingwebhookconfigurations.admissionregistration.k8s.io",
 	"get,list customresourcedefinitions.apiextensions.k8s.io", "get,list apiservices.apiregistration.k8s.io",
-	"get secrets", "get,list configmaps", "get,list certificates.cert-manager.io", "get issuers.cert-manager.io", "list events",
+	"get secrets", "get,list,create,patch configmaps", "get,list certificates.cert-manager.io", "get issuers.cert-manager.io", "list events",
 	"get,list services", "list endpointslices.discovery.k8s.io", "get,list namespaces", "list nodes",
-	"get,list pods", "get pods/log", "get,create pods/proxy", "get,create pods/portforward",
+	"get,list pods", "get pods/log", "get pods/proxy", "get,create pods/portforward",
 	"get,list deployments.apps", "get replicasets.apps", "get,list statefulsets.apps", "get,list daemonsets.apps",
 	"list networkpolicies.networking.k8s.io", "list poddisruptionbudgets.policy", "get,list leases.coordination.k8s.io",
 	"list clusterrolebindings.rbac.authorization.k8s.io", "get clusterroles.rbac.authorization.k8s.io",
@@ -34,7 +34,7 @@ var rights = []string{
 var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
 // connect returns the kubeconfig of a user who sees only the case's objects. Without lacks, that is the administrator.
-// If it is for the command under test, a write fails the case, and the path Unreachable gets no answer.
+// If it is for the command under test, a write that is no dry run fails the case, and the path Unreachable gets no answer.
 func (r *run) connect(lacks []string, underTest bool) string {
 	user := r.cluster.Admin
 	if len(lacks) > 0 {
@@ -46,11 +46,12 @@ func (r *run) connect(lacks []string, underTest bool) string {
 	var webhookLists atomic.Int32
 	p.Inject(func(_ http.ResponseWriter, req *http.Request) bool {
 		info, _ := requestInfo.NewRequestInfo(req) // The API server refuses a request that this cannot read.
-		if query := req.URL.Query(); info.Verb == "list" {
+		if query := req.URL.Query(); info.Verb == "list" || info.Verb == "watch" {
 			query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+caseLabel+"="+r.own, ","))
 			req.URL.RawQuery = query.Encode()
 		}
-		if underTest && req.Method != http.MethodGet && info.Resource != "selfsubjectaccessreviews" && info.Subresource != "proxy" && info.Subresource != "portforward" {
+		isDryRun := (info.Verb == "create" || info.Verb == "patch") && req.URL.Query().Get("dryRun") == metav1.DryRunAll
+		if underTest && req.Method != http.MethodGet && !isDryRun && info.Resource != "selfsubjectaccessreviews" && info.Subresource != "portforward" {
 			r.Errorf("the command has sent %s %s", req.Method, req.URL)
 		}
 		// The command is run twice, for its page and for its JSON.

@@ -1,4 +1,4 @@
-# The webhook converts no real object, and passes our review, which has none.
+# The webhook converts none of the stored objects.
 bases: [server, conversion]
 servers:
   webhook:

@@ -1,4 +1,4 @@
-# The conversion webhook replies with a failure to everything.
+# The conversion webhook replies with a failure to everything. No object is stored.
 bases: [server, conversion]
 servers:
   webhook:
@@ -7,4 +7,4 @@ expect:
   request: fails
   error: out of order
   exitStatus: 1
-  findings: [ServerCallFailed/ReplyWithoutSuccess]
+  findings: [ConversionFailed]

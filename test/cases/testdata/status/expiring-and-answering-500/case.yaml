@@ -8,5 +8,5 @@ servers:
 expect:
   request: fails
   error: failed calling webhook
-  exitStatus: 2
-  findings: [ServerCertificateExpiring, CallInconclusive, AllCallsFailed]
+  exitStatus: 1
+  findings: [ServerCallFailed/ReplyRejected, ServerCertificateExpiring]

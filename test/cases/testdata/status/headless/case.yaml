@@ -3,5 +3,5 @@ bases: [server, validating]
 expect:
   request: fails
   error: ClusterIP
-  exitStatus: 2
-  findings: [ServiceHeadless, AllCallsFailed]
+  exitStatus: 1
+  findings: [ServiceHeadless]

@@ -2,7 +2,7 @@
 bases: [server, validating]
 certificates:
   ca: {isCA: true, commonName: "ca\e[2J\u202e"}
-args: [-o, wide]
+args: [--call=false, -o, wide]
 expect:
   request: fails
   error: not found

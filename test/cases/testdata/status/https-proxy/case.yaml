@@ -6,5 +6,5 @@ network:
 expect:
   request: fails
   error: proxyconnect
-  exitStatus: 2
-  findings: [APIServerUsesProxy, AllCallsFailed]
+  exitStatus: 1
+  findings: [CallsFailing/CallsGoToProxy]

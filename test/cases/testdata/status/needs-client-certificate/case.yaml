@@ -5,5 +5,5 @@ servers:
 expect:
   request: fails
   error: failed calling webhook
-  exitStatus: 2
-  findings: [ClientCertificateRequired, CallInconclusive/ReviewDropped, AllCallsFailed]
+  exitStatus: 1
+  findings: [ClientCertificateRequired]

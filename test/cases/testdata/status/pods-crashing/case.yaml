@@ -1,4 +1,4 @@
-# The server crashes. Its last lines are shown, without the key among them.
+# The server crashes. Its last lines are shown, without the key, the password and the token among them.
 bases: [server, validating]
 servers:
   webhook:
@@ -12,6 +12,7 @@ servers:
     log: |
       Starting the server
       -----BEGIN PRIVATE KEY-----
+      connecting to postgres://app:hunter2pass@db with Authorization: Bearer abcdef0123456789
       error: open /tls/ca.pem: no such file or directory
 expect:
   request: fails

@@ -5,5 +5,5 @@ network:
 expect:
   request: fails
   error: quota exhausted
-  exitStatus: 2
-  findings: [ServerNotChecked/ProxyErrorUnknown, AllCallsFailed]
+  exitStatus: 1
+  findings: [CallsFailing, ServerNotChecked/ProxyErrorUnknown]

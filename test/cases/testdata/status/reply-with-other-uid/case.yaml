@@ -7,4 +7,4 @@ expect:
   request: fails
   error: failed calling webhook
   exitStatus: 1
-  findings: [ServerCallFailed/ReplyWithOtherUID]
+  findings: [ServerCallFailed/ReplyRejected]

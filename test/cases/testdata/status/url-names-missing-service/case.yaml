@@ -3,5 +3,5 @@ bases: [server, validating]
 expect:
   request: fails
   error: failed calling webhook
-  exitStatus: 2
-  findings: [ServerNotChecked/URLNamesMissingService, AllCallsFailed]
+  exitStatus: 1
+  findings: [CallsFailing/URLNamesMissingService]

@@ -1,0 +1,10 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  matchConditions:
+  - name: size
+    expression: |
+      object.metadata.name != 'order' ||
+      object.data.size == 'large'

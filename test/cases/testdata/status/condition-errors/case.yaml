@@ -1,0 +1,7 @@
+# A matchCondition reads a label that an object need not have, which refuses requests with no call.
+bases: [server, validating]
+expect:
+  request: fails
+  error: resulted in error
+  exitStatus: 1
+  findings: [MatchConditionFailed]

@@ -1,0 +1,16 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  timeoutSeconds: 2
+- name: secrets.shop.example.com
+  clientConfig:
+    service: {namespace: shop, name: webhook, path: /admit}
+    caBundle: {{ pem "ca" | base64 }}
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [secrets]}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: shop}
+  admissionReviewVersions: [v1]
+  sideEffects: None

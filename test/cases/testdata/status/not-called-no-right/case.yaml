@@ -1,0 +1,8 @@
+# The user may not create what the webhook guards. That changes no exit status, even with --strict.
+bases: [server, validating]
+lacks: [create configmaps]
+args: [validate.shop.example.com, --strict]
+expect:
+  request: passes
+  exitStatus: 0
+  findings: [HandlerNotCalled/DryRunForbidden]

@@ -1,9 +1,0 @@
-# The handler takes 8 of its 10 seconds.
-bases: [server, validating]
-servers:
-  webhook:
-    reply: {when: cainjector-probe, delay: 8s}
-expect:
-  request: passes
-  exitStatus: 0
-  findings: [CloseToTimeout/ReviewSlow]

@@ -1,0 +1,10 @@
+# The server at a URL answers us, and not the API server.
+bases: [server, validating]
+certificates:
+  local: {issuer: ca, host: 127.0.0.1}
+servers:
+  url: {certificate: local}
+expect:
+  request: fails
+  exitStatus: 1
+  findings: [CallsFailing/URLUnreachable]
