@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"regexp"
 	"slices"
@@ -8,6 +9,10 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
 
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
@@ -15,18 +20,99 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-func TestAReviewIsADryRunWithNothingOfTheUsers(t *testing.T) {
+// guardEach returns a configuration with an entry for each of some resources, named after it.
+func guardEach(url string, operation admissionv1.OperationType, resources ...string) *admissionv1.ValidatingWebhookConfiguration {
+	target := fixture.Guard(strings.ToLower(string(operation)), url, nil)
+	template := target.Webhooks[0]
+	target.Webhooks, template.NamespaceSelector = nil, &metav1.LabelSelector{MatchLabels: map[string]string{"guarded": "true"}}
+	template.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "team", Operator: metav1.LabelSelectorOpExists}}}
+	for _, name := range resources {
+		resource := schema.ParseGroupResource(name)
+		template.Name = strings.ReplaceAll(name, "/", "-") + "." + target.Name + ".example.com"
+		template.Rules = fixture.Rules(resource.Group, resource.Resource)
+		template.Rules[0].Operations = []admissionv1.OperationType{operation}
+		target.Webhooks = append(target.Webhooks, template)
+	}
+	return target
+}
+
+// A validating webhook is called only for an object that is valid, so each call that passes shows that ours was.
+func TestRealCallsReachEachResourceAndStoreNothing(t *testing.T) {
 	s := newSuite(t, nil)
 	ca := pki.NewCA("ca")
 	server := webhook.Start(ca.Issue("127.0.0.1"))
 	s.Cleanup(server.Close)
-	s.create(fixture.Holding(fixture.Guard(s.name, server.URL+"/admit", nil), ca.PEM()))
-	s.status(0, s.name, "--call=false")
-	s.must(unless(server.Admitted.Load() == 0, "--call=false sent a review"))
-	s.status(0, s.name)
-	got := server.Last.Load()
-	s.must(unless(*got.DryRun && got.Kind.Kind == "ConfigMap" && got.Operation == "CREATE" && got.UserInfo.Username == "cainjector-probe", "got %+v", got))
+	namespace, team := fixture.Namespace("guarded"), map[string]string{"team": "a"}
+	namespace.Labels = map[string]string{"guarded": "true", "pod-security.kubernetes.io/enforce": "restricted"}
+	secret, settings := fixture.Secret("guarded", "password", "hunter2pass"), fixture.ConfigMap("guarded", "settings", "a")
+	secret.Labels, settings.Labels = team, team
+	crd := fixture.CRD("widgets", "example.org", "Widget", apiextensionsv1.NamespaceScoped, "v1")
+	s.must(yaml.Unmarshal([]byte(demandingSchema), &crd.Spec.Versions[0].Schema))
+	s.create(namespace, secret, settings, crd)
+
+	created := []string{
+		"configmaps", "serviceaccounts", "pods", "deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps", "jobs.batch",
+		"cronjobs.batch", "services", "ingresses.networking.k8s.io", "networkpolicies.networking.k8s.io", "persistentvolumeclaims",
+		"poddisruptionbudgets.policy", "horizontalpodautoscalers.autoscaling", "leases.coordination.k8s.io", "roles.rbac.authorization.k8s.io",
+		"rolebindings.rbac.authorization.k8s.io", "namespaces", "secrets", "widgets.example.org",
+	}
+	url := server.URL + "/admit"
+	s.create(fixture.Holding(guardEach(url, admissionv1.Create, created...), ca.PEM()), fixture.Holding(guardEach(url, admissionv1.Update, "configmaps"), ca.PEM()),
+		fixture.Holding(guardEach(url, admissionv1.Delete, "configmaps"), ca.PEM()))
+	user := s.user(cluster.Almighty)
+	writes := func() []cluster.Request {
+		return s.requests(user, func(r cluster.Request) bool { return !r.Reads() && r.Object.Resource != "selfsubjectaccessreviews" })
+	}
+	s.status(0, "--kubeconfig", user.Kubeconfig, "--call=false")
+	s.must(unless(len(writes()) == 0 && server.Admitted.Load() == 0, "--call=false has sent %v", writes()))
+
+	requests := map[string]string{}
+	s.eventually(func() (err error) { // A configuration takes a moment to be in force, and a CRD to be served.
+		for _, status := range s.statuses(0, "--kubeconfig", user.Kubeconfig) {
+			for _, call := range status.Calls {
+				requests[call.Webhook] = call.Request
+				err = cmp.Or(err, unless((call.Result == "Passed") == (status.Name != "delete"), "%+v: %v", call, status.Findings))
+			}
+		}
+		return err
+	})
+	for entry, want := range map[string]string{
+		"configmaps.update": "UPDATE of configmaps guarded/settings",
+		"configmaps.create": "CREATE of configmaps guarded/settings",
+		"secrets.create":    "CREATE of secrets guarded/cainjector-dry-run",
+		"configmaps.delete": "",
+	} {
+		s.must(unless(requests[entry+".example.com"] == want, "the request for %s is %q", entry, requests[entry+".example.com"]))
+	}
+	s.must(unless(len(writes()) > len(created), "the audit log has only %v", writes()))
+	for _, r := range writes() {
+		s.must(unless((r.Verb == "create" || r.Verb == "patch") && strings.Contains(r.URI, "dryRun=All"), "the audit log has %+v", r))
+	}
+	read := s.requests(user, func(r cluster.Request) bool { return r.Object.Resource == "secrets" && r.Reads() })
+	s.must(unless(len(read) == 0, "Secrets were read: %v", read))
+	s.expectUntouched(settings)
 }
+
+const demandingSchema = `
+openAPIV3Schema:
+  type: object
+  properties:
+    spec:
+      type: object
+      required: [mode, interval, since, size, port, parts, enabled, name]
+      oneOf: [{required: [inline]}, {required: [reference]}]
+      properties:
+        mode: {type: string, enum: [Fast, Safe]}
+        interval: {type: string, pattern: "^[0-9]+(s|m|h)$"}
+        since: {type: string, format: date-time}
+        size: {type: integer, minimum: 3}
+        port: {x-kubernetes-int-or-string: true}
+        parts: {type: array, minItems: 1, items: {type: object, required: [id], properties: {id: {type: string, maxLength: 4}}}}
+        enabled: {type: boolean, default: true}
+        name: {type: string, minLength: 30}
+        inline: {type: object}
+        reference: {type: string}
+`
 
 func TestTheAPIServersOwnCounts(t *testing.T) {
 	s := newSuite(t, nil)
@@ -56,7 +142,6 @@ func TestTheAPIServersOwnCounts(t *testing.T) {
 		return unless(len(missing) == 0, "it lacks %v among\n%s", missing, regexp.MustCompile(`(?m)^apiserver_(admission_webhook|crd_conversion_webhook).*count\{.*`).FindAllString(page, -1))
 	})
 
-	status := s.statuses(0, "open.example.com", "--call=false")[0]
+	status := s.statuses(1, "open.example.com")[0]
 	s.must(unless(len(status.Calls) == 2 && status.Calls[1].Failed > 0 && status.Calls[1].Failed == status.Calls[1].Total, "the counts are %+v", status.Calls))
-
 }

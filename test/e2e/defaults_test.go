@@ -40,7 +40,7 @@ func TestTheShortCommand(t *testing.T) {
 			got := s.statuses(1, asked)
 			s.must(unless(len(got) == 1 && got[0].Name == want && got[0].Class == "Failing" && got[0].Cause.Reason == finding.ServiceNotFound, "%s gives %+v", asked, got))
 		}
-		s.expectAll("the table", s.status(0, crd.Spec.Group+"/v2,", "Kind=Widget").stdout, crd.Name)
+		s.expectAll("the table", s.status(0, crd.Spec.Group+"/v2,", "Kind=Widget", "--call=false").stdout, crd.Name)
 
 		s.must(unless(s.status(1, "--class=in-order", "-o", "name").stdout == "validatingwebhookconfiguration/sound\n", "the filter shows more"))
 	})
@@ -58,7 +58,6 @@ func TestTheShortCommand(t *testing.T) {
 			return unless(server.Probed() >= enough || loaded.Exited(), "they have not checked again")
 		})
 		s.must(unless(!loaded.Exited() && !rotated.Exited(), "they ended with:\n%s%s", loaded.Log(), rotated.Log()))
-		s.must(unless(server.Admitted.Load() <= 3, "three commands sent %d reviews", server.Admitted.Load()))
 		server.Present(serving)
 		s.expectOutput(loaded, "1 in order")
 		s.expectOutput(rotated, "1 in order")

@@ -57,6 +57,9 @@ func TestKubectlHabits(t *testing.T) {
 			"--source=a/b":                     nil,
 		} {
 			status := map[bool]int{true: 1}[slices.Contains(want, b)]
+			if want == nil { // Nothing was checked.
+				status = 2
+			}
 			got := strings.Fields(s.injection(status, append(strings.Fields(line), "-o", "name")...).stdout)
 			s.must(unless(slices.Equal(got, want), "%s gives %v, want %v", line, got, want))
 		}
