@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/cainjector/cainjector/test/internal/cluster"
@@ -109,7 +110,12 @@ func (t *trial) addServers(ctx context.Context, answering, mute int) (first *web
 		}
 		target := fixture.Holding(fixture.Validating(fmt.Sprint(t.name, "-", i), nil), s.history[0].PEM())
 		target.Webhooks = target.Webhooks[:1]
-		target.Webhooks[0].Rules = fixture.Rules("nothing.example.com", "nothings")
+		// Each entry selects other objects, so that none shares its real call.
+		target.Webhooks[0].Name, target.Webhooks[0].Rules = target.Name+".example.com", fixture.Rules("", "configmaps")
+		target.Webhooks[0].ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"guard": target.Name}}
+		if i >= answering { // Its timeout would be all that is measured.
+			target.Webhooks[0].Rules = fixture.Rules("nothing.example.com", "nothings")
+		}
 		target.Webhooks[0].ClientConfig.URL = new("https://" + address.String() + "/admit")
 		s.add(t.name, target)
 	}
@@ -125,10 +131,11 @@ func (t *trial) verifyInStatus(ctx context.Context) error {
 }
 
 func (t *trial) statusWhenSound(ctx context.Context) error {
-	if _, err := t.addServers(ctx, 200, 0); err != nil {
+	count := 200 * *scale
+	if _, err := t.addServers(ctx, count, 0); err != nil {
 		return err
 	}
-	return t.runStatus(ctx, "200 targets: 200 in order.")
+	return t.runStatus(ctx, fmt.Sprintf("%d targets: %[1]d in order.\n", count)) // The line goes on if a handler was not called.
 }
 
 func (t *trial) verifyInDaemon(ctx context.Context) error {

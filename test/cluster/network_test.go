@@ -67,7 +67,6 @@ func testNetwork(e env) {
 
 	step("the cluster IP", func(a *app) {
 		a.drop("ct original ip daddr " + a.service.Spec.ClusterIP)
-		a.keepCalling()
 		a.expectStatus(1, "CallsFailing", "cluster IP")
 	})
 

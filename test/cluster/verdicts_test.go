@@ -27,10 +27,10 @@ func testVerdicts(e env) {
 		"healthy":              {"-reload", "/admit", "", 0, []string{"1/1"}},
 		"on loopback only":     {"-listen=127.0.0.1:8443", "/admit", "connection refused", 1, []string{"ServerRejectsAPIServer", "127.0.0.1"}},
 		"behind a firewall":    {"-firewall", "/admit", "failed to call webhook", 1, []string{"ServerBlocked", "firewall", "port 8443"}},
-		"404 on the path":      {"-reload", "/absent", "could not find the requested resource", 1, []string{"ServerCallFailed", "404", "/absent"}},
-		"hanging":              {"-reload", "/hang", "deadline exceeded", 1, []string{"ServerCallFailed", "timeout of 10s"}},
-		"another uid":          {"-reload", "/another-uid", "expected response.uid", 1, []string{"ServerCallFailed", "another uid"}},
-		"a client certificate": {"-client-certificate", "/admit", "failed to call webhook", 2, []string{"ClientCertificateRequired"}},
+		"404 on the path":      {"-reload", "/absent", "could not find the requested resource", 1, []string{"ServerCallFailed", "does not take reviews", "/absent"}},
+		"hanging":              {"-reload", "/hang", "deadline exceeded", 1, []string{"CallsFailing", "the handler hangs"}},
+		"another uid":          {"-reload", "/another-uid", "expected response.uid", 1, []string{"ServerCallFailed", "expected response.uid"}},
+		"a client certificate": {"-client-certificate", "/admit", "failed to call webhook", 1, []string{"ClientCertificateRequired"}},
 		"one that needs SNI":   {"-sni", "/admit", "", 0, []string{"1 in order"}},
 		"a final slash":        {"-reload", "/admit/", "", 0, []string{"1 in order"}},
 		"on another port":      {"-listen=:9443", "/admit", "connection refused", 1, []string{"ServerNotListening", "connection refused", "declare are: 9443"}},
@@ -57,7 +57,8 @@ func testVerdicts(e env) {
 		guard.Webhooks[0].Rules[0].Operations = []admissionv1.OperationType{admissionv1.Connect}
 		a.create(guard)
 		a.expectCallsPass()
-		a.expectStatus(2, "1 not checked", guard.Webhooks[0].Name)
+		a.expectStatus(0, "1 in order")
+		a.expectCommand([]string{"status", a.entry().Name, "--call=false"}, 2, "1 not checked", guard.Webhooks[0].Name)
 	})
 
 	e.parallel("the daemon sees what only the API server meets", func(e env) {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -45,14 +46,20 @@ func main() {
 	if *crash {
 		log.Panic("crashing, as asked")
 	}
-	for held := [][]byte{}; *hog && len(held) < 256; {
-		held = append(held, bytes.Repeat([]byte{1}, 1<<20))
+	if *hog {
+		useMemory()
 	}
 	if !*idle {
 		go func() { log.Panic(serve(ctx)) }()
 	}
 	<-ctx.Done()
 	time.Sleep(drainTime)
+}
+
+func useMemory() {
+	for held := [][]byte{}; len(held) < 256; {
+		held = append(held, bytes.Repeat([]byte{1}, 1<<20))
+	}
 }
 
 func serve(ctx context.Context) error {
@@ -79,14 +86,21 @@ func serve(ctx context.Context) error {
 	mux.HandleFunc("POST /admit", admitting(func(*reviewv1.AdmissionRequest) {}))
 	mux.HandleFunc("POST /another-uid", admitting(func(r *reviewv1.AdmissionRequest) { r.UID = "another" }))
 	mux.HandleFunc("POST /slow", admitting(func(*reviewv1.AdmissionRequest) { time.Sleep(slowTime) }))
-	mux.HandleFunc("POST /slow-if-real", admitting(func(r *reviewv1.AdmissionRequest) {
-		if isReal(r) {
-			time.Sleep(slowTime)
+	mux.HandleFunc("POST /panic", admitting(func(*reviewv1.AdmissionRequest) { log.Panic("this object was not expected") }))
+	mux.HandleFunc("POST /panic-for-users", admitting(func(r *reviewv1.AdmissionRequest) {
+		if isUsers(r) {
+			log.Panic("this object was not expected")
 		}
 	}))
-	mux.HandleFunc("POST /panic-if-real", admitting(func(r *reviewv1.AdmissionRequest) {
-		if isReal(r) {
-			log.Panic("this object was not expected")
+	mux.HandleFunc("POST /exit-without-defaults", admitting(func(r *reviewv1.AdmissionRequest) {
+		if !bytes.Contains(r.Object.Raw, []byte(`"parallelism"`)) {
+			os.Exit(1)
+		}
+	}))
+	var calls atomic.Int32
+	mux.HandleFunc("POST /hog-on-twelfth", admitting(func(*reviewv1.AdmissionRequest) {
+		if calls.Add(1) == 12 {
+			useMemory()
 		}
 	}))
 	mux.HandleFunc("POST /convert", convert)

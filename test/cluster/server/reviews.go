@@ -15,8 +15,9 @@ import (
 // slowTime is just within a timeout of 3 s.
 const slowTime = 2700 * time.Millisecond
 
-func isReal(request *reviewv1.AdmissionRequest) bool {
-	return request.UserInfo.Username != "cainjector-probe"
+// isUsers tells the tests' own requests from the one that status builds.
+func isUsers(request *reviewv1.AdmissionRequest) bool {
+	return request.Name != "cainjector-dry-run"
 }
 
 // admitting returns a handler that admits everything, once work has had the request.
