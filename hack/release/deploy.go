@@ -33,8 +33,7 @@ func (r release) deploy(ctx context.Context, helmFlags []string) error {
 	}, helmFlags...)...); err != nil {
 		return err
 	}
-	if show(ctx, "bin/cainjector", "status", "--context", name) != nil {
-		log.Println("cainjector is installed, and not all of the cluster is in order.")
-	}
-	return nil
+	// The annotated targets are what the injector answers for. It may take a moment to write them.
+	err = show(ctx, "bin/cainjector", "status", "--context", name, "--all=false", "--wait", "--timeout=2m")
+	return errors.Wrap(err, "cainjector is installed, and its targets are not in order")
 }

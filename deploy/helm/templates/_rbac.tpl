@@ -125,7 +125,7 @@ subjects:
 {{- include "injector.readRules" (list . dict) }}
 {{- include "injector.rule" (list "pods/log" "get") }}
 {{- include "injector.rule" (list "pods/portforward" "get, create") }}
-{{- include "injector.rule" (list "pods/proxy" "get, create") }}
+{{- include "injector.rule" (list "pods/proxy" "get") }}
 {{- include "injector.rule" (list "clusterrolebindings.rbac.authorization.k8s.io" "list") }}
 {{- include "injector.rule" (list "clusterroles.rbac.authorization.k8s.io" "get") }}
 {{- end }}

@@ -15,6 +15,7 @@ spec:
       args:
         - status
         - --wait
+        - --all=false
         - --verify=false
         - --timeout=2m
         {{- include "injector.planArgs" . | nindent 8 }}
