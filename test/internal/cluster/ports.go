@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pkg/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // A control plane's ports lie below those that the kernel hands out, which begin at 32768.
@@ -23,14 +24,20 @@ var (
 )
 
 // FreeAddress returns a loopback address that nothing listens on, and another at each call.
+// It dials to find that out: a process that is forked meanwhile would inherit a listener, and hold the port until its exec.
 func FreeAddress(ctx context.Context) (*url.URL, error) {
-	var err error
 	for range 100 {
 		host := fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%portCount)
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", host); err == nil {
-			return &url.URL{Scheme: "http", Host: host}, errors.WithStack(listener.Close())
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", host)
+		if utilnet.IsConnectionRefused(err) {
+			return &url.URL{Scheme: "http", Host: host}, nil
+		}
+		if err == nil {
+			err = conn.Close()
+		}
+		if err != nil {
+			return nil, errors.Wrap(err, "finding a free port")
 		}
 	}
-	return nil, errors.Wrap(err, "finding a free port")
+	return nil, errors.New("found no free port among 100")
 }
