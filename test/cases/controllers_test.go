@@ -121,6 +121,7 @@ func (r *run) startPod(pod *corev1.Pod) error {
 	if running.ready && (mounted != nil || spec.Certificate != "") {
 		running.port, running.address = cmp.Or(spec.Port, defaultPort), r.serve(spec, mounted, &running.restarted)
 	}
+	running.ready = running.ready || spec.StaleEndpoint
 	r.network.addPod(key, running)
 	r.egress.Handle(running.ip, r.network.toPod(running))
 	return nil

@@ -47,6 +47,8 @@ type server struct {
 	// Status is that of a Pod that is not ready, and Log is what it has written.
 	Status *corev1.PodStatus `json:"status"`
 	Log    string            `json:"log"`
+	// StaleEndpoint keeps such a Pod ready in its EndpointSlice.
+	StaleEndpoint bool `json:"staleEndpoint"`
 	// NoPods leaves a workload without any, and Conditions are those of its status.
 	NoPods     bool                         `json:"noPods"`
 	Conditions []appsv1.DeploymentCondition `json:"conditions"`
