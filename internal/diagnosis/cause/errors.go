@@ -89,7 +89,7 @@ func describeError(e probe.CallError, seen probe.Observation, now time.Time) []s
 		if host == seen.ClusterIP {
 			sentence += ", the Service's cluster IP"
 		} else if seen.ClusterIP != "" && !isEndpoint {
-			sentence += ", which is no longer an address of the Service"
+			sentence += ", which is not among the Service's current addresses"
 		}
 	}
 	if e.Time.IsZero() {
