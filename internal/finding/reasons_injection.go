@@ -9,6 +9,8 @@ var (
 	NameUnknown    = cause("NameUnknown", TargetNotFound,
 		"No webhook, APIService or CRD with a conversion webhook is named {name} or calls it, and no kind is so named",
 		"Check the name and the context")
+	APINotRegistered = cause("APINotRegistered", TargetNotFound, "No APIService registers a server for the API {name}",
+		"Install its server, such as metrics-server for metrics.k8s.io, or check the context")
 	NameOnlyCounted = cause("NameOnlyCounted", TargetNotFound,
 		"No object lists a webhook named {name}, yet the API server has made {calls} to it, of which {failures} failed",
 		"Unless it has been deleted since, it comes from the manifest files in the API server's admission configuration: look there")

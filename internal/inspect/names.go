@@ -43,6 +43,10 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 		if near := finding.NearNames(name, sets.List(known)); len(near) > 0 {
 			problem = problem.WithFix("Perhaps you mean %s", text.List(near))
 		}
+		isFailedAPI := func(given probe.CallError) bool { return given.Kind == probe.APIFailure && given.Name == name }
+		if slices.ContainsFunc(e.config.Errors, isFailedAPI) {
+			problem = finding.New(finding.APINotRegistered, text.Quote(name))
+		}
 		for _, kind := range target.AdmissionKinds() {
 			if count := counts.ByWebhook[probe.CountKey{Kind: kind.Name(), Name: name}]; count.Total > 0 {
 				problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed())

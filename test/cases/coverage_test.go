@@ -55,8 +55,9 @@ var elsewhere = map[string]string{
 	"LinkLocalAddress":    "internal/diagnosis/verify/reachability_test.go",
 
 	// These are about a name that was asked for, and go to standard error.
-	"KindNotServed":   "test/cases/testdata/status/kind-not-served/case.yaml",
-	"NameOnlyCounted": "test/cases/testdata/status/name-only-counted/case.yaml",
-	"NameUnknown":     "test/cases/testdata/status/name-unknown/case.yaml",
-	"TargetNotFound":  "test/cases/testdata/status/target-not-found/case.yaml",
+	"APINotRegistered": "test/cases/testdata/status/error-api-not-registered/case.yaml",
+	"KindNotServed":    "test/cases/testdata/status/kind-not-served/case.yaml",
+	"NameOnlyCounted":  "test/cases/testdata/status/name-only-counted/case.yaml",
+	"NameUnknown":      "test/cases/testdata/status/name-unknown/case.yaml",
+	"TargetNotFound":   "test/cases/testdata/status/target-not-found/case.yaml",
 }
