@@ -31,6 +31,8 @@ type testCase struct {
 	// FailedCalls is how many calls have failed earlier, and Traffic keeps making requests while the command runs.
 	FailedCalls int  `json:"failedCalls"`
 	Traffic     bool `json:"traffic"`
+	// Deleted is a kind whose objects are deleted after the real request, before the command runs.
+	Deleted string `json:"deleted"`
 
 	Args []string `json:"args"`
 	// Lacks takes rights from the user, as in "get pods/proxy". The user's requests for the path Unreachable get no answer.

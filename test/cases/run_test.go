@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -70,6 +72,9 @@ func (r *run) check() {
 	}
 	if got != r.Expect.Request || !strings.Contains(r.stable(fmt.Sprint(r.requestErr)), r.Expect.Error) {
 		r.Fatalf("the real request %s (%v), and the case says that it %s (%s)", got, r.requestErr, r.Expect.Request, r.Expect.Error)
+	}
+	for _, o := range r.objectsOf(r.Deleted) {
+		r.must(r.resourceOf(o).Delete(context.Background(), o.GetName(), metav1.DeleteOptions{}))
 	}
 
 	stopTraffic := r.startTraffic()

@@ -124,6 +124,10 @@ func (a Arguments) Narrow(query *inspect.Query, all, enabled []*target.Kind) (er
 	if query.Names, query.Errors = a.BareNames(all), a.errors; len(query.Names) == 0 {
 		query.Targets, err = resolveTargets(a.targets, enabled)
 	}
+	// A selector could hide the target, and its name would then be reported as unknown.
+	if query.Selector != nil && (len(query.Names)+len(query.Errors) > 0 || slices.ContainsFunc(a.targets, targetArg.isNamed)) {
+		return errors.New("a name or an error cannot be given together with --selector")
+	}
 	return err
 }
 
@@ -133,11 +137,6 @@ func (a Arguments) BareNames(kinds []*target.Kind) []string {
 		return a.names
 	}
 	return a.words
-}
-
-// HasKindAndName reports whether some target is named in one of kubectl's forms.
-func (a Arguments) HasKindAndName() bool {
-	return slices.ContainsFunc(a.targets, targetArg.isNamed)
 }
 
 // List returns the arguments, with an error message reduced to its names.

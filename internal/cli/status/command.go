@@ -92,7 +92,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	s.wait = s.wait || s.untilRotated
 	env, err := s.Resolve(cmd.Flags())
 	asked, argsErr := flags.ParseArguments(args, cmd.InOrStdin())
-	query, queryErr := s.query.resolve(cmd.Flags(), asked)
+	query, queryErr := s.query.resolve(cmd.Flags())
 	errs := []error{err, argsErr, queryErr, flags.Positive("timeout", s.timeout), s.output.validate()}
 	if s.wait && s.watch {
 		errs = append(errs, errors.New("give either --wait or --watch, not both"))

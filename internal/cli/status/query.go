@@ -41,7 +41,7 @@ func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
 }
 
 // resolve returns the query, without its targets.
-func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments) (inspect.Query, error) {
+func (q *queryFlags) resolve(fs *pflag.FlagSet) (inspect.Query, error) {
 	query := inspect.Query{
 		Unmanaged:   q.all,
 		Verify:      q.verify,
@@ -68,9 +68,6 @@ func (q *queryFlags) resolve(fs *pflag.FlagSet, asked flags.Arguments) (inspect.
 	if q.selector != "" {
 		query.Selector, err = labels.Parse(q.selector)
 		errs = append(errs, errors.Wrap(err, "--selector"))
-		if asked.HasKindAndName() {
-			errs = append(errs, errors.New("a name cannot be given together with --selector"))
-		}
 	}
 	// Only a ClusterTrustBundle has no namespace. A bare name that matches nothing would read as "nobody uses it".
 	if q.source != "" && !strings.Contains(q.source, "/") {

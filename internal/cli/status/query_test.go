@@ -7,8 +7,11 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 func TestDial(t *testing.T) {
@@ -23,7 +26,7 @@ func TestDial(t *testing.T) {
 	} {
 		t.Setenv("KUBERNETES_SERVICE_HOST", c.serviceHost)
 		fs := queryFlags{dial: c.dial}
-		if query, err := fs.resolve(&pflag.FlagSet{}, flags.Arguments{}); err != nil || query.PortForward != c.portForward {
+		if query, err := fs.resolve(&pflag.FlagSet{}); err != nil || query.PortForward != c.portForward {
 			t.Errorf("%+v: PortForward is %t (%v)", c, query.PortForward, err)
 		}
 	}
@@ -43,11 +46,10 @@ func TestWhatIsChecked(t *testing.T) {
 		groups := s.groups()
 		fs := groups.FlagSet(mainGroup)
 		parseErr := fs.Parse(strings.Fields(line))
-		asked, argsErr := flags.ParseArguments(fs.Args(), nil)
-		query, err := s.query.resolve(fs, asked)
+		query, err := s.query.resolve(fs)
 		on := map[string]bool{"all": query.Unmanaged, "verify": query.Verify, "call": query.Call}
 		got := slices.DeleteFunc([]string{"all", "verify", "call"}, func(name string) bool { return !on[name] })
-		if err = cmp.Or(parseErr, argsErr, err); err != nil || strings.Join(got, " ") != want {
+		if err = cmp.Or(parseErr, err); err != nil || strings.Join(got, " ") != want {
 			t.Errorf("%s: got %v (%v), want %s", line, got, err, want)
 		}
 	}
@@ -76,6 +78,31 @@ func TestItTakesWhateverTheErrorSays(t *testing.T) {
 			if strings.Join(asked.List(), " ") != want || err != nil {
 				t.Errorf("%q in %q: got %q (%v)", message, args[0], asked.List(), err)
 			}
+		}
+	}
+}
+
+// A selector would hide the target, and the name would then be called unknown.
+func TestANameExcludesASelector(t *testing.T) {
+	kinds := target.BuiltinKinds()
+	for _, c := range []struct {
+		args    []string
+		refused bool
+	}{
+		{nil, false},
+		{[]string{"vwc"}, false},
+		{[]string{"vwc/shop"}, true},
+		{[]string{"validate.example.com"}, true},
+		{[]string{"hook.shop.svc:443"}, true},
+		{[]string{`failed calling webhook "validate.example.com": EOF`}, true},
+	} {
+		asked, err := flags.ParseArguments(c.args, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		query := inspect.Query{Selector: labels.SelectorFromSet(labels.Set{"team": "b"})}
+		if err := asked.Narrow(&query, kinds, kinds); (err != nil) != c.refused {
+			t.Errorf("%q: got the error %v", c.args, err)
 		}
 	}
 }
