@@ -57,6 +57,7 @@ func (c *Client) Connect(ctx context.Context, config *rest.Config) (context.Cont
 	if err := cmp.Or(c.StartLogging(), kube.SignIn(ctx, config)); err != nil {
 		return nil, nil, err
 	}
+	config.WarningHandler = rest.NoWarnings{} // They are about the versions and the objects that we chose, so the user cannot act on them.
 	client, err := kube.NewClient(config)
 	return kube.WithRequestTimeout(ctx, config.Timeout), client, err
 }
