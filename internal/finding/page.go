@@ -3,6 +3,7 @@ package finding
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,10 +28,14 @@ func (p Page) Text(sentences string) {
 	p.wrap("", sentences)
 }
 
+// unbreakable matches a word, together with any command in backquotes that it has.
+var unbreakable = regexp.MustCompile("(?:`[^`]*`|[^ ])+")
+
 // wrap indents each line after the first by two more spaces.
 func (p Page) wrap(indent, sentences string) {
 	line := indent
-	for i, word := range strings.Fields(escape(sentences)) {
+	for i, word := range unbreakable.FindAllString(sentences, -1) {
+		word = escape(word)
 		if i > 0 && p.Width > 0 && utf8.RuneCountInString(line+word) >= p.Width {
 			fmt.Fprintln(p, line)
 			line = indent + "  "

@@ -32,7 +32,7 @@ var (
 	formatUnsupported = cause("FormatUnsupported", "", "{data} is {format}", "{remedy}")
 	onlyPrivateKey    = cause("OnlyPrivateKey", "", "{data} is a private key, and holds no PEM certificate", putPEM)
 	placeholder       = cause("Placeholder", "", "{data} is empty, or only a placeholder such as Cg==", putPEM)
-	encodedAsDER      = cause("EncodedAsDER", "", "{data} is DER, not PEM", "Convert it with: openssl x509 -inform der")
+	encodedAsDER      = cause("EncodedAsDER", "", "{data} is DER, not PEM", "Convert it with `openssl x509 -inform der`")
 	encodedTwice      = cause("EncodedTwice", "",
 		"{data} is base64-encoded twice", "Decode it once; in a Secret, data takes base64 and stringData takes plain PEM")
 )

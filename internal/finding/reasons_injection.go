@@ -57,7 +57,7 @@ var (
 		"Every certificate in {source} has expired, the last at {time}", "Renew the CA")
 	CADistrusted = reason("CADistrusted", Refused, Event,
 		"There is nothing but the distrusted {certificates} in {source}, and a field is never emptied",
-		"Reissue what it holds from a new CA; for a Certificate, with cmctl renew")
+		"Reissue what it holds from a new CA; for a Certificate, with `cmctl renew`")
 	DistrustedCAStays = cause("DistrustedCAStays", CADistrusted,
 		"The distrusted {certificates} stays, because it is all that a field holds and there is no CA to put in its place ({reason}: {refusal})",
 		"Then reissue the server's certificate from a new CA")
@@ -90,7 +90,7 @@ var (
 		"Remove the CA field from its manifest, or have it ignore the field and the annotation cainjector.dev/retired")
 	CertManagerInjectorRunning = reason("CertManagerInjectorRunning", Warning, Event,
 		"cert-manager's own injector also writes this target, and its field ownership can break upgrades",
-		"Turn it off: upgrade cert-manager's chart with --set cainjector.enabled=false, or scale its cert-manager-cainjector Deployment to 0")
+		"Turn it off: upgrade cert-manager's chart with `--set cainjector.enabled=false`, or scale its cert-manager-cainjector Deployment to 0")
 	CertManagerOwnership = reason("CertManagerOwnership", Note, CommandOnly, "cert-manager's own injector owns fields of the target, "+
 		"so an upgrade that removes or renames a webhook fails, as with 'sideEffects: Required value'",
 		"Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted")
