@@ -98,6 +98,8 @@ type Report struct {
 type Inspector struct {
 	// Leaderless is to be set while it is known that no injector leads, so that no write that is due will be made.
 	Leaderless bool
+	// NoDaemon is to be set unless a cainjector is known to lead. Advice on a migration is then left out.
+	NoDaemon bool
 
 	config  Config
 	managed func(*target.Kind, client.Object) *target.Target

@@ -110,6 +110,9 @@ func (e *evaluation) newItem(ctx context.Context, t *target.Target) (Item, error
 			return Item{}, err
 		}
 		i.setDecision(reconcile.Decide(t, resolved, e.Time), e.sources.hidden(resolved))
+		if len(t.Fields) > 0 && len(t.Managers.Applied) > 0 && !e.NoDaemon {
+			i.add(finding.New(finding.CertManagerOwnership))
+		}
 	} else {
 		i.FieldManagers, i.CAExpiry = t.Managers.Writers(), verify.BundleExpiry(t.Fields)
 	}

@@ -20,9 +20,6 @@ func notes(d reconcile.Decision) (found []*finding.Finding) {
 	if len(t.Fields) > 0 && len(t.Managers.Others) > 0 {
 		found = append(found, finding.New(finding.SharedOwnership, text.QuoteList(t.Managers.Others)))
 	}
-	if len(t.Fields) > 0 && len(t.Managers.Applied) > 0 {
-		found = append(found, finding.New(finding.CertManagerOwnership))
-	}
 	found = append(found, servingNotes(d)...)
 	if d.Resolved.Policy.Retention == bundle.RetainFor(0) {
 		found = append(found, finding.New(finding.NoOverlap, d.Resolved.RetentionFrom))

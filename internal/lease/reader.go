@@ -42,6 +42,19 @@ type Leader struct {
 	Settings *Settings `json:"settings,omitempty"`
 }
 
+// IsOurs reports whether the leader is a cainjector, and not cert-manager's injector.
+func (l Leader) IsOurs() bool {
+	return l.Settings != nil
+}
+
+// Unconfirmed is a lease that a tenant could have written. Its claims only decide whether the lease is worth mentioning.
+type Unconfirmed struct {
+	// Name is NAMESPACE/NAME.
+	Name                string
+	Held, DeclaresKinds bool
+	Revoked             []bundle.Fingerprint
+}
+
 // Leases is what the injectors' leases say.
 type Leases struct {
 	// Leaders hold one now. It is nil if the user may not list leases, and otherwise never.
@@ -51,8 +64,8 @@ type Leases struct {
 	// Revoked has what each lease says is revoked, and Recorded all that stays so whatever a daemon's flags come to be.
 	Revoked  map[types.NamespacedName][]bundle.Fingerprint
 	Recorded sets.Set[bundle.Fingerprint]
-	// Unconfirmed are those that a tenant could have written. Nothing above comes from them.
-	Unconfirmed []string
+	// Nothing above comes from the Unconfirmed leases.
+	Unconfirmed []Unconfirmed
 	// RBACUnread is true if some of those might have been confirmed with the right to read ClusterRoles and their bindings.
 	RBACUnread bool
 }
@@ -127,24 +140,27 @@ func (r *Reader) Read(ctx context.Context) (Leases, error) {
 			if err != nil {
 				return Leases{}, err
 			}
+			var said announcement
+			announces := json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil
+			revoked, _ := revokedOn(lease.ObjectMeta)
+			leader, held := leaderOf(lease, said, r.client.Now())
 			if !trusted {
 				found.RBACUnread = found.RBACUnread || !answered
-				found.Unconfirmed = append(found.Unconfirmed, key.String())
+				found.Unconfirmed = append(found.Unconfirmed,
+					Unconfirmed{Name: key.String(), Held: held, DeclaresKinds: len(said.Settings.ExtraKinds) > 0, Revoked: sets.List(revoked)})
 				continue
 			}
-			revoked, _ := revokedOn(lease.ObjectMeta)
 			found.Revoked[key] = sets.List(revoked)
 			found.Recorded = found.Recorded.Union(parseFingerprints(lease.Annotations[revokedAnnotation]).Intersection(revoked))
-			var said announcement
-			if json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil {
+			if announces {
 				found.Announced[key] = said.Settings
 			}
-			if leader, held := leaderOf(lease, said, r.client.Now()); held {
+			if held {
 				found.Leaders = append(found.Leaders, leader)
 			}
 		}
 	}
-	slices.Sort(found.Unconfirmed)
+	slices.SortFunc(found.Unconfirmed, func(a, b Unconfirmed) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(found.Leaders, func(a, b Leader) int { return cmp.Compare(a.Lease, b.Lease) })
 	return found, nil
 }
@@ -183,7 +199,7 @@ func (l Leases) InForce() (f InForce) {
 	var chosen []types.NamespacedName
 	for key := range l.Announced {
 		if len(l.Leaders) == 0 ||
-			slices.ContainsFunc(l.Leaders, func(leader Leader) bool { return leader.Lease == key.String() && leader.Settings != nil }) {
+			slices.ContainsFunc(l.Leaders, func(leader Leader) bool { return leader.Lease == key.String() && leader.IsOurs() }) {
 			chosen = append(chosen, key)
 		}
 	}
@@ -196,4 +212,17 @@ func (l Leases) InForce() (f InForce) {
 // AllRevoked returns what any lease says is revoked.
 func (l Leases) AllRevoked() []bundle.Fingerprint {
 	return sets.List(sets.New(slices.Concat(slices.Collect(maps.Values(l.Revoked))...)...))
+}
+
+// NoneHeld reports whether it is known that no injector holds a lease, confirmed or not.
+func (l Leases) NoneHeld() bool {
+	return l.Leaders != nil && len(l.Leaders) == 0 && !slices.ContainsFunc(l.Unconfirmed, func(u Unconfirmed) bool { return u.Held })
+}
+
+// UnconfirmedNames returns the NAMESPACE/NAME of each unconfirmed lease.
+func (l Leases) UnconfirmedNames() (names []string) {
+	for _, u := range l.Unconfirmed {
+		names = append(names, u.Name)
+	}
+	return names
 }

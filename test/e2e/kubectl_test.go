@@ -107,11 +107,11 @@ func TestKubectlHabits(t *testing.T) {
 
 	s.step("it finds the injector, and plans with its settings", func(s *suite) {
 		firstLine := func(status int) string { return strings.SplitN(s.injection(status).stdout, "\n", 2)[0] }
-		s.expectAll("the first line", firstLine(0), "No injector is running")
+		s.expectNone("the first line", firstLine(0), "injector")
 		s.create(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: defaultLease}, Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new("theirs_1"), RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(3600)),
 		}})
-		s.expectAll("the first line", firstLine(0), "cert-manager's injector is running on theirs")
+		s.expectAll("the wide page", s.injection(0, "-o", "wide").stdout, "cert-manager's injector is running on theirs")
 
 		leaked := pki.NewCA("leaked")
 		secret := fixture.Secret(s.name, "ca", pki.Bundle(leaked, ca))

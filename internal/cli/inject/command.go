@@ -114,9 +114,9 @@ func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, client *k
 			"you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
 	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
 		return lease.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
-			text.List(leases.Unconfirmed))
+			text.List(leases.UnconfirmedNames()))
 	case len(leases.Unconfirmed) > 0:
-		cmd.PrintErrf("Unconfirmed, and so not used: the lease %s.\n", text.List(leases.Unconfirmed))
+		cmd.PrintErrf("Unconfirmed, and so not used: the lease %s.\n", text.List(leases.UnconfirmedNames()))
 	}
 	return lease.InForce{Settings: leases.InForce().Settings, Revoked: leases.AllRevoked()}, nil
 }

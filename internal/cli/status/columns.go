@@ -13,6 +13,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 const (
@@ -27,16 +28,27 @@ type column struct {
 	cell   func(s inspect.Item, now time.Time) string
 }
 
+// The default table has these columns.
+var (
+	targetColumn   = column{"TARGET", targetCell}
+	verdictColumn  = column{"VERDICT", verdictCell}
+	stateColumn    = column{"STATE", func(s inspect.Item, _ time.Time) string { return string(s.State) }}
+	serversColumn  = column{"SERVERS", serversCell}
+	foretoldColumn = column{"FAILS-IN", func(s inspect.Item, now time.Time) string { return timeLeft(s.Verdict.FailsAt, now, "now") }}
+	reasonColumn   = column{"REASON", reasonCell}
+)
+
+// Scripts split the rows of --no-headers and -o wide by position, so a new column goes after these.
 var (
 	baseColumns = []column{
 		{"KIND", func(s inspect.Item, _ time.Time) string { return s.Kind }},
 		{"NAME", func(s inspect.Item, _ time.Time) string { return path.Join(s.Namespace, s.Name) }},
 		{"SOURCE", sourceCell},
-		{"STATE", func(s inspect.Item, _ time.Time) string { return string(s.State) }},
+		stateColumn,
 		{"CAS", func(s inspect.Item, _ time.Time) string { return strconv.Itoa(len(s.Certificates)) }},
 		{"EXPIRES", func(s inspect.Item, now time.Time) string { return timeLeft(s.CAExpiry, now, "expired") }},
 	}
-	verifyColumns = []column{{"SERVERS", serversCell}, {"FAILS-IN", failsInCell}}
+	verifyColumns = []column{serversColumn, {"FAILS-IN", failsInCell}}
 	wideColumns   = []column{
 		{"SECRET", func(s inspect.Item, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
 		{"RETENTION", func(s inspect.Item, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
@@ -50,11 +62,23 @@ var (
 		})},
 	}
 	subjectsColumn = column{subjectsHeader, certificatesCell("; ", func(c inspect.CertificateStatus) string { return c.Subject })}
-	calledColumn   = column{"CALLED", calledCell}
-	callsColumn    = column{"FAILED-CALLS", callsCell}
-	reviewColumn   = column{"REVIEW", reviewCell}
-	reasonColumn   = column{"REASON", reasonCell}
+	callColumns    = []column{{"FAILED-CALLS", callsCell}, {"REVIEW", reviewCell}, {"CALLED", calledCell}}
 )
+
+// targetCell names a target as the commands take it, with the short name of a built-in kind.
+func targetCell(s inspect.Item, _ time.Time) string {
+	for _, builtin := range target.BuiltinKinds() {
+		if builtin.Name() == s.Kind {
+			return builtin.ShortName() + "/" + s.Name
+		}
+	}
+	return s.Path()
+}
+
+// verdictCell gives the class. Only a target that has gone during a watch has none.
+func verdictCell(s inspect.Item, _ time.Time) string {
+	return cmp.Or(string(s.Class), string(s.State))
+}
 
 func sourceCell(s inspect.Item, _ time.Time) string {
 	if len(s.FieldManagers) > 0 {
@@ -89,11 +113,18 @@ func timeLeft(end, now time.Time, over string) string {
 	return over
 }
 
+// serversCell gives the endpoints that passed, of those that were tried. The failed call of an APIService is no endpoint.
 func serversCell(s inspect.Item, _ time.Time) string {
 	if s.Verification == nil {
 		return "-"
 	}
-	return fmt.Sprintf("%d/%d", s.Verification.Passed, s.Verification.Tried)
+	tried := s.Verification.Tried
+	for _, server := range s.Verification.Servers {
+		if s.Kind == target.KindAPIService && server.Address == "" && tried > 1 {
+			tried--
+		}
+	}
+	return fmt.Sprintf("%d/%d", s.Verification.Passed, tried)
 }
 
 // certificatesCell returns the cell that joins what describe makes of each certificate, unless that is nothing.
@@ -124,7 +155,6 @@ func failsInCell(s inspect.Item, now time.Time) string {
 		return "not-checked"
 	case v == nil:
 		return "-"
-
 	case !v.FailsAt.IsZero() && v.FailsAt.Sub(now) <= verify.ExpiryNotice: // A short-lived certificate always ends within days.
 		return "not-due"
 	}

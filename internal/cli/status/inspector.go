@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
@@ -86,7 +87,7 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 		c.latest = inspect.New(c.config)
 	}
 
-	c.latest.Leaderless = leases.Leaders != nil && len(leases.Leaders)+len(leases.Unconfirmed) == 0
+	c.latest.Leaderless, c.latest.NoDaemon = leases.NoneHeld(), !slices.ContainsFunc(leases.Leaders, lease.Leader.IsOurs)
 	found, err := c.latest.Run(ctx)
 	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
 		return report{}, err

@@ -11,7 +11,10 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
+	"github.com/cainjector/cainjector/internal/lease"
+	"github.com/cainjector/cainjector/internal/text"
 )
 
 var outputFormats = []string{"wide", "name", "json", "yaml"}
@@ -20,6 +23,8 @@ var outputFormats = []string{"wide", "name", "json", "yaml"}
 type output struct {
 	format                        string
 	noHeaders, verified, watching bool
+	// rowsOnly is true once a watch has printed its first page.
+	rowsOnly bool
 	// width is that of a terminal, to which cells are shortened and paragraphs wrapped. It is zero for any other output.
 	width int
 	// allNotes also prints the notes on targets that are in order.
@@ -64,50 +69,68 @@ func (o *output) print(w io.Writer, r report) error {
 		return finding.WriteYAML(w, r)
 	}
 	buffered := bufio.NewWriter(w) // It keeps the first error.
+	idle := 0
+	if o.isDefault() && !o.allNotes {
+		idle, r.Targets = r.count(isIdle), slices.DeleteFunc(r.Targets, isIdle)
+	}
 	if o.table == nil {
 		o.table = o.newTable(r)
 	}
-	if o.noHeaders || o.format == "name" {
+	if o.noHeaders || o.format == "name" || o.rowsOnly {
 		o.table.print(buffered, r, false)
 	} else {
-		o.printPage(buffered, r, summary)
+		o.printPage(buffered, r, idle, summary)
 	}
 	return errors.WithStack(buffered.Flush())
 }
 
 func (o *output) newTable(r report) *table {
-	if o.format == "name" {
-		return &table{columns: []column{{cell: func(s inspect.Item, _ time.Time) string { return s.Path() }}}}
-	}
-	t := &table{columns: slices.Clone(baseColumns), gap: 3}
-	if o.verified {
-		t.columns = append(t.columns, verifyColumns...)
-	}
-	if o.format == "wide" {
-		t.columns = append(t.columns, wideColumns...)
-		if o.verified {
-			t.columns = append(t.columns, calledColumn, callsColumn, reviewColumn)
-		}
-	} else if o.width > 0 && !o.noHeaders {
-		t.shorten(r, o.width)
-	}
+	t := &table{columns: o.columns(), gap: 3}
 	if o.watching {
-		t.columns = append(t.columns, reasonColumn)
+		r = withRoomToChange(r)
+		t.measure(r)
 	}
-	if o.format == "wide" {
-		t.columns = append(t.columns, subjectsColumn)
-	}
-	if o.watching {
-		t.reserve()
+	if o.isDefault() && o.width > 0 {
+		t.fit(r, o.width)
 	}
 	return t
 }
 
-// printPage says which injector leads, prints a row for each target, then all that there is to say, and last a summary.
-func (o *output) printPage(w io.Writer, r report, summary string) {
+// isDefault reports whether the table is the short one, which is for people.
+func (o *output) isDefault() bool {
+	return o.format == "" && !o.noHeaders
+}
+
+func (o *output) columns() []column {
+	only := func(wanted bool, columns ...column) []column {
+		if wanted {
+			return columns
+		}
+		return nil
+	}
+	switch wide := o.format == "wide"; {
+	case o.format == "name":
+		return []column{{cell: func(s inspect.Item, _ time.Time) string { return s.Path() }}}
+	case o.isDefault():
+		return slices.Concat([]column{targetColumn, verdictColumn},
+			only(o.verified, serversColumn, foretoldColumn), only(!o.verified, stateColumn), only(o.watching, reasonColumn))
+	default:
+		return slices.Concat(baseColumns, only(o.verified, verifyColumns...), only(wide, wideColumns...),
+			only(wide && o.verified, callColumns...), only(o.watching, reasonColumn), only(wide, verdictColumn, subjectsColumn))
+	}
+}
+
+// isIdle reports whether a target has no CA field, and nothing is to be said of it.
+func isIdle(s inspect.Item) bool {
+	return s.State == plan.StateNothingToInject && len(s.Verdict.Findings) == 0
+}
+
+// printPage says which cainjector leads, prints a row for each target, then all that there is to say, and last a summary.
+// idle counts the targets that have no row.
+func (o *output) printPage(w io.Writer, r report, idle int, summary string) {
 	p := finding.Page{Writer: w, Width: o.width}
-	if r.Injectors != nil {
-		p.Text(describeLeaders(r.Injectors, r.UnconfirmedLeases, r.Time))
+	if slices.ContainsFunc(r.Injectors, lease.Leader.IsOurs) || r.Injectors != nil && o.format == "wide" {
+		p.Text(describeLeaders(r.Injectors, r.Time))
 	}
 	items, folded := paragraphs(r.Targets, o.allNotes || len(r.Trusting) > 0)
 	if len(r.Targets) > 0 {
@@ -117,6 +140,12 @@ func (o *output) printPage(w io.Writer, r report, summary string) {
 	}
 	if len(folded) > 0 {
 		p.Text("-o wide also shows notes: " + strings.Join(folded, ", ") + ".")
+	}
+	if idle > 0 {
+		p.Text("-o wide also shows " + text.Count(idle, "target") + " with nothing to inject.")
+	}
+	if len(r.ignoredLeases) > 0 {
+		p.Text("Unconfirmed, and so not used: the lease " + text.List(r.ignoredLeases) + ". If it is yours, give --lease-namespace.")
 	}
 	for _, sentence := range r.NotChecked {
 		p.Text(sentence)

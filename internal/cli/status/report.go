@@ -36,6 +36,8 @@ type report struct {
 	UnconfirmedLeases []string `json:"unconfirmedLeases,omitempty"`
 	evidence
 
+	// ignoredLeases are the unconfirmed leases that could change the report.
+	ignoredLeases []string
 	// done counts the targets that are in order.
 	done                      int
 	rights                    []finding.Right
@@ -105,14 +107,6 @@ func (r *report) await(untilRotated bool) {
 	})
 	// As for kubectl wait, what is being waited for has to exist.
 	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)
-}
-
-func (r *report) setLeases(leases lease.Leases) {
-	r.Injectors, r.UnconfirmedLeases = leases.Leaders, leases.Unconfirmed
-	if leases.RBACUnread {
-		r.rights = append(r.rights, lease.BindingsRight)
-	}
-	r.MissingRights = finding.RightNames(r.rights)
 }
 
 // count returns the number of targets that match.

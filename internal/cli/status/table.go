@@ -12,7 +12,6 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
@@ -46,41 +45,45 @@ func (t *table) print(w io.Writer, r report, header bool) {
 	t.widths = aligned.RememberedWidths()
 }
 
-// reserve makes room for the longest state that a row may come to have.
-func (t *table) reserve() {
-	t.print(io.Discard, report{Targets: []inspect.Item{{Status: inspect.Status{State: plan.StateNothingToInject}}}}, true)
-}
-
-// shorten fits the table to a terminal. It uses kubectl's short kinds, cuts SOURCE, and drops CAS if that is not enough.
-func (t *table) shorten(r report, width int) {
-	const kind, source, cas = 0, 2, 4
-	t.gap = 2
-	t.columns[kind].cell = func(s inspect.Item, _ time.Time) string {
-		for _, builtin := range target.BuiltinKinds() {
-			if builtin.Name() == s.Kind {
-				return builtin.ShortName()
-			}
-		}
-		return s.Kind
-	}
-
+// measure sets the widths to those that some targets need, and returns the width of the whole table.
+func (t *table) measure(r report) (widest int) {
 	var whole strings.Builder
+	t.widths = nil
 	t.print(&whole, r, true)
-	widest := 0
 	for line := range strings.SplitSeq(whole.String(), "\n") {
 		widest = max(widest, utf8.RuneCountInString(line))
 	}
-	room := t.widths[source] - t.gap - (widest - width)
-	if room < len("SOURCE") {
-		room += t.widths[cas]
-		t.columns = slices.Delete(t.columns, cas, cas+1)
+	return widest
+}
+
+// withRoomToChange returns a report that also has a row with the longest class and state, which any row of a watch may come to have.
+func withRoomToChange(r report) report {
+	longest := inspect.Status{Class: inspect.NotInjected, State: plan.StateNothingToInject}
+	r.Targets = append(slices.Clip(r.Targets), inspect.Item{Status: longest})
+	return r
+}
+
+// fit narrows the default table to a terminal. It closes the gaps, then leaves out the details that follow the verdict, and
+// only then shortens the names.
+func (t *table) fit(r report, width int) {
+	const details, minName = 2, 20
+	if t.measure(r) > width {
+		t.gap = 2
 	}
-	room, t.widths = max(room, len("SOURCE")), nil
-	t.columns[source].cell = func(s inspect.Item, now time.Time) string {
-		cell := []rune(text.Printable(sourceCell(s, now)))
-		if len(cell) <= room {
-			return string(cell)
+	for t.measure(r) > width && len(t.columns) > details {
+		t.columns = slices.Delete(t.columns, details, details+1)
+	}
+	excess := t.measure(r) - width
+	if excess <= 0 {
+		return
+	}
+	room := max(minName, t.widths[0]-t.gap-excess)
+	t.columns[0].cell = func(s inspect.Item, now time.Time) string {
+		name := []rune(text.Printable(targetCell(s, now)))
+		if len(name) <= room {
+			return string(name)
 		}
-		return "…" + string(cell[len(cell)-room+1:]) // The name is at the end.
+		return string(name[:room/2]) + "…" + string(name[len(name)-(room-1)/2:])
 	}
+	t.measure(r)
 }

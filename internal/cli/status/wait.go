@@ -101,7 +101,7 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 		case err == nil:
 			changed, current := changes(last, result.Targets)
 			if last != nil && out.isTable() {
-				result.Targets, out.noHeaders = changed, true
+				result.Targets, out.rowsOnly = changed, true
 			}
 			if last == nil || len(changed) > 0 {
 				if err := out.print(stdout, result); err != nil {

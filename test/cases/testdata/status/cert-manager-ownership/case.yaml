@@ -1,6 +1,6 @@
-# cert-manager's injector has applied the bundle.
-bases: [server, validating, injected]
-args: [--strict]
+# cert-manager's injector has applied the bundle, and a cainjector leads: a migration is under way.
+bases: [server, validating, injected, leader]
+args: [--strict, --lease-namespace=shop]
 expect:
   request: passes
   exitStatus: 1

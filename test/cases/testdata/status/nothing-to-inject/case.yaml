@@ -1,0 +1,5 @@
+# A chart annotates a CRD that has no conversion webhook. That is normal, and needs no row.
+bases: [server, validating, injected, conversion]
+expect:
+  request: passes
+  exitStatus: 0
