@@ -13,10 +13,16 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// Deployer names a release, a Kustomization or an Application. The zero value is none.
+// Deployer says what keeps an object as it was written. The zero value is nothing.
 type Deployer struct {
+	// Tool and Name are those of a release, a Kustomization or an Application.
 	Tool Tool
 	Name string
+	// Controller names a program in the cluster that writes the object. Of leaves that to those who know the object's kind.
+	Controller string
+	// Conflicts is true if Helm or kubectl applies the object server-side. Neither forces, so a field that another manager has
+	// changed fails the next apply.
+	Conflicts bool
 }
 
 // Tool is the kind of thing that deploys.
@@ -40,17 +46,48 @@ func Of(object metav1.Object) Deployer {
 	if slices.ContainsFunc(object.GetManagedFields(), byArgoCD) {
 		application = cmp.Or(application, labels["argocd.argoproj.io/instance"], labels["app.kubernetes.io/instance"]) // Tracking by label.
 	}
+	conflicts := slices.ContainsFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+		return e.Operation == metav1.ManagedFieldsOperationApply && (e.Manager == "helm" || e.Manager == "kubectl")
+	})
 	for _, d := range []Deployer{
-		{FluxHelmRelease, path.Join(labels["helm.toolkit.fluxcd.io/namespace"], labels["helm.toolkit.fluxcd.io/name"])},
-		{FluxKustomization, path.Join(labels["kustomize.toolkit.fluxcd.io/namespace"], labels["kustomize.toolkit.fluxcd.io/name"])},
-		{ArgoCD, cmp.Or(application, labels["argocd.argoproj.io/instance"])},
-		{Helm, path.Join(annotations["meta.helm.sh/release-namespace"], annotations["meta.helm.sh/release-name"])},
+		{Tool: FluxHelmRelease, Name: path.Join(labels["helm.toolkit.fluxcd.io/namespace"], labels["helm.toolkit.fluxcd.io/name"])},
+		{Tool: FluxKustomization, Name: path.Join(labels["kustomize.toolkit.fluxcd.io/namespace"], labels["kustomize.toolkit.fluxcd.io/name"])},
+		{Tool: ArgoCD, Name: cmp.Or(application, labels["argocd.argoproj.io/instance"])},
+		{Tool: Helm, Name: path.Join(annotations["meta.helm.sh/release-namespace"], annotations["meta.helm.sh/release-name"])},
 	} {
 		if d.Name != "" {
-			return Deployer{d.Tool, text.Clip(d.Name, maxNameLength)}
+			return Deployer{Tool: d.Tool, Name: text.Clip(d.Name, maxNameLength), Conflicts: conflicts && d.Tool == Helm}
 		}
 	}
-	return Deployer{}
+	return Deployer{Conflicts: conflicts}
+}
+
+// toolManagers are the beginnings of the field managers' names under which people and their deploy tools write.
+var toolManagers = []string{
+	"kubectl", "before-first-apply", "helm", "argocd", "kustomize-controller", "fleetagent", "kapp",
+	"terraform", "hashicorp", "pulumi", "openapi-generator", "velero",
+}
+
+// IsTool reports whether a field manager writes what a manifest says, and so is no controller with a mind of its own.
+func IsTool(manager string) bool {
+	return slices.ContainsFunc(toolManagers, func(prefix string) bool { return strings.HasPrefix(strings.ToLower(manager), prefix) })
+}
+
+// ControlledBy returns the deployer of an object that a controller writes. The controller may be empty.
+func (d Deployer) ControlledBy(controller string) Deployer {
+	d.Controller = text.Clip(controller, maxNameLength)
+	return d
+}
+
+// WithoutConflict returns the deployer for a change that takes no field from it, such as a new annotation or a deletion.
+func (d Deployer) WithoutConflict() Deployer {
+	d.Conflicts = false
+	return d
+}
+
+// IsSameRelease reports whether two objects are known to be deployed together.
+func (d Deployer) IsSameRelease(other Deployer) bool {
+	return d.Tool != "" && d.Tool == other.Tool && d.Name == other.Name
 }
 
 // String returns the tool and the name, as in "the Helm release apps/shop".
@@ -61,15 +98,23 @@ func (d Deployer) String() string {
 // Advice returns the sentence on how to make a change to an object last, or "" if nothing would undo it.
 // change is in the imperative, as in "set replicas to 1".
 func (d Deployer) Advice(object, change string) string {
-	undoing, where := "may undo that at its next sync", "Git"
-	switch d.Tool {
-	case "":
-		return ""
-	case Helm:
-		undoing, where = "may undo that at its next upgrade", "its chart or values"
-	case FluxKustomization:
-		undoing = "undoes that at its next sync"
-	case FluxHelmRelease, ArgoCD:
+	managed := fmt.Sprintf("The %s is managed by %s", object, d)
+	switch {
+	case d.Controller != "":
+		return fmt.Sprintf("The %s is written by %s, so the change lasts only until that controller writes the %s again. "+
+			"In the controller's settings, %s", object, d.Controller, object, change)
+	case d.Tool == Helm && d.Conflicts:
+		return fmt.Sprintf("%s. Its next upgrade will stop half applied, on a conflict with this change, unless the chart has the value "+
+			"in exactly this form. In its chart or values, %s, and give that upgrade --force-conflicts", managed, change)
+	case d.Conflicts:
+		return fmt.Sprintf("The %s was applied server-side. The next apply will fail on a conflict with this change, unless the manifest has "+
+			"the value in exactly this form. In the manifest, %s, and give that apply --force-conflicts", object, change)
+	case d.Tool == Helm:
+		return fmt.Sprintf("%s, which may undo that at its next upgrade. In its chart or values, %s", managed, change)
+	case d.Tool == FluxKustomization:
+		return fmt.Sprintf("%s, which undoes that at its next sync. In Git, %s", managed, change)
+	case d.Tool != "":
+		return fmt.Sprintf("%s, which may undo that at its next sync. In Git, %s", managed, change)
 	}
-	return fmt.Sprintf("The %s is managed by %s, which %s. In %s, %s", object, d, undoing, where, change)
+	return ""
 }

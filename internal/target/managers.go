@@ -2,10 +2,13 @@ package target
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cainjector/cainjector/internal/deployer"
 )
 
 // FieldManager is the name that cert-manager's injector writes under, and so does this one.
@@ -72,6 +75,27 @@ func (k *Kind) ownedBy(entry metav1.ManagedFieldsEntry) bool {
 	}
 	fieldSet := entry.FieldsV1.GetRawString()
 	return slices.ContainsFunc(k.paths, func(p fieldPath) bool { return p.ownedIn(fieldSet) })
+}
+
+// controllerOf names the controller that decides when and where a target is called, and not only its bundle. It may be empty.
+func controllerOf(object metav1.Object) string {
+	if owner := metav1.GetControllerOf(object); owner != nil {
+		return owner.Kind + " " + owner.Name
+	}
+	for _, entry := range object.GetManagedFields() {
+		if entry.Manager == FieldManager || entry.FieldsV1 == nil || deployer.IsTool(entry.Manager) {
+			continue
+		}
+		if fieldSet := entry.FieldsV1.GetRawString(); strings.Contains(fieldSet, `"f:rules"`) || strings.Contains(fieldSet, `"f:service"`) {
+			return strconv.Quote(entry.Manager)
+		}
+	}
+	return ""
+}
+
+// WrittenByController reports whether a CA field was last written by a program that is neither an injector nor a deploy tool.
+func (m Managers) WrittenByController() bool {
+	return m.Writer != "" && !deployer.IsTool(m.Writer)
 }
 
 // EditedByHand reports whether a CA field was last written with kubectl edit or kubectl patch.

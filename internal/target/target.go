@@ -63,7 +63,7 @@ func NewUnmanaged(kind *Kind, object client.Object) *Target {
 		ResourceVersion: object.GetResourceVersion(),
 		Generation:      object.GetGeneration(),
 		Managers:        managersOf(kind, object),
-		Deployer:        deployer.Of(object),
+		Deployer:        deployer.Of(object).ControlledBy(controllerOf(object)),
 		Restart:         strings.ToLower(strings.TrimSpace(all[RestartAnnotation])),
 	}
 	if kind.metadataOnly {

@@ -30,7 +30,7 @@ var secrets = &Resource{
 			consentHint: failedConsent(secret.GetAnnotations(), secret.GetLabels()),
 		}
 		if object.Annotations[ConsentAnnotation] != "true" {
-			object.consentAdvice = deployer.Of(secret).Advice("Secret", "add the annotation too")
+			object.consentAdvice = deployer.Of(secret).WithoutConflict().Advice("Secret", "add the annotation too")
 		}
 		if maps.Equal(object.Annotations, onlyConsent) {
 			object.Annotations = onlyConsent

@@ -98,7 +98,7 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 	} else if !secret.Consents {
 		fix.Commands = append(fix.Commands,
 			finding.Kubectl("annotate", "secret", "-n", secret.Key.Namespace, secret.Key.Name, "--overwrite", sources.ConsentAnnotation+"=true"))
-		fix = fix.AlsoIn(secret.Deployer, "Secret", "add the annotation "+sources.ConsentAnnotation+"=true")
+		fix = fix.AlsoIn(secret.Deployer.WithoutConflict(), "Secret", "add the annotation "+sources.ConsentAnnotation+"=true")
 	}
 	if key != corev1.ServiceAccountRootCAKey {
 		wanted[target.KeyAnnotation] = key

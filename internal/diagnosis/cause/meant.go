@@ -51,7 +51,7 @@ func otherServiceMeant(f facts) *finding.Finding {
 }
 
 func (f facts) hasDeployer(d deployer.Deployer) bool {
-	return d.Tool != "" && d == f.target.Deployer
+	return f.target.Deployer.IsSameRelease(d)
 }
 
 func (f facts) hasCertificateFor(s workload.Service) bool {

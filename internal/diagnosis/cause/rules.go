@@ -50,9 +50,9 @@ func (f facts) onTarget(verb string, args ...string) finding.Command {
 	return append(finding.Kubectl(verb, f.target.Kind.Name(), f.target.Key.Name), args...)
 }
 
-// inTarget returns a fix that changes the target, with where to make that last.
+// inTarget returns a fix that annotates the target or removes a part of it, with where to make that last.
 func (f facts) inTarget(fix finding.Fix, change string) finding.Fix {
-	return fix.AlsoIn(f.target.Deployer, "target", change)
+	return fix.AlsoIn(f.target.Deployer.WithoutConflict(), "target", change)
 }
 
 // onWorkload returns a kubectl command on a workload.

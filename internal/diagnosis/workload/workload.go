@@ -135,7 +135,7 @@ func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplat
 		},
 		PodLabels:  labels.Merge(template.Labels, nil),
 		Template:   fromTemplate(meta.Namespace, template),
-		Deployer:   deployer.Of(&meta),
+		Deployer:   deployer.Of(&meta).ControlledBy(operatorOf(meta)),
 		Replicas:   replicas,
 		Ready:      ready,
 		Restarts:   decodeRecord(meta.Annotations[RestartedKey]),
