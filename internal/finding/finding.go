@@ -20,8 +20,8 @@ type Finding struct {
 	// Effect is the reason's, unless the circumstances give the finding another.
 	Effect Effect
 	statement
-	// symptom is what the finding said before a deeper cause was found. It is zero if none was.
-	symptom statement
+	// symptoms follow from the cause. They are what the finding said before a deeper cause was found, the deepest first.
+	symptoms []statement
 	// Endpoint is zero unless the finding is about one.
 	Endpoint Endpoint
 	// Secret is set if the certificate that the finding is about was read from there, and not presented by an endpoint.
@@ -194,11 +194,11 @@ func (f *Finding) In(entries []string) *Finding {
 	return f.with(func(f *Finding) { f.Entries = entries })
 }
 
-// Because returns a copy that has the evidence and the fix of a deeper finding. If that has a cause, the present one becomes the symptom.
+// Because returns a copy that has the evidence and the fix of a deeper finding. If that has a cause, the present one becomes a symptom.
 func (f *Finding) Because(deeper *Finding) *Finding {
 	return f.with(func(f *Finding) {
 		if deeper.Cause != "" {
-			f.symptom, f.statement = f.statement, deeper.statement
+			f.symptoms, f.statement = slices.Concat(deeper.symptoms, []statement{f.statement}, f.symptoms), deeper.statement
 		}
 		f.Fix, f.BlockedBy, f.Evidence = deeper.Fix, deeper.BlockedBy, slices.Concat(f.Evidence, deeper.Evidence)
 	})
@@ -206,7 +206,20 @@ func (f *Finding) Because(deeper *Finding) *Finding {
 
 // Narrowed is Because for a finding whose own sentence adds nothing to that of the deeper one.
 func (f *Finding) Narrowed(deeper *Finding) *Finding {
-	return f.Because(deeper).with(func(f *Finding) { f.symptom = statement{} })
+	return f.Because(deeper).with(func(f *Finding) { f.symptoms = deeper.symptoms })
+}
+
+// Covering returns a copy that has the sentence of another finding among its symptoms.
+func (f *Finding) Covering(other *Finding) *Finding {
+	return f.with(func(f *Finding) { f.symptoms = append(slices.Clip(f.symptoms), other.statement) })
+}
+
+// Covers reports whether the cause of another finding is this finding's cause, or one of its symptoms.
+func (f *Finding) Covers(other *Finding) bool {
+	samePlace := other.Endpoint == f.Endpoint || other.Endpoint == Endpoint{} || f.Endpoint == Endpoint{}
+	return samePlace && slices.ContainsFunc(append([]statement{f.statement}, f.symptoms...), func(s statement) bool {
+		return s.Cause == other.Cause && slices.Equal(s.args, other.args)
+	})
 }
 
 // Is reports whether there is a finding, and it has one of the reasons.
@@ -222,7 +235,11 @@ func (f *Finding) ID() ID {
 	if f == nil {
 		return ""
 	}
-	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, f.symptom.Cause, f.Endpoint, f.Entries, f.Fix.Commands, f.BlockedBy}))
+	var symptoms []Cause
+	for _, s := range f.symptoms {
+		symptoms = append(symptoms, s.Cause)
+	}
+	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, symptoms, f.Endpoint, f.Entries, f.Fix.Commands, f.BlockedBy}))
 }
 
 // IsAmong reports whether one of some findings has the same ID.

@@ -91,6 +91,7 @@ var (
 	CertManagerInjectorRunning = reason("CertManagerInjectorRunning", Warning, Event,
 		"cert-manager's own injector also writes this target, and its field ownership can break upgrades",
 		"Turn it off: upgrade cert-manager's chart with `--set cainjector.enabled=false`, or scale its cert-manager-cainjector Deployment to 0")
+	InjectorScaledToZero = reason("InjectorScaledToZero", Warning, CommandOnly, "No injector runs, because the {workload} is scaled to 0", "")
 	CertManagerOwnership = reason("CertManagerOwnership", Note, CommandOnly, "cert-manager's own injector owns fields of the target, "+
 		"so an upgrade that removes or renames a webhook fails, as with 'sideEffects: Required value'",
 		"Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted")

@@ -26,7 +26,7 @@ var (
 	NoPodSelected = cause("NoPodSelected", NoEndpoints,
 		"No Pod matches the Service's selector {selector}", "Correct the selector, or install the server")
 	NoNodeSuits  = cause("NoNodeSuits", NoEndpoints, "No node suits the {workload}", "Correct its nodeSelector, affinity or tolerations")
-	ScaledToZero = cause("ScaledToZero", NoEndpoints, "The {workload} is scaled to 0", "Scale it up")
+	ScaledToZero = cause("ScaledToZero", NoEndpoints, "The {workload} is scaled to 0", "")
 	NoPodCreated = cause("NoPodCreated", NoEndpoints, "The {workload} has not created a Pod", "See why")
 	PodsRefused  = cause("PodsRefused", NoEndpoints, "The Pods of the {workload} cannot be created",
 		"Remove what stands in the way, such as a quota or a missing ServiceAccount")

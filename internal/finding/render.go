@@ -3,7 +3,6 @@ package finding
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/cainjector/cainjector/internal/text"
@@ -96,11 +95,12 @@ func (f *Finding) About(subject string) string {
 func support(findings ...*Finding) []string {
 	var symptoms, consequences []string
 	for _, f := range findings {
-		if consequences = appendNew(consequences, f.Consequences...); f.symptom.wording != "" {
-			symptoms = appendNew(symptoms, f.symptom.render("It", f.Secret))
+		consequences = appendNew(consequences, f.Consequences...)
+		for _, symptom := range f.symptoms {
+			symptoms = appendNew(symptoms, symptom.render("It", f.Secret))
 		}
 	}
-	sentences := slices.Concat(symptoms, findings[0].Evidence)
+	sentences := appendNew(symptoms, findings[0].Evidence...)
 	if detail := findings[0].Detail; detail != "" {
 		sentences = append(sentences, "The error is: "+text.ClipMiddle(detail, maxDetailLength))
 	}

@@ -117,10 +117,10 @@ type Inspector struct {
 type recentReads struct {
 	since time.Time
 	// reader reads no Secret.
-	reader   *workload.Reader
-	targets  kube.Once[string, []*target.Target]
-	noLeader kube.Once[struct{}, []string]
-	events   kube.Once[struct{}, map[types.UID]corev1.Event]
+	reader    *workload.Reader
+	targets   kube.Once[string, []*target.Target]
+	injectors kube.Once[struct{}, workload.Evidence]
+	events    kube.Once[struct{}, map[types.UID]corev1.Event]
 }
 
 // New makes no request.

@@ -37,6 +37,8 @@ type Item struct {
 	checked bool
 	// onServers are those of the findings that Verification has as the problems of its servers.
 	onServers []*finding.Finding
+	// awaitInjection are those of them whose calls fail for want of the bundle that should have been injected.
+	awaitInjection []*finding.Finding
 }
 
 // Path returns the target as the commands take it.

@@ -5,30 +5,34 @@ import (
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
+	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 )
 
-func injectFix(i Item) finding.Fix {
-	return finding.NewFix("No injector leads, so write it from here", finding.Command{"cainjector", "inject", i.Path()})
-}
-
-// withInjectFix returns a report in which the servers that only wait for a write have the command that makes it.
-func (e *evaluation) withInjectFix(i Item, report cause.Report) cause.Report {
-	report.Results = slices.Clone(report.Results)
-	for n, r := range report.Results {
-		if e.Leaderless && r.PassesAfterWrite {
-			report.Results[n].Finding = r.Finding.FixedBy(injectFix(i))
-		}
-	}
-	return report
-}
-
-// explainMissingLeader says, of each write that is due, why no injector makes it.
+// explainMissingLeader says, of each write that is due, why no injector makes it. An injector that is installed and scaled to 0
+// is also a warning on the targets that are up to date.
 func (e *evaluation) explainMissingLeader(ctx context.Context) {
-	for n := 0; e.Leaderless && n < len(e.Items); n++ {
-		e.Items[n].amend(func(pending *finding.Finding) *finding.Finding {
-			why, _ := e.recent.noLeader.Do(struct{}{}, func() ([]string, error) { return cause.WhyNoLeader(e.recent.reader.Injectors(ctx)), nil })
-			return pending.WithEvidence(why...).FixedBy(injectFix(e.Items[n]))
+	for n := range e.Items {
+		i := &e.Items[n]
+		if !e.Leaderless || i.State != plan.StateInjected && i.State != plan.StateOutOfDate {
+			continue
+		}
+		injectors, _ := e.recent.injectors.Do(struct{}{}, func() (workload.Evidence, error) { return e.recent.reader.Injectors(ctx), nil })
+		scaledToZero := cause.ScaledDownInjector(injectors)
+		if scaledToZero != nil && i.State == plan.StateInjected && e.search == nil {
+			i.add(scaledToZero.WithConsequence("So the next change of the CA will not reach the target"))
+		}
+		inject := finding.NewFix("Write the CA from here", finding.Command{"cainjector", "inject", i.Path()})
+		i.amend(func(pending *finding.Finding) *finding.Finding {
+			switch {
+			case scaledToZero == nil:
+				return pending.WithEvidence(cause.WhyNoLeader(injectors)...).FixedBy(inject)
+			case len(i.awaitInjection) > 0 && slices.ContainsFunc(i.Decision.Target.Fields, coldstart.MayBlock):
+				return pending.Because(scaledToZero.After(inject)) // The failing webhook may refuse the injector's Pods.
+			}
+			return pending.Because(scaledToZero)
 		}, finding.WritePending)
 	}
 }

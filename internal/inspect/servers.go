@@ -95,11 +95,14 @@ func (e *evaluation) verify(ctx context.Context) error {
 	for i := range e.Items {
 		item := &e.Items[i]
 		if check := e.checkOf(item); check != nil {
-			report := e.withInjectFix(*item, check.report)
+			report := check.report
 			item.Verification, item.checked = newVerification(report), true
 			item.add(report.Findings()...)
 			for _, r := range slices.Concat(report.Results, report.FailedCalls) {
 				item.onServers = append(item.onServers, r.Finding)
+				if r.AwaitsInjection {
+					item.awaitInjection = append(item.awaitInjection, r.Finding)
+				}
 			}
 			for _, c := range report.Calls {
 				item.Calls, e.Rights = append(item.Calls, newCallCount(c)), append(e.Rights, c.MissingRights...)

@@ -40,7 +40,7 @@ type Status struct {
 	Class Class `json:"class"`
 	// ExitStatus is what status would exit with for this target alone, without --strict.
 	ExitStatus int `json:"exitStatus"`
-	// Findings has all that was found, the most urgent first. Cause, Problem, Warnings, Notes and Trusting are parts of it.
+	// Findings has one finding for each fault, the most urgent first. Problem, Warnings and Notes also have what follows from those.
 	Findings []*sources.Refusal `json:"findings,omitempty"`
 	// Cause is the finding that decides the class, if one does.
 	Cause *sources.Refusal `json:"cause,omitempty"`
@@ -93,7 +93,9 @@ func (s Status) withVerdict(v Verdict, onServers []*finding.Finding) Status {
 	s.Class, s.ExitStatus, s.Cause, s.Problem = v.Class, v.ExitStatus, v.Cause.Refusal(), problem.Refusal()
 	for _, f := range v.Findings {
 		rendered := f.Refusal()
-		s.Findings = append(s.Findings, rendered)
+		if slices.Contains(v.Faults, f) {
+			s.Findings = append(s.Findings, rendered)
+		}
 		switch {
 		case f.Effect == finding.Suggestion:
 			s.Adopt = f.Fix.Commands[0].String()
@@ -127,6 +129,7 @@ func conclude(items []Item) []Item {
 		if d := i.Decision; d.Target != nil {
 			i.Certificates, i.Add, i.Drop = described.of(d, d.Target.Certificates()), described.of(d, d.Plan.Added), described.of(d, d.Plan.Dropped)
 		}
+		i.blameInjection()
 		i.Verdict = Judge(i.found)
 		i.Status = i.withVerdict(i.Verdict, i.onServers)
 	}

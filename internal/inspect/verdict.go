@@ -56,9 +56,9 @@ const (
 
 // Verdict is a target's findings, and all that follows from them.
 type Verdict struct {
-	// Findings has the most urgent first.
-	Findings []*finding.Finding
-	Class    Class
+	// Findings has the most urgent first. Faults leaves out the findings that follow from another, and is what a reader is shown.
+	Findings, Faults []*finding.Finding
+	Class            Class
 	// Cause is the finding that decides the class. It is nil for InOrder and Excluded.
 	Cause      *finding.Finding
 	ExitStatus int
@@ -70,6 +70,7 @@ type Verdict struct {
 func Judge(findings []*finding.Finding) Verdict {
 	v := Verdict{Findings: slices.Clone(findings), Class: classByEffect[finding.EffectOf(findings...)]}
 	slices.SortStableFunc(v.Findings, func(a, b *finding.Finding) int { return cmp.Compare(b.Effect, a.Effect) })
+	v.Faults = faultsAmong(v.Findings)
 	if v.Class != InOrder && v.Class != Excluded {
 		v.Cause = v.Findings[0]
 	}

@@ -37,7 +37,7 @@ func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folde
 				byUrgency[urgency] = append(byUrgency[urgency], finding.Item{Target: s.Path(), Label: label, Finding: f})
 			}
 		}
-		for _, f := range s.Verdict.Findings {
+		for _, f := range s.Verdict.Faults {
 			switch foldable := s.Class == inspect.InOrder && !allNotes; {
 			case f.Effect == finding.LeftOut, f.Rights != nil && !f.Effect.IsFailure():
 			case f.Effect == finding.Suggestion && foldable:

@@ -20,10 +20,19 @@ import (
 )
 
 func writeDue(f facts) *finding.Finding {
-	if !f.PassesAfterWrite {
+	if !f.AwaitsInjection {
 		return nil
 	}
-	return &finding.Finding{Fix: finding.NewFix("It will pass once the CA is injected")}
+	return &finding.Finding{Fix: finding.NewFix("Have the CA injected")}
+}
+
+// unusableBundle is for a bundle with which no server could pass. The finding says so already, and lacks only the commands.
+func unusableBundle(f facts) *finding.Finding {
+	unusable := verify.BundleFinding(f.Fields[0], f.now)
+	if f.target.Managed || unusable == nil || !f.Finding.Covers(unusable) {
+		return nil
+	}
+	return f.withInjectFix(&finding.Finding{Fix: unusable.Fix})
 }
 
 // pinnedLeaf is for a bundle that the audit found to be a server's own certificate.

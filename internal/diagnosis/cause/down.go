@@ -36,8 +36,7 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 	case w.Replicas == 0 && w.Kind == workload.DaemonSet:
 		return finding.New(finding.NoNodeSuits, w.Describe())
 	case w.Replicas == 0:
-		return finding.New(finding.ScaledToZero, w.Describe()).WithCommands(onWorkload("scale", w, "--replicas=1")).
-			AlsoIn(w.Deployer, w.Kind, "give it replicas")
+		return finding.New(finding.ScaledToZero, w.Describe()).FixedBy(scaleUp(w))
 	case len(f.closedCycles()) > 0: // Its controller has been backing off, and a restart ends the wait.
 		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Have the %s try again", w.Describe()).WithCommands(rollout("restart", w))
 	case blocker != "":
@@ -46,6 +45,10 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 		return finding.New(finding.PodsRefused, w.Describe()).WithEvidence(refusal)
 	}
 	return finding.New(finding.NoPodCreated, w.Describe()).WithCommands(onWorkload("describe", w))
+}
+
+func scaleUp(w *workload.Workload) finding.Fix {
+	return finding.NewFix("Scale it up", onWorkload("scale", w, "--replicas=1")).AlsoIn(w.Deployer, w.Kind, "give it replicas")
 }
 
 func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {

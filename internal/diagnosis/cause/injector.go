@@ -8,18 +8,34 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
+// ScaledDownInjector returns nil unless injectors are installed, and all of them are scaled to 0.
+func ScaledDownInjector(injectors workload.Evidence) *finding.Finding {
+	if len(injectors.Workloads) == 0 || injectors.Workloads[0].Replicas > 0 {
+		return nil
+	}
+	w := injectors.Workloads[0]
+	return finding.New(finding.InjectorScaledToZero, w.Describe()).FixedBy(scaleUp(w))
+}
+
 // WhyNoLeader says why no injector leads, from the evidence on the injectors' Deployments and Pods.
 func WhyNoLeader(injectors workload.Evidence) []string {
-	switch {
+	switch down := whyDown(injectors); {
 	case !injectors.Listed:
 		return []string{"No injector leads, and why is not known: " + injectors.Gaps.String()}
 	case len(injectors.Workloads) == 0:
 		return []string{"No injector leads, and no Deployment has the labels of one"}
-	}
-	runs := func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady }
-	if slices.ContainsFunc(injectors.Selected, runs) {
+	case down == nil:
 		return []string{"No injector leads, though a Pod of one runs. Its log says why it cannot have the Lease"}
+	default:
+		return append([]string{"No injector leads, because none has a Pod that runs", down.Sentence()}, down.Evidence...)
 	}
-	c := noReadyPod(facts{Result: verify.Result{Finding: &finding.Finding{Reason: finding.NoEndpoints}}, evidence: injectors})
-	return append([]string{"No injector leads, because none has a Pod that runs", c.Sentence()}, c.Evidence...)
+}
+
+// whyDown is for a controller that stands behind no Service. It returns nil unless the controller is installed and has no Pod that runs.
+func whyDown(controller workload.Evidence) *finding.Finding {
+	runs := func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady }
+	if len(controller.Workloads) == 0 || slices.ContainsFunc(controller.Selected, runs) {
+		return nil
+	}
+	return noReadyPod(facts{Result: verify.Result{Finding: &finding.Finding{Reason: finding.NoEndpoints}}, evidence: controller})
 }

@@ -24,6 +24,7 @@ var rules = []rule{
 	meshSidecar,
 	mountNotLoaded,
 	writeDue,
+	unusableBundle,
 	pinnedLeaf,
 	wrongBundle,
 	ownCAs,

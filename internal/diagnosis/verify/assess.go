@@ -48,8 +48,9 @@ type Result struct {
 	Fields []target.Field
 	// Finding is nil if the endpoint passed.
 	Finding *finding.Finding
-	// PassesAfterWrite is true if it fails, and passes with the bundle that is due to be written.
-	PassesAfterWrite bool
+	// AwaitsInjection is true if it fails, and either passes with the bundle that is due to be written, or has never got a bundle
+	// because the injection is refused.
+	AwaitsInjection bool
 	// Starting is true if the server has endpoints, and none is ready yet.
 	Starting bool
 	// Call is set if the result is about real calls, and not about an endpoint.

@@ -45,14 +45,22 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 		return result
 	}
 
-	problem := fault.At(At(e)).WithEvidence(Presented(e.Chain))
-	if fault.Is(finding.ServerUntrusted) && !failing[0].Empty { // Nothing here shows whether the certificate or the bundle is wrong.
-		problem = problem.FixedBy(finding.Fix{})
+	unusable := BundleFinding(failing[0], now)
+	if unusable != nil && (fault.Is(finding.ServerUntrusted) || fault.Cause == finding.IssuerExpired) {
+		fault = unusable.WithReason(fault.Reason)
+	} else if fault.Is(finding.ServerUntrusted) && !failing[0].Empty { // Nothing here shows whether the certificate or the bundle is wrong.
+		fault = fault.FixedBy(finding.Fix{})
 	}
-	result.Finding, result.Fields = t.about(failing, problem), failing
-	result.PassesAfterWrite = t.Planned != nil &&
-		!slices.ContainsFunc(t.Planned, func(f target.Field) bool { return JudgeField(e.Chain, f, now).Fault != nil })
+	result.Finding, result.Fields = t.about(failing, fault.At(At(e)).WithEvidence(Presented(e.Chain))), failing
+	result.AwaitsInjection = t.awaitsInjection(e.Chain, fault, failing[0], now)
 	return result
+}
+
+func (t Target) awaitsInjection(chain probe.Chain, fault *finding.Finding, failing target.Field, now time.Time) bool {
+	if t.Planned == nil {
+		return t.Managed && fault.Is(finding.ServerUntrusted) && len(failing.Certificates) == 0
+	}
+	return !slices.ContainsFunc(t.Planned, func(f target.Field) bool { return JudgeField(chain, f, now).Fault != nil })
 }
 
 // revocationRemark returns nil unless each path by which an endpoint passes has a revoked key in it.

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,15 +14,24 @@ var injectors, _ = labels.Parse("app.kubernetes.io/name=cainjector,app.kubernete
 
 // Injectors finds the Deployments and the Pods of the injectors in all namespaces.
 func (r *Reader) Injectors(ctx context.Context) Evidence {
+	return r.controller(ctx, injectors)
+}
+
+// controller finds the Deployments and the Pods that have some labels, in all namespaces. The Deployment that is most likely meant to run
+// comes first: one that has replicas, or else the latest, since a migration leaves the earlier injector scaled to 0.
+func (r *Reader) controller(ctx context.Context, selector labels.Selector) Evidence {
 	g := gathering{Reader: r}
-	g.Workloads, g.Listed = g.injectorDeployments(ctx)
+	g.Workloads, g.Listed = g.deployments(ctx, selector)
+	slices.SortStableFunc(g.Workloads, func(a, b *Workload) int {
+		return cmp.Or(cmp.Compare(b.Replicas, a.Replicas), b.Created.Compare(a.Created))
+	})
 	if len(g.Workloads) > 0 {
-		g.selectPods(ctx, "", injectors)
+		g.selectPods(ctx, "", selector)
 	}
 	return g.Evidence
 }
 
-func (g *gathering) injectorDeployments(ctx context.Context) (_ []*Workload, listed bool) {
-	found, err := kinds[Deployment].list(ctx, g.Client, client.MatchingLabelsSelector{Selector: injectors})
+func (g *gathering) deployments(ctx context.Context, selector labels.Selector) (_ []*Workload, listed bool) {
+	found, err := kinds[Deployment].list(ctx, g.Client, client.MatchingLabelsSelector{Selector: selector})
 	return found, g.Gaps.note(err)
 }

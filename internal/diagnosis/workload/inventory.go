@@ -51,8 +51,8 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 	if all {
 		t.readAll(ctx, g)
 	} else {
-		injectors, _ := g.injectorDeployments(ctx)
-		candidates := append(g.workloadsIn(ctx, "", DaemonSet), injectors...)
+		injecting, _ := g.deployments(ctx, injectors)
+		candidates := append(g.workloadsIn(ctx, "", DaemonSet), injecting...)
 		t.Workloads = slices.DeleteFunc(candidates, func(w *Workload) bool { return w.Role == NoRole })
 	}
 

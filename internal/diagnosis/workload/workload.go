@@ -65,6 +65,7 @@ type Workload struct {
 	Kind string
 	// Object has its name, its UID and its resource version.
 	Object    corev1.ObjectReference
+	Created   time.Time
 	PodLabels labels.Set
 	// Template is what its Pods are made from.
 	Template Pod
@@ -133,6 +134,7 @@ func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplat
 			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind,
 			Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		},
+		Created:    meta.CreationTimestamp.Time,
 		PodLabels:  labels.Merge(template.Labels, nil),
 		Template:   fromTemplate(meta.Namespace, template),
 		Deployer:   deployer.Of(&meta).ControlledBy(operatorOf(meta)),

@@ -4,5 +4,5 @@ expect:
   request: fails
   error: unknown authority
   exitStatus: 1
-  findings: [ServerUntrusted/WrongBundle, BundleEmpty]
+  findings: [ServerUntrusted/BundleEmpty]
   repairs: true

@@ -5,4 +5,4 @@ certificates:
 expect:
   request: passes
   exitStatus: 0
-  findings: [ServerCertificateExpiring/IssuerExpiring, BundleExpiringSoon]
+  findings: [ServerCertificateExpiring/IssuerExpiring]

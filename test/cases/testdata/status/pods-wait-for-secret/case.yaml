@@ -4,4 +4,4 @@ expect:
   request: fails
   error: connection refused
   exitStatus: 1
-  findings: [NoEndpoints/PodsWaitForSecret, CertificateCoversService]
+  findings: [NoEndpoints/PodsWaitForSecret]

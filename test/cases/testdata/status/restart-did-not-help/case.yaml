@@ -8,4 +8,4 @@ args: [--restart-stale-servers=always]
 expect:
   request: passes
   exitStatus: 0
-  findings: [RestartFailed, ServerCertificateStale/MountNotLoaded]
+  findings: [RestartFailed]

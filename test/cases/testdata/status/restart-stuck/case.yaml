@@ -12,4 +12,4 @@ args: [--restart-stale-servers=always]
 expect:
   request: passes
   exitStatus: 0
-  findings: [RestartFailed/RestartStuck, ServerCertificateStale/MountNotLoaded]
+  findings: [RestartFailed/RestartStuck]

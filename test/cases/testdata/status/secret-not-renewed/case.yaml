@@ -6,4 +6,4 @@ expect:
   request: fails
   error: has expired or is not yet valid
   exitStatus: 1
-  findings: [ServerCertificateExpired/SecretNotRenewed, CertificateCoversService]
+  findings: [ServerCertificateExpired/SecretNotRenewed]

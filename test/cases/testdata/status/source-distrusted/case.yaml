@@ -4,4 +4,4 @@ args: ['--distrust={{ fingerprint "other-ca" }}']
 expect:
   request: passes
   exitStatus: 1
-  findings: [CADistrusted, DistrustedCAInSource]
+  findings: [CADistrusted]

@@ -4,4 +4,4 @@ args: ['--trusting={{ fingerprint "ca" }}', '--distrust={{ fingerprint "ca" }}']
 expect:
   request: passes
   exitStatus: 1
-  findings: [StillTrusted/TrustedAlone, RevokedCAInUse, CADistrusted, DistrustedCAInSource]
+  findings: [StillTrusted/TrustedAlone, RevokedCAInUse, CADistrusted]

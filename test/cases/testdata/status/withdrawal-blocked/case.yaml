@@ -4,4 +4,4 @@ args: [--retain=0s]
 expect:
   request: passes
   exitStatus: 1
-  findings: [WithdrawalBlocked, BrokenPEMBlock, NoOverlap]
+  findings: [WithdrawalBlocked, NoOverlap]

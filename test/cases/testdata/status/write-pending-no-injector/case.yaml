@@ -6,5 +6,5 @@ expect:
   request: fails
   error: unknown authority
   exitStatus: 1
-  findings: [ServerUntrusted/NoPublicCA, WritePending]
+  findings: [ServerUntrusted/WritePending]
   repairs: true

@@ -4,5 +4,5 @@ expect:
   request: fails
   error: not found
   exitStatus: 1
-  findings: [ServiceNotFound/WrongService, ServingCertificateNameMismatch/ServerNameMismatch]
+  findings: [ServiceNotFound/WrongService]
   repairs: true

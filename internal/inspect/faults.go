@@ -1,0 +1,48 @@
+package inspect
+
+import (
+	"slices"
+
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// followFrom lists, for the reason of a fault, the reasons of the findings that follow from that fault.
+var followFrom = map[finding.Reason][]finding.Reason{
+	finding.CADistrusted:              {finding.DistrustedCAInSource},
+	finding.RestartFailed:             {finding.ServerCertificateStale},
+	finding.ServerCertificateExpiring: {finding.BundleExpiringSoon},
+	finding.WithdrawalBlocked:         {finding.BrokenPEMBlock},
+}
+
+// faultsAmong returns one finding for each fault of a target. The findings are given, and returned, the most urgent first.
+func faultsAmong(findings []*finding.Finding) (faults []*finding.Finding) {
+	for _, f := range findings {
+		if !slices.ContainsFunc(faults, func(fault *finding.Finding) bool { return accountsFor(fault, f) }) {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// accountsFor reports whether a fault leaves nothing for a less urgent finding to say.
+func accountsFor(fault, f *finding.Finding) bool {
+	// A guess from a Secret, or an offer of another source, would send the reader away from the repair.
+	isGuess := f.Is(finding.ServingCertificateUntrusted, finding.ServingCertificateNameMismatch)
+	isOffer := f.Effect == finding.Suggestion && fault.Fix.Text != finding.AdoptFix
+	return fault.Reason != f.Reason && fault.Covers(f) || f.Is(followFrom[fault.Reason]...) ||
+		fault.Effect >= finding.CallsWillFail && isOffer || fault.Effect.IsFailure() && isGuess
+}
+
+// blameInjection gives the failures that wait for an injection the cause that holds the injection up.
+func (i *Item) blameInjection() {
+	problem := Judge(i.found).BundleProblem()
+	if finding.EffectOf(problem) != finding.Refused {
+		return
+	}
+	for n, f := range i.found {
+		if slices.Contains(i.awaitInjection, f) {
+			i.found[n] = f.Because(problem)
+			i.onServers = append(i.onServers, i.found[n])
+		}
+	}
+}

@@ -1,0 +1,7 @@
+# The bundle is empty, because its source does not consent. That is one fault, with one fix.
+bases: [server, validating, injected]
+expect:
+  request: fails
+  error: unknown authority
+  exitStatus: 1
+  findings: [ServerUntrusted/ConsentMissing]
