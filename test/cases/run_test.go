@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/test/pki"
 )
@@ -128,8 +129,19 @@ func (r *run) repair(page string) {
 	eventually(r.T, func() error {
 		refused := r.reconcile()
 		if got, err := r.request(); refused != nil || got != passes {
+			r.touchWebhooks()
 			return errors.Errorf("after the printed commands, the real request %s (%v, %v)", got, refused, err)
 		}
 		return nil
 	})
+}
+
+// touchWebhooks changes each webhook configuration of the case. If the API server rebuilds its list of webhooks just as one of them is
+// updated, it can cache the earlier version until the next update. The other cases make it rebuild that list all the time.
+func (r *run) touchWebhooks() {
+	for _, o := range r.objectsOf(validating, mutating) {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/touched":%q}}}`, time.Now())
+		_, err := r.resourceOf(o).Patch(r.Context(), o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+		r.must(client.IgnoreNotFound(err))
+	}
 }
