@@ -25,7 +25,9 @@ type Checker struct {
 	Prober probe.Prober
 	// SecretsIn reports whether the Secrets of a namespace may be read.
 	SecretsIn func(namespace string) bool
-	Restarts  cause.RestartPolicy
+	// CertificatesIn, if set, reports whether the Certificates of a namespace may be listed.
+	CertificatesIn func(namespace string) bool
+	Restarts       cause.RestartPolicy
 	// Restarted, if set, remembers the restarts of this process.
 	Restarted *workload.RestartLog
 	// Excluded are the targets that its callers leave out.
@@ -57,22 +59,19 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
 	proxy := sync.OnceValue(func() httpproxy.Config { return reader.APIServerProxy(ctx) })
 	kube.InParallel(targets, func(i int, t verify.Target) {
-		report := verify.Assess(t, seen, now)
-		if c.NeedsProxy {
-			report.RequireProxy()
-		}
-		cases[i] = cause.Case{Target: t, Seen: seen, Report: report, Evidence: map[target.Server]workload.Evidence{}}
+		cases[i] = cause.Case{Target: t, Seen: seen, Report: c.assess(t, seen, now), Evidence: map[target.Server]workload.Evidence{}}
 		for _, server := range t.Servers() {
 			if server.IsService() {
-				request := cases[i].Request(server, c.Thorough || c.Restarts.Covers(t) || len(c.Errors) > 0)
+				request := cases[i].Request(server, c.Investigate || c.Thorough || c.Restarts.Covers(t))
 				request.Investigate = c.Investigate
 				cases[i].Evidence[server] = reader.Gather(ctx, request)
 			}
 		}
+		cases[i] = c.withRenewals(ctx, reader, cases[i], now)
 		if c.Investigate {
 			found := &cases[i]
 			found.Calls, found.Errors, found.Investigated = calls[t.UID], c.Errors, true
-			if found.Report = t.WithCalls(report, found.Calls, found.Changed(), now); len(found.Report.FailedCalls) > 0 {
+			if found.Report = t.WithCalls(found.Report, found.Calls, found.Changed(), now); len(found.Report.FailedCalls) > 0 {
 				found.Proxy = proxy()
 			}
 			*found = c.investigate(ctx, *found, sample)
@@ -80,6 +79,14 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	})
 	c.addColdStart(ctx, cases)
 	return cause.Explain(cases, c.Restarts, now)
+}
+
+func (c Checker) assess(t verify.Target, seen probe.Observations, now time.Time) verify.Report {
+	report := verify.Assess(t, seen, now)
+	if c.NeedsProxy {
+		report.RequireProxy()
+	}
+	return report
 }
 
 // gather makes the handshakes and the real calls at the same time, since each may wait for a timeout.

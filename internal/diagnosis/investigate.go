@@ -51,7 +51,7 @@ func (c Checker) survey(ctx context.Context, blocked probe.Endpoint, pod *worklo
 
 	network := cause.Network{OtherPorts: map[string]probe.Outcome{}, TunnelAgents: sample.TunnelAgents}
 	var asking sync.WaitGroup
-	asking.Go(func() { network.Kubelet = c.Prober.ReachKubelet(ctx, blocked, pod.Containers[0]) })
+	asking.Go(func() { network.Kubelet = c.Prober.ReachKubelet(ctx, blocked, pod.Containers[0].Name) })
 	outcomes := c.Prober.Reach(ctx, tried)
 	asking.Wait()
 	for i, outcome := range outcomes {

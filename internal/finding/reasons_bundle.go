@@ -14,6 +14,8 @@ var (
 	BundlePinsLeaf = reason("BundlePinsLeaf", CallsWillFail, Series,
 		"The bundle is the server's own certificate ({subject}) and not its CA ({issuer}), so calls will fail at its next renewal",
 		"Inject the CA that issued it")
+	SelfManagementUnconfirmed = reason("SelfManagementUnconfirmed", OutOfReach, CommandOnly,
+		"The bundle needs renewing, and whether its writer {manager} is the server itself could not be checked", "")
 	PrivateKeyInBundle = reason("PrivateKeyInBundle", Note, CommandOnly,
 		"The bundle holds a private key, which anyone who may read the target can see", "Remove it, and replace the key and its certificate")
 	InsecureSkipTLSVerify = reason("InsecureSkipTLSVerify", Note, CommandOnly,

@@ -11,6 +11,8 @@ var (
 		"{server} presents what {secret} holds, so the bundle is wrong: it is not that certificate's CA", "No restart is needed")
 	PinnedLeafRenewed = cause("PinnedLeafRenewed", ServerUntrusted, "{server} has a renewed certificate, "+
 		"and the bundle is an earlier certificate of the server's in place of its CA", "Inject the CA that issued it")
+	OwnBundleLost = cause("OwnBundleLost", ServerUntrusted,
+		"{server} writes its own bundle, and the target has been replaced or changed since that Pod started", "")
 	CAPerReplica = cause("CAPerReplica", ServerUntrusted,
 		"{server} makes its own CA: the replicas present certificates from different CAs, and mount none of them",
 		"Give all the replicas one Secret, and inject its CA")
@@ -53,9 +55,8 @@ var (
 	MountNotLoaded = cause("MountNotLoaded", "",
 		"{server} has not loaded {secret}, which it mounts and which holds a certificate that passes", "")
 	SourceNotLoaded  = cause("SourceNotLoaded", "", "{server} has not loaded {secret}, which holds a certificate that passes", "")
-	SecretNotRenewed = cause("SecretNotRenewed", "", "{server} presents what {secret} holds, which has not been renewed",
-		"See to that Certificate, and then have the server load the new one")
-	OldReplicaSet = cause("OldReplicaSet", "", "{server} is of an old ReplicaSet, so the rollout of {workload} is {state}", "Follow it")
+	SecretNotRenewed = cause("SecretNotRenewed", "", "{server} presents what {secret} holds, which has not been renewed", "")
+	OldReplicaSet    = cause("OldReplicaSet", "", "{server} is of an old ReplicaSet, so the rollout of {workload} is {state}", "Follow it")
 )
 
 const (

@@ -9,8 +9,26 @@ var (
 	RetiredCALeaving = reason("RetiredCALeaving", CallsWillFail, CommandOnly,
 		"{presented} depends on a retired CA, which is due to leave the bundle at {time}",
 		"Issue it again from the current CA, and have the server load the new one")
-	// ServerCertificateStale has the cause MountNotLoaded or SourceNotLoaded.
+	// ServerCertificateStale has the cause MountNotLoaded or SourceNotLoaded, or is a note that has the cause SecretJustRenewed.
 	ServerCertificateStale = reason("ServerCertificateStale", CallsWillFail, Event, "", "")
+	SecretJustRenewed      = cause("SecretJustRenewed", ServerCertificateStale,
+		"{server} has not loaded {secret} yet, which has just been renewed. The kubelet may take two minutes to update a Pod", "")
+
+	// RotationIncomplete has the cause IssuedByOldCA.
+	RotationIncomplete = reason("RotationIncomplete", Warning, CommandOnly, "", "")
+	IssuedByOldCA      = cause("IssuedByOldCA", "",
+		"Certificate {certificate} is still from an old CA: Secret {secret} has a new one, and cert-manager reissues nothing for that",
+		"Renew the Certificate")
+	// CertificateNotRenewable has the cause IssuerNotFound.
+	CertificateNotRenewable = reason("CertificateNotRenewable", CallsWillFail, CommandOnly, "", "")
+	IssuerNotFound          = cause("IssuerNotFound", "", "The {issuer} does not exist, so Certificate {certificate} cannot be issued",
+		"Create the {issuer}, or correct the Certificate's issuerRef")
+	IssuerNotReady = cause("IssuerNotReady", "", "The {issuer} is not ready, so Certificate {certificate} cannot be issued",
+		"Correct what its status names")
+	CertManagerDown = cause("CertManagerDown", "", "cert-manager's controller is down, so Certificate {certificate} is not issued", "")
+
+	MountedSecretMissing = reason("MountedSecretMissing", CallsWillFail, CommandOnly,
+		"Secret {secret}, which the server mounts, does not exist", restoreSecret)
 
 	RestartHeld = cause("RestartHeld", ServerCertificateStale,
 		"Pod {pod} has not loaded Secret {secret}. The injector does not restart it, because {hold}", "")
@@ -57,3 +75,5 @@ var (
 )
 
 const distrust = "Add the digest of its public key, {digest}, to --distrust or to the annotation cainjector.dev/distrust"
+
+const restoreSecret = "Create Secret {secret}, from its manifest or a backup"

@@ -33,11 +33,13 @@ var (
 	PodsRefusedByWebhook = cause("PodsRefusedByWebhook", NoEndpoints,
 		"The Pods of the {workload} cannot be created: the webhook {webhook} is in the way", "Repair that webhook first, or have it admit them")
 	PodsWaitForSecret = cause("PodsWaitForSecret", NoEndpoints,
-		"Its Pods are waiting for Secret {secret}, which does not exist", "Create it, or see to the Certificate that should")
+		"Its Pods are waiting for Secret {secret}, which does not exist", restoreSecret)
 	PodsCrashing = cause("PodsCrashing", NoEndpoints,
 		"Its Pods are crashing: container {container} of Pod {pod} ended ({how})", "Read the rest of its log")
-	PodsPending    = cause("PodsPending", NoEndpoints, "Its Pods are pending, as Pod {pod} shows ({why})", "See more")
-	PodsNotReady   = cause("PodsNotReady", NoEndpoints, "Its Pods are running and not ready, as Pod {pod} shows", "See more")
+	PodsPending  = cause("PodsPending", NoEndpoints, "Its Pods are pending, as Pod {pod} shows ({why})", "See more")
+	PodsNotReady = cause("PodsNotReady", NoEndpoints, "Its Pods are running and not ready, as Pod {pod} shows",
+		"Correct what the log and the readiness probe complain of. This has the whole log")
+	PodsStarting   = cause("PodsStarting", NoEndpoints, "Its Pods have only just started, as Pod {pod} shows", "Wait until it is ready")
 	CycleClosed    = cause("CycleClosed", NoEndpoints, "A cycle has closed: these wait for each other, and none can start", "")
 	OwnPodsBlocked = cause("OwnPodsBlocked", NoEndpoints,
 		"The webhook blocks its own Pods: it fails closed, so none can start while none is ready", "")

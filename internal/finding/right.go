@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -39,7 +40,7 @@ func RightNames(rights []Right) []string {
 func MissingRights(rights []Right) string {
 	role := "rbac.viewRole"
 	if slices.ContainsFunc(rights, func(r Right) bool {
-		return r.Subresource != "" || r.Resource == "secrets" || r.Group == rbacv1.GroupName
+		return r.Subresource != "" || r.Resource == "secrets" || r.Verb == "create" && r.Group == authorizationv1.GroupName || r.Group == rbacv1.GroupName
 	}) {
 		role = "rbac.statusRole"
 	}

@@ -137,7 +137,8 @@ func New(config Config) *Inspector {
 		Prober: probe.Prober{
 			Client: config.Client, Dial: config.Dial, PortForward: config.PortForward, ThroughAPIServer: true, Progress: config.Progress,
 		},
-		SecretsIn: config.Resolver.Scope.Has, Restarts: config.Restarts, Excluded: config.Resolver.Excluded, Now: config.Client.Now,
+		SecretsIn: config.Resolver.Scope.Has, CertificatesIn: func(string) bool { return true },
+		Restarts: config.Restarts, Excluded: config.Resolver.Excluded, Now: config.Client.Now,
 		List: s.list, Investigate: true, Call: config.Call, Errors: config.Errors,
 	}
 	live := watch.NewLive(config.Client, clock.RealClock{})

@@ -129,7 +129,8 @@ func (e *evaluation) newItem(ctx context.Context, t *target.Target) (Item, error
 func (e *evaluation) auditBundles(ctx context.Context) {
 	for n, i := range e.Items {
 		if t := i.Decision.Target; i.State == plan.StateUnmanaged && !i.checked && t.CallsServer() {
-			e.Items[n].add(verify.AuditBundles(probe.ResolveBlankBundles(ctx, e.config.Client, t.Fields), e.Time)...)
+			fields := probe.ResolveBlankBundles(ctx, e.config.Client, t.Fields)
+			e.Items[n].add(verify.AuditBundles(fields, t.Managers.WrittenByController(), e.Time)...)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 
 // adoption returns the finding whose fix annotates a target. It is nil unless a Certificate beside its Service covers all that it calls.
 func (e *evaluation) adoption(ctx context.Context, t *target.Target) *finding.Finding {
-	if !t.CallsServer() || t.Finding != nil || !t.Fields[0].Server.IsService() {
+	if !t.CallsServer() || t.Finding != nil || t.Deployer.Controller != "" || !t.Fields[0].Server.IsService() {
 		return nil
 	}
 	namespace := t.Fields[0].Server.Service.Namespace

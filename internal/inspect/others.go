@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
+	"github.com/cainjector/cainjector/internal/diagnosis/cause"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/sources"
@@ -101,7 +102,7 @@ func (e *evaluation) explainCertificates(ctx context.Context) {
 		}
 		namespace, name, _ := strings.Cut(strings.ReplaceAll(i.Reference, " ", ""), "/")
 		e.Items[n].amend(func(refusal *finding.Finding) *finding.Finding {
-			return refusal.WithEvidence(e.recent.reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name})...)
+			return cause.ExplainIssuance(refusal, e.recent.reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name}), true)
 		}, finding.SourceNotFound, finding.CAExpired)
 	}
 }

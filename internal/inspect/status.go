@@ -79,7 +79,9 @@ func (s Status) CallsFail() bool {
 func (s Status) WillFail(now time.Time) bool {
 	overdue := ptr.Deref(s.Verification, Verification{}).OverdueFailsAt
 	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice ||
-		slices.ContainsFunc(s.Findings, func(r *sources.Refusal) bool { return finding.Lookup(r.Reason).Effect == finding.CallsWillFail })
+		s.Class == WillFail || slices.ContainsFunc(s.Findings, func(r *sources.Refusal) bool {
+		return finding.Lookup(r.Reason).Effect == finding.CallsWillFail && r.CauseID != string(finding.SecretJustRenewed)
+	})
 }
 
 // isNote reports whether status lists a finding among the notes. A stale certificate is one, since its server may yet load the new one.

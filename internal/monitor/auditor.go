@@ -126,7 +126,8 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 		a.forget(id)
 		return
 	}
-	findings := verify.AuditBundles(probe.ResolveBlankBundles(ctx, a.finder.Client, t.Fields), a.clock.Now())
+	// The verifier reports a pinned leaf if the controller that wrote the bundle turns out not to be the server.
+	findings := verify.AuditBundles(probe.ResolveBlankBundles(ctx, a.finder.Client, t.Fields), t.Managers.WrittenByController(), a.clock.Now())
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, f := range findings {

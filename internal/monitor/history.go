@@ -123,9 +123,10 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 }
 
 // isServerEvent reports whether a remark becomes an Event after the usual grace. A stale certificate has a grace of its own, and the
-// audit reports the remarks on bundles.
+// audit reports the remarks on bundles, apart from a pinned leaf that a controller wrote.
 func isServerEvent(remark *finding.Finding) bool {
-	return finding.Lookup(remark.Reason).Reach == finding.Event && !remark.Is(finding.ServerCertificateStale)
+	return finding.Lookup(remark.Reason).Reach == finding.Event && !remark.Is(finding.ServerCertificateStale) ||
+		remark.Is(finding.BundlePinsLeaf)
 }
 
 // isUnverified reports whether a server could not be reached or read, and no Event has said so.

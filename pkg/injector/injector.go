@@ -25,6 +25,7 @@ import (
 	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
+	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Run injects until ctx ends, as the only replica. It logs to the logger in ctx.
@@ -91,6 +92,9 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		Restarted:  &workload.RestartLog{},
 		List:       finder.List,
 		Now:        time.Now,
+	}
+	if slices.ContainsFunc(options.Sources, func(s sources.Source) bool { return s.Info().Annotation == sources.CertificateAnnotation }) {
+		checker.CertificatesIn = resolving.Scope.Has
 	}
 	i.monitor = monitor.New(monitor.Config{
 		Checker: checker, Finder: finder, Kinds: options.kinds(), VerifyInterval: options.VerifyInterval, AuditInterval: options.AuditInterval,

@@ -31,6 +31,8 @@ type testCase struct {
 	// FailedCalls is how many calls have failed earlier, and Traffic keeps making requests while the command runs.
 	FailedCalls int  `json:"failedCalls"`
 	Traffic     bool `json:"traffic"`
+	// JustRenewed leaves the Secrets written just now. Otherwise they date from the case's start, ten minutes ago.
+	JustRenewed bool `json:"justRenewed"`
 	// Deleted is a kind whose objects are deleted after the real request, before the command runs.
 	Deleted string `json:"deleted"`
 

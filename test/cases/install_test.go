@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
@@ -100,6 +102,9 @@ func (r *run) create(objects []*unstructured.Unstructured) error {
 				r.must(client.IgnoreNotFound(r.resourceOf(o).Delete(context.Background(), o.GetName(), metav1.DeleteOptions{})))
 			})
 		}
+		if o.GetKind() == "Secret" && !r.JustRenewed {
+			r.backdate(created)
+		}
 		if o.GetKind() == "Service" {
 			clusterIP, _, _ := unstructured.NestedString(created.Object, "spec", "clusterIP")
 			r.egress.Handle(clusterIP, r.network.toService(clusterIP))
@@ -121,6 +126,14 @@ func (r *run) write(o *unstructured.Unstructured, writer metav1.ManagedFieldsEnt
 		return nil
 	})
 	return created, err
+}
+
+// backdate has an object's only write date from the case's start. The API server drops a change that is to those times alone.
+func (r *run) backdate(o *unstructured.Unstructured) {
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/managedFields/0/time","value":%q},
+		{"op":"add","path":"/metadata/labels/backdated","value":"true"}]`, r.epoch.UTC().Format(time.RFC3339))
+	_, err := r.resourceOf(o).Patch(r.Context(), o.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+	r.must(err)
 }
 
 // uidOf returns that of an object of the case, or of one of its Pods.

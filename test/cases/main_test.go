@@ -104,6 +104,7 @@ func start(t *testing.T) *shared {
 	s.version = version.GitVersion
 	must(t, s.cluster.Create(t.Context(), fixture.CertificateCRD()))
 	must(t, s.cluster.Create(t.Context(), fixture.CRD("issuers", "cert-manager.io", "Issuer", apiextensionsv1.NamespaceScoped, "v1")))
+	must(t, s.cluster.Create(t.Context(), fixture.CRD("clusterissuers", "cert-manager.io", "ClusterIssuer", apiextensionsv1.ClusterScoped, "v1")))
 	must(t, build.Wait())
 	return s
 }

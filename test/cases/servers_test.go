@@ -47,6 +47,8 @@ type server struct {
 	// Status is that of a Pod that is not ready, and Log is what it has written.
 	Status *corev1.PodStatus `json:"status"`
 	Log    string            `json:"log"`
+	// Starting is for a Pod that has just started, and is not ready yet.
+	Starting bool `json:"starting"`
 	// StaleEndpoint keeps such a Pod ready in its EndpointSlice.
 	StaleEndpoint bool `json:"staleEndpoint"`
 	// NoPods leaves a workload without any, and Conditions are those of its status.
@@ -92,6 +94,9 @@ var tlsHabits = map[string]func(*tls.Config){
 func (r *run) serverOf(names []string) server {
 	for _, name := range names {
 		if spec, given := r.Servers[name]; given {
+			if spec.Starting {
+				spec.Status = &corev1.PodStatus{Phase: corev1.PodRunning, StartTime: new(metav1.Now())}
+			}
 			return spec
 		}
 	}

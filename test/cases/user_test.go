@@ -29,6 +29,7 @@ var rights = []string{
 	"get,list deployments.apps", "get replicasets.apps", "get,list statefulsets.apps", "get,list daemonsets.apps",
 	"list networkpolicies.networking.k8s.io", "list poddisruptionbudgets.policy", "get,list leases.coordination.k8s.io",
 	"list clusterrolebindings.rbac.authorization.k8s.io", "get clusterroles.rbac.authorization.k8s.io",
+	"create subjectaccessreviews.authorization.k8s.io", "get clusterissuers.cert-manager.io",
 }
 
 var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
@@ -51,7 +52,7 @@ func (r *run) connect(lacks []string, underTest bool) string {
 			req.URL.RawQuery = query.Encode()
 		}
 		isDryRun := (info.Verb == "create" || info.Verb == "patch") && req.URL.Query().Get("dryRun") == metav1.DryRunAll
-		if underTest && req.Method != http.MethodGet && !isDryRun && info.Resource != "selfsubjectaccessreviews" && info.Subresource != "portforward" {
+		if underTest && req.Method != http.MethodGet && !isDryRun && !strings.HasSuffix(info.Resource, "subjectaccessreviews") && info.Subresource != "portforward" {
 			r.Errorf("the command has sent %s %s", req.Method, req.URL)
 		}
 		// The command is run twice, for its page and for its JSON.

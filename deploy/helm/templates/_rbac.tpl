@@ -88,6 +88,7 @@ subjects:
 {{- include "injector.planRules" (list . "get, list, watch, patch" "get, list, watch") }}
 {{- if or (include "injector.interval" .Values.verifyInterval) (include "injector.interval" .Values.auditInterval) }}
 {{- include "injector.verifyRules" (include "injector.restarts" . | empty | ternary "get, list" "get, list, patch") }}
+{{- include "injector.rule" (list "subjectaccessreviews.authorization.k8s.io" "create") }}
 {{- end }}
 {{- if include "injector.restarts" . }}
 {{- /* Every target that calls a workload has a say in its restart, whether or not its kind is injected into. */}}
@@ -123,6 +124,7 @@ subjects:
 
 {{- define "injector.statusRules" }}
 {{- include "injector.readRules" (list . dict) }}
+{{- include "injector.rule" (list "subjectaccessreviews.authorization.k8s.io" "create") }}
 {{- include "injector.rule" (list "pods/log" "get") }}
 {{- include "injector.rule" (list "pods/portforward" "get, create") }}
 {{- include "injector.rule" (list "pods/proxy" "get") }}

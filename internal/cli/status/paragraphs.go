@@ -42,7 +42,7 @@ func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folde
 			case f.Effect == finding.LeftOut, f.Rights != nil && !f.Effect.IsFailure():
 			case f.Effect == finding.Suggestion && foldable:
 				reasons.Insert("a Certificate to inject from")
-			case f.Effect == finding.Note && foldable && !f.Is(finding.PassesNow, finding.RequestDenied):
+			case f.Effect == finding.Note && foldable && !f.Is(finding.PassesNow, finding.RequestDenied, finding.ServerCertificateStale):
 				reasons.Insert(string(f.Reason))
 			default:
 				label, urgency := rank(f)

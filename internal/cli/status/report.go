@@ -87,9 +87,9 @@ func newReport(found inspect.Report, strict, proof bool) report {
 	return r
 }
 
-// countsAsStrict is false for a note that says only what we could not do.
+// countsAsStrict is false for a note that says only what we could not do, or what is about to end by itself.
 func countsAsStrict(note *sources.Refusal) bool {
-	return note.Reason != finding.HandlerNotCalled
+	return note.Reason != finding.HandlerNotCalled && note.CauseID != string(finding.SecretJustRenewed)
 }
 
 // requireMatch fails a report whose filters have left nothing to check. They are most likely misspelt, unless a target is awaited.
@@ -102,8 +102,9 @@ func (r *report) requireMatch(waiting bool) {
 // await adds what --wait asks beyond an exit status of 0.
 func (r *report) await(untilRotated bool) {
 	r.behind = r.count(func(s inspect.Item) bool {
-		return s.Verdict.Has(finding.ServerCertificateStale) || untilRotated && s.Verification != nil &&
+		onOldCA := s.Verdict.Has(finding.RotationIncomplete) || s.Verification != nil &&
 			slices.ContainsFunc(s.Verification.Servers, func(server inspect.ServerStatus) bool { return server.RetiredCA })
+		return s.Verdict.Has(finding.ServerCertificateStale) || untilRotated && onOldCA
 	})
 	// As for kubectl wait, what is being waited for has to exist.
 	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)

@@ -41,7 +41,7 @@ func builtinMapper() meta.RESTMapper {
 	}
 	add(meta.RESTScopeRoot, corev1.SchemeGroupVersion, "Namespace", "Node")
 	add(meta.RESTScopeRoot, rbacv1.SchemeGroupVersion, "ClusterRole", "ClusterRoleBinding")
-	add(meta.RESTScopeRoot, authorizationv1.SchemeGroupVersion, "SelfSubjectAccessReview")
+	add(meta.RESTScopeRoot, authorizationv1.SchemeGroupVersion, "SelfSubjectAccessReview", "SubjectAccessReview")
 	add(meta.RESTScopeNamespace, corev1.SchemeGroupVersion, "ConfigMap", "Event", "Pod", "Secret", "Service")
 	add(meta.RESTScopeNamespace, appsv1.SchemeGroupVersion, "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")
 	add(meta.RESTScopeNamespace, coordinationv1.SchemeGroupVersion, "Lease")

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
@@ -52,39 +54,48 @@ func scaleUp(w *workload.Workload) finding.Fix {
 }
 
 func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
-	describe := finding.Kubectl("describe", "pod", "-n", pod.Key.Namespace, pod.Key.Name)
+	logs := finding.Kubectl("logs", "-n", pod.Key.Namespace, pod.Key.Name, "-c", cmp.Or(pod.Container, pod.ContainerAt("").Name))
 	detail := text.ClipMiddle(pod.Detail, maxQuoteLength)
 	var evidence []string
 	if pod.Warning != "" && !strings.Contains(pod.Detail, pod.Warning) {
 		evidence = []string{"Its latest Event says: " + text.ClipMiddle(strings.TrimSpace(pod.Warning), maxQuoteLength)}
 	}
-	missing := slices.IndexFunc(pod.Mounts, func(m workload.Mount) bool { return m.Missing && !m.Optional })
+	evidence = append(evidence, logEvidence(pod)...)
+	missing := slices.IndexFunc(pod.Mounts, isMissing)
 	switch {
 	case pod.State == workload.Pending && missing >= 0:
 		mount := pod.Mounts[missing]
-		return finding.New(finding.PodsWaitForSecret, pod.Key.Namespace+"/"+mount.Name).WithEvidence(mount.Issuance...)
+		return f.withSecretRestored(finding.New(finding.PodsWaitForSecret, pod.Key.Namespace+"/"+mount.Name), pod, mount)
 	case pod.State == workload.Crashing:
-		for _, line := range pod.Log {
-			evidence = append(evidence, "Log: "+line)
-		}
 		crashing := finding.New(finding.PodsCrashing, pod.Container, pod.Key, detail).WithEvidence(evidence...)
 		if pod.LastEnd.OutOfMemory {
 			return crashing.WithFix(finding.RaiseMemoryLimit)
 		}
-		return crashing.WithCommands(finding.Kubectl("logs", "-n", pod.Key.Namespace, pod.Key.Name, "-c", pod.Container))
+		return crashing.WithCommands(logs)
+	case f.isStarting(pod):
+		return finding.New(finding.PodsStarting, pod.Key).WithEvidence("It started " + verify.Ago(pod.Started, f.now)).WithEvidence(evidence...).
+			WithCommands(finding.Kubectl("wait", "-n", pod.Key.Namespace, "pod/"+pod.Key.Name, "--for=condition=Ready", "--timeout=2m"))
 	case pod.State == workload.Pending:
-		return finding.New(finding.PodsPending, pod.Key, cmp.Or(detail, "no reason is given")).WithEvidence(evidence...).WithCommands(describe)
+		return finding.New(finding.PodsPending, pod.Key, cmp.Or(detail, "no reason is given")).WithEvidence(evidence...).
+			WithCommands(finding.Kubectl("describe", "pod", "-n", pod.Key.Namespace, pod.Key.Name))
 	case pod.State == workload.NotReady:
-		return finding.New(finding.PodsNotReady, pod.Key).WithEvidence(evidence...).WithCommands(describe)
+		return finding.New(finding.PodsNotReady, pod.Key).WithEvidence(evidence...).WithCommands(logs)
 	}
 	return UndeclaredPort(f.Server.Service, f.seen.TargetPort, pod)
 }
 
-// notRenewed is for a Pod that presents what its Secret holds, which has expired.
-func notRenewed(f facts) *finding.Finding {
-	presented := f.presented()
-	if !f.Finding.Is(finding.ServerCertificateExpired) || presented == nil || len(presented.mount.Issuance) == 0 {
-		return nil
+// usualStartup is how long a Pod may take to become ready, beyond what its probes allow for.
+const usualStartup = time.Minute
+
+// isStarting reports whether a Pod that is not ready may only need time.
+func (f facts) isStarting(pod *workload.Pod) bool {
+	isCreating := pod.Detail == "ContainerCreating" || pod.Detail == "PodInitializing"
+	return (pod.State == workload.NotReady || pod.State == workload.Pending && isCreating) && f.now.Sub(pod.Started) < usualStartup+pod.StartupTime
+}
+
+func logEvidence(pod *workload.Pod) (evidence []string) {
+	for _, line := range pod.Log {
+		evidence = append(evidence, "Log: "+line)
 	}
-	return finding.New(finding.SecretNotRenewed, presented.secret).WithEvidence(presented.mount.Issuance...)
+	return evidence
 }

@@ -24,11 +24,15 @@ type Case struct {
 	Seen     probe.Observations
 	Report   verify.Report
 	Evidence map[target.Server]workload.Evidence
+	// Access says whether the server may write the target. It is zero unless that bears on a finding.
+	Access Access
 	// ColdStart is nil unless some case needs it.
 	ColdStart *coldstart.Analysis
 	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services is missing.
 	Others  []*target.Target
 	Network map[target.Server]Network
+	// Source is the issuance of the Certificate that the target names, if a server presents that without mounting it.
+	Source *workload.Issuance
 	// Calls is the evidence on real calls, and Proxy has the API server's settings if some of those have failed.
 	Calls dryrun.Calls
 	Proxy httpproxy.Config
@@ -44,6 +48,8 @@ type Report struct {
 	Stale []StalePod
 	// Workloads has what the Pods of each owner that was read present, by its UID.
 	Workloads map[types.UID][]Presentation
+	// MissingRights are those whose lack may have hidden something of a server that passes.
+	MissingRights []finding.Right
 }
 
 // Request says what has to be read to explain the results of one server. thorough asks for owners and Secrets in any case.
@@ -140,15 +146,21 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 			explained.Starting = r.Starting &&
 				!slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
 		} else if f.isStale(unloaded) {
+			stale := f.staleFinding(unloaded)
 			// Its certificate has been renewed already, so no further renewal will put off the failure.
-			explained.Overdue = verify.Forecast{FailsAt: r.Forecast.FailsAt}
-			report.addRemarks(f.staleFinding(unloaded).WithEvidence(restart...))
+			explained.Overdue = verify.Forecast{FailsAt: stale.FailsAt}
+			report.addRemarks(stale.WithEvidence(restart...))
+		}
+		if !r.Fails() {
+			report.Remarks = f.withUpkeepRemarks(report.Remarks)
+			report.MissingRights = append(report.MissingRights, f.evidence.Gaps.MissingRights...)
 		}
 		report.addRemarks(f.cycleRemarks()...)
 	}
 	for i, r := range c.Report.FailedCalls {
 		report.FailedCalls[i].Finding = explainCall(c.facts(r, now), c.Proxy)
 	}
+	report.addRemarks(c.unconfirmedSelfManagement(now)...)
 	if c.Investigated && !finding.EffectOf(report.Findings()...).IsFailure() {
 		report.addRemarks(c.outOfMemory(now)...)
 	}
@@ -171,12 +183,22 @@ func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (exp
 			remark = remark.WithFix("Reissue the certificate in %s", presented.secret)
 		case keepsRetired && unloaded != nil:
 			remark = remark.FixedBy(f.notLoaded(unloaded).Fix)
-		case foretells && presented != nil:
-			remark = remark.WithEvidence("The Pod has that certificate from " + presented.secret)
+		case foretells:
+			remark = f.whyNotRenewed(remark)
 		}
 		explained = append(explained, remark)
 	}
 	return explained
+}
+
+// withUpkeepRemarks returns the remarks with what will keep a server that passes from being restarted or renewed.
+func (f facts) withUpkeepRemarks(remarks []*finding.Finding) []*finding.Finding {
+	report := Report{Report: verify.Report{Remarks: f.withOldCA(remarks)}}
+	report.addRemarks(f.missingMounts()...)
+	if missing := f.issuerMissing(); missing != nil {
+		report.addRemarks(missing)
+	}
+	return report.Remarks
 }
 
 // addRemarks skips those that are repeated.
@@ -198,6 +220,8 @@ type facts struct {
 	evidence  workload.Evidence
 	others    []*target.Target
 	network   Network
+	access    Access
+	source    *workload.Issuance
 	coldStart *coldstart.Analysis
 	// pod is nil unless the endpoint is one, and it was read.
 	pod *workload.Pod
@@ -208,7 +232,7 @@ func (c Case) facts(r verify.Result, now time.Time) facts {
 	evidence := c.Evidence[r.Server]
 	return facts{
 		Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, others: c.Others, network: c.Network[r.Server],
-		coldStart: c.ColdStart, pod: evidence.Pods[r.Endpoint.Pod], now: now,
+		access: c.Access, source: c.Source, coldStart: c.ColdStart, pod: evidence.Pods[r.Endpoint.Pod], now: now,
 	}
 }
 

@@ -153,7 +153,7 @@ func TestACauseNeedsItsEvidence(t *testing.T) {
 			s.secret.Certificates["tls.crt"] = set(leaf)
 		}, untrusted, none},
 		"a sidecar that passes the connection on": {func(s *scene) {
-			s.seen.Endpoints[0].Proxied.Outcome, s.pod.Containers = probe.Answered, []string{"istio-proxy"}
+			s.seen.Endpoints[0].Proxied.Outcome, s.pod.Containers = probe.Answered, []workload.Container{{Name: "istio-proxy"}}
 		}, "", none},
 		"a CA for each, unless a Secret is unread": {func(s *scene) {
 			s.pod.Mounts, s.addPod("b", old).Mounts, s.evidence.Gaps.Failed = nil, nil, []string{"secrets"}

@@ -3,6 +3,7 @@ package cause
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -94,7 +95,11 @@ func sourceNotLoaded(f facts) *finding.Finding {
 	if s == nil || f.passes(f.Endpoint.Chain) {
 		return nil
 	}
-	return f.notLoaded(s).After(f.admitOwnPods())
+	found := f.notLoaded(s).After(f.admitOwnPods())
+	if f.mayYetLoad(s) {
+		return found.WithEvidence("The Secret changed less than two minutes ago, so a server that reloads it may recover by itself")
+	}
+	return found
 }
 
 func (f facts) notLoaded(s *stored) *finding.Finding {
@@ -131,9 +136,25 @@ func (f facts) isStale(unloaded *stored) bool {
 	return unloaded != nil && !f.Fails() && !f.Forecast.FailsAt.IsZero()
 }
 
+// changed returns when the certificate was stored. Of a Secret that is not mounted, only the certificate itself tells.
+func (s *stored) changed() time.Time {
+	if s.isMounted() {
+		return s.mount.Secret.Changed
+	}
+	return s.chain[0].NotBefore
+}
+
+// mayYetLoad reports whether a certificate was stored so lately that the kubelet may not have passed it on.
+func (f facts) mayYetLoad(s *stored) bool {
+	return f.now.Sub(s.changed()) < volumeDelay && (!s.isMounted() || !s.mount.SubPath)
+}
+
 // staleFinding is for an endpoint whose calls pass.
 func (f facts) staleFinding(s *stored) *finding.Finding {
-	return finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields)).
-		WithEvidence(verify.Presented(f.Endpoint.Chain)).Because(f.notLoaded(s)).Foretelling(f.Forecast.FailsAt).
+	found := finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields))
+	if f.mayYetLoad(s) && f.Forecast.FailsAt.Sub(f.now) > volumeDelay {
+		return found.Narrowed(finding.New(finding.SecretJustRenewed, s.secret)).WithEffect(finding.Note)
+	}
+	return found.WithEvidence(verify.Presented(f.Endpoint.Chain, f.Forecast.FailsAt)).Narrowed(f.notLoaded(s)).Foretelling(f.Forecast.FailsAt).
 		WithConsequence("Unless it loads that, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
@@ -31,7 +32,7 @@ func meshSidecar(f facts) *finding.Finding {
 	}
 	if w := f.owner(); w != nil {
 		for _, container := range f.pod.Containers {
-			if key := meshAnnotations[container]; key != "" {
+			if key := meshAnnotations[container.Name]; key != "" {
 				ports := strings.TrimPrefix(f.pod.InboundPorts[key]+","+f.Endpoint.Port(), ",")
 				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
 				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
@@ -45,8 +46,8 @@ func meshSidecar(f facts) *finding.Finding {
 
 // isInMesh reports whether the Pod has a sidecar that the endpoint's port does not bypass.
 func (f facts) isInMesh() bool {
-	return f.pod != nil && slices.ContainsFunc(f.pod.Containers, func(container string) bool {
-		key, isSidecar := meshAnnotations[container]
+	return f.pod != nil && slices.ContainsFunc(f.pod.Containers, func(container workload.Container) bool {
+		key, isSidecar := meshAnnotations[container.Name]
 		return isSidecar && !slices.Contains(strings.Split(strings.ReplaceAll(f.pod.InboundPorts[key], " ", ""), ","), f.Endpoint.Port())
 	})
 }

@@ -43,7 +43,7 @@ func (f facts) blockedByPolicy() *finding.Finding {
 	if len(f.seen.Selector) == 0 {
 		return found
 	}
-	return found.WithCommands(finding.Command{"sh", "-c", `printf %s "$0" | kubectl apply -f -`, toJSON(admitting)})
+	return found.WithCommands(apply(admitting))
 }
 
 // closingPolicies returns the names of those that select a Pod for ingress, unless any of them admits a source outside the cluster on a

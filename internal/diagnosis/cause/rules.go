@@ -24,6 +24,8 @@ var rules = []rule{
 	meshSidecar,
 	mountNotLoaded,
 	writeDue,
+	oldCA,
+	ownBundleLost,
 	unusableBundle,
 	pinnedLeaf,
 	wrongBundle,
@@ -37,7 +39,7 @@ func explainFailure(f facts) *finding.Finding {
 	symptom := f.Finding.Lacking(f.evidence.Gaps.MissingRights...)
 	for _, rule := range rules {
 		if deeper := rule(f); deeper != nil {
-			return symptom.Because(deeper)
+			return f.coveringOwnBundle(symptom.Because(deeper))
 		}
 	}
 	if f.evidence.Gaps.Any() {
@@ -63,6 +65,11 @@ func onWorkload(verb string, w *workload.Workload, args ...string) finding.Comma
 
 func rollout(verb string, w *workload.Workload) finding.Command {
 	return finding.Kubectl("rollout", verb, "-n", w.Object.Namespace, w.String())
+}
+
+// apply returns the command that creates an object, or changes it.
+func apply[T any](object T) finding.Command {
+	return finding.Command{"sh", "-c", `printf %s "$0" | kubectl apply -f -`, toJSON(object)}
 }
 
 func toJSON[T any](value T) string {

@@ -74,7 +74,7 @@ func (r Result) Fails() bool {
 func Assess(t Target, seen probe.Observations, now time.Time) Report {
 	var report Report
 	if !t.Managed {
-		report.Remarks = AuditBundles(t.Fields, now)
+		report.Remarks = AuditBundles(t.Fields, t.SelfManaged, now)
 	}
 	for _, server := range t.Servers() {
 		called := t.only(func(f target.Field) bool { return f.Server == server && f.IsCalled() })

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
@@ -13,15 +14,18 @@ import (
 const ExpiryNotice = 30 * 24 * time.Hour
 
 // AuditBundles returns what the fields of a target of a built-in kind show by themselves, with no source to compare them
-// with and no server to ask.
-func AuditBundles(fields []target.Field, now time.Time) (findings []*finding.Finding) {
+// with and no server to ask. A server that manages its own bundle may pin its leaf, and renews the bundle in its own time.
+func AuditBundles(fields []target.Field, selfManaged bool, now time.Time) (findings []*finding.Finding) {
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		unusable := BundleFinding(f, now)
 		// With an invalid conversion bundle, a CRD is not served even where nothing needs converting.
 		if unusable != nil && !f.IsCalled() && (unusable.Reason != finding.BundleInvalid || f.Webhook.Conversion == nil) {
 			unusable = notCalled(unusable, f)
 		}
-		return append(bundleRemarks(f, now), unusable)
+		remarks := slices.DeleteFunc(bundleRemarks(f, now), func(remark *finding.Finding) bool {
+			return selfManaged && remark.Is(finding.BundlePinsLeaf, finding.BundleExpiringSoon)
+		})
+		return append(remarks, unusable)
 	}) {
 		findings = append(findings, found.In(target.Entries(found.Fields)))
 	}

@@ -51,7 +51,11 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 	} else if fault.Is(finding.ServerUntrusted) && !failing[0].Empty { // Nothing here shows whether the certificate or the bundle is wrong.
 		fault = fault.FixedBy(finding.Fix{})
 	}
-	result.Finding, result.Fields = t.about(failing, fault.At(At(e)).WithEvidence(Presented(e.Chain))), failing
+	presented := Presented(e.Chain)
+	if fault.Cause == finding.Cause(finding.ServerCertificateExpired) {
+		presented = Presented(e.Chain, e.Chain[0].NotAfter)
+	}
+	result.Finding, result.Fields = t.about(failing, fault.At(At(e)).WithEvidence(presented)), failing
 	result.AwaitsInjection = t.awaitsInjection(e.Chain, fault, failing[0], now)
 	return result
 }

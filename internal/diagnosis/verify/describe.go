@@ -60,13 +60,17 @@ func At(e probe.Endpoint) finding.Endpoint {
 	return finding.Endpoint{Pod: target.DisplayName(e.Pod), Address: e.Address}
 }
 
-// Presented is the evidence of what an endpoint presented.
-func Presented(chain probe.Chain) string {
+// Presented is the evidence of what an endpoint presented. It leaves out the expiry if that is a time which the finding states anyway.
+func Presented(chain probe.Chain, stated ...time.Time) string {
 	leaf, issuer := chain[0], nameOf(chain[0].Issuer)
 	if Signed(leaf, leaf) {
 		issuer = "itself"
 	}
-	return fmt.Sprintf("The certificate is %s, issued by %s, valid until %s", subjectOf(leaf), issuer, FormatTime(leaf.NotAfter))
+	sentence := fmt.Sprintf("The certificate is %s, issued by %s", subjectOf(leaf), issuer)
+	if slices.ContainsFunc(stated, leaf.NotAfter.Equal) {
+		return sentence
+	}
+	return sentence + ", valid until " + FormatTime(leaf.NotAfter)
 }
 
 // DeletePod is the fix for an endpoint that has not loaded its certificate. Nothing validates the Pod that an EndpointSlice names.

@@ -12,8 +12,8 @@ import (
 // Forecast says when calls will start to fail if nothing changes. The zero value is no forecast.
 type Forecast struct {
 	FailsAt time.Time
-	// RenewalDue is when three quarters of the life of the certificate that ends then are over. Issuers renew sooner, so
-	// until that time a short-lived certificate is no cause for alarm. It is zero if no renewal would put off the failure.
+	// RenewalDue is by when the certificate that ends then should have been renewed. Until that time, a short-lived certificate
+	// is no cause for alarm. It is zero if no renewal would put off the failure.
 	RenewalDue time.Time
 	// expiring is that certificate.
 	expiring *x509.Certificate
@@ -38,8 +38,8 @@ func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time
 	for i, path := range verdict.Paths {
 		removal := Forecast{FailsAt: t.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
 		end, overdueEnd := removal, removal
-		for _, c := range path {
-			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: c.NotAfter.Add(-c.NotAfter.Sub(c.NotBefore) / 4), expiring: c}
+		for position, c := range path {
+			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: t.renewalDue(c, position == len(path)-1), expiring: c}
 			if end = end.earliest(expiry); !expiry.RenewalDue.After(now) {
 				overdueEnd = overdueEnd.earliest(expiry)
 			}
@@ -71,6 +71,6 @@ func (t Target) foretell(e probe.Endpoint, overdue Forecast) *finding.Finding {
 	} else if c != nil {
 		found = finding.New(finding.IssuerExpiring, nameOf(c.Subject), when)
 	}
-	return t.about(t.Fields, found.At(At(e)).WithEvidence(Presented(e.Chain)).Foretelling(overdue.FailsAt)).
+	return t.about(t.Fields, found.At(At(e)).WithEvidence(Presented(e.Chain, overdue.FailsAt)).Foretelling(overdue.FailsAt)).
 		WithConsequence("From then on, " + consequence(t.Kind, t.Fields))
 }

@@ -33,6 +33,11 @@ type Target struct {
 	Secret  string
 	// Revoked are the fingerprints of public keys that are about to be distrusted.
 	Revoked sets.Set[bundle.Fingerprint]
+
+	// SelfManaged is true if the target's server writes the target's bundle. Renewals are those that cert-manager has planned.
+	// A check learns both from the cluster, so Equal ignores them.
+	SelfManaged bool
+	Renewals    []Renewal
 }
 
 // Requests says what has to be found out about the servers of some targets.

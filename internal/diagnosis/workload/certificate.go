@@ -3,12 +3,9 @@ package workload
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
-	"strings"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,103 +13,100 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/text"
 )
 
-var certManager = schema.GroupVersion{Group: "cert-manager.io", Version: "v1"}
+// CertManagerAPI is the group and the version of Certificates and issuers.
+var CertManagerAPI = schema.GroupVersion{Group: "cert-manager.io", Version: "v1"}
 
-// certManagerObject is what is decoded of a Certificate or an issuer.
-type certManagerObject struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
-		SecretName string   `json:"secretName"`
-		DNSNames   []string `json:"dnsNames"`
-		IssuerRef  struct {
-			Group string `json:"group"`
-			Kind  string `json:"kind"`
-			Name  string `json:"name"`
-		} `json:"issuerRef"`
+// Certificate is what is kept of a cert-manager Certificate.
+type Certificate struct {
+	Key        types.NamespacedName
+	SecretName string
+	DNSNames   []string
+	IsCA       bool
+	IssuerRef  IssuerRef
+	// NotAfter is the end of what was last issued, and RenewalTime is when cert-manager means to renew that. Either may be zero.
+	NotAfter, RenewalTime time.Time
+	// Trouble is what its conditions say of an issuance that has not succeeded. It may be empty.
+	Trouble string
+}
+
+// IssuerRef names the issuer of a Certificate. Its group and its kind are never empty.
+type IssuerRef struct {
+	Group string `json:"group"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+}
+
+// certificateObject is what is decoded of a Certificate.
+type certificateObject struct {
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Spec struct {
+		SecretName string    `json:"secretName"`
+		DNSNames   []string  `json:"dnsNames"`
+		IsCA       bool      `json:"isCA"`
+		IssuerRef  IssuerRef `json:"issuerRef"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
+		NotAfter    time.Time          `json:"notAfter"`
+		RenewalTime time.Time          `json:"renewalTime"`
+		Conditions  []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
-// unready returns a sentence on the object, unless it is Ready.
-func (o certManagerObject) unready(name string) []string {
-	switch ready := meta.FindStatusCondition(o.Status.Conditions, "Ready"); {
+func newCertificate(namespace string, o certificateObject) Certificate {
+	ref := o.Spec.IssuerRef
+	c := Certificate{
+		Key: types.NamespacedName{Namespace: namespace, Name: o.Metadata.Name}, SecretName: o.Spec.SecretName,
+		DNSNames: o.Spec.DNSNames, IsCA: o.Spec.IsCA, NotAfter: o.Status.NotAfter, RenewalTime: o.Status.RenewalTime,
+		IssuerRef: IssuerRef{Group: cmp.Or(ref.Group, CertManagerAPI.Group), Kind: cmp.Or(ref.Kind, NamespacedIssuer), Name: ref.Name},
+		Trouble:   whyNotReady(o.Status.Conditions),
+	}
+	// A Certificate stays Ready while its renewal fails. Only this condition, which is gone after a success, tells of that.
+	if issuing := meta.FindStatusCondition(o.Status.Conditions, "Issuing"); issuing != nil {
+		c.Trouble = issuing.Message
+	}
+	return c
+}
+
+// whyNotReady returns "" for an object that is Ready.
+func whyNotReady(conditions []metav1.Condition) string {
+	switch ready := meta.FindStatusCondition(conditions, "Ready"); {
 	case ready == nil:
-		return []string{name + " has no Ready condition, so its controller may not be running"}
+		return "it has no Ready condition, so its controller may not be running"
 	case ready.Status != metav1.ConditionTrue:
-		return []string{name + " is not Ready: " + text.ClipMiddle(ready.Message, maxLogLineLength)}
-	}
-	return nil
-}
-
-// explainSecrets finds out why those of a Pod's Secrets that are missing or have expired were not issued.
-func (g *gathering) explainSecrets(ctx context.Context, pod *Pod) {
-	for i, mount := range pod.Mounts {
-		expired := mount.Secret != nil && len(mount.Secret.Certificates[corev1.TLSCertKey]) > 0 &&
-			mount.Secret.Certificates[corev1.TLSCertKey][0].Expired(g.Client.Now())
-		if mount.Missing || expired {
-			pod.Mounts[i].Issuance = g.issuance(ctx, pod.Key.Namespace, func(c certManagerObject) bool { return c.Spec.SecretName == mount.Name })
-		}
-	}
-}
-
-// Issuance says why a Certificate has not been issued or renewed, as far as it and its issuer tell.
-func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName) []string {
-	isNamed := func(c certManagerObject) bool { return c.Metadata.Name == certificate.Name }
-	return (&gathering{Reader: r}).issuance(ctx, certificate.Namespace, isNamed)
-}
-
-func (g *gathering) issuance(ctx context.Context, namespace string, match func(certManagerObject) bool) []string {
-	all, err := g.certificatesIn(ctx, namespace)
-	g.Gaps.note(err)
-	i := slices.IndexFunc(all, match)
-	if i < 0 {
-		return nil
-	}
-	name, ref := "Certificate "+namespace+"/"+all[i].Metadata.Name, all[i].Spec.IssuerRef
-	sentences := append([]string{name + " is to make the Secret"}, all[i].unready("It")...)
-	if cmp.Or(ref.Group, certManager.Group) != certManager.Group {
-		return sentences
-	}
-
-	kind := cmp.Or(ref.Kind, "Issuer")
-	if kind != "Issuer" {
-		namespace = ""
-	}
-	issuers := certManager.WithResource(strings.ToLower(kind) + "s")
-	issuer, err := g.issuers.Do(path.Join(kind, namespace, ref.Name), func() (*certManagerObject, error) {
-		read := &certManagerObject{}
-		return read, kube.Read(ctx, g.Client.Get(issuers, namespace).Name(ref.Name), read)
-	})
-	if apierrors.IsNotFound(err) {
-		return append(sentences, "Its "+kind+" "+ref.Name+" does not exist")
-	} else if !g.Gaps.note(kube.Needing(finding.RightTo("get", issuers.GroupResource()), err)) {
-		return sentences
-	}
-	return append(sentences, issuer.unready("Its "+kind+" "+ref.Name)...)
-}
-
-// CertificateCovering returns the name of the first Certificate in a namespace whose dnsNames are accepted, or "". The cluster
-// may have no Certificates, and the user may not be allowed to list them.
-func (r *Reader) CertificateCovering(ctx context.Context, namespace string, accepts func(dnsNames []string) bool) string {
-	all, _ := r.certificatesIn(ctx, namespace)
-	if i := slices.IndexFunc(all, func(c certManagerObject) bool { return accepts(c.Spec.DNSNames) }); i >= 0 {
-		return all[i].Metadata.Name
+		return cmp.Or(ready.Message, "it is not Ready")
 	}
 	return ""
 }
 
-func (r *Reader) certificatesIn(ctx context.Context, namespace string) ([]certManagerObject, error) {
-	return r.certificates.Do(namespace, func() ([]certManagerObject, error) {
+// Certificates returns those of a namespace. It returns none if the cluster has no such kind, or the user may not list it.
+func (r *Reader) Certificates(ctx context.Context, namespace string) []Certificate {
+	all, _ := r.certificatesIn(ctx, namespace)
+	return all
+}
+
+// CertificateCovering returns the name of the first Certificate in a namespace whose dnsNames are accepted, or "".
+func (r *Reader) CertificateCovering(ctx context.Context, namespace string, accepts func(dnsNames []string) bool) string {
+	all := r.Certificates(ctx, namespace)
+	if i := slices.IndexFunc(all, func(c Certificate) bool { return accepts(c.DNSNames) }); i >= 0 {
+		return all[i].Key.Name
+	}
+	return ""
+}
+
+func (r *Reader) certificatesIn(ctx context.Context, namespace string) ([]Certificate, error) {
+	return r.certificates.Do(namespace, func() (all []Certificate, _ error) {
 		var list struct {
-			Items []certManagerObject `json:"items"`
+			Items []certificateObject `json:"items"`
 		}
-		resource := certManager.WithResource("certificates")
+		resource := CertManagerAPI.WithResource("certificates")
 		err := kube.Read(ctx, r.Client.Get(resource, namespace), &list)
-		return list.Items, kube.Needing(finding.RightTo("list", resource.GroupResource()), err)
+		for _, item := range list.Items {
+			all = append(all, newCertificate(namespace, item))
+		}
+		return all, kube.Needing(finding.RightTo("list", resource.GroupResource()), err)
 	})
 }

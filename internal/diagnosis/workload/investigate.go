@@ -3,32 +3,21 @@ package workload
 import (
 	"cmp"
 	"context"
-	"regexp"
+	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
-	"github.com/cainjector/cainjector/internal/finding"
-	"github.com/cainjector/cainjector/internal/text"
 )
-
-const (
-	// maxLogLines is how many are kept, of the last logLinesRead.
-	maxLogLines, logLinesRead = 5, 200
-	maxLogLineLength          = 200
-	maxLogSize                = 1 << 20
-)
-
-// keyMaterial matches what may be part of a private key or a token.
-var keyMaterial = regexp.MustCompile(`-----BEGIN.*|[A-Za-z0-9+/]{60,}=*|^[A-Za-z0-9+/]{16,}=*$`)
 
 // Worst returns the selected Pod that is furthest from ready, or nil.
 func (e Evidence) Worst() *Pod {
@@ -43,26 +32,47 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 	if pod := g.Worst(); pod != nil && pod.State != Ready {
 		pod.Warning = g.lastWarning(ctx, pod.Key.Namespace, pod.uid)
 		if pod.State == Crashing {
-			pod.Log = g.lastWords(ctx, pod)
+			pod.Log = lastLines(g.readLog(ctx, pod, pod.Container, pod.LastEnd.Replaced))
+		} else if pod.State == NotReady {
+			pod.Log = lastErrors(g.readLog(ctx, pod, cmp.Or(pod.Container, pod.Containers[0].Name), false))
 		}
-		g.explainSecrets(ctx, pod)
+		g.addIssuances(ctx, pod)
 	} else if pod == nil && len(g.Workloads) > 0 && g.Workloads[0].CreateFailure == "" { // Only a Deployment has that in its status.
 		w := *g.Workloads[0]
 		w.CreateFailure, g.Workloads[0] = g.lastWarning(ctx, w.Object.Namespace, w.Object.UID), &w
 	}
 	for _, pod := range g.Pods {
-		g.explainSecrets(ctx, pod)
+		g.addIssuances(ctx, pod)
+	}
+	if pod := g.Pods[request.LogOf.Pod]; pod != nil {
+		pod.Log = lastErrors(g.readLog(ctx, pod, pod.ContainerAt(request.LogOf.Port()).Name, false))
 	}
 
 	var err error
 	if request.Policies {
 		g.Policies, err = kube.List[networkingv1.NetworkPolicy](ctx, g.Client, client.InNamespace(request.Namespace))
-		g.Gaps.note(err)
+		if g.Gaps.note(err) && len(g.Policies) > 0 {
+			g.APIServers = g.apiServerAddresses(ctx)
+		}
 	}
 	if request.Services {
 		g.Services, err = g.services.Do(struct{}{}, func() ([]Service, error) { return kube.ListAs(ctx, g.Client, newService) })
 		g.Gaps.note(err)
 	}
+}
+
+func (g *gathering) apiServerAddresses(ctx context.Context) (addresses []netip.Addr) {
+	ofService := client.MatchingLabels{discoveryv1.LabelServiceName: "kubernetes"}
+	list, err := kube.List[discoveryv1.EndpointSlice](ctx, g.Client, client.InNamespace(metav1.NamespaceDefault), ofService)
+	g.Gaps.note(err)
+	for _, slice := range list {
+		for _, endpoint := range slice.Endpoints {
+			if address, err := netip.ParseAddr(endpoint.Addresses[0]); err == nil {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	return addresses
 }
 
 // lastWarning returns the message of an object's latest such Event. The kubelet's on a back-off says nothing of its cause.
@@ -78,31 +88,4 @@ func (g *gathering) lastWarning(ctx context.Context, namespace string, uid types
 		}
 	}
 	return message
-}
-
-// lastWords returns the end of the log of the container that crashed.
-func (g *gathering) lastWords(ctx context.Context, pod *Pod) []string {
-	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
-	defer cancel()
-	log, err := g.Client.Get(corev1.SchemeGroupVersion.WithResource("pods"), pod.Key.Namespace).Name(pod.Key.Name).
-		SubResource("log").SetHeader("Accept", "*/*").
-		Param("container", pod.Container).Param("previous", strconv.FormatBool(pod.LastEnd.Replaced)).
-		Param("tailLines", strconv.Itoa(logLinesRead)).Param("limitBytes", strconv.Itoa(maxLogSize)).DoRaw(ctx)
-	if !g.Gaps.note(kube.Needing(finding.Right{Verb: "get", Resource: "pods", Subresource: "log"}, err)) {
-		return nil
-	}
-	return lastLines(string(log))
-}
-
-// lastLines returns the last few lines that are not blank. A stack trace after a panic of Go's does not count.
-func lastLines(log string) (lines []string) {
-	for line := range strings.Lines(log) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, text.Clip(keyMaterial.ReplaceAllString(line, text.Redacted), maxLogLineLength))
-		}
-		if strings.HasPrefix(line, "panic: ") {
-			break
-		}
-	}
-	return lines[max(0, len(lines)-maxLogLines):]
 }

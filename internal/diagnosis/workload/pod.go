@@ -15,21 +15,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/cainjector/cainjector/internal/deployer"
-	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 // Pod is what is kept of one.
 type Pod struct {
-	Key    types.NamespacedName
-	Labels labels.Set
-	// Containers are their names, and Ports the TCP ports that they declare.
-	Containers []string
+	Key            types.NamespacedName
+	Labels         labels.Set
+	ServiceAccount string
+	// Containers has the init containers last, and Ports the TCP ports that they all declare.
+	Containers []Container
 	Ports      []string
 	// PortNames has the number of each that has a name.
 	PortNames   map[string]string
@@ -43,10 +39,13 @@ type Pod struct {
 	State        State
 	// Detail is Kubernetes' own words on the state, and Container is the one that it is about.
 	Detail, Container string
+	// Started is when that container was started, or else the Pod. StartupTime is how long its probes let it take to become ready.
+	Started     time.Time
+	StartupTime time.Duration
 	// LastEnd is the latest end of a container that is meant to go on. It is zero if there has been none.
 	LastEnd ContainerEnd
 
-	// Warning is its latest such Event, and Log the end of what its container last wrote. Only an investigation reads them.
+	// Warning is its latest such Event, and Log the last lines or errors that its container wrote. Only an investigation reads them.
 	Warning string
 	Log     []string
 	uid     types.UID
@@ -56,6 +55,17 @@ type Pod struct {
 	Owner *Workload
 	// Outdated is true if the Pod is of an old ReplicaSet.
 	Outdated bool
+}
+
+// Container is what is kept of one.
+type Container struct {
+	Name, Image string
+	Ports       []string
+}
+
+// ContainerAt returns the container that declares a port, or else the first.
+func (p *Pod) ContainerAt(port string) Container {
+	return p.Containers[max(0, slices.IndexFunc(p.Containers, func(c Container) bool { return slices.Contains(c.Ports, port) }))]
 }
 
 // ContainerEnd says when and how a container ended.
@@ -79,23 +89,6 @@ const (
 	Crashing
 )
 
-// Mount is a Secret that a container mounts.
-type Mount struct {
-	Name string
-	// Keys, unless empty, are the only ones that are mounted.
-	Keys     []string
-	Optional bool
-	// Path is where it is mounted.
-	Path string
-	// SubPath is true if it is mounted by subPath, which the kubelet never updates.
-	SubPath bool
-	// Secret is nil unless it was read. Missing is true if it does not exist.
-	Secret  *Secret
-	Missing bool
-	// Issuance says why the Certificate that should make or renew it has not, if an investigation has found one.
-	Issuance []string
-}
-
 const oomKilled = "OOMKilled"
 
 // recentCrash is for how long a container that runs and is not ready counts as crashing, after a restart.
@@ -111,16 +104,17 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 	p.InboundPorts = maps.Clone(pod.Annotations)
 	maps.DeleteFunc(p.InboundPorts, func(key, _ string) bool { return !strings.HasSuffix(strings.ToLower(key), "ports") })
 	p.PortNames, p.IP, p.HostNetwork, p.uid = map[string]string{}, pod.Status.PodIP, pod.Spec.HostNetwork, pod.UID
-	p.Node = pod.Spec.NodeName
+	p.Node, p.ServiceAccount = pod.Spec.NodeName, cmp.Or(pod.Spec.ServiceAccountName, "default")
 	paths := map[string]string{}
 	subPath := map[string]bool{} // It has a key for each volume that is mounted.
 	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		p.Containers = append(p.Containers, container.Name)
+		first := len(p.Ports)
 		for _, port := range container.Ports {
 			if number := strconv.Itoa(int(port.ContainerPort)); cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
 				p.Ports, p.PortNames[port.Name] = append(p.Ports, number), number
 			}
 		}
+		p.Containers = append(p.Containers, Container{Name: container.Name, Image: container.Image, Ports: slices.Clip(p.Ports[first:])})
 		for _, mount := range container.VolumeMounts {
 			paths[mount.Name] = mount.MountPath
 			subPath[mount.Name] = subPath[mount.Name] || mount.SubPath+mount.SubPathExpr != ""
@@ -132,7 +126,13 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 		}
 	}
 	delete(p.PortNames, "")
+	p.readStatus(pod, now)
+	return p
+}
+
+func (p *Pod) readStatus(pod *corev1.Pod, now time.Time) {
 	p.State, p.Container, p.Detail = stateOf(pod, now)
+	p.Started, p.StartupTime = startOf(pod, p.Container)
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodReady {
 			p.ReadySince = condition.LastTransitionTime.Time
@@ -151,7 +151,24 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 			}
 		}
 	}
-	return p
+}
+
+// startOf returns when a container was started, or else the Pod, and how long the container's probes give it to become ready.
+func startOf(pod *corev1.Pod, name string) (started time.Time, allowed time.Duration) {
+	started = ptr.Deref(pod.Status.StartTime, metav1.Time{}).Time
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.Name == name && status.State.Running != nil {
+			started = status.State.Running.StartedAt.Time
+		}
+	}
+	for _, container := range pod.Spec.Containers {
+		if container.Name == name {
+			startup, readiness := ptr.Deref(container.StartupProbe, corev1.Probe{}), ptr.Deref(container.ReadinessProbe, corev1.Probe{})
+			seconds := startup.InitialDelaySeconds + startup.FailureThreshold*startup.PeriodSeconds + readiness.InitialDelaySeconds
+			allowed = time.Duration(seconds) * time.Second
+		}
+	}
+	return started, allowed
 }
 
 func controllerOf(object metav1.Object) string {
@@ -159,25 +176,6 @@ func controllerOf(object metav1.Object) string {
 		return strings.ToLower(owner.Kind) + "/" + owner.Name
 	}
 	return ""
-}
-
-func mountsOf(volume corev1.Volume, path string, subPath bool) (mounts []Mount) {
-	add := func(name string, items []corev1.KeyToPath, optional *bool) {
-		mount := Mount{Name: name, Path: path, Optional: ptr.Deref(optional, false), SubPath: subPath}
-		for _, item := range items {
-			mount.Keys = append(mount.Keys, item.Key)
-		}
-		mounts = append(mounts, mount)
-	}
-	if secret := volume.Secret; secret != nil {
-		add(secret.SecretName, secret.Items, secret.Optional)
-	}
-	for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
-		if secret := source.Secret; secret != nil {
-			add(secret.Name, secret.Items, secret.Optional)
-		}
-	}
-	return mounts
 }
 
 func stateOf(pod *corev1.Pod, now time.Time) (_ State, container, detail string) {
@@ -204,6 +202,9 @@ func stateOf(pod *corev1.Pod, now time.Time) (_ State, container, detail string)
 	if pod.Status.Phase == corev1.PodPending {
 		return Pending, "", ""
 	}
+	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return !s.Ready }); i >= 0 {
+		return NotReady, pod.Status.ContainerStatuses[i].Name, ""
+	}
 	return NotReady, "", ""
 }
 
@@ -215,44 +216,4 @@ func describeEnd(pod *corev1.Pod, name string, ended *corev1.ContainerStateTermi
 		}
 	}
 	return description
-}
-
-// Secret is what is kept of one.
-type Secret struct {
-	Key types.NamespacedName
-	// Certificates has the keys that hold any.
-	Certificates map[string]bundle.Set
-	// IssuedFor is the name of its cert-manager Certificate, or empty.
-	IssuedFor string
-	// Consents is true if it allows direct injection.
-	Consents bool
-	Deployer deployer.Deployer
-	// Changed is when its data was last written, as far as its metadata shows.
-	Changed time.Time
-}
-
-func newSecret(secret *corev1.Secret) *Secret {
-	s := &Secret{
-		Key:          client.ObjectKeyFromObject(secret),
-		Certificates: map[string]bundle.Set{},
-		Consents:     secret.Annotations[sources.ConsentAnnotation] == "true",
-		Deployer:     deployer.Of(secret),
-		Changed:      secret.CreationTimestamp.Time,
-	}
-	if name := secret.Annotations[sources.CertificateNameAnnotation]; len(validation.IsDNS1123Subdomain(name)) == 0 {
-		s.IssuedFor = name
-	}
-	delete(secret.Data, corev1.TLSPrivateKeyKey)
-	for key, value := range secret.Data {
-		if certificates := bundle.Parse(value).Certificates; len(certificates) > 0 {
-			s.Certificates[key] = certificates
-		}
-	}
-	for _, entry := range secret.ManagedFields {
-		if entry.Time != nil && entry.Time.After(s.Changed) && entry.FieldsV1 != nil &&
-			strings.Contains(entry.FieldsV1.GetRawString(), `"f:data"`) {
-			s.Changed = entry.Time.Time
-		}
-	}
-	return s
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 )
 
 // maxListedPods bounds what is read of a Service whose selector matches a great many.
@@ -35,6 +37,8 @@ type Request struct {
 	Investigate bool
 	// Policies asks for the namespace's NetworkPolicies. Services asks for those of all namespaces, and whether this one exists.
 	Policies, Services bool
+	// LogOf, unless zero, asks for the last errors in the log of the container behind one of the endpoints.
+	LogOf probe.Endpoint
 }
 
 // Evidence is what was found. What could not be read is absent.
@@ -47,8 +51,10 @@ type Evidence struct {
 	// Unselected are the namespace's other workloads.
 	Unselected []*Workload
 	// Policies and Services are nil unless they were listed.
-	Policies      []*networkingv1.NetworkPolicy
-	Services      []Service
+	Policies []*networkingv1.NetworkPolicy
+	Services []Service
+	// APIServers are the addresses that the API servers advertise. They are read together with the Policies.
+	APIServers    []netip.Addr
 	NamespaceGone bool
 	Gaps          Gaps
 }
@@ -68,8 +74,10 @@ type Reader struct {
 	workloads    kube.Once[objectKey, *Workload]
 	services     kube.Once[struct{}, []Service]
 	namespaced   kube.Once[objectKey, []*Workload]
-	certificates kube.Once[string, []certManagerObject]
-	issuers      kube.Once[string, *certManagerObject]
+	certificates kube.Once[string, []Certificate]
+	issuers      kube.Once[string, *issuerObject]
+	mayReview    kube.Once[struct{}, bool]
+	certManager  kube.Once[struct{}, Evidence]
 }
 
 type objectKey struct {
@@ -115,18 +123,7 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 func (g *gathering) complete(ctx context.Context, pod *Pod) {
 	pod.Mounts = slices.Clone(pod.Mounts)
 	for i, mount := range pod.Mounts {
-		key := types.NamespacedName{Namespace: pod.Key.Namespace, Name: mount.Name}
-		if !g.SecretsIn(key.Namespace) {
-			g.Gaps.add(Gaps{OutOfScope: []string{key.Namespace}})
-			break
-		}
-		secret, err := g.secrets.Do(key, func() (*Secret, error) {
-			secret, err := kube.Get[corev1.Secret](ctx, g.Client, key.Namespace, key.Name)
-			return newSecret(secret), err
-		})
-		if pod.Mounts[i].Missing = apierrors.IsNotFound(err); g.Gaps.note(err) {
-			pod.Mounts[i].Secret = secret
-		}
+		pod.Mounts[i].Secret, pod.Mounts[i].Missing = g.secret(ctx, types.NamespacedName{Namespace: pod.Key.Namespace, Name: mount.Name})
 	}
 
 	kind, name, _ := strings.Cut(pod.Controller, "/")

@@ -13,3 +13,9 @@ metadata:
   name: webhook-tls
   annotations:
     cert-manager.io/certificate-name: webhook
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata: {namespace: shop, name: issuer}
+spec:
+  selfSigned: {}

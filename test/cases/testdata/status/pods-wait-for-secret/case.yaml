@@ -1,4 +1,4 @@
-# The Pod waits for a Secret whose Certificate names an issuer that does not exist.
+# The Pod waits for a Secret that nothing makes.
 bases: [server, validating]
 expect:
   request: fails

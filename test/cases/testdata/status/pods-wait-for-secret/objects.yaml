@@ -2,11 +2,3 @@ apiVersion: v1
 kind: Secret
 metadata: {namespace: shop, name: webhook-tls}
 $patch: delete
----
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata: {namespace: shop, name: webhook}
-spec:
-  secretName: webhook-tls
-  dnsNames: [webhook.shop.svc]
-  issuerRef: {name: issuer}

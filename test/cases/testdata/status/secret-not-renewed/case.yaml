@@ -1,5 +1,5 @@
-# The certificate has expired, because the issuer of its Certificate is gone.
-bases: [server, validating]
+# The certificate has expired, and its Certificate says that the renewal has failed.
+bases: [server, validating, issued]
 certificates:
   serving: {issuer: ca, from: -91, until: -1}
 expect:

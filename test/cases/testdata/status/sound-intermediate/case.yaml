@@ -2,9 +2,9 @@
 bases: [server, validating]
 certificates:
   middle: {issuer: ca, isCA: true}
-  leaf: {issuer: middle, sendsIssuer: true}
+  serving: {issuer: middle, sendsIssuer: true}
 servers:
-  webhook: {certificate: leaf}
+  webhook: {certificate: serving}
 expect:
   request: passes
   exitStatus: 0

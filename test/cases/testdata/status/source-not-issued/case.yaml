@@ -3,4 +3,4 @@ bases: [server, validating, injected]
 expect:
   request: passes
   exitStatus: 1
-  findings: [SourceNotFound]
+  findings: [SourceNotFound/IssuerNotFound]

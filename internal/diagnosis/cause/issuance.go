@@ -1,0 +1,116 @@
+package cause
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// ExplainIssuance returns a finding on a Secret that is missing or overdue, with what keeps cert-manager from issuing that Secret.
+// The issuance may be nil. isSource is true if the target's CA is injected from the same Certificate.
+func ExplainIssuance(found *finding.Finding, issuance *workload.Issuance, isSource bool) *finding.Finding {
+	if issuance == nil {
+		return found
+	}
+	c := issuance.Certificate
+	switch down := whyDown(issuance.Controller); {
+	case down != nil:
+		return found.Because(finding.New(finding.CertManagerDown, c.Key).Citing(down).WithEvidence(down.Evidence...).FixedBy(down.Fix))
+	case issuance.IssuerMissing:
+		return found.Because(issuerNotFound(c, isSource))
+	case issuance.IssuerTrouble != "":
+		return found.Because(finding.New(finding.IssuerNotReady, issuerOf(c), c.Key).
+			WithEvidence("The issuer's status says: " + text.ClipMiddle(issuance.IssuerTrouble, maxQuoteLength)).
+			WithCommands(finding.Kubectl("describe", strings.ToLower(c.IssuerRef.Kind)+".cert-manager.io/"+c.IssuerRef.Name, "-n", c.Key.Namespace)))
+	case c.Trouble != "":
+		found = found.WithEvidence("The status of Certificate " + c.Key.String() + " says: " + text.ClipMiddle(c.Trouble, maxQuoteLength))
+	}
+	return found.FixedBy(finding.NewFix("See why cert-manager has not issued Certificate "+c.Key.String(),
+		finding.Kubectl("describe", "certificate.cert-manager.io/"+c.Key.Name, "-n", c.Key.Namespace)))
+}
+
+func (f facts) explainIssuance(found *finding.Finding, issuance *workload.Issuance) *finding.Finding {
+	return ExplainIssuance(found, issuance, issuance != nil && issuance.Certificate.Key == sourceCertificate(f.target))
+}
+
+// issuerOf names a Certificate's issuer, as in "Issuer shop/ca".
+func issuerOf(c workload.Certificate) string {
+	name := text.Clip(c.IssuerRef.Name, maxQuoteLength)
+	if c.IssuerRef.Kind == workload.NamespacedIssuer {
+		name = path.Join(c.Key.Namespace, name)
+	}
+	return c.IssuerRef.Kind + " " + name
+}
+
+// issuerNotFound offers a self-signed Issuer only where the bundle will follow what that issues. A ClusterIssuer would serve others too.
+func issuerNotFound(c workload.Certificate, isSource bool) *finding.Finding {
+	found := finding.New(finding.IssuerNotFound, issuerOf(c), c.Key)
+	if !isSource || c.IssuerRef.Kind != workload.NamespacedIssuer || len(validation.IsDNS1123Subdomain(c.IssuerRef.Name)) > 0 {
+		return found
+	}
+	selfSigned := struct {
+		metav1.PartialObjectMetadata `json:",inline"`
+		Spec                         map[string]struct{} `json:"spec"`
+	}{Spec: map[string]struct{}{"selfSigned": {}}}
+	selfSigned.SetGroupVersionKind(workload.CertManagerAPI.WithKind(workload.NamespacedIssuer))
+	selfSigned.Namespace, selfSigned.Name = c.Key.Namespace, c.IssuerRef.Name
+	return found.FixedBy(found.Fix.Then(finding.NewFix("If self-signed certificates will do, this creates it", apply(selfSigned))))
+}
+
+// notRenewed is for a Pod that presents what its Secret holds, which has expired.
+func notRenewed(f facts) *finding.Finding {
+	issuance := f.issuance()
+	if f.Finding.Cause != finding.Cause(finding.ServerCertificateExpired) || issuance == nil {
+		return nil
+	}
+	return f.explainIssuance(finding.New(finding.SecretNotRenewed, "Secret "+issuance.Secret.Key.String()), issuance)
+}
+
+// whyNotRenewed returns a remark on something that is about to expire, with who should have renewed it.
+func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
+	for _, issuance := range lineage(f.issuance()) {
+		stored := storedChain(issuance)
+		isOverdue := stored != nil && stored[0].NotAfter.Equal(remark.FailsAt) && issuance.Certificate.RenewalTime.Before(f.now)
+		if remark.Is(finding.ServerCertificateExpiring) && isOverdue && issuance.Certificate.Key.Name != "" {
+			return f.explainIssuance(remark, issuance)
+		}
+	}
+	if presented := f.presented(); presented != nil {
+		remark = remark.WithEvidence("The Pod has that certificate from " + presented.secret)
+	}
+	inject, possible := f.injectFix()
+	switch trustsLeaf := f.Fields[0].Certificates.Has(bundle.Certificate{Fingerprint: bundle.FingerprintOf(f.Endpoint.Chain[0].Raw)}); {
+	case f.target.SelfManaged:
+		return remark.WithEvidence("The server manages its own certificate and bundle, and should have renewed them by now").
+			FixedBy(f.restartFix())
+	case trustsLeaf && possible && !f.target.Managed:
+		return remark.WithEvidence("The bundle is that same certificate, so its renewal alone would make calls fail").FixedBy(inject)
+	}
+	return remark
+}
+
+// issuerMissing foretells the expiry of a presented certificate that nothing can renew. It is nil if a remark has done so already.
+func (f facts) issuerMissing() *finding.Finding {
+	issuance := f.issuance()
+	if issuance == nil || !issuance.IssuerMissing || f.Forecast.FailsAt.IsZero() {
+		return nil
+	}
+	expiry := f.Endpoint.Chain[0].NotAfter
+	if slices.ContainsFunc(f.report.Remarks, func(r *finding.Finding) bool {
+		return r.Is(finding.ServerCertificateExpiring) && r.FailsAt.Equal(expiry)
+	}) {
+		return nil
+	}
+	return issuerNotFound(issuance.Certificate, issuance.Certificate.Key == sourceCertificate(f.target)).
+		WithReason(finding.CertificateNotRenewable).Foretelling(expiry).
+		WithConsequence("So calls will fail when the certificate expires, at " + verify.FormatTime(expiry))
+}

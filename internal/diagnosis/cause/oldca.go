@@ -1,0 +1,104 @@
+package cause
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
+)
+
+// outdated returns the Certificate that is to be renewed next because a CA above it has been replaced, and the issuance of that CA.
+// cert-manager does not do so by itself. An intermediate comes before its leaf. Both are nil if the presented chain is up to date.
+func (f facts) outdated() (next, ca *workload.Issuance) {
+	issuances := lineage(f.issuance())
+	for i, issuance := range slices.Backward(issuances) {
+		for depth, certificate := range storedChain(issuance) {
+			if i+depth+1 == len(issuances) {
+				break
+			}
+			ca = issuances[i+depth+1]
+			if current := storedChain(ca); current != nil && !verify.Signed(current[0], certificate) {
+				return issuance, ca
+			}
+		}
+	}
+	return nil, nil
+}
+
+// issuedByOldCA returns nil unless the presented chain is from a CA that its issuer no longer signs with.
+func (f facts) issuedByOldCA() *finding.Finding {
+	next, ca := f.outdated()
+	if next == nil {
+		return nil
+	}
+	c := next.Certificate.Key
+	found := finding.New(finding.IssuedByOldCA, c, ca.Secret.Key).WithCommands(finding.Command{"cmctl", "renew", "-n", c.Namespace, c.Name})
+	if f.bundleFollows(ca) {
+		return found
+	}
+	found = found.WithEvidence("The target does not trust the new CA, and is not injected from it")
+	if inject, possible := f.injectFix(); possible {
+		return found.After(inject)
+	}
+	return found.WithFix("Add the new CA to the target's bundle, and only then renew the Certificate")
+}
+
+// bundleFollows reports whether the target trusts a new CA, or will be given it once a Certificate has been renewed.
+func (f facts) bundleFollows(ca *workload.Issuance) bool {
+	trusted := f.target.Certificates().Union(f.target.Current)
+	isSource := func(i *workload.Issuance) bool {
+		return i.Secret != nil && f.target.Secret == "Secret "+i.Secret.Key.String()
+	}
+	return verify.Judge(storedChain(ca), trusted, "", f.now).Fault == nil ||
+		slices.ContainsFunc(lineage(f.issuance()), isSource)
+}
+
+// oldCA is for calls that fail because the old CA has left the bundle, or has expired.
+func oldCA(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerUntrusted, finding.ServerCertificateExpired) || len(f.Fields[0].Certificates) == 0 ||
+		f.Finding.Cause == finding.Cause(finding.ServerCertificateExpired) {
+		return nil
+	}
+	return f.issuedByOldCA()
+}
+
+// withOldCA returns the remarks on an endpoint that passes, with one finding in place of all that follow from an old CA.
+func (f facts) withOldCA(remarks []*finding.Finding) []*finding.Finding {
+	found := f.issuedByOldCA()
+	if found == nil {
+		return remarks
+	}
+	follows := func(r *finding.Finding) bool {
+		return r.Cause == finding.SecretOnRetiredCA || r.Endpoint == verify.At(f.Endpoint) &&
+			(r.Is(finding.RetiredCAInUse, finding.RetiredCALeaving) || r.Cause == finding.IssuerExpiring)
+	}
+	remarks = slices.DeleteFunc(slices.Clone(remarks), follows)
+
+	found = found.WithReason(finding.RotationIncomplete)
+	if end := f.endOfOldCA(); end.IsZero() {
+		found = found.WithConsequence("So the old CA is still needed")
+	} else {
+		found = found.WithEffect(finding.CallsWillFail).Foretelling(end).
+			WithConsequence("Unless that is put right, calls will fail from " + verify.FormatTime(end))
+	}
+	if found.IsAmong(remarks) {
+		return remarks
+	}
+	return append(remarks, found)
+}
+
+// endOfOldCA returns when calls will fail for a chain from an old CA. It is zero if the leaf's next renewal ends the rotation in time.
+func (f facts) endOfOldCA() time.Time {
+	next, ca := f.outdated()
+	end, renewal := f.Forecast.FailsAt, next.Certificate.RenewalTime
+	switch {
+	case !f.bundleFollows(ca) && !end.IsZero(): // The renewal itself will make calls fail.
+		return plan.Earliest(end, renewal)
+	case end.Equal(f.Endpoint.Chain[0].NotAfter), next == f.issuance() && !renewal.IsZero() && renewal.Before(end):
+		return time.Time{}
+	}
+	return end
+}

@@ -1,0 +1,80 @@
+package cause
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// A server manages its own bundle if its ServiceAccount may write the target, and a field manager that is no deploy tool has done so.
+
+// Access says whether the ServiceAccount of a target's server may write the target.
+type Access struct {
+	Allowed bool
+	// Unknown is true if that could not be asked, and MissingRights may say why.
+	Unknown       bool
+	MissingRights []finding.Right
+}
+
+// AccountToReview returns the ServiceAccount of the target's server. It is needed if a server that manages its own bundle
+// would be judged differently.
+func (c Case) AccountToReview(now time.Time) (_ types.NamespacedName, needed bool) {
+	lacksBundle := slices.ContainsFunc(c.Target.Fields, func(f target.Field) bool { return f.IsCalled() && len(f.Certificates) == 0 })
+	if c.Target.Managed || c.Target.Fields[0].SkipsVerification || !lacksBundle && !c.Target.Managers.WrittenByController() {
+		return types.NamespacedName{}, false
+	}
+	for _, r := range c.Report.Results {
+		pod := c.facts(r, now).somePod()
+		if pod != nil && (r.Fails() || c.dependsOnSelfManagement(now) || slices.ContainsFunc(pod.Mounts, isMissing)) {
+			return types.NamespacedName{Namespace: pod.Key.Namespace, Name: pod.ServiceAccount}, true
+		}
+	}
+	return types.NamespacedName{}, false
+}
+
+// dependsOnSelfManagement reports whether the bundle pins a leaf, or something expires soon.
+func (c Case) dependsOnSelfManagement(now time.Time) bool {
+	return c.expiresSoon(now) || slices.ContainsFunc(c.Target.Fields, func(f target.Field) bool { return verify.PinnedLeaf(f) != nil })
+}
+
+// somePod returns the endpoint's Pod. For a server with no endpoint, it returns one that the Service selects or would select. It may be nil.
+func (f facts) somePod() *workload.Pod {
+	if pod := cmp.Or(f.pod, f.evidence.Worst()); pod != nil || len(f.evidence.Workloads) == 0 {
+		return pod
+	}
+	return &f.evidence.Workloads[0].Template
+}
+
+// unconfirmedSelfManagement says so if the target was taken to be self-managed for want of an answer.
+func (c Case) unconfirmedSelfManagement(now time.Time) []*finding.Finding {
+	if !c.Target.SelfManaged || !c.Access.Unknown || !c.dependsOnSelfManagement(now) {
+		return nil
+	}
+	return []*finding.Finding{finding.New(finding.SelfManagementUnconfirmed, text.Quote(c.Target.Managers.Writer)).Lacking(c.Access.MissingRights...)}
+}
+
+// ownBundleLost is for a server that writes its bundle when it starts. A target that was made again has no trace of the earlier
+// writer, so an empty bundle needs only the server's right to write it.
+func ownBundleLost(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerUntrusted) || !f.access.Allowed || f.pod == nil || f.pod.ReadySince.After(f.target.Managers.Changed) {
+		return nil
+	}
+	return finding.New(finding.OwnBundleLost).WithEvidence("The ServiceAccount " + f.pod.ServiceAccount + " may write the target").
+		FixedBy(f.restartFix()).After(f.admitOwnPods())
+}
+
+// coveringOwnBundle returns the finding on a server that is down, with the empty bundle that it would fill if it ran.
+func (f facts) coveringOwnBundle(down *finding.Finding) *finding.Finding {
+	if !down.Is(finding.NoEndpoints) || !f.access.Allowed || len(f.Fields[0].Certificates) > 0 {
+		return down
+	}
+	return down.Covering(verify.BundleFinding(f.Fields[0], f.now)).WithEvidence("The server may write its own bundle once it runs")
+}

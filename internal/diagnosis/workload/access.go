@@ -1,0 +1,37 @@
+package workload
+
+import (
+	"context"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// ReviewRight is needed to ask what a ServiceAccount may do.
+var ReviewRight = finding.RightTo("create", authorizationv1.Resource("subjectaccessreviews"))
+
+// MayWrite asks whether a ServiceAccount may update or patch a cluster-scoped object. The error is a kube.ReadError.
+func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, resource schema.GroupResource, name string) (bool, error) {
+	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, ReviewRight, ""), nil }); !allowed {
+		return false, kube.Lacking(ReviewRight)
+	}
+	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
+	defer cancel()
+	for _, verb := range []string{"update", "patch"} {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               serviceaccount.MakeUsername(account.Namespace, account.Name),
+			Groups:             append(serviceaccount.MakeGroupNames(account.Namespace), user.AllAuthenticated),
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name},
+		}}
+		if err := r.Client.Objects.Create(ctx, review); err != nil || review.Status.Allowed {
+			return review.Status.Allowed, kube.Needing(ReviewRight, err)
+		}
+	}
+	return false, nil
+}

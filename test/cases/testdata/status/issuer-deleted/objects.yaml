@@ -1,0 +1,4 @@
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata: {namespace: shop, name: issuer}
+$patch: delete

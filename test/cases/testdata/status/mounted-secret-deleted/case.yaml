@@ -1,0 +1,7 @@
+# The Secret that a running server mounts was deleted.
+bases: [server, validating]
+deleted: Secret
+expect:
+  request: passes
+  exitStatus: 0
+  findings: [MountedSecretMissing]

@@ -1,0 +1,9 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: shop
+  managedFields: [{manager: kubectl-create, operation: Update}]
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ pem "serving" | base64 }}

@@ -1,0 +1,8 @@
+# A certificate of 90 days is on day 70, and its Certificate has renewBefore: 360h.
+bases: [server, validating, issued]
+certificates:
+  serving: {issuer: ca, from: -70, until: 20}
+args: [--strict]
+expect:
+  request: passes
+  exitStatus: 0

@@ -1,0 +1,14 @@
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: root}
+stringData:
+  ca.crt: {{ pem "renewed-ca" | quote }}
+  tls.crt: {{ pem "renewed-ca" | quote }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop, annotations: null}
+webhooks:
+- name: validate.shop.example.com
+  clientConfig:
+    caBundle: {{ pem "ca" | base64 }}
