@@ -3,7 +3,9 @@ package diagnosis
 import (
 	"context"
 	"net"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/cause"
@@ -16,11 +18,19 @@ import (
 // maxOtherPorts bounds those of one Pod that are tried.
 const maxOtherPorts = 4
 
-// investigate returns a case with what lies beyond its own servers: the other targets, and the API server's reach.
+// investigate returns a case with what lies beyond its own servers: the other targets, its Pods' other ports, and the API server's reach.
 func (c Checker) investigate(ctx context.Context, found cause.Case, sample func() workload.Sample) cause.Case {
-	found.Network = map[target.Server]cause.Network{}
+	found.Network, found.OtherPorts = map[target.Server]cause.Network{}, map[target.Server][]probe.Endpoint{}
+	api := ""
+	if version, group, _ := strings.Cut(found.Target.Key.Name, "."); found.Target.Kind.Name() == target.KindAPIService {
+		api = path.Join("/apis", group, version)
+	}
+	for _, server := range found.Target.Servers() {
+		ports := found.PortsToTry(server)
+		found.OtherPorts[server] = c.Prober.TryPorts(ctx, ports[:min(len(ports), maxOtherPorts)], server, api)
+	}
 	for _, r := range found.Report.Results {
-		if r.Finding.Is(finding.ServiceNotFound) {
+		if r.Finding.Is(finding.ServiceNotFound, finding.ServicePortNotFound) {
 			found.Others, _ = c.List.All(ctx, target.BuiltinKinds()) // Without them, nothing is called a leftover.
 		}
 		_, surveyed := found.Network[r.Server]

@@ -4,9 +4,15 @@ package finding
 var (
 	ServerCallFailed = reason("ServerCallFailed", CallsFail, Event, "{failure}", "")
 	PathNotServed    = cause("PathNotServed", ServerCallFailed,
-		"The server does not take reviews at the path {path}", "Set the path in clientConfig to one that it serves")
+		"The server has no handler at the path {path}", "Run a version of the server that has the handler, or correct the path in clientConfig")
+	ImageOlderThanTarget = cause("ImageOlderThanTarget", ServerCallFailed,
+		"The server's image {image} is older than the target, which is labelled as version {version}", "Run the image of that version")
+	FrontProxyRejected = cause("FrontProxyRejected", ServerCallFailed,
+		"The server does not accept the API server's front proxy certificate, and answers {status}",
+		"Renew that certificate on each control plane node, from the CA in --requestheader-client-ca-file and for a name in "+
+			"--requestheader-allowed-names. With kubeadm")
 	ReplyRejected = cause("ReplyRejected", ServerCallFailed,
-		"The server answers at {path} with an error, or with a reply that the API server rejects", readLog)
+		"The server answers at {path} with an error, or with a reply that the API server rejects", ReadLog)
 	DiscoveryStale = cause("DiscoveryStale", ServerCallFailed,
 		"The API server's discovery of {api} is stale, though the APIService is Available",
 		"Have its server answer GET /apis with its discovery document, or with 404. The API server asks again within a minute")
@@ -18,14 +24,14 @@ var (
 		"Have the expression test for each field that it reads, with has() or in")
 
 	CallsFailing = reason("CallsFailing", CallsFail, CommandOnly, "Real calls fail",
-		readLog+". If nothing arrives there, check the API server's way to it, and the API server's HTTPS_PROXY")
-	ClusterIPUnreachable = cause("ClusterIPUnreachable", CallsFailing,
+		ReadLog+". If nothing arrives there, check the API server's way to it, and the API server's HTTPS_PROXY")
+	ClusterIPUnreachable = cause("ClusterIPUnreachable", "",
 		"Every replica is sound and reachable, and calls to the Service's cluster IP {ip} fail", checkClusterIP)
-	CallTimedOut = cause("CallTimedOut", CallsFailing,
+	CallTimedOut = cause("CallTimedOut", "",
 		"Every replica is sound and reachable, and calls time out: they are lost on the way to the cluster IP {ip}, or the handler hangs",
 		checkClusterIP)
 	HandlerTooSlow = cause("HandlerTooSlow", CallsFailing, "The handler at {path} does not answer within its timeout of {timeout}", "")
-	HandlerAborts  = cause("HandlerAborts", CallsFailing, "The server ends the connection on a review at {path}, as after a panic", readLog)
+	HandlerAborts  = cause("HandlerAborts", CallsFailing, "The server ends the connection on a review at {path}, as after a panic", ReadLog)
 	URLUnreachable = cause("URLUnreachable", CallsFailing, "{host} passes from here, and the API server's calls to it fail",
 		"Check what that name resolves to on the control plane, and the firewalls and the HTTPS_PROXY between the two")
 	CallsGoToProxy = cause("CallsGoToProxy", CallsFailing, "The API server sends its calls for {host} to its HTTPS_PROXY",
@@ -41,7 +47,7 @@ var (
 	ServerOutOfMemory = reason("ServerOutOfMemory", Warning, CommandOnly,
 		"Container {container} of Pod {pod} was killed for its memory, and calls failed until it was back", RaiseMemoryLimit)
 
-	ConversionFailed    = reason("ConversionFailed", CallsFail, CommandOnly, "The webhook fails to convert objects", readLog)
+	ConversionFailed    = reason("ConversionFailed", CallsFail, CommandOnly, "The webhook fails to convert objects", ReadLog)
 	ObjectUnconvertible = cause("ObjectUnconvertible", ConversionFailed, "The object {object} cannot be converted",
 		"Correct or delete it in the version that it is stored in, or correct the webhook")
 	APIServiceUnavailable = reason("APIServiceUnavailable", Note, CommandOnly, "The APIService is not Available",
@@ -77,9 +83,12 @@ var (
 
 const (
 	notCalled      = "The handler was not called: "
-	readLog        = "Read the server's log"
-	checkClusterIP = "Check that kube-proxy, or what replaces it, runs on the control plane's nodes, and that no firewall there drops {ip}"
+	checkClusterIP = "Check that kube-proxy, or what replaces it, runs on the control plane's nodes, and that no firewall there drops {ip}. " +
+		"An API server that has no route to cluster IPs needs --enable-aggregator-routing"
 )
 
 // RaiseMemoryLimit is the fix for a container that is killed for its memory.
 const RaiseMemoryLimit = "Raise that container's memory limit"
+
+// ReadLog is the fix for a server that answers wrongly.
+const ReadLog = "Read the server's log"

@@ -5,8 +5,8 @@ var (
 	ServerUnreachable = reason("ServerUnreachable", CallsMayFail, Series, "{server} does not answer",
 		"Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")
 	ServerNotListening = reason("ServerNotListening", CallsFail, Event, "{server} does not listen on port {port}", correctTargetPort)
-	WrongTargetPort    = cause("WrongTargetPort", ServerNotListening,
-		"{server} has nothing listening on the Service's targetPort", correctTargetPort)
+	WrongTargetPort    = cause("WrongTargetPort", "",
+		"The targetPort of Service {service} is {wrong}, and its Pods serve on port {port}", "Correct the targetPort")
 	ServerRejectsAPIServer = reason("ServerRejectsAPIServer", CallsFail, Event,
 		"{server} listens on loopback (127.0.0.1) only, or something rejects the API server",
 		"Have it listen on all addresses, as with :{port}, or remove the rule that rejects the API server")

@@ -38,6 +38,8 @@ type Target struct {
 	Managers    Managers
 	// Deployer is what installed the object, if it says.
 	Deployer deployer.Deployer
+	// Version is its label app.kubernetes.io/version.
+	Version string
 	// Restart is the value of RestartAnnotation, which counts on an object that names no source too.
 	Restart string
 	// Seen is when this version of the object arrived in a cache. It is zero for a live read.
@@ -64,6 +66,7 @@ func NewUnmanaged(kind *Kind, object client.Object) *Target {
 		Generation:      object.GetGeneration(),
 		Managers:        managersOf(kind, object),
 		Deployer:        deployer.Of(object).ControlledBy(controllerOf(object)),
+		Version:         object.GetLabels()["app.kubernetes.io/version"],
 		Restart:         strings.ToLower(strings.TrimSpace(all[RestartAnnotation])),
 	}
 	if kind.metadataOnly {

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -119,7 +120,11 @@ func (r *run) startPod(pod *corev1.Pod) error {
 	}
 	*pod, running.ready, running.log = *updated, !missing && spec.Status == nil, spec.Log
 	if running.ready && (mounted != nil || spec.Certificate != "") {
-		running.port, running.address = cmp.Or(spec.Port, defaultPort), r.serve(spec, mounted, &running.restarted)
+		running.addresses = map[int]string{cmp.Or(spec.Port, defaultPort): r.serve(spec, mounted, &running.restarted)}
+		if metrics := spec.Metrics; metrics != nil {
+			running.addresses[metricsPort] = r.serve(server{Certificate: metrics.Certificate, Reply: reply{Status: http.StatusNotFound, Body: "not found"}},
+				mounted, &running.restarted)
+		}
 	}
 	running.ready = running.ready || spec.StaleEndpoint
 	r.network.addPod(key, running)

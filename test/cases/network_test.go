@@ -47,9 +47,8 @@ type runningPod struct {
 	names   []string
 	ip, log string
 	ready   bool
-	// address is where its server's port is on loopback. It is empty if the Pod has no server.
-	port    int
-	address string
+	// addresses say where each port that it listens on is, on loopback.
+	addresses map[int]string
 	// restarted is true once its workload has been restarted.
 	restarted atomic.Bool
 }
@@ -80,10 +79,10 @@ func (n *network) toPod(pod *runningPod) egress.Route {
 		switch {
 		case errors.Is(err, errIntercepted):
 			return n.sidecar, nil
-		case err == nil && port != pod.port:
+		case err == nil && pod.addresses[port] == "":
 			return "", egress.ErrRefused
 		}
-		return pod.address, err
+		return pod.addresses[port], err
 	}
 }
 
@@ -105,8 +104,9 @@ func (n *network) toService(clusterIP string) egress.Route {
 
 // forward is the kubelet's way to a Pod's port.
 func (n *network) forward(key types.NamespacedName, port string) string {
-	if pod := n.pod(key); pod != nil && port == strconv.Itoa(pod.port) {
-		return pod.address
+	if pod := n.pod(key); pod != nil {
+		number, _ := strconv.Atoi(port) // Nothing listens on 0.
+		return pod.addresses[number]
 	}
 	return ""
 }

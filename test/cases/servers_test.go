@@ -28,7 +28,7 @@ import (
 	"github.com/cainjector/cainjector/test/internal/webhook"
 )
 
-const defaultPort = 9443
+const defaultPort, metricsPort = 9443, 8443
 
 // answered is the warning that every admission webhook returns. It shows whether a call that fails open has passed.
 const answered = "the webhook has answered"
@@ -38,6 +38,8 @@ type server struct {
 	// Certificate is presented in place of the mounted one, until the workload is restarted.
 	Certificate string `json:"certificate"`
 	Port        int    `json:"port"`
+	// Metrics is served on the port 8443, and knows no path of a webhook or an API. Only its Certificate counts.
+	Metrics *server `json:"metrics"`
 	// TLS names one of tlsHabits.
 	TLS   string `json:"tls"`
 	Reply reply  `json:"reply"`

@@ -28,7 +28,7 @@ var (
 		{regexp.MustCompile(`(?m)  \ds$`), "  now"},
 		{regexp.MustCompile(`take \d\.\d s of`), "take 8.0 s of"},
 		{regexp.MustCompile(`uid="[0-9a-f-]{36}"`), `uid="1"`},
-		{regexp.MustCompile(`(?:context deadline exceeded|net/http: request canceled)(?: \(Client.Timeout [^)]*\))?`), "context deadline exceeded"},
+		{regexp.MustCompile(`(?:context deadline exceeded|net/http: request canceled)(?: while waiting for connection)?(?: \(Client.Timeout [^)]*\))?`), "context deadline exceeded"},
 		{regexp.MustCompile(`stream ID \d+`), "stream ID 1"},
 		{regexp.MustCompile(`\d{1,3}(,\d{3})+ bytes`), "N bytes"},
 	}

@@ -15,6 +15,12 @@ import (
 
 // explainCall returns the finding on real calls that fail although no endpoint does, with what the endpoints show of its cause.
 func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
+	if wrongPort := otherPort(f); wrongPort != nil {
+		return f.Finding.Narrowed(wrongPort)
+	}
+	if f.Finding.Cause == finding.PathNotServed {
+		return f.withVersions(f.Finding)
+	}
 	if f.Finding.Cause != finding.Cause(finding.CallsFailing) { // Its error has shown the cause, or it may be another webhook's.
 		return f.withLogs(f.Finding)
 	}
@@ -35,6 +41,10 @@ func (f facts) withLogs(found *finding.Finding) *finding.Finding {
 	if !slices.Contains([]finding.Cause{finding.ReplyRejected, finding.HandlerAborts, finding.Cause(finding.ConversionFailed)}, found.Cause) {
 		return found
 	}
+	return f.withLogCommands(found)
+}
+
+func (f facts) withLogCommands(found *finding.Finding) *finding.Finding {
 	for _, replica := range f.replicas() {
 		pod := replica.pod.Key
 		found = found.WithCommands(finding.Kubectl("logs", "-n", pod.Namespace, pod.Name, "--all-containers", "--tail=50"))

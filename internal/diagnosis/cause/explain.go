@@ -28,9 +28,11 @@ type Case struct {
 	Access Access
 	// ColdStart is nil unless some case needs it.
 	ColdStart *coldstart.Analysis
-	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services is missing.
+	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services or ports is missing.
 	Others  []*target.Target
 	Network map[target.Server]Network
+	// OtherPorts has, for each server that fails, the other ports of one of its Pods that present a certificate.
+	OtherPorts map[target.Server][]probe.Endpoint
 	// Source is the issuance of the Certificate that the target names, if a server presents that without mounting it.
 	Source *workload.Issuance
 	// Calls is the evidence on real calls, and Proxy has the API server's settings if some of those have failed.
@@ -63,8 +65,11 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 			request.Pods = append(request.Pods, r.Endpoint.Pod)
 		}
 		request.Owners = request.Owners || thorough || c.needsOwner(r)
-		if r.Finding.Is(finding.NoEndpoints) {
+		if r.Finding.Is(finding.NoEndpoints, finding.ServicePortNotFound) {
 			request.Selector = c.Seen[server].Selector
+		}
+		if r.Endpoint.Pod.Name != "" && probeStatus(c.Target, c.Seen[server]) != 0 {
+			request.LogOf = r.Endpoint
 		}
 		request.Policies = request.Policies || r.Finding.Is(finding.ServerBlocked)
 		request.Services = request.Services || r.Finding.Is(finding.ServiceNotFound)
@@ -215,14 +220,15 @@ type facts struct {
 	verify.Result
 	target verify.Target
 	// report is the target's, and has this result too.
-	report    verify.Report
-	seen      probe.Observation
-	evidence  workload.Evidence
-	others    []*target.Target
-	network   Network
-	access    Access
-	source    *workload.Issuance
-	coldStart *coldstart.Analysis
+	report     verify.Report
+	seen       probe.Observation
+	evidence   workload.Evidence
+	others     []*target.Target
+	network    Network
+	otherPorts []probe.Endpoint
+	access     Access
+	source     *workload.Issuance
+	coldStart  *coldstart.Analysis
 	// pod is nil unless the endpoint is one, and it was read.
 	pod *workload.Pod
 	now time.Time
@@ -232,7 +238,8 @@ func (c Case) facts(r verify.Result, now time.Time) facts {
 	evidence := c.Evidence[r.Server]
 	return facts{
 		Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, others: c.Others, network: c.Network[r.Server],
-		access: c.Access, source: c.Source, coldStart: c.ColdStart, pod: evidence.Pods[r.Endpoint.Pod], now: now,
+		otherPorts: c.OtherPorts[r.Server], access: c.Access, source: c.Source, coldStart: c.ColdStart,
+		pod: evidence.Pods[r.Endpoint.Pod], now: now,
 	}
 }
 

@@ -1,6 +1,7 @@
 package cause_test
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -55,6 +56,7 @@ func TestWhatKeepsTheAPIServerOut(t *testing.T) {
 	blocked := func(s *scene, pods, hostPods outcomes, policies ...string) {
 		s.seen.Endpoints[0].Proxied.Outcome, s.pod.PortNames = probe.Silent, map[string]string{"https": "8443"}
 		s.network, s.evidence.Policies = cause.Network{Pods: pods, HostPods: hostPods, Kubelet: probe.Answered}, []*networkingv1.NetworkPolicy{}
+		s.evidence.APIServers = []netip.Addr{netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("10.0.0.2")}
 		for _, spec := range policies {
 			policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: "deny"}}
 			if err := yaml.UnmarshalStrict([]byte("policyTypes: [Ingress]\n"+spec), &policy.Spec); err != nil {
@@ -65,15 +67,19 @@ func TestWhatKeepsTheAPIServerOut(t *testing.T) {
 	}
 	under := func(policies ...string) func(*scene) { return func(s *scene) { blocked(s, reached, nil, policies...) } }
 	expectCauses(t, map[string]row{
-		"no rule":             {under(""), finding.NetworkPolicyDenies, `"port":8443`},
-		"only from Pods":      {under("ingress: [{from: [{namespaceSelector: {}}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
-		"another port":        {under("ingress: [{ports: [{port: 443}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
-		"another protocol":    {under("ingress: [{ports: [{port: 8443, protocol: UDP}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
-		"the port's name":     {under("ingress: [{ports: [{port: https}]}]"), finding.PortFirewalled, ""},
-		"a range":             {under("ingress: [{ports: [{port: 8000, endPort: 9000}]}]"), finding.PortFirewalled, ""},
-		"an ipBlock":          {under("ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/8}}]}]"), finding.PortFirewalled, ""},
-		"a second one admits": {under("", "ingress: [{}]"), finding.PortFirewalled, ""},
-		"for other Pods":      {under("podSelector: {matchLabels: {app: other}}"), finding.PortFirewalled, ""},
+		"no rule":                        {under(""), finding.NetworkPolicyDenies, `"port":8443`},
+		"only from Pods":                 {under("ingress: [{from: [{namespaceSelector: {}}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
+		"another port":                   {under("ingress: [{ports: [{port: 443}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
+		"another protocol":               {under("ingress: [{ports: [{port: 8443, protocol: UDP}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
+		"the port's name":                {under("ingress: [{ports: [{port: https}]}]"), finding.PortFirewalled, ""},
+		"a range":                        {under("ingress: [{ports: [{port: 8000, endPort: 9000}]}]"), finding.PortFirewalled, ""},
+		"an ipBlock with the API server": {under("ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/8}}]}]"), finding.PortFirewalled, ""},
+		"an ipBlock without it":          {under("ingress: [{from: [{ipBlock: {cidr: 192.168.0.0/16}}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
+		"an ipBlock without one of two":  {under("ingress: [{from: [{ipBlock: {cidr: 10.0.0.1/32}}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
+		"an ipBlock for each":            {under("ingress: [{from: [{ipBlock: {cidr: 10.0.0.1/32}}, {ipBlock: {cidr: 10.0.0.2/32}}]}]"), finding.PortFirewalled, ""},
+		"an exception for it":            {under("ingress: [{from: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/24]}}]}]"), finding.NetworkPolicyDenies, `"port":8443`},
+		"a second one admits":            {under("", "ingress: [{}]"), finding.PortFirewalled, ""},
+		"for other Pods":                 {under("podSelector: {matchLabels: {app: other}}"), finding.PortFirewalled, ""},
 		"one that is not enforced": {func(s *scene) {
 			blocked(s, nil, nil, "")
 			s.network.OtherPorts = map[string]probe.Outcome{"8080": probe.NoTLS}

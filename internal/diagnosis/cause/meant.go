@@ -103,19 +103,14 @@ func groupsOf(t *target.Target, fields []target.Field) sets.Set[string] {
 
 // pointAt returns the patch that has the result's fields call another Service. It fails if they have moved meanwhile.
 func (f facts) pointAt(s workload.Service) finding.Command {
-	type operation struct {
-		Op    string             `json:"op"`
-		Path  string             `json:"path"`
-		Value intstr.IntOrString `json:"value"`
-	}
-	var patch []operation
+	var patch []patchOperation
 	for _, field := range f.target.FieldsOf(f.Server) {
 		service := path.Dir(field.Pointer) + "/service"
-		patch = append(patch, operation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
-			operation{"replace", service + "/namespace", intstr.FromString(s.Key.Namespace)},
-			operation{"replace", service + "/name", intstr.FromString(s.Key.Name)})
+		patch = append(patch, patchOperation{"test", service + "/name", intstr.FromString(f.Server.Service.Name)},
+			patchOperation{"replace", service + "/namespace", intstr.FromString(s.Key.Namespace)},
+			patchOperation{"replace", service + "/name", intstr.FromString(s.Key.Name)})
 		if len(s.Ports) == 1 && s.Ports[0] != f.Server.Port {
-			patch = append(patch, operation{"add", service + "/port", intstr.FromInt32(s.Ports[0])})
+			patch = append(patch, patchOperation{"add", service + "/port", intstr.FromInt32(s.Ports[0])})
 		}
 	}
 	return f.onTarget("patch", "--type=json", "-p", toJSON(patch))

@@ -80,8 +80,13 @@ func (f facts) tunnelDown() *finding.Finding {
 }
 
 func (f facts) portFirewall() *finding.Finding {
-	return finding.New(finding.PortFirewalled, f.Endpoint.Port()).
-		WithEvidence("The API server reaches other Pods, or this one on another port, and no NetworkPolicy is in the way")
+	const reached = "The API server reaches other Pods, or this one on another port"
+	found := finding.New(finding.PortFirewalled, f.Endpoint.Port())
+	if names, blocks := f.closingPolicies(f.Endpoint.Port()); len(names) == 0 && len(blocks) > 0 {
+		return found.WithEvidence(reached, "A NetworkPolicy would look the same: the Pod admits only the ipBlock "+text.List(blocks)+
+			", and the API server's calls may arrive from a tunnel's address")
+	}
+	return found.WithEvidence(reached + ", and no NetworkPolicy is in the way")
 }
 
 func (f facts) outsideOverlay() *finding.Finding {

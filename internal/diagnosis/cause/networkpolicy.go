@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"fmt"
+	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,9 +19,9 @@ import (
 // blockedByPolicy returns nil unless NetworkPolicies close the endpoint's port. It does so too if the API server reaches
 // another port that they close, since they then do not apply to it.
 func (f facts) blockedByPolicy() *finding.Finding {
-	names := closingPolicies(f.evidence.Policies, f.pod, f.Endpoint.Port())
+	names, blocks := f.closingPolicies(f.Endpoint.Port())
 	for port, outcome := range f.network.OtherPorts {
-		if outcome.Arrived() && len(closingPolicies(f.evidence.Policies, f.pod, port)) > 0 {
+		if closing, _ := f.closingPolicies(port); outcome.Arrived() && len(closing) > 0 {
 			return nil
 		}
 	}
@@ -38,34 +40,77 @@ func (f facts) blockedByPolicy() *finding.Finding {
 			},
 		},
 	}
-	found := finding.New(finding.NetworkPolicyDenies, text.List(names)).
-		WithEvidence("That selects the Pod, and admits no source outside the cluster on port " + f.Endpoint.Port())
+	evidence := "That selects the Pod, and admits no source outside the cluster on port " + f.Endpoint.Port()
+	if len(blocks) > 0 {
+		evidence = fmt.Sprintf("That selects the Pod, and admits only the ipBlock %s on port %s. The API server is at %s",
+			text.List(blocks), f.Endpoint.Port(), text.List(f.apiServerAddresses()))
+	}
+	found := finding.New(finding.NetworkPolicyDenies, text.List(names)).WithEvidence(evidence)
 	if len(f.seen.Selector) == 0 {
 		return found
 	}
 	return found.WithCommands(apply(admitting))
 }
 
-// closingPolicies returns the names of those that select a Pod for ingress, unless any of them admits a source outside the cluster on a
-// port.
-func closingPolicies(policies []*networkingv1.NetworkPolicy, pod *workload.Pod, port string) (names []string) {
-	covers := func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, pod, port) }
-	for _, policy := range policies {
+// closingPolicies returns the names of those that select the Pod for ingress, unless any of them may admit the API server on a port.
+// blocks are the only ranges of addresses that they admit there. They are returned even if the API server is, or may be, among them.
+func (f facts) closingPolicies(port string) (names, blocks []string) {
+	covers := func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, f.pod, port) }
+	var admitted []*networkingv1.IPBlock
+	for _, policy := range f.evidence.Policies {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
-		if err != nil || pod.HostNetwork || !selector.Matches(pod.Labels) ||
+		if err != nil || f.pod.HostNetwork || !selector.Matches(f.pod.Labels) ||
 			!slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) {
 			continue
 		}
+		names = append(names, policy.Name)
 		for _, rule := range policy.Spec.Ingress {
-			fromOutside := len(rule.From) == 0 ||
-				slices.ContainsFunc(rule.From, func(p networkingv1.NetworkPolicyPeer) bool { return p.IPBlock != nil })
-			if fromOutside && (len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, covers)) {
-				return nil
+			if len(rule.Ports) > 0 && !slices.ContainsFunc(rule.Ports, covers) {
+				continue
+			}
+			if len(rule.From) == 0 || slices.ContainsFunc(rule.From, admitsAnyAddress) {
+				return nil, nil
+			}
+			for _, peer := range rule.From {
+				if peer.IPBlock != nil {
+					admitted, blocks = append(admitted, peer.IPBlock), append(blocks, describeBlock(peer.IPBlock))
+				}
 			}
 		}
-		names = append(names, policy.Name)
 	}
-	return names
+	isLeftOut := func(address netip.Addr) bool {
+		return !slices.ContainsFunc(admitted, func(block *networkingv1.IPBlock) bool { return contains(block, address) })
+	}
+	if len(blocks) > 0 && !slices.ContainsFunc(f.evidence.APIServers, isLeftOut) {
+		return nil, blocks
+	}
+	return names, blocks
+}
+
+func admitsAnyAddress(peer networkingv1.NetworkPolicyPeer) bool {
+	return peer.IPBlock != nil && peer.IPBlock.CIDR == "0.0.0.0/0" && len(peer.IPBlock.Except) == 0
+}
+
+func contains(block *networkingv1.IPBlock, address netip.Addr) bool {
+	within := func(cidr string) bool {
+		prefix, _ := netip.ParsePrefix(cidr) // The API server has validated it.
+		return prefix.Contains(address)
+	}
+	return within(block.CIDR) && !slices.ContainsFunc(block.Except, within)
+}
+
+func describeBlock(block *networkingv1.IPBlock) string {
+	if len(block.Except) == 0 {
+		return block.CIDR
+	}
+	return block.CIDR + " except " + text.List(block.Except)
+}
+
+func (f facts) apiServerAddresses() (addresses []string) {
+	for _, address := range f.evidence.APIServers {
+		addresses = append(addresses, address.String())
+	}
+	return addresses
 }
 
 func coversPort(p networkingv1.NetworkPolicyPort, pod *workload.Pod, port string) bool {

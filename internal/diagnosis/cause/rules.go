@@ -3,6 +3,8 @@ package cause
 import (
 	"encoding/json"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 )
@@ -16,9 +18,10 @@ var rules = []rule{
 	leftover,
 	noSelector,
 	closedCycle,
-	noReadyPod,
 	containerEnded,
 	selectorTooWide,
+	otherPort,
+	noReadyPod,
 	unreachable,
 	oldReplicaSet,
 	meshSidecar,
@@ -32,13 +35,19 @@ var rules = []rule{
 	ownCAs,
 	sourceNotLoaded,
 	notRenewed,
-	wrongPort,
+	noPortPasses,
+	frontProxyRejected,
+	probeRejected,
+	clusterIPUnreachable,
 }
 
 func explainFailure(f facts) *finding.Finding {
 	symptom := f.Finding.Lacking(f.evidence.Gaps.MissingRights...)
 	for _, rule := range rules {
 		if deeper := rule(f); deeper != nil {
+			if deeper.Cause != "" && symptom.Cause == finding.Cause(finding.ServerBlocked) { // Each of its causes says the same, and why.
+				return symptom.Narrowed(deeper)
+			}
 			return f.coveringOwnBundle(symptom.Because(deeper))
 		}
 	}
@@ -65,6 +74,18 @@ func onWorkload(verb string, w *workload.Workload, args ...string) finding.Comma
 
 func rollout(verb string, w *workload.Workload) finding.Command {
 	return finding.Kubectl("rollout", verb, "-n", w.Object.Namespace, w.String())
+}
+
+// onService returns a kubectl command on the Service, which exists.
+func (f facts) onService(verb string, args ...string) finding.Command {
+	return append(finding.Kubectl(verb, "service", "-n", f.Server.Service.Namespace, f.Server.Service.Name), args...)
+}
+
+// patchOperation is one step of a JSON patch.
+type patchOperation struct {
+	Op    string             `json:"op"`
+	Path  string             `json:"path"`
+	Value intstr.IntOrString `json:"value,omitzero"`
 }
 
 // apply returns the command that creates an object, or changes it.

@@ -40,7 +40,7 @@ func selectorTooWide(f facts) *finding.Finding {
 		if key := distinguishingLabel(server, f.pod); key != "" {
 			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
 			return found.WithFix("Add a label that tells them apart").
-				WithCommands(finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch))).
+				WithCommands(f.onService("patch", "-p", toJSON(patch))).
 				AlsoIn(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to its selector")
 		}
 		return found
@@ -72,12 +72,4 @@ func oldReplicaSet(f facts) *finding.Finding {
 		state = "stuck"
 	}
 	return finding.New(finding.OldReplicaSet, f.owner(), state).WithCommands(rollout("status", f.owner())).After(f.admitOwnPods())
-}
-
-func wrongPort(f facts) *finding.Finding {
-	if !f.Finding.Is(finding.ServerNotListening) || f.pod == nil {
-		return nil
-	}
-	return finding.New(finding.WrongTargetPort).
-		WithEvidence("The ports that its containers declare are: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none"))
 }

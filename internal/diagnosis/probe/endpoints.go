@@ -67,6 +67,7 @@ type Observation struct {
 	Endpoints    []Endpoint
 	// These describe the server's Service.
 	Selector     map[string]string
+	Ports        []corev1.ServicePort
 	TargetPort   intstr.IntOrString
 	Deployer     deployer.Deployer
 	ClusterIP    string
@@ -137,13 +138,13 @@ func ServicePort(spec corev1.ServiceSpec, port int32) (_ corev1.ServicePort, exi
 // endpointsOf picks the endpoints behind one port of a Service.
 func endpointsOf(service *corev1.Service, port int32, endpointSlices []*discoveryv1.EndpointSlice) Observation {
 	servicePort, exists := ServicePort(service.Spec, port)
-	if !exists {
-		return Observation{Lookup: NoPort}
-	}
-
 	seen := Observation{
-		Selector: service.Spec.Selector, TargetPort: servicePort.TargetPort, Deployer: deployer.Of(service),
-		ClusterIP: service.Spec.ClusterIP, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone,
+		Selector: service.Spec.Selector, Ports: service.Spec.Ports, TargetPort: servicePort.TargetPort,
+		Deployer: deployer.Of(service), ClusterIP: service.Spec.ClusterIP, Headless: service.Spec.ClusterIP == corev1.ClusterIPNone,
+	}
+	if !exists {
+		seen.Lookup = NoPort
+		return seen
 	}
 	for _, slice := range endpointSlices {
 		// A dual-stack Pod is in two slices, and the cluster IP leads to the first family.

@@ -135,7 +135,7 @@ func (r *round) examine(ctx context.Context, e Endpoint, server target.Server) E
 		}
 	}
 	if seen.Chain != nil && proxied.Outcome == Silent {
-		seen.IgnoresGet = r.getDirectly(ctx, e, server).Outcome == Silent
+		seen.IgnoresGet = r.getDirectly(ctx, e, server, "/").Outcome == Silent
 	}
 	if seen.Chain != nil && proxied.Outcome == Dropped && !seen.AsksForCertificate {
 		nameless := r.handshake(ctx, e, "").Own.Outcome

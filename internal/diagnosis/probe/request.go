@@ -138,15 +138,15 @@ func send(ctx context.Context, transport http.RoundTripper, address string, time
 	return Reply{Outcome: Answered, Status: response.StatusCode, Body: body, FromSidecar: sidecar}
 }
 
-// getDirectly sends GET / to an endpoint by our own path.
-func (p Prober) getDirectly(ctx context.Context, e Endpoint, server target.Server) Reply {
+// getDirectly sends a GET to an endpoint by our own path.
+func (p Prober) getDirectly(ctx context.Context, e Endpoint, server target.Server, uri string) Reply {
 	transport := &http.Transport{
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return p.connect(ctx, e) },
 		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, // The request carries nothing, and the chain has been seen.
 		DisableKeepAlives: true,
 	}
 	defer transport.CloseIdleConnections()
-	return send(ctx, transport, "https://"+server.String()+"/", stepTimeout)
+	return send(ctx, transport, "https://"+server.String()+uri, stepTimeout)
 }
 
 // sendToAPIServer is send for a request that the API server passes on. Failing to reach it says nothing of what lies behind.

@@ -3,8 +3,10 @@ package probe
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // Reach has the API server connect to each of some endpoints, and returns how that fared.
@@ -12,6 +14,20 @@ func (p Prober) Reach(ctx context.Context, endpoints []Endpoint) []Outcome {
 	current, outcomes := p.newRound(), make([]Outcome, len(endpoints))
 	kube.InParallel(endpoints, func(i int, e Endpoint) { outcomes[i] = current.reachThroughProxy(ctx, e).Outcome })
 	return outcomes
+}
+
+// TryPorts makes a handshake with each of some endpoints, and returns those that present a certificate. If api is the path of an
+// aggregated API, it leaves out the endpoints that do not know that path. A webhook's path is never asked for, since its handler
+// expects a review.
+func (p Prober) TryPorts(ctx context.Context, endpoints []Endpoint, server target.Server, api string) []Endpoint {
+	tried := make([]Endpoint, len(endpoints))
+	kube.InParallel(endpoints, func(i int, e Endpoint) {
+		e = p.handshake(ctx, e, server.Host())
+		if e.Chain != nil && (api == "" || !slices.Contains([]int{0, http.StatusNotFound}, p.getDirectly(ctx, e, server, api).Status)) {
+			tried[i] = e
+		}
+	})
+	return slices.DeleteFunc(tried, func(e Endpoint) bool { return e.Chain == nil })
 }
 
 // ReachKubelet says how the API server fares with the kubelet of an endpoint's Pod. It asks for no line of a log,

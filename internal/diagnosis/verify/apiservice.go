@@ -20,12 +20,11 @@ func (t Target) withAPICall(results []Result, server target.Server, seen probe.O
 	// A 403 is about the user, and a 429 about the load.
 	failed := call.Outcome == probe.Silent ||
 		call.Outcome == probe.Answered && !slices.Contains([]int{http.StatusOK, http.StatusForbidden, http.StatusTooManyRequests}, call.Status)
-	var failures []string
-	if failed {
-		failures = append(failures, fmt.Sprintf("GET /apis/%s/%s fails: %s", group, version, text.ClipMiddle(call.Message(), maxErrorLength)))
-	}
-	if t.Unavailable != "" {
-		failures = append(failures, "The APIService is not Available: "+text.ClipMiddle(t.Unavailable, 2*maxErrorLength))
+	var failure string
+	if t.Unavailable != "" { // A call then only repeats that.
+		failure = "The APIService is not Available: " + text.ClipMiddle(t.Unavailable, 2*maxErrorLength)
+	} else if failed {
+		failure = fmt.Sprintf("GET /apis/%s/%s fails: %s", group, version, text.ClipMiddle(call.Message(), maxErrorLength))
 	}
 
 	for i := range results {
@@ -34,22 +33,21 @@ func (t Target) withAPICall(results []Result, server target.Server, seen probe.O
 			r.remarks = slices.DeleteFunc(r.remarks, func(f *finding.Finding) bool { return f.Is(finding.APIServerPathNotChecked) })
 		}
 		switch {
-		case len(failures) > 0 && finding.EffectOf(r.Finding) == finding.CallsFail:
-			r.Finding = r.Finding.WithConsequence(failures...)
+		case failure != "" && finding.EffectOf(r.Finding) == finding.CallsFail: // The endpoint's failure accounts for the call's.
 			return results
-		case len(failures) > 0 || !passed:
+		case failure != "" || !passed:
 		case r.Finding.Is(finding.ServiceHeadless): // So this API server routes to endpoints.
 			r.Finding = nil
 		case r.Finding.Is(finding.ServerUnreachable):
 			r.Finding = t.about(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))
 		}
 	}
-	if len(failures) == 0 && (call.Outcome == probe.NotMade || call.Outcome == probe.Unrecognized) {
+	if failure == "" && (call.Outcome == probe.NotMade || call.Outcome == probe.Unrecognized) {
 		problem := finding.New(finding.APICallNotMade).WithDetail(call.Detail)
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	}
-	if len(failures) > 0 {
-		problem := t.about(t.Fields, finding.New(finding.ServerCallFailed, failures[0]).WithEvidence(failures[1:]...))
+	if failure != "" {
+		problem := t.about(t.Fields, finding.New(finding.ServerCallFailed, failure))
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	} else if seen.StaleDiscovery[t.Key.Name] && !slices.ContainsFunc(results, Result.Fails) {
 		problem := finding.New(finding.DiscoveryStale, group+"/"+version).

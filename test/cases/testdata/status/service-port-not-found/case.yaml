@@ -5,3 +5,4 @@ expect:
   error: failed calling webhook
   exitStatus: 1
   findings: [ServicePortNotFound]
+  repairs: true

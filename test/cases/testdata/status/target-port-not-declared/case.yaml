@@ -4,4 +4,5 @@ expect:
   request: fails
   error: connection refused
   exitStatus: 1
-  findings: [NoEndpoints/TargetPortNotDeclared]
+  findings: [NoEndpoints/WrongTargetPort]
+  repairs: true

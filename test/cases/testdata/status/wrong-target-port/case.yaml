@@ -5,3 +5,4 @@ expect:
   error: connection refused
   exitStatus: 1
   findings: [ServerNotListening/WrongTargetPort]
+  repairs: true

@@ -1,0 +1,110 @@
+package cause
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
+	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/finding"
+)
+
+// badStatus matches what the aggregator says of a probe that was answered.
+var badStatus = regexp.MustCompile(`bad status from \S+: (\d+)$`)
+
+// probeStatus returns the HTTP status with which an aggregated API has turned the API server away, or 0.
+func probeStatus(t verify.Target, seen probe.Observation) int {
+	if match := badStatus.FindStringSubmatch(t.Unavailable); match != nil {
+		status, _ := strconv.Atoi(match[1]) // It has only digits.
+		return status
+	}
+	if call := seen.APICalls[t.Key.Name]; call.Status == http.StatusUnauthorized {
+		return call.Status
+	}
+	return 0
+}
+
+// isUnauthenticated reports whether an aggregated API does not know the API server. The probe is made as a member of system:masters,
+// so a 403 means that it was taken for anonymous.
+func isUnauthenticated(t verify.Target, seen probe.Observation) bool {
+	status := probeStatus(t, seen)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
+
+func frontProxyRejected(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerCallFailed) || !isUnauthenticated(f.target, f.seen) {
+		return nil
+	}
+	found := finding.New(finding.FrontProxyRejected, probeStatus(f.target, f.seen)).
+		WithCommands(finding.Command{"kubeadm", "certs", "renew", "front-proxy-client"})
+	found = f.withLogEvidence(found)
+	expired := slices.ContainsFunc(found.Evidence, func(line string) bool { return strings.Contains(line, "certificate has expired") })
+	if replicas := f.replicas(); !expired && len(replicas) > 0 && replicas[0].owner() != nil {
+		return replicas[0].withoutRequestHeaderFlags(found)
+	}
+	return found
+}
+
+// withoutRequestHeaderFlags returns the finding with another fix, if the server's own flags override what the cluster publishes of
+// its front proxy.
+func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Finding {
+	var patch []patchOperation
+	var flags []string
+	w := f.owner()
+	for i, container := range w.PodTemplate().Spec.Containers {
+		for j, arg := range slices.Backward(container.Args) {
+			if flag, _, hasValue := strings.Cut(arg, "="); hasValue && strings.HasPrefix(flag, "--requestheader-") {
+				pointer := fmt.Sprintf("/spec/template/spec/containers/%d/args/%d", i, j)
+				patch = append(patch, patchOperation{"test", pointer, intstr.FromString(arg)}, patchOperation{Op: "remove", Path: pointer})
+				flags = append(flags, flag)
+			}
+		}
+	}
+	if len(patch) == 0 {
+		return found
+	}
+	fix := finding.NewFix("Remove "+strings.Join(flags, ", ")+" from the server, which then takes the cluster's own settings",
+		onWorkload("patch", w, "--type=json", "-p", toJSON(patch)))
+	return found.FixedBy(fix.AlsoIn(w.Deployer.WithoutConflict(), w.Kind, "remove the same"))
+}
+
+// clusterIPUnreachable needs the API server to have reached each Pod by its own address.
+func clusterIPUnreachable(f facts) *finding.Finding {
+	address := net.JoinHostPort(f.seen.ClusterIP, strconv.Itoa(int(f.Server.Port)))
+	probeLost := strings.Contains(f.target.Unavailable, "https://"+address+"/") && probeStatus(f.target, f.seen) == 0
+	callLost := f.target.Unavailable == "" && f.seen.APICalls[f.target.Key.Name].Outcome == probe.Silent
+	replicas := f.replicas()
+	if !f.Finding.Is(finding.ServerCallFailed) || len(replicas) == 0 ||
+		slices.ContainsFunc(replicas, func(r facts) bool { return r.Fails() || !r.Endpoint.Proxied.Outcome.Arrived() }) {
+		return nil
+	}
+	switch {
+	case probeLost:
+		return finding.New(finding.ClusterIPUnreachable, f.seen.ClusterIP)
+	case callLost:
+		return finding.New(finding.CallTimedOut, f.seen.ClusterIP)
+	}
+	return nil
+}
+
+// probeRejected is for an aggregated API that answers with any other error, which only the server's log can explain.
+func probeRejected(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerCallFailed) || probeStatus(f.target, f.seen) == 0 {
+		return nil
+	}
+	return f.withLogCommands(f.withLogEvidence(&finding.Finding{Fix: finding.NewFix(finding.ReadLog)}))
+}
+
+func (f facts) withLogEvidence(found *finding.Finding) *finding.Finding {
+	for _, replica := range f.replicas() {
+		found = found.WithEvidence(logEvidence(replica.pod)...)
+	}
+	return found
+}

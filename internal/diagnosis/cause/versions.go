@@ -1,0 +1,47 @@
+package cause
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// withVersions returns the finding on a handler that the server lacks, with the version of the target and the image of the server.
+// A chart labels its Pods with its own version too, so only the image's tag tells what runs.
+func (f facts) withVersions(found *finding.Finding) *finding.Finding {
+	replicas, labelled := f.replicas(), f.target.Version
+	if len(replicas) == 0 {
+		return found
+	}
+	container, owner := replicas[0].pod.ContainerAt(replicas[0].Endpoint.Port()), replicas[0].owner()
+	runs := "The server runs the image " + text.Clip(container.Image, maxQuoteLength)
+	if labelled == "" {
+		return found.WithEvidence(runs)
+	}
+	repository, tag := splitImage(container.Image)
+	wanted, wantedErr := version.ParseGeneric(labelled)
+	running, runningErr := version.ParseGeneric(tag)
+	if wantedErr != nil || runningErr != nil || !running.LessThan(wanted) || owner == nil {
+		return found.WithEvidence(runs + ", and the target is labelled as version " + labelled)
+	}
+
+	newTag := strings.TrimPrefix(labelled, "v")
+	if strings.HasPrefix(tag, "v") {
+		newTag = "v" + newTag
+	}
+	return found.Because(finding.New(finding.ImageOlderThanTarget, text.Clip(container.Image, maxQuoteLength), labelled).
+		WithCommands(finding.Kubectl("set", "image", "-n", owner.Object.Namespace, owner.String(), container.Name+"="+repository+":"+newTag)).
+		AlsoIn(owner.Deployer, owner.Kind, "set the image's tag to "+newTag).After(f.admitOwnPods()))
+}
+
+// splitImage drops the digest of an image. The tag is empty if the image has none.
+func splitImage(image string) (repository, tag string) {
+	image, _, _ = strings.Cut(image, "@")
+	if i := strings.LastIndex(image, ":"); i > strings.LastIndex(image, "/") {
+		return image[:i], image[i+1:]
+	}
+	return image, ""
+}
