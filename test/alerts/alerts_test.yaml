@@ -107,6 +107,32 @@ tests:
               description: Renew the CA. cainjector status names its source.
       - {eval_time: 33m, alertname: CainjectorCAExpiringSoon}
 
+  - name: a CA whose renewal is not due yet does not alert, unless the forecast is about another certificate
+    interval: 1m
+    input_series:
+      # Both end in six days, and each target has a renewal that is due in two.
+      - series: 'cainjector_target_ca_expiry_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="planned"}'
+        values: 518400x30
+      - series: 'cainjector_target_calls_fail_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="planned"}'
+        values: 518400x30
+      - series: 'cainjector_target_renewal_due_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="planned"}'
+        values: 172800x30
+      - series: 'cainjector_target_ca_expiry_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="leaf"}'
+        values: 518400x30
+      - series: 'cainjector_target_calls_fail_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="leaf"}'
+        values: 259200x30
+      - series: 'cainjector_target_renewal_due_timestamp_seconds{namespace="cainjector", job="cainjector", instance="a", kind="apiservice", target="leaf"}'
+        values: 172800x30
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: CainjectorCAExpiringSoon
+        exp_alerts:
+          - exp_labels: {namespace: cainjector, severity: warning, kind: apiservice, target: leaf}
+            exp_annotations:
+              runbook_url: https://github.com/cainjector/cainjector/blob/main/docs/monitoring.md#cainjectorcaexpiringsoon
+              summary: The CA of apiservice leaf expires within 7 days.
+              description: Renew the CA. cainjector status names its source.
+
   - name: a lasting fight alerts, and neither a short one nor another warning does
     interval: 1m
     input_series:

@@ -99,8 +99,9 @@ spec:
             summary: {{ print $target " is not injected." | quote }}
             description: Run cainjector status, or read the target's Events, for the cause and the fix.
 
+        {{- /* If the CA's end is the forecast failure, its renewal may be known not to be due yet. */}}
         - alert: CainjectorCAExpiringSoon
-          expr: {{ printf "min by (namespace, kind, target_namespace, target) (cainjector_target_ca_expiry_timestamp_seconds{%s}) - time() < %d * 86400" $ours (int .expiryDays) | toJson }}
+          expr: {{ printf "min by (namespace, kind, target_namespace, target) (cainjector_target_ca_expiry_timestamp_seconds{%[1]s}) - time() < %[2]d * 86400 unless on (namespace, kind, target_namespace, target) (cainjector_target_calls_fail_timestamp_seconds{%[1]s} == cainjector_target_ca_expiry_timestamp_seconds{%[1]s} and cainjector_target_renewal_due_timestamp_seconds{%[1]s} > time())" $ours (int .expiryDays) | toJson }}
           for: 15m
           {{- include "injector.alert" (list $ "CainjectorCAExpiringSoon" (dict "severity" "warning")) | nindent 10 }}
             summary: {{ printf "The CA of %s expires within %d days." $target (int .expiryDays) | quote }}
