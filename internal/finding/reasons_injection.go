@@ -94,7 +94,7 @@ var (
 	InjectorScaledToZero = reason("InjectorScaledToZero", Warning, CommandOnly, "No injector runs, because the {workload} is scaled to 0", "")
 	CertManagerOwnership = reason("CertManagerOwnership", Note, CommandOnly, "cert-manager's own injector owns fields of the target, "+
 		"so an upgrade that removes or renames a webhook fails, as with 'sideEffects: Required value'",
-		"Turn that injector off; cainjector then clears its ownership within ten minutes, or at once if it is restarted")
+		"Turn that injector off. cainjector clears its ownership once that injector's Lease has ended")
 	SharedOwnership = reason("SharedOwnership", Note, CommandOnly,
 		"The field manager {managers} also owns the CA field, so its next upgrade may undo the bundle or conflict",
 		"Omit the field from the chart or manifest")

@@ -87,9 +87,7 @@ func NewReader(client *kube.Client, namespaces []string, follow bool) *Reader {
 	r := &Reader{client: client, given: sets.New(namespaces...).Insert(metav1.NamespaceSystem)}
 	for _, request := range []func(context.Context) *rest.Request{
 		func(context.Context) *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) },
-		func(context.Context) *rest.Request {
-			return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultName)
-		},
+		func(context.Context) *rest.Request { return unannounced(client) },
 	} {
 		m := &watch.Mirror[coordinationv1.Lease]{Client: client, Reduce: decodeLease}
 		m.Read = func(ctx context.Context) (watch.Collected[coordinationv1.Lease], error) {
@@ -101,6 +99,11 @@ func NewReader(client *kube.Client, namespaces []string, follow bool) *Reader {
 		r.mirrors = append(r.mirrors, m)
 	}
 	return r
+}
+
+// unannounced returns the request for the leases of cert-manager's injector, in all namespaces.
+func unannounced(client *kube.Client) *rest.Request {
+	return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultName)
 }
 
 func listLeases(ctx context.Context, request *rest.Request) (watch.Collected[coordinationv1.Lease], error) {

@@ -22,6 +22,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inject/resolve"
+	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/monitor"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
@@ -103,6 +104,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 
 	dependencies := reconcile.Dependencies{
 		Resolver:         i.resolver,
+		RivalStopped:     (&lease.Rival{Client: client, MaxAge: reconcile.RivalPollPeriod}).Stopped,
 		AddGate:          i.addGate,
 		Verifier:         i.monitor.Verifier,
 		Gate:             i.gate,

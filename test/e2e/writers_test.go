@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -87,7 +89,7 @@ func TestOtherWriters(t *testing.T) {
 	s.parallel("cert-manager's injector and ours settle", func(s *suite) {
 		first, secret, target := s.injected()
 		// Like the real one, it applies again on every change to the object.
-		s.rival(target.GetName(), func(current *admissionv1.ValidatingWebhookConfiguration) {
+		stop := s.rival(target.GetName(), func(current *admissionv1.ValidatingWebhookConfiguration) {
 			if !isApplied(current) {
 				_ = s.applyAsCertManager(current, *fixture.Fields(current)[0]) // It fails only as the test ends.
 			}
@@ -99,6 +101,17 @@ func TestOtherWriters(t *testing.T) {
 		s.expectBundle(target, first, s.rotate(secret))
 		s.settle(target)
 		s.must(unless(s.writes(d, target.GetName()) == 3, "%d writes, want one more for the rotation", s.writes(d, target.GetName())))
+
+		// It stops, and releases its Lease. Without that Lease, the next release of ownership would be ten minutes away.
+		stop()
+		s.create(&coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: defaultLease},
+			Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(1))},
+		})
+		s.eventually(func() error {
+			return cmp.Or(s.refresh(target), unless(!isApplied(target), "its ownership has not been cleared"))
+		})
+		s.expectMetric(d, 0, "cainjector_target_warning", `target="`+target.GetName()+`"`, `reason="CertManagerInjectorRunning"`)
 	})
 
 	s.parallel("a write that is too large is explained and not hammered", func(s *suite) {

@@ -99,6 +99,8 @@ subjects:
 {{- if .Values.verifyThroughAPIServer }}
 {{- include "injector.rule" (list "pods/proxy" "get") }}
 {{- end }}
+{{- /* A migration is over when the Lease of cert-manager's injector ends. */}}
+{{- include "injector.rule" (list "leases.coordination.k8s.io" "list" (list "cert-manager-cainjector-leader-election")) }}
 {{- include "injector.rule" (list "events" "create, patch") }}
 {{- end }}
 

@@ -54,6 +54,8 @@ type ServerFindings struct {
 type Dependencies struct {
 	Resolver *resolve.Resolver
 	Verifier Verifier
+	// RivalStopped returns when cert-manager's injector gave up its Lease, or zero if that is not known to have happened.
+	RivalStopped func(context.Context) time.Time
 	// Gate is open while this replica leads, and AddGate while nobody can, for the writes that only add a CA.
 	Gate, AddGate *LeaderGate
 	Tracker       *WriteTracker

@@ -83,6 +83,8 @@ type harness struct {
 	// fail, if set, is the answer to each patch. afterPatch, if set, plays another writer.
 	fail       error
 	afterPatch func()
+	// rivalStopped is when the Lease of cert-manager's injector ended.
+	rivalStopped time.Time
 	// reject, if set, answers a patch with the error that it returns.
 	reject func(patch []byte) error
 
@@ -107,7 +109,8 @@ func newHarness(t *testing.T, options resolve.Config, ca *pki.Pair) *harness {
 	h.reconciler = New(Config{
 		Dependencies: Dependencies{
 			Resolver: resolve.New(options), Verifier: h, Gate: h.gate, AddGate: h.addGate, Tracker: NewWriteTracker(h.clock), Events: h, Metrics: NewMetrics(nil),
-			Clock: h.clock, ResyncPeriod: time.Hour, ReleaseOwnership: []string{target.KindCustomResourceDefinition},
+			RivalStopped: func(context.Context) time.Time { return h.rivalStopped },
+			Clock:        h.clock, ResyncPeriod: time.Hour, ReleaseOwnership: []string{target.KindCustomResourceDefinition},
 		},
 		Kind: target.BuiltinKinds()[1], Cache: h, Client: func() Client { return h },
 		NewReader: func(types.NamespacedName) SourceReader { return &h.watched },

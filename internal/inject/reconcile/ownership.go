@@ -12,6 +12,8 @@ const (
 	rivalReleaseGap = 10 * time.Minute
 	// rivalTimeout is how long its entry must stay away before it is believed to have stopped.
 	rivalTimeout = time.Minute
+	// RivalPollPeriod is how often its Lease is read while it is believed to be running.
+	RivalPollPeriod = 15 * time.Second
 )
 
 // ownership decides when to remove entries from a target's managedFields.
@@ -27,6 +29,16 @@ type ownership struct {
 	cleared bool
 	// rivalUntil is until when cert-manager's injector is believed to be running.
 	rivalUntil time.Time
+	// rivalStopped is the latest end of its Lease that has been acted on.
+	rivalStopped time.Time
+}
+
+// endRivalry forgets cert-manager's injector if its Lease has ended. Each end counts once, since an injector that runs without
+// leader election may have left an old Lease behind.
+func (o *ownership) endRivalry(stopped time.Time) {
+	if !stopped.IsZero() && !stopped.Equal(o.rivalStopped) {
+		*o = ownership{rivalStopped: stopped}
+	}
 }
 
 // observe recognises cert-manager's injector, which shares our name, by its applied entry coming back.

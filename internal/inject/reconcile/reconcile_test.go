@@ -97,6 +97,38 @@ func TestReleasesBesideCertManager(t *testing.T) {
 	}
 }
 
+func TestTheWarningOfCertManagerEndsWithItsLease(t *testing.T) {
+	for name, c := range map[string]struct {
+		keepsWriting bool
+		releases     []time.Duration
+	}{
+		"it has stopped":           {false, seconds(0, 75)},
+		"it runs on with no Lease": {true, seconds(0, 75, 675)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ca := newCA("a")
+			h := newHarness(t, resolve.Config{}, ca)
+			h.setBundle(ca.PEM())
+			h.afterPatch = func() {
+				h.update(func() {
+					h.object.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: target.FieldManager, Operation: metav1.ManagedFieldsOperationApply}}
+				})
+			}
+			h.afterPatch()
+			h.run(70 * time.Second)
+			if h.rivalStopped = h.clock.Now(); !c.keepsWriting {
+				h.afterPatch = nil
+			}
+			h.run(RivalPollPeriod)
+			if warnings := h.summary().warnings; len(warnings) > 0 != c.keepsWriting {
+				t.Errorf("the warnings are %v", warnings)
+			}
+			h.run(15 * time.Minute)
+			expectTimes(t, "releases", h.patches, c.releases)
+		})
+	}
+}
+
 func TestWarningsRepeatEveryHalfHour(t *testing.T) {
 	h := newHarness(t, resolve.Config{}, newCA("a"))
 	h.store("")

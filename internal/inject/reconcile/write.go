@@ -200,8 +200,11 @@ func (w *writer) release(ctx context.Context, state *targetState, d Decision) at
 		o.due = time.Time{}
 		return rejected
 	}
+	if !o.delay(d.Now).IsZero() {
+		o.endRivalry(w.RivalStopped(ctx))
+	}
 	if until := o.delay(d.Now); !until.IsZero() {
-		return attemptResult{retry: until}
+		return attemptResult{retry: plan.Earliest(until, d.Now.Add(RivalPollPeriod))}
 	}
 	if o.due.IsZero() {
 		o.due = d.Now
