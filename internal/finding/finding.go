@@ -129,9 +129,9 @@ func (f *Finding) WithConsequence(sentences ...string) *Finding {
 	return f.with(func(f *Finding) { f.Consequences = slices.Concat(f.Consequences, sentences) })
 }
 
-// WithOnlyConsequence returns a copy that has one consequence in place of those that it had.
-func (f *Finding) WithOnlyConsequence(sentence string) *Finding {
-	return f.with(func(f *Finding) { f.Consequences = []string{sentence} })
+// WithOnlyConsequence returns a copy that has other consequences in place of those that it had.
+func (f *Finding) WithOnlyConsequence(sentences ...string) *Finding {
+	return f.with(func(f *Finding) { f.Consequences = sentences })
 }
 
 // WithCommands returns a copy whose fix has more commands.

@@ -7,6 +7,8 @@ var (
 	ServerNotListening = reason("ServerNotListening", CallsFail, Event, "{server} does not listen on port {port}", correctTargetPort)
 	WrongTargetPort    = cause("WrongTargetPort", "",
 		"The targetPort of Service {service} is {wrong}, and its Pods serve on port {port}", "Correct the targetPort")
+	// OldConnectionInUse has the cause WrongTargetPort.
+	OldConnectionInUse     = reason("OldConnectionInUse", CallsWillFail, CommandOnly, "", "")
 	ServerRejectsAPIServer = reason("ServerRejectsAPIServer", CallsFail, Event,
 		"{server} listens on loopback (127.0.0.1) only, or something rejects the API server",
 		"Have it listen on all addresses, as with :{port}, or remove the rule that rejects the API server")

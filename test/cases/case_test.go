@@ -35,6 +35,8 @@ type testCase struct {
 	JustRenewed bool `json:"justRenewed"`
 	// Deleted is a kind whose objects are deleted after the real request, before the command runs.
 	Deleted string `json:"deleted"`
+	// Then is a command line that is run at the same point.
+	Then string `json:"then"`
 
 	Args []string `json:"args"`
 	// Lacks takes rights from the user, as in "get pods/proxy". The user's requests for the path Unreachable get no answer.

@@ -77,6 +77,10 @@ func (r *run) check() {
 	for _, o := range r.objectsOf(r.Deleted) {
 		r.must(r.resourceOf(o).Delete(context.Background(), o.GetName(), metav1.DeleteOptions{}))
 	}
+	if r.Then != "" {
+		r.shell(r.rename(r.Then))
+		r.must(r.reconcile())
+	}
 
 	stopTraffic := r.startTraffic()
 	page, said := r.runCommand()
@@ -111,6 +115,13 @@ func (r *run) compareWithGolden(page string) {
 	}
 }
 
+// shell runs a command line as the administrator.
+func (r *run) shell(command string) {
+	if result := r.execute(r.connect(nil, false), "", "/bin/sh", "-c", command); result.exitStatus != 0 {
+		r.Fatalf("%s: %s", command, result.stderr)
+	}
+}
+
 // printedCommand matches a line of a fix that is to be run.
 var printedCommand = regexp.MustCompile(`(?m)^ {8}(?:kubectl|cainjector|sh) .*`)
 
@@ -121,9 +132,7 @@ func (r *run) repair(page string) {
 		r.Fatal("the page has no command")
 	}
 	for _, command := range commands {
-		if result := r.execute(r.connect(nil, false), "", "/bin/sh", "-c", command); result.exitStatus != 0 {
-			r.Fatalf("%s: %s", command, result.stderr)
-		}
+		r.shell(command)
 	}
 	r.inject()
 	eventually(r.T, func() error {

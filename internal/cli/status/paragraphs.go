@@ -27,7 +27,7 @@ const (
 
 // paragraphs returns all that there is to say of some targets, the most urgent first. What only a missing right kept
 // from being checked has none, since one line names those rights. Unless all notes are wanted, it returns just
-// the reasons of those on targets that are in order.
+// the reasons of those on targets that are in order, and of the note on insecureSkipTLSVerify, which bears on no failure.
 func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folded []string) {
 	var byUrgency [urgencies][]finding.Item
 	reasons := sets.New[string]()
@@ -38,7 +38,7 @@ func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folde
 			}
 		}
 		for _, f := range s.Verdict.Faults {
-			switch foldable := s.Class == inspect.InOrder && !allNotes; {
+			switch foldable := !allNotes && (s.Class == inspect.InOrder || f.Is(finding.InsecureSkipTLSVerify)); {
 			case f.Effect == finding.LeftOut, f.Rights != nil && !f.Effect.IsFailure():
 			case f.Effect == finding.Suggestion && foldable:
 				reasons.Insert("a Certificate to inject from")

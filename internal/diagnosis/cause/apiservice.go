@@ -72,7 +72,7 @@ func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Findin
 	}
 	fix := finding.NewFix("Remove "+strings.Join(flags, ", ")+" from the server, which then takes the cluster's own settings",
 		onWorkload("patch", w, "--type=json", "-p", toJSON(patch)))
-	return found.FixedBy(fix.AlsoIn(w.Deployer.WithoutConflict(), w.Kind, "remove the same"))
+	return found.FixedBy(fix.AlsoIn(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
 }
 
 // clusterIPUnreachable needs the API server to have reached each Pod by its own address.

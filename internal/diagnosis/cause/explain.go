@@ -196,20 +196,18 @@ func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (exp
 	return explained
 }
 
-// withUpkeepRemarks returns the remarks with what will keep a server that passes from being restarted or renewed.
+// withUpkeepRemarks returns the remarks with what will make a server that passes fail at its next restart, renewal or connection.
 func (f facts) withUpkeepRemarks(remarks []*finding.Finding) []*finding.Finding {
 	report := Report{Report: verify.Report{Remarks: f.withOldCA(remarks)}}
 	report.addRemarks(f.missingMounts()...)
-	if missing := f.issuerMissing(); missing != nil {
-		report.addRemarks(missing)
-	}
+	report.addRemarks(f.issuerMissing(), f.otherPortForetold())
 	return report.Remarks
 }
 
-// addRemarks skips those that are repeated.
+// addRemarks skips those that are nil or repeated.
 func (r *Report) addRemarks(remarks ...*finding.Finding) {
 	for _, remark := range remarks {
-		if !remark.IsAmong(r.Remarks) {
+		if remark != nil && !remark.IsAmong(r.Remarks) {
 			r.Remarks = append(r.Remarks, remark)
 		}
 	}

@@ -33,7 +33,8 @@ func isOperational(pod *workload.Pod, port string) bool {
 	return false
 }
 
-// PortsToTry returns the other ports of one of a server's Pods, if the server's failure could be that calls go to the wrong port.
+// PortsToTry returns the other ports of one of a server's Pods, if the server's calls may go to the wrong port.
+// For a server that passes, it returns the present port too.
 func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
 	for _, r := range slices.Concat(c.Report.Results, c.Report.FailedCalls) {
 		f := c.facts(r, time.Time{})
@@ -47,7 +48,7 @@ func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
 		}
 		slices.Sort(ports)
 		for _, port := range slices.Compact(ports) {
-			if port != "" && port != current && !isOperational(pod, port) {
+			if port == current && !r.Fails() || port != "" && port != current && !isOperational(pod, port) {
 				endpoints = append(endpoints, probe.Endpoint{Pod: pod.Key, Address: net.JoinHostPort(pod.IP, port)})
 			}
 		}
@@ -64,6 +65,8 @@ func (f facts) podWithWrongPort() (_ *workload.Pod, port string) {
 	case f.Finding.Is(finding.ServerNotListening, finding.ServerHandshakeFailed),
 		f.Finding.Is(finding.ServerUnreachable) && f.Endpoint.Own.Outcome == probe.Refused,
 		f.Fails() && f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) != nil:
+		return f.pod, f.Endpoint.Port()
+	case f.Finding == nil && f.target.Kind.Name() == target.KindAPIService && f.pod != nil && isOperational(f.pod, f.Endpoint.Port()):
 		return f.pod, f.Endpoint.Port()
 	case f.Finding.Is(finding.ServerCallFailed):
 		// The port has passed the handshake. Only its name, or an aggregated API's answer, can show that it is the wrong one.
@@ -89,8 +92,8 @@ func otherPort(f facts) *finding.Finding {
 	pod, current := f.podWithWrongPort()
 	passing := slices.DeleteFunc(slices.Clone(f.otherPorts), func(e probe.Endpoint) bool { return !f.passes(e.Chain) })
 	// Another targetPort would take the calls away from a replica that serves them, as during a rollout.
-	servedElsewhere := f.pod != nil && slices.ContainsFunc(f.replicas(), func(r facts) bool { return !r.Fails() })
-	if pod == nil || len(passing) != 1 || servedElsewhere {
+	servedElsewhere := f.Fails() && f.pod != nil && slices.ContainsFunc(f.replicas(), func(r facts) bool { return !r.Fails() })
+	if pod == nil || len(passing) != 1 || passing[0].Port() == current || servedElsewhere {
 		return nil
 	}
 	port := passing[0].Port()
@@ -101,6 +104,16 @@ func otherPort(f facts) *finding.Finding {
 	patch := fmt.Sprintf(`{"spec":{"ports":[{"port":%d,"targetPort":%s}]}}`, f.Server.Port, port)
 	return finding.New(finding.WrongTargetPort, f.Server.Service, wrong, port).WithCommands(f.onService("patch", "-p", patch)).
 		AlsoIn(f.seen.Deployer, "Service", "set its targetPort to "+port)
+}
+
+// otherPortForetold is for an aggregated API that passes at a port which does not serve it. The API server keeps its connection to
+// the earlier port for as long as that Pod runs, and an APIService that skips verification accepts any port's certificate.
+func (f facts) otherPortForetold() *finding.Finding {
+	if f.Finding != nil || slices.ContainsFunc(f.report.Results, verify.Result.Fails) {
+		return nil
+	}
+	return otherPort(f).WithReason(finding.OldConnectionInUse).
+		WithConsequence("So calls pass only over a connection that was already open, and will fail once the API server makes another")
 }
 
 // portMoved is for a Service that lacks the port which the target calls. The target is the one to correct if it names the Pod's own

@@ -196,9 +196,9 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 func (t Target) about(fields []target.Field, f *finding.Finding) *finding.Finding {
 	f = f.In(target.Entries(fields))
 	if effect := finding.EffectOf(f); effect == finding.CallsMayFail {
-		return f.WithConsequence("If the API server cannot reach it, " + consequence(t.Kind, fields))
+		return f.WithConsequence(consequences("If the API server cannot reach it, ", t.Kind, fields)...)
 	} else if effect == finding.CallsFail {
-		return f.WithConsequence("So " + consequence(t.Kind, fields))
+		return f.WithConsequence(consequences("So ", t.Kind, fields)...)
 	}
 	return f
 }

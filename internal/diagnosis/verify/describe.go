@@ -81,22 +81,21 @@ func DeletePod(e probe.Endpoint) finding.Fix {
 	return finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
 }
 
-// consequence says what becomes of requests when calls through some of a target's fields fail.
-func consequence(kind *target.Kind, fields []target.Field) string {
-	const refused, skipped = "requests are refused (failurePolicy: Fail)", "the webhook is being skipped in silence (failurePolicy: Ignore)"
-	open := slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen })
-	closed := slices.ContainsFunc(fields, func(f target.Field) bool { return !f.FailsOpen })
-	switch {
-	case kind.Name() == target.KindAPIService:
-		return "requests to the aggregated API fail"
-	case kind.Name() == target.KindCustomResourceDefinition:
-		return "requests that need a conversion fail"
-	case open && closed:
-		return refused + ", or " + skipped
-	case open:
-		return skipped
+// consequences say what becomes of requests when calls through some of a target's fields fail. Each begins with a prefix, such as "So ".
+func consequences(prefix string, kind *target.Kind, fields []target.Field) (sentences []string) {
+	switch kind.Name() {
+	case target.KindAPIService:
+		return []string{prefix + "requests to the aggregated API fail"}
+	case target.KindCustomResourceDefinition:
+		return []string{prefix + "requests that need a conversion fail"}
 	}
-	return refused
+	if slices.ContainsFunc(fields, func(f target.Field) bool { return !f.FailsOpen }) {
+		sentences = append(sentences, prefix+"requests are refused (failurePolicy: Fail)")
+	}
+	if slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen }) {
+		sentences = append(sentences, prefix+"the webhook is being skipped in silence (failurePolicy: Ignore)")
+	}
+	return sentences
 }
 
 // IsMeshCertificate reports whether a certificate is a sidecar's: it has a SPIFFE URI and no DNS name.

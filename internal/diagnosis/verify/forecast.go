@@ -72,5 +72,5 @@ func (t Target) foretell(e probe.Endpoint, overdue Forecast) *finding.Finding {
 		found = finding.New(finding.IssuerExpiring, nameOf(c.Subject), when)
 	}
 	return t.about(t.Fields, found.At(At(e)).WithEvidence(Presented(e.Chain, overdue.FailsAt)).Foretelling(overdue.FailsAt)).
-		WithConsequence("From then on, " + consequence(t.Kind, t.Fields))
+		WithConsequence(consequences("From then on, ", t.Kind, t.Fields)...)
 }

@@ -80,7 +80,7 @@ func (t Target) accountsFor(report *Report, c FieldCall) (accounted bool) {
 				r.Finding = r.Finding.WithFix("Check that it listens on that port, and that nothing is in the way")
 			}
 			report.Results[i].Finding = r.Finding.WithEffect(finding.CallsFail).WithEvidence("A real call has failed").
-				WithDetail(cmp.Or(c.Failure.Text, r.Finding.Detail)).WithOnlyConsequence("So " + consequence(t.Kind, r.Fields))
+				WithDetail(cmp.Or(c.Failure.Text, r.Finding.Detail)).WithOnlyConsequence(consequences("So ", t.Kind, r.Fields)...)
 		}
 		accounted = accounted || finding.EffectOf(report.Results[i].Finding) == finding.CallsFail
 	}

@@ -17,7 +17,7 @@ import (
 const (
 	// maxLogLines is how many are kept of the last logLinesRead, and maxLogErrors how many of the errors among those.
 	maxLogLines, maxLogErrors, logLinesRead = 5, 3, 200
-	maxLogLineLength                        = 300
+	maxLogLineLength                        = 450
 	maxLogSize                              = 1 << 20
 )
 
