@@ -27,7 +27,7 @@ var (
 		ReadLog+". If nothing arrives there, check the API server's way to it, and the API server's HTTPS_PROXY")
 	ClusterIPUnreachable = cause("ClusterIPUnreachable", "",
 		"Every replica is sound and reachable, and calls to the Service's cluster IP {ip} fail", checkClusterIP)
-	CallTimedOut = cause("CallTimedOut", "",
+	CallTimedOut = cause("CallTimedOut", CallsFailing,
 		"Every replica is sound and reachable, and calls time out: they are lost on the way to the cluster IP {ip}, or the handler hangs",
 		checkClusterIP)
 	HandlerTooSlow = cause("HandlerTooSlow", CallsFailing, "The handler at {path} does not answer within its timeout of {timeout}", "")

@@ -44,8 +44,9 @@ func frontProxyRejected(f facts) *finding.Finding {
 	}
 	found := finding.New(finding.FrontProxyRejected, probeStatus(f.target, f.seen)).
 		WithCommands(finding.Command{"kubeadm", "certs", "renew", "front-proxy-client"})
-	found = f.withLogEvidence(found)
-	expired := slices.ContainsFunc(found.Evidence, func(line string) bool { return strings.Contains(line, "certificate has expired") })
+	log := slices.DeleteFunc(f.loggedErrors(), func(line string) bool { return !strings.Contains(line, "authenticat") })
+	found = found.WithEvidence(log[max(0, len(log)-1):]...)
+	expired := slices.ContainsFunc(log, func(line string) bool { return strings.Contains(line, "certificate has expired") })
 	if replicas := f.replicas(); !expired && len(replicas) > 0 && replicas[0].owner() != nil {
 		return replicas[0].withoutRequestHeaderFlags(found)
 	}
@@ -75,23 +76,16 @@ func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Findin
 	return found.FixedBy(fix.AlsoIn(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
 }
 
-// clusterIPUnreachable needs the API server to have reached each Pod by its own address.
+// clusterIPUnreachable needs the API server to have reached each Pod by its own address. A call may be lost before the next probe is.
 func clusterIPUnreachable(f facts) *finding.Finding {
 	address := net.JoinHostPort(f.seen.ClusterIP, strconv.Itoa(int(f.Server.Port)))
-	probeLost := strings.Contains(f.target.Unavailable, "https://"+address+"/") && probeStatus(f.target, f.seen) == 0
-	callLost := f.target.Unavailable == "" && f.seen.APICalls[f.target.Key.Name].Outcome == probe.Silent
+	lost := strings.Contains(f.target.Unavailable, "https://"+address+"/") || f.seen.APICalls[f.target.Key.Name].IsLost()
 	replicas := f.replicas()
-	if !f.Finding.Is(finding.ServerCallFailed) || len(replicas) == 0 ||
+	if !f.Finding.Is(finding.ServerCallFailed) || !lost || len(replicas) == 0 ||
 		slices.ContainsFunc(replicas, func(r facts) bool { return r.Fails() || !r.Endpoint.Proxied.Outcome.Arrived() }) {
 		return nil
 	}
-	switch {
-	case probeLost:
-		return finding.New(finding.ClusterIPUnreachable, f.seen.ClusterIP)
-	case callLost:
-		return finding.New(finding.CallTimedOut, f.seen.ClusterIP)
-	}
-	return nil
+	return finding.New(finding.ClusterIPUnreachable, f.seen.ClusterIP)
 }
 
 // probeRejected is for an aggregated API that answers with any other error, which only the server's log can explain.
@@ -99,12 +93,13 @@ func probeRejected(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerCallFailed) || probeStatus(f.target, f.seen) == 0 {
 		return nil
 	}
-	return f.withLogCommands(f.withLogEvidence(&finding.Finding{Fix: finding.NewFix(finding.ReadLog)}))
+	return f.withLogCommands(&finding.Finding{Evidence: f.loggedErrors(), Fix: finding.NewFix(finding.ReadLog)})
 }
 
-func (f facts) withLogEvidence(found *finding.Finding) *finding.Finding {
+// loggedErrors returns the evidence from the one replica whose log was read.
+func (f facts) loggedErrors() (evidence []string) {
 	for _, replica := range f.replicas() {
-		found = found.WithEvidence(logEvidence(replica.pod)...)
+		evidence = append(evidence, logEvidence(replica.pod)...)
 	}
-	return found
+	return evidence
 }

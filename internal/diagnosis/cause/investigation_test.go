@@ -88,3 +88,21 @@ func TestWhatKeepsTheAPIServerOut(t *testing.T) {
 		"policies are unread":     {func(s *scene) { blocked(s, reached, nil); s.evidence.Policies = nil }, finding.Cause(finding.ServerBlocked), ""},
 	})
 }
+
+func TestAnAggregatedAPIWhoseConditionHasNotChangedYet(t *testing.T) {
+	call := func(proxied probe.Outcome, status int, body string) func(*scene) {
+		return func(s *scene) {
+			s.target.Kind, s.target.Key.Name, s.target.Fields[0].Webhook = target.BuiltinKind(target.KindAPIService), "v1.example.com", nil
+			s.seen.ClusterIP, s.seen.Endpoints[0].Proxied.Outcome = "10.96.0.10", proxied
+			s.seen.APICalls = map[string]probe.Reply{"v1.example.com": {Outcome: probe.Answered, Status: status, Body: []byte(body)}}
+		}
+	}
+	const unreached = "error trying to reach service: context deadline exceeded\n"
+	failed := finding.Cause(finding.ServerCallFailed)
+	expectCauses(t, map[string]row{
+		"the call is lost":               {call(probe.Answered, 503, unreached), finding.ClusterIPUnreachable, ""},
+		"the Pod was not seen to answer": {call(probe.NotTried, 503, unreached), failed, ""},
+		"the server's own 503":           {call(probe.Answered, 503, "overloaded"), failed, ""},
+		"a 401":                          {call(probe.Answered, 401, "Unauthorized"), finding.FrontProxyRejected, "kubeadm"},
+	})
+}

@@ -82,7 +82,11 @@ func (f facts) tunnelDown() *finding.Finding {
 func (f facts) portFirewall() *finding.Finding {
 	const reached = "The API server reaches other Pods, or this one on another port"
 	found := finding.New(finding.PortFirewalled, f.Endpoint.Port())
-	if names, blocks := f.closingPolicies(f.Endpoint.Port()); len(names) == 0 && len(blocks) > 0 {
+	switch names, blocks := f.closingPolicies(f.Endpoint.Port()); {
+	case len(names) > 0 && f.blockedByPolicy() == nil:
+		return found.WithEvidence("The NetworkPolicy " + text.List(names) + " does not admit the API server either. It is not enforced, " +
+			"since the API server reaches another port that it closes")
+	case len(names) == 0 && len(blocks) > 0:
 		return found.WithEvidence(reached, "A NetworkPolicy would look the same: the Pod admits only the ipBlock "+text.List(blocks)+
 			", and the API server's calls may arrive from a tunnel's address")
 	}

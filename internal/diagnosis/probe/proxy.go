@@ -42,6 +42,18 @@ func (r *round) admission(ctx context.Context, namespace string) Reply {
 	return Reply{}
 }
 
+// unreachedPrefix begins the API server's error for a request that it could not pass on.
+const unreachedPrefix = "error trying to reach service: "
+
+// IsLost reports whether a request that the API server was to pass on has got no answer, or found no connection.
+func (r Reply) IsLost() bool {
+	outcome := r.Outcome
+	if cause, unreached := strings.CutPrefix(r.Message(), unreachedPrefix); unreached {
+		outcome = outcomeOf(cause)
+	}
+	return outcome == Silent || outcome == Refused
+}
+
 // fromProxy tells the Pod's answers from the API server's own. A Status is the latter, unless it can only be an aggregated API's.
 func fromProxy(reply Reply) Reply {
 	var status metav1.Status
@@ -49,7 +61,7 @@ func fromProxy(reply Reply) Reply {
 		status.Reason == metav1.StatusReasonForbidden && strings.Contains(status.Message, `cannot get path "/"`) {
 		return reply
 	}
-	if cause, unreached := strings.CutPrefix(status.Message, "error trying to reach service: "); unreached {
+	if cause, unreached := strings.CutPrefix(status.Message, unreachedPrefix); unreached {
 		return Reply{Outcome: outcomeOf(cause), Detail: cause, Duration: reply.Duration}
 	}
 	own := Reply{Outcome: NotMade, Detail: reply.Message()}

@@ -127,7 +127,7 @@ func (c FieldCall) whyNotCalled() *finding.Finding {
 	case c.Request == nil:
 		return c.Obstacle
 	case c.Blocker != "":
-		return finding.New(finding.RequestStopped, c.Blocker).WithDetail(c.Error.Text).WithEffect(finding.OutOfReach)
+		return finding.New(finding.RequestStopped, c.Blocker).WithEffect(finding.OutOfReach)
 	case !c.Passed:
 		return finding.New(finding.RequestRejected).WithDetail(c.Error.Text)
 	case c.Rise != nil && c.Rise.ConditionErrors > 0:
