@@ -87,6 +87,7 @@ func (p Page) Findings(items []Item) {
 	}
 
 	var above []string
+	said := map[Cause][]string{}
 	for _, g := range paragraphs {
 		names, entries := g.targets()
 		if !slices.Equal(names, above) {
@@ -95,7 +96,7 @@ func (p Page) Findings(items []Item) {
 				p.Text(name)
 			}
 		}
-		p.paragraph(g, entries)
+		p.paragraph(g, entries, said)
 		above = names
 	}
 }
@@ -117,7 +118,18 @@ func (g paragraph) targets() (names, entries []string) {
 	return names, nil
 }
 
-func (p Page) paragraph(g paragraph, entries []string) {
+// withoutRepeats leaves out the evidence that an earlier paragraph with the same cause has given, if that is more than a sentence.
+// It adds the paragraph's evidence to what has been said.
+func withoutRepeats(evidence []string, cause Cause, said map[Cause][]string) []string {
+	fresh := slices.DeleteFunc(slices.Clone(evidence), func(sentence string) bool { return slices.Contains(said[cause], sentence) })
+	said[cause] = append(said[cause], fresh...)
+	if len(evidence)-len(fresh) < 2 {
+		return evidence
+	}
+	return append(fresh, "See the evidence above")
+}
+
+func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) {
 	first, heading := g[0], g[0].Label
 	if first.Reason != "" {
 		heading += " (" + string(first.Reason) + ")"
@@ -129,7 +141,8 @@ func (p Page) paragraph(g paragraph, entries []string) {
 			others = appendNew(others, strings.TrimPrefix(item.Endpoint.Pod+" at "+item.Endpoint.Address, " at "))
 		}
 	}
-	sentences := support(findings...)
+	evidence, consequences := support(findings...)
+	sentences := append(withoutRepeats(evidence, first.Cause, said), consequences...)
 	if len(others) > 0 {
 		sentences = append(sentences, "The same holds for "+strings.Join(others, ", "))
 	}

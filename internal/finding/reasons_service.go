@@ -36,7 +36,8 @@ var (
 		"Its Pods are waiting for Secret {secret}, which does not exist", restoreSecret)
 	PodsCrashing = cause("PodsCrashing", NoEndpoints,
 		"Its Pods are crashing: container {container} of Pod {pod} ended ({how})", "Read the rest of its log")
-	PodsPending  = cause("PodsPending", NoEndpoints, "Its Pods are pending, as Pod {pod} shows ({why})", "See more")
+	PodsPending = cause("PodsPending", NoEndpoints, "Its Pods are pending, as Pod {pod} shows ({why})",
+		"Correct what keeps the Pod from starting. This has its Events")
 	PodsNotReady = cause("PodsNotReady", NoEndpoints, "Its Pods are running and not ready, as Pod {pod} shows",
 		"Correct what the log and the readiness probe complain of. This has the whole log")
 	PodsStarting   = cause("PodsStarting", NoEndpoints, "Its Pods have only just started, as Pod {pod} shows", "Wait until it is ready")

@@ -3,6 +3,7 @@ package finding
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cainjector/cainjector/internal/text"
@@ -92,19 +93,19 @@ func (f *Finding) About(subject string) string {
 }
 
 // support returns the sentences that follow the cause of some findings which have it in common. Only the first error is quoted.
-func support(findings ...*Finding) []string {
-	var symptoms, consequences []string
+func support(findings ...*Finding) (evidence, consequences []string) {
+	var symptoms []string
 	for _, f := range findings {
 		consequences = appendNew(consequences, f.Consequences...)
 		for _, symptom := range f.symptoms {
 			symptoms = appendNew(symptoms, symptom.render("It", f.Secret))
 		}
 	}
-	sentences := appendNew(symptoms, findings[0].Evidence...)
+	evidence = appendNew(symptoms, findings[0].Evidence...)
 	if detail := findings[0].Detail; detail != "" {
-		sentences = append(sentences, "The error is: "+text.ClipMiddle(detail, maxDetailLength))
+		evidence = append(evidence, "The error is: "+text.ClipMiddle(detail, maxDetailLength))
 	}
-	return append(sentences, consequences...)
+	return evidence, consequences
 }
 
 // entriesSuffix names entries at the end of a sentence, or is empty for none.
@@ -123,7 +124,8 @@ func (f *Finding) Refusal() *sources.Refusal {
 	if f == nil {
 		return nil
 	}
-	cause := strings.Join(append([]string{f.Sentence()}, support(f)...), ". ") + entriesSuffix(f.Entries)
+	evidence, consequences := support(f)
+	cause := strings.Join(slices.Concat([]string{f.Sentence()}, evidence, consequences), ". ") + entriesSuffix(f.Entries)
 	return &sources.Refusal{Reason: f.Reason, CauseID: string(f.Cause), Cause: escape(cause), Fix: f.Fix.String()}
 }
 

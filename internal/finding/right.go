@@ -40,7 +40,7 @@ func RightNames(rights []Right) []string {
 func MissingRights(rights []Right) string {
 	role := "rbac.viewRole"
 	if slices.ContainsFunc(rights, func(r Right) bool {
-		return r.Subresource != "" || r.Resource == "secrets" || r.Verb == "create" && r.Group == authorizationv1.GroupName || r.Group == rbacv1.GroupName
+		return r.Subresource != "" || r.Resource == "secrets" || r.Group == authorizationv1.GroupName || r.Group == rbacv1.GroupName
 	}) {
 		role = "rbac.statusRole"
 	}

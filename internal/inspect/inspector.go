@@ -212,6 +212,7 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	e.explainMissingLeader(ctx)
 	e.addEvents(ctx, found.forbidden)
 	e.Items = conclude(e.Items)
+	e.noteGaps()
 	e.noteMissingRights(found.forbidden)
 	for _, i := range e.Items {
 		e.Statuses = append(e.Statuses, i.Status)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
@@ -70,6 +71,8 @@ type evaluation struct {
 	*Inspector
 	Report
 	resolver *resolve.Resolver
+	// gaps says what could not be read of the servers that pass.
+	gaps workload.Gaps
 	// started is by this machine's clock.
 	started time.Time
 }

@@ -21,6 +21,14 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
+// noteGaps says what could not be read of the servers that pass, since it may hide a failure at their next restart or renewal.
+func (e *evaluation) noteGaps() {
+	e.Rights, e.gaps.MissingRights = append(e.Rights, e.gaps.MissingRights...), nil
+	if e.gaps.Any() {
+		e.NotChecked = append(e.NotChecked, "Not all that the servers need for their next restart or renewal was checked: "+e.gaps.String()+".")
+	}
+}
+
 // noteMissingRights completes the list from the findings, and from the targets that could not be read.
 func (e *evaluation) noteMissingRights(forbidden []Ref) {
 	for _, ref := range forbidden {

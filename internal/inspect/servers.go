@@ -58,7 +58,8 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 	}
 	for i, report := range reports {
 		check := &serverCheck{checked: due[i], report: report, until: time.Now().Add(passingPeriod)}
-		if v := Judge(report.Findings()); v.ExitStatus != 0 || v.Has(finding.ServerCertificateStale, finding.RevokedCAInUse, finding.RotationIncomplete) {
+		v := Judge(report.Findings())
+		if v.ExitStatus != 0 || v.Has(finding.ServerCertificateStale, finding.RevokedCAInUse, finding.RotationIncomplete) {
 			check.failingSince = cmp.Or(ptr.Deref(latest[ids[i]], serverCheck{}).failingSince, time.Now())
 			check.until = time.Now().Add(failingPeriod)
 			if c.checker.Call {
@@ -104,7 +105,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 					item.awaitInjection = append(item.awaitInjection, r.Finding)
 				}
 			}
-			e.Rights = append(e.Rights, report.MissingRights...)
+			e.gaps.Add(report.Gaps)
 			for _, c := range report.Calls {
 				item.Calls, e.Rights = append(item.Calls, newCallCount(c)), append(e.Rights, c.MissingRights...)
 			}

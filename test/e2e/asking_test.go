@@ -65,9 +65,9 @@ func TestWaitingIsCheap(t *testing.T) {
 			before := len(s.requests(user, reads))
 
 			next := s.rotate(secret)
-			s.expectOutput(watching, `(?m)^validating\w+ +`+s.name+` .* OutOfDate .* WritePending$`)
+			s.expectOutput(watching, `(?m)^vwc/`+s.name+` .* OutOfDate .* WritePending$`)
 			s.update(crd, func() { fixture.Holding(crd, pki.Bundle(ca, next)) })
-			s.expectOutput(watching, `(?m)^custom.* Injected +2 `)
+			s.expectOutput(watching, `(?s)WritePending.*\ncrd/widgets.`+s.name+`\S+ +InOrder +Injected `)
 			s.delete(target)
 			s.expectOutput(watching, "Gone")
 			made := s.requests(user, reads)[before:]
@@ -75,7 +75,7 @@ func TestWaitingIsCheap(t *testing.T) {
 
 			columns := sets.New[int]()
 			for row := range strings.Lines(watching.Log()) {
-				if at := regexp.MustCompile(` (STATE|Injected|OutOfDate|Gone) `).FindStringIndex(row); at != nil {
+				if at := regexp.MustCompile(` (STATE|Injected|OutOfDate|Gone) +\S+\n`).FindStringIndex(row); at != nil {
 					columns.Insert(at[0])
 				}
 			}

@@ -75,7 +75,7 @@ func TestKubectlHabits(t *testing.T) {
 		kubectl, err := cluster.Tool("kubectl")
 		s.must(err)
 		env := []string{"PATH=" + dir, "KUBECONFIG=" + s.cluster.Admin.Kubeconfig}
-		s.expectAll("the plugin's table", s.execute(kubectl, env, "cainjector", "status", "vwc", "a").stdout, "Injected")
+		s.expectAll("the plugin's table", s.execute(kubectl, env, "cainjector", "status", "vwc", "a").stdout, "InOrder")
 		s.expectAll("the plugin alone", s.execute(kubectl, env, "cainjector").stdout, "kubectl cainjector [command]")
 	})
 

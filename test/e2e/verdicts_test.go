@@ -57,7 +57,7 @@ func TestFalseAlarmsAndFalseAllClears(t *testing.T) {
 		target := fixture.Holding(fixture.Validating(s.name, from), source.PEM())
 		target.Labels = map[string]string{"app": "late"}
 		s.create(target)
-		s.expectOutput(waiting, s.name+" .* Injected")
+		s.expectOutput(waiting, s.name+" +InOrder")
 	})
 
 	s.step("the lease is judged by the API server's clock", func(s *suite) {

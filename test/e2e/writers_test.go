@@ -111,7 +111,7 @@ func TestOtherWriters(t *testing.T) {
 		s.eventually(func() error {
 			return cmp.Or(s.refresh(target), unless(!isApplied(target), "its ownership has not been cleared"))
 		})
-		s.expectMetric(d, 0, "cainjector_target_warning", `target="`+target.GetName()+`"`, `reason="CertManagerInjectorRunning"`)
+		s.expectNoSeries(d, "cainjector_target_warning", `target="`+target.GetName()+`"`, `reason="CertManagerInjectorRunning"`)
 	})
 
 	s.parallel("a write that is too large is explained and not hammered", func(s *suite) {

@@ -70,7 +70,7 @@ func (o *output) print(w io.Writer, r report) error {
 	}
 	buffered := bufio.NewWriter(w) // It keeps the first error.
 	idle := 0
-	if o.isDefault() && !o.allNotes {
+	if o.isDefault() && !o.allNotes && !o.rowsOnly {
 		idle, r.Targets = r.count(isIdle), slices.DeleteFunc(r.Targets, isIdle)
 	}
 	if o.table == nil {

@@ -90,7 +90,8 @@ const usualStartup = time.Minute
 // isStarting reports whether a Pod that is not ready may only need time.
 func (f facts) isStarting(pod *workload.Pod) bool {
 	isCreating := pod.Detail == "ContainerCreating" || pod.Detail == "PodInitializing"
-	return (pod.State == workload.NotReady || pod.State == workload.Pending && isCreating) && f.now.Sub(pod.Started) < usualStartup+pod.StartupTime
+	isNew := f.now.Sub(pod.Started).Abs() < usualStartup+pod.StartupTime
+	return isNew && (pod.State == workload.NotReady || pod.State == workload.Pending && isCreating)
 }
 
 func logEvidence(pod *workload.Pod) (evidence []string) {

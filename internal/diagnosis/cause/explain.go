@@ -50,8 +50,8 @@ type Report struct {
 	Stale []StalePod
 	// Workloads has what the Pods of each owner that was read present, by its UID.
 	Workloads map[types.UID][]Presentation
-	// MissingRights are those whose lack may have hidden something of a server that passes.
-	MissingRights []finding.Right
+	// Gaps says what could not be read of the servers that pass. The finding on a server that fails says so itself.
+	Gaps workload.Gaps
 }
 
 // Request says what has to be read to explain the results of one server. thorough asks for owners and Secrets in any case.
@@ -158,14 +158,14 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 		}
 		if !r.Fails() {
 			report.Remarks = f.withUpkeepRemarks(report.Remarks)
-			report.MissingRights = append(report.MissingRights, f.evidence.Gaps.MissingRights...)
+			report.Gaps.Add(f.evidence.Gaps)
 		}
 		report.addRemarks(f.cycleRemarks()...)
 	}
 	for i, r := range c.Report.FailedCalls {
 		report.FailedCalls[i].Finding = explainCall(c.facts(r, now), c.Proxy)
 	}
-	report.addRemarks(c.unconfirmedSelfManagement(now)...)
+	report.addRemarks(c.unconfirmedSelfManagement(now))
 	if c.Investigated && !finding.EffectOf(report.Findings()...).IsFailure() {
 		report.addRemarks(c.outOfMemory(now)...)
 	}

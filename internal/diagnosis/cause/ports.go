@@ -127,7 +127,9 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 	isCalled := slices.ContainsFunc(f.others, func(t *target.Target) bool {
 		return slices.ContainsFunc(t.Fields, func(field target.Field) bool { return field.Server == offered })
 	})
-	found := (&finding.Finding{}).WithEvidence(fmt.Sprintf("The Service has port %d, and its Pods pass on their port %s", offered.Port, podPort))
+	found := &finding.Finding{
+		Evidence: []string{fmt.Sprintf("The Service has port %d, and its Pods pass on their port %s", offered.Port, podPort)},
+	}
 	if i >= 0 && (isCalled || podPort == fmt.Sprint(f.Server.Port)) {
 		var patch []patchOperation
 		for _, field := range f.target.FieldsOf(f.Server) {
@@ -145,7 +147,8 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 	if i < 0 {
 		patch = append(patch, patchOperation{"replace", item + "targetPort", intstr.Parse(podPort)})
 	}
-	return found.WithFix("Move the Service's port to %d", f.Server.Port).WithCommands(f.onService("patch", "--type=json", "-p", toJSON(patch))).
+	return found.WithFix("Move the Service's port to %d", f.Server.Port).
+		WithCommands(f.onService("patch", "--type=json", "-p", toJSON(patch))).
 		AlsoIn(f.seen.Deployer, "Service", fmt.Sprintf("set its port to %d", f.Server.Port))
 }
 

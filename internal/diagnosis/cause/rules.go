@@ -45,7 +45,8 @@ func explainFailure(f facts) *finding.Finding {
 	symptom := f.Finding.Lacking(f.evidence.Gaps.MissingRights...)
 	for _, rule := range rules {
 		if deeper := rule(f); deeper != nil {
-			if deeper.Cause != "" && symptom.Cause == finding.Cause(finding.ServerBlocked) { // Each of its causes says the same, and why.
+			// These causes say all that their symptom does, and why.
+			if deeper.Cause == finding.SidecarRejects || deeper.Cause != "" && symptom.Is(finding.ServerBlocked) {
 				return symptom.Narrowed(deeper)
 			}
 			return f.coveringOwnBundle(symptom.Because(deeper))

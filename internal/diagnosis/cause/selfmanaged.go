@@ -27,8 +27,10 @@ type Access struct {
 // AccountToReview returns the ServiceAccount of the target's server. It is needed if a server that manages its own bundle
 // would be judged differently.
 func (c Case) AccountToReview(now time.Time) (_ types.NamespacedName, needed bool) {
-	lacksBundle := slices.ContainsFunc(c.Target.Fields, func(f target.Field) bool { return f.IsCalled() && len(f.Certificates) == 0 })
-	if c.Target.Managed || c.Target.Fields[0].SkipsVerification || !lacksBundle && !c.Target.Managers.WrittenByController() {
+	lacksBundle := slices.ContainsFunc(c.Target.Fields, func(f target.Field) bool {
+		return f.IsCalled() && !f.SkipsVerification && len(f.Certificates) == 0
+	})
+	if c.Target.Managed || !lacksBundle && !c.Target.Managers.WrittenByController() {
 		return types.NamespacedName{}, false
 	}
 	for _, r := range c.Report.Results {
@@ -45,7 +47,8 @@ func (c Case) dependsOnSelfManagement(now time.Time) bool {
 	return c.expiresSoon(now) || slices.ContainsFunc(c.Target.Fields, func(f target.Field) bool { return verify.PinnedLeaf(f) != nil })
 }
 
-// somePod returns the endpoint's Pod. For a server with no endpoint, it returns one that the Service selects or would select. It may be nil.
+// somePod returns the endpoint's Pod. For a server with no endpoint, it returns a Pod that the Service selects or would select,
+// or nil.
 func (f facts) somePod() *workload.Pod {
 	if pod := cmp.Or(f.pod, f.evidence.Worst()); pod != nil || len(f.evidence.Workloads) == 0 {
 		return pod
@@ -53,12 +56,12 @@ func (f facts) somePod() *workload.Pod {
 	return &f.evidence.Workloads[0].Template
 }
 
-// unconfirmedSelfManagement says so if the target was taken to be self-managed for want of an answer.
-func (c Case) unconfirmedSelfManagement(now time.Time) []*finding.Finding {
+// unconfirmedSelfManagement returns nil unless the target was taken to be self-managed for want of an answer.
+func (c Case) unconfirmedSelfManagement(now time.Time) *finding.Finding {
 	if !c.Target.SelfManaged || !c.Access.Unknown || !c.dependsOnSelfManagement(now) {
 		return nil
 	}
-	return []*finding.Finding{finding.New(finding.SelfManagementUnconfirmed, text.Quote(c.Target.Managers.Writer)).Lacking(c.Access.MissingRights...)}
+	return finding.New(finding.SelfManagementUnconfirmed, text.Quote(c.Target.Managers.Writer)).Lacking(c.Access.MissingRights...)
 }
 
 // ownBundleLost is for a server that writes its bundle when it starts. A target that was made again has no trace of the earlier
@@ -71,10 +74,11 @@ func ownBundleLost(f facts) *finding.Finding {
 		FixedBy(f.restartFix()).After(f.admitOwnPods())
 }
 
-// coveringOwnBundle returns the finding on a server that is down, with the empty bundle that it would fill if it ran.
+// coveringOwnBundle returns the finding on a server that is down, with the unusable bundle that it would replace if it ran.
 func (f facts) coveringOwnBundle(down *finding.Finding) *finding.Finding {
-	if !down.Is(finding.NoEndpoints) || !f.access.Allowed || len(f.Fields[0].Certificates) > 0 {
+	unusable := verify.BundleFinding(f.Fields[0], f.now)
+	if !down.Is(finding.NoEndpoints) || !f.access.Allowed || unusable == nil {
 		return down
 	}
-	return down.Covering(verify.BundleFinding(f.Fields[0], f.now)).WithEvidence("The server may write its own bundle once it runs")
+	return down.Covering(unusable).WithEvidence("The server may write its own bundle once it runs")
 }

@@ -52,15 +52,16 @@ func (g *Gaps) note(err error) (succeeded bool) {
 	errors.As(err, &failed)
 	resource := path.Join(failed.Right.Resource, failed.Right.Subresource)
 	if apierrors.IsForbidden(err) {
-		g.add(Gaps{MissingRights: []finding.Right{failed.Right}})
+		g.Add(Gaps{MissingRights: []finding.Right{failed.Right}})
 	} else {
-		g.add(Gaps{Failed: []string{resource}})
+		g.Add(Gaps{Failed: []string{resource}})
 	}
 	g.Owners = g.Owners || resource == "pods" || failed.Right.Group == appsv1.GroupName
 	return false
 }
 
-func (g *Gaps) add(other Gaps) {
+// Add takes in the gaps of another read.
+func (g *Gaps) Add(other Gaps) {
 	g.MissingRights = append(g.MissingRights, other.MissingRights...)
 	g.Failed = sets.List(sets.New(g.Failed...).Insert(other.Failed...))
 	g.OutOfScope = sets.List(sets.New(g.OutOfScope...).Insert(other.OutOfScope...))

@@ -72,7 +72,7 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 			t.Leases = append(t.Leases, name)
 		}
 	}
-	t.Gaps.add(g.Gaps)
+	t.Gaps.Add(g.Gaps)
 	return t.Inventory
 }
 
@@ -144,5 +144,5 @@ func (t *inventoryRead) readServer(ctx context.Context, g *gathering, key types.
 	if len(found) == 0 {
 		t.readNamespace(ctx, g, key.Namespace)
 	}
-	t.Gaps.add(g.Gaps)
+	t.Gaps.Add(g.Gaps)
 }

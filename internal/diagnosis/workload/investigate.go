@@ -33,7 +33,8 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 		pod.Warning = g.lastWarning(ctx, pod.Key.Namespace, pod.uid)
 		if pod.State == Crashing {
 			pod.Log = lastLines(g.readLog(ctx, pod, pod.Container, pod.LastEnd.Replaced))
-		} else if pod.State == NotReady {
+		}
+		if pod.State == NotReady {
 			pod.Log = lastErrors(g.readLog(ctx, pod, cmp.Or(pod.Container, pod.Containers[0].Name), false))
 		}
 		g.addIssuances(ctx, pod)

@@ -102,7 +102,7 @@ func newSecret(secret *corev1.Secret) *Secret {
 // secret returns nil unless the Secret was read. missing is true if it is known not to exist.
 func (g *gathering) secret(ctx context.Context, key types.NamespacedName) (_ *Secret, missing bool) {
 	if !g.SecretsIn(key.Namespace) {
-		g.Gaps.add(Gaps{OutOfScope: []string{key.Namespace}})
+		g.Gaps.Add(Gaps{OutOfScope: []string{key.Namespace}})
 		return nil, false
 	}
 	secret, err := g.secrets.Do(key, func() (*Secret, error) {
