@@ -99,6 +99,9 @@ func (r *run) convert(definition *unstructured.Unstructured) error {
 	return err
 }
 
+// probed are the reasons that an APIService has once the aggregator has seen its endpoints.
+var probed = []string{"Passed", "FailedDiscoveryCheck"}
+
 // callAPI waits for the aggregator to judge an APIService as the case expects. It looks again only if something changes.
 func (r *run) callAPI(o *unstructured.Unstructured) (err error) {
 	version, group, _ := strings.Cut(o.GetName(), ".")
@@ -112,7 +115,9 @@ func (r *run) callAPI(o *unstructured.Unstructured) (err error) {
 		switch {
 		case live.Spec.Service == nil: // Nothing is called for it.
 			err = nil
-		case len(live.Status.Conditions) == 0 || apierrors.IsNotFound(err) || err != nil && r.Expect.Request == passes:
+		case len(live.Status.Conditions) == 0 || apierrors.IsNotFound(err) || err != nil && r.Expect.Request == passes,
+			r.network.countEndpoints() > 0 && !slices.Contains(probed, live.Status.Conditions[0].Reason),
+			len(r.objectsOf(targetKinds...)) == 1 && !strings.Contains(fmt.Sprint(err), r.Expect.Error):
 			return errors.Errorf("the APIService has the conditions %v, and a call gives %v", live.Status.Conditions, err)
 		}
 		return nil
