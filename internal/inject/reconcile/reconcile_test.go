@@ -76,7 +76,8 @@ func TestUpgradesNeverAddUpToAConflict(t *testing.T) {
 	expectTimes(t, "warnings", h.eventTimes(finding.WriteConflict), nil)
 }
 
-func TestReleasesBesideCertManager(t *testing.T) {
+// besideCertManager returns a target that is up to date, and to which cert-manager's injector applies again after each patch.
+func besideCertManager(t *testing.T) *harness {
 	ca := newCA("a")
 	h := newHarness(t, resolve.Config{}, ca)
 	h.setBundle(ca.PEM())
@@ -86,6 +87,11 @@ func TestReleasesBesideCertManager(t *testing.T) {
 		})
 	}
 	h.afterPatch()
+	return h
+}
+
+func TestReleasesBesideCertManager(t *testing.T) {
+	h := besideCertManager(t)
 	h.run(25 * time.Minute)
 	expectTimes(t, "releases", h.patches, seconds(0, 600, 1200))
 	expectTimes(t, "warnings", h.eventTimes(finding.CertManagerInjectorRunning), seconds(0))
@@ -106,15 +112,7 @@ func TestTheWarningOfCertManagerEndsWithItsLease(t *testing.T) {
 		"it runs on with no Lease": {true, seconds(0, 75, 675)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ca := newCA("a")
-			h := newHarness(t, resolve.Config{}, ca)
-			h.setBundle(ca.PEM())
-			h.afterPatch = func() {
-				h.update(func() {
-					h.object.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: target.FieldManager, Operation: metav1.ManagedFieldsOperationApply}}
-				})
-			}
-			h.afterPatch()
+			h := besideCertManager(t)
 			h.run(70 * time.Second)
 			if h.rivalStopped = h.clock.Now(); !c.keepsWriting {
 				h.afterPatch = nil
