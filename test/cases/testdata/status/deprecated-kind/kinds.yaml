@@ -1,0 +1,2 @@
+kinds:
+- {resource: widgets.deprecated.example.org, fields: [spec.caBundle]}
