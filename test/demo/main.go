@@ -187,8 +187,9 @@ func (d *demo) call(ctx context.Context) error {
 }
 
 // status shows the command and its output, and checks its exit status.
+// The daemon runs as a process, with no ServiceAccount that would confirm its lease, so the command is told the namespace.
 func (d *demo) status(ctx context.Context, want int, args ...string) error {
-	cmd := exec.CommandContext(ctx, d.binary, append([]string{"status"}, args...)...)
+	cmd := exec.CommandContext(ctx, d.binary, append([]string{"status", "--lease-namespace", namespace}, args...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + d.cluster.Admin.Kubeconfig}, os.Stdout, os.Stderr
 	fmt.Printf("\n$ %s\n", cmd)
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != want {
