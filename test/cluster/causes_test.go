@@ -157,6 +157,6 @@ func testCauses(e env) {
 				"spec": map[string]any{"secretName": "tls", "commonName": "a", "issuerRef": map[string]any{"name": "absent"}},
 			}))
 		})
-		a.expectStatus(1, "waiting for Secret", "/serving is to make the Secret", "Issuer absent does not exist")
+		a.expectStatus(1, "waiting for Secret", "/absent does not exist", "/serving cannot be issued")
 	})
 }

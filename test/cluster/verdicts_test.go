@@ -27,13 +27,13 @@ func testVerdicts(e env) {
 		"healthy":              {"-reload", "/admit", "", 0, []string{"1/1"}},
 		"on loopback only":     {"-listen=127.0.0.1:8443", "/admit", "connection refused", 1, []string{"ServerRejectsAPIServer", "127.0.0.1"}},
 		"behind a firewall":    {"-firewall", "/admit", "failed to call webhook", 1, []string{"ServerBlocked", "firewall", "port 8443"}},
-		"404 on the path":      {"-reload", "/absent", "could not find the requested resource", 1, []string{"ServerCallFailed", "does not take reviews", "/absent"}},
+		"404 on the path":      {"-reload", "/absent", "could not find the requested resource", 1, []string{"ServerCallFailed", "has no handler at the path /absent"}},
 		"hanging":              {"-reload", "/hang", "deadline exceeded", 1, []string{"CallsFailing", "the handler hangs"}},
 		"another uid":          {"-reload", "/another-uid", "expected response.uid", 1, []string{"ServerCallFailed", "expected response.uid"}},
 		"a client certificate": {"-client-certificate", "/admit", "failed to call webhook", 1, []string{"ClientCertificateRequired"}},
 		"one that needs SNI":   {"-sni", "/admit", "", 0, []string{"1 in order"}},
 		"a final slash":        {"-reload", "/admit/", "", 0, []string{"1 in order"}},
-		"on another port":      {"-listen=:9443", "/admit", "connection refused", 1, []string{"ServerNotListening", "connection refused", "declare are: 9443"}},
+		"on another port":      {"-listen=:9443", "/admit", "connection refused", 1, []string{"ServerNotListening", "connection refused", `"targetPort":9443`}},
 		"on the Pod's IP only": {"-listen=[$(POD_IP)]:8443", "/admit", "", 2, []string{"is reachable for the API server", "--dial=direct"}},
 	} {
 		e.parallel(name, func(e env) {
