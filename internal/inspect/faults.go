@@ -17,11 +17,19 @@ var followFrom = map[finding.Reason][]finding.Reason{
 // faultsAmong returns one finding for each fault of a target. The findings are given, and returned, the most urgent first.
 func faultsAmong(findings []*finding.Finding) (faults []*finding.Finding) {
 	for _, f := range findings {
-		if !slices.ContainsFunc(faults, func(fault *finding.Finding) bool { return accountsFor(fault, f) }) {
+		follows := slices.ContainsFunc(findings, func(other *finding.Finding) bool { return followsFrom(f, other) })
+		if !follows && !slices.ContainsFunc(faults, func(fault *finding.Finding) bool { return accountsFor(fault, f) }) {
 			faults = append(faults, f)
 		}
 	}
 	return faults
+}
+
+// followsFrom reports whether a finding is a consequence of another that is at least as urgent.
+func followsFrom(f, other *finding.Finding) bool {
+	// A server that has not loaded its new certificate still presents one from the retired CA.
+	keepsRetiredCA := other.Is(finding.ServerCertificateStale) && f.Is(finding.RetiredCAInUse) && f.Endpoint == other.Endpoint
+	return other.Effect >= f.Effect && (keepsRetiredCA || f.Is(followFrom[other.Reason]...))
 }
 
 // accountsFor reports whether a fault leaves nothing for a less urgent finding to say.
@@ -29,7 +37,7 @@ func accountsFor(fault, f *finding.Finding) bool {
 	// A guess from a Secret, or an offer of another source, would send the reader away from the repair.
 	isGuess := f.Is(finding.ServingCertificateUntrusted, finding.ServingCertificateNameMismatch)
 	isOffer := f.Effect == finding.Suggestion && fault.Fix.Text != finding.AdoptFix
-	return fault.Reason != f.Reason && fault.Covers(f) || f.Is(followFrom[fault.Reason]...) ||
+	return fault.Reason != f.Reason && fault.Covers(f) ||
 		fault.Effect >= finding.CallsWillFail && isOffer || fault.Effect.IsFailure() && isGuess
 }
 

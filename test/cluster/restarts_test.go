@@ -122,7 +122,7 @@ func testRestarts(e env) {
 		a.expectCallsPass()
 		a.rotate()
 		a.expectEvent(a.deployment, "RestartFailed")
-		a.expectStatus(0, "RestartFailed", "for this certificate before")
+		a.expectStatus(0, "RestartFailed", "is not repeated")
 		a.outlast()
 		a.expectRollouts(1)
 	})
