@@ -16,6 +16,8 @@ var (
 	DiscoveryStale = cause("DiscoveryStale", ServerCallFailed,
 		"The API server's discovery of {api} is stale, though the APIService is Available",
 		"Have its server answer GET /apis with its discovery document, or with 404. The API server asks again within a minute")
+	PodJustReady = cause("PodJustReady", "", "Pod {pod} has only just become ready, so the request may have come too early",
+		"Wait until the API server reaches the Pod")
 	APICallNotMade = cause("APICallNotMade", ServerNotChecked, "A real call to the API could not be made", "")
 
 	PatchFailed = reason("PatchFailed", CallsFail, CommandOnly, "The webhook returns a patch that does not apply",

@@ -102,6 +102,9 @@ func (r *run) startPod(pod *corev1.Pod) error {
 	spec := r.serverOf(running.names)
 	mounted, missing := r.mountedCertificate(pod)
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(r.epoch)}
+	if spec.JustReady {
+		ready.LastTransitionTime = metav1.Now()
+	}
 	status := corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{ready}}
 	if missing {
 		status = corev1.PodStatus{Phase: corev1.PodPending}

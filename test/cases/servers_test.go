@@ -51,6 +51,8 @@ type server struct {
 	Log    string            `json:"log"`
 	// Starting is for a Pod that has just started, and is not ready yet.
 	Starting bool `json:"starting"`
+	// JustReady is for a Pod that has only just become ready.
+	JustReady bool `json:"justReady"`
 	// StaleEndpoint keeps such a Pod ready in its EndpointSlice.
 	StaleEndpoint bool `json:"staleEndpoint"`
 	// NoPods leaves a workload without any, and Conditions are those of its status.

@@ -76,6 +76,14 @@ func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Findin
 	return found.FixedBy(fix.AlsoIn(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
 }
 
+// probedTooEarly is for an APIService whose last probe or call has got no answer.
+func probedTooEarly(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerCallFailed) || f.target.Unavailable == "" && !f.seen.APICalls[f.target.Key.Name].IsLost() {
+		return nil
+	}
+	return f.podJustReady()
+}
+
 // clusterIPUnreachable needs the API server to have reached each Pod by its own address. A call may be lost before the next probe is.
 func clusterIPUnreachable(f facts) *finding.Finding {
 	address := net.JoinHostPort(f.seen.ClusterIP, strconv.Itoa(int(f.Server.Port)))

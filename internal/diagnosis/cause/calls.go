@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/finding"
 )
+
+// settlingTime is how long a failure may outlast a rollout. The aggregator probes an APIService only every 30 seconds.
+const settlingTime = time.Minute
 
 // explainCall returns the finding on real calls that fail although no endpoint does, with what the endpoints show of its cause.
 func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
@@ -30,7 +34,7 @@ func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
 			return f.Finding.Narrowed(ended)
 		}
 	}
-	if deeper := cmp.Or(f.sentToProxy(proxy), f.lostOnTheWay()); deeper != nil {
+	if deeper := cmp.Or(f.sentToProxy(proxy), f.calledTooEarly(), f.lostOnTheWay()); deeper != nil {
 		return f.withLogs(f.Finding.Narrowed(deeper))
 	}
 	return f.Finding
@@ -69,6 +73,27 @@ func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
 		return found
 	}
 	return nil
+}
+
+// calledTooEarly is for a real call whose connection was refused.
+func (f facts) calledTooEarly() *finding.Finding {
+	if f.Call.Outcome != probe.Refused {
+		return nil
+	}
+	return f.podJustReady()
+}
+
+// podJustReady explains a request that may have come before kube-proxy knew of a new Pod, or before that Pod listened.
+// Every replica must pass now.
+func (f facts) podJustReady() *finding.Finding {
+	replicas := f.replicas()
+	i := slices.IndexFunc(replicas, func(r facts) bool { return f.now.Sub(r.pod.ReadySince).Abs() < settlingTime })
+	if i < 0 || slices.ContainsFunc(replicas, facts.Fails) {
+		return nil
+	}
+	pod := replicas[i].pod
+	return finding.New(finding.PodJustReady, pod.Key).WithEvidence("It became ready " + verify.Ago(pod.ReadySince, f.now)).
+		WithCommands(finding.Command{"cainjector", "status", "--wait", f.target.Kind.Name() + "/" + f.target.Key.Name})
 }
 
 // siblingPasses reports whether a real call to another webhook of the same server has passed, which clears the way to it.

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -100,7 +101,11 @@ func TestAnAggregatedAPIWhoseConditionHasNotChangedYet(t *testing.T) {
 	const unreached = "error trying to reach service: context deadline exceeded\n"
 	failed := finding.Cause(finding.ServerCallFailed)
 	expectCauses(t, map[string]row{
-		"the call is lost":               {call(probe.Answered, 503, unreached), finding.ClusterIPUnreachable, ""},
+		"the call is lost": {call(probe.Answered, 503, unreached), finding.ClusterIPUnreachable, ""},
+		"its Pod has just become ready": {func(s *scene) {
+			call(probe.Answered, 503, unreached)(s)
+			s.pod.ReadySince = time.Now()
+		}, finding.PodJustReady, "--wait"},
 		"the Pod was not seen to answer": {call(probe.NotTried, 503, unreached), failed, ""},
 		"the server's own 503":           {call(probe.Answered, 503, "overloaded"), failed, ""},
 		"a 401":                          {call(probe.Answered, 401, "Unauthorized"), finding.FrontProxyRejected, "kubeadm"},

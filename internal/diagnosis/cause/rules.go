@@ -38,6 +38,7 @@ var rules = []rule{
 	noPortPasses,
 	frontProxyRejected,
 	probeRejected,
+	probedTooEarly,
 	clusterIPUnreachable,
 }
 
