@@ -9,6 +9,8 @@ var (
 	NameUnknown    = cause("NameUnknown", TargetNotFound,
 		"No webhook, APIService or CRD with a conversion webhook is named {name} or calls it, and no kind is so named",
 		"Check the name and the context")
+	NameNotSelected = cause("NameNotSelected", TargetNotFound, "No target that matches the selector {selector} has the name {name}",
+		"Check the name, or leave out the selector")
 	APINotRegistered = cause("APINotRegistered", TargetNotFound, "No APIService registers a server for the API {name}",
 		"Install its server, such as metrics-server for metrics.k8s.io, or check the context")
 	NameOnlyCounted = cause("NameOnlyCounted", TargetNotFound,

@@ -52,6 +52,9 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 				problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed())
 			}
 		}
+		if selector := e.config.Selector; selector != nil && !selector.Empty() { // The other targets were not read, and one may have the name.
+			problem = finding.New(finding.NameNotSelected, text.Quote(selector.String()), text.Quote(name))
+		}
 		e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}
 	return matching

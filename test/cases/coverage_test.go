@@ -57,6 +57,7 @@ var elsewhere = map[string]string{
 	// These are about a name that was asked for, and go to standard error.
 	"APINotRegistered": "test/cases/testdata/status/error-api-not-registered/case.yaml",
 	"KindNotServed":    "test/cases/testdata/status/kind-not-served/case.yaml",
+	"NameNotSelected":  "test/e2e/verify_test.go",
 	"NameOnlyCounted":  "test/cases/testdata/status/name-only-counted/case.yaml",
 	"NameUnknown":      "test/cases/testdata/status/name-unknown/case.yaml",
 	"TargetNotFound":   "test/cases/testdata/status/target-not-found/case.yaml",

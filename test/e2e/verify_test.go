@@ -14,6 +14,7 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -147,6 +148,15 @@ func TestVerifyingDaemon(t *testing.T) {
 
 		r.servers[1].Present(second.Issue(r.host))
 		s.expectBundle(target, second)
+	})
+
+	s.step("a query does not say that a webhook is absent when its selector hides it", func(s *suite) {
+		target := fixture.Validating(s.name, nil)
+		s.create(target)
+		query := injector.Query{Names: []string{target.Webhooks[0].Name}, Selector: labels.SelectorFromSet(labels.Set{"app": "other"})}
+		statuses, err := query.Run(s.Context(), s.cluster.Admin.Config, injector.Options{})
+		s.must(err)
+		s.expectAll("the problem", fmt.Sprintf("%#v", statuses[0].Problem), "NameNotSelected", "app=other")
 	})
 
 	s.step("without checks, until-unused counts as until-expiry", func(s *suite) {
