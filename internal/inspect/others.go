@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -100,9 +99,8 @@ func (e *evaluation) explainCertificates(ctx context.Context) {
 		if source == nil || source.Info().Annotation != sources.CertificateAnnotation {
 			continue
 		}
-		namespace, name, _ := strings.Cut(strings.ReplaceAll(i.Reference, " ", ""), "/")
 		e.Items[n].amend(func(refusal *finding.Finding) *finding.Finding {
-			return cause.ExplainIssuance(refusal, e.recent.reader.Issuance(ctx, types.NamespacedName{Namespace: namespace, Name: name}), true)
+			return cause.ExplainIssuance(refusal, e.recent.reader.Issuance(ctx, i.Decision.Target.SourceCertificate()), true)
 		}, finding.SourceNotFound, finding.CAExpired)
 	}
 }

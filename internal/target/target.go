@@ -127,6 +127,12 @@ func toUnstructured(kind *Kind, object client.Object) (map[string]any, error) {
 	return whole, errors.WithStack(err)
 }
 
+// SourceCertificate returns the cert-manager Certificate that the target names. The name is empty if it names none.
+func (t *Target) SourceCertificate() types.NamespacedName {
+	namespace, name, _ := strings.Cut(strings.ReplaceAll(t.Annotations[sources.CertificateAnnotation], " ", ""), "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
 // Names returns what an error may call the target: its own name, its entries', the hosts of its Services,
 // the group and the version of an APIService, and the kind of a CRD's objects.
 func (t *Target) Names() []string {

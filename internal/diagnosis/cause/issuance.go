@@ -39,7 +39,7 @@ func ExplainIssuance(found *finding.Finding, issuance *workload.Issuance, isSour
 }
 
 func (f facts) explainIssuance(found *finding.Finding, issuance *workload.Issuance) *finding.Finding {
-	return ExplainIssuance(found, issuance, issuance != nil && issuance.Certificate.Key == sourceCertificate(f.target))
+	return ExplainIssuance(found, issuance, issuance != nil && issuance.Certificate.Key == f.target.SourceCertificate())
 }
 
 // issuerOf names a Certificate's issuer, as in "Issuer shop/ca".
@@ -110,7 +110,7 @@ func (f facts) issuerMissing() *finding.Finding {
 	}) {
 		return nil
 	}
-	return issuerNotFound(issuance.Certificate, issuance.Certificate.Key == sourceCertificate(f.target)).
+	return issuerNotFound(issuance.Certificate, issuance.Certificate.Key == f.target.SourceCertificate()).
 		WithReason(finding.CertificateNotRenewable).Foretelling(expiry).
 		WithConsequence("So calls will fail when the certificate expires, at " + verify.FormatTime(expiry))
 }

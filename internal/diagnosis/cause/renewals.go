@@ -2,7 +2,6 @@ package cause
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,18 +11,11 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
-
-// sourceCertificate returns the Certificate that a target names. The name is empty if it names none.
-func sourceCertificate(t verify.Target) types.NamespacedName {
-	namespace, name, _ := strings.Cut(strings.ReplaceAll(t.Annotations[sources.CertificateAnnotation], " ", ""), "/")
-	return types.NamespacedName{Namespace: namespace, Name: name}
-}
 
 // UnmountedSource returns the Certificate that the target names. It is needed if a server presents it, and is not known to mount it.
 func (c Case) UnmountedSource() (_ types.NamespacedName, needed bool) {
-	source, serving := sourceCertificate(c.Target), verify.ParseChain(c.Target.Serving)
+	source, serving := c.Target.SourceCertificate(), verify.ParseChain(c.Target.Serving)
 	return source, source.Name != "" && serving != nil && slices.ContainsFunc(c.Report.Results, func(r verify.Result) bool {
 		return r.Endpoint.Chain != nil && r.Endpoint.Chain[0].Equal(serving[0]) && c.facts(r, time.Time{}).presented() == nil
 	})
@@ -45,7 +37,7 @@ func (c Case) CertificateNamespaces(now time.Time) []string {
 		namespaces.Insert(server.Service.Namespace)
 	}
 	if len(c.Target.Current) > 0 { // So the reference is valid.
-		namespaces.Insert(sourceCertificate(c.Target).Namespace)
+		namespaces.Insert(c.Target.SourceCertificate().Namespace)
 	}
 	return sets.List(namespaces.Delete(""))
 }
