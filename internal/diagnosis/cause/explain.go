@@ -157,7 +157,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 			report.addRemarks(stale.WithEvidence(restart...))
 		}
 		if !r.Fails() {
-			report.Remarks = f.withUpkeepRemarks(report.Remarks)
+			report.addUpkeepRemarks(f)
 			report.Gaps.Add(f.evidence.Gaps)
 		}
 		report.addRemarks(f.cycleRemarks()...)
@@ -196,12 +196,14 @@ func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (exp
 	return explained
 }
 
-// withUpkeepRemarks returns the remarks with what will make a server that passes fail at its next restart, renewal or connection.
-func (f facts) withUpkeepRemarks(remarks []*finding.Finding) []*finding.Finding {
-	report := Report{Report: verify.Report{Remarks: f.withOldCA(remarks)}}
-	report.addRemarks(f.missingMounts()...)
-	report.addRemarks(f.issuerMissing(), f.otherPortForetold())
-	return report.Remarks
+// addUpkeepRemarks adds what will make a server that passes fail at its next restart, renewal or connection.
+func (r *Report) addUpkeepRemarks(f facts) {
+	if incomplete := f.rotationIncomplete(); incomplete != nil {
+		r.Remarks = slices.DeleteFunc(slices.Clone(r.Remarks), f.followsFromOldCA)
+		r.addRemarks(incomplete)
+	}
+	r.addRemarks(f.missingMounts()...)
+	r.addRemarks(f.issuerMissing(), f.otherPortForetold())
 }
 
 // addRemarks skips those that are nil or repeated.

@@ -65,29 +65,24 @@ func oldCA(f facts) *finding.Finding {
 	return f.issuedByOldCA()
 }
 
-// withOldCA returns the remarks on an endpoint that passes, with one finding in place of all that follow from an old CA.
-func (f facts) withOldCA(remarks []*finding.Finding) []*finding.Finding {
+// rotationIncomplete is issuedByOldCA for an endpoint that passes.
+func (f facts) rotationIncomplete() *finding.Finding {
 	found := f.issuedByOldCA()
 	if found == nil {
-		return remarks
+		return nil
 	}
-	follows := func(r *finding.Finding) bool {
-		return r.Cause == finding.SecretOnRetiredCA || r.Endpoint == verify.At(f.Endpoint) &&
-			(r.Is(finding.RetiredCAInUse, finding.RetiredCALeaving) || r.Cause == finding.IssuerExpiring)
+	found, end := found.WithReason(finding.RotationIncomplete), f.endOfOldCA()
+	if end.IsZero() {
+		return found.WithConsequence("So the old CA is still needed")
 	}
-	remarks = slices.DeleteFunc(slices.Clone(remarks), follows)
+	return found.WithEffect(finding.CallsWillFail).Foretelling(end).
+		WithConsequence("Unless that is put right, calls will fail from " + verify.FormatTime(end))
+}
 
-	found = found.WithReason(finding.RotationIncomplete)
-	if end := f.endOfOldCA(); end.IsZero() {
-		found = found.WithConsequence("So the old CA is still needed")
-	} else {
-		found = found.WithEffect(finding.CallsWillFail).Foretelling(end).
-			WithConsequence("Unless that is put right, calls will fail from " + verify.FormatTime(end))
-	}
-	if found.IsAmong(remarks) {
-		return remarks
-	}
-	return append(remarks, found)
+// followsFromOldCA reports whether an incomplete rotation of the endpoint's certificate accounts for a remark.
+func (f facts) followsFromOldCA(remark *finding.Finding) bool {
+	return remark.Cause == finding.SecretOnRetiredCA || remark.Endpoint == verify.At(f.Endpoint) &&
+		(remark.Is(finding.RetiredCAInUse, finding.RetiredCALeaving) || remark.Cause == finding.IssuerExpiring)
 }
 
 // endOfOldCA returns when calls will fail for a chain from an old CA. It is zero if the leaf's next renewal ends the rotation in time.
