@@ -43,6 +43,9 @@ func accountsFor(fault, f *finding.Finding) bool {
 
 // blameInjection gives the failures that wait for an injection the cause that holds the injection up.
 func (i *Item) blameInjection() {
+	if len(i.awaitInjection) == 0 {
+		return
+	}
 	problem := Judge(i.found).BundleProblem()
 	if finding.EffectOf(problem) != finding.Refused {
 		return

@@ -37,6 +37,13 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 	if names = names.Difference(known); !complete || len(names) == 0 {
 		return matching
 	}
+	if selector := e.config.Selector; selector != nil && !selector.Empty() { // The other targets were not read, and one may have the name.
+		for name := range names {
+			problem := finding.New(finding.NameNotSelected, text.Quote(selector.String()), text.Quote(name))
+			e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
+		}
+		return matching
+	}
 	counts, _ := probe.ReadCounts(ctx, e.config.Client) // Without them, the name is only unknown.
 	for name := range names {
 		problem := finding.New(finding.NameUnknown, text.Quote(name))
@@ -51,9 +58,6 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 			if count := counts.ByWebhook[probe.CountKey{Kind: kind.Name(), Name: name}]; count.Total > 0 {
 				problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed())
 			}
-		}
-		if selector := e.config.Selector; selector != nil && !selector.Empty() { // The other targets were not read, and one may have the name.
-			problem = finding.New(finding.NameNotSelected, text.Quote(selector.String()), text.Quote(name))
 		}
 		e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 	}

@@ -31,18 +31,14 @@ func probeStatus(t verify.Target, seen probe.Observation) int {
 	return 0
 }
 
-// isUnauthenticated reports whether an aggregated API does not know the API server. The probe is made as a member of system:masters,
+// frontProxyRejected is for an aggregated API that does not know the API server. The probe is made as a member of system:masters,
 // so a 403 means that it was taken for anonymous.
-func isUnauthenticated(t verify.Target, seen probe.Observation) bool {
-	status := probeStatus(t, seen)
-	return status == http.StatusUnauthorized || status == http.StatusForbidden
-}
-
 func frontProxyRejected(f facts) *finding.Finding {
-	if !f.Finding.Is(finding.ServerCallFailed) || !isUnauthenticated(f.target, f.seen) {
+	status := probeStatus(f.target, f.seen)
+	if !f.Finding.Is(finding.ServerCallFailed) || status != http.StatusUnauthorized && status != http.StatusForbidden {
 		return nil
 	}
-	found := finding.New(finding.FrontProxyRejected, probeStatus(f.target, f.seen)).
+	found := finding.New(finding.FrontProxyRejected, status).
 		WithCommands(finding.Command{"kubeadm", "certs", "renew", "front-proxy-client"})
 	log := slices.DeleteFunc(f.loggedErrors(), func(line string) bool { return !strings.Contains(line, "authenticat") })
 	found = found.WithEvidence(log[max(0, len(log)-1):]...)

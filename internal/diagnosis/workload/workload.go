@@ -127,6 +127,7 @@ func Decode(kind string, data json.RawMessage) (*Workload, error) {
 
 func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplateSpec, replicas, ready int32) *Workload {
 	encoded, _ := template.Marshal() // Generated code does not fail.
+	operator := operatorOf(meta)
 	return &Workload{
 		template: encoded, Role: roleOf(kind, template),
 		Kind: strings.ToLower(kind),
@@ -137,11 +138,11 @@ func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplat
 		Created:    meta.CreationTimestamp.Time,
 		PodLabels:  labels.Merge(template.Labels, nil),
 		Template:   fromTemplate(meta.Namespace, template),
-		Deployer:   deployer.Of(&meta).ControlledBy(operatorOf(meta)),
+		Deployer:   deployer.Of(&meta).ControlledBy(operator),
 		Replicas:   replicas,
 		Ready:      ready,
 		Restarts:   decodeRecord(meta.Annotations[RestartedKey]),
-		Operator:   operatorOf(meta),
+		Operator:   operator,
 		LastWriter: lastWriter(meta),
 		revision:   meta.Annotations[revisionAnnotation],
 	}
