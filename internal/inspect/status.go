@@ -78,10 +78,10 @@ func (s Status) CallsFail() bool {
 // WillFail reports whether something was found that will make calls fail, unless somebody acts.
 func (s Status) WillFail(now time.Time) bool {
 	overdue := ptr.Deref(s.Verification, Verification{}).OverdueFailsAt
-	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice ||
-		s.Class == WillFail || slices.ContainsFunc(s.Findings, func(r *sources.Refusal) bool {
+	foretells := func(r *sources.Refusal) bool {
 		return finding.Lookup(r.Reason).Effect == finding.CallsWillFail && r.CauseID != string(finding.SecretJustRenewed)
-	})
+	}
+	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice || s.Class == WillFail || slices.ContainsFunc(s.Findings, foretells)
 }
 
 // isNote reports whether status lists a finding among the notes. A stale certificate is one, since its server may yet load the new one.

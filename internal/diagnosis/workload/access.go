@@ -13,13 +13,13 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// ReviewRight is needed to ask what a ServiceAccount may do.
-var ReviewRight = finding.RightTo("create", authorizationv1.Resource("subjectaccessreviews"))
+// reviewRight is needed to ask what a ServiceAccount may do.
+var reviewRight = finding.RightTo("create", authorizationv1.Resource("subjectaccessreviews"))
 
 // MayWrite asks whether a ServiceAccount may update or patch a cluster-scoped object. The error is a kube.ReadError.
 func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, resource schema.GroupResource, name string) (bool, error) {
-	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, ReviewRight, ""), nil }); !allowed {
-		return false, kube.Lacking(ReviewRight)
+	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, reviewRight, ""), nil }); !allowed {
+		return false, kube.Lacking(reviewRight)
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
@@ -30,7 +30,7 @@ func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, res
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name},
 		}}
 		if err := r.Client.Objects.Create(ctx, review); err != nil || review.Status.Allowed {
-			return review.Status.Allowed, kube.Needing(ReviewRight, err)
+			return review.Status.Allowed, kube.Needing(reviewRight, err)
 		}
 	}
 	return false, nil
