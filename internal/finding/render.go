@@ -35,8 +35,8 @@ func (c Command) String() string {
 		switch {
 		case plainWord.MatchString(arg):
 			words[i] = arg
-		case escape(arg) == arg && !strings.Contains(arg, "'"):
-			words[i] = "'" + arg + "'"
+		case escape(arg) == arg:
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		default:
 			words[i] = quoteBytes(arg)
 		}

@@ -109,3 +109,11 @@ vwc/a
 		t.Errorf("got %s", &page)
 	}
 }
+
+func TestACommandWithAQuoteRunsInAnyShell(t *testing.T) {
+	const expression = "name.startsWith('a')"
+	output, err := exec.CommandContext(t.Context(), "sh", "-c", finding.Command{"printf", "%s", expression}.String()).Output()
+	if err != nil || string(output) != expression {
+		t.Errorf("got %q (%v)", output, err)
+	}
+}
