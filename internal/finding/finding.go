@@ -30,6 +30,8 @@ type Finding struct {
 	Entries []string
 	// Evidence has a short sentence on each thing that was seen.
 	Evidence []string
+	// hasSteps is true if the evidence is a chain of steps, from which none may be left out.
+	hasSteps bool
 	// Detail is another program's error.
 	Detail string
 	// Consequences say what becomes of the target's requests. They differ between targets that have one fault in common.
@@ -119,6 +121,11 @@ func (f *Finding) WithEvidence(sentences ...string) *Finding {
 	return f.with(func(f *Finding) { f.Evidence = slices.Concat(f.Evidence, sentences) })
 }
 
+// WithSteps is WithEvidence for sentences that make sense only together, and in order.
+func (f *Finding) WithSteps(sentences ...string) *Finding {
+	return f.WithEvidence(sentences...).with(func(f *Finding) { f.hasSteps = true })
+}
+
 // WithDetail returns a copy that quotes an error.
 func (f *Finding) WithDetail(detail string) *Finding {
 	return f.with(func(f *Finding) { f.Detail = detail })
@@ -201,6 +208,7 @@ func (f *Finding) Because(deeper *Finding) *Finding {
 			f.symptoms, f.statement = slices.Concat(deeper.symptoms, []statement{f.statement}, f.symptoms), deeper.statement
 		}
 		f.Fix, f.BlockedBy, f.Evidence = deeper.Fix, deeper.BlockedBy, slices.Concat(f.Evidence, deeper.Evidence)
+		f.hasSteps = f.hasSteps || deeper.hasSteps
 	})
 }
 

@@ -142,7 +142,10 @@ func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) 
 		}
 	}
 	evidence, consequences := support(findings...)
-	sentences := append(withoutRepeats(evidence, first.Cause, said), consequences...)
+	if !first.hasSteps {
+		evidence = withoutRepeats(evidence, first.Cause, said)
+	}
+	sentences := slices.Concat(evidence, consequences)
 	if len(others) > 0 {
 		sentences = append(sentences, "The same holds for "+strings.Join(others, ", "))
 	}
