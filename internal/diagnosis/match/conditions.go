@@ -3,6 +3,8 @@ package match
 import (
 	"context"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -18,13 +20,19 @@ var compiler = sync.OnceValue(func() cel.ConditionCompiler {
 	return cel.NewConditionCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
 })
 
-// aboutObject matches every expression that can tell two objects of one namespace apart, and some others.
-var aboutObject = regexp.MustCompile(`(?i)object|\bname\b`)
+var (
+	// aboutObject matches every expression that can tell two objects of one namespace apart, and some others.
+	aboutObject   = regexp.MustCompile(`(?i)object|\bname\b`)
+	stringLiteral = regexp.MustCompile(`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"`)
+	// nameInExpression matches the object's name, together with any has() that tests for it.
+	nameInExpression = regexp.MustCompile(`(has\(\s*)?\b(object\.metadata|request)\.name\b`)
+)
 
-// conditions are the matchConditions of one webhook. Nil is none.
+// conditions are the matchConditions of one webhook.
 type conditions struct {
-	matcher func() matchconditions.Matcher
-	// results is nil if they depend on the object.
+	// onRequest has the conditions that hold for all objects of a namespace or for none, and onObject has the others.
+	onRequest, onObject program
+	// results has the result of onRequest for each sender.
 	results map[sender]Result
 }
 
@@ -33,50 +41,61 @@ type sender struct {
 	namespace, user string
 }
 
+// program compiles some conditions when it is first called. It is nil if there are no conditions.
+type program func() matchconditions.Matcher
+
 func newConditions(given []admissionv1.MatchCondition) *conditions {
-	if len(given) == 0 {
-		return nil
-	}
-	c := &conditions{results: map[sender]Result{}}
-	expressions := make([]cel.ExpressionAccessor, len(given))
+	var onRequest, onObject []cel.ExpressionAccessor
 	for i := range given {
-		if expressions[i] = (*matchconditions.MatchCondition)(&given[i]); aboutObject.MatchString(given[i].Expression) {
-			c.results = nil
+		if aboutObject.MatchString(stringLiteral.ReplaceAllString(given[i].Expression, "")) {
+			onObject = append(onObject, (*matchconditions.MatchCondition)(&given[i]))
+		} else {
+			onRequest = append(onRequest, (*matchconditions.MatchCondition)(&given[i]))
 		}
 	}
-	c.matcher = sync.OnceValue(func() matchconditions.Matcher {
+	return &conditions{onRequest: compile(onRequest), onObject: compile(onObject), results: map[sender]Result{}}
+}
+
+func compile(expressions []cel.ExpressionAccessor) program {
+	if len(expressions) == 0 {
+		return nil
+	}
+	return sync.OnceValue(func() matchconditions.Matcher {
 		compiled := compiler().CompileCondition(expressions, cel.OptionalVariableDeclarations{HasAuthorizer: true}, environment.StoredExpressions)
 		return matchconditions.NewMatcher(compiled, new(admissionv1.Fail), "webhook", "validating", "")
 	})
-	return c
 }
 
 func (c *conditions) match(r Request) Result {
-	if c == nil {
-		return Yes
-	} else if c.results == nil && r.Labels == nil {
+	result := c.matchSender(r)
+	switch {
+	case result == No || c.onObject == nil:
+		return result
+	case r.Labels == nil:
 		return Undecided
+	}
+	return min(result, c.onObject.evaluate(r, r.Object()))
+}
+
+func (c *conditions) matchSender(r Request) Result {
+	if c.onRequest == nil {
+		return Yes
 	}
 	key := sender{r.Action, r.Namespace, r.User.GetName()}
 	result, known := c.results[key]
 	if !known {
-		if result = c.evaluate(r); c.results != nil {
-			c.results[key] = result
-		}
+		result = c.onRequest.evaluate(r, nil)
+		c.results[key] = result
 	}
 	return result
 }
 
 // evaluate gives CEL no authorizer and only the known fields. It fails if the outcome depends on the rest, and only then.
-func (c *conditions) evaluate(r Request) Result {
-	object := &unstructured.Unstructured{}
-	if c.results == nil {
-		object.Object = r.Object()
-	}
-	attributes := r.attributes(object)
-	switch result := c.matcher().Match(context.Background(), &admission.VersionedAttributes{
+func (p program) evaluate(r Request, fields map[string]any) Result {
+	attributes := r.attributes(&unstructured.Unstructured{Object: fields})
+	switch result := p().Match(context.Background(), &admission.VersionedAttributes{
 		Attributes: attributes, VersionedKind: attributes.GetKind(),
-		VersionedObject: admission.NewLazyObject(object), VersionedOldObject: admission.NewLazyObject(attributes.GetOldObject()),
+		VersionedObject: admission.NewLazyObject(attributes.GetObject()), VersionedOldObject: admission.NewLazyObject(attributes.GetOldObject()),
 	}, nil, nil); {
 	case result.Error != nil:
 		return Undecided
@@ -84,4 +103,19 @@ func (c *conditions) evaluate(r Request) Result {
 		return Yes
 	}
 	return No
+}
+
+// WithGenerateName returns a copy of some conditions that reads an object's generateName wherever the object has no name yet.
+func WithGenerateName(given []admissionv1.MatchCondition) []admissionv1.MatchCondition {
+	changed := slices.Clone(given)
+	for i := range changed {
+		changed[i].Expression = nameInExpression.ReplaceAllStringFunc(changed[i].Expression, func(name string) string {
+			test := "has(" + name + ")"
+			if strings.HasPrefix(name, "has(") || strings.Contains(given[i].Expression, test) {
+				return name
+			}
+			return "(" + test + " ? " + name + " : object.metadata.generateName)"
+		})
+	}
+	return changed
 }

@@ -4,6 +4,7 @@ package match
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -46,17 +47,36 @@ type Request struct {
 	Labels          labels.Set
 	User            user.Info
 	DryRun          bool
+	// NameIsGenerated is true if the API server makes the name from generateName, which it does after the mutating webhooks.
+	NameIsGenerated bool
 	// Object returns the fields of the object that are known. A condition on any other is undecided.
 	Object func() map[string]any
 }
 
 func (r Request) attributes(object runtime.Object) admission.Attributes {
 	var old runtime.Object
-	if r.Operation == admission.Update {
+	if r.Operation != admission.Create {
 		old = object
+	}
+	if r.Operation == admission.Delete {
+		object = nil
 	}
 	return admission.NewAttributesRecord(object, old, r.Resource.GroupVersion().WithKind(r.Kind), r.Namespace, r.Name,
 		r.Resource, r.Subresource, r.Operation, nil, r.DryRun, r.User)
+}
+
+// withoutName returns the request as it is before its name is generated.
+func (r Request) withoutName() Request {
+	named := r.Object
+	r.Name, r.Object = "", func() map[string]any {
+		object := maps.Clone(named())
+		metadata, _ := object["metadata"].(map[string]any)
+		metadata = maps.Clone(metadata)
+		delete(metadata, "name")
+		object["metadata"] = metadata
+		return object
+	}
+	return r
 }
 
 // Rules reports whether any of a webhook's covers an action. matchPolicy makes no difference to an action on a resource
@@ -78,17 +98,23 @@ type Matcher struct {
 	namespaceLabels       map[string]labels.Set
 	objects, inNamespaces selector
 	conditions            *conditions
-	actions               map[*Action]bool
-	namespaces            map[string]Result
+	// withGenerateName is nil unless WithGenerateName changes the conditions of a mutating webhook.
+	withGenerateName *conditions
+	actions          map[*Action]bool
+	namespaces       map[string]Result
 }
 
 // New takes the labels of the namespaces that are known.
 func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
-	return &Matcher{
+	m := &Matcher{
 		webhook: w, namespaceLabels: namespaceLabels, objects: parse(w.ObjectSelector), inNamespaces: parse(w.NamespaceSelector),
 		conditions: newConditions(w.MatchConditions),
 		actions:    map[*Action]bool{}, namespaces: map[string]Result{},
 	}
+	if changed := WithGenerateName(w.MatchConditions); w.Mutating && !slices.Equal(changed, w.MatchConditions) {
+		m.withGenerateName = newConditions(changed)
+	}
+	return m
 }
 
 // Match says whether the webhook is called.
@@ -97,7 +123,21 @@ func (m *Matcher) Match(r Request) Result {
 	if result == No {
 		return No
 	}
+	if r.NameIsGenerated && m.webhook.Mutating {
+		r = r.withoutName()
+	}
 	return min(result, m.conditions.match(r))
+}
+
+// FailsWithoutName reports whether a condition fails because it reads a name that is not generated yet. A fail-closed webhook
+// then refuses the request without a call. repaired is what Match would say under the conditions of WithGenerateName.
+func (m *Matcher) FailsWithoutName(r Request) (fails bool, repaired Result) {
+	if m.withGenerateName == nil || !r.NameIsGenerated || m.Selects(r) != Yes {
+		return false, No
+	}
+	r = r.withoutName()
+	repaired = m.withGenerateName.match(r)
+	return repaired != Undecided && m.conditions.match(r) == Undecided, repaired
 }
 
 // Selects is Match without the matchConditions, which cost far more than the rest.
