@@ -73,7 +73,8 @@ subjects:
 
 {{/* The rules for finding a target's endpoints, and what stands behind them. Takes the verbs for workloads. */}}
 {{- define "injector.verifyRules" }}
-{{- include "injector.rule" (list "services" "get") }}
+{{- include "injector.rule" (list "services" "get, list") }}
+{{- include "injector.rule" (list "serviceaccounts" "get") }}
 {{- include "injector.rule" (list "endpointslices.discovery.k8s.io" "list") }}
 {{- include "injector.rule" (list "pods" "get, list") }}
 {{- include "injector.rule" (list "namespaces" "get") }}
@@ -111,8 +112,8 @@ subjects:
 {{- range $key, $value := last . }}{{ $_ := set $values $key $value }}{{ end }}
 {{- include "injector.planRules" (list (dict "Values" $values) "get, list" "get") }}
 {{- include "injector.verifyRules" "get, list" }}
-{{- range list "events" "services" "namespaces" "nodes" "networkpolicies.networking.k8s.io" "poddisruptionbudgets.policy" }}{{ include "injector.rule" (list . "list") }}{{ end }}
-{{- range list "issuers.cert-manager.io" "clusterissuers.cert-manager.io" }}{{ include "injector.rule" (list . "get") }}{{ end }}
+{{- range list "events" "namespaces" "nodes" "networkpolicies.networking.k8s.io" }}{{ include "injector.rule" (list . "list") }}{{ end }}
+{{- range list "issuers.cert-manager.io" "clusterissuers.cert-manager.io" "persistentvolumeclaims" "priorityclasses.scheduling.k8s.io" "runtimeclasses.node.k8s.io" }}{{ include "injector.rule" (list . "get") }}{{ end }}
 {{- include "injector.rule" (list "leases.coordination.k8s.io" "list") }}
 {{- include "injector.rule" (list "certificates.cert-manager.io" "list") }}
 - nonResourceURLs: [/metrics]
@@ -130,6 +131,8 @@ subjects:
 {{- include "injector.rule" (list "pods/log" "get") }}
 {{- include "injector.rule" (list "pods/portforward" "get, create") }}
 {{- include "injector.rule" (list "pods/proxy" "get") }}
-{{- include "injector.rule" (list "clusterrolebindings.rbac.authorization.k8s.io" "list") }}
-{{- include "injector.rule" (list "clusterroles.rbac.authorization.k8s.io" "get") }}
+{{- range list "clusterrole" "role" }}
+{{- include "injector.rule" (list (print . "bindings.rbac.authorization.k8s.io") "list") }}
+{{- include "injector.rule" (list (print . "s.rbac.authorization.k8s.io") "get") }}
+{{- end }}
 {{- end }}
