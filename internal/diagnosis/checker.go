@@ -57,7 +57,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	reader := &workload.Reader{Client: c.Prober.Client, SecretsIn: c.SecretsIn, Restarts: c.Restarted}
 	cases, now := make([]cause.Case, len(targets)), c.Now()
 	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
-	proxy := sync.OnceValue(func() httpproxy.Config { return reader.APIServerProxy(ctx) })
+	proxy := sync.OnceValue(func() httpproxy.Config { return reader.APIServer(ctx).Proxy })
 	kube.InParallel(targets, func(i int, t verify.Target) {
 		cases[i] = cause.Case{Target: t, Seen: seen, Report: c.assess(t, seen, now), Evidence: map[target.Server]workload.Evidence{}}
 		for _, server := range t.Servers() {

@@ -136,13 +136,13 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 			blocking, byTarget[check.blocking] = append(blocking, check.blocking), check
 		}
 	}
-	in.checkCycles(byTarget, blocking)
+	in.checkCycles(ctx, byTarget, blocking)
 
 	var findings []Finding
 	for _, check := range checks {
 		findings = append(findings, check.findings()...)
 	}
-	return findings, nil
+	return findings, errors.WithStack(ctx.Err())
 }
 
 func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind *target.Kind) error {

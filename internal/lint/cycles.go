@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"context"
 	"maps"
 	"path"
 	"slices"
@@ -15,15 +16,15 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// checkCycles plays a cold start of the input. A cycle is an error if the input has all its workloads.
-func (in *input) checkCycles(checks map[*target.Target]*targetCheck, targets []*target.Target) {
-	for _, cycle := range coldstart.Analyze(targets, in.inventory(targets)).Cycles {
+// checkCycles plays a cold start of the input. A cycle is an error if the input has all its workloads, and it needs no rotation.
+func (in *input) checkCycles(ctx context.Context, checks map[*target.Target]*targetCheck, targets []*target.Target) {
+	for _, cycle := range coldstart.Analyze(targets, in.inventory(targets), ctx.Done()).Cycles {
 		if cycle.Undecided() {
 			continue
 		}
 		t, f := cycle.Entry()
 		severity := SeverityError
-		if cycle.Inferred() {
+		if cycle.Inferred() || cycle.NeedsRotation() {
 			severity = SeverityWarning
 		}
 		checks[t].add(severity, path.Dir(path.Dir(f.Pointer))+"/rules", f.Entry(), cycle.Finding().WithFix("%s", cycle.ManifestFix()))

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/diagnosis"
+	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -21,7 +22,10 @@ type cycleSeries [4]string
 
 // auditCycles keeps the last series if a read has failed. Without some right, it goes by the rest.
 func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
-	analysis, inventory := diagnosis.ReadColdStart(ctx, a.finder.Client, targets, false)
+	analysis, inventory := diagnosis.ReadColdStart(ctx, a.finder.Client, targets, coldstart.Cycles)
+	if ctx.Err() != nil {
+		return
+	}
 	found, before := sets.New[cycleSeries](), ptr.Deref(a.cycles.Load(), nil)
 	if inventory.Gaps.Any() {
 		klog.FromContext(ctx).Info("The audit of a cold start is incomplete", "because", inventory.Gaps.String())
@@ -31,7 +35,7 @@ func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 	}
 	for _, c := range analysis.Cycles {
 		t, f := c.Entry()
-		if problem := c.Finding(); !c.Undecided() && !a.excluded.Has(t.Kind, t.Key.Name) {
+		if problem := c.Finding(); !c.Undecided() && !c.NeedsRotation() && !a.excluded.Has(t.Kind, t.Key.Name) {
 			series := cycleSeries{t.Kind.Name(), t.Key.Name, f.Entry(), string(problem.Reason)}
 			if found.Insert(series); !before.Has(series) {
 				logFinding(ctx, t, problem)

@@ -26,6 +26,8 @@ type testCase struct {
 	Network []networkRule `json:"network"`
 	// ColdStart puts the webhooks in force before any Pod is created. For preflight and check that is always so.
 	ColdStart bool `json:"coldStart"`
+	// NewNode adds the requests of a Node that joins to the real request.
+	NewNode bool `json:"newNode"`
 	// Alone is for a case whose objects would disturb other cases, such as a webhook on Nodes.
 	Alone bool `json:"alone"`
 	// FailedCalls is how many calls have failed earlier, and Traffic keeps making requests while the command runs.

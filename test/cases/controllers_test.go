@@ -10,6 +10,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,7 +73,7 @@ func (r *run) syncDeployment(d *appsv1.Deployment) (refused error) {
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
 		if running := r.network.pod(client.ObjectKeyFromObject(pod)); running != nil {
 			running.restarted.Store(pod.Annotations["kubectl.kubernetes.io/restartedAt"] != "")
-		} else if refused = client.IgnoreAlreadyExists(r.cluster.Create(r.Context(), pod)); refused != nil {
+		} else if refused = r.createPod(pod, set); refused != nil {
 			status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: refused.Error()}}
 			break
 		}
@@ -86,7 +87,19 @@ func (r *run) syncDeployment(d *appsv1.Deployment) (refused error) {
 	return refused
 }
 
-// startPod binds a Pod, starts its server and reports its status. It does nothing for a Pod that has been started.
+// createPod gives a Pod a fixed name, for the pages. A ReplicaSet gives it only a generateName, so a cold start tries that first.
+func (r *run) createPod(pod *corev1.Pod, set *appsv1.ReplicaSet) error {
+	if r.ColdStart {
+		unnamed := pod.DeepCopy()
+		unnamed.Name, unnamed.GenerateName = "", set.Name+"-"
+		if err := r.cluster.Create(r.Context(), unnamed, client.DryRunAll); err != nil {
+			return err
+		}
+	}
+	return client.IgnoreAlreadyExists(r.cluster.Create(r.Context(), pod))
+}
+
+// startPod binds a Pod, fetches the token of a ServiceAccount that the case has, starts its server and reports its status. It does nothing for a Pod that has been started.
 func (r *run) startPod(pod *corev1.Pod) error {
 	key, pods := client.ObjectKeyFromObject(pod), r.typed.CoreV1().Pods(pod.Namespace)
 	if r.network.pod(key) != nil {
@@ -95,6 +108,12 @@ func (r *run) startPod(pod *corev1.Pod) error {
 	if pod.Spec.NodeName == "" {
 		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: r.own}}
 		if err := pods.Bind(r.Context(), binding, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	if account := pod.Spec.ServiceAccountName; r.ColdStart && account != "" {
+		_, err := r.typed.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(r.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

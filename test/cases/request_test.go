@@ -45,10 +45,22 @@ func (r *run) request() (outcome, error) {
 	for _, o := range r.objectsOf("Lease") {
 		err = cmp.Or(err, r.renew(o))
 	}
+	if r.NewNode {
+		err = cmp.Or(err, r.joinNode())
+	}
 	if err != nil {
 		return fails, err
 	}
 	return got, nil
+}
+
+// joinNode makes the requests without which a new Node takes no Pod: its registration, its status, and the removal of its taint.
+func (r *run) joinNode() error {
+	nodes, options := r.typed.CoreV1().Nodes(), metav1.PatchOptions{DryRun: dryRun.DryRun}
+	_, registerErr := nodes.Create(r.Context(), &corev1.Node{ObjectMeta: r.meta("", r.own+"-new", nil)}, dryRun)
+	_, statusErr := nodes.Patch(r.Context(), r.own, types.MergePatchType, []byte("{}"), options, "status")
+	_, taintErr := nodes.Patch(r.Context(), r.own, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), options)
+	return cmp.Or(registerErr, statusErr, taintErr)
 }
 
 // admit creates a ConfigMap once for each endpoint, since calls take them in turn.

@@ -27,8 +27,9 @@ var rights = []string{
 	"get,list services", "list endpointslices.discovery.k8s.io", "get,list namespaces", "list nodes",
 	"get,list pods", "get pods/log", "get pods/proxy", "get,create pods/portforward",
 	"get,list deployments.apps", "get replicasets.apps", "get,list statefulsets.apps", "get,list daemonsets.apps",
-	"list networkpolicies.networking.k8s.io", "list poddisruptionbudgets.policy", "get,list leases.coordination.k8s.io",
+	"list networkpolicies.networking.k8s.io", "get,list leases.coordination.k8s.io",
 	"list clusterrolebindings.rbac.authorization.k8s.io", "get clusterroles.rbac.authorization.k8s.io",
+	"list rolebindings.rbac.authorization.k8s.io", "get roles.rbac.authorization.k8s.io", "get serviceaccounts",
 	"create subjectaccessreviews.authorization.k8s.io", "get clusterissuers.cert-manager.io",
 }
 

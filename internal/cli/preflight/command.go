@@ -14,15 +14,16 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis"
+	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-const help = `Play a cold start: no Pod runs, and a workload starts once every fail-closed webhook in its way has.
-It shows what would never start and the patch that mends it, or else the order. It changes nothing.
+const help = `Play a cold start: every Pod has stopped and every Node is new, and a workload starts once every fail-closed
+webhook in its way has. It shows what would never start and the patch that mends it, or else the order. It changes nothing.
 
-Exit status: 0 if the cluster would come back, 1 if not, 2 if something could not be read or decided.
+Exit status: 0 if no deadlock was found, 1 if the cluster would not come back, 2 if something could not be read or decided.
 
 "cainjector options" lists the flags for the connection.`
 
@@ -73,14 +74,16 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	if err := command.Aggregate(errs...); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), p.timeout)
+	ctx, cancel := context.WithTimeoutCause(cmd.Context(), p.timeout, errors.Errorf("the --timeout of %s has passed", p.timeout))
 	defer cancel()
 	ctx, client, err := p.Connect(ctx, config)
 	if err != nil {
 		return err
 	}
 	r, err := read(ctx, client, excluded)
-	if err != nil {
+	if ctx.Err() != nil {
+		return errors.Wrap(context.Cause(ctx), "stopped without a result")
+	} else if err != nil {
 		return err
 	}
 	r.Context, _ = p.Contexts()
@@ -97,7 +100,7 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case err != nil || r.OK:
 		return errors.Wrap(err, "printing")
-	case r.isIncomplete():
+	case r.hasGaps || r.isIncomplete() && len(r.Problems) == 0:
 		return errors.New("not everything could be read or decided")
 	}
 	return command.ErrReported
@@ -108,8 +111,8 @@ func read(ctx context.Context, client *kube.Client, excluded target.Exclusions) 
 	if err != nil {
 		return report{}, err
 	}
-	analysis, inventory := diagnosis.ReadColdStart(ctx, client, targets, true)
+	analysis, inventory := diagnosis.ReadColdStart(ctx, client, targets, coldstart.Everything)
 	r := newReport(analysis, inventory, excluded)
 	r.Time, r.Server = client.Now().UTC().Truncate(time.Second), client.Config.Host
-	return r, errors.WithStack(ctx.Err())
+	return r, nil
 }

@@ -16,11 +16,14 @@ import (
 
 // report is what -o json prints.
 type report struct {
-	OK        bool              `json:"ok"`
-	Time      time.Time         `json:"time"`
-	Server    string            `json:"server"`
-	Context   string            `json:"context"`
-	Workloads int               `json:"workloads"`
+	OK        bool      `json:"ok"`
+	Time      time.Time `json:"time"`
+	Server    string    `json:"server"`
+	Context   string    `json:"context"`
+	Webhooks  int       `json:"webhooks"`
+	Workloads int       `json:"workloads"`
+	// Assumed has a clause on each thing that the result takes for granted.
+	Assumed   []string          `json:"assumed"`
 	Problems  []item            `json:"problems"`
 	More      bool              `json:"more,omitempty"`
 	Undecided []item            `json:"undecided,omitempty"`
@@ -31,8 +34,9 @@ type report struct {
 	NotChecked    []string `json:"notChecked,omitempty"`
 	MissingRights []string `json:"missingRights,omitempty"`
 
-	survey coldstart.Survey
-	rights []finding.Right
+	survey  coldstart.Survey
+	rights  []finding.Right
+	hasGaps bool
 }
 
 type item struct {
@@ -52,20 +56,39 @@ func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, exclu
 		kept := slices.DeleteFunc(*items, func(i coldstart.Item) bool { return excluded.Has(i.Target.Kind, i.Target.Key.Name) })
 		*items, leftOut = kept, leftOut+len(*items)-len(kept)
 	}
+	rights := slices.Concat(inventory.Gaps.MissingRights, inventory.ReferenceRights, inventory.GrantRights)
 	r := report{
-		Excluded: leftOut,
-		survey:   s, Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes),
-		Workloads: len(inventory.Workloads),
-		rights:    inventory.Gaps.MissingRights, MissingRights: finding.RightNames(inventory.Gaps.MissingRights),
+		Webhooks: s.Webhooks, Workloads: len(inventory.Workloads), Assumed: assumptions(s, inventory), Excluded: leftOut,
+		Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes), MissingRights: finding.RightNames(rights),
+		survey: s, rights: rights, hasGaps: inventory.Gaps.Any(),
 	}
 	for _, resource := range inventory.Gaps.Failed {
 		r.NotChecked = append(r.NotChecked, "The "+resource+" could not be read.")
 	}
 	r.More = analysis.More
-	if !inventory.Gaps.Any() && leftOut == 0 {
+	if !r.isIncomplete() && leftOut == 0 {
 		r.Order = s.Order
 	}
 	return r
+}
+
+// assumptions lists what an analysis takes for granted.
+func assumptions(s coldstart.Survey, inventory workload.Inventory) []string {
+	assumed := []string{
+		"every Pod stops and every Node is replaced, while the control plane stays up",
+		"a webhook works once its Pods are ready",
+		"no Pod waits for DNS, a volume, an image or another workload",
+	}
+	if len(s.AssumedUp) > 0 {
+		assumed = append(assumed, "the servers of "+text.List(s.AssumedUp)+" stay up")
+	}
+	if len(inventory.ReferenceRights) > 0 {
+		assumed = append(assumed, "the Secrets and other objects that the servers' Pods refer to exist, which you may not check")
+	}
+	if len(inventory.GrantRights) > 0 {
+		assumed = append(assumed, "no server has to write what another webhook guards, which you may not check")
+	}
+	return assumed
 }
 
 func itemsOf(found []coldstart.Item) []item {
@@ -88,6 +111,11 @@ func itemsOf(found []coldstart.Item) []item {
 
 func (r report) print(page finding.Page) {
 	page.Text(r.verdict())
+	page.Text("Assumed: " + strings.Join(r.Assumed, "; ") + ".")
+	if len(r.Order) > 0 {
+		page.Text("")
+		page.Text("The workloads would start in this order:")
+	}
 	for i, stage := range r.Order {
 		names := stage.Needed
 		if noun := "workload"; stage.Others > 0 {
@@ -110,11 +138,14 @@ func (r report) print(page finding.Page) {
 		}
 	}
 	add("Problem", r.survey.Problems)
-	add("Not checked", r.survey.Undecided)
+	add("Undecided", r.survey.Undecided)
 	add("Note", r.survey.Notes)
 	page.Findings(items)
 
 	closing := r.NotChecked
+	if slices.ContainsFunc(slices.Concat(r.survey.Problems, r.survey.Undecided), func(i coldstart.Item) bool { return i.BacksOff }) {
+		closing = append(closing, "The patches work after a cycle has closed too. "+finding.ReplicaSetBackOff+".")
+	}
 	if r.More {
 		closing = append(closing, "There are more cycles. Apply these patches in order, and run it again.")
 	}
@@ -130,21 +161,24 @@ func (r report) print(page finding.Page) {
 	}
 }
 
+// verdict says what was shown, and no more.
 func (r report) verdict() string {
+	const unknown = "It is not known whether the cluster would come back from a cold start"
+	among := " among " + text.Count(r.Webhooks, "webhook") + " and " + text.Count(r.Workloads, "workload")
 	switch {
 	case len(r.Problems) > 0:
-		return "The cluster would not come back if every Pod stopped: " + text.Count(len(r.Problems), "problem") + "."
+		return "The cluster would not come back from a cold start: " + text.Count(len(r.Problems), "problem") + among + "."
+	case r.hasGaps:
+		return unknown + ", since not everything could be read."
 	case r.isIncomplete():
-		return "It is not known whether the cluster would come back if every Pod stopped."
+		return unknown + ": " + text.Count(len(r.Undecided), "undecided finding") + among + "."
 	case r.Excluded > 0:
-		return "Apart from the excluded targets, nothing was found that would keep the cluster from coming back."
-	case len(r.Order) == 0:
-		return "The cluster has no workload to start."
+		return "Apart from the findings that were left out, no deadlock was found" + among + "."
 	}
-	return "The cluster would come back if every Pod stopped, in this order:"
+	return "No deadlock was found" + among + "."
 }
 
 // isIncomplete reports whether something could not be read or decided.
 func (r report) isIncomplete() bool {
-	return r.More && len(r.Problems) == 0 || len(r.Undecided)+len(r.NotChecked)+len(r.MissingRights) > 0
+	return r.More && len(r.Problems) == 0 || len(r.Undecided) > 0 || r.hasGaps
 }

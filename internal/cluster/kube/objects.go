@@ -13,13 +13,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	policyv1 "k8s.io/api/policy/v1"
+	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,12 +44,14 @@ func builtinMapper() meta.RESTMapper {
 	add(meta.RESTScopeRoot, corev1.SchemeGroupVersion, "Namespace", "Node")
 	add(meta.RESTScopeRoot, rbacv1.SchemeGroupVersion, "ClusterRole", "ClusterRoleBinding")
 	add(meta.RESTScopeRoot, authorizationv1.SchemeGroupVersion, "SelfSubjectAccessReview", "SubjectAccessReview")
-	add(meta.RESTScopeNamespace, corev1.SchemeGroupVersion, "ConfigMap", "Event", "Pod", "Secret", "Service")
+	add(meta.RESTScopeNamespace, corev1.SchemeGroupVersion, "ConfigMap", "Event", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount")
 	add(meta.RESTScopeNamespace, appsv1.SchemeGroupVersion, "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")
 	add(meta.RESTScopeNamespace, coordinationv1.SchemeGroupVersion, "Lease")
 	add(meta.RESTScopeNamespace, discoveryv1.SchemeGroupVersion, "EndpointSlice")
 	add(meta.RESTScopeNamespace, networkingv1.SchemeGroupVersion, "NetworkPolicy")
-	add(meta.RESTScopeNamespace, policyv1.SchemeGroupVersion, "PodDisruptionBudget")
+	add(meta.RESTScopeNamespace, rbacv1.SchemeGroupVersion, "Role", "RoleBinding")
+	add(meta.RESTScopeRoot, nodev1.SchemeGroupVersion, "RuntimeClass")
+	add(meta.RESTScopeRoot, schedulingv1.SchemeGroupVersion, "PriorityClass")
 	return mapper
 }
 
@@ -103,6 +107,20 @@ func Get[T any, P Object[T]](ctx context.Context, c *Client, namespace, name str
 	_, right := describe[T, P]("get")
 	object := P(new(T))
 	return object, Needing(right, c.Objects.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object))
+}
+
+// IsMissing reports whether a built-in object does not exist. It reads only the object's metadata, and the error is a ReadError.
+func IsMissing(ctx context.Context, c *Client, kind schema.GroupVersionKind, key client.ObjectKey) (bool, error) {
+	if len(validation.IsDNS1123Subdomain(key.Name)) > 0 { // Nothing validates the name in a Pod's volume.
+		return true, nil
+	}
+	ctx, cancel := RequestContext(ctx, ReadTimeout)
+	defer cancel()
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(kind)
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	err := c.Objects.Get(ctx, key, object)
+	return apierrors.IsNotFound(err), Needing(finding.RightTo("get", resource.GroupResource()), client.IgnoreNotFound(err))
 }
 
 // List returns built-in objects. A client.Limit bounds the number of them all, and the error is a ReadError.

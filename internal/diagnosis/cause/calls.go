@@ -34,7 +34,11 @@ func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
 			return f.Finding.Narrowed(ended)
 		}
 	}
-	if deeper := cmp.Or(f.sentToProxy(proxy), f.calledTooEarly(), f.lostOnTheWay()); deeper != nil {
+	lost := f.lostOnTheWay()
+	if cycle := f.cutOff(); cycle != nil && !f.siblingPasses() && (lost != nil || !f.Server.IsService()) {
+		return f.Finding.Because(cycle)
+	}
+	if deeper := cmp.Or(f.sentToProxy(proxy), f.calledTooEarly(), lost); deeper != nil {
 		return f.withLogs(f.Finding.Narrowed(deeper))
 	}
 	return f.Finding

@@ -39,6 +39,8 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 		return finding.New(finding.NoNodeSuits, w.Describe())
 	case w.Replicas == 0:
 		return finding.New(finding.ScaledToZero, w.Describe()).FixedBy(scaleUp(w))
+	case len(f.closedCycles()) > 0 && f.coldStart.RefusesRestart(w):
+		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Wait for the %s to try again", w.Describe())
 	case len(f.closedCycles()) > 0: // Its controller has been backing off, and a restart ends the wait.
 		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Have the %s try again", w.Describe()).WithCommands(rollout("restart", w))
 	case blocker != "":

@@ -160,10 +160,13 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 			report.addUpkeepRemarks(f)
 			report.Gaps.Add(f.evidence.Gaps)
 		}
-		report.addRemarks(f.cycleRemarks()...)
 	}
 	for i, r := range c.Report.FailedCalls {
 		report.FailedCalls[i].Finding = explainCall(c.facts(r, now), c.Proxy)
+	}
+	failures := slices.DeleteFunc(report.Findings(), func(f *finding.Finding) bool { return !f.Effect.IsFailure() })
+	for _, r := range c.Report.Results {
+		report.addRemarks(c.facts(r, now).cycleRemarks(failures)...)
 	}
 	report.addRemarks(c.unconfirmedSelfManagement(now))
 	if c.Investigated && !finding.EffectOf(report.Findings()...).IsFailure() {

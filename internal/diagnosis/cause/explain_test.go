@@ -106,7 +106,7 @@ func (s *scene) toCase() cause.Case {
 		Target: s.target, Seen: seen, Report: verify.Assess(s.target, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
 		ColdStart: coldstart.Analyze([]*target.Target{&s.target.Target}, workload.Inventory{
 			Workloads: []*workload.Workload{s.owner}, Services: map[types.NamespacedName]workload.Service{server.Service: {Key: server.Service, Selector: s.seen.Selector}},
-		}),
+		}, nil),
 		Others: s.others, Network: map[target.Server]cause.Network{server: s.network},
 	}
 }

@@ -36,7 +36,7 @@ func (c Case) AccountToReview(now time.Time) (_ types.NamespacedName, needed boo
 	for _, r := range c.Report.Results {
 		pod := c.facts(r, now).somePod()
 		if pod != nil && (r.Fails() || c.dependsOnSelfManagement(now) || slices.ContainsFunc(pod.Mounts, isMissing)) {
-			return types.NamespacedName{Namespace: pod.Key.Namespace, Name: pod.ServiceAccount}, true
+			return pod.Account(), true
 		}
 	}
 	return types.NamespacedName{}, false

@@ -1,10 +1,7 @@
 package coldstart_test
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -14,253 +11,289 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
-	"github.com/cainjector/cainjector/internal/diagnosis/match"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// world is a cluster in which each webhook is named after the namespace of its server.
-type world struct {
-	targets []*target.Target
-	workload.Inventory
+const system = metav1.NamespaceSystem
+
+// row builds a cluster. want has each finding's cause, with the number of workloads that are held up. A question mark
+// stands before an undecided finding, and a note is in parentheses.
+type row struct {
+	build func(*world)
+	want  string
 }
 
-func newWorld() *world {
-	return &world{Inventory: workload.Inventory{
-		Services: map[types.NamespacedName]workload.Service{}, Namespaces: map[string]labels.Set{}, Complete: true, Leases: workload.ControlPlaneLeases,
-	}}
-}
-
-func (w *world) run(namespace, name string) *workload.Workload {
-	added := &workload.Workload{
-		Kind: workload.Deployment, Object: corev1.ObjectReference{Namespace: namespace, Name: name}, PodLabels: labels.Set{"app": name}, Replicas: 2,
-	}
-	w.Workloads, w.Namespaces[namespace] = append(w.Workloads, added), labels.Set{corev1.LabelMetadataName: namespace}
-	return added
-}
-
-func (w *world) system(role workload.Role) {
-	added := w.run(metav1.NamespaceSystem, fmt.Sprint("system-", len(w.Workloads)))
-	added.Kind, added.Role, added.Template.HostNetwork = workload.DaemonSet, role, true
-}
-
-// guard adds a webhook and its server. It guards a resource in some namespaces.
-func (w *world) guard(name, resource string, namespaces ...string) *target.Field {
-	key := types.NamespacedName{Namespace: name, Name: "hook"}
-	w.Services[key] = workload.Service{Key: key, Selector: w.run(name, "hook").PodLabels}
-	w.targets = append(w.targets, &target.Target{Kind: target.BuiltinKinds()[1], Key: types.NamespacedName{Name: name}, Content: target.Content{Fields: []target.Field{{
-		Server: target.Server{Service: key, Port: 443},
-		Webhook: &target.Webhook{
-			Name: name, Timeout: 10 * time.Second,
-			Rules: []admissionv1.RuleWithOperations{{
-				Operations: []admissionv1.OperationType{admissionv1.OperationAll},
-				Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
-			}},
-			NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-				{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: append(namespaces, "none")},
-			}},
-		},
-	}}}})
-	return &w.targets[len(w.targets)-1].Fields[0]
-}
-
-func (w *world) survey() coldstart.Survey {
-	return coldstart.Analyze(w.targets, w.Inventory).Survey()
-}
-
-// apply does what the patches of some findings would.
-func (w *world) apply(t *testing.T, items []coldstart.Item) {
-	t.Helper()
-	for _, item := range items {
-		for _, command := range item.Fix.Commands {
-			var patch admissionv1.ValidatingWebhookConfiguration
-			if err := json.Unmarshal([]byte(command[len(command)-1]), &patch); err != nil {
-				t.Fatal(err)
+// expectVerdicts also applies the patches, if every finding has some, and expects them to leave nothing to report.
+func expectVerdicts(t *testing.T, rows map[string]row) {
+	for name, c := range rows {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld()
+			w.run("shop", "app")
+			c.build(w)
+			survey := w.survey()
+			if got := summarize(survey); got != c.want {
+				t.Fatalf("got %q, want %q", got, c.want)
 			}
-			entry, patched := patch.Webhooks[0], w.targets[slices.IndexFunc(w.targets, func(c *target.Target) bool { return c.Key.Name == command[3] })].Fields[0].Webhook
-			patched.NamespaceSelector = cmp.Or(entry.NamespaceSelector, patched.NamespaceSelector)
-			patched.Timeout = cmp.Or(time.Duration(ptr.Deref(entry.TimeoutSeconds, 0))*time.Second, patched.Timeout)
-		}
+			found := slices.Concat(survey.Problems, survey.Undecided, survey.Notes)
+			if slices.ContainsFunc(found, func(i coldstart.Item) bool { return len(i.Fix.Commands) == 0 || i.Fix.Commands[0][1] != "patch" }) {
+				return
+			}
+			w.apply(t, found)
+			if after := w.survey(); len(after.Order) == 0 || len(after.Undecided) > 0 {
+				t.Errorf("after the patches: %s", summarize(after))
+			}
+		})
 	}
 }
 
-func TestVerdicts(t *testing.T) {
-	const system = metav1.NamespaceSystem
-	when := func(expression string) func(*world) {
-		return func(w *world) {
-			w.guard("a", "pods", "a").Webhook.MatchConditions = []admissionv1.MatchCondition{{Expression: expression}}
+func summarize(s coldstart.Survey) string {
+	var got []string
+	for i, items := range [][]coldstart.Item{s.Problems, s.Undecided, s.Notes} {
+		for _, item := range items {
+			got = append(got, fmt.Sprintf([]string{"%s %d", "?%s %d", "(%s %d)"}[i], item.Cause, item.HeldUp))
 		}
 	}
-	open := func(f *target.Field, mutating bool, seconds int) {
-		f.FailsOpen, f.Webhook.Mutating, f.Webhook.Timeout = true, mutating, time.Duration(seconds)*time.Second
+	return strings.Join(got, ", ")
+}
+
+func only(f *target.Field, operation admissionv1.OperationType) *target.Field {
+	f.Webhook.Rules[0].Operations = []admissionv1.OperationType{operation}
+	return f
+}
+
+func TestRequestsOnTheWayToAReadyPod(t *testing.T) {
+	deletion := func(kind string) func(*world) {
+		return func(w *world) { only(w.guard("a", "pods", "a"), admissionv1.Delete); w.server().Kind = kind }
 	}
-	for name, c := range map[string]struct {
-		build func(*world)
-		// want has each reason, with the workloads that are held up.
-		want string
-	}{
+	tokens := func(change func(*world, *workload.Pod)) func(*world) {
+		return func(w *world) { w.guard("a", "serviceaccounts/token", "a"); change(w, &w.server().Template) }
+	}
+	expectVerdicts(t, map[string]row{
 		"one waits for another": {func(w *world) { w.guard("a", "pods", "b"); w.guard("b", "pods", "shop") }, ""},
 		"its own Pods":          {func(w *world) { w.guard("a", "pods", "a", "shop") }, "BlocksOwnPods 1"},
 		"each other's":          {func(w *world) { w.guard("a", "pods", "b"); w.guard("b", "pods", "a", "shop") }, "StartupCycle 1"},
 		"their binding":         {func(w *world) { w.guard("a", "pods/binding", "a") }, "BlocksOwnPods 0"},
 		"their status":          {func(w *world) { w.guard("a", "pods/status", "a") }, "BlocksOwnPods 0"},
 		"their logs":            {func(w *world) { w.guard("a", "pods/log", "a") }, ""},
-		"its EndpointSlices":    {func(w *world) { w.guard("a", "endpointslices", "a") }, "StartupCycle 1"},
-		"the network plugin":    {func(w *world) { w.system(workload.NetworkPlugin); w.guard("a", "pods", system) }, "StartupCycle 1"},
-		"kube-proxy":            {func(w *world) { w.system(workload.KubeProxy); w.guard("a", "pods", system) }, "StartupCycle 0"},
-		"both, from the host's network": {func(w *world) {
-			w.system(workload.NetworkPlugin)
-			w.system(workload.KubeProxy)
+		"their quota":           {func(w *world) { w.guard("a", "resourcequotas/status", "a") }, "?StartupUndecided 0"},
+
+		"their tokens":                  {tokens(func(*world, *workload.Pod) {}), "BlocksOwnPods 0"},
+		"Pods that mount no token":      {tokens(func(_ *world, p *workload.Pod) { p.AutomountsToken = new(false) }), ""},
+		"an account that mounts none":   {tokens(func(w *world, p *workload.Pod) { w.Tokenless = sets.New(p.Account()) }), ""},
+		"Pods that overrule it":         {tokens(func(w *world, p *workload.Pod) { w.Tokenless, p.AutomountsToken = sets.New(p.Account()), new(true) }), "BlocksOwnPods 0"},
+		"Pods that project their token": {tokens(func(_ *world, p *workload.Pod) { p.AutomountsToken, p.ProjectsToken = new(false), true }), "BlocksOwnPods 0"},
+		"the controllers' tokens":       {func(w *world) { w.guard("a", "serviceaccounts/token", system) }, "?StartupUndecided 1"},
+
+		"the deletion of a StatefulSet's Pods": {deletion(workload.StatefulSet), "BlocksOwnPods 0"},
+		"the deletion of a DaemonSet's Pods":   {deletion(workload.DaemonSet), "?StartupUndecided 0"},
+		"the deletion of a Deployment's Pods":  {deletion(workload.Deployment), ""},
+
+		"its EndpointSlices":          {func(w *world) { w.guard("a", "endpointslices", "a") }, "StartupCycle 1"},
+		"its Endpoints":               {func(w *world) { w.guard("a", "endpoints", "a") }, "?StartupUndecided 1"},
+		"Endpoints that nobody reads": {func(w *world) { w.guard("a", "endpoints", "a"); w.APIServer.FlagsSeen = true }, ""},
+		"the scheduler's Lease":       {func(w *world) { w.guard("a", "leases", system) }, "StartupCycle 1"},
+		"a Lease that does not exist": {func(w *world) { w.guard("a", "leases", system); w.Leases = nil }, ""},
+	})
+}
+
+func TestNewNodes(t *testing.T) {
+	selecting := func(pools ...string) func(*world) {
+		return func(w *world) {
+			w.guard("a", "nodes").Webhook.ObjectSelector = &metav1.LabelSelector{MatchLabels: labels.Set{"pool": "a"}}
+			w.Nodes = nil
+			for _, pool := range pools {
+				w.Nodes = append(w.Nodes, workload.Node{Labels: labels.Set{"pool": pool}})
+			}
+		}
+	}
+	expectVerdicts(t, map[string]row{
+		"their registration":    {func(w *world) { only(w.guard("a", "nodes"), admissionv1.Create) }, "BlocksNodes 1"},
+		"their taint":           {func(w *world) { only(w.guard("a", "nodes"), admissionv1.Update) }, "BlocksNodes 1"},
+		"their deletion":        {func(w *world) { only(w.guard("a", "nodes"), admissionv1.Delete) }, ""},
+		"their status":          {func(w *world) { w.guard("a", "nodes/status") }, "BlocksNodes 1"},
+		"their CSINode":         {func(w *world) { w.guard("a", "csinodes") }, "BlocksNodes 1"},
+		"their certificates":    {func(w *world) { w.guard("a", "certificatesigningrequests/approval") }, "?StartupUndecided 1"},
+		"their Leases":          {func(w *world) { w.guard("a", "leases", corev1.NamespaceNodeLease) }, "?StartupUndecided 1"},
+		"everything else too":   {func(w *world) { w.guard("a", "*", "shop") }, "BlocksNodes 1"},
+		"a server that is away": {func(w *world) { w.guard("a", "nodes").Server = target.Server{URLHost: "example.com"} }, ""},
+		"a server that tolerates the taint": {func(w *world) {
+			only(w.guard("a", "nodes"), admissionv1.Update)
+			w.server().Template.NeedsReadyNode = false
+		}, "?StartupUndecided 1"},
+		"a selector on every Node": {selecting("a", "a"), "BlocksNodes 1"},
+		"a selector on some Nodes": {selecting("a", "b"), "?StartupUndecided 1"},
+		"a selector on no Node":    {selecting("b"), ""},
+		"a selector, and no Nodes": {selecting(), "?StartupUndecided 1"},
+	})
+}
+
+func TestTheWayToTheServer(t *testing.T) {
+	guarding := func(role workload.Role, onHost bool, flags workload.APIServer) func(*world) {
+		return func(w *world) {
+			w.system(role)
 			w.guard("a", "pods", system)
-			w.Workloads[len(w.Workloads)-1].Template.HostNetwork = true
-		}, ""},
-		"the scheduler's Lease":     {func(w *world) { w.guard("a", "leases", system) }, "StartupCycle 1"},
-		"one that does not exist":   {func(w *world) { w.guard("a", "leases", system); w.Leases = nil }, ""},
-		"a URL for its Service":     {func(w *world) { w.guard("a", "pods", "a").Server = target.Server{URLHost: "hook.a.svc.cluster.local"} }, "BlocksOwnPods 0"},
-		"a URL outside the cluster": {func(w *world) { w.guard("a", "pods", "a").Server = target.Server{URLHost: "example.com"} }, ""},
+			w.server().Template.HostNetwork, w.APIServer = onHost, flags
+		}
+	}
+	unknown, plain := workload.APIServer{}, workload.APIServer{FlagsSeen: true}
+	routing, tunnelled := workload.APIServer{FlagsSeen: true, AggregatorRouting: true}, workload.APIServer{FlagsSeen: true, EgressSelector: true}
+	url := func(host string) func(*world) {
+		return func(w *world) { w.guard("a", "pods", "a").Server = target.Server{URLHost: host, Port: 443} }
+	}
+	expectVerdicts(t, map[string]row{
+		"the network plugin":                       {guarding(workload.NetworkPlugin, false, unknown), "StartupCycle 1"},
+		"a plugin that may replace kube-proxy":     {guarding(workload.NetworkPlugin, true, unknown), "?StartupUndecided 1"},
+		"kube-proxy":                               {guarding(workload.KubeProxy, false, unknown), "StartupCycle 0"},
+		"kube-proxy, with aggregator routing":      {guarding(workload.KubeProxy, false, routing), "?StartupUndecided 0"},
+		"from the host":                            {guarding(workload.KubeProxy, true, unknown), "?StartupUndecided 0"},
+		"from the host, with no such routing":      {guarding(workload.KubeProxy, true, plain), "StartupCycle 0"},
+		"from the host, with aggregator routing":   {guarding(workload.KubeProxy, true, routing), ""},
+		"a tunnel's agents":                        {guarding(workload.TunnelAgent, false, unknown), "?StartupUndecided 0"},
+		"the agents of a tunnel that is in use":    {guarding(workload.TunnelAgent, false, tunnelled), "StartupCycle 0"},
+		"the agents of a tunnel that is not used":  {guarding(workload.TunnelAgent, false, plain), ""},
+		"a kube-proxy that runs on no Node":        {func(w *world) { w.system(workload.KubeProxy).Replicas = 0; w.guard("a", "pods", system) }, ""},
+		"a kube-proxy in a cluster with no Nodes":  {func(w *world) { w.system(workload.KubeProxy).Replicas = 0; w.guard("a", "pods", system); w.Nodes = nil }, "?StartupUndecided 0"},
+		"a URL with the name of its Service":       {url("hook.a.svc.cluster.local"), "BlocksOwnPods 0"},
+		"a URL with the cluster IP of its Service": {url("ip-of-a"), "BlocksOwnPods 0"},
+		"a URL outside the cluster":                {url("example.com"), ""},
 		"its injector": {func(w *world) {
 			w.run("i", "i").Role = workload.Injector
 			w.guard("a", "pods", "i")
 			w.targets[0].Managed = true
-		}, "RotationCycle 0"},
+		}, "(RotationCycle 0)"},
 		"another's injector": {func(w *world) { w.run("i", "i").Role = workload.Injector; w.guard("a", "pods", "i") }, ""},
-		"no Service":         {func(w *world) { w.guard("a", "pods", "shop"); clear(w.Services) }, "NeverStarts 1"},
-
-		"a condition that holds":     {when("object.metadata.labels.app == 'hook'"), "BlocksOwnPods 0"},
-		"one that does not":          {when("request.namespace != 'a'"), ""},
-		"one on the sender":          {when("!request.userInfo.username.startsWith('system:serviceaccount:kube-system:')"), ""},
-		"one on the authorizer":      {when("!authorizer.path('/').check('get').allowed()"), "StartupUndecided 0"},
-		"one that has no need of it": {when("authorizer.path('/').check('get').allowed() && request.namespace == 'b'"), ""},
-
-		"a slow webhook on Leases": {func(w *world) { open(w.guard("a", "leases", system), false, 10) }, "TimeoutsTooLong 0"},
-		"quick ones at once": {func(w *world) {
-			open(w.guard("a", "leases", system), false, 3)
-			open(w.guard("b", "leases", system), false, 3)
-		}, ""},
-		"quick ones in turn": {func(w *world) {
-			open(w.guard("a", "leases", system), true, 3)
-			open(w.guard("b", "leases", system), true, 3)
-		}, "TimeoutsTooLong 0"},
-		"a slow one on Nodes": {func(w *world) { open(w.guard("a", "nodes/status"), false, 10) }, "TimeoutsTooLong 0"},
-		"a slow one on Pods":  {func(w *world) { open(w.guard("a", "pods", "shop"), true, 30) }, ""},
-		"two of them": {func(w *world) {
-			open(w.guard("a", "pods", "shop"), true, 30)
-			open(w.guard("b", "pods", "shop"), false, 10)
-		}, "TimeoutsTooLong 0"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld()
-			w.run("shop", "app")
-			c.build(w)
-			survey := w.survey()
-			found := slices.Concat(survey.Problems, survey.Undecided)
-			var got []string
-			for _, item := range found {
-				got = append(got, fmt.Sprint(item.Reason, " ", item.HeldUp))
-			}
-			if strings.Join(got, ", ") != c.want {
-				t.Fatalf("got %v, want %q", got, c.want)
-			}
-			if c.want != "NeverStarts 1" {
-				if w.apply(t, found); len(w.survey().Order) == 0 || len(w.survey().Undecided) > 0 {
-					t.Errorf("after the patches: %+v", w.survey())
-				}
-			}
-		})
-	}
+	})
 }
 
-func TestDrainRisks(t *testing.T) {
-	for want, change := range map[string]func(*world){
-		"":                    func(*world) {},
-		"one replica":         func(w *world) { w.Workloads[0].Replicas = 1 },
-		"on the node n":       func(w *world) { w.SeveralNodes = true },
-		"PodDisruptionBudget": func(w *world) { clear(w.Budgets) },
-	} {
-		w := newWorld()
-		service := w.guard("a", "pods").Server.Service
-		w.Budgets, w.Pods = map[string][]labels.Selector{"a": {labels.Everything()}}, map[types.NamespacedName][]*workload.Pod{service: {{Node: "n"}, {Node: "n"}}}
-		change(w)
-		if notes := w.survey().Notes; len(notes) != min(len(want), 1) || want != "" && !strings.HasSuffix(notes[0].Evidence[0], want) {
-			t.Errorf("got %+v, want %q", notes, want)
+func TestConditions(t *testing.T) {
+	when := func(mutating bool, expression string, namespaces ...string) func(*world) {
+		return func(w *world) {
+			entry := only(w.guard("a", "pods", namespaces...), admissionv1.Create).Webhook
+			entry.Mutating, entry.MatchConditions = mutating, []admissionv1.MatchCondition{{Name: "given", Expression: expression}}
 		}
 	}
+	const byName = "!object.metadata.name.startsWith('hook-')"
+	expectVerdicts(t, map[string]row{
+		"a condition that holds":     {when(false, "object.metadata.labels.app == 'hook'", "a"), "BlocksOwnPods 0"},
+		"one that does not":          {when(false, "request.namespace != 'a'", "a"), ""},
+		"one on the sender":          {when(false, "!request.userInfo.username.startsWith('system:serviceaccount:kube-system:')", "a"), ""},
+		"one on the authorizer":      {when(false, "!authorizer.path('/').check('get').allowed()", "a"), "?StartupUndecided 0"},
+		"one that has no need of it": {when(false, "authorizer.path('/').check('get').allowed() && request.namespace == 'b'", "a"), ""},
+
+		"a name, when validating":     {when(false, byName, "a"), ""},
+		"a name, when mutating":       {when(true, byName, "a"), "ConditionReadsName 0"},
+		"the name of the request":     {when(true, "!request.name.startsWith('hook-')", "a"), "ConditionReadsName 0"},
+		"the name of another's Pods":  {when(true, byName, "shop"), "ConditionReadsName 1"},
+		"a name that spares others":   {when(true, "!object.metadata.name.startsWith('app-')", "a"), "ConditionReadsName 0, BlocksOwnPods 0"},
+		"a name that is tested first": {when(true, "!has(object.metadata.name) || "+byName, "a"), "BlocksOwnPods 0"},
+		"a StatefulSet's name":        {func(w *world) { when(true, byName, "a")(w); w.server().Kind = workload.StatefulSet }, ""},
+		"generateName":                {when(true, "!object.metadata.generateName.startsWith('hook-')", "a"), ""},
+		"generateName with no hash":   {when(true, "object.metadata.generateName != 'hook-'", "a"), "BlocksOwnPods 0"},
+	})
 }
 
-// startsNaively tries every workload again and again, and returns those that started.
-func (w *world) startsNaively() sets.Set[*workload.Workload] {
-	started := sets.New[*workload.Workload]()
-	running := func(role workload.Role) bool {
-		all := slices.DeleteFunc(slices.Clone(w.Workloads), func(c *workload.Workload) bool { return c.Role != role })
-		return len(all) == 0 || started.HasAny(all...)
-	}
-	for range w.Workloads {
-		for _, candidate := range w.Workloads {
-			blocked := !candidate.Template.HostNetwork && !running(workload.NetworkPlugin)
-			for _, t := range w.targets {
-				f := t.Fields[0]
-				selector, _ := metav1.LabelSelectorAsSelector(f.Webhook.NamespaceSelector)
-				server := w.Workloads[slices.IndexFunc(w.Workloads, w.Services[f.Server.Service].Selects)]
-				up := started.Has(server) && (server.Template.HostNetwork || running(workload.KubeProxy))
-				blocked = blocked || !up && !f.FailsOpen && f.Webhook.Rules[0].Resources[0] != "secrets" && selector.Matches(w.Namespaces[candidate.Object.Namespace])
-			}
-			if !blocked {
-				started.Insert(candidate)
-			}
+func TestOwnWrites(t *testing.T) {
+	// The webhook policy guards CRDs and Secrets. Its Pods wait for the webhook queue, whose server may write something.
+	writing := func(resource, namespace string) func(*world) {
+		return func(w *world) {
+			w.guard("policy", "customresourcedefinitions secrets events", "shop")
+			w.guard("queue", "pods", "policy")
+			w.mayWrite(resource, namespace)
 		}
 	}
-	return started
+	expectVerdicts(t, map[string]row{
+		"its CRDs":                         {writing("customresourcedefinitions", ""), "?StartupUndecided 0"},
+		"anything":                         {writing("*", ""), "?StartupUndecided 0"},
+		"Secrets where they are guarded":   {writing("secrets", "shop"), "?StartupUndecided 0"},
+		"Secrets where they are not":       {writing("secrets", "queue"), ""},
+		"what nobody guards":               {writing("configmaps", ""), ""},
+		"Events":                           {writing("events", ""), ""},
+		"what only its own webhook guards": {func(w *world) { w.guard("a", "widgets", "a"); w.mayWrite("widgets", "") }, ""},
+		"what each other's webhook guards": {func(w *world) {
+			w.guard("a", "widgets")
+			w.mayWrite("gadgets", "")
+			w.guard("b", "gadgets")
+			w.mayWrite("widgets", "")
+		}, "?StartupUndecided 0"},
+		// Leaving the namespace b out of the webhook c would leave b waiting for its CRDs.
+		"the cut that frees a server wholly": {func(w *world) {
+			w.guard("c", "pods customresourcedefinitions", "b")
+			w.guard("b", "pods", "c")
+			w.mayWrite("customresourcedefinitions", "")
+		}, "StartupCycle 0"},
+	})
 }
 
-func TestAgainstANaiveSimulation(t *testing.T) {
-	outcomes := map[bool]int{}
-	for seed := range uint64(400) {
-		random, w := rand.New(rand.NewPCG(seed, 0)), newWorld()
-		namespaces := append([]string{metav1.NamespaceSystem, "shop"}, strings.Fields("a b c d e f")[:1+random.IntN(6)]...)
-		w.run("shop", "app")
-		for _, role := range []workload.Role{workload.NetworkPlugin, workload.KubeProxy} {
-			if random.IntN(2) == 0 {
-				w.system(role)
-			}
-		}
-		for _, name := range namespaces[2:] {
-			guarded := slices.DeleteFunc(slices.Clone(namespaces), func(string) bool { return random.IntN(4) > 0 })
-			f := w.guard(name, []string{"pods", "pods/binding", "pods/status", "secrets"}[random.IntN(4)], guarded...)
-			f.FailsOpen, w.Workloads[len(w.Workloads)-1].Template.HostNetwork = random.IntN(6) == 0, random.IntN(4) == 0
-		}
-
-		comesBack, survey := len(w.startsNaively()) == len(w.Workloads), w.survey()
-		if outcomes[comesBack]++; comesBack != (len(survey.Problems) == 0) {
-			t.Fatalf("seed %d: it comes back: %t, and the problems are %+v", seed, comesBack, survey.Problems)
-		}
-		w.apply(t, survey.Problems)
-		ordered := 0
-		for _, stage := range w.survey().Order {
-			ordered += len(stage.Needed) + stage.Others
-		}
-		if started := len(w.startsNaively()); started != len(w.Workloads) || ordered != started {
-			t.Fatalf("seed %d: after the patches, %d of %d start, and %d are in the order", seed, started, len(w.Workloads), ordered)
-		}
-	}
-	if outcomes[true] < 40 || outcomes[false] < 40 {
-		t.Errorf("the cases are one-sided: %v", outcomes)
-	}
-}
-
-func TestARestartIsNotLedIntoACycle(t *testing.T) {
+func TestTheCutFreesTheCreationOfPods(t *testing.T) {
 	w := newWorld()
 	w.guard("a", "pods", "b")
-	w.guard("b", "pods", "a", "c")
-	w.guard("c", "pods", "c")
-	analysis := coldstart.Analyze(w.targets, w.Inventory)
-	for i, want := range []match.Result{match.Yes, match.Yes, match.No} {
-		if got := analysis.WaitsInCycle(w.Workloads[i]); got != want {
-			t.Errorf("%s: got %v", w.Workloads[i].Key(), got)
+	w.guard("b", "pods/status", "a")
+	if problems := w.survey().Problems; len(problems) != 1 || problems[0].Entries[0] != "a" {
+		t.Errorf("got %+v", problems)
+	}
+}
+
+func TestAServerMustBeAbleToStart(t *testing.T) {
+	running := func(pods ...workload.Pod) func(*world) {
+		return func(w *world) {
+			service := w.guard("a", "pods", "shop").Server.Service
+			for _, pod := range pods {
+				w.Pods[service] = append(w.Pods[service], &pod)
+			}
 		}
 	}
+	withoutWorkload := func(pods ...workload.Pod) func(*world) {
+		return func(w *world) { running(pods...)(w); w.Workloads = w.Workloads[:1] }
+	}
+	refused := func(message string) func(*world) {
+		return func(w *world) { running()(w); w.server().CreateFailure = message }
+	}
+	crashing := workload.Pod{State: workload.Crashing}
+	expectVerdicts(t, map[string]row{
+		"no Service":            {func(w *world) { running()(w); clear(w.Services) }, "NeverStarts 1"},
+		"no replicas":           {func(w *world) { running()(w); w.server().Replicas = 0 }, "NeverStarts 1"},
+		"no workload":           {withoutWorkload(), "NeverStarts 1"},
+		"a bare Pod":            {withoutWorkload(workload.Pod{}), "ServerIsBarePod 1"},
+		"an operator's Pod":     {withoutWorkload(workload.Pod{Controller: "cluster/a"}), ""},
+		"a static Pod":          {withoutWorkload(workload.Pod{Controller: "node/a"}), ""},
+		"a crash":               {running(crashing), "ServerFailsToStart 1"},
+		"one replica's crash":   {running(crashing, workload.Pod{}), ""},
+		"an image that is gone": {running(workload.Pod{State: workload.Pending, Detail: "ImagePullBackOff: no such image"}), "ServerFailsToStart 1"},
+		"a Pod that is unready": {running(workload.Pod{State: workload.NotReady}), "?ServerNotReady 1"},
+		"a quota's refusal":     {refused("exceeded quota"), "?ServerNotReady 1"},
+		"a Secret that is gone": {func(w *world) {
+			running(workload.Pod{})(w)
+			w.Missing = map[*workload.Workload][]workload.Reference{w.server(): {{}}}
+		}, "ServerLacksObject 1"},
+		"no server, and nothing that waits": {func(w *world) { w.guard("a", "configmaps", "shop"); clear(w.Services) }, "(NeverStarts 0)"},
+		"no server, and a condition that is not known": {func(w *world) {
+			w.guard("a", "pods", "shop").Webhook.MatchConditions = []admissionv1.MatchCondition{{Expression: "authorizer.path('/').check('get').allowed()"}}
+			clear(w.Services)
+		}, "?NeverStarts 1"},
+	})
+}
+
+func TestWebhooksThatFailOpen(t *testing.T) {
+	open := func(f *target.Field, mutating bool, seconds int) {
+		f.FailsOpen, f.Webhook.Mutating, f.Webhook.Timeout = true, mutating, time.Duration(seconds)*time.Second
+	}
+	two := func(resource, namespace string, mutating bool, first, second int) func(*world) {
+		return func(w *world) {
+			w.system(workload.KubeProxy)
+			open(w.guard("a", resource, namespace), mutating, first)
+			open(w.guard("b", resource, namespace), mutating, second)
+		}
+	}
+	expectVerdicts(t, map[string]row{
+		"a slow webhook on Leases":       {func(w *world) { open(w.guard("a", "leases", system), false, 10) }, "?TimeoutsTooLong 0"},
+		"quick ones at once":             {two("leases", system, false, 3, 3), ""},
+		"quick ones in turn":             {two("leases", system, true, 3, 3), "?TimeoutsTooLong 0"},
+		"a slow one on Nodes":            {func(w *world) { open(w.guard("a", "nodes/status"), false, 10) }, "(TimeoutsTooLong 0)"},
+		"slow ones on Pods":              {two("pods", "shop", true, 30, 10), ""},
+		"slow ones on kube-proxy's Pods": {two("pods", system, true, 30, 10), "?TimeoutsTooLong 0"},
+	})
 }

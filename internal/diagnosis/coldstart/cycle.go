@@ -1,25 +1,22 @@
 package coldstart
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
 // Cycle is some webhooks and workloads, each of which waits for the next.
 type Cycle struct {
-	waits   []wait
-	assumed assumption
-	// cut is the wait that its patch ends, and exempt has every namespace that is by then left out of that webhook.
+	waits []wait
+	// cut is the wait that the cycle's patch ends, and change is what that patch does to the webhook.
 	cut    wait
-	exempt []string
+	change change
+	// lacksNodes is true if the cluster was seen to be short of ready Nodes.
+	lacksNodes bool
 }
 
 // Entry returns the webhook that the cycle's patch changes.
@@ -27,41 +24,92 @@ func (c Cycle) Entry() (*target.Target, target.Field) {
 	return c.cut.on.target, c.cut.on.field
 }
 
+// assumed returns all that has to be so for the cycle to hold.
+func (c Cycle) assumed() (all assumption) {
+	for _, w := range c.waits {
+		all |= w.when
+	}
+	return all
+}
+
 // Undecided reports whether the cycle depends on something that is not known.
 func (c Cycle) Undecided() bool {
-	return c.assumed == worstCase
+	return c.assumed().includes(worstCase)
+}
+
+// NeedsRotation reports whether the cycle holds only if a CA changes while the injector is down.
+func (c Cycle) NeedsRotation() bool {
+	return c.assumed().includes(caRotated)
+}
+
+// NeedsNewNodes reports whether the cycle holds only if the Nodes are replaced.
+func (c Cycle) NeedsNewNodes() bool {
+	return c.assumed().includes(newNodes)
+}
+
+// Workloads returns the workloads on the cycle. The Kind of a workload is empty if it is only known to stand behind a Service.
+func (c Cycle) Workloads() (all []*workload.Workload) {
+	for _, w := range c.waits {
+		if w.from.workload != nil {
+			all = append(all, w.from.workload)
+		}
+	}
+	return all
 }
 
 // Inferred reports whether one of its workloads was not seen, and is only known to stand behind a Service.
 func (c Cycle) Inferred() bool {
-	return slices.ContainsFunc(c.waits, func(w wait) bool { return w.from.workload != nil && w.from.workload.Kind == "" })
+	return slices.ContainsFunc(c.Workloads(), func(w *workload.Workload) bool { return w.Kind == "" })
 }
 
-// HasClosed reports whether it holds now, given that a field's own server is down: none of its other workloads has a ready Pod.
+// waitOf returns what a field's webhook waits for, or nil if that webhook is not on the cycle.
+func (c Cycle) waitOf(t *target.Target, f target.Field) *wait {
+	if i := slices.IndexFunc(c.waits, func(w wait) bool { return w.from.is(t, f) }); i >= 0 {
+		return &c.waits[i]
+	}
+	return nil
+}
+
+// HasClosed reports whether the cycle holds now, given that a field's own server is down: none of its other workloads has a ready
+// Pod. An undecided cycle must have such another workload, whose being down at the same time is the evidence.
 func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
-	return c.assumed == always && !slices.ContainsFunc(c.waits, func(w wait) bool {
-		return w.on.workload != nil && w.on.workload.Ready > 0 && (!w.from.is(t, f) || !slices.Contains(w.from.servers, w.on))
+	own := c.waitOf(t, f)
+	if own == nil || c.NeedsRotation() || c.NeedsNewNodes() && !c.lacksNodes {
+		return false
+	}
+	others := slices.DeleteFunc(c.Workloads(), func(w *workload.Workload) bool {
+		return slices.ContainsFunc(own.from.servers, func(server *node) bool { return server.workload == w })
 	})
+	return !slices.ContainsFunc(others, hasReadyPod) && (len(others) > 0 || !c.Undecided())
+}
+
+// CutsOff reports whether the cycle has closed, and keeps down a workload that calls through a field have to reach or to pass.
+func (c Cycle) CutsOff(t *target.Target, f target.Field) bool {
+	return c.HasClosed(t, f) && !c.Inferred() && c.waitOf(t, f).on.workload != nil && !slices.ContainsFunc(c.Workloads(), hasReadyPod)
+}
+
+func hasReadyPod(w *workload.Workload) bool {
+	return w.Ready > 0
 }
 
 // IsOwn reports whether it is a webhook that blocks its own Pods.
 func (c Cycle) IsOwn() bool {
-	return len(c.waits) == 2 && c.waits[0].guard.action == nil && c.cut.guard.action != renewLease &&
-		slices.Contains(c.cut.on.servers, c.cut.from)
+	return len(c.waits) == 2 && slices.Contains(c.cut.on.servers, c.cut.from) &&
+		slices.Contains([]*step{createPod, bindPod, reportPod, deletePod, issueToken}, c.cut.step)
+}
+
+// BacksOff reports whether a ReplicaSet on the cycle is refused its Pods once the cycle has closed.
+func (c Cycle) BacksOff() bool {
+	return slices.ContainsFunc(c.waits, func(w wait) bool { return w.step == createPod && w.from.workload.Kind == workload.Deployment })
 }
 
 // Steps has a sentence on each wait.
 func (c Cycle) Steps() []string {
 	steps := make([]string, len(c.waits))
 	for i, w := range c.waits {
-		switch {
-		case w.guard.action == nil:
-			steps[i] = fmt.Sprintf("%s waits for %s, %s", w.from, w.on, w.role)
-		case w.when == worstCase:
-			steps[i] = fmt.Sprintf("%s may wait for %s, whose conditions or selectors on %s need what is not known",
-				w.from, w.on, guarded[w.guard.action])
-		default:
-			steps[i] = fmt.Sprintf("%s waits for %s, which guards %s", w.from, w.on, guarded[w.guard.action])
+		steps[i] = fmt.Sprintf("%s waits for %s, %s", w.from, w.on, w.why)
+		if w.doubt != "" {
+			steps[i] = fmt.Sprintf("%s waits for %s, %s, if %s", w.from, w.on, w.why, w.doubt)
 		}
 	}
 	return steps
@@ -71,47 +119,27 @@ func (c Cycle) Steps() []string {
 func (c Cycle) Finding() *finding.Finding {
 	reason := finding.StartupCycle
 	switch {
+	case c.NeedsRotation():
+		reason = finding.RotationCycle
 	case c.Undecided():
 		reason = finding.StartupUndecided
-	case c.assumed == caRotated:
-		reason = finding.RotationCycle
+	case c.NeedsNewNodes():
+		reason = finding.BlocksNodes
 	case c.IsOwn():
 		reason = finding.BlocksOwnPods
 	}
-	return finding.New(reason).WithEvidence(c.Steps()...).FixedBy(c.Fix())
+	if c.cut.exemption.unnamedPods {
+		return finding.New(finding.ConditionReadsName).WithReason(reason).WithSteps(c.Steps()...).FixedBy(c.Fix())
+	}
+	return finding.New(reason).WithSteps(c.Steps()...).FixedBy(c.Fix())
 }
 
-// Fix works even when the cycle has closed, because a webhook configuration is never sent to webhooks.
+// Fix returns the patch that breaks the cycle.
 func (c Cycle) Fix() finding.Fix {
-	return c.cut.on.leaveOut(c.exempt...)
+	return c.cut.on.patch(c.change)
 }
 
 // ManifestFix is the same as an edit.
 func (c Cycle) ManifestFix() string {
-	return fmt.Sprintf("Give %s the namespaceSelector %s", c.cut.on, c.cut.on.selectorWithout(c.exempt))
-}
-
-// leaveOut returns the patch for some namespaces. Its text speaks of the last.
-func (h *webhook) leaveOut(namespaces ...string) finding.Fix {
-	last := namespaces[len(namespaces)-1]
-	text := fmt.Sprintf("Leave the namespace %s out of %s. Its rules on %s are then no longer enforced there",
-		last, h.field.Entry(), target.DescribeResources([]target.Field{h.field}))
-	return h.patch(text, `"namespaceSelector":`+h.selectorWithout(namespaces)).
-		AlsoIn(h.target.Deployer, "target", "leave the namespace "+last+" out of its namespaceSelector")
-}
-
-// patch takes a member of a JSON object.
-func (h *webhook) patch(text, member string) finding.Fix {
-	name, _ := json.Marshal(h.field.Entry()) // A string always has an encoding.
-	patch := fmt.Sprintf(`{"webhooks":[{"name":%s,%s}]}`, name, member)
-	return finding.NewFix(text, finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", patch))
-}
-
-// selectorWithout returns the webhook's namespaceSelector in JSON, changed to leave some namespaces out.
-func (h *webhook) selectorWithout(namespaces []string) string {
-	selector := cmp.Or(h.field.Webhook.NamespaceSelector.DeepCopy(), &metav1.LabelSelector{})
-	selector.MatchExpressions = append(selector.MatchExpressions,
-		metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: namespaces})
-	encoded, _ := json.Marshal(selector) // It is one of the API's own types.
-	return string(encoded)
+	return c.cut.on.edit(c.change)
 }

@@ -2,12 +2,13 @@ package coldstart
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -23,50 +24,53 @@ const (
 	requestLimit = 34 * time.Second
 )
 
-// delays reports the webhooks that fail open, and whose timeouts add up to more than some request is allowed.
-func (g *graph) delays() (items []Item) {
-	reported := sets.New[*node]()
-	judge := func(r match.Request, what string, limit time.Duration) {
-		if total, _ := g.delay(r, (*match.Matcher).Selects, reported); total < limit {
-			return
-		}
-		total, slow := g.delay(r, (*match.Matcher).Match, reported)
+// addDelays reports the webhooks that fail open, and whose timeouts add up to more than some request is allowed. A Service with no
+// endpoint refuses a call at once. So a delay lasts only if it keeps the endpoints from being removed, or kube-proxy from starting.
+func (s *surveyor) addDelays() {
+	const (
+		staleEndpoints = "Calls take that long while their Service still has the endpoints of Nodes that do not answer"
+		untilRemoved   = staleEndpoints + ". They are refused at once when those endpoints have been removed"
+	)
+	slow := slices.DeleteFunc(slices.Clone(s.failOpen), func(n *node) bool { return n.service.Name == "" })
+	judge := func(list *[]Item, r request, what string, limit time.Duration, evidence string) {
+		total, called := delay(slow, r)
 		if total < limit {
 			return
 		}
-		reported.Insert(slow...)
-		problem := finding.New(finding.TimeoutsTooLong, what, total, limit)
-		for _, n := range slow {
-			problem = problem.WithEvidence(fmt.Sprintf("%s has a timeout of %s", n, n.field.Webhook.Timeout))
+		slow = slices.DeleteFunc(slow, func(n *node) bool { return slices.Contains(called, n) })
+		found := finding.New(finding.TimeoutsTooLong, what, total, limit)
+		for _, n := range called {
+			found = found.WithEvidence(fmt.Sprintf("%s has a timeout of %s", n, n.field.Webhook.Timeout))
 		}
-		items = append(items, slow[0].item(problem.FixedBy(shorten(slow, r, limit))))
+		*list = append(*list, called[0].item(found.WithEvidence(evidence).FixedBy(shorten(called, r, limit))))
 	}
 
-	for _, name := range workload.ControlPlaneLeases {
-		judge(leaseRequest(name), "the renewal of "+name+"'s Lease", leaseLimit)
+	for _, name := range s.Leases {
+		judge(&s.Undecided, leaseRequest(name), "the renewal of "+name+"'s Lease", leaseLimit,
+			staleEndpoints+". The control plane then cannot work, and so never removes those endpoints")
 	}
-	judge(newRequest(renewLease, kubelet, corev1.NamespaceNodeLease, someNode, labels.Set{}), "a Node's heartbeat", heartbeatLimit)
-	judge(newRequest(reportNode, kubelet, "", someNode, labels.Set{}), "a Node's status", heartbeatLimit)
-	for _, w := range g.Workloads {
-		if len(g.failOpen) == 0 || !isWanted(w) {
-			continue
-		}
-		for _, r := range podRequests(w) {
-			judge(r, "a request for a Pod in the namespace "+r.Namespace, requestLimit)
+	for _, proxy := range s.byRole[workload.KubeProxy] {
+		for _, r := range s.podRequests(proxy.workload) {
+			if r.doubt == "" && !s.APIServer.AggregatorRouting {
+				judge(&s.Undecided, r, "a request for a Pod of "+proxy.String(), requestLimit,
+					"Calls take that long if the API server dials a cluster IP, and its host has lost kube-proxy's rules")
+			}
 		}
 	}
-	return items
+	judge(&s.Notes, heartbeatRequests()[0], "a Node's heartbeat", heartbeatLimit, untilRemoved)
+	judge(&s.Notes, newRequest(reportNode, kubelet, "", someNode, labels.Set{}), "a Node's status", heartbeatLimit, untilRemoved)
 }
 
-// delay returns how long a request takes while no webhook answers. Mutating ones are called in turn, and validating ones at once.
-func (g *graph) delay(r match.Request, matches func(*match.Matcher, match.Request) match.Result, skipped sets.Set[*node],
-) (_ time.Duration, called []*node) {
+// delay returns how long a request takes while none of some webhooks answers. Mutating webhooks are called in turn, and validating
+// webhooks at once.
+func delay(webhooks []*node, r request) (_ time.Duration, called []*node) {
 	var mutating, validating time.Duration
-	for _, n := range g.failOpen {
-		if matches(n.matcher, r) != match.Yes || skipped.Has(n) {
+	for _, n := range webhooks {
+		if n.matcher.Match(r.Request) != match.Yes {
 			continue
 		}
-		if called = append(called, n); n.field.Webhook.Mutating {
+		called = append(called, n)
+		if n.field.Webhook.Mutating {
 			mutating += n.field.Webhook.Timeout
 		} else {
 			validating = max(validating, n.field.Webhook.Timeout)
@@ -76,7 +80,7 @@ func (g *graph) delay(r match.Request, matches func(*match.Matcher, match.Reques
 }
 
 // shorten returns the patches that bring some webhooks' delay within a limit.
-func shorten(slow []*node, r match.Request, limit time.Duration) finding.Fix {
+func shorten(slow []*node, r request, limit time.Duration) (fix finding.Fix) {
 	turns := 1
 	for _, n := range slow {
 		if n.field.Webhook.Mutating {
@@ -84,19 +88,18 @@ func shorten(slow []*node, r match.Request, limit time.Duration) finding.Fix {
 		}
 	}
 	seconds := max(1, (int(limit.Seconds())-1)/turns)
-	fix := finding.NewFix(fmt.Sprintf("Give each a timeout of %d s at most. A call that takes longer is then skipped", seconds))
-	if r.Action == renewLease {
-		fix.Text = "Leave the namespaces kube-system and kube-node-lease out of each. Nothing of them is then enforced there"
-	}
+	isLease := r.step == renewLease || r.step == renewNodeLease
 	for _, n := range slow {
-		patch := n.leaveOut(corev1.NamespaceNodeLease, metav1.NamespaceSystem)
-		if r.Action != renewLease {
-			patch = n.patch("", fmt.Sprintf(`"timeoutSeconds":%d`, seconds)).
-				AlsoIn(n.target.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", seconds))
+		if isLease {
+			fix = fix.Then(n.patch(n.leaveOut(corev1.NamespaceNodeLease, metav1.NamespaceSystem)))
+		} else if n.field.Webhook.Timeout > time.Duration(seconds)*time.Second {
+			value := strconv.Itoa(seconds)
+			fix = fix.Then(n.patch(change{summary: "set timeoutSeconds to " + value, field: "timeoutSeconds", value: value}))
 		}
-		if r.Action == renewLease || n.field.Webhook.Timeout > time.Duration(seconds)*time.Second {
-			fix.Commands, fix.Lasting = append(fix.Commands, patch.Commands...), append(fix.Lasting, patch.Lasting...)
-		}
+	}
+	fix.Text = fmt.Sprintf("Give each webhook a timeout of %d s at most. A call that takes longer is then skipped", seconds)
+	if isLease {
+		fix.Text = "Leave the namespaces kube-system and kube-node-lease out of each webhook. The webhooks will then check nothing there"
 	}
 	return fix
 }

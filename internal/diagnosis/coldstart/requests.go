@@ -1,141 +1,191 @@
 package coldstart
 
 import (
+	"slices"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
-	"github.com/cainjector/cainjector/internal/target"
 )
 
-// someNode and someSuffix stand for the parts of names that are not known in advance.
-const someNode, someSuffix = "node-1", "7c9d5f6b8d"
+// someNode, someHash and someSuffix stand for the parts of names that are not known in advance.
+const someNode, someHash, someSuffix = "node-1", "7c9d5f6b8d", "x2k4q"
 
 var (
-	pods           = corev1.SchemeGroupVersion.WithResource("pods")
-	nodes          = corev1.SchemeGroupVersion.WithResource("nodes")
-	endpointSlices = discoveryv1.SchemeGroupVersion.WithResource("endpointslices")
-
-	createPod   = &match.Action{Operation: admission.Create, Resource: pods, Kind: "Pod", Namespaced: true}
-	bindPod     = &match.Action{Operation: admission.Create, Resource: pods, Subresource: "binding", Kind: "Binding", Namespaced: true}
-	reportPod   = &match.Action{Operation: admission.Update, Resource: pods, Subresource: "status", Kind: "Pod", Namespaced: true}
-	createSlice = &match.Action{Operation: admission.Create, Resource: endpointSlices, Kind: "EndpointSlice", Namespaced: true}
-	updateSlice = &match.Action{Operation: admission.Update, Resource: endpointSlices, Kind: "EndpointSlice", Namespaced: true}
-	createNode  = &match.Action{Operation: admission.Create, Resource: nodes, Kind: "Node"}
-	reportNode  = &match.Action{Operation: admission.Update, Resource: nodes, Subresource: "status", Kind: "Node"}
-	renewLease  = &match.Action{
-		Operation: admission.Update, Resource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Kind: "Lease", Namespaced: true,
-	}
-
 	kubelet   = &user.DefaultInfo{Name: "system:node:" + someNode, Groups: []string{user.NodesGroup, user.AllAuthenticated}}
+	apiServer = &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 	scheduler = component("kube-scheduler")
+
+	// These are the identities that controllers have under --use-service-account-credentials, as kubeadm and the cloud providers set.
+	replicaSetController  = controller("replicaset-controller")
+	statefulSetController = controller("statefulset-controller")
+	daemonSetController   = controller("daemon-set-controller")
+	podCollector          = controller("pod-garbage-collector")
+	nodeController        = controller("node-controller")
+	sliceController       = controller("endpointslice-controller")
+	endpointsController   = controller("endpoint-controller")
 )
-
-// guarded describes each action that a workload or a webhook needs in order to start.
-var guarded = map[*match.Action]string{
-	createPod:   "the creation of its Pods",
-	bindPod:     "the binding of its Pods to nodes",
-	reportPod:   "the status of its Pods",
-	createSlice: "the creation of its Service's EndpointSlices",
-	updateSlice: "its Service's EndpointSlices",
-	renewLease:  "the Lease of the scheduler or the controller manager",
-}
-
-// MayBlock reports whether a field's entry fails closed, and has a rule that some workload could have to wait for.
-func MayBlock(f target.Field) bool {
-	for action := range guarded {
-		if f.Webhook != nil && f.HasServer() && !f.FailsOpen && match.Rules(f.Webhook, action) {
-			return true
-		}
-	}
-	return false
-}
 
 func component(name string) user.Info {
 	return &user.DefaultInfo{Name: "system:" + name, Groups: []string{user.AllAuthenticated}}
 }
 
-// controller is the identity that one has under --use-service-account-credentials, as kubeadm and the cloud providers set.
 func controller(name string) user.Info {
+	return userOf(types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name})
+}
+
+func userOf(account types.NamespacedName) user.Info {
 	return &user.DefaultInfo{
-		Name:   "system:serviceaccount:kube-system:" + name + "-controller",
-		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", user.AllAuthenticated},
+		Name:   serviceaccount.MakeUsername(account.Namespace, account.Name),
+		Groups: append(serviceaccount.MakeGroupNames(account.Namespace), user.AllAuthenticated),
 	}
 }
 
-// newRequest returns one whose object has only metadata.
-func newRequest(action *match.Action, sender user.Info, namespace, name string, set labels.Set) match.Request {
-	r := match.Request{Action: action, User: sender, Namespace: namespace, Name: name, Labels: set}
-	r.Object = sync.OnceValue(func() map[string]any {
+// request is a step, as it is taken for one object.
+type request struct {
+	match.Request
+	step *step
+	// doubt completes "if", where the request is not always needed.
+	doubt string
+}
+
+// onlyIf returns the request as one that is needed only under a condition.
+func (r request) onlyIf(doubt string) request {
+	r.doubt = doubt
+	return r
+}
+
+// newRequest returns a request whose object has only metadata.
+func newRequest(s *step, sender user.Info, namespace, name string, set labels.Set) request {
+	r := match.Request{Action: &s.Action, User: sender, Namespace: namespace, Name: name, Labels: set}
+	r.Object = func() map[string]any {
 		var object unstructured.Unstructured
-		object.SetGroupVersionKind(action.Resource.GroupVersion().WithKind(action.Kind))
+		object.SetGroupVersionKind(s.Resource.GroupVersion().WithKind(s.Kind))
 		object.SetNamespace(namespace)
 		object.SetName(name)
 		object.SetLabels(set)
 		return object.Object
-	})
-	return r
+	}
+	return request{Request: r, step: s}
 }
 
-// podRequests returns those that stand between a workload and a ready Pod.
-func podRequests(w *workload.Workload) []match.Request {
-	owner, sender, revision, name := "ReplicaSet", "replicaset", appsv1.DefaultDeploymentUniqueLabelKey, w.Object.Name+"-"+someSuffix
+// podCreation returns the request with which a workload's controller creates a Pod.
+func podCreation(w *workload.Workload) request {
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: w.Object.Kind, Name: w.Object.Name, Controller: new(true)}
+	sender, revision, suffix := daemonSetController, appsv1.ControllerRevisionHashLabelKey, someSuffix
 	switch w.Kind {
-	case workload.StatefulSet:
-		owner, sender, revision, name = "StatefulSet", "statefulset", appsv1.ControllerRevisionHashLabelKey, w.Object.Name+"-0"
 	case workload.DaemonSet:
-		owner, sender, revision = "DaemonSet", "daemon-set", appsv1.ControllerRevisionHashLabelKey
+	case workload.StatefulSet:
+		sender, suffix = statefulSetController, "0"
+	default:
+		owner.Kind, owner.Name = "ReplicaSet", owner.Name+"-"+someHash
+		sender, revision = replicaSetController, appsv1.DefaultDeploymentUniqueLabelKey
 	}
-	var set labels.Set
+	r := match.Request{
+		Action: &createPod.Action, User: sender, Namespace: w.Object.Namespace,
+		Name: owner.Name + "-" + suffix, NameIsGenerated: w.Kind != workload.StatefulSet,
+	}
 	if w.PodLabels != nil {
-		set = labels.Merge(w.PodLabels, labels.Set{revision: someSuffix})
+		r.Labels = labels.Merge(w.PodLabels, labels.Set{revision: someHash})
 	}
-	object := sync.OnceValue(func() map[string]any {
+	r.Object = sync.OnceValue(func() map[string]any {
 		template := w.PodTemplate()
 		pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-		pod.Namespace, pod.Name, pod.GenerateName, pod.Labels = w.Object.Namespace, name, w.Object.Name+"-", set
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: owner, Name: w.Object.Name, Controller: new(true)}}
+		pod.Namespace, pod.Name, pod.GenerateName, pod.Labels = r.Namespace, r.Name, owner.Name+"-", r.Labels
+		pod.OwnerReferences = []metav1.OwnerReference{owner}
 		fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod) // It is one of the API's own types.
 		return fields
 	})
-
-	create := match.Request{
-		Action:    createPod,
-		User:      controller(sender),
-		Namespace: w.Object.Namespace,
-		Name:      name,
-		Labels:    set,
-		Object:    object,
-	}
-	report := create
-	report.Action, report.User = reportPod, kubelet
-	if w.Template.Node != "" {
-		return []match.Request{create, report}
-	}
-	return []match.Request{create, newRequest(bindPod, scheduler, w.Object.Namespace, name, labels.Set{}), report}
+	return request{Request: r, step: createPod}
 }
 
-// sliceRequests returns those that make a Service's Pods its endpoints.
-func sliceRequests(s workload.Service) (requests []match.Request) {
+// podRequests returns the requests that stand between a workload and a ready Pod. The creation of the Pod is the first.
+func (g *graph) podRequests(w *workload.Workload) []request {
+	create, namespace, pod := podCreation(w), w.Object.Namespace, &w.Template
+	onPod := func(s *step, sender user.Info) request {
+		r := create
+		r.step, r.Action, r.User, r.NameIsGenerated = s, &s.Action, sender, false
+		return r
+	}
+	requests := []request{create}
+	if pod.Node == "" {
+		requests = append(requests, newRequest(bindPod, scheduler, namespace, create.Name, labels.Set{}))
+	}
+	if pod.ProjectsToken || ptr.Deref(pod.AutomountsToken, !g.Tokenless.Has(pod.Account())) {
+		requests = append(requests, newRequest(issueToken, kubelet, namespace, pod.ServiceAccount, labels.Set{}))
+	}
+	switch w.Kind {
+	case workload.StatefulSet: // The new Pod takes the name of the old Pod.
+		requests = append(requests, onPod(deletePod, podCollector), onPod(deletePod, kubelet), onPod(deletePod, statefulSetController))
+	case workload.DaemonSet:
+		requests = append(requests, onPod(deletePod, daemonSetController).onlyIf("an old Pod has failed on a Node that stays"))
+	}
+	return append(requests, onPod(reportPod, kubelet),
+		newRequest(chargeQuota, apiServer, namespace, "quota", nil).onlyIf("its namespace has a ResourceQuota"))
+}
+
+// endpointRequests returns the requests that make a Service's Pods its endpoints.
+func (g *graph) endpointRequests(s workload.Service) []request {
 	own := labels.Set{discoveryv1.LabelServiceName: s.Key.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"}
-	set := labels.Merge(s.Labels, own)
-	for _, action := range []*match.Action{updateSlice, createSlice} {
-		requests = append(requests, newRequest(action, controller("endpointslice"), s.Key.Namespace, s.Key.Name+"-"+someSuffix, set))
+	slice := func(write *step) request {
+		return newRequest(write, sliceController, s.Key.Namespace, s.Key.Name+"-"+someSuffix, labels.Merge(s.Labels, own))
+	}
+	requests := []request{slice(updateSlice), slice(createSlice)}
+	if g.APIServer.AggregatorRouting || !g.APIServer.FlagsSeen {
+		requests = append(requests, newRequest(updateEndpoints, endpointsController, s.Key.Namespace, s.Key.Name, labels.Merge(s.Labels, nil)).
+			onlyIf("the API server has aggregator routing and is older than 1.34"))
 	}
 	return requests
 }
 
-func leaseRequest(name string) match.Request {
+func leaseRequest(name string) request {
 	return newRequest(renewLease, component(name), metav1.NamespaceSystem, name, labels.Set{})
+}
+
+// controlPlaneRequests returns the requests without which no Pod is created or scheduled.
+func (g *graph) controlPlaneRequests() (requests []request) {
+	for _, name := range g.Leases {
+		requests = append(requests, leaseRequest(name))
+	}
+	token := newRequest(issueControllerToken, component("kube-controller-manager"), metav1.NamespaceSystem, "replicaset-controller", labels.Set{})
+	return append(requests, token.onlyIf("the controller manager restarts, or its tokens expire first"))
+}
+
+// nodeRequests returns the requests that have no namespace, and that stand between a new Node and its first Pod.
+func nodeRequests(nodeLabels labels.Set, needsReadyNode bool) []request {
+	becomingReady := []request{
+		newRequest(untaintNode, nodeController, "", someNode, nodeLabels),
+		newRequest(reportNode, kubelet, "", someNode, nodeLabels),
+		newRequest(createCSINode, kubelet, "", someNode, labels.Set{}),
+	}
+	for i := 0; i < len(becomingReady) && !needsReadyNode; i++ {
+		becomingReady[i].doubt = "its Pods cannot run on a Node that is not ready, although they tolerate that"
+	}
+	const bootstraps = "a new kubelet requests its certificate"
+	return slices.Concat([]request{newRequest(createNode, kubelet, "", someNode, nodeLabels)}, becomingReady, []request{
+		newRequest(createCSR, component("bootstrap:abcdef"), "", "csr-"+someSuffix, labels.Set{}).onlyIf(bootstraps),
+		newRequest(approveCSR, controller("certificate-controller"), "", "csr-"+someSuffix, labels.Set{}).onlyIf(bootstraps),
+		newRequest(signCSR, controller("certificate-controller"), "", "csr-"+someSuffix, labels.Set{}).onlyIf(bootstraps),
+	})
+}
+
+// heartbeatRequests returns the requests on a Node's Lease. Without them, the Node is not ready for a part of every minute.
+func heartbeatRequests() (requests []request) {
+	for _, s := range []*step{renewNodeLease, createNodeLease} {
+		requests = append(requests, newRequest(s, kubelet, corev1.NamespaceNodeLease, someNode, labels.Set{}).
+			onlyIf("its Pods cannot start on a Node that turns NotReady every minute"))
+	}
+	return requests
 }

@@ -1,87 +1,94 @@
 package coldstart
 
 import (
-	"cmp"
+	"math"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/cainjector/cainjector/internal/diagnosis/match"
-	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 )
+
+// never is the round of something that does not start.
+const never = math.MaxInt
+
+// exemptions has the changes that patches make to each webhook, in order.
+type exemptions map[*node][]exemption
 
 // simulation is one cold start.
 type simulation struct {
 	*graph
 	assumed assumption
-	// exempt has the namespaces that a patch leaves out of each webhook.
-	exempt map[*node][]string
-	// steps has the round in which each node starts.
-	steps map[*node]int
+	exempt  exemptions
+	// rounds has the round in which each node starts, by its index.
+	rounds []int
 }
 
 // play starts, round by round, whatever has nothing in its way.
-func (g *graph) play(assumed assumption, exempt map[*node][]string) *simulation {
-	s := &simulation{graph: g, assumed: assumed, exempt: exempt, steps: make(map[*node]int, len(g.nodes))}
-	waiting := slices.Clone(g.nodes)
-	for round, before := 1, -1; len(waiting) != before; round++ {
-		before = len(waiting)
-		waiting = slices.DeleteFunc(waiting, func(n *node) bool {
-			starts := !slices.ContainsFunc(n.needs, func(needed need) bool { return s.metAt(needed) >= round })
-			if starts {
-				s.steps[n] = round
+func (g *graph) play(assumed assumption, exempt exemptions) *simulation {
+	s := &simulation{graph: g, assumed: assumed, exempt: exempt, rounds: slices.Repeat([]int{never}, len(g.nodes))}
+	// met counts the leading needs of each node that are met. A need that is met stays so, and is not looked at again.
+	met := make([]int, len(g.nodes))
+	for round, progress := 1, true; progress; round++ {
+		progress = false
+		for i, n := range g.nodes {
+			for met[i] < len(n.needs) && s.metAt(&n.needs[met[i]]) < round {
+				met[i]++
 			}
-			return starts
-		})
+			if met[i] == len(n.needs) && s.rounds[i] == never {
+				s.rounds[i], progress = round, true
+			}
+		}
 	}
 	return s
 }
 
-func (s *simulation) step(n *node) int {
-	return cmp.Or(s.steps[n], never)
+// applies reports whether a need holds under the simulation's assumptions and patches.
+func (s *simulation) applies(needed *need) bool {
+	return s.assumed.includes(needed.when) && !slices.ContainsFunc(s.exempt[needed.anyOf[0]], func(e exemption) bool { return e.frees(needed) })
 }
 
-// metAt returns the round in which a need is met. It is 0 for one that does not apply.
-func (s *simulation) metAt(needed need) int {
-	if needed.when > s.assumed || needed.guard.action != nil && slices.Contains(s.exempt[needed.anyOf[0]], needed.guard.namespace) {
+// metAt returns the round in which a need is met. It is 0 for a need that does not apply.
+func (s *simulation) metAt(needed *need) int {
+	if !s.applies(needed) {
 		return 0
 	}
 	earliest := never
 	for _, n := range needed.anyOf {
-		earliest = min(earliest, s.step(n))
+		earliest = min(earliest, s.rounds[n.index])
 	}
 	return earliest
 }
 
-// wait is one node's for another that never starts.
+// wait records that from needs on, which never starts.
 type wait struct {
 	from, on *node
 	*need
 }
 
-// waits returns those of each node.
-func (s *simulation) waits() map[*node][]wait {
-	waits := map[*node][]wait{}
+// waits has the waits of each node, by its index.
+type waits [][]wait
+
+func (s *simulation) waits() waits {
+	all := make(waits, len(s.nodes))
 	for _, n := range s.nodes {
 		for i := range n.needs {
-			if needed := &n.needs[i]; s.metAt(*needed) == never {
+			if needed := &n.needs[i]; s.metAt(needed) == never {
 				for _, other := range needed.anyOf {
-					waits[n] = append(waits[n], wait{from: n, on: other, need: needed})
+					all[n.index] = append(all[n.index], wait{from: n, on: other, need: needed})
 				}
 			}
 		}
 	}
-	return waits
+	return all
 }
 
-// shortestCycle returns nil if everything starts. Every cycle has a webhook, and the result begins with one.
+// shortestCycle returns nil if everything starts. Every cycle has a webhook, and the result begins with that webhook.
 func (s *simulation) shortestCycle() (shortest []wait) {
-	waits := s.waits()
-	for _, n := range s.blocking {
-		if cycle := path(waits, n, n); cycle != nil && (shortest == nil || len(cycle) < len(shortest)) {
+	const ownCycle = 2 // A webhook and its own server. No cycle is simpler.
+	all := s.waits()
+	for _, n := range s.closed {
+		cycle := all.path(n, n)
+		if cycle != nil && (shortest == nil || len(cycle) < len(shortest)) {
 			shortest = cycle
 		}
-		if n := len(shortest); n == 1 || n == 2 { // Those are a webhook's own, and none is simpler.
+		if shortest != nil && len(shortest) <= ownCycle || s.stopped() {
 			break
 		}
 	}
@@ -89,17 +96,18 @@ func (s *simulation) shortestCycle() (shortest []wait) {
 }
 
 // path returns the fewest waits that lead from one node to another, or nil.
-func path(waits map[*node][]wait, from, to *node) (found []wait) {
-	reachedBy := map[*node]wait{}
-	for queue := []*node{from}; len(queue) > 0 && reachedBy[to].on == nil; queue = queue[1:] {
-		for _, w := range waits[queue[0]] {
-			if reachedBy[w.on].on == nil {
-				reachedBy[w.on], queue = w, append(queue, w.on)
+func (all waits) path(from, to *node) (found []wait) {
+	reachedBy := make([]wait, len(all))
+	for queue := []*node{from}; len(queue) > 0 && reachedBy[to.index].on == nil; queue = queue[1:] {
+		for _, w := range all[queue[0].index] {
+			if reachedBy[w.on.index].on == nil {
+				reachedBy[w.on.index], queue = w, append(queue, w.on)
 			}
 		}
 	}
-	for last := reachedBy[to]; last.on != nil; last = reachedBy[last.from] {
-		if found = append(found, last); last.from == from {
+	for last := reachedBy[to.index]; last.on != nil; last = reachedBy[last.from.index] {
+		found = append(found, last)
+		if last.from == from {
 			break
 		}
 	}
@@ -107,14 +115,17 @@ func path(waits map[*node][]wait, from, to *node) (found []wait) {
 	return found
 }
 
-// behind returns some nodes that never start, and all that wait for them.
-func (s *simulation) behind(first ...*node) sets.Set[*node] {
-	stuck := sets.New(first...)
-	for before := 0; before != len(stuck); {
-		before = len(stuck)
-		for _, n := range s.nodes {
-			if !stuck.Has(n) && s.needsAny(n.needs, stuck) {
-				stuck.Insert(n)
+// behind takes some nodes that never start. It reports, by index, which nodes are among them or wait for them.
+func (s *simulation) behind(first []*node) (stuck []bool) {
+	stuck = make([]bool, len(s.nodes))
+	for _, n := range first {
+		stuck[n.index] = true
+	}
+	for progress := true; progress; {
+		progress = false
+		for i, n := range s.nodes {
+			if !stuck[i] && s.needsAny(n.needs, stuck) {
+				stuck[i], progress = true, true
 			}
 		}
 	}
@@ -122,36 +133,11 @@ func (s *simulation) behind(first ...*node) sets.Set[*node] {
 }
 
 // needsAny reports whether one of some needs can be met only by nodes that are stuck.
-func (s *simulation) needsAny(needs []need, stuck sets.Set[*node]) bool {
-	return slices.ContainsFunc(needs, func(needed need) bool { return stuck.HasAll(needed.anyOf...) && s.metAt(needed) > 0 })
-}
-
-// heldUp counts the workloads that want Pods, and wait for any of some nodes. Those nodes do not count.
-func (s *simulation) heldUp(by ...*node) (count int) {
-	stuck := s.behind(by...)
-	webhooks := slices.DeleteFunc(slices.Clone(s.blocking), func(n *node) bool { return !stuck.Has(n) })
-	unreachable := sets.New[*workload.Workload]()
-	for _, service := range s.Services {
-		if s.firstInTheWay(webhooks, sliceRequests(service)) != nil {
-			unreachable.Insert(s.selectedBy(service)...)
+func (s *simulation) needsAny(needs []need, stuck []bool) bool {
+	for i := range needs {
+		if !slices.ContainsFunc(needs[i].anyOf, func(n *node) bool { return !stuck[n.index] }) && s.applies(&needs[i]) {
+			return true
 		}
 	}
-	for _, w := range s.Workloads {
-		if isWanted(w) && !slices.Contains(by, s.providers[w]) && (unreachable.Has(w) || s.firstInTheWay(webhooks, podRequests(w)) != nil ||
-			s.needsAny(s.platform(w), stuck)) {
-			count++
-		}
-	}
-	return count
-}
-
-// firstInTheWay returns the first of some webhooks that any of the requests has to pass, or nil.
-func (s *simulation) firstInTheWay(webhooks []*node, requests []match.Request) *node {
-	for _, n := range webhooks {
-		result, r := n.firstMatch(requests)
-		if result != match.No && assumptionFor(result) <= s.assumed && !slices.Contains(s.exempt[n], r.Namespace) {
-			return n
-		}
-	}
-	return nil
+	return false
 }

@@ -1,8 +1,6 @@
 package coldstart
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/finding"
@@ -16,52 +14,110 @@ type Item struct {
 	*finding.Finding
 	// HeldUp counts the other workloads that would not start.
 	HeldUp int
-}
-
-// Stage is what starts at once.
-type Stage struct {
-	// Needed are the workloads that others wait for, and Webhooks are the entries that then work.
-	Needed   []string `json:"needed,omitempty"`
-	Webhooks []string `json:"webhooks,omitempty"`
-	Others   int      `json:"others"`
+	// BacksOff is true if a ReplicaSet would be refused its Pods.
+	BacksOff bool
 }
 
 // Survey is all that there is to say of a whole cluster.
 type Survey struct {
-	// Problems keep it from coming back, Undecided ones may, and Notes are about lesser outages.
+	// Webhooks counts the entries. AssumedUp names the entries that fail closed, and whose servers are no workload of the cluster.
+	Webhooks  int
+	AssumedUp []string
+	// Problems keep the cluster from coming back, Undecided findings may, and Notes are about lesser risks.
 	Problems, Undecided, Notes []Item
 	// Order is empty if there is a problem.
 	Order []Stage
 }
 
+// surveyor is the work on one Survey.
+type surveyor struct {
+	Survey
+	*graph
+	groups []*dependents
+	// certain has only the waits that are known, and worst has the undecided waits too.
+	certain, worst *simulation
+}
+
 // Survey needs an inventory of every workload.
-func (a *Analysis) Survey() (s Survey) {
+func (a *Analysis) Survey() Survey {
 	g := a.graph
-	played := []*simulation{g.play(always, nil), g.play(caRotated, nil), g.play(worstCase, nil)}
+	s := &surveyor{graph: g, groups: g.dependents(), certain: g.play(newNodes, nil), worst: g.play(newNodes|worstCase, nil)}
+	s.Webhooks = len(g.closed) + len(g.failOpen)
 	for _, c := range a.Cycles {
-		var members []*node
-		for _, w := range c.waits {
-			members = append(members, w.from)
-		}
-		item := c.cut.on.holding(c.Finding(), played[c.assumed].heldUp(members...))
-		if c.Undecided() {
-			s.Undecided = append(s.Undecided, item)
-		} else {
-			s.Problems = append(s.Problems, item)
-		}
+		s.addCycle(c)
 	}
-	for _, n := range g.blocking {
-		if n.absent == "" {
-			s.Notes = append(s.Notes, g.notes(n)...)
-		} else if held := played[always].heldUp(append([]*node{n}, n.servers...)...); held > 0 {
-			status := finding.Command{"cainjector", "status", n.target.Kind.Name() + "/" + n.target.Key.Name}
-			s.Problems = append(s.Problems, n.holding(finding.New(finding.NeverStarts, n.absent).WithCommands(status), held))
+	for _, n := range g.closed {
+		if g.stopped() {
+			return Survey{}
+		}
+		s.addServer(n)
+		if !slices.ContainsFunc(a.Cycles, func(c Cycle) bool { return c.cut.on == n && c.cut.exemption.unnamedPods }) {
+			s.addUnnamedPods(n)
 		}
 	}
-	if s.Problems = append(s.Problems, g.delays()...); len(s.Problems) == 0 {
-		s.Order = played[always].order()
+	s.addDelays()
+	if len(s.Problems) == 0 {
+		s.Order = s.certain.order(s.groups)
 	}
-	return s
+	return s.Survey
+}
+
+func (s *surveyor) addCycle(c Cycle) {
+	var members []*node
+	for _, w := range c.waits {
+		members = append(members, w.from)
+	}
+	item := c.cut.on.holding(c.Finding(), s.play(c.assumed(), nil).heldUp(s.groups, members...))
+	item.BacksOff = c.BacksOff()
+	switch {
+	case c.NeedsRotation():
+		s.Notes = append(s.Notes, item)
+	case c.Undecided():
+		s.Undecided = append(s.Undecided, item)
+	default:
+		s.Problems = append(s.Problems, item)
+	}
+}
+
+// addServer reports a webhook whose server would not start, or may not. That is only a note if no workload waits for the webhook.
+func (s *surveyor) addServer(n *node) {
+	if s.isAssumedUp(n.webhook) {
+		s.AssumedUp = append(s.AssumedUp, n.field.Entry())
+	}
+	found := s.whyNoStart(n.webhook)
+	if found == nil && s.worst.rounds[n.index] != never { // A cycle would explain why the server is down.
+		found = s.whyNotReady(n.webhook)
+	}
+	if found == nil {
+		return
+	}
+	down := append([]*node{n}, n.servers...)
+	switch certain, worst := s.certain.heldUp(s.groups, down...), s.worst.heldUp(s.groups, down...); {
+	case certain > 0 && found.Is(finding.NeverStarts):
+		s.Problems = append(s.Problems, n.holding(found, certain))
+	case worst > 0:
+		item := n.item(found.WithEvidence("It may hold up " + text.Count(worst, "other workload")))
+		item.HeldUp = worst
+		s.Undecided = append(s.Undecided, item)
+	case found.Is(finding.NeverStarts):
+		s.Notes = append(s.Notes, n.holding(found, 0))
+	}
+}
+
+// addUnnamedPods reports a webhook whose conditions fail on Pods that have no name yet. It refuses those Pods even while it is up.
+func (s *surveyor) addUnnamedPods(n *node) {
+	refused := 0
+	for _, group := range s.groups {
+		if slices.ContainsFunc(group.needs, func(needed need) bool { return needed.exemption.unnamedPods && needed.anyOf[0] == n }) {
+			refused += group.count
+		}
+	}
+	if refused > 0 {
+		found := finding.New(finding.ConditionReadsName).WithReason(finding.MatchConditionFailed)
+		item := n.holding(found.FixedBy(n.patch(n.readGenerateName())), refused)
+		item.BacksOff = true
+		s.Problems = append(s.Problems, item)
+	}
 }
 
 func (h *webhook) item(f *finding.Finding) Item {
@@ -76,39 +132,4 @@ func (h *webhook) holding(f *finding.Finding, heldUp int) Item {
 	item := h.item(f.WithEvidence("It would hold up " + others))
 	item.HeldUp = heldUp
 	return item
-}
-
-// order needs everything to start.
-func (s *simulation) order() []Stage {
-	latestFirst := slices.SortedStableFunc(slices.Values(s.blocking), func(a, b *node) int { return cmp.Compare(s.step(b), s.step(a)) })
-	stages := map[int]*Stage{}
-	for _, w := range s.Workloads {
-		if !isWanted(w) {
-			continue
-		}
-		after := 0
-		if last := s.firstInTheWay(latestFirst, podRequests(w)); last != nil {
-			after = s.step(last)
-		}
-		for _, needed := range s.platform(w) {
-			after = max(after, s.metAt(needed))
-		}
-		if stages[after] = cmp.Or(stages[after], &Stage{}); s.providers[w] == nil {
-			stages[after].Others++
-		} else {
-			stages[after].Needed = append(stages[after].Needed, s.providers[w].String())
-		}
-	}
-
-	var order []Stage
-	rounds := slices.Sorted(maps.Keys(stages))
-	for _, round := range rounds {
-		order = append(order, *stages[round])
-	}
-	for _, n := range s.blocking {
-		if before, _ := slices.BinarySearch(rounds, s.step(n)); before > 0 && len(n.servers) > 0 && n.absent == "" {
-			order[before-1].Webhooks = append(order[before-1].Webhooks, n.field.Entry())
-		}
-	}
-	return order
 }

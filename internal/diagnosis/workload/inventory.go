@@ -3,23 +3,37 @@ package workload
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
 // ControlPlaneLeases are the names of those in kube-system without which no Pod is created or scheduled.
 var ControlPlaneLeases = []string{"kube-controller-manager", "kube-scheduler"}
+
+// InventoryRequest says what to read.
+type InventoryRequest struct {
+	// Services are those that webhooks call, and Hosts are the hosts of URLs that may be the addresses of Services.
+	Services []types.NamespacedName
+	Hosts    []string
+	// Nodes asks for every Node, Accounts for the ServiceAccounts of the workloads that others need, and Grants for their rights.
+	Nodes, Accounts, Grants bool
+	// All asks for every workload and Service, and for the Pods and the References of the webhooks' servers.
+	All bool
+}
 
 // Inventory is what has to start, for a cluster to come back.
 type Inventory struct {
@@ -29,49 +43,47 @@ type Inventory struct {
 	Namespaces map[string]labels.Set
 	// Leases has those of the ControlPlaneLeases that exist.
 	Leases []string
+	// Nodes is nil unless they were listed. It has one Node at most, unless every Node was asked for.
+	Nodes     []Node
+	APIServer APIServer
 	// Complete is true if a Service or a workload that is absent does not exist.
 	Complete bool
 
-	// Pods has some of those behind each Service that was asked for, unless a workload accounts for them and not all was asked for.
+	// Pods has some Pods of each Service that was asked for. Unless all was asked for, it has them only if no workload accounts for them.
 	Pods map[types.NamespacedName][]*Pod
-	// Budgets has the selectors of each namespace's PodDisruptionBudgets. It is nil unless they were listed.
-	Budgets      map[string][]labels.Selector
-	SeveralNodes bool
+	// Missing has the References of each server that do not exist.
+	Missing map[*Workload][]Reference
+	// Tokenless has the ServiceAccounts that turn automountServiceAccountToken off.
+	Tokenless sets.Set[types.NamespacedName]
+	Grants    map[types.NamespacedName][]Grant
 
-	Gaps Gaps
+	// Gaps says what could not be read. It leaves out the rights that were missing for References and for Grants, which a role
+	// that shows neither Secrets nor RBAC cannot have.
+	Gaps                         Gaps
+	ReferenceRights, GrantRights []finding.Right
 }
 
-// Inventory reads some Services and what they need to serve. With all, it reads every workload and Service too. It never
-// fails: the result says what it lacks.
-func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, all bool) Inventory {
-	t := &inventoryRead{all: all, Inventory: Inventory{
+// Inventory reads some Services and what they need to serve. It never fails: the result says what it lacks.
+func (r *Reader) Inventory(ctx context.Context, request InventoryRequest) Inventory {
+	t := &inventoryRead{request: request, Inventory: Inventory{
 		Services: map[types.NamespacedName]Service{}, Namespaces: map[string]labels.Set{}, Pods: map[types.NamespacedName][]*Pod{},
+		Missing: map[*Workload][]Reference{}, Tokenless: sets.New[types.NamespacedName](),
 	}}
 	g := &gathering{Reader: r}
-	if all {
-		t.readAll(ctx, g)
-	} else {
-		injecting, _ := g.deployments(ctx, injectors)
-		candidates := append(g.workloadsIn(ctx, "", DaemonSet), injecting...)
-		t.Workloads = slices.DeleteFunc(candidates, func(w *Workload) bool { return w.Role == NoRole })
-	}
-
-	kube.InParallel(served, func(_ int, key types.NamespacedName) { t.readServer(ctx, &gathering{Reader: r}, key) })
+	t.readWorkloads(ctx, g)
+	served := append(t.readServices(ctx, g), request.Services...)
+	kube.InParallel(served, func(_ int, key types.NamespacedName) { t.readServer(ctx, r, key) })
 	t.Complete = !t.Gaps.Any() && !g.Gaps.Any()
 
 	slices.SortFunc(t.Workloads, func(a, b *Workload) int {
 		return cmp.Or(cmp.Compare(a.Object.Namespace, b.Object.Namespace), cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Kind, b.Kind))
 	})
 	t.Workloads = slices.CompactFunc(t.Workloads, func(a, b *Workload) bool { return a.Object.UID == b.Object.UID })
-	t.readNamespace(ctx, g, metav1.NamespaceSystem)
 	for _, w := range t.Workloads {
 		t.readNamespace(ctx, g, w.Object.Namespace)
 	}
-	for _, name := range ControlPlaneLeases {
-		if _, err := kube.Get[coordinationv1.Lease](ctx, r.Client, metav1.NamespaceSystem, name); g.Gaps.note(err) {
-			t.Leases = append(t.Leases, name)
-		}
-	}
+	t.readControlPlane(ctx, g)
+	t.readAccounts(ctx, g)
 	t.Gaps.Add(g.Gaps)
 	return t.Inventory
 }
@@ -80,7 +92,52 @@ func (r *Reader) Inventory(ctx context.Context, served []types.NamespacedName, a
 type inventoryRead struct {
 	mu sync.Mutex
 	Inventory
-	all bool
+	request     InventoryRequest
+	byNamespace map[string][]*Workload
+	// needed are the workloads that others may wait for.
+	needed []*Workload
+}
+
+// readWorkloads reads every workload if all was asked for, and otherwise those that have a role.
+func (t *inventoryRead) readWorkloads(ctx context.Context, g *gathering) {
+	if t.request.All {
+		t.Workloads = g.workloadsIn(ctx, "", kindNames...)
+		namespaces, err := kube.List[corev1.Namespace](ctx, g.Client)
+		g.Gaps.note(err)
+		for _, n := range namespaces {
+			t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
+		}
+	} else {
+		injecting, _ := g.deployments(ctx, injectors)
+		candidates := slices.Concat(g.workloadsIn(ctx, "", DaemonSet), g.workloadsIn(ctx, metav1.NamespaceSystem, Deployment), injecting)
+		t.Workloads = slices.DeleteFunc(candidates, func(w *Workload) bool { return w.Role == NoRole })
+	}
+	t.byNamespace = map[string][]*Workload{}
+	for _, w := range t.Workloads {
+		t.byNamespace[w.Object.Namespace] = append(t.byNamespace[w.Object.Namespace], w)
+		if w.Role != NoRole && w.Role != Injector {
+			t.needed = append(t.needed, w)
+		}
+	}
+}
+
+// readServices lists the Services if that is needed, and returns those that have one of the request's hosts as an address.
+func (t *inventoryRead) readServices(ctx context.Context, g *gathering) (addressed []types.NamespacedName) {
+	if !t.request.All && len(t.request.Hosts) == 0 {
+		return nil
+	}
+	services, err := kube.ListAs(ctx, g.Client, newService)
+	g.Gaps.note(err)
+	hosts := sets.New(t.request.Hosts...)
+	for _, s := range services {
+		if hosts.HasAny(s.Addresses...) {
+			addressed = append(addressed, s.Key)
+		}
+		if t.request.All {
+			t.Services[s.Key] = s
+		}
+	}
+	return addressed
 }
 
 func (t *inventoryRead) readNamespace(ctx context.Context, g *gathering, name string) {
@@ -92,57 +149,92 @@ func (t *inventoryRead) readNamespace(ctx context.Context, g *gathering, name st
 	}
 }
 
-func (t *inventoryRead) readAll(ctx context.Context, g *gathering) {
-	t.Workloads = g.workloadsIn(ctx, "", kindNames...)
-	services, err := kube.ListAs(ctx, g.Client, newService)
-	g.Gaps.note(err)
-	for _, s := range services {
-		t.Services[s.Key] = s
-	}
-	namespaces, err := kube.List[corev1.Namespace](ctx, g.Client)
-	g.Gaps.note(err)
-	for _, n := range namespaces {
-		t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
-	}
-	nodes, err := kube.List[corev1.Node](ctx, g.Client, client.Limit(2))
-	t.SeveralNodes = g.Gaps.note(err) && len(nodes) > 1
-
-	budgets, err := kube.List[policyv1.PodDisruptionBudget](ctx, g.Client)
-	if g.Gaps.note(err) {
-		t.Budgets = map[string][]labels.Selector{}
-	}
-	for _, b := range budgets {
-		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
-			t.Budgets[b.Namespace] = append(t.Budgets[b.Namespace], selector)
+// readServer adds a Service and what stands behind it.
+func (t *inventoryRead) readServer(ctx context.Context, r *Reader, key types.NamespacedName) {
+	g, references := &gathering{Reader: r}, &gathering{Reader: r}
+	service, exists := g.resolveService(ctx, key)
+	var servers []*Workload
+	var pods []*Pod
+	if len(service.Selector) > 0 {
+		neighbours := t.byNamespace[service.Key.Namespace]
+		if !t.request.All {
+			neighbours = g.workloadsIn(ctx, service.Key.Namespace, kindNames...)
+		}
+		servers = slices.DeleteFunc(slices.Clone(neighbours), func(w *Workload) bool { return !service.Selects(w) })
+		if len(servers) == 0 || t.request.All {
+			pods = g.selectedPods(ctx, service.Key.Namespace, service.Selector.AsSelector())
 		}
 	}
-}
-
-// readServer adds a Service and what stands behind it.
-func (t *inventoryRead) readServer(ctx context.Context, g *gathering, key types.NamespacedName) {
-	var found []*Workload
-	var behind []*Pod
-	object, err := kube.Get[corev1.Service](ctx, g.Client, key.Namespace, key.Name)
-	exists, service := g.Gaps.note(err), newService(object)
-	if named, is := (target.Server{URLHost: service.ExternalName}).NamedService(); is && exists {
-		object, err = kube.Get[corev1.Service](ctx, g.Client, named.Namespace, named.Name)
-		g.Gaps.note(err)
-		service = newService(object) // It stands in for the alias.
-	}
-	if len(service.Selector) > 0 && !t.all {
-		found = slices.DeleteFunc(g.workloadsIn(ctx, service.Key.Namespace, kindNames...), func(w *Workload) bool { return !service.Selects(w) })
-	}
-	if len(service.Selector) > 0 && len(found) == 0 {
-		behind = g.selectedPods(ctx, service.Key.Namespace, service.Selector.AsSelector())
+	missing := map[*Workload][]Reference{}
+	for _, w := range servers {
+		if t.request.All {
+			missing[w] = references.missingReferences(ctx, w)
+		}
 	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.Workloads, t.Pods[key] = append(t.Workloads, found...), behind; exists {
+	t.Workloads, t.needed, t.Pods[key] = append(t.Workloads, servers...), append(t.needed, servers...), pods
+	maps.Copy(t.Missing, missing)
+	if exists {
 		t.Services[key] = service
 	}
-	if len(found) == 0 {
+	if len(servers) == 0 {
 		t.readNamespace(ctx, g, key.Namespace)
 	}
+	t.ReferenceRights = append(t.ReferenceRights, references.Gaps.MissingRights...)
+	t.Gaps.Add(Gaps{Failed: references.Gaps.Failed})
 	t.Gaps.Add(g.Gaps)
+}
+
+// resolveService reads a Service. For an ExternalName Service that names another Service, it returns the latter.
+func (g *gathering) resolveService(ctx context.Context, key types.NamespacedName) (_ Service, exists bool) {
+	object, err := kube.Get[corev1.Service](ctx, g.Client, key.Namespace, key.Name)
+	exists = g.Gaps.note(err)
+	if named, isAlias := (target.Server{URLHost: object.Spec.ExternalName}).NamedService(); isAlias {
+		object, err = kube.Get[corev1.Service](ctx, g.Client, named.Namespace, named.Name)
+		g.Gaps.note(err)
+	}
+	return newService(object), exists
+}
+
+// readControlPlane reads what shows how the control plane works, and the Nodes.
+func (t *inventoryRead) readControlPlane(ctx context.Context, g *gathering) {
+	t.readNamespace(ctx, g, metav1.NamespaceSystem)
+	t.readNamespace(ctx, g, corev1.NamespaceNodeLease)
+	for _, name := range ControlPlaneLeases {
+		if _, err := kube.Get[coordinationv1.Lease](ctx, g.Client, metav1.NamespaceSystem, name); g.Gaps.note(err) {
+			t.Leases = append(t.Leases, name)
+		}
+	}
+	t.APIServer = g.APIServer(ctx)
+
+	var err error
+	if t.request.Nodes {
+		t.Nodes, err = kube.ListAs(ctx, g.Client, newNode)
+	} else if t.request.All {
+		t.Nodes, err = kube.ListAs(ctx, g.Client, newNode, client.Limit(1))
+	}
+	g.Gaps.note(err)
+}
+
+// readAccounts reads what was asked for of the ServiceAccounts of the workloads that others need.
+func (t *inventoryRead) readAccounts(ctx context.Context, g *gathering) {
+	accounts := sets.New[types.NamespacedName]()
+	for _, w := range t.needed {
+		accounts.Insert(w.Template.Account())
+	}
+	if t.request.Accounts {
+		for key := range accounts {
+			account, err := kube.Get[corev1.ServiceAccount](ctx, g.Client, key.Namespace, key.Name)
+			if g.Gaps.note(err) && !ptr.Deref(account.AutomountServiceAccountToken, true) {
+				t.Tokenless.Insert(key)
+			}
+		}
+	}
+	if t.request.Grants && len(t.needed) > 1 { // A server's writes count only against the webhooks of other servers.
+		rbac := &gathering{Reader: g.Reader}
+		t.Grants, t.GrantRights = rbac.grants(ctx, accounts.UnsortedList()), rbac.Gaps.MissingRights
+		g.Gaps.Add(Gaps{Failed: rbac.Gaps.Failed})
+	}
 }

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -31,6 +32,11 @@ type Pod struct {
 	PortNames   map[string]string
 	IP, Node    string
 	HostNetwork bool
+	// NeedsReadyNode is false if it names its Node, or tolerates the taint of a Node that is not ready.
+	NeedsReadyNode bool
+	// AutomountsToken is nil if that is left to its ServiceAccount, and ProjectsToken is true if it has a volume with a token.
+	AutomountsToken *bool
+	ProjectsToken   bool
 	// ReadySince is when it last became ready.
 	ReadySince time.Time
 	// InboundPorts has the annotations that list ports for a service mesh to leave alone.
@@ -105,6 +111,8 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 	maps.DeleteFunc(p.InboundPorts, func(key, _ string) bool { return !strings.HasSuffix(strings.ToLower(key), "ports") })
 	p.PortNames, p.IP, p.HostNetwork, p.uid = map[string]string{}, pod.Status.PodIP, pod.Spec.HostNetwork, pod.UID
 	p.Node, p.ServiceAccount = pod.Spec.NodeName, cmp.Or(pod.Spec.ServiceAccountName, "default")
+	p.NeedsReadyNode = p.Node == "" && !slices.ContainsFunc(pod.Spec.Tolerations, toleratesNotReady)
+	p.AutomountsToken, p.ProjectsToken = pod.Spec.AutomountServiceAccountToken, slices.ContainsFunc(pod.Spec.Volumes, projectsToken)
 	paths := map[string]string{}
 	subPath := map[string]bool{} // It has a key for each volume that is mounted.
 	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
@@ -128,6 +136,25 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 	delete(p.PortNames, "")
 	p.readStatus(pod, now)
 	return p
+}
+
+func toleratesNotReady(t corev1.Toleration) bool {
+	return t.ToleratesTaint(klog.Background(), &corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}, false)
+}
+
+func projectsToken(volume corev1.Volume) bool {
+	return volume.Projected != nil &&
+		slices.ContainsFunc(volume.Projected.Sources, func(s corev1.VolumeProjection) bool { return s.ServiceAccountToken != nil })
+}
+
+// Account returns the Pod's ServiceAccount.
+func (p *Pod) Account() types.NamespacedName {
+	return types.NamespacedName{Namespace: p.Key.Namespace, Name: p.ServiceAccount}
+}
+
+// IsUnschedulable reports whether the scheduler has found no Node for the Pod.
+func (p *Pod) IsUnschedulable() bool {
+	return strings.HasPrefix(p.Detail, corev1.PodReasonUnschedulable)
 }
 
 func (p *Pod) readStatus(pod *corev1.Pod, now time.Time) {

@@ -76,6 +76,7 @@ type Reader struct {
 	namespaced   kube.Once[objectKey, []*Workload]
 	certificates kube.Once[string, []Certificate]
 	issuers      kube.Once[string, *issuerObject]
+	references   kube.Once[Reference, bool]
 	mayReview    kube.Once[struct{}, bool]
 	certManager  kube.Once[struct{}, Evidence]
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Role is what other workloads need one for.
@@ -17,6 +19,8 @@ const (
 	NoRole Role = iota
 	NetworkPlugin
 	KubeProxy
+	// TunnelAgent ends a tunnel, such as Konnectivity's, through which the API server may reach the cluster.
+	TunnelAgent
 	// Injector is ours or cert-manager's.
 	Injector
 )
@@ -24,11 +28,16 @@ const (
 // cniDirectory matches those that hold a network plugin's configuration and binaries.
 var cniDirectory = regexp.MustCompile(`/cni(/net\.d|/bin|/multus/net\.d)?/?$`)
 
-func roleOf(kind string, template corev1.PodTemplateSpec) Role {
+// tunnelAgent matches the names of the agents of Konnectivity, of Gardener's VPN and of the earlier tunnels of AKS.
+var tunnelAgent = regexp.MustCompile(`^(konnectivity-agent|vpn-shoot|tunnelfront|aks-link)$`)
+
+func roleOf(kind string, key types.NamespacedName, template corev1.PodTemplateSpec) Role {
 	pod := template.Spec
 	switch {
 	case injectors.Matches(labels.Set(template.Labels)):
 		return Injector
+	case key.Namespace == metav1.NamespaceSystem && slices.ContainsFunc([]string{key.Name, template.Labels["k8s-app"]}, tunnelAgent.MatchString):
+		return TunnelAgent
 	case kind != "DaemonSet" || !pod.HostNetwork:
 		return NoRole
 	case slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 )
 
@@ -23,8 +24,13 @@ func TestRoles(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(spec), &template.Spec); err != nil {
 			t.Fatal(err)
 		}
-		if got := roleOf("DaemonSet", template); got != want {
+		if got := roleOf("DaemonSet", types.NamespacedName{}, template); got != want {
 			t.Errorf("%s: got %d", spec, got)
+		}
+	}
+	for namespace, want := range map[string]Role{"kube-system": TunnelAgent, "shop": NoRole} {
+		if got := roleOf("Deployment", types.NamespacedName{Namespace: namespace, Name: "konnectivity-agent"}, corev1.PodTemplateSpec{}); got != want {
+			t.Errorf("an agent in %s: got %d", namespace, got)
 		}
 	}
 }

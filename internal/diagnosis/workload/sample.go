@@ -3,16 +3,11 @@ package workload
 import (
 	"cmp"
 	"context"
-	"strings"
 
-	"golang.org/x/net/http/httpproxy"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
 // sampleSize is how many Pods of each network are picked, from the first sampledPods of the cluster.
@@ -44,21 +39,4 @@ func (r *Reader) Sample(ctx context.Context) (sample Sample) {
 		}
 	}
 	return sample
-}
-
-// APIServerProxy returns the proxy settings of an API server's Pod. They are zero if none is to be seen, as on a managed cluster.
-func (r *Reader) APIServerProxy(ctx context.Context) (settings httpproxy.Config) {
-	kubeadm := client.MatchingLabels{"component": "kube-apiserver"}
-	pods, _ := kube.List[corev1.Pod](ctx, r.Client, client.InNamespace(metav1.NamespaceSystem), kubeadm, client.Limit(1))
-	for _, pod := range pods {
-		for _, variable := range pod.Spec.Containers[0].Env {
-			switch strings.ToUpper(variable.Name) {
-			case "HTTPS_PROXY":
-				settings.HTTPSProxy = variable.Value
-			case "NO_PROXY":
-				settings.NoProxy = variable.Value
-			}
-		}
-	}
-	return settings
 }

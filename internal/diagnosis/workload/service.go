@@ -1,6 +1,9 @@
 package workload
 
 import (
+	"cmp"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,13 +18,19 @@ type Service struct {
 	Labels, Selector labels.Set
 	Ports            []int32
 	ExternalName     string
-	Deployer         deployer.Deployer
+	// Addresses has its cluster IPs, its external IPs and the addresses of its load balancer.
+	Addresses []string
+	Deployer  deployer.Deployer
 }
 
 func newService(service *corev1.Service) Service {
 	s := Service{
 		Key: client.ObjectKeyFromObject(service), Labels: service.Labels, Selector: service.Spec.Selector,
 		ExternalName: service.Spec.ExternalName, Deployer: deployer.Of(service),
+	}
+	s.Addresses = slices.Concat(service.Spec.ClusterIPs, service.Spec.ExternalIPs)
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		s.Addresses = append(s.Addresses, cmp.Or(ingress.IP, ingress.Hostname))
 	}
 	for _, port := range service.Spec.Ports {
 		s.Ports = append(s.Ports, port.Port)

@@ -129,7 +129,7 @@ func newWorkload(kind string, meta metav1.ObjectMeta, template corev1.PodTemplat
 	encoded, _ := template.Marshal() // Generated code does not fail.
 	operator := operatorOf(meta)
 	return &Workload{
-		template: encoded, Role: roleOf(kind, template),
+		template: encoded, Role: roleOf(kind, types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}, template),
 		Kind: strings.ToLower(kind),
 		Object: corev1.ObjectReference{
 			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind,

@@ -6,5 +6,5 @@ expect:
   request: fails
   error: connection refused
   exitStatus: 1
-  findings: [StartupCycle, DrainRisk, DrainRisk]
+  findings: [StartupCycle]
   repairs: true

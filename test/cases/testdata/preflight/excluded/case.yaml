@@ -1,7 +1,5 @@
-# --exclude leaves out the note on a webhook with one replica, so --strict passes.
-bases: [server, validating, policy]
-certificates:
-  policy: {issuer: ca, host: webhook.shop-policy.svc}
+# --exclude leaves out the note on a webhook that guards its injector, so --strict passes.
+bases: [server, validating, injected]
 args: [--strict, --exclude=vwc/shop]
 expect:
   request: passes

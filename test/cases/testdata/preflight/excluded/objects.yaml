@@ -1,3 +1,21 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop-system}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {namespace: shop-system, name: cainjector}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: cainjector, app.kubernetes.io/component: injector}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: cainjector, app.kubernetes.io/component: injector}
+    spec:
+      containers:
+      - name: server
+        image: none
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: shop}
@@ -6,4 +24,4 @@ webhooks:
   rules:
   - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
   namespaceSelector:
-    matchLabels: {kubernetes.io/metadata.name: shop-policy}
+    matchLabels: {kubernetes.io/metadata.name: shop-system}

@@ -1,8 +1,16 @@
-# The webhook fails closed on new Nodes.
+# The webhook fails closed on the registration of Nodes, and its server has no Node.
 bases: [server, validating]
+newNode: true
 alone: true
-args: [--strict]
+servers:
+  webhook:
+    status:
+      phase: Pending
+      conditions:
+      - {type: PodScheduled, status: "False", reason: Unschedulable, message: "0/1 nodes are available: 1 node(s) had untolerated taint(s)."}
 expect:
-  request: passes
+  request: fails
+  error: connection refused
   exitStatus: 1
   findings: [BlocksNodes]
+  repairs: true

@@ -5,3 +5,5 @@ webhooks:
 - name: validate.shop.example.com
   rules:
   - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [nodes]}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: shop-apps}

@@ -3,4 +3,3 @@ bases: [server, validating, neighbours]
 expect:
   request: passes
   exitStatus: 0
-  findings: [DrainRisk]

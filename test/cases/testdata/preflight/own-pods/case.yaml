@@ -4,5 +4,5 @@ expect:
   request: fails
   error: connection refused
   exitStatus: 1
-  findings: [BlocksOwnPods, DrainRisk]
+  findings: [BlocksOwnPods]
   repairs: true

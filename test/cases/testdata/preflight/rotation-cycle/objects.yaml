@@ -25,5 +25,3 @@ webhooks:
   - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
   namespaceSelector:
     matchLabels: {kubernetes.io/metadata.name: shop-system}
-  clientConfig:
-    caBundle: {{ pem "other-ca" | base64 }}

@@ -1,4 +1,4 @@
-# One webhook guards the Pods of another namespace, and has what it needs to outlast a drain.
+# One webhook guards the Pods of another namespace.
 bases: [server, validating, policy]
 certificates:
   policy: {issuer: ca, host: webhook.shop-policy.svc}

@@ -6,6 +6,6 @@ alone: true
 expect:
   request: fails
   error: deadline exceeded
-  exitStatus: 1
+  exitStatus: 2
   findings: [TimeoutsTooLong]
   repairs: true

@@ -4,4 +4,4 @@ expect:
   request: fails
   error: connection refused
   exitStatus: 2
-  findings: [StartupUndecided, DrainRisk]
+  findings: [StartupUndecided]

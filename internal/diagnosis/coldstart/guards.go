@@ -1,0 +1,89 @@
+package coldstart
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/match"
+)
+
+const unknownMatch = "that webhook's conditions and selectors match, which cannot be told in advance"
+
+// guards returns a need for each webhook that is in the way of any of some requests, which are all in one namespace.
+func (g *graph) guards(requests []request) (needs []need) {
+	for i, n := range g.blocking {
+		if g.stopped() {
+			break
+		}
+		needs = append(needs, n.guard(g.blocking[i:i+1], requests)...)
+	}
+	return needs
+}
+
+// guard returns the webhook's need for the first request that is sure to wait for it, or else for the first request that may.
+// If the creation of a Pod fails for want of a name, a need for that comes before it. self has the webhook's node.
+func (h *webhook) guard(self []*node, requests []request) (needs []need) {
+	var doubtful []need
+	for _, r := range requests {
+		fails, result := h.matcher.FailsWithoutName(r.Request)
+		if fails {
+			needs = []need{{
+				anyOf: self, why: "whose matchConditions fail on the creation of its Pods, which have no name yet",
+				step: r.step, namespace: r.Namespace, exemption: exemption{unnamedPods: true},
+			}}
+		} else {
+			result = h.matcher.Match(r.Request)
+		}
+		if result == match.No {
+			continue
+		}
+		found := need{
+			anyOf: self, when: r.step.when, why: r.step.why,
+			step: r.step, namespace: r.Namespace, exemption: exemption{namespace: r.Namespace, nodes: r.Namespace == ""},
+		}.onlyIf(r.doubt)
+		if result == match.Undecided {
+			found = found.onlyIf(unknownMatch)
+		}
+		if found.doubt == "" {
+			return append(needs, found)
+		} else if doubtful == nil {
+			doubtful = []need{found}
+		}
+	}
+	return append(needs, doubtful...)
+}
+
+// nodeGuards returns a need for each webhook that is in the way of a new Node. New Nodes are taken to have the labels of the present Nodes.
+func (g *graph) nodeGuards(needsReadyNode bool) (needs []need) {
+	nodeLabels := g.nodeLabels()
+	for i, n := range g.blocking {
+		if !blocksAny(n.field, joinSteps...) {
+			continue
+		}
+		var found []need
+		for _, set := range nodeLabels {
+			if !g.stopped() {
+				found = append(found, n.guard(g.blocking[i:i+1], nodeRequests(set, needsReadyNode))...)
+			}
+		}
+		certain := slices.DeleteFunc(slices.Clone(found), func(f need) bool { return f.doubt != "" })
+		if len(certain) == len(nodeLabels) {
+			needs = append(needs, certain[0])
+		} else if len(found) > 0 {
+			needs = append(needs, append(certain, found...)[0].onlyIf("its Pods run on the Nodes that the webhook selects"))
+		}
+	}
+	return append(needs, g.guards(heartbeatRequests())...)
+}
+
+// nodeLabels returns the labels of each Node. If no Node is known, it returns unknown labels for one Node.
+func (g *graph) nodeLabels() (all []labels.Set) {
+	for _, n := range g.Nodes {
+		all = append(all, n.Labels)
+	}
+	if len(all) == 0 {
+		return []labels.Set{nil}
+	}
+	return all
+}

@@ -1,0 +1,139 @@
+package coldstart
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/match"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// exemption is a change to a webhook that lets some requests pass while the webhook is down. It has one field that is not zero.
+type exemption struct {
+	namespace string
+	// nodes is for the requests of a new Node, and unnamedPods for a condition that fails on a Pod which has no name yet.
+	nodes, unnamedPods bool
+	account            types.NamespacedName
+}
+
+// frees reports whether the exemption ends a need for its webhook.
+func (e exemption) frees(needed *need) bool {
+	return e == needed.exemption || e.namespace != "" && e.namespace == needed.namespace
+}
+
+// change is an edit of one field of a webhook's entry.
+type change struct {
+	// advice says what to do and what that costs, and summary is the advice in short, for the place where the entry is kept.
+	advice, summary string
+	field           string
+	// value is in JSON. The items of a list are merged into those that the entry has.
+	value string
+}
+
+// changeFor returns the edit that makes the last of some exemptions. The others have been made before.
+func (h *webhook) changeFor(exemptions []exemption) change {
+	switch last := exemptions[len(exemptions)-1]; {
+	case last.nodes:
+		return h.spareNodes()
+	case last.unnamedPods:
+		return h.readGenerateName()
+	case last.namespace == "":
+		return h.spareAccount(last.account)
+	}
+	var namespaces []string
+	for _, e := range exemptions {
+		if e.namespace != "" {
+			namespaces = append(namespaces, e.namespace)
+		}
+	}
+	return h.leaveOut(namespaces...)
+}
+
+// leaveOut returns the edit for some namespaces. Its text speaks of the last.
+func (h *webhook) leaveOut(namespaces ...string) change {
+	selector := cmp.Or(h.field.Webhook.NamespaceSelector.DeepCopy(), &metav1.LabelSelector{})
+	selector.MatchExpressions = append(selector.MatchExpressions,
+		metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: namespaces})
+	last := namespaces[len(namespaces)-1]
+	return change{
+		advice:  fmt.Sprintf("Leave the namespace %s out of %s. The webhook will then check nothing in %[1]s", last, h.field.Entry()),
+		summary: "leave the namespace " + last + " out of its namespaceSelector",
+		field:   "namespaceSelector", value: toJSON(selector),
+	}
+}
+
+// spareNodes lets a webhook that guards nothing else fail open, since it would have nothing left to check.
+func (h *webhook) spareNodes() change {
+	names, tests := sets.New[string](), sets.New[string]()
+	for _, s := range joinSteps {
+		if match.Rules(h.field.Webhook, &s.Action) {
+			names.Insert(s.Resource.Resource)
+			tests.Insert(s.Resource.Group + "/" + s.Resource.Resource)
+		}
+	}
+	guardsMore := func(resource string) bool { return !names.Has(strings.Split(resource, "/")[0]) }
+	if !slices.ContainsFunc(h.field.Webhook.Rules, func(r admissionv1.RuleWithOperations) bool { return slices.ContainsFunc(r.Resources, guardsMore) }) {
+		return change{
+			advice:  "Let " + h.field.Entry() + " fail open. The webhook will then check nothing while it is down",
+			summary: "set failurePolicy to Ignore", field: "failurePolicy", value: toJSON(admissionv1.Ignore),
+		}
+	}
+	return h.addCondition(text.List(sets.List(names)), admissionv1.MatchCondition{
+		Name: "not-new-nodes", Expression: `!(request.resource.group + "/" + request.resource.resource in ` + toJSON(sets.List(tests)) + ")",
+	})
+}
+
+func (h *webhook) spareAccount(account types.NamespacedName) change {
+	name := strings.TrimRight(text.Clip("not-"+account.Namespace+"."+account.Name, validation.LabelValueMaxLength), "-.")
+	return h.addCondition("the requests of ServiceAccount "+account.String(),
+		admissionv1.MatchCondition{Name: name, Expression: "request.userInfo.username != " + toJSON(userOf(account).GetName())})
+}
+
+// addCondition returns the edit that leaves some requests out by a matchCondition.
+func (h *webhook) addCondition(requests string, condition admissionv1.MatchCondition) change {
+	return change{
+		advice:  "Leave " + requests + " out of " + h.field.Entry() + ". The webhook will then not check those",
+		summary: "add that matchCondition", field: "matchConditions", value: toJSON([]admissionv1.MatchCondition{condition}),
+	}
+}
+
+func (h *webhook) readGenerateName() change {
+	return change{
+		advice:  "Have the conditions of " + h.field.Entry() + " read generateName where a Pod has no name",
+		summary: "change its matchConditions in the same way",
+		field:   "matchConditions", value: toJSON(match.WithGenerateName(h.field.Webhook.MatchConditions)),
+	}
+}
+
+// patch returns the fix that makes an edit. It works even when a cycle has closed, because a webhook configuration is never
+// sent to webhooks.
+func (h *webhook) patch(c change) finding.Fix {
+	patch := fmt.Sprintf(`{"webhooks":[{"name":%s,%q:%s}]}`, toJSON(h.field.Entry()), c.field, c.value)
+	return finding.NewFix(c.advice, finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", patch)).
+		AlsoIn(h.target.Deployer, "target", c.summary)
+}
+
+// edit returns the same as advice for a manifest.
+func (h *webhook) edit(c change) string {
+	return fmt.Sprintf("Give webhook %s the %s %s", h.field.Entry(), c.field, c.value)
+}
+
+// toJSON leaves the operators of an expression readable.
+func toJSON[T any](value T) string {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Only strings and the API's own types are given.
+	return strings.TrimSpace(encoded.String())
+}

@@ -1,0 +1,145 @@
+package coldstart
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
+)
+
+// maxDetailLength bounds what is repeated of Kubernetes' own words on a Pod or a workload.
+const maxDetailLength = 300
+
+// serviceOf is ServiceOf, and also finds the Service that has a URL's host as an address.
+func (g *graph) serviceOf(f target.Field) types.NamespacedName {
+	if named := ServiceOf(f); named.Name != "" {
+		return named
+	}
+	var keys []types.NamespacedName
+	for key, service := range g.Services {
+		if slices.Contains(service.Addresses, f.Server.URLHost) && slices.Contains(service.Ports, f.Server.Port) {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 {
+		return types.NamespacedName{}
+	}
+	return slices.MinFunc(keys, func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
+}
+
+func (g *graph) selectedBy(service workload.Service) []*workload.Workload {
+	neighbours := slices.Clone(g.byNamespace[service.Key.Namespace])
+	return slices.DeleteFunc(neighbours, func(w *workload.Workload) bool { return !service.Selects(w) })
+}
+
+// serversOf returns the workloads behind a Service. It returns none if the Service needs no workload, because it has no selector or its
+// Pods are static, and none for a Service that does not exist.
+func (g *graph) serversOf(key types.NamespacedName) (servers []*node) {
+	service, known := g.Services[key]
+	selected, pods := g.selectedBy(service), g.Pods[key]
+	switch {
+	case key.Name == "", known && len(service.Selector) == 0, !known && g.Complete:
+		return nil
+	case len(selected) == 0 && len(pods) > 0 && strings.HasPrefix(pods[0].Controller, "node/"):
+		return nil
+	case len(selected) == 0:
+		return []*node{g.provide(standIn(key, pods))}
+	}
+	anyWanted := slices.ContainsFunc(selected, isWanted)
+	for _, w := range selected {
+		if isWanted(w) || !anyWanted {
+			servers = append(servers, g.provide(w))
+		}
+	}
+	return servers
+}
+
+// standIn returns a workload for a Service whose Pods something else makes, or whose Pods are unknown.
+func standIn(service types.NamespacedName, pods []*workload.Pod) *workload.Workload {
+	w := &workload.Workload{Object: corev1.ObjectReference{Namespace: service.Namespace, Name: service.Name}, Replicas: 1}
+	if len(pods) > 0 {
+		w.PodLabels, w.Template = pods[0].Labels, *pods[0]
+		w.Template.Node = "" // The scheduler has set that.
+	}
+	if slices.ContainsFunc(pods, isReady) {
+		w.Ready = 1
+	}
+	return w
+}
+
+func isReady(pod *workload.Pod) bool {
+	return pod.State == workload.Ready
+}
+
+// isAssumedUp reports whether a webhook's server is outside the cluster, behind a Service with no selector, or in a static Pod.
+func (g *graph) isAssumedUp(h *webhook) bool {
+	_, known := g.Services[h.service]
+	return len(h.servers) == 0 && (known || h.service.Name == "")
+}
+
+// whyNoStart returns why a webhook's server could not start even if no webhook stood in its way, or nil.
+func (g *graph) whyNoStart(h *webhook) *finding.Finding {
+	pods := g.Pods[h.service]
+	switch {
+	case g.isAssumedUp(h):
+		return nil
+	case len(h.servers) == 0:
+		return h.withStatus(finding.New(finding.NeverStarts, "Service "+h.service.String()+" does not exist"))
+	case !isWanted(h.servers[0].workload) && h.servers[0].workload.Kind == workload.DaemonSet:
+		return h.withStatus(finding.New(finding.NeverStarts, h.servers[0].String()+" runs on no Node"))
+	case !isWanted(h.servers[0].workload):
+		return h.withStatus(finding.New(finding.NeverStarts, h.servers[0].String()+" is scaled to 0"))
+	case h.servers[0].workload.Kind == "" && len(pods) == 0 && g.Complete:
+		return h.withStatus(finding.New(finding.NeverStarts, "Service "+h.service.String()+" selects no workload"))
+	case h.servers[0].workload.Kind == "" && len(pods) > 0 && !slices.ContainsFunc(pods, func(p *workload.Pod) bool { return p.Controller != "" }):
+		return finding.New(finding.ServerIsBarePod, pods[0].Key)
+	case !slices.ContainsFunc(h.servers, func(n *node) bool { return len(g.Missing[n.workload]) == 0 }):
+		return h.lacking(h.servers[0], g.Missing[h.servers[0].workload])
+	}
+	if i := slices.IndexFunc(pods, isBroken); i >= 0 && !slices.ContainsFunc(pods, isReady) {
+		return h.withStatus(finding.New(finding.ServerFailsToStart, pods[i].Key, text.ClipMiddle(pods[i].Detail, maxDetailLength)))
+	}
+	return nil
+}
+
+// isBroken reports whether a Pod crashes, or the kubelet cannot create its container.
+func isBroken(pod *workload.Pod) bool {
+	reason, _, _ := strings.Cut(pod.Detail, ":")
+	return pod.State == workload.Crashing || strings.Contains(reason, "Image") || strings.HasSuffix(reason, "Error")
+}
+
+func (h *webhook) lacking(server *node, missing []workload.Reference) *finding.Finding {
+	var names []string
+	for _, reference := range missing {
+		names = append(names, reference.String())
+	}
+	return finding.New(finding.ServerLacksObject, server, text.List(names))
+}
+
+// whyNotReady returns what shows that a webhook's server has no ready Pod now, for a reason that may or may not last. It may return nil.
+func (g *graph) whyNotReady(h *webhook) *finding.Finding {
+	pods := g.Pods[h.service]
+	if len(h.servers) == 0 || slices.ContainsFunc(pods, isReady) {
+		return nil
+	}
+	found := h.withStatus(finding.New(finding.ServerNotReady, h.servers[0]))
+	switch refusal := h.servers[0].workload.CreateFailure; {
+	case len(pods) > 0:
+		return found.WithEvidence(strings.TrimSuffix("Pod "+pods[0].Key.String()+" is not ready: "+text.ClipMiddle(pods[0].Detail, maxDetailLength), ": "))
+	case refusal != "" && !strings.Contains(refusal, "failed calling webhook"): // That other webhook has its own finding.
+		return found.WithEvidence(text.ClipMiddle(refusal, maxDetailLength))
+	}
+	return nil
+}
+
+// withStatus adds the command that finds the cause of a server that is down.
+func (h *webhook) withStatus(f *finding.Finding) *finding.Finding {
+	return f.WithCommands(finding.Command{"cainjector", "status", h.target.Kind.Name() + "/" + h.target.Key.Name})
+}

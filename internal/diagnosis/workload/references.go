@@ -1,0 +1,99 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/cainjector/cainjector/internal/cluster/kube"
+)
+
+// Reference names an object without which a Pod is not created, or does not start.
+type Reference struct {
+	Kind schema.GroupVersionKind
+	types.NamespacedName
+}
+
+// String names the object in a sentence, as in "Secret shop/tls".
+func (r Reference) String() string {
+	return r.Kind.Kind + " " + path.Join(r.Namespace, r.Name)
+}
+
+// References returns the objects that the workload's Pods cannot do without. It leaves out the ServiceAccount default, which
+// Kubernetes makes again.
+func (w *Workload) References() (references []Reference) {
+	add := func(kind schema.GroupVersionKind, namespace, name string) {
+		if r := (Reference{kind, types.NamespacedName{Namespace: namespace, Name: name}}); name != "" && !slices.Contains(references, r) {
+			references = append(references, r)
+		}
+	}
+	require := func(kind, name string, optional *bool) {
+		if !ptr.Deref(optional, false) {
+			add(corev1.SchemeGroupVersion.WithKind(kind), w.Object.Namespace, name)
+		}
+	}
+	pod := w.PodTemplate().Spec
+	add(schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"), "", pod.PriorityClassName)
+	add(nodev1.SchemeGroupVersion.WithKind("RuntimeClass"), "", ptr.Deref(pod.RuntimeClassName, ""))
+	require("ServiceAccount", pod.ServiceAccountName, new(pod.ServiceAccountName == "default"))
+	for _, mount := range w.Template.Mounts {
+		require("Secret", mount.Name, &mount.Optional)
+	}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		visitEnvironment(container, require)
+		for _, volume := range pod.Volumes { // The kubelet sets up only the volumes that a container uses.
+			if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name }) {
+				visitVolume(volume, require)
+			}
+		}
+	}
+	return references
+}
+
+// visitor is called with an object in the Pod's namespace. The name may be empty.
+type visitor func(kind, name string, optional *bool)
+
+func visitEnvironment(container corev1.Container, visit visitor) {
+	for _, source := range container.EnvFrom {
+		secret, configMap := cmp.Or(source.SecretRef, &corev1.SecretEnvSource{}), cmp.Or(source.ConfigMapRef, &corev1.ConfigMapEnvSource{})
+		visit("Secret", secret.Name, secret.Optional)
+		visit("ConfigMap", configMap.Name, configMap.Optional)
+	}
+	for _, variable := range container.Env {
+		source := cmp.Or(variable.ValueFrom, &corev1.EnvVarSource{})
+		secret, configMap := cmp.Or(source.SecretKeyRef, &corev1.SecretKeySelector{}), cmp.Or(source.ConfigMapKeyRef, &corev1.ConfigMapKeySelector{})
+		visit("Secret", secret.Name, secret.Optional)
+		visit("ConfigMap", configMap.Name, configMap.Optional)
+	}
+}
+
+// visitVolume leaves out Secrets, which a Pod has among its Mounts.
+func visitVolume(volume corev1.Volume, visit visitor) {
+	if claim := volume.PersistentVolumeClaim; claim != nil {
+		visit("PersistentVolumeClaim", claim.ClaimName, nil)
+	}
+	if configMap := volume.ConfigMap; configMap != nil {
+		visit("ConfigMap", configMap.Name, configMap.Optional)
+	}
+	for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+		if configMap := source.ConfigMap; configMap != nil {
+			visit("ConfigMap", configMap.Name, configMap.Optional)
+		}
+	}
+}
+
+// missingReferences returns the objects that a workload's Pods cannot do without, and that do not exist.
+func (g *gathering) missingReferences(ctx context.Context, w *Workload) []Reference {
+	return slices.DeleteFunc(w.References(), func(r Reference) bool {
+		missing, err := g.references.Do(r, func() (bool, error) { return kube.IsMissing(ctx, g.Client, r.Kind, r.NamespacedName) })
+		return !g.Gaps.note(err) || !missing
+	})
+}

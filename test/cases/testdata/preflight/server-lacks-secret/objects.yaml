@@ -1,0 +1,14 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: validate.shop.example.com
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: shop-policy}
+---
+apiVersion: v1
+kind: Secret
+metadata: {namespace: shop, name: webhook-tls}
+$patch: delete

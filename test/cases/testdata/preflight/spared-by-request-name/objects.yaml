@@ -1,0 +1,11 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: shop}
+webhooks:
+- name: mutate.shop.example.com
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: shop-policy}
+  matchConditions:
+  - {name: not-own, expression: "!request.name.startsWith('debug-')"}
