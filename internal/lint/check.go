@@ -157,7 +157,7 @@ func (c *targetCheck) run(ctx context.Context, resolver *resolve.Resolver, kind 
 			return err
 		}
 	} else if kind.IsBuiltin() {
-		c.checkUnannotated(content)
+		c.checkUnannotated(kind, content)
 	}
 	if kind.IsBuiltin() {
 		c.checkServices(content)
@@ -185,16 +185,18 @@ func holdsPlainPEM(f target.Field) bool {
 // openShiftAnnotations have OpenShift's service CA operator fill the bundle.
 var openShiftAnnotations = []string{"service.beta.openshift.io/inject-cabundle", "service.alpha.openshift.io/inject-cabundle"}
 
-func (c *targetCheck) checkUnannotated(content target.Content) {
+func (c *targetCheck) checkUnannotated(kind *target.Kind, content target.Content) {
 	if slices.ContainsFunc(openShiftAnnotations, func(key string) bool { return c.object.GetAnnotations()[key] != "" }) {
 		return
 	}
 	for _, f := range content.Fields {
-		if problem := verify.BundleFinding(f, c.now); problem != nil {
-			if !holdsPlainPEM(f) {
-				problem = problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation)
-			}
+		switch problem := verify.BundleFinding(f, c.now); {
+		case problem == nil:
+		case holdsPlainPEM(f):
 			c.add(SeverityWarning, f.Pointer, f.Entry(), problem)
+		case !c.input.fillsOwnBundle(kind.GroupResource(), c.object.GetName(), f.Server.Service.Namespace):
+			c.add(SeverityWarning, f.Pointer, f.Entry(),
+				problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
 		}
 	}
 }

@@ -153,3 +153,39 @@ func TestCommonMistakes(t *testing.T) {
 		})
 	}
 }
+
+func TestARoleThatMayFillTheBundle(t *testing.T) {
+	const (
+		rbac  = "---\n{apiVersion: rbac.authorization.k8s.io/v1, "
+		rules = "rules: [{apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [get, update]}]"
+		input = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: hook}, " +
+			"webhooks: [{clientConfig: {service: {namespace: shop, name: hook}}}]}\n" +
+			rbac + "kind: ClusterRole, metadata: {name: writer}, " + rules + "}\n" +
+			rbac + "kind: ClusterRoleBinding, roleRef: {name: writer}, subjects: [{kind: ServiceAccount, namespace: shop, name: server}]}\n"
+		injector = "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop}, spec: {template: {spec: {serviceAccountName: server}, " +
+			"metadata: {labels: {app.kubernetes.io/name: cainjector, app.kubernetes.io/component: injector}}}}}"
+		empty = "1 warning BundleEmpty"
+	)
+	type edits = []string
+	for name, c := range map[string]struct {
+		edits      edits
+		more, want string
+	}{
+		"beside the server":    {},
+		"with a placeholder":   {edits: edits{"clientConfig: {", "clientConfig: {caBundle: Cg==, "}},
+		"with wildcards":       {edits: edits{"[get, update]", "['*']", "[validatingwebhookconfigurations]", "['*']"}},
+		"cluster-admin":        {edits: edits{"roleRef: {name: writer}", "roleRef: {name: cluster-admin}"}},
+		"by name, from afar":   {edits: edits{"verbs:", "resourceNames: [hook], verbs:", "shop, name: server", "other, name: server"}},
+		"through aggregation":  {edits: edits{rules, "aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}"}, more: rbac + "kind: ClusterRole, metadata: {labels: {a: b}}, " + rules + "}"},
+		"that only reads":      {edits: edits{"[get, update]", "[get, list]"}, want: empty},
+		"for another name":     {edits: edits{"verbs:", "resourceNames: [other], verbs:"}, want: empty},
+		"for another kind":     {edits: edits{"[validating", "[mutating"}, want: empty},
+		"that is not bound":    {edits: edits{"roleRef: {name: writer}", "roleRef: {name: other}"}, want: empty},
+		"in another namespace": {edits: edits{"shop, name: server", "argocd, name: server"}, want: empty},
+		"of an injector":       {more: injector, want: empty},
+	} {
+		if got := run(t, "", strings.NewReplacer(c.edits...).Replace(input)+c.more); got != c.want {
+			t.Errorf("a role %s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -37,6 +37,7 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 		Services:   map[types.NamespacedName]workload.Service{},
 		Namespaces: map[string]labels.Set{},
 		Leases:     workload.ControlPlaneLeases,
+		Tokenless:  sets.New[types.NamespacedName](),
 	}
 	placed := sets.New[corev1.ObjectReference]()
 	place := func(w workload.Workload, namespace string) {
@@ -44,6 +45,12 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 			return
 		}
 		placed.Insert(w.Object)
+		w.Template.Key.Namespace = namespace
+		for _, account := range in.byName[objectName{accountKind, w.Template.ServiceAccount}].within(namespace) {
+			if account.Object["automountServiceAccountToken"] == false {
+				found.Tokenless.Insert(w.Template.Account())
+			}
+		}
 		found.Workloads = append(found.Workloads, &w)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(in.workloads)) {

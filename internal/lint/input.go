@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,14 +20,19 @@ import (
 var (
 	serviceKind       = schema.GroupKind{Kind: "Service"}
 	secretKind        = schema.GroupKind{Kind: "Secret"}
+	accountKind       = schema.GroupKind{Kind: "ServiceAccount"}
 	namespaceKind     = schema.GroupKind{Kind: "Namespace"}
 	certificateKind   = schema.GroupKind{Group: "cert-manager.io", Kind: "Certificate"}
 	issuerKind        = schema.GroupKind{Group: certificateKind.Group, Kind: "Issuer"}
 	clusterIssuerKind = schema.GroupKind{Group: certificateKind.Group, Kind: "ClusterIssuer"}
 
 	// relatedKinds are those that a target can refer to, directly or not. clusterKinds are the ones without a namespace.
-	clusterKinds = []schema.GroupKind{namespaceKind, clusterIssuerKind, {Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}}
-	relatedKinds = append([]schema.GroupKind{serviceKind, secretKind, certificateKind, issuerKind, {Kind: "ConfigMap"}}, clusterKinds...)
+	clusterKinds = []schema.GroupKind{
+		namespaceKind, clusterIssuerKind, clusterRoleKind, clusterRoleBindingKind, {Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"},
+	}
+	relatedKinds = append([]schema.GroupKind{
+		serviceKind, secretKind, accountKind, certificateKind, issuerKind, {Kind: "ConfigMap"},
+	}, clusterKinds...)
 
 	workloadKinds = []schema.GroupKind{
 		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"},
@@ -68,12 +74,14 @@ type input struct {
 	workloads map[string][]*workload.Workload
 	// certificatesIn has those of each namespace.
 	certificatesIn map[string][]*manifest.Object
+	rbac           clusterRBAC
 
 	// These keep what was worked out from all the objects of a name, so that each target need not go through them again.
 	sources      map[sources.Ref]*sources.Object
 	certificates map[sources.Ref]*certificateSummary
 	services     map[types.NamespacedName]serviceSummary
 	coverage     map[string]coverage
+	rules        map[string][]rbacv1.PolicyRule
 }
 
 func newInput(objects []*manifest.Object) *input {
@@ -93,6 +101,9 @@ func newInput(objects []*manifest.Object) *input {
 			index(objectName{kind, o.GetName()}, o)
 		} else if slices.Contains(workloadKinds, kind) {
 			in.workloads[o.GetNamespace()] = append(in.workloads[o.GetNamespace()], workloadOf(o))
+		}
+		if kind.Group == rbacv1.GroupName {
+			in.rbac.add(o)
 		}
 		if kind == certificateKind {
 			in.certificatesIn[o.GetNamespace()] = append(in.certificatesIn[o.GetNamespace()], o)

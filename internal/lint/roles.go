@@ -1,0 +1,84 @@
+package lint
+
+import (
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cainjector/cainjector/internal/diagnosis/match"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
+	"github.com/cainjector/cainjector/internal/lint/manifest"
+)
+
+var (
+	clusterRoleKind        = schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRole"}
+	clusterRoleBindingKind = schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"}
+)
+
+// clusterRBAC has the ClusterRoles and the ClusterRoleBindings of the input. Only those can allow a write to a target.
+type clusterRBAC struct {
+	roles    []*rbacv1.ClusterRole
+	bindings []*rbacv1.ClusterRoleBinding
+}
+
+// add leaves out an object that does not fit its type, since such an object grants nothing.
+func (r *clusterRBAC) add(o *manifest.Object) {
+	role, binding := &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{}
+	if o.GetKind() == clusterRoleKind.Kind && runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, role) == nil {
+		r.roles = append(r.roles, role)
+	}
+	if o.GetKind() == clusterRoleBindingKind.Kind && runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, binding) == nil {
+		r.bindings = append(r.bindings, binding)
+	}
+}
+
+// rulesOf returns the rules of a ClusterRole, and those of the roles that it aggregates.
+func (r *clusterRBAC) rulesOf(name string) (rules []rbacv1.PolicyRule) {
+	if name == "cluster-admin" {
+		return []rbacv1.PolicyRule{{Verbs: []string{"*"}, APIGroups: []string{"*"}, Resources: []string{"*"}}}
+	}
+	var selectors []metav1.LabelSelector
+	for _, role := range r.roles {
+		if role.Name == name && role.AggregationRule != nil {
+			selectors = append(selectors, role.AggregationRule.ClusterRoleSelectors...)
+		}
+	}
+	for _, role := range r.roles {
+		selects := func(selector metav1.LabelSelector) bool { return match.Labels(&selector, role.Labels) == match.Yes }
+		if role.Name == name || slices.ContainsFunc(selectors, selects) {
+			rules = append(rules, role.Rules...)
+		}
+	}
+	return rules
+}
+
+// fillsOwnBundle reports whether the input lets a ServiceAccount write a target, as it does for a server or a Job that fills the bundle
+// in. A rule that covers every target of the kind counts only in the namespace of the target's Service, and never for an injector,
+// which writes only annotated targets.
+func (in *input) fillsOwnBundle(resource schema.GroupResource, name, serviceNamespace string) bool {
+	isBesideServer := func(s rbacv1.Subject) bool {
+		return s.Kind == rbacv1.ServiceAccountKind && (s.Namespace == serviceNamespace || s.Namespace == "") &&
+			!slices.ContainsFunc(in.workloadsIn(serviceNamespace), func(w *workload.Workload) bool {
+				return w.Role == workload.Injector && w.Template.ServiceAccount == s.Name
+			})
+	}
+	for _, binding := range in.rbac.bindings {
+		for _, rule := range memo(&in.rules, binding.RoleRef.Name, func() []rbacv1.PolicyRule { return in.rbac.rulesOf(binding.RoleRef.Name) }) {
+			if !hasAny(rule.Verbs, "update", "patch") || !hasAny(rule.APIGroups, resource.Group) || !hasAny(rule.Resources, resource.Resource) {
+				continue
+			}
+			if slices.Contains(rule.ResourceNames, name) || len(rule.ResourceNames) == 0 && slices.ContainsFunc(binding.Subjects, isBesideServer) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// hasAny reports whether a list of an RBAC rule has any of some values, or the wildcard.
+func hasAny(list []string, values ...string) bool {
+	return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(values, item) })
+}
