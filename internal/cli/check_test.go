@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"io/fs"
@@ -94,5 +95,47 @@ func TestCheckNeverPassesWhatItDidNotRead(t *testing.T) {
 		if status := Run(t.Context(), strings.Fields("check "+c.line), &output, &output); status != c.status || !strings.Contains(output.String(), c.want) {
 			t.Errorf("%s exited with %d and printed:\n%s", c.line, status, &output)
 		}
+	}
+}
+
+func TestCheckLeavesOutWhatKustomizeHasYetToBuild(t *testing.T) {
+	const (
+		// As an object, this is an error.
+		placeholder = "apiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\n" +
+			"metadata: {annotations: {cert-manager.io/inject-ca-from: NAMESPACE/NAME}}\nwebhooks: [{clientConfig: {}}]\n"
+		leftOut = "Left out 1 file that kustomize changes or uses as patches. `kustomize build DIRECTORY | cainjector check -` gives the full check"
+	)
+	for name, c := range map[string]struct {
+		// overlay is the kustomization in default, and base is the one beside base/hook.yaml.
+		overlay, base, args, want string
+		status                    int
+	}{
+		"a patch":                       {base: "patches: [{path: hook.yaml}]", want: leftOut + ", for base."},
+		"a strategic merge patch":       {base: "patchesStrategicMerge: [hook.yaml]", want: leftOut},
+		"a JSON patch":                  {base: "patchesJson6902: [{path: ./hook.yaml}]", want: leftOut},
+		"a patch that is not in use":    {base: "resources: []\npatches:\n#- path: hook.yaml\n", want: leftOut},
+		"a patch from elsewhere":        {overlay: "patches: [{path: ../base/hook.yaml}]", want: leftOut + ", for default."},
+		"a base":                        {overlay: "{namePrefix: a-, resources: [../base]}", base: "resources: [hook.yaml]", want: leftOut + ", for default."},
+		"bases that include each other": {overlay: "{namespace: a, resources: [../base]}", base: "resources: [hook.yaml, ../default]", want: leftOut},
+		"a file that is named":          {base: "{namespace: a, resources: [hook.yaml]}", args: "base/hook.yaml", want: leftOut},
+		"for GitHub":                    {base: "patches: [{path: hook.yaml}]", args: "-o github .", want: "::notice::Left out 1 file"},
+		"a list that changes nothing":   {overlay: "{resources: [../base], images: [{name: a}]}", base: "resources: [hook.yaml]", want: "InvalidReference", status: 1},
+		"a file that is not listed":     {base: "{namespace: a, resources: [other.yaml]}", want: "InvalidReference", status: 1},
+		"Flux's Kustomization":          {base: "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, patches: [{path: hook.yaml}]}", want: "InvalidReference", status: 1},
+		"a kustomization that is torn":  {base: "apiVersion: kustomize.config.k8s.io/v1beta1\npatches: [{path: hook.yaml}", want: "base/kustomization.yaml", status: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			if err := os.CopyFS(".", fstest.MapFS{
+				"base/hook.yaml": {Data: []byte(placeholder)}, "base/kustomization.yaml": {Data: []byte(c.base)}, "default/Kustomization": {Data: []byte(c.overlay)},
+			}); err != nil {
+				t.Fatal(err)
+			}
+			var output bytes.Buffer
+			status := Run(t.Context(), strings.Fields("check --strict "+cmp.Or(c.args, ".")), &output, &output)
+			if status != c.status || !strings.Contains(output.String(), c.want) {
+				t.Errorf("it exited with %d and printed:\n%s", status, &output)
+			}
+		})
 	}
 }

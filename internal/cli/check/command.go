@@ -44,6 +44,9 @@ type checkReport struct {
 	Objects  int            `json:"objects"`
 	Findings []lint.Finding `json:"findings"`
 	Skipped  []string       `json:"skipped,omitempty"`
+	// Kustomized are the files that were left out, because only the builds of the Kustomizations have their final objects.
+	Kustomized     []string `json:"kustomized,omitempty"`
+	Kustomizations []string `json:"kustomizations,omitempty"`
 }
 
 // checkPrinters are the formats of --output.
@@ -97,15 +100,30 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result := checkReport{
-		OK:       !slices.ContainsFunc(findings, func(f lint.Finding) bool { return c.strict || f.Severity == lint.SeverityError }),
-		Objects:  input.total,
-		Skipped:  input.skipped,
-		Findings: append([]lint.Finding{}, findings...), // [] and not null
+		OK:             !slices.ContainsFunc(findings, func(f lint.Finding) bool { return c.strict || f.Severity == lint.SeverityError }),
+		Objects:        input.total,
+		Skipped:        input.skipped,
+		Kustomized:     input.kustomized,
+		Kustomizations: input.kustomizations,
+		Findings:       append([]lint.Finding{}, findings...), // [] and not null
 	}
 	if err := printReport(cmd.OutOrStdout(), result); err != nil || result.OK {
 		return errors.Wrap(err, "printing")
 	}
 	return command.ErrReported
+}
+
+// kustomizeNotice says what was left out for kustomize, and how to check that. It is empty if nothing was.
+func (r checkReport) kustomizeNotice() string {
+	if len(r.Kustomized) == 0 {
+		return ""
+	}
+	notice := "Left out " + text.Count(len(r.Kustomized), "file") + " that kustomize changes or uses as patches. " +
+		"`kustomize build DIRECTORY | cainjector check -` gives the full check"
+	if len(r.Kustomizations) == 0 {
+		return notice + "."
+	}
+	return notice + ", for " + text.List(r.Kustomizations) + "."
 }
 
 func objectOf(f lint.Finding) string {
@@ -122,6 +140,9 @@ func printFindings(w io.Writer, r checkReport) error {
 	if len(r.Skipped) > 0 {
 		command.PrintLine(w, fmt.Sprintf("Skipped %s that could not be read as YAML or JSON: %s.",
 			text.Count(len(r.Skipped), "file"), text.List(r.Skipped)))
+	}
+	if notice := r.kustomizeNotice(); notice != "" {
+		command.PrintLine(w, notice)
 	}
 	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[lint.SeverityError], "error"),
 		text.Count(counts[lint.SeverityWarning], "warning"))
@@ -141,6 +162,9 @@ func printWorkflowCommands(w io.Writer, r checkReport) error {
 			workflowMessage.Replace(text.Printable(objectOf(f)+": "+f.Error()))); err != nil {
 			return errors.WithStack(err)
 		}
+	}
+	if notice := r.kustomizeNotice(); notice != "" {
+		command.PrintLine(w, "::notice::"+workflowMessage.Replace(notice))
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/cainjector/cainjector/internal/lint/manifest"
 )
 
-// stdinName stands for standard input in findings.
-const stdinName = "<stdin>"
+// stdinArg stands for standard input among the arguments, and stdinName does in findings.
+const stdinArg, stdinName = "-", "<stdin>"
 
 // manifests is the input of check.
 type manifests struct {
@@ -24,24 +24,71 @@ type manifests struct {
 	total, files int
 	// skipped are files below a directory that are not YAML or JSON, and not meant for Kubernetes.
 	skipped []string
+	// kustomized are the files that kustomize uses as patches or changes, and kustomizations are the directories that build them.
+	kustomized, kustomizations []string
+}
+
+// inputFile is a file that was named, or that was found below a directory.
+type inputFile struct {
+	name  string
+	found bool
 }
 
 // readAll reports every file that cannot be read.
 func (m *manifests) readAll(args []string, stdin io.Reader) error {
-	var errs []error
-	for _, arg := range args {
-		if arg == "-" {
-			errs = append(errs, m.readStdin(stdin))
-		} else if info, err := os.Stat(arg); err == nil && info.IsDir() {
-			errs = append(errs, m.readDirectory(arg))
-		} else {
-			errs = append(errs, m.readFile(arg))
+	files, err := m.expand(args)
+	errs := []error{err}
+	var names []string
+	for _, file := range files {
+		if file.name != stdinArg {
+			names = append(names, file.name)
 		}
+	}
+	kustomizations := manifest.FindKustomizations(names)
+	for _, file := range files {
+		switch {
+		case file.name == stdinArg:
+			errs = append(errs, m.readStdin(stdin))
+		case kustomizations.IsUnfinished(file.name):
+			errs = append(errs, m.parseOnly(file))
+		default:
+			errs = append(errs, m.readFile(file))
+		}
+	}
+	if len(m.kustomized) > 0 {
+		m.kustomizations = kustomizations.Roots()
 	}
 	if err := command.Aggregate(errs...); err != nil || m.files > 0 {
 		return err
 	}
 	return errors.New("the input is empty, so nothing was checked")
+}
+
+// expand puts the files below each directory in its place.
+func (m *manifests) expand(args []string) (files []inputFile, _ error) {
+	var errs []error
+	for _, arg := range args {
+		if info, err := os.Stat(arg); arg == stdinArg || err != nil || !info.IsDir() {
+			files = append(files, inputFile{name: arg})
+			continue
+		}
+		names, err := manifest.Files(arg, m.ignored)
+		errs = append(errs, err)
+		for _, name := range names {
+			if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+				m.skipped = append(m.skipped, name) // Editors make links to nowhere as locks.
+			} else {
+				files = append(files, inputFile{name: name, found: true})
+			}
+		}
+	}
+	return files, command.Aggregate(errs...)
+}
+
+// parseOnly reads a file that kustomize has yet to build. It keeps no object, and reports only a file that cannot be read.
+func (m *manifests) parseOnly(file inputFile) error {
+	m.kustomized, m.files = append(m.kustomized, file.name), m.files+1
+	return (&manifests{keep: func(*manifest.Object) bool { return false }}).readFile(file)
 }
 
 // readStdin insists on an object, since a command that fails prints none, and its exit status is easily lost in a pipe.
@@ -53,31 +100,19 @@ func (m *manifests) readStdin(stdin io.Reader) error {
 	return errors.New("standard input is empty, or has no Kubernetes object; did the command before the pipe fail?")
 }
 
-func (m *manifests) readDirectory(dir string) error {
-	names, err := manifest.Files(dir, m.ignored)
-	errs := []error{err}
-	for _, name := range names {
-		if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-			m.skipped = append(m.skipped, name) // Editors make links to nowhere as locks.
-			continue
-		}
-		err := m.readFile(name)
-		if unparsed := new(manifest.Error); errors.As(err, &unparsed) && unparsed.Foreign {
-			m.skipped = append(m.skipped, name)
-		} else {
-			errs = append(errs, err)
-		}
-	}
-	return command.Aggregate(errs...)
-}
-
-func (m *manifests) readFile(name string) error {
-	file, err := os.Open(name)
+// readFile skips a file that was found below a directory, and that is neither YAML nor JSON nor meant for Kubernetes.
+func (m *manifests) readFile(file inputFile) error {
+	opened, err := os.Open(file.name)
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	defer file.Close()
-	return m.read(name, file)
+	defer opened.Close()
+	err = m.read(file.name, opened)
+	if unparsed := new(manifest.Error); file.found && errors.As(err, &unparsed) && unparsed.Foreign {
+		m.skipped = append(m.skipped, file.name)
+		return nil
+	}
+	return err
 }
 
 func (m *manifests) read(name string, input io.Reader) error {

@@ -36,7 +36,8 @@ func Files(root string, ignored []string) (files []string, _ error) {
 				if !strings.HasPrefix(entry.Name(), ".") {
 					errs = append(errs, walk(name))
 				}
-			case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))),
+				slices.Contains(kustomizationNames, entry.Name()):
 				files = append(files, name)
 			}
 		}
