@@ -32,6 +32,10 @@ func TestCheckCommand(t *testing.T) {
 	}{
 		{"good", "Checked 1 object: 0 errors, 1 warning.", 0},
 		{"good --strict", "good/bare.yml:3: warning (BundleEmpty)", 1},
+		{"good --strict --accept=BundleEmpty", "Checked 1 object: 0 errors, 0 warnings, 1 accepted finding.", 0},
+		{"good --strict --accept=BundleEmpty:mwc/other", "0 errors, 1 warning.", 1},
+		{"good bad --accept=InvalidReference:mwc/100* -o json", `"accepted": 1`, 0},
+		{"good --accept=Empty", `--accept: "Empty" is no reason`, 2},
 		{"bad -o json", `"reason": "InvalidReference"`, 1},
 		{"bad -o github", `::error file=bad/a%2Cb.yaml,line=4,title=InvalidReference::MutatingWebhookConfiguration 100%25\n::x: `, 1},
 		{"good chart", "error: chart/webhook.yaml:1: this is a Helm template", 2},

@@ -3,7 +3,10 @@ package inspect
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // followFrom lists, for the reason of a fault, the reasons of the findings that follow from that fault.
@@ -55,5 +58,25 @@ func (i *Item) blameInjection() {
 			i.found[n] = f.Because(problem)
 			i.onServers = append(i.onServers, i.found[n])
 		}
+	}
+}
+
+// judge gives the item its verdict, without the findings that are accepted and those that follow from them. A target whose class
+// an accepted finding would have decided is never called in order.
+func (i *Item) judge(acceptances target.Acceptances) {
+	key := types.NamespacedName{Namespace: i.Namespace, Name: i.Name}
+	isAccepted := func(f *finding.Finding) bool { return acceptances.Has(f, i.Kind, key) }
+	accepted := Judge(slices.DeleteFunc(slices.Clone(i.found), func(f *finding.Finding) bool { return !isAccepted(f) }))
+	i.found = slices.DeleteFunc(slices.Clone(i.found), func(f *finding.Finding) bool {
+		return isAccepted(f) || slices.ContainsFunc(accepted.Findings, func(fault *finding.Finding) bool {
+			return fault.Effect >= f.Effect && (followsFrom(f, fault) || accountsFor(fault, f))
+		})
+	})
+	i.Verdict = Judge(i.found)
+	if i.Verdict.Cause == nil && accepted.Cause != nil {
+		i.Verdict.Class = Accepted
+	}
+	for _, f := range accepted.Faults {
+		i.Accepted = append(i.Accepted, f.Refusal())
 	}
 }

@@ -45,6 +45,8 @@ type Query struct {
 	Selector                             labels.Selector
 	Namespace, Source                    string
 	Unmanaged, Verify, Call, PortForward bool
+	// Accepted are the findings that are not to count.
+	Accepted target.Acceptances
 	// With either of these, the question is who trusts them. A fingerprint is a certificate's, or a public key's.
 	RevokedFingerprints []bundle.Fingerprint
 	RevokedCertificates bundle.Set
@@ -211,7 +213,7 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	e.auditBundles(ctx)
 	e.explainMissingLeader(ctx)
 	e.addEvents(ctx, found.forbidden)
-	e.Items = conclude(e.Items)
+	e.Items = conclude(e.Items, s.config.Accepted)
 	e.noteGaps()
 	e.noteMissingRights(found.forbidden)
 	for _, i := range e.Items {

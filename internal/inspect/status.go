@@ -14,6 +14,7 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
+	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
@@ -42,6 +43,8 @@ type Status struct {
 	ExitStatus int `json:"exitStatus"`
 	// Findings has one finding for each fault, the most urgent first. Problem, Warnings and Notes also have what follows from those.
 	Findings []*sources.Refusal `json:"findings,omitempty"`
+	// Accepted has the findings that --accept names. No other field has them.
+	Accepted []*sources.Refusal `json:"accepted,omitempty"`
 	// Cause is the finding that decides the class, if one does.
 	Cause *sources.Refusal `json:"cause,omitempty"`
 	// Problem is set if the target is not injected.
@@ -124,7 +127,7 @@ type CertificateStatus struct {
 }
 
 // conclude judges the items, and puts those that need attention first.
-func conclude(items []Item) []Item {
+func conclude(items []Item, accepted target.Acceptances) []Item {
 	described := descriptions{}
 	for n := range items {
 		i := &items[n]
@@ -132,7 +135,7 @@ func conclude(items []Item) []Item {
 			i.Certificates, i.Add, i.Drop = described.of(d, d.Target.Certificates()), described.of(d, d.Plan.Added), described.of(d, d.Plan.Dropped)
 		}
 		i.blameInjection()
-		i.Verdict = Judge(i.found)
+		i.judge(accepted)
 		i.Status = i.withVerdict(i.Verdict, i.onServers)
 	}
 	byName := func(a, b Item) int {

@@ -22,6 +22,8 @@ const (
 	NotInjected Class = "NotInjected"
 	// NotChecked means that something could not be read or reached, and that nothing was wrong with the rest.
 	NotChecked Class = "NotChecked"
+	// Accepted means that the target is not in order, and that the user has accepted every finding which says so.
+	Accepted Class = "Accepted"
 	// InOrder means that all that was checked has passed. A note says so if a handler was not called.
 	InOrder Class = "InOrder"
 	// Excluded means that its servers were left out as asked, and that nothing was wrong with the rest.
@@ -31,7 +33,7 @@ const (
 )
 
 // Classes has them all, the most urgent first.
-var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, InOrder, Excluded}
+var Classes = []Class{Failing, Trusting, WillFail, NotInjected, NotChecked, Accepted, InOrder, Excluded}
 
 // classByEffect has the class of a target whose most urgent finding has an effect.
 var classByEffect = map[finding.Effect]Class{
@@ -59,7 +61,7 @@ type Verdict struct {
 	// Findings has the most urgent first. Faults leaves out the findings that follow from another, and is what a reader is shown.
 	Findings, Faults []*finding.Finding
 	Class            Class
-	// Cause is the finding that decides the class. It is nil for InOrder and Excluded.
+	// Cause is the finding that decides the class. It is nil for InOrder, Accepted and Excluded.
 	Cause      *finding.Finding
 	ExitStatus int
 	// FailsAt is the earliest failure that a finding foretells, or zero.

@@ -45,6 +45,8 @@ type Finding struct {
 	Namespace string   `json:"namespace,omitempty"`
 	Name      string   `json:"name"`
 	sources.Refusal
+	// Accepted is true if the user knows of the finding.
+	Accepted bool `json:"-"`
 }
 
 // Checker checks the objects of one input.
@@ -52,6 +54,7 @@ type Checker struct {
 	Kinds []*target.Kind
 	// Namespace stands in for a missing one. If it is empty, an object without one matches any.
 	Namespace string
+	Accepted  target.Acceptances
 	Now       time.Time
 }
 
@@ -140,7 +143,7 @@ func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding
 
 	var findings []Finding
 	for _, check := range checks {
-		findings = append(findings, check.findings()...)
+		findings = append(findings, check.findings(c.Accepted)...)
 	}
 	return findings, errors.WithStack(ctx.Err())
 }

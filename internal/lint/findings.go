@@ -3,6 +3,8 @@ package lint
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/lint/manifest"
 	"github.com/cainjector/cainjector/internal/target"
@@ -60,11 +62,12 @@ func (c *targetCheck) add(severity Severity, pointer, entry string, problem *fin
 	c.entries[problem.ID()] = entries
 }
 
-func (c *targetCheck) findings() (named []Finding) {
+func (c *targetCheck) findings(accepted target.Acceptances) (named []Finding) {
+	key := types.NamespacedName{Namespace: c.object.GetNamespace(), Name: c.object.GetName()}
 	for _, f := range c.found {
 		named = append(named, Finding{
-			File: c.object.File, Line: f.line, Severity: f.severity, Kind: c.object.GetKind(), Namespace: c.object.GetNamespace(),
-			Name: c.object.GetName(), Refusal: *f.In(c.entries[f.ID()]).Refusal(),
+			File: c.object.File, Line: f.line, Severity: f.severity, Kind: c.object.GetKind(), Namespace: key.Namespace, Name: key.Name,
+			Refusal: *f.In(c.entries[f.ID()]).Refusal(), Accepted: accepted.Has(f.Finding, c.object.GetKind(), key),
 		})
 	}
 	return named

@@ -34,14 +34,10 @@ func ParseExclusions(items []string) (parsed Exclusions, _ error) {
 }
 
 func (e exclusion) coversKind(kind *Kind) bool {
-	matched, _ := path.Match(e.kind, kind.name) // A malformed pattern matches nothing.
-	return kind.IsBuiltin() && (matched || kind.HasName(e.kind))
+	return kind.IsBuiltin() && (matches(e.kind, kind.name) || kind.HasName(e.kind))
 }
 
 // Has reports whether a target is excluded.
 func (all Exclusions) Has(kind *Kind, name string) bool {
-	return slices.ContainsFunc(all, func(e exclusion) bool {
-		matched, _ := path.Match(e.name, name) // ParseExclusions has checked the pattern.
-		return matched && e.coversKind(kind)
-	})
+	return slices.ContainsFunc(all, func(e exclusion) bool { return matches(e.name, name) && e.coversKind(kind) })
 }

@@ -87,6 +87,7 @@ type verdict struct {
 		Cause    *identified
 		Findings []identified
 	}
+	Accepted                             int
 	Problems, Undecided, Notes, Findings []identified
 }
 
@@ -129,12 +130,12 @@ func (v verdict) disagreesWith(request outcome) bool {
 		classes.Insert(target.Class)
 	}
 	alarm := classes.Has("Failing")
-	doubt := v.exitStatus == 2
+	doubt := v.exitStatus == 2 || v.Accepted > 0
 	switch v.command {
 	case "preflight":
 		alarm = len(v.Problems) > 0
 	case "check": // A warning is for what the manifests alone do not prove.
-		alarm, doubt = v.exitStatus == 1, len(v.Findings) > 0
+		alarm, doubt = v.exitStatus == 1, len(v.Findings)+v.Accepted > 0
 	}
 	if request == passes {
 		return alarm

@@ -36,6 +36,7 @@ type checkFlags struct {
 	output, namespace, extraKinds string
 	strict                        bool
 	ignored                       []string
+	accept                        flags.Accept
 }
 
 // checkReport is the outcome of check. docs/check.md describes its JSON form.
@@ -43,7 +44,9 @@ type checkReport struct {
 	OK       bool           `json:"ok"`
 	Objects  int            `json:"objects"`
 	Findings []lint.Finding `json:"findings"`
-	Skipped  []string       `json:"skipped,omitempty"`
+	// Accepted counts the findings that --accept names.
+	Accepted int      `json:"accepted,omitempty"`
+	Skipped  []string `json:"skipped,omitempty"`
 	// Kustomized are the files that were left out, because only the builds of the Kustomizations have their final objects.
 	Kustomized     []string `json:"kustomized,omitempty"`
 	Kustomizations []string `json:"kustomizations,omitempty"`
@@ -65,6 +68,7 @@ func NewCommand() *cobra.Command {
 	fs.StringVar(&c.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds of target.")
 	fs.StringSliceVar(&c.ignored, "ignore", nil, "Below a directory, leave out the files and directories with these names or patterns.")
 	fs.BoolVar(&c.strict, "strict", false, "Let warnings count towards the exit status.")
+	c.accept.AddTo(fs)
 
 	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Short: "Find mistakes in manifests, with no cluster", Long: checkHelp, RunE: c.run}
 	command.SetUp(cmd, groups)
@@ -74,7 +78,8 @@ func NewCommand() *cobra.Command {
 func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 	declarations, err := flags.LoadDeclarations(c.extraKinds)
 	declared, _ := flags.KindsOf(declarations) // Loading has validated them.
-	errs := []error{err}
+	accepted, acceptErr := c.accept.Resolve()
+	errs := []error{err, acceptErr}
 	if c.namespace != "" {
 		_, err := flags.Namespaces("namespace", []string{c.namespace})
 		errs = append(errs, err)
@@ -90,16 +95,18 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	checker := lint.Checker{Kinds: append(target.BuiltinKinds(), declared...), Namespace: c.namespace, Now: time.Now()}
+	checker := lint.Checker{Kinds: append(target.BuiltinKinds(), declared...), Namespace: c.namespace, Accepted: accepted, Now: time.Now()}
 	input := manifests{keep: checker.Needs, ignored: c.ignored}
 	if err := input.readAll(args, cmd.InOrStdin()); err != nil {
 		return err
 	}
-	findings, err := checker.Run(cmd.Context(), input.objects)
+	all, err := checker.Run(cmd.Context(), input.objects)
 	if err != nil {
 		return err
 	}
+	findings := slices.DeleteFunc(all, func(f lint.Finding) bool { return f.Accepted })
 	result := checkReport{
+		Accepted:       len(all) - len(findings),
 		OK:             !slices.ContainsFunc(findings, func(f lint.Finding) bool { return c.strict || f.Severity == lint.SeverityError }),
 		Objects:        input.total,
 		Skipped:        input.skipped,
@@ -144,8 +151,11 @@ func printFindings(w io.Writer, r checkReport) error {
 	if notice := r.kustomizeNotice(); notice != "" {
 		command.PrintLine(w, notice)
 	}
-	_, err := fmt.Fprintf(w, "Checked %s: %s, %s.\n", text.Count(r.Objects, "object"), text.Count(counts[lint.SeverityError], "error"),
-		text.Count(counts[lint.SeverityWarning], "warning"))
+	tally := text.Count(counts[lint.SeverityError], "error") + ", " + text.Count(counts[lint.SeverityWarning], "warning")
+	if r.Accepted > 0 {
+		tally += ", " + text.Count(r.Accepted, "accepted finding")
+	}
+	_, err := fmt.Fprintf(w, "Checked %s: %s.\n", text.Count(r.Objects, "object"), tally)
 	return errors.WithStack(err)
 }
 

@@ -32,6 +32,7 @@ const mainGroup = "preflight"
 type preflightFlags struct {
 	flags.Client
 	exclude []string
+	accept  flags.Accept
 	output  string
 	strict  bool
 	timeout time.Duration
@@ -47,6 +48,7 @@ func NewCommand() *cobra.Command {
 	fs.StringVarP(&p.output, "output", "o", "", "The format: json or yaml.")
 	fs.BoolVar(&p.strict, "strict", false, "Let notes count towards the exit status.")
 	fs.DurationVar(&p.timeout, "timeout", 5*time.Minute, "How long the command may take.")
+	p.accept.AddTo(fs)
 	flags.AddExcludeTo(fs, &p.exclude)
 	p.AddTo(&groups)
 	p.AddKubectlFlagsTo(groups.FlagSet("connection"))
@@ -64,7 +66,8 @@ func NewCommand() *cobra.Command {
 func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	config, _, err := p.Resolve()
 	excluded, excludeErr := target.ParseExclusions(p.exclude)
-	errs := []error{err, errors.Wrap(excludeErr, "--exclude"), flags.Positive("timeout", p.timeout)}
+	accepted, acceptErr := p.accept.Resolve()
+	errs := []error{err, errors.Wrap(excludeErr, "--exclude"), acceptErr, flags.Positive("timeout", p.timeout)}
 	if len(args) > 0 {
 		errs = append(errs, errors.Errorf("preflight is about the whole cluster, and takes no argument such as %s", text.Quote(args[0])))
 	}
@@ -80,7 +83,7 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	r, err := read(ctx, client, excluded)
+	r, err := read(ctx, client, excluded, accepted)
 	if ctx.Err() != nil {
 		return errors.Wrap(context.Cause(ctx), "stopped without a result")
 	} else if err != nil {
@@ -106,13 +109,13 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	return command.ErrReported
 }
 
-func read(ctx context.Context, client *kube.Client, excluded target.Exclusions) (report, error) {
+func read(ctx context.Context, client *kube.Client, excluded target.Exclusions, accepted target.Acceptances) (report, error) {
 	targets, err := diagnosis.NewLister(client).All(ctx, target.AdmissionKinds())
 	if err != nil {
 		return report{}, err
 	}
 	analysis, inventory := diagnosis.ReadColdStart(ctx, client, targets, coldstart.Everything)
-	r := newReport(analysis, inventory, excluded)
+	r := newReport(analysis, inventory, excluded, accepted)
 	r.Time, r.Server = client.Now().UTC().Truncate(time.Second), client.Config.Host
 	return r, nil
 }

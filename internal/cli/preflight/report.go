@@ -29,14 +29,16 @@ type report struct {
 	Undecided []item            `json:"undecided,omitempty"`
 	Notes     []item            `json:"notes,omitempty"`
 	Order     []coldstart.Stage `json:"order,omitempty"`
-	// Excluded counts the findings on the targets that --exclude names.
+	// Excluded counts the findings on the targets that --exclude names, and Accepted the findings that --accept names.
 	Excluded      int      `json:"excluded,omitempty"`
+	Accepted      int      `json:"accepted,omitempty"`
 	NotChecked    []string `json:"notChecked,omitempty"`
 	MissingRights []string `json:"missingRights,omitempty"`
 
-	survey  coldstart.Survey
-	rights  []finding.Right
-	hasGaps bool
+	survey coldstart.Survey
+	rights []finding.Right
+	// hasGaps is true if something could not be read, and hidesDeadlock if a problem or an undecided finding was left out.
+	hasGaps, hidesDeadlock bool
 }
 
 type item struct {
@@ -49,24 +51,33 @@ type item struct {
 	HeldUp   int      `json:"heldUp"`
 }
 
-// newReport leaves out the findings on excluded targets. Their webhooks still stand in the way of others, as in the daemon's audit.
-func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, excluded target.Exclusions) report {
-	s, leftOut := analysis.Survey(), 0
-	for _, items := range []*[]coldstart.Item{&s.Problems, &s.Undecided, &s.Notes} {
-		kept := slices.DeleteFunc(*items, func(i coldstart.Item) bool { return excluded.Has(i.Target.Kind, i.Target.Key.Name) })
-		*items, leftOut = kept, leftOut+len(*items)-len(kept)
+// leaveOut removes the findings that match from some lists, and counts them.
+func leaveOut(matches func(coldstart.Item) bool, lists ...*[]coldstart.Item) (count int) {
+	for _, list := range lists {
+		count += len(*list)
+		*list = slices.DeleteFunc(*list, matches)
+		count -= len(*list)
 	}
+	return count
+}
+
+// newReport leaves out the findings that are excluded or accepted. Their webhooks still stand in the way of others, as in the audit.
+func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, excluded target.Exclusions, accepted target.Acceptances) report {
+	s := analysis.Survey()
+	deadlocks, lists := len(s.Problems)+len(s.Undecided), []*[]coldstart.Item{&s.Problems, &s.Undecided, &s.Notes}
+	excludedCount := leaveOut(func(i coldstart.Item) bool { return excluded.Has(i.Target.Kind, i.Target.Key.Name) }, lists...)
+	acceptedCount := leaveOut(func(i coldstart.Item) bool { return accepted.Has(i.Finding, i.Target.Kind.Name(), i.Target.Key) }, lists...)
 	rights := slices.Concat(inventory.Gaps.MissingRights, inventory.ReferenceRights, inventory.GrantRights)
 	r := report{
-		Webhooks: s.Webhooks, Workloads: len(inventory.Workloads), Assumed: assumptions(s, inventory), Excluded: leftOut,
+		Webhooks: s.Webhooks, Workloads: len(inventory.Workloads), Assumed: assumptions(s, inventory),
+		Excluded: excludedCount, Accepted: acceptedCount, More: analysis.More,
 		Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes), MissingRights: finding.RightNames(rights),
-		survey: s, rights: rights, hasGaps: inventory.Gaps.Any(),
+		survey: s, rights: rights, hasGaps: inventory.Gaps.Any(), hidesDeadlock: len(s.Problems)+len(s.Undecided) < deadlocks,
 	}
 	for _, resource := range inventory.Gaps.Failed {
 		r.NotChecked = append(r.NotChecked, "The "+resource+" could not be read.")
 	}
-	r.More = analysis.More
-	if !r.isIncomplete() && leftOut == 0 {
+	if !r.isIncomplete() && !r.hidesDeadlock {
 		r.Order = s.Order
 	}
 	return r
@@ -149,6 +160,9 @@ func (r report) print(page finding.Page) {
 	if r.More {
 		closing = append(closing, "There are more cycles. Apply these patches in order, and run it again.")
 	}
+	if r.Accepted > 0 {
+		closing = append(closing, "--accept left out "+text.Count(r.Accepted, "finding")+".")
+	}
 	if r.Excluded > 0 {
 		closing = append(closing, "--exclude left out "+text.Count(r.Excluded, "finding")+".")
 	}
@@ -170,10 +184,12 @@ func (r report) verdict() string {
 		return "The cluster would not come back from a cold start: " + text.Count(len(r.Problems), "problem") + among + "."
 	case r.hasGaps:
 		return unknown + ", since not everything could be read."
+	case r.More && len(r.Undecided) == 0:
+		return unknown + ", since it has more cycles than one run follows."
 	case r.isIncomplete():
 		return unknown + ": " + text.Count(len(r.Undecided), "undecided finding") + among + "."
-	case r.Excluded > 0:
-		return "Apart from the findings that were left out, no deadlock was found" + among + "."
+	case r.hidesDeadlock:
+		return "Apart from what was accepted or excluded, no deadlock was found" + among + "."
 	}
 	return "No deadlock was found" + among + "."
 }

@@ -153,7 +153,7 @@ func failsInCell(s inspect.Item, now time.Time) string {
 		return timeLeft(s.Verdict.FailsAt, now, "now")
 	case s.Class == inspect.NotChecked:
 		return "not-checked"
-	case v == nil:
+	case v == nil, s.Class == inspect.Accepted:
 		return "-"
 	case !v.FailsAt.IsZero() && v.FailsAt.Sub(now) <= verify.ExpiryNotice: // A short-lived certificate always ends within days.
 		return "not-due"

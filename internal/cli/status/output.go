@@ -45,7 +45,7 @@ func (o *output) validate() error {
 		i := slices.IndexFunc(inspect.Classes, func(c inspect.Class) bool { return strings.EqualFold(string(c), joined) })
 		if i < 0 {
 			return errors.Errorf("--class lists %q; the classes are failing, will-fail, not-injected, not-checked, "+
-				"in-order, excluded and trusting", name)
+				"accepted, in-order, excluded and trusting", name)
 		}
 		o.classes = append(o.classes, inspect.Classes[i])
 	}

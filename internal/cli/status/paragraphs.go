@@ -38,7 +38,7 @@ func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folde
 			}
 		}
 		for _, f := range s.Verdict.Faults {
-			switch foldable := !allNotes && (s.Class == inspect.InOrder || f.Is(finding.InsecureSkipTLSVerify)); {
+			switch foldable := !allNotes && (s.Class == inspect.InOrder || s.Class == inspect.Accepted || f.Is(finding.InsecureSkipTLSVerify)); {
 			case f.Effect == finding.LeftOut, f.Rights != nil && !f.Effect.IsFailure():
 			case f.Effect == finding.Suggestion && foldable:
 				reasons.Insert("a Certificate to inject from")

@@ -24,6 +24,7 @@ const (
 type queryFlags struct {
 	all, allNamespaces, verify, call            bool
 	selector, namespace, source, trusting, dial string
+	accept                                      flags.Accept
 }
 
 func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
@@ -33,6 +34,7 @@ func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
 	main.BoolVar(&q.verify, "verify", true, "Make a handshake with each server.")
 	main.BoolVar(&q.call, "call", true, "Have the API server call each webhook, in a dry run.")
 	main.StringVar(&q.trusting, "trusting", "", "List what trusts a certificate: a PEM file, or a fingerprint.")
+	q.accept.AddTo(main)
 	more.StringVar(&q.namespace, "in-namespace", "", "The same as --namespace.")
 	more.BoolVarP(&q.allNamespaces, "all-namespaces", "A", false, "Show the targets of all namespaces, which is the default. It wins over -n.")
 	more.StringVar(&q.source, "source", "", "Only the targets that use this source, given as NAMESPACE/NAME.")
@@ -49,8 +51,12 @@ func (q *queryFlags) resolve(fs *pflag.FlagSet) (inspect.Query, error) {
 		Source:      q.source,
 		PortForward: q.dial == dialPortForward || q.dial == dialAuto && !flags.InPod(),
 	}
-	var errs []error
 	var err error
+	query.Accepted, err = q.accept.Resolve()
+	errs := []error{err}
+	if len(query.Accepted) > 0 && fs.Changed("trusting") {
+		errs = append(errs, errors.New("--trusting proves that nothing trusts a certificate, so it takes no --accept"))
+	}
 	if q.call && fs.Changed("call") && !q.verify {
 		errs = append(errs, errors.New("--call needs the handshake that --verify=false leaves out"))
 	}

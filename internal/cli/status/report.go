@@ -26,10 +26,12 @@ type report struct {
 	Filters *filters       `json:"filters,omitempty"`
 	Targets []inspect.Item `json:"targets"`
 	// Injectors is nil if the user may not look for them.
-	Injectors   []lease.Leader `json:"injectors,omitzero"`
-	Excluded    int            `json:"excluded,omitempty"`
-	Unannotated int            `json:"unannotated,omitempty"`
-	NotChecked  []string       `json:"notChecked,omitempty"`
+	Injectors []lease.Leader `json:"injectors,omitzero"`
+	Excluded  int            `json:"excluded,omitempty"`
+	// Accepted counts the findings that --accept names.
+	Accepted    int      `json:"accepted,omitempty"`
+	Unannotated int      `json:"unannotated,omitempty"`
+	NotChecked  []string `json:"notChecked,omitempty"`
 	// MissingRights lists those whose lack kept something from being checked.
 	MissingRights []string `json:"missingRights,omitempty"`
 	// UnconfirmedLeases could have been written by a tenant, and nothing of them was used.
@@ -76,7 +78,7 @@ func newReport(found inspect.Report, strict, proof bool) report {
 			r.notFound = append(r.notFound, errors.New(message))
 			continue
 		}
-		r.Targets = append(r.Targets, s)
+		r.Targets, r.Accepted = append(r.Targets, s), r.Accepted+len(s.Accepted)
 		// A proof also lists an APIService that trusts anything, which is only a note, whatever else is wrong with it.
 		onlyNoted := proof && len(s.Trusting) == 0 && len(s.Notes) > 0
 		if (s.OK() || onlyNoted) && (!strict || len(s.Warnings) == 0 && !slices.ContainsFunc(s.Notes, countsAsStrict)) {

@@ -29,6 +29,9 @@ func (r report) summary() string {
 	if unlisted := r.Excluded - r.count(func(s inspect.Item) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
 		sentences = append(sentences, fmt.Sprintf("--exclude left out %s.", text.Count(unlisted, "target")))
 	}
+	if r.Accepted > 0 {
+		sentences = append(sentences, fmt.Sprintf("--accept left out %s.", text.Count(r.Accepted, "finding")))
+	}
 	if uncalled := r.uncalled(); uncalled > 0 && r.called && len(r.Trusting) == 0 {
 		sentences = append(sentences, fmt.Sprintf("No real call reached the handler of %s.", text.Count(uncalled, "webhook")))
 	}
@@ -42,7 +45,7 @@ func (r report) summary() string {
 func (r report) uncalled() (n int) {
 	for _, s := range r.Targets {
 		for _, call := range s.Calls {
-			if call.Result == verify.NotCalled && !s.CallsFail() {
+			if call.Result == verify.NotCalled && !s.CallsFail() && s.Class != inspect.Accepted {
 				n++
 			}
 		}
@@ -68,7 +71,7 @@ func (r report) leftOut() (left []string) {
 // classNames are the words of the summary.
 var classNames = map[inspect.Class]string{
 	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
-	inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
+	inspect.Accepted: "accepted", inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
 }
 
 func (r report) tally() string {

@@ -1,0 +1,24 @@
+package flags
+
+import (
+	"github.com/pkg/errors"
+	"github.com/spf13/pflag"
+
+	"github.com/cainjector/cainjector/internal/target"
+)
+
+// Accept is the flag --accept, which check, status and preflight share.
+type Accept struct {
+	items []string
+}
+
+// AddTo adds the flag.
+func (a *Accept) AddTo(fs *pflag.FlagSet) {
+	fs.StringSliceVar(&a.items, "accept", nil, "Known findings that are only to be counted, as REASON or REASON:KIND/NAME.")
+}
+
+// Resolve reports every mistake in the flag.
+func (a *Accept) Resolve() (target.Acceptances, error) {
+	parsed, err := target.ParseAcceptances(a.items)
+	return parsed, errors.Wrap(err, "--accept")
+}
