@@ -38,6 +38,8 @@ type Checker struct {
 
 	// List finds the targets that were not asked about, where they bear on those that were.
 	List Lister
+	// ColdStarts, if set, lets successive checks share an analysis of a cold start.
+	ColdStarts *ColdStartCache
 	// Investigate reads and probes whatever may explain a failure. The daemon makes no investigation.
 	Investigate bool
 	// Call has an investigation make a real call to each webhook, and Errors are those that it is to say something of.

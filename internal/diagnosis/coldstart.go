@@ -28,7 +28,7 @@ func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	}) {
 		return
 	}
-	analysis := c.readColdStart(ctx, cases)
+	analysis := c.ColdStarts.get(ctx, cases, c.Now(), func() *coldstart.Analysis { return c.readColdStart(ctx, cases) })
 	for i := range cases {
 		cases[i].ColdStart = analysis
 	}

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -41,6 +42,13 @@ type Auditor struct {
 type bundleAudit struct {
 	findings []*finding.Finding
 	expiry   time.Time
+	// unusableSince is zero unless the findings have a problem.
+	unusableSince, checked time.Time
+}
+
+// isDue reports whether the target is to be read again ahead of the next round.
+func (b bundleAudit) isDue(now time.Time) bool {
+	return !b.unusableSince.IsZero() && now.Sub(b.checked) >= backOff(b.unusableSince, b.checked, 0)
 }
 
 func newAuditor(c Config, verifier *Verifier) *Auditor {
@@ -57,7 +65,7 @@ func newAuditor(c Config, verifier *Verifier) *Auditor {
 func (a *Auditor) run(ctx context.Context) {
 	a.repeat(ctx, func(ctx context.Context, round bool) (time.Time, bool) {
 		for id, audit := range a.snapshot() {
-			if !round && finding.EffectOf(audit.findings...).IsProblem() {
+			if !round && audit.isDue(a.clock.Now()) {
 				a.beat()
 				a.reread(ctx, id)
 			}
@@ -135,7 +143,11 @@ func (a *Auditor) audit(ctx context.Context, t *target.Target) {
 			logFinding(ctx, t, f)
 		}
 	}
-	a.audits[id] = bundleAudit{findings, verify.BundleExpiry(t.Fields)}
+	audit := bundleAudit{findings: findings, expiry: verify.BundleExpiry(t.Fields), checked: a.clock.Now()}
+	if finding.EffectOf(findings...).IsProblem() {
+		audit.unusableSince = cmp.Or(a.audits[id].unusableSince, audit.checked)
+	}
+	a.audits[id] = audit
 	a.verifier.Track(id, reconcile.Decision{Target: t})
 }
 

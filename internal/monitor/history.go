@@ -51,8 +51,10 @@ type lasting struct {
 	reconcile.ServerFindings
 	// Unused are the retired CAs that no endpoint needed in the last two reports.
 	Unused bundle.Set
-	// Unsettled is true if another check soon may confirm something, or see it end.
+	// Unsettled is true if another check soon may confirm something.
 	Unsettled bool
+	// FailingSince is when the latest of the confirmed faults was first seen, or zero.
+	FailingSince time.Time
 	// Next is when something that was seen will have lasted long enough to count, or zero.
 	Next time.Time
 }
@@ -98,7 +100,10 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 			if confirmed {
 				findings.Warnings = append(findings.Warnings, r.Finding)
 			}
-			findings.Unsettled = findings.Unsettled || !confirmed || !finding.EffectOf(r.Finding).IsInconclusive()
+			findings.Unsettled = findings.Unsettled || !confirmed
+			if confirmed && !r.Finding.Effect.IsInconclusive() && since[key].After(findings.FailingSince) {
+				findings.FailingSince = since[key]
+			}
 		case stale >= 0:
 			key.reason, key.certificate = finding.ServerCertificateStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)
 			if lasted(key, staleAfter) {

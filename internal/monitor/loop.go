@@ -46,6 +46,12 @@ func (l *loop) repeat(ctx context.Context, step func(ctx context.Context, round 
 	}
 }
 
+// backOff returns how long to wait before looking at a fault again: as long as the fault has lasted. So a quick repair is soon seen,
+// and a fault that lasts costs no requests beyond those of the rounds.
+func backOff(since, checked time.Time, least time.Duration) time.Duration {
+	return max(least, checked.Sub(since))
+}
+
 // beat shows that the loop is alive.
 func (l *loop) beat() {
 	l.due.Store(new(l.clock.Now()))

@@ -67,6 +67,7 @@ type stalePod struct {
 }
 
 func newVerifier(name string, c Config) *Verifier {
+	c.Checker.ColdStarts = &diagnosis.ColdStartCache{MaxAge: c.VerifyInterval}
 	return &Verifier{
 		loop:    loop{name: name, interval: c.VerifyInterval, clock: c.Clock, wake: make(chan struct{}, 1)},
 		checker: c.Checker, checkAll: c.Checker.Check, readyAddresses: c.Checker.Prober.ReadyAddresses, changed: c.Changed,
@@ -247,7 +248,14 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.
 	awaited := slices.ContainsFunc(entry.stale, func(pod stalePod) bool {
 		return pod.Hold == "" && now.Before(v.checker.Restarts.Due(pod.StalePod, pod.since)) || pod.Hold == cause.HoldRestarting
 	})
-	if (entry.findings.Unsettled || awaited) && delay < v.interval {
+	switch since := entry.findings.FailingSince; {
+	case entry.findings.Unsettled || awaited:
+	case since.IsZero():
+		return true
+	default:
+		delay = backOff(since, now, delay)
+	}
+	if delay < v.interval {
 		entry.early = plan.Earliest(entry.early, now.Add(delay))
 	}
 	return true

@@ -155,3 +155,33 @@ func TestAStalledLoopIsUnhealthy(t *testing.T) {
 		expect("as a standby", time.Hour, true, 0)
 	})
 }
+
+func TestAFaultThatLastsIsCheckedOnlyInTheRounds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, start := target.Server{Service: types.NamespacedName{Namespace: "shop", Name: "hook"}, Port: 443}, time.Now()
+		checks := make(chan time.Duration, 1000)
+		m := newMonitor(Config{VerifyInterval: 10 * time.Minute})
+		v := m.Verifier
+		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error) { return nil, nil }
+		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
+			checks <- time.Since(start)
+			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Lookup: probe.NoService}}, time.Now())}}
+		}
+		v.Track(resolve.ObjectID{}, reconcile.Decision{Target: &target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}})
+		go m.Run(t.Context())
+		after := func(period time.Duration) (times []time.Duration) {
+			time.Sleep(period)
+			synctest.Wait()
+			for len(checks) > 0 {
+				times = append(times, <-checks)
+			}
+			return times
+		}
+
+		expectTimes(t, "the checks before the second round", after(9*time.Minute), seconds(0, 30, 60, 120, 240, 480))
+		after(time.Hour)
+		if later := after(time.Hour); len(later) < 5 || len(later) > 6 {
+			t.Errorf("an hour of six rounds at most had checks at %v", later)
+		}
+	})
+}
