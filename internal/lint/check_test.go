@@ -116,6 +116,11 @@ func TestCommonMistakes(t *testing.T) {
 	guarding := func(more string) edits {
 		return edits{"- clientConfig:", strings.Replace(allPods, "- ", "- "+more+"\n  ", 1), "spec: {ports", "spec: {selector: {app: hook}, ports"}
 	}
+	guardingOther := func(resource string) edits {
+		changed := guarding("name: a")
+		changed[1] = strings.Replace(changed[1], "[pods]", "["+resource+"]", 1)
+		return changed
+	}
 	selecting := func(app string) edits { return edits{"spec: {ports", "spec: {selector: {app: " + app + "}, ports"} }
 	server := func(secret string) string {
 		return strings.Replace(deployment, "{app: hook}}", "{app: hook}}, spec: {volumes: [{name: v, secret: {secretName: "+secret+"}}], "+
@@ -144,7 +149,13 @@ func TestCommonMistakes(t *testing.T) {
 		"a Namespace that is unknown": {edits: guarding(optOut)},
 		"a Namespace that matches":    {edits: guarding(optOut), more: namespace, want: "9 warning BlocksOwnPods"},
 		"Pods that are unknown":       {edits: guarding("objectSelector: {matchLabels: {app: hook}}")},
-		"Pods that match":             {edits: guarding("objectSelector: {matchLabels: {app: hook}}"), more: deployment, want: "9 error BlocksOwnPods"},
+		"new Nodes":                   {edits: guardingOther("nodes"), more: deployment, want: "9 error BlocksNodes"},
+		"its Pods' tokens":            {edits: guardingOther("serviceaccounts/token"), more: deployment, want: "9 error BlocksOwnPods"},
+		"tokens that are turned off": {edits: guardingOther("serviceaccounts/token"),
+			more: deployment + "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}, automountServiceAccountToken: false}"},
+		"its own cluster IP": {more: deployment, want: "9 error BlocksOwnPods",
+			edits: append(edits{"service: {namespace: shop, name: hook}", "url: https://203.0.113.9", "[hook.shop.svc]", "[]", "spec: {ports", "spec: {clusterIP: 203.0.113.9, selector: {app: hook}, ports"}, guarding("name: a")...)},
+		"Pods that match": {edits: guarding("objectSelector: {matchLabels: {app: hook}}"), more: deployment, want: "9 error BlocksOwnPods"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := run(t, "", strings.NewReplacer(c.edits...).Replace(working)+c.more); got != c.want {

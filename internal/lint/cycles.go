@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -37,6 +38,7 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 		Services:   map[types.NamespacedName]workload.Service{},
 		Namespaces: map[string]labels.Set{},
 		Leases:     workload.ControlPlaneLeases,
+		Grants:     map[types.NamespacedName][]workload.Grant{},
 		Tokenless:  sets.New[types.NamespacedName](),
 	}
 	placed := sets.New[corev1.ObjectReference]()
@@ -60,14 +62,19 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 	}
 	for _, t := range targets {
 		for _, f := range t.Fields {
-			key := coldstart.ServiceOf(f)
+			key := cmp.Or(coldstart.ServiceOf(f), in.byClusterIP[f.Server.URLHost])
 			if _, known := found.Services[key]; known || !in.byName[objectName{serviceKind, key.Name}].has(key.Namespace) {
 				continue
 			}
 			service := in.service(key)
-			found.Services[key] = workload.Service{Key: key, Labels: service.labels, Selector: service.spec.Selector}
+			found.Services[key] = workload.Service{
+				Key: key, Labels: service.labels, Selector: service.spec.Selector, Addresses: []string{service.spec.ClusterIP},
+				Ports: portsOf(service.spec),
+			}
 			if w := service.selected(); w != nil {
 				place(*w, key.Namespace)
+				account := types.NamespacedName{Namespace: key.Namespace, Name: w.Template.ServiceAccount}
+				found.Grants[account] = in.grantsOf(account)
 			}
 		}
 	}
@@ -78,4 +85,11 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 		}
 	}
 	return found
+}
+
+func portsOf(service corev1.ServiceSpec) (ports []int32) {
+	for _, port := range service.Ports {
+		ports = append(ports, port.Port)
+	}
+	return ports
 }

@@ -70,6 +70,8 @@ type input struct {
 	byName map[objectName]namesakes
 	// byDNSName has the Certificates under each of their dnsNames, in lower case.
 	byDNSName map[string][]*manifest.Object
+	// byClusterIP has the Services that set their cluster IP.
+	byClusterIP map[string]types.NamespacedName
 	// workloads has those of each namespace.
 	workloads map[string][]*workload.Workload
 	// certificatesIn has those of each namespace.
@@ -81,12 +83,12 @@ type input struct {
 	certificates map[sources.Ref]*certificateSummary
 	services     map[types.NamespacedName]serviceSummary
 	coverage     map[string]coverage
-	rules        map[string][]rbacv1.PolicyRule
 }
 
 func newInput(objects []*manifest.Object) *input {
 	in := &input{byName: map[objectName]namesakes{}, byDNSName: map[string][]*manifest.Object{},
-		workloads: map[string][]*workload.Workload{}, certificatesIn: map[string][]*manifest.Object{}}
+		workloads: map[string][]*workload.Workload{}, certificatesIn: map[string][]*manifest.Object{},
+		byClusterIP: map[string]types.NamespacedName{}}
 	index := func(name objectName, o *manifest.Object) {
 		n := in.byName[name]
 		if n.first == nil {
@@ -101,6 +103,9 @@ func newInput(objects []*manifest.Object) *input {
 			index(objectName{kind, o.GetName()}, o)
 		} else if slices.Contains(workloadKinds, kind) {
 			in.workloads[o.GetNamespace()] = append(in.workloads[o.GetNamespace()], workloadOf(o))
+		}
+		if address := textAt(o, "spec", "clusterIP"); kind == serviceKind && address != "" {
+			in.byClusterIP[address] = types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}
 		}
 		if kind.Group == rbacv1.GroupName {
 			in.rbac.add(o)

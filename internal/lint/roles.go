@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
@@ -22,6 +23,8 @@ var (
 type clusterRBAC struct {
 	roles    []*rbacv1.ClusterRole
 	bindings []*rbacv1.ClusterRoleBinding
+	// rules has the results of rulesOf.
+	rules map[string][]rbacv1.PolicyRule
 }
 
 // add leaves out an object that does not fit its type, since such an object grants nothing.
@@ -36,7 +39,11 @@ func (r *clusterRBAC) add(o *manifest.Object) {
 }
 
 // rulesOf returns the rules of a ClusterRole, and those of the roles that it aggregates.
-func (r *clusterRBAC) rulesOf(name string) (rules []rbacv1.PolicyRule) {
+func (r *clusterRBAC) rulesOf(name string) []rbacv1.PolicyRule {
+	return memo(&r.rules, name, func() []rbacv1.PolicyRule { return r.aggregate(name) })
+}
+
+func (r *clusterRBAC) aggregate(name string) (rules []rbacv1.PolicyRule) {
 	if name == "cluster-admin" {
 		return []rbacv1.PolicyRule{{Verbs: []string{"*"}, APIGroups: []string{"*"}, Resources: []string{"*"}}}
 	}
@@ -55,6 +62,16 @@ func (r *clusterRBAC) rulesOf(name string) (rules []rbacv1.PolicyRule) {
 	return rules
 }
 
+// grantsOf returns what the input's ClusterRoleBindings allow a ServiceAccount to do.
+func (in *input) grantsOf(account types.NamespacedName) (grants []workload.Grant) {
+	for _, binding := range in.rbac.bindings {
+		if (workload.Binding{Subjects: binding.Subjects}).Binds(account) {
+			grants = append(grants, workload.Grant{Rules: in.rbac.rulesOf(binding.RoleRef.Name)})
+		}
+	}
+	return grants
+}
+
 // fillsOwnBundle reports whether the input lets a ServiceAccount write a target, as it does for a server or a Job that fills the bundle
 // in. A rule that covers every target of the kind counts only in the namespace of the target's Service, and never for an injector,
 // which writes only annotated targets.
@@ -66,7 +83,7 @@ func (in *input) fillsOwnBundle(resource schema.GroupResource, name, serviceName
 			})
 	}
 	for _, binding := range in.rbac.bindings {
-		for _, rule := range memo(&in.rules, binding.RoleRef.Name, func() []rbacv1.PolicyRule { return in.rbac.rulesOf(binding.RoleRef.Name) }) {
+		for _, rule := range in.rbac.rulesOf(binding.RoleRef.Name) {
 			if !hasAny(rule.Verbs, "update", "patch") || !hasAny(rule.APIGroups, resource.Group) || !hasAny(rule.Resources, resource.Resource) {
 				continue
 			}

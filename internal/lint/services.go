@@ -45,7 +45,7 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 			}
 			s.anyPort = s.anyPort || service.Spec.Type == corev1.ServiceTypeExternalName
 			s.labels = textMap(o, "metadata", "labels")
-			s.spec.Selector = textMap(o, "spec", "selector")
+			s.spec.Selector, s.spec.ClusterIP = textMap(o, "spec", "selector"), service.Spec.ClusterIP
 		}
 		s.spec.Ports = ports.UnsortedList()
 		slices.SortFunc(s.spec.Ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.TargetPort.String(), b.TargetPort.String()) })

@@ -102,7 +102,8 @@ func (k *Kustomizations) markUnfinished(path string) {
 	}
 }
 
-// parseKustomization returns nil if the directory has none, or if it does not parse. Reading that file as a manifest then reports the error.
+// parseKustomization returns nil if the directory has none, or if it does not parse. Reading that file as a manifest
+// then reports the error.
 func parseKustomization(directory string) *kustomization {
 	var data []byte
 	for _, name := range kustomizationNames {
