@@ -31,6 +31,8 @@ var (
 	statusRSS         = figure{"peak RSS of the command", "%.1f MiB"}
 	watchCount        = figure{"source objects", "%.0f"}
 	idleRequests      = figure{"requests in a minute with no change", "%.0f"}
+	intervalRequests  = figure{"requests in one interval", "%.0f"}
+	stopTime          = figure{"time from SIGTERM to its exit, at most", "%.2f s"}
 	changeTime        = figure{"time until a change shows", "%.2f s"}
 	watchMemory       = figure{"the API server's added memory", "%.1f MiB"}
 	watchLoad         = figure{"API server CPU for all watches at rest", "%.0f millicores"}

@@ -54,6 +54,9 @@ const (
 	sound      = "200 sound servers"
 	silent     = "500 servers, 50 silent"
 	coldStart  = "200 webhooks, 5,000 workloads"
+	cycles     = "45 cycles, 5,000 workloads"
+	manyCycles = "45 cycles, 50,000 workloads"
+	faults     = "200 webhooks that are down"
 	asCharted  = "large, with the chart's flags"
 	manyCRDs   = "1,000 CRDs"
 	small      = "small"
@@ -89,7 +92,10 @@ var scenarios = []scenario{
 	{name: verifying, contenders: alone, only: []step{(*trial).verifyInDaemon}},
 	{name: sound, contenders: alone, only: []step{(*trial).statusWhenSound}},
 	{name: silent, contenders: alone, only: []step{(*trial).verifyInStatus}},
-	{name: coldStart, once: true, contenders: alone, only: []step{(*trial).preflight}},
+	{name: coldStart, once: true, contenders: alone, only: []step{(*trial).preflightOnChain}},
+	{name: cycles, once: true, contenders: alone, only: []step{preflightOnCycles(5000)}},
+	{name: manyCycles, once: true, contenders: alone, only: []step{preflightOnCycles(50_000)}},
+	{name: faults, once: true, contenders: alone, only: []step{(*trial).idleAmidFaults}},
 	{name: tenfold, once: true, shape: shape{webhooks: 10_000, sources: 10_000}, contenders: alone},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4},
 		clutter: clutter{secrets: 2000, certificates: 200, crds: 30}, contenders: binaries},
