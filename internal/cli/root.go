@@ -30,7 +30,7 @@ up to date with the CA that an annotation on each names, and finds out why calls
 
 Commands:
   status       Find out which webhook calls fail or will, and why
-  preflight    Find out whether the cluster would come back if every Pod stopped
+  preflight    Look for a deadlock that would keep the cluster from starting
   inject       Write the CAs that are due, once, with no daemon
   check        Find mistakes in manifests, with no cluster
   options      List the other flags of status

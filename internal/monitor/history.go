@@ -59,6 +59,14 @@ type lasting struct {
 	Next time.Time
 }
 
+// confirm adds a finding on a server that was first seen at some time, and has lasted long enough to count.
+func (l *lasting) confirm(f *finding.Finding, since time.Time) {
+	l.Warnings = append(l.Warnings, f)
+	if !f.Effect.IsInconclusive() && since.After(l.FailingSince) {
+		l.FailingSince = since
+	}
+}
+
 // graceFor returns how long a result's finding has to last, given the usual time.
 func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
 	if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
@@ -96,13 +104,10 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		switch {
 		case r.Finding != nil:
 			key.reason = r.Finding.Reason
-			confirmed := lasted(key, h.graceFor(r, grace))
-			if confirmed {
-				findings.Warnings = append(findings.Warnings, r.Finding)
-			}
-			findings.Unsettled = findings.Unsettled || !confirmed
-			if confirmed && !r.Finding.Effect.IsInconclusive() && since[key].After(findings.FailingSince) {
-				findings.FailingSince = since[key]
+			if lasted(key, h.graceFor(r, grace)) {
+				findings.confirm(r.Finding, since[key])
+			} else {
+				findings.Unsettled = true
 			}
 		case stale >= 0:
 			key.reason, key.certificate = finding.ServerCertificateStale, bundle.FingerprintOf(r.Endpoint.Chain[0].Raw)

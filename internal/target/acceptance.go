@@ -66,7 +66,8 @@ func (all Acceptances) Has(f *finding.Finding, kind string, key types.Namespaced
 }
 
 func (a acceptance) coversKind(name string) bool {
-	return matches(a.kind, name) || slices.ContainsFunc(BuiltinKinds(), func(kind *Kind) bool { return kind.name == name && kind.HasName(a.kind) })
+	return matches(a.kind, name) ||
+		slices.ContainsFunc(BuiltinKinds(), func(kind *Kind) bool { return kind.name == name && kind.HasName(a.kind) })
 }
 
 // matches is path.Match, for which a malformed pattern matches nothing.

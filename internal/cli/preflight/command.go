@@ -1,4 +1,4 @@
-// Package preflight is the command that says whether a cluster would come back from a cold start.
+// Package preflight is the command that looks for a deadlock in a cold start.
 package preflight
 
 import (
@@ -55,7 +55,7 @@ func NewCommand() *cobra.Command {
 
 	cmd := &cobra.Command{
 		Use:   "preflight",
-		Short: "Find out whether the cluster would come back if every Pod stopped",
+		Short: "Look for a deadlock that would keep the cluster from starting",
 		Long:  help,
 		RunE:  p.run,
 	}

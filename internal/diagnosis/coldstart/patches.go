@@ -82,14 +82,16 @@ func (h *webhook) spareNodes() change {
 			tests.Insert(s.Resource.Group + "/" + s.Resource.Resource)
 		}
 	}
-	guardsMore := func(resource string) bool { return !names.Has(strings.Split(resource, "/")[0]) }
-	if !slices.ContainsFunc(h.field.Webhook.Rules, func(r admissionv1.RuleWithOperations) bool { return slices.ContainsFunc(r.Resources, guardsMore) }) {
+	guardsMore := func(rule admissionv1.RuleWithOperations) bool {
+		return slices.ContainsFunc(rule.Resources, func(resource string) bool { return !names.Has(strings.Split(resource, "/")[0]) })
+	}
+	if !slices.ContainsFunc(h.field.Webhook.Rules, guardsMore) {
 		return change{
 			advice:  "Let " + h.field.Entry() + " fail open. The webhook will then check nothing while it is down",
 			summary: "set failurePolicy to Ignore", field: "failurePolicy", value: toJSON(admissionv1.Ignore),
 		}
 	}
-	return h.addCondition(text.List(sets.List(names)), admissionv1.MatchCondition{
+	return h.addCondition("the requests for "+text.List(sets.List(names)), admissionv1.MatchCondition{
 		Name: "not-new-nodes", Expression: `!(request.resource.group + "/" + request.resource.resource in ` + toJSON(sets.List(tests)) + ")",
 	})
 }
@@ -103,7 +105,7 @@ func (h *webhook) spareAccount(account types.NamespacedName) change {
 // addCondition returns the edit that leaves some requests out by a matchCondition.
 func (h *webhook) addCondition(requests string, condition admissionv1.MatchCondition) change {
 	return change{
-		advice:  "Leave " + requests + " out of " + h.field.Entry() + ". The webhook will then not check those",
+		advice:  fmt.Sprintf("Have %s skip %s. The webhook will then never check those requests", h.field.Entry(), requests),
 		summary: "add that matchCondition", field: "matchConditions", value: toJSON([]admissionv1.MatchCondition{condition}),
 	}
 }

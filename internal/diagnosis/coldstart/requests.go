@@ -26,7 +26,8 @@ const someNode, someHash, someSuffix = "node-1", "7c9d5f6b8d", "x2k4q"
 var (
 	kubelet   = &user.DefaultInfo{Name: "system:node:" + someNode, Groups: []string{user.NodesGroup, user.AllAuthenticated}}
 	apiServer = &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
-	scheduler = component("kube-scheduler")
+
+	scheduler, controllerManager = component("kube-scheduler"), component("kube-controller-manager")
 
 	// These are the identities that controllers have under --use-service-account-credentials, as kubeadm and the cloud providers set.
 	replicaSetController  = controller("replicaset-controller")
@@ -159,7 +160,7 @@ func (g *graph) controlPlaneRequests() (requests []request) {
 	for _, name := range g.Leases {
 		requests = append(requests, leaseRequest(name))
 	}
-	token := newRequest(issueControllerToken, component("kube-controller-manager"), metav1.NamespaceSystem, "replicaset-controller", labels.Set{})
+	token := newRequest(issueControllerToken, controllerManager, metav1.NamespaceSystem, "replicaset-controller", labels.Set{})
 	return append(requests, token.onlyIf("the controller manager restarts, or its tokens expire first"))
 }
 

@@ -78,6 +78,10 @@ func isReady(pod *workload.Pod) bool {
 	return pod.State == workload.Ready
 }
 
+func hasController(pod *workload.Pod) bool {
+	return pod.Controller != ""
+}
+
 // isAssumedUp reports whether a webhook's server is outside the cluster, behind a Service with no selector, or in a static Pod.
 func (g *graph) isAssumedUp(h *webhook) bool {
 	_, known := g.Services[h.service]
@@ -98,7 +102,7 @@ func (g *graph) whyNoStart(h *webhook) *finding.Finding {
 		return h.withStatus(finding.New(finding.NeverStarts, h.servers[0].String()+" is scaled to 0"))
 	case h.servers[0].workload.Kind == "" && len(pods) == 0 && g.Complete:
 		return h.withStatus(finding.New(finding.NeverStarts, "Service "+h.service.String()+" selects no workload"))
-	case h.servers[0].workload.Kind == "" && len(pods) > 0 && !slices.ContainsFunc(pods, func(p *workload.Pod) bool { return p.Controller != "" }):
+	case h.servers[0].workload.Kind == "" && len(pods) > 0 && !slices.ContainsFunc(pods, hasController):
 		return finding.New(finding.ServerIsBarePod, pods[0].Key)
 	case !slices.ContainsFunc(h.servers, func(n *node) bool { return len(g.Missing[n.workload]) == 0 }):
 		return h.lacking(h.servers[0], g.Missing[h.servers[0].workload])
@@ -132,7 +136,8 @@ func (g *graph) whyNotReady(h *webhook) *finding.Finding {
 	found := h.withStatus(finding.New(finding.ServerNotReady, h.servers[0]))
 	switch refusal := h.servers[0].workload.CreateFailure; {
 	case len(pods) > 0:
-		return found.WithEvidence(strings.TrimSuffix("Pod "+pods[0].Key.String()+" is not ready: "+text.ClipMiddle(pods[0].Detail, maxDetailLength), ": "))
+		detail := text.ClipMiddle(pods[0].Detail, maxDetailLength)
+		return found.WithEvidence(strings.TrimSuffix("Pod "+pods[0].Key.String()+" is not ready: "+detail, ": "))
 	case refusal != "" && !strings.Contains(refusal, "failed calling webhook"): // That other webhook has its own finding.
 		return found.WithEvidence(text.ClipMiddle(refusal, maxDetailLength))
 	}

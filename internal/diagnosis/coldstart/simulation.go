@@ -41,7 +41,8 @@ func (g *graph) play(assumed assumption, exempt exemptions) *simulation {
 
 // applies reports whether a need holds under the simulation's assumptions and patches.
 func (s *simulation) applies(needed *need) bool {
-	return s.assumed.includes(needed.when) && !slices.ContainsFunc(s.exempt[needed.anyOf[0]], func(e exemption) bool { return e.frees(needed) })
+	return s.assumed.includes(needed.when) &&
+		!slices.ContainsFunc(s.exempt[needed.anyOf[0]], func(e exemption) bool { return e.frees(needed) })
 }
 
 // metAt returns the round in which a need is met. It is 0 for a need that does not apply.

@@ -102,8 +102,8 @@ func (w *world) apply(t *testing.T, items []coldstart.Item) {
 			patched.Timeout = cmp.Or(time.Duration(ptr.Deref(entry.TimeoutSeconds, 0))*time.Second, patched.Timeout)
 			field.FailsOpen = field.FailsOpen || entry.FailurePolicy != nil
 			for _, condition := range entry.MatchConditions {
-				others := slices.DeleteFunc(patched.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name == condition.Name })
-				patched.MatchConditions = append(others, condition)
+				isReplaced := func(c admissionv1.MatchCondition) bool { return c.Name == condition.Name }
+				patched.MatchConditions = append(slices.DeleteFunc(patched.MatchConditions, isReplaced), condition)
 			}
 		}
 	}

@@ -30,6 +30,7 @@ func newNode(node *corev1.Node) Node {
 
 // LacksNodes reports whether the Nodes were listed, and either a Node is not ready or no Node takes ordinary Pods.
 func (i Inventory) LacksNodes() bool {
-	return i.Nodes != nil &&
-		(slices.ContainsFunc(i.Nodes, func(n Node) bool { return n.NotReady }) || !slices.ContainsFunc(i.Nodes, func(n Node) bool { return !n.Tainted }))
+	someNotReady := slices.ContainsFunc(i.Nodes, func(n Node) bool { return n.NotReady })
+	someUntainted := slices.ContainsFunc(i.Nodes, func(n Node) bool { return !n.Tainted })
+	return i.Nodes != nil && (someNotReady || !someUntainted)
 }

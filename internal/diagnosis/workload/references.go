@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -58,20 +57,26 @@ func (w *Workload) References() (references []Reference) {
 	return references
 }
 
-// visitor is called with an object in the Pod's namespace. The name may be empty.
+// visitor is called with an object in the Pod's namespace.
 type visitor func(kind, name string, optional *bool)
 
 func visitEnvironment(container corev1.Container, visit visitor) {
 	for _, source := range container.EnvFrom {
-		secret, configMap := cmp.Or(source.SecretRef, &corev1.SecretEnvSource{}), cmp.Or(source.ConfigMapRef, &corev1.ConfigMapEnvSource{})
-		visit("Secret", secret.Name, secret.Optional)
-		visit("ConfigMap", configMap.Name, configMap.Optional)
+		if secret := source.SecretRef; secret != nil {
+			visit("Secret", secret.Name, secret.Optional)
+		}
+		if configMap := source.ConfigMapRef; configMap != nil {
+			visit("ConfigMap", configMap.Name, configMap.Optional)
+		}
 	}
 	for _, variable := range container.Env {
-		source := cmp.Or(variable.ValueFrom, &corev1.EnvVarSource{})
-		secret, configMap := cmp.Or(source.SecretKeyRef, &corev1.SecretKeySelector{}), cmp.Or(source.ConfigMapKeyRef, &corev1.ConfigMapKeySelector{})
-		visit("Secret", secret.Name, secret.Optional)
-		visit("ConfigMap", configMap.Name, configMap.Optional)
+		source := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{})
+		if secret := source.SecretKeyRef; secret != nil {
+			visit("Secret", secret.Name, secret.Optional)
+		}
+		if configMap := source.ConfigMapKeyRef; configMap != nil {
+			visit("ConfigMap", configMap.Name, configMap.Optional)
+		}
 	}
 }
 

@@ -36,7 +36,8 @@ func roleOf(kind string, key types.NamespacedName, template corev1.PodTemplateSp
 	switch {
 	case injectors.Matches(labels.Set(template.Labels)):
 		return Injector
-	case key.Namespace == metav1.NamespaceSystem && slices.ContainsFunc([]string{key.Name, template.Labels["k8s-app"]}, tunnelAgent.MatchString):
+	case key.Namespace == metav1.NamespaceSystem &&
+		(tunnelAgent.MatchString(key.Name) || tunnelAgent.MatchString(template.Labels["k8s-app"])):
 		return TunnelAgent
 	case kind != "DaemonSet" || !pod.HostNetwork:
 		return NoRole
