@@ -114,6 +114,7 @@ func TestCheckLeavesOutWhatKustomizeHasYetToBuild(t *testing.T) {
 		overlay, base, args, want string
 		status                    int
 	}{
+		"no object at all":              {base: "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, patches: [{path: hook.yaml}]}", want: "Checked 0 objects"},
 		"a patch":                       {base: "patches: [{path: hook.yaml}]", want: leftOut + ", for base."},
 		"a strategic merge patch":       {base: "patchesStrategicMerge: [hook.yaml]", want: leftOut},
 		"a JSON patch":                  {base: "patchesJson6902: [{path: ./hook.yaml}]", want: leftOut},

@@ -49,6 +49,8 @@ func (m *manifests) readAll(args []string, stdin io.Reader) error {
 		switch {
 		case file.name == stdinArg:
 			errs = append(errs, m.readStdin(stdin))
+		case kustomizations.IsKustomization(file.name):
+			m.files++
 		case kustomizations.IsUnfinished(file.name):
 			errs = append(errs, m.parseOnly(file))
 		default:

@@ -57,6 +57,11 @@ func (k *Kustomizations) IsUnfinished(file string) bool {
 	return k.unfinished.Has(canonical(file))
 }
 
+// IsKustomization reports whether a file is a kustomization, and so no object.
+func (k *Kustomizations) IsKustomization(file string) bool {
+	return slices.Contains(kustomizationNames, filepath.Base(file)) && k.byDirectory[canonical(filepath.Dir(file))] != nil
+}
+
 // Roots returns the directories to build: those of the kustomizations that change objects, and that no other kustomization includes.
 func (k *Kustomizations) Roots() (roots []string) {
 	for directory, found := range k.byDirectory {
