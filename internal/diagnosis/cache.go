@@ -21,14 +21,19 @@ type ColdStartCache struct {
 	explained map[types.UID]string
 }
 
+// expire frees an analysis that is too old to be used.
+func (c *ColdStartCache) expire(now time.Time) {
+	if c != nil && !now.Before(c.expires) {
+		c.analysis, c.explained = nil, map[types.UID]string{}
+	}
+}
+
 // get calls read unless the analysis is recent, and was read after every fault of the cases had begun. A nil cache always calls read.
 func (c *ColdStartCache) get(ctx context.Context, cases []cause.Case, now time.Time, read func() *coldstart.Analysis) *coldstart.Analysis {
 	if c == nil {
 		return read()
 	}
-	if !now.Before(c.expires) {
-		c.analysis, c.explained = nil, map[types.UID]string{}
-	}
+	c.expire(now)
 	for _, found := range cases {
 		if version, known := c.explained[found.Target.UID]; found.NeedsColdStart() && (!known || version != found.Target.ResourceVersion) {
 			c.analysis, c.explained[found.Target.UID] = nil, found.Target.ResourceVersion

@@ -26,6 +26,7 @@ func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	if !slices.ContainsFunc(cases, func(found cause.Case) bool {
 		return found.NeedsColdStart() || (c.Investigate || c.Thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
 	}) {
+		c.ColdStarts.expire(c.Now())
 		return
 	}
 	analysis := c.ColdStarts.get(ctx, cases, c.Now(), func() *coldstart.Analysis { return c.readColdStart(ctx, cases) })
