@@ -71,7 +71,7 @@ func (c Cycle) waitOf(t *target.Target, f target.Field) *wait {
 }
 
 // HasClosed reports whether the cycle holds now, given that a field's own server is down: none of its other workloads has a ready
-// Pod. An undecided cycle must have such another workload, whose being down at the same time is the evidence.
+// Pod. The evidence for an undecided cycle is that two workloads which want Pods are down at the same time.
 func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
 	own := c.waitOf(t, f)
 	if own == nil || c.NeedsRotation() || c.NeedsNewNodes() && !c.lacksNodes {
@@ -80,7 +80,11 @@ func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
 	others := slices.DeleteFunc(c.Workloads(), func(w *workload.Workload) bool {
 		return slices.ContainsFunc(own.from.servers, func(server *node) bool { return server.workload == w })
 	})
-	return !slices.ContainsFunc(others, hasReadyPod) && (len(others) > 0 || !c.Undecided())
+	isScaledToZero := func(w *workload.Workload) bool { return !isWanted(w) }
+	if c.Undecided() && (len(others) == 0 || slices.ContainsFunc(c.Workloads(), isScaledToZero)) {
+		return false
+	}
+	return !slices.ContainsFunc(others, hasReadyPod)
 }
 
 // CutsOff reports whether the cycle has closed, and keeps down a workload that calls through a field have to reach or to pass.

@@ -121,3 +121,23 @@ func TestAnAnalysisThatIsStoppedMatchesNothingMore(t *testing.T) {
 		t.Errorf("got %v", cycles)
 	}
 }
+
+func TestWhenAnUndecidedCycleCountsAsClosed(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(other *workload.Workload)
+		want   bool
+	}{
+		"both servers are down":     {func(*workload.Workload) {}, true},
+		"the other server is ready": {func(other *workload.Workload) { other.Ready = 1 }, false},
+		"the other is scaled to 0":  {func(other *workload.Workload) { other.Replicas = 0 }, false},
+	} {
+		w := newWorld()
+		field := w.guard("policy", "customresourcedefinitions")
+		w.guard("queue", "pods", "policy")
+		w.mayWrite("customresourcedefinitions", "")
+		c.change(w.server())
+		if cycles := coldstart.Analyze(w.targets, w.Inventory, nil).Cycles; len(cycles) != 1 || cycles[0].HasClosed(w.targets[0], *field) != c.want {
+			t.Errorf("%s: got %v", name, cycles)
+		}
+	}
+}
