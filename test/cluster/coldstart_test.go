@@ -3,75 +3,38 @@
 package cluster
 
 import (
-	"regexp"
+	"net"
 	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/test/internal/cluster"
 	"github.com/cainjector/cainjector/test/internal/fixture"
 )
 
-// guardPods has the app's webhook guard a resource in some namespaces too, by a second entry.
-func (a *app) guardPods(group, resource string, namespaces ...string) {
-	entry := *a.entry().DeepCopy()
-	entry.Name, entry.Rules, entry.ObjectSelector = "start."+entry.Name, fixture.Rules(group, resource), nil
-	entry.Rules[0].Operations, entry.TimeoutSeconds = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}, new(int32(2))
-	entry.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces},
-	}}
-	a.update(a.target, func() { a.target.Webhooks = append(a.target.Webhooks, entry) })
-}
-
-// stopPods ends those of some namespaces at once, as a power failure does. Their controllers make new ones only when all are gone.
-func (e env) stopPods(apps ...*app) {
-	for _, a := range apps {
-		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
-	}
-	for _, a := range apps {
-		a.run("kubectl", "delete", "pods", "-n", a.name, "--all", "--grace-period=0", "--force") // The kubelet may be unable to report their end.
-		a.expectCallsFail("failed calling webhook")
-	}
-	for _, a := range apps {
-		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
-	}
-}
-
-// expectRefusal waits until the API server has refused requests for want of one of some apps' webhooks.
-func (e env) expectRefusal(before string, apps ...*app) {
-	e.Helper()
-	e.eventually(func() error { return unless(e.refusals(apps...) != before, "no request has been refused") })
-}
-
-func (e env) refusals(apps ...*app) (series string) {
-	page := e.run("kubectl", "get", "--raw", "/metrics")
-	for _, a := range apps {
-		series += strings.Join(regexp.MustCompile(`(?m)^apiserver_admission_webhook_rejection_count.*"start\.`+a.name+`.*`).FindAllString(page, -1), "")
-	}
-	return series
-}
-
 // testColdStarts confirms each verdict of preflight by stopping the Pods. That is about the whole cluster, so the cases take turns.
 func testColdStarts(e env) {
 	preflight := []string{"preflight"}
-	step := func(name string, test func(a, b *app)) {
+	// stepWith changes the first app before it is deployed.
+	stepWith := func(name string, prepare func(*app), test func(a, b *app)) {
 		e.Run(name, func(t *testing.T) {
-			a, b := e.on(t).newApp().deploy(), e.on(t).newApp().deploy()
-			test(a, b)
+			a, b := e.on(t).newApp(), e.on(t).newApp()
+			prepare(a)
+			test(a.deploy(), b.deploy())
 			a.expectCallsPass()
 			b.expectCallsPass()
-			a.expectCommand(preflight, 0, "would come back")
+			a.expectCommand(preflight, 0, "No deadlock was found")
 		})
 	}
+	step := func(name string, test func(a, b *app)) { stepWith(name, func(*app) {}, test) }
 
 	step("one waits for another", func(a, b *app) {
 		a.guardPods("", "pods", b.name)
-		a.expectCommand(preflight, 0, "Then calls pass to start."+a.name, "Note (DrainRisk)", "It has one replica")
+		a.expectCommand(preflight, 0, "Then calls pass to start."+a.name)
 		a.stopPods(a, b)
 	})
 
@@ -100,27 +63,76 @@ func testColdStarts(e env) {
 		a.expectEvent(a.deployment, "RestartSucceeded")
 	})
 
-	for _, guarded := range []string{"pods", "pods/binding", "pods/status", "endpointslices"} {
+	for _, guarded := range []string{"pods", "pods/binding", "pods/status", "serviceaccounts/token", "endpointslices"} {
 		step("its own "+guarded, func(a, _ *app) {
 			a.guardPods("*", guarded, a.name)
 			output := a.expectCommand(preflight, 1, "start."+a.name)
 			a.stopPods(a)
 			a.expectRefusal(a.refusals(a), a)
 			a.expectCallsFail("failed calling webhook")
+			a.expectStatus(1, "waits for webhook start."+a.name)
 			a.runFix(output)
 		})
 	}
 
+	stepWith("the deletion of its StatefulSet's Pods", func(a *app) { a.asStatefulSet(1) }, func(a, _ *app) {
+		a.guardPods("", "pods", a.name)
+		a.update(a.target, func() { a.guarding().Rules[0].Operations = []admissionv1.OperationType{admissionv1.Delete} })
+		output := a.expectCommand(preflight, 1, "the deletion of its old Pods")
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "hook-0"}}
+		a.must(a.client.SubResource("eviction").Create(a.Context(), pod, &policyv1.Eviction{}))
+		a.expectRefusal("", a)
+		a.expectStatus(1, "the deletion of its old Pods")
+		a.runFix(output)
+	})
+
+	step("a URL with its own cluster IP", func(a, _ *app) {
+		a.guardPods("", "pods", a.name)
+		a.update(a.target, func() {
+			a.guarding().ClientConfig.Service, a.guarding().ClientConfig.URL = nil, new("https://"+net.JoinHostPort(a.service.Spec.ClusterIP, "443")+"/admit")
+		})
+		output := a.expectCommand(preflight, 1, "BlocksOwnPods")
+		a.run("kubectl", "delete", "pods", "-n", a.name, "--all", "--grace-period=0", "--force")
+		a.expectRefusal("", a)
+		a.expectStatus(1, "blocks its own Pods")
+		a.runFix(output)
+	})
+
+	for _, guarded := range []string{"nodes", "nodes/status"} {
+		stepWith("the "+guarded+" of a new pool", func(a *app) { a.skipUnless(*newNodes, "-new-nodes") }, func(a, _ *app) {
+			a.guardPods("", guarded, a.name)
+			a.update(a.target, func() { a.guarding().Rules[0].Operations = []admissionv1.OperationType{admissionv1.Update} })
+			output := a.expectCommand(preflight, 1, "BlocksNodes")
+			a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
+			a.expectCallsFail("failed calling webhook")
+			a.replaceNodes()
+			a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
+			a.expectRefusal("", a)
+			a.expectStatus(1, "A cycle has closed", "Unschedulable")
+			a.runFix(output)
+		})
+	}
+
+	onHost := func(a *app) { a.skipUnless(*nft, "-nft"); a.pod().HostNetwork = true }
+	stepWith("kube-proxy, from the host's network", onHost, func(a, b *app) {
+		b.deployAgent(func(pod *corev1.PodSpec) { pod.Containers[0].Name = "kube-proxy" })
+		a.guardPods("", "pods", b.name)
+		a.expectCommand(preflight, 2, "StartupUndecided", "if the API server dials the cluster IP")
+		lift := a.drop("ct original ip daddr " + a.service.Spec.ClusterIP) // The rules are lost with the Pod.
+		b.run("kubectl", "delete", "pods", "-n", b.name, "-l", "app=agent", "--grace-period=0", "--force")
+		a.expectRefusal("", a)
+		a.runFix(a.expectStatus(1, "A cycle has closed", "the Services' proxy"))
+		b.awaitRollout("daemonset/agent")
+		lift()
+	})
+
 	step("the network plugin", func(a, b *app) {
 		// It bears a plugin's marks, and leaves the node's own alone.
-		plugin := b.newDeployment("plugin", "-idle").Spec
-		pod := &plugin.Template.Spec
-		pod.HostNetwork, pod.Volumes[0].VolumeSource = true, corev1.VolumeSource{
-			HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/cainjector-test/cni/net.d", Type: new(corev1.HostPathDirectoryOrCreate)},
-		}
-		plugin.Template.Labels["app"] = "plugin"
-		b.create(&appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: b.name, Name: "plugin"}, Spec: appsv1.DaemonSetSpec{Selector: plugin.Selector, Template: plugin.Template}})
-		b.awaitRollout("daemonset/plugin")
+		b.deployAgent(func(pod *corev1.PodSpec) {
+			pod.Volumes[0].VolumeSource = corev1.VolumeSource{
+				HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/cainjector-test/cni/net.d", Type: new(corev1.HostPathDirectoryOrCreate)},
+			}
+		})
 		a.guardPods("", "pods", b.name)
 		var output string
 		a.eventually(func() error { // Beside the cluster's own plugin, the cycle is undecided.
@@ -129,10 +141,10 @@ func testColdStarts(e env) {
 		})
 		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
 		a.expectCallsFail("failed calling webhook")
-		b.run("kubectl", "delete", "pods", "-n", b.name, "-l", "app=plugin")
+		b.run("kubectl", "delete", "pods", "-n", b.name, "-l", "app=agent")
 		a.expectRefusal("", a)
 		a.runFix(output)
-		b.awaitRollout("daemonset/plugin")
+		b.awaitRollout("daemonset/agent")
 		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
 	})
 
@@ -140,7 +152,7 @@ func testColdStarts(e env) {
 		a.update(a.secret, func() { a.secret.Annotations = fixture.Annotations{fixture.Consent: "true"} })
 		a.update(a.target, func() { a.target.Annotations = fixture.From(fixture.FromSecret, a.secret) })
 		a.guardPods("", "pods", e.release)
-		output := a.expectCommand(preflight, 1, "RotationCycle")
+		output := a.expectCommand(preflight, 0, "Note (RotationCycle)")
 		injector := strings.TrimSpace(a.run("kubectl", "get", "deployments", "-n", e.release, "-o", "name"))
 		a.run("kubectl", "scale", "-n", e.release, injector, "--replicas=0")
 		a.run("kubectl", "delete", "pods", "-n", e.release, "--all")
@@ -152,21 +164,24 @@ func testColdStarts(e env) {
 		a.runFix(output)
 	})
 
-	step("timeouts that add up", func(a, b *app) {
+	step("timeouts on Pods, which a Service with no endpoint never reaches", func(a, _ *app) {
 		slow := fixture.Holding(fixture.Mutating(a.name, nil), a.ca.PEM())
 		for i := range slow.Webhooks {
 			entry := &slow.Webhooks[i]
-			entry.ClientConfig, entry.NamespaceSelector, entry.Rules = *a.entry().ClientConfig.DeepCopy(), b.entry().NamespaceSelector, fixture.Rules("", "pods")
-			entry.ClientConfig.Service.Path, entry.FailurePolicy, entry.TimeoutSeconds = new("/hang"), new(admissionv1.Ignore), new(int32(20))
+			entry.ClientConfig, entry.NamespaceSelector, entry.Rules = *a.entry().ClientConfig.DeepCopy(), a.entry().NamespaceSelector, fixture.Rules("", "pods")
+			entry.FailurePolicy, entry.TimeoutSeconds = new(admissionv1.Ignore), new(int32(30))
 		}
 		a.create(slow)
-		output := a.expectCommand(preflight, 1, "TimeoutsTooLong", "by 40s")
-		create := func() error {
-			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: b.name, Name: "tried"}, Spec: *b.pod().DeepCopy()}
-			return b.client.Create(b.Context(), pod, client.DryRunAll)
-		}
-		a.eventually(func() error { return unless(create() != nil, "a Pod can be created") })
-		a.runFix(output)
-		a.eventually(create)
+		a.expectCommand([]string{"preflight", "--strict"}, 0)
+		a.stopPods(a)
+	})
+
+	step("a Secret that is gone", func(a, b *app) {
+		a.guardPods("", "pods", b.name)
+		a.must(a.client.Delete(a.Context(), a.secret))
+		a.expectCommand(preflight, 1, "without Secret "+a.name+"/tls")
+		a.stopPods(a, b)
+		a.expectRefusal("", a)
+		a.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "tls"}, Data: a.secret.Data})
 	})
 }

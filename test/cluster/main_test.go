@@ -39,6 +39,7 @@ var (
 	serverImage  = flag.String("server-image", "", "the image of test/cluster/server")
 	patience     = flag.Duration("patience", 10*time.Minute, "how long a condition is waited for; only a failure reaches it")
 	nft          = flag.Bool("nft", false, "the tests run in the API server's network namespace, and may give it a firewall with nft")
+	newNodes     = flag.Bool("new-nodes", false, "the tests may delete the Node objects, and register them again")
 	restartDelay = flag.Duration("restart-delay", 2*time.Minute, "must outlast the kubelet's update of a mounted Secret")
 )
 
@@ -107,6 +108,13 @@ func (e env) parallel(name string, test func(env)) {
 		t.Parallel()
 		test(e.on(t))
 	})
+}
+
+// skipUnless skips a test that needs a flag.
+func (e env) skipUnless(given bool, flag string) {
+	if !given {
+		e.Skip("it needs " + flag)
+	}
 }
 
 func (e env) must(err error) {

@@ -31,9 +31,7 @@ func (a *app) address() string {
 
 // testNetwork drops the API server's packets in each way, beside Pods that show how far it still reaches.
 func testNetwork(e env) {
-	if !*nft {
-		e.Skip("it needs -nft")
-	}
+	e.skipUnless(*nft, "-nft")
 	neighbour, onHost := e.newApp("-listen=:7443"), e.newApp("-listen=:7443")
 	for _, a := range []*app{neighbour, onHost} {
 		a.pod().HostNetwork, a.pod().Containers[0].Ports = a == onHost, []corev1.ContainerPort{{ContainerPort: 7443}}
