@@ -84,7 +84,7 @@ func testVerdicts(e env) {
 		output, status := a.try(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--as", a.name)
 		a.must(unless(status == 1 && strings.Contains(output, "rollout restart") && !strings.Contains(output, "You lack"), "status exited with %d:\n%s", status, output))
 		output, _ = a.try(cluster.Path("bin", "cainjector"), "preflight", "--as", a.name)
-		a.must(unless(strings.Contains(output, "The cluster would") && !strings.Contains(output, "You lack"), "preflight printed:\n%s", output))
+		a.must(unless(strings.Contains(output, "\nAssumed: ") && !strings.Contains(output, "You lack"), "preflight printed:\n%s", output))
 	})
 }
 
