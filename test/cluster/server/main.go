@@ -7,11 +7,14 @@ import (
 	"crypto/tls"
 	"flag"
 	"log"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -83,7 +86,7 @@ func serve(ctx context.Context) error {
 		config.ClientAuth = tls.RequireAnyClientCert
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /admit", admitting(func(*reviewv1.AdmissionRequest) {}))
+	mux.HandleFunc("POST /admit", closedByClient(admitting(func(*reviewv1.AdmissionRequest) {})))
 	mux.HandleFunc("POST /another-uid", admitting(func(r *reviewv1.AdmissionRequest) { r.UID = "another" }))
 	mux.HandleFunc("POST /slow", admitting(func(*reviewv1.AdmissionRequest) { time.Sleep(slowTime) }))
 	mux.HandleFunc("POST /panic", admitting(func(*reviewv1.AdmissionRequest) { log.Panic("this object was not expected") }))
@@ -108,6 +111,22 @@ func serve(ctx context.Context) error {
 	server := &http.Server{Addr: *listen, Handler: mux, TLSConfig: config, ReadHeaderTimeout: time.Minute}
 	server.SetKeepAlivesEnabled(false) // Each call has to verify the present certificate.
 	return errors.WithStack(server.ListenAndServeTLS("", ""))
+}
+
+// closedByClient waits after its answer until the client has closed the connection. If both ends close at once, the connection
+// ends in a reset. conntrack can then keep its entry for minutes, and send a later call from the same port to a Pod that is gone.
+func closedByClient(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		answer := httptest.NewRecorder()
+		handler(answer, r)
+		maps.Copy(w.Header(), answer.Header())
+		w.Header().Set("Content-Length", strconv.Itoa(answer.Body.Len()))
+		w.WriteHeader(answer.Code)
+		_, _ = answer.Body.WriteTo(w) // The client reports an answer that is cut short.
+		if r.ProtoMajor == 1 && http.NewResponseController(w).Flush() == nil {
+			<-r.Context().Done()
+		}
+	}
 }
 
 func certificate() (*tls.Certificate, error) {
