@@ -7,7 +7,6 @@ import (
 	"github.com/pkg/errors"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -60,9 +59,6 @@ func (r *Reader) hasInjector(ctx context.Context, namespace string) (bool, error
 
 // patchesTargets reports whether a rule covers every object of some built-in kind.
 func patchesTargets(rule rbacv1.PolicyRule) bool {
-	covers := func(values []string, value string) bool { return sets.New(values...).HasAny(value, "*") }
-	return len(rule.ResourceNames) == 0 && covers(rule.Verbs, "patch") &&
-		slices.ContainsFunc(target.BuiltinKinds(), func(kind *target.Kind) bool {
-			return covers(rule.APIGroups, kind.GroupResource().Group) && covers(rule.Resources, kind.GroupResource().Resource)
-		})
+	return len(rule.ResourceNames) == 0 &&
+		slices.ContainsFunc(target.BuiltinKinds(), func(kind *target.Kind) bool { return kind.IsCoveredBy(rule, "patch") })
 }

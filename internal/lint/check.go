@@ -197,7 +197,7 @@ func (c *targetCheck) checkUnannotated(kind *target.Kind, content target.Content
 		case problem == nil:
 		case holdsPlainPEM(f):
 			c.add(SeverityWarning, f.Pointer, f.Entry(), problem)
-		case !c.input.fillsOwnBundle(kind.GroupResource(), c.object.GetName(), f.Server.Service.Namespace):
+		case !c.input.fillsOwnBundle(kind, c.object.GetName(), f.Server.Service.Namespace):
 			c.add(SeverityWarning, f.Pointer, f.Entry(),
 				problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/lint/manifest"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 var (
@@ -75,7 +76,7 @@ func (in *input) grantsOf(account types.NamespacedName) (grants []workload.Grant
 // fillsOwnBundle reports whether the input lets a ServiceAccount write a target, as it does for a server or a Job that fills the bundle
 // in. A rule that covers every target of the kind counts only in the namespace of the target's Service, and never for an injector,
 // which writes only annotated targets.
-func (in *input) fillsOwnBundle(resource schema.GroupResource, name, serviceNamespace string) bool {
+func (in *input) fillsOwnBundle(kind *target.Kind, name, serviceNamespace string) bool {
 	isBesideServer := func(s rbacv1.Subject) bool {
 		return s.Kind == rbacv1.ServiceAccountKind && (s.Namespace == serviceNamespace || s.Namespace == "") &&
 			!slices.ContainsFunc(in.workloadsIn(serviceNamespace), func(w *workload.Workload) bool {
@@ -84,7 +85,7 @@ func (in *input) fillsOwnBundle(resource schema.GroupResource, name, serviceName
 	}
 	for _, binding := range in.rbac.bindings {
 		for _, rule := range in.rbac.rulesOf(binding.RoleRef.Name) {
-			if !hasAny(rule.Verbs, "update", "patch") || !hasAny(rule.APIGroups, resource.Group) || !hasAny(rule.Resources, resource.Resource) {
+			if !kind.IsCoveredBy(rule, "update", "patch") {
 				continue
 			}
 			if slices.Contains(rule.ResourceNames, name) || len(rule.ResourceNames) == 0 && slices.ContainsFunc(binding.Subjects, isBesideServer) {
@@ -93,9 +94,4 @@ func (in *input) fillsOwnBundle(resource schema.GroupResource, name, serviceName
 		}
 	}
 	return false
-}
-
-// hasAny reports whether a list of an RBAC rule has any of some values, or the wildcard.
-func hasAny(list []string, values ...string) bool {
-	return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(values, item) })
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -54,6 +55,14 @@ func (k *Kind) HasName(name string) bool {
 	return (named.Group == "" || named.Group == k.resource.Group) &&
 		(named.Resource == k.resource.Resource || plural.Resource == k.resource.Resource || slices.Contains(k.aliases, named.Resource) ||
 			k.objectKind != "" && strings.EqualFold(k.objectKind, named.Resource))
+}
+
+// IsCoveredBy reports whether a rule of RBAC allows any of some verbs on the kind. The rule's resourceNames are left to the caller.
+func (k *Kind) IsCoveredBy(rule rbacv1.PolicyRule, verbs ...string) bool {
+	hasAny := func(list []string, values ...string) bool {
+		return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(values, item) })
+	}
+	return hasAny(rule.Verbs, verbs...) && hasAny(rule.APIGroups, k.resource.Group) && hasAny(rule.Resources, k.resource.Resource)
 }
 
 // ShortName returns the kind's name as kubectl abbreviates it.
