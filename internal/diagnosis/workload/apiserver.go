@@ -25,13 +25,16 @@ type APIServer struct {
 }
 
 // APIServer reads the Pod of an API server, which it finds by kubeadm's label.
-func (r *Reader) APIServer(ctx context.Context) (server APIServer) {
+func (r *Reader) APIServer(ctx context.Context) APIServer {
 	kubeadm := client.MatchingLabels{"component": "kube-apiserver"}
 	pods, _ := kube.List[corev1.Pod](ctx, r.Client, client.InNamespace(metav1.NamespaceSystem), kubeadm, client.Limit(1))
 	if len(pods) == 0 {
-		return server
+		return APIServer{}
 	}
-	container := pods[0].Spec.Containers[0]
+	return newAPIServer(pods[0].Spec.Containers[0])
+}
+
+func newAPIServer(container corev1.Container) (server APIServer) {
 	for argument := range strings.FieldsSeq(strings.Join(slices.Concat(container.Command, container.Args), " ")) {
 		switch flag, value, _ := strings.Cut(argument, "="); flag {
 		case "--etcd-servers": // Every API server has this flag, so a Pod without it takes its flags from elsewhere.
