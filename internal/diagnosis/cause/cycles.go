@@ -65,12 +65,17 @@ func (f facts) cycleRemarks(failures []*finding.Finding) (remarks []*finding.Fin
 	if f.Endpoint.Address == "" {
 		return nil
 	}
+	var printed []finding.Command
+	for _, failure := range failures {
+		printed = append(printed, failure.Fix.Commands...)
+	}
 	for _, c := range f.cycles() {
-		isPatch := func(command finding.Command) bool { return slices.Equal(command, c.Fix().Commands[0]) }
-		if !c.Undecided() && !slices.ContainsFunc(failures, func(failure *finding.Finding) bool {
-			return slices.ContainsFunc(failure.Fix.Commands, isPatch)
-		}) {
-			remarks = append(remarks, c.Finding())
+		if c.Undecided() {
+			continue
+		}
+		remark := c.Finding()
+		if !slices.ContainsFunc(printed, func(command finding.Command) bool { return slices.Equal(command, remark.Fix.Commands[0]) }) {
+			remarks = append(remarks, remark)
 		}
 	}
 	return remarks

@@ -30,7 +30,7 @@ type Analysis struct {
 // return is not to be used. stop may be nil.
 func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan struct{}) *Analysis {
 	g := newGraph(targets, inventory, stop)
-	a, exempt := &Analysis{graph: g}, exemptions{}
+	a, exempt, lacksNodes := &Analysis{graph: g}, exemptions{}, g.LacksNodes()
 	// The graver cycles come first, so that none is hidden by the patch for a lesser cycle.
 	for _, assumed := range []assumption{always, newNodes, newNodes | worstCase, newNodes | worstCase | caRotated} {
 		for !g.stopped() {
@@ -45,7 +45,7 @@ func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan
 			}
 			cut := s.bestCut(waits)
 			exempt[cut.on] = append(exempt[cut.on], cut.exemption)
-			a.Cycles = append(a.Cycles, Cycle{waits: waits, cut: cut, change: cut.on.changeFor(exempt[cut.on]), lacksNodes: g.LacksNodes()})
+			a.Cycles = append(a.Cycles, Cycle{waits: waits, cut: cut, change: cut.on.changeFor(exempt[cut.on]), lacksNodes: lacksNodes})
 		}
 	}
 	return a

@@ -254,17 +254,18 @@ func TestAServerMustBeAbleToStart(t *testing.T) {
 	}
 	crashing := workload.Pod{State: workload.Crashing}
 	expectVerdicts(t, map[string]row{
-		"no Service":            {func(w *world) { running()(w); clear(w.Services) }, "NeverStarts 1"},
-		"no replicas":           {func(w *world) { running()(w); w.server().Replicas = 0 }, "NeverStarts 1"},
-		"no workload":           {withoutWorkload(), "NeverStarts 1"},
-		"a bare Pod":            {withoutWorkload(workload.Pod{}), "ServerIsBarePod 1"},
-		"an operator's Pod":     {withoutWorkload(workload.Pod{Controller: "cluster/a"}), ""},
-		"a static Pod":          {withoutWorkload(workload.Pod{Controller: "node/a"}), ""},
-		"a crash":               {running(crashing), "ServerFailsToStart 1"},
-		"one replica's crash":   {running(crashing, workload.Pod{}), ""},
-		"an image that is gone": {running(workload.Pod{State: workload.Pending, Detail: "ImagePullBackOff: no such image"}), "ServerFailsToStart 1"},
-		"a Pod that is unready": {running(workload.Pod{State: workload.NotReady}), "?ServerNotReady 1"},
-		"a quota's refusal":     {refused("exceeded quota"), "?ServerNotReady 1"},
+		"no Service":                {func(w *world) { running()(w); clear(w.Services) }, "NeverStarts 1"},
+		"no replicas":               {func(w *world) { running()(w); w.server().Replicas = 0 }, "NeverStarts 1"},
+		"no workload":               {withoutWorkload(), "NeverStarts 1"},
+		"a bare Pod":                {withoutWorkload(workload.Pod{}), "ServerIsBarePod 1"},
+		"an operator's Pod":         {withoutWorkload(workload.Pod{Controller: "cluster/a"}), ""},
+		"a static Pod":              {withoutWorkload(workload.Pod{Controller: "node/a"}), ""},
+		"a crash":                   {running(crashing), "ServerFailsToStart 1"},
+		"one replica's crash":       {running(crashing, workload.Pod{}), ""},
+		"an image that is gone":     {running(workload.Pod{State: workload.Pending, Detail: "ImagePullBackOff: no such image"}), "ServerFailsToStart 1"},
+		"a Pod that is unready":     {running(workload.Pod{State: workload.NotReady}), "?ServerNotReady 1"},
+		"a quota's refusal":         {refused("exceeded quota"), "?ServerNotReady 1"},
+		"another webhook's failure": {refused(`Internal error occurred: failed calling webhook "b.example.com": failed to call webhook: EOF`), ""},
 		"a Secret that is gone": {func(w *world) {
 			running(workload.Pod{})(w)
 			w.Missing = map[*workload.Workload][]workload.Reference{w.server(): {{}}}

@@ -132,10 +132,11 @@ func (c Cycle) Finding() *finding.Finding {
 	case c.IsOwn():
 		reason = finding.BlocksOwnPods
 	}
+	found := finding.New(reason)
 	if c.cut.exemption.unnamedPods {
-		return finding.New(finding.ConditionReadsName).WithReason(reason).WithSteps(c.Steps()...).FixedBy(c.Fix())
+		found = finding.New(finding.ConditionReadsName).WithReason(reason)
 	}
-	return finding.New(reason).WithSteps(c.Steps()...).FixedBy(c.Fix())
+	return found.WithSteps(c.Steps()...).FixedBy(c.Fix())
 }
 
 // Fix returns the patch that breaks the cycle.

@@ -177,7 +177,7 @@ func isWanted(w *workload.Workload) bool {
 }
 
 func (g *graph) addWebhook(t *target.Target, f target.Field) {
-	if f.Webhook == nil || f.Webhook.Conversion != nil || !f.IsCalled() {
+	if !isAdmissionWebhook(f) {
 		return
 	}
 	n := &node{webhook: &webhook{target: t, field: f, matcher: match.New(f.Webhook, g.Namespaces), service: g.serviceOf(f)}}
@@ -194,7 +194,7 @@ func (g *graph) addWebhook(t *target.Target, f target.Field) {
 
 // platform returns what a workload needs apart from its own requests.
 func (g *graph) platform(w *workload.Workload) []need {
-	needs := slices.Concat(g.controlPlane, g.newNode[w.Template.NeedsReadyNode || w.Kind == ""])
+	needs := slices.Concat(g.controlPlane, g.newNode[w.Template.NeedsReadyNode])
 	if !w.Template.HostNetwork {
 		needs = append(needs, g.oneOrAll(workload.NetworkPlugin, "the network plugin", "")...)
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
+	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
 )
@@ -99,7 +100,7 @@ func (h *webhook) spareNodes() change {
 func (h *webhook) spareAccount(account types.NamespacedName) change {
 	name := strings.TrimRight(text.Clip("not-"+account.Namespace+"."+account.Name, validation.LabelValueMaxLength), "-.")
 	return h.addCondition("the requests of ServiceAccount "+account.String(),
-		admissionv1.MatchCondition{Name: name, Expression: "request.userInfo.username != " + toJSON(userOf(account).GetName())})
+		admissionv1.MatchCondition{Name: name, Expression: "request.userInfo.username != " + toJSON(workload.UserOf(account).GetName())})
 }
 
 // addCondition returns the edit that leaves some requests out by a matchCondition.

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/utils/ptr"
 
@@ -44,14 +43,7 @@ func component(name string) user.Info {
 }
 
 func controller(name string) user.Info {
-	return userOf(types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name})
-}
-
-func userOf(account types.NamespacedName) user.Info {
-	return &user.DefaultInfo{
-		Name:   serviceaccount.MakeUsername(account.Namespace, account.Name),
-		Groups: append(serviceaccount.MakeGroupNames(account.Namespace), user.AllAuthenticated),
-	}
+	return workload.UserOf(types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name})
 }
 
 // request is a step, as it is taken for one object.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
@@ -66,8 +67,8 @@ func standIn(service types.NamespacedName, pods []*workload.Pod) *workload.Workl
 	w := &workload.Workload{Object: corev1.ObjectReference{Namespace: service.Namespace, Name: service.Name}, Replicas: 1}
 	if len(pods) > 0 {
 		w.PodLabels, w.Template = pods[0].Labels, *pods[0]
-		w.Template.Node = "" // The scheduler has set that.
 	}
+	w.Template.Node, w.Template.NeedsReadyNode = "", true // A Pod's Node was chosen by the scheduler, and says nothing of the next Pod.
 	if slices.ContainsFunc(pods, isReady) {
 		w.Ready = 1
 	}
@@ -138,7 +139,7 @@ func (g *graph) whyNotReady(h *webhook) *finding.Finding {
 	case len(pods) > 0:
 		detail := text.ClipMiddle(pods[0].Detail, maxDetailLength)
 		return found.WithEvidence(strings.TrimSuffix("Pod "+pods[0].Key.String()+" is not ready: "+detail, ": "))
-	case refusal != "" && !strings.Contains(refusal, "failed calling webhook"): // That other webhook has its own finding.
+	case refusal != "" && probe.ParseError(refusal).Kind != probe.CallFailure: // That other webhook has its own finding.
 		return found.WithEvidence(text.ClipMiddle(refusal, maxDetailLength))
 	}
 	return nil

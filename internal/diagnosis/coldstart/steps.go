@@ -81,9 +81,14 @@ func nodeStep(operation admission.Operation, api schema.GroupVersion, resource, 
 	return s
 }
 
+// isAdmissionWebhook reports whether a field is an entry of a webhook configuration that the API server ever calls.
+func isAdmissionWebhook(f target.Field) bool {
+	return f.Webhook != nil && f.Webhook.Conversion == nil && f.IsCalled()
+}
+
 // failsClosed reports whether a field is an admission webhook that refuses requests while its server is down.
 func failsClosed(f target.Field) bool {
-	return f.Webhook != nil && f.Webhook.Conversion == nil && f.IsCalled() && !f.FailsOpen
+	return isAdmissionWebhook(f) && !f.FailsOpen
 }
 
 // blocksAny reports whether a field's entry fails closed, and has a rule on any of some steps.

@@ -29,25 +29,26 @@ var verbsFor = map[admission.Operation][]string{
 // servers write their CRDs or a Secret before they become ready. A server's own webhooks do not count, since a server that
 // needed them could never have been installed.
 func (g *graph) ownWrites(n *node) (needs []need) {
-	account := n.workload.Template.Account()
 	if n.workload.Role == workload.Injector { // Nothing waits for the injector unless a CA has changed.
 		return nil
 	}
+	account := n.workload.Template.Account()
+	sender := workload.UserOf(account)
 	for i, h := range g.closed {
 		if slices.Contains(h.servers, n) || len(h.servers) == 0 || g.stopped() {
 			continue
 		}
-		guarded := map[string]sets.Set[string]{}
+		guarded := map[string][]string{}
 		for _, grant := range g.Grants[account] {
 			for action := range grantedActions(grant, h.field.Webhook.Rules) {
-				if h.matcher.Match(match.Request{Action: action, Namespace: grant.Namespace, User: userOf(account)}) != match.No {
-					guarded[grant.Namespace] = guarded[grant.Namespace].Union(sets.New(path.Join(action.Resource.Resource, action.Subresource)))
+				if h.matcher.Match(match.Request{Action: action, Namespace: grant.Namespace, User: sender}) != match.No {
+					guarded[grant.Namespace] = append(guarded[grant.Namespace], path.Join(action.Resource.Resource, action.Subresource))
 				}
 			}
 		}
 		for _, namespace := range slices.Sorted(maps.Keys(guarded)) {
 			needs = append(needs, need{
-				anyOf: g.closed[i : i+1], why: "which guards " + text.List(sets.List(guarded[namespace])),
+				anyOf: g.closed[i : i+1], why: "which guards " + text.List(sets.List(sets.New(guarded[namespace]...))),
 				namespace: namespace, exemption: exemption{account: account},
 			}.onlyIf("its Pods have to make such a write, which their ServiceAccount may, before they are ready"))
 		}

@@ -16,6 +16,14 @@ import (
 // reviewRight is needed to ask what a ServiceAccount may do.
 var reviewRight = finding.RightTo("create", authorizationv1.Resource("subjectaccessreviews"))
 
+// UserOf returns the identity that a ServiceAccount's requests have.
+func UserOf(account types.NamespacedName) user.Info {
+	return &user.DefaultInfo{
+		Name:   serviceaccount.MakeUsername(account.Namespace, account.Name),
+		Groups: append(serviceaccount.MakeGroupNames(account.Namespace), user.AllAuthenticated),
+	}
+}
+
 // MayWrite asks whether a ServiceAccount may update or patch a cluster-scoped object. The error is a kube.ReadError.
 func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, resource schema.GroupResource, name string) (bool, error) {
 	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, reviewRight, ""), nil }); !allowed {
@@ -23,10 +31,11 @@ func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, res
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
+	identity := UserOf(account)
 	for _, verb := range []string{"update", "patch"} {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               serviceaccount.MakeUsername(account.Namespace, account.Name),
-			Groups:             append(serviceaccount.MakeGroupNames(account.Namespace), user.AllAuthenticated),
+			User:               identity.GetName(),
+			Groups:             identity.GetGroups(),
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name},
 		}}
 		if err := r.Client.Objects.Create(ctx, review); err != nil || review.Status.Allowed {

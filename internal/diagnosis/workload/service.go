@@ -17,7 +17,6 @@ type Service struct {
 	Key              types.NamespacedName
 	Labels, Selector labels.Set
 	Ports            []int32
-	ExternalName     string
 	// Addresses has its cluster IPs, its external IPs and the addresses of its load balancer.
 	Addresses []string
 	Deployer  deployer.Deployer
@@ -26,7 +25,7 @@ type Service struct {
 func newService(service *corev1.Service) Service {
 	s := Service{
 		Key: client.ObjectKeyFromObject(service), Labels: service.Labels, Selector: service.Spec.Selector,
-		ExternalName: service.Spec.ExternalName, Deployer: deployer.Of(service),
+		Deployer: deployer.Of(service),
 	}
 	s.Addresses = slices.Concat(service.Spec.ClusterIPs, service.Spec.ExternalIPs)
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
