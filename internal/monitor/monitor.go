@@ -43,6 +43,8 @@ type Monitor struct {
 	Auditor   *Auditor
 	Restarter *Restarter
 	loops     map[*loop]func(context.Context)
+	// running is held while the loops run. A replica can win the lease before it has noticed that it is no longer leaderless.
+	running sync.Mutex
 }
 
 // New makes no request.
@@ -57,10 +59,23 @@ func New(c Config) *Monitor {
 	return m
 }
 
-// Run works until ctx ends, and then drops its findings: only the leader's are kept up to date.
+// Run works until ctx ends, and then drops its findings, which nothing would keep up to date.
 func (m *Monitor) Run(ctx context.Context) {
+	m.run(ctx, m.loops)
+}
+
+// Observe is Run without the restarts, for a replica that finds nobody leading.
+func (m *Monitor) Observe(ctx context.Context) {
+	loops := maps.Clone(m.loops)
+	delete(loops, &m.Restarter.loop)
+	m.run(ctx, loops)
+}
+
+func (m *Monitor) run(ctx context.Context, loops map[*loop]func(context.Context)) {
+	m.running.Lock()
+	defer m.running.Unlock()
 	var running sync.WaitGroup
-	for l, run := range m.loops {
+	for l, run := range loops {
 		running.Go(func() {
 			run(ctx)
 			l.due.Store(nil)

@@ -77,7 +77,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	}
 	tracker := reconcile.NewWriteTracker(i.clock)
 	i.pool = watch.NewPool(watch.NewLive(client, i.clock), limits)
-	if i.events, err = reconcile.NewEvents(client, i.gate, tracker, i.clock); err != nil {
+	if i.events, err = reconcile.NewEvents(client, i.gate, i.addGate, tracker, i.clock); err != nil {
 		return nil, err
 	}
 	resolving := options.resolver()
@@ -160,13 +160,14 @@ func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
 }
 
 // AddWhile is for a time when the lease cannot be written and nobody renews it, as when a webhook with a wrong bundle
-// refuses it. Until ctx ends, and while leaderless is true, the injector makes the writes that only add a CA.
+// refuses it. Until ctx ends, and while leaderless is true, the injector adds CAs, removes only distrusted ones, checks
+// servers and reports. It restarts nothing.
 func (i *Injector) AddWhile(ctx context.Context, leaderless func() bool) {
 	i.pool.Refresh()
 	i.addGate.Begin(ctx, leaderless)
 	defer i.addGate.End()
 	i.requeueAll()
-	<-ctx.Done()
+	i.monitor.Observe(ctx)
 }
 
 // SetDistrust replaces Options.Distrust. The fingerprints are as bundle.ParseFingerprint returns them.

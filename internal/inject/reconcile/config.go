@@ -56,7 +56,7 @@ type Dependencies struct {
 	Verifier Verifier
 	// RivalStopped returns when cert-manager's injector gave up its Lease, or zero if that is not known to have happened.
 	RivalStopped func(context.Context) time.Time
-	// Gate is open while this replica leads, and AddGate while nobody can, for the writes that only add a CA.
+	// Gate is open while this replica leads, and AddGate while nobody can, for the writes that add a CA or remove a distrusted CA.
 	Gate, AddGate *LeaderGate
 	Tracker       *WriteTracker
 	Events        EventRecorder

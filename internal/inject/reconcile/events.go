@@ -32,23 +32,24 @@ const EventSource = "cainjector"
 // Events sends core Events, the only sort that cert-manager's RBAC allows. They are
 // best effort: client-go drops some under pressure, and the logs and metrics say the same.
 type Events struct {
-	client  corev1client.EventsGetter
-	gate    *LeaderGate
-	tracker *WriteTracker
-	clock   clock.Clock
+	client corev1client.EventsGetter
+	// An Event is sent while either gate is open.
+	gate, addGate *LeaderGate
+	tracker       *WriteTracker
+	clock         clock.Clock
 	// EventRecorder is set by Start.
 	record.EventRecorder
 }
 
 // NewEvents makes no request.
-func NewEvents(raw *kube.Client, gate *LeaderGate, tracker *WriteTracker, clock clock.Clock) (*Events, error) {
+func NewEvents(raw *kube.Client, gate, addGate *LeaderGate, tracker *WriteTracker, clock clock.Clock) (*Events, error) {
 	config := rest.CopyConfig(raw.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := corev1client.NewForConfigAndClient(config, raw.HTTP)
 	if err != nil {
 		return nil, errors.Wrap(err, "making a client for Events")
 	}
-	return &Events{client: client, gate: gate, tracker: tracker, clock: clock}, nil
+	return &Events{client: client, gate: gate, addGate: addGate, tracker: tracker, clock: clock}, nil
 }
 
 // Start must be called before Event.
@@ -63,7 +64,7 @@ func (e *Events) Start(ctx context.Context) (stop func()) {
 	return broadcaster.Shutdown
 }
 
-// eventSink gives each request a deadline, lets CA writes go first, and sends only while this replica leads.
+// eventSink gives each request a deadline, lets CA writes go first, and sends only while this replica leads or nobody can.
 type eventSink struct {
 	*Events
 	ctx context.Context //nolint:containedctx // record.EventSink passes none.
@@ -99,8 +100,12 @@ func (s eventSink) send(
 		s.clock.Sleep(wait)
 	}
 
+	gate := s.gate
+	if s.addGate.Active() {
+		gate = s.addGate
+	}
 	var sent *corev1.Event
-	err := s.gate.Do(s.ctx, func(ctx context.Context) (err error) {
+	err := gate.Do(s.ctx, func(ctx context.Context) (err error) {
 		ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
 		defer cancel()
 		sent, err = request(ctx, s.client.Events(event.Namespace))

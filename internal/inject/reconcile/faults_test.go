@@ -220,3 +220,16 @@ func TestWithoutALeaderACAIsOnlyAdded(t *testing.T) {
 	h.run(time.Second)
 	h.expectBundle(second)
 }
+
+func TestWithoutALeaderADistrustedCALeavesAndWarningsAreReported(t *testing.T) {
+	leaked, next := newCA("leaked"), newCA("next")
+	h := newHarness(t, resolve.Config{}, leaked)
+	h.store(pki.Bundle(leaked, next))
+	h.run(time.Second)
+	h.leaseLapsed = true
+	h.addGate.Begin(t.Context(), func() bool { return true })
+	h.update(func() { h.object.Annotations[resolve.DistrustAnnotation] = leaked.Fingerprint() })
+	h.run(time.Second)
+	h.expectBundle(next)
+	expectTimes(t, "warnings", h.eventTimes(finding.DistrustedCAInSource), seconds(1))
+}

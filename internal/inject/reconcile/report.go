@@ -30,7 +30,7 @@ type EventRecorder interface {
 	Event(object runtime.Object, eventType, reason, message string)
 }
 
-// reporter turns outcomes into metrics and, on the leader, into logs and Events.
+// reporter turns outcomes into metrics. On the leader, or while nobody can lead, it also turns them into logs and Events.
 type reporter struct {
 	*Config
 	// firstInjections limits the Events of those, which come by the thousand when the injector is installed.
@@ -54,7 +54,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 	if o.written != nil && len(o.written.Edits) > 0 {
 		r.announce(ctx, object, o.ca, *o.written, o.decision != nil && len(o.decision.Target.Certificates()) == 0)
 	}
-	if !r.Gate.Active() || o.state == plan.StatePending && !o.retrying {
+	if !r.Gate.Active() && !r.AddGate.Active() || o.state == plan.StatePending && !o.retrying {
 		return time.Time{}
 	}
 

@@ -84,7 +84,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		return w.addWithoutLeader(ctx, state, d)
 	}
 	if rejected, blocked := state.rejected.blocks(d); blocked {
-		return w.removeAlone(ctx, state, d, d.outcome().with(rejected))
+		return w.removeAlone(ctx, w.Gate, state, d, d.outcome().with(rejected))
 	}
 	repair := d.isRepair(state.applied)
 	if repair {
@@ -112,7 +112,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	sent := w.send(ctx, w.Gate, d, purposeBundle, d.Target.Managers.Applied, state.denial)
 	end()
 	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
-		return w.removeAlone(ctx, state, d, result.with(failure))
+		return w.removeAlone(ctx, w.Gate, state, d, result.with(failure))
 	} else if sent.result != resultSuccess {
 		return result.with(failure)
 	}
@@ -133,26 +133,29 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	return result
 }
 
-// addWithoutLeader writes a CA that a target lacks, while no replica can lead. The patch's guard makes that safe for any
-// number of writers. Nothing leaves but what is distrusted, since only a leader knows what the servers still need.
+// addWithoutLeader writes a CA that a target lacks and removes a CA that is distrusted, while no replica can lead. The patch's
+// guard makes that safe for any number of writers. Nothing else leaves, since only a leader knows what the servers still need.
 func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Decision) outcome {
-	if !w.AddGate.Active() || len(d.Plan.Added) == 0 {
+	isDue := func(d Decision) bool { return len(d.Plan.Added) > 0 || d.dropsDistrusted() }
+	if !w.AddGate.Active() || !isDue(d) {
 		return d.outcome()
 	}
 	if rejected, blocked := state.rejected.blocks(d.addingOnly()); blocked {
-		return d.outcome().with(rejected)
+		return w.removeAlone(ctx, w.AddGate, state, d, d.outcome().with(rejected))
 	}
-	if until := state.repairs.delay(d.Target.Managers.Others, false, d.Now); !until.IsZero() {
+	if until := state.repairs.delay(d.Target.Managers.Others, d.dropsDistrusted(), d.Now); !until.IsZero() {
 		return d.outcome().with(attemptResult{retry: until})
 	}
 	d, unconfirmed := w.confirm(ctx, state, d)
 	result := d.outcome().with(unconfirmed)
-	if d = d.addingOnly(); len(d.Plan.Added) == 0 {
+	if d = d.addingOnly(); !isDue(d) {
 		return result
 	}
 
 	sent := w.send(ctx, w.AddGate, d, purposeBundle, nil, state.denial)
-	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result != resultSuccess {
+	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
+		return w.removeAlone(ctx, w.AddGate, state, d, result.with(failure))
+	} else if sent.result != resultSuccess {
 		return result.with(failure)
 	}
 	state.repairs.repaired(w.Clock.Now()) // Replicas whose settings differ must not take turns without a pause.
@@ -161,7 +164,7 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 }
 
 // removeAlone follows a rejected write with one that only removes what is distrusted, which may fit where the other did not.
-func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected Decision, result outcome) outcome {
+func (w *writer) removeAlone(ctx context.Context, gate *LeaderGate, state *targetState, rejected Decision, result outcome) outcome {
 	d := withoutSource(rejected.Target, rejected.Resolved, result.problem, rejected.Now)
 	if rejected.Plan.State == plan.StateRefused || !d.Plan.Needed() {
 		return result
@@ -169,7 +172,7 @@ func (w *writer) removeAlone(ctx context.Context, state *targetState, rejected D
 	if until := state.repairs.delay(d.Target.Managers.Others, true, d.Now); !until.IsZero() {
 		return result.with(attemptResult{retry: until})
 	}
-	sent := w.send(ctx, w.Gate, d, purposeBundle, nil, state.denial)
+	sent := w.send(ctx, gate, d, purposeBundle, nil, state.denial)
 	switch sent.result {
 	case resultSuccess:
 		state.recordPatch(d, sent, d.Now)
