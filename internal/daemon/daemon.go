@@ -28,8 +28,7 @@ const shutdownTimeout = 10 * time.Second
 type Config struct {
 	REST     *rest.Config
 	Injector injector.Options
-	// Election is nil for a replica that always leads.
-	Election *Election
+	Election Election
 	// Settings are announced on the lease, for status to plan with.
 	Settings lease.Settings
 
@@ -82,10 +81,17 @@ func assemble(ctx context.Context, config Config) ([]part, error) {
 	}
 
 	ready := &readiness{injector: core}
-	lead := func(ctx context.Context) error { core.Lead(ctx); return nil }
-	if config.Election != nil {
-		revoked := lease.NewRevocations(klog.FromContext(ctx), config.Injector.Distrust, core.SetDistrust)
-		if ready.lease, err = newLeaseLock(config.REST, *config.Election, config.Settings, revoked); err != nil {
+	leases, err := newLeaseClient(config.REST, config.Election)
+	if err != nil {
+		return nil, err
+	}
+	revoked := lease.NewRevocations(klog.FromContext(ctx), config.Injector.Distrust, core.SetDistrust)
+	lead := func(ctx context.Context) error {
+		config.Election.leadUnelected(ctx, lease.NewClient(leases, "", config.Settings, revoked), core.Lead)
+		return nil
+	}
+	if config.Election.Enabled {
+		if ready.lease, err = newLeaseLock(leases, config.Election, config.Settings, revoked); err != nil {
 			return nil, err
 		}
 		lead = func(ctx context.Context) error {

@@ -12,6 +12,8 @@ import (
 
 // Election names the lease that replicas compete for, and sets its pace.
 type Election struct {
+	// Enabled is false for a replica that always leads. That replica uses the lease only as the record of revocations.
+	Enabled                                   bool
 	Namespace, Name                           string
 	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
 }

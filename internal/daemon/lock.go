@@ -56,14 +56,23 @@ type attempts struct {
 	denial kube.Denial
 }
 
-func newLeaseLock(config *rest.Config, election Election, settings lease.Settings, revoked *lease.Revocations) (*leaseLock, error) {
-	// A client of its own, so that neither throttled work nor one hung request can cost the lease.
+// newLeaseClient returns a client of its own, so that neither throttled work nor one hung request can cost the lease.
+func newLeaseClient(config *rest.Config, election Election) (coordinationv1.LeaseInterface, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.Timeout = -1, min(election.RenewDeadline/2, maxLeaseTimeout)
+	config.QPS, config.Timeout = -1, maxLeaseTimeout
+	if election.Enabled {
+		config.Timeout = min(election.RenewDeadline/2, maxLeaseTimeout)
+	}
 	client, err := coordinationv1.NewForConfig(config)
 	if err != nil {
 		return nil, errors.Wrap(err, "making a client for the lease")
 	}
+	return client.Leases(election.Namespace), nil
+}
+
+func newLeaseLock(
+	leases coordinationv1.LeaseInterface, election Election, settings lease.Settings, revoked *lease.Revocations,
+) (*leaseLock, error) {
 	host, err := os.Hostname()
 	if err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
@@ -76,7 +85,7 @@ func newLeaseLock(config *rest.Config, election Election, settings lease.Setting
 		duration:      election.LeaseDuration,
 		Interface: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: election.Namespace, Name: election.Name},
-			Client:     lease.NewAnnouncingClient(client.Leases(election.Namespace), identity, settings, revoked),
+			Client:     lease.NewClient(leases, identity, settings, revoked),
 			LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 		},
 	}, nil

@@ -3,15 +3,9 @@
 package lease
 
 import (
-	"context"
-	"encoding/json"
-
-	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/cainjector/cainjector/internal/target"
-	"github.com/cainjector/cainjector/internal/version"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -43,53 +37,4 @@ type announcement struct {
 	Holder   string   `json:"holder"`
 	Version  string   `json:"version"`
 	Settings Settings `json:"settings"`
-}
-
-// announcingClient adds an announcement and the revocations to each write of a lease, which costs no request of its own.
-type announcingClient struct {
-	coordinationclient.LeaseInterface
-	announcement string
-	revoked      *Revocations
-}
-
-// NewAnnouncingClient returns the client for a replica's leader election.
-func NewAnnouncingClient(
-	leases coordinationclient.LeaseInterface, holder string, settings Settings, revoked *Revocations,
-) coordinationclient.LeasesGetter {
-	// An announcement has only strings and durations, so it always encodes.
-	announced, _ := json.Marshal(announcement{Holder: holder, Version: version.Get(), Settings: settings})
-	return announcingClient{LeaseInterface: leases, announcement: string(announced), revoked: revoked}
-}
-
-func (c announcingClient) Leases(string) coordinationclient.LeaseInterface {
-	return c
-}
-
-// Get precedes every write of a target, since neither leading nor going without a leader begins until the lease has been read.
-func (c announcingClient) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
-	lease, err := c.LeaseInterface.Get(ctx, name, options)
-	if err == nil {
-		c.revoked.read(lease.ObjectMeta)
-	}
-	return lease, err
-}
-
-func (c announcingClient) Create(
-	ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions,
-) (*coordinationv1.Lease, error) {
-	return c.LeaseInterface.Create(ctx, c.announced(lease), options)
-}
-
-func (c announcingClient) Update(
-	ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions,
-) (*coordinationv1.Lease, error) {
-	return c.LeaseInterface.Update(ctx, c.announced(lease), options)
-}
-
-func (c announcingClient) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
-	lease = lease.DeepCopy()
-	c.revoked.write(&lease.ObjectMeta)
-	metav1.SetMetaDataLabel(&lease.ObjectMeta, leaseLabel, "true")
-	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, announcementAnnotation, c.announcement)
-	return lease
 }

@@ -130,7 +130,7 @@ func (r *Reader) Read(ctx context.Context) (Leases, error) {
 		return Leases{}, nil
 	}
 	found := Leases{Leaders: []Leader{}, Announced: map[types.NamespacedName]Settings{},
-		Revoked: map[types.NamespacedName][]bundle.Fingerprint{}, Recorded: fingerprints{}}
+		Revoked: map[types.NamespacedName][]bundle.Fingerprint{}, Recorded: Fingerprints{}}
 	for _, m := range r.mirrors {
 		view, err := m.View(ctx)
 		if apierrors.IsForbidden(err) {
@@ -145,7 +145,7 @@ func (r *Reader) Read(ctx context.Context) (Leases, error) {
 			}
 			var said announcement
 			announces := json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil
-			revoked, _ := revokedOn(lease.ObjectMeta)
+			revoked := recordOn(lease.ObjectMeta).Revoked
 			leader, held := leaderOf(lease, said, r.client.Now())
 			if !trusted {
 				found.RBACUnread = found.RBACUnread || !answered
@@ -154,7 +154,7 @@ func (r *Reader) Read(ctx context.Context) (Leases, error) {
 				continue
 			}
 			found.Revoked[key] = sets.List(revoked)
-			found.Recorded = found.Recorded.Union(parseFingerprints(lease.Annotations[revokedAnnotation]).Intersection(revoked))
+			found.Recorded = found.Recorded.Union(ParseFingerprints(splitList(lease.Annotations[revokedAnnotation])...).Intersection(revoked))
 			if announces {
 				found.Announced[key] = said.Settings
 			}

@@ -1,70 +1,56 @@
 package lease
 
 import (
-	"encoding/json"
+	"path"
+	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/pkg/bundle"
-	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// These annotations of a lease list fingerprints. They are stored in users' clusters: see docs/rotation.md before changing them.
-const (
-	revokedAnnotation = sources.AnnotationPrefix + "revoked"
-	liftedAnnotation  = sources.AnnotationPrefix + "lifted"
-)
-
-type fingerprints = sets.Set[bundle.Fingerprint]
-
-// parseFingerprints skips what is malformed, which could distrust nothing.
-func parseFingerprints(items ...string) fingerprints {
-	parsed := fingerprints{}
-	for _, item := range strings.FieldsFunc(strings.Join(items, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
-			parsed.Insert(fingerprint)
-		}
-	}
-	return parsed
-}
-
-// revokedOn returns what a lease records as revoked, and as lifted. A leader's announcement counts, since
-// the leader may be of a release that keeps no record.
-func revokedOn(lease metav1.ObjectMeta) (revoked, lifted fingerprints) {
-	var said announcement
-	_ = json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) // Without one, there is nothing to add.
-	lifted = parseFingerprints(lease.Annotations[liftedAnnotation])
-	return parseFingerprints(append(said.Settings.Distrust, lease.Annotations[revokedAnnotation])...).Difference(lifted), lifted
-}
-
-// Revocations is a replica's copy of the record on its lease. A revocation leaves it only by being lifted,
-// so a lease that is deleted or replaced gets it back.
+// Revocations is a replica's copy of the record on its Lease. A revocation leaves the copy only by being lifted,
+// so a Lease that is deleted or replaced gets the revocation back.
 type Revocations struct {
 	logger klog.Logger
-	// given are those of the flag, and changed is told of all whenever they change.
-	given   fingerprints
+	// flagged are the fingerprints in --distrust, and changed is told of all that are revoked whenever they change.
+	flagged Fingerprints
 	changed func([]bundle.Fingerprint)
 
 	mu  sync.Mutex
-	all fingerprints
+	all Fingerprints
+	// lifted is what the Lease had at the latest read.
+	lifted Lifted
+	// revokedAgain are the fingerprints that the flag has come to name since they were lifted. It is nil until the first read.
+	revokedAgain Fingerprints
 }
 
-// NewRevocations returns a copy that has only the fingerprints that were given.
-func NewRevocations(logger klog.Logger, given []bundle.Fingerprint, changed func([]bundle.Fingerprint)) *Revocations {
-	return &Revocations{logger: logger, given: sets.New(given...), changed: changed, all: sets.New(given...)}
+// NewRevocations returns a copy that has only the fingerprints of the flag.
+func NewRevocations(logger klog.Logger, flagged []bundle.Fingerprint, changed func([]bundle.Fingerprint)) *Revocations {
+	return &Revocations{logger: logger, flagged: sets.New(flagged...), changed: changed, all: sets.New(flagged...)}
 }
 
-// read takes up the record on a lease.
-func (r *Revocations) read(lease metav1.ObjectMeta) {
+// read takes up the record on the replica's Lease, and the revocations that the replica inherits from other Leases.
+func (r *Revocations) read(lease metav1.ObjectMeta, inherited Fingerprints) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	revoked, lifted := revokedOn(lease)
-	all := r.all.Difference(lifted).Union(revoked).Union(r.given)
+	record := recordOn(lease)
+	// The flag is newer than a lift only if the lift was there before this replica, and the previous replica did not have the flag.
+	// Any other lift waits for the replicas that have the flag to be replaced.
+	if r.revokedAgain == nil {
+		r.revokedAgain = r.flagged.Difference(record.Flagged)
+	}
+	r.revokedAgain = record.Lifted.Among(r.revokedAgain)
+	if !slices.Equal(record.Lifted, r.lifted) {
+		r.lifted = record.Lifted
+		r.logIneffective(path.Join(lease.Namespace, lease.Name))
+	}
+
+	all := record.Lifted.RemoveFrom(r.all.Union(inherited)).Union(record.Revoked).Union(r.flagged)
 	if all.Equal(r.all) {
 		return
 	}
@@ -78,24 +64,28 @@ func (r *Revocations) read(lease metav1.ObjectMeta) {
 	r.changed(sets.List(all))
 }
 
-// write puts the record on a lease. What the flag names is revoked, even if it was lifted before.
-func (r *Revocations) write(lease *metav1.ObjectMeta) {
-	r.read(*lease)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_, lifted := revokedOn(*lease)
-	if again := lifted.Intersection(r.given); len(again) > 0 {
-		r.logger.Error(nil, "A revocation cannot be lifted while --distrust names it", "fingerprints", sets.List(again))
-		setFingerprints(lease, liftedAnnotation, lifted.Difference(again))
+// logIneffective names the lifted items that have no effect on this replica.
+func (r *Revocations) logIneffective(lease string) {
+	if mistake := r.lifted.Mistake(lease); mistake != "" {
+		r.logger.Error(nil, mistake)
 	}
-	setFingerprints(lease, revokedAnnotation, r.all)
+	if waiting := r.lifted.Among(r.flagged).Difference(r.revokedAgain); len(waiting) > 0 {
+		r.logger.Info("A revocation will be lifted once --distrust no longer names it", "fingerprints", sets.List(waiting))
+	}
 }
 
-func setFingerprints(lease *metav1.ObjectMeta, annotation string, all fingerprints) {
-	var items []string
-	for _, fingerprint := range sets.List(all) {
-		items = append(items, string(fingerprint))
+// write puts the record on a Lease.
+func (r *Revocations) write(lease *metav1.ObjectMeta) {
+	r.read(*lease, nil)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.revokedAgain) > 0 {
+		setList(lease, LiftedAnnotation, r.lifted.without(r.revokedAgain))
 	}
+	setList(lease, revokedAnnotation, FormatFingerprints(r.all))
+}
+
+func setList(lease *metav1.ObjectMeta, annotation string, items []string) {
 	if delete(lease.Annotations, annotation); len(items) > 0 {
 		metav1.SetMetaDataAnnotation(lease, annotation, strings.Join(items, ","))
 	}

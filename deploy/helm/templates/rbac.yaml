@@ -4,9 +4,9 @@
 
 {{- include "injector.grant" (dict "root" . "name" $globalName "rules" (include "injector.clusterRules" .)) }}
 
-{{- /* RBAC cannot limit create by name. */}}
+{{- /* RBAC cannot limit create by name. The list finds what a release of another name has revoked. */}}
 {{- $leaseRules := print
-  (include "injector.rule" (list "leases.coordination.k8s.io" "create"))
+  (include "injector.rule" (list "leases.coordination.k8s.io" "create, list"))
   (include "injector.rule" (list "leases.coordination.k8s.io" "get, update" (list $name))) }}
 {{- include "injector.grant" (dict "root" . "name" (print $name ":lease") "namespace" (include "injector.namespace" .) "rules" $leaseRules) }}
 

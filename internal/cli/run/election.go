@@ -16,12 +16,11 @@ import (
 )
 
 type electionFlags struct {
-	enabled bool
 	daemon.Election
 }
 
 func (e *electionFlags) addTo(fs *pflag.FlagSet) {
-	fs.BoolVar(&e.enabled, "leader-elect", true, "Write only while holding a lease, so that several replicas can run.")
+	fs.BoolVar(&e.Enabled, "leader-elect", true, "Write only while holding a lease, so that several replicas can run.")
 	fs.StringVar(&e.Namespace, "leader-election-namespace", "", "The lease's namespace. Without it, the Pod's or the kubeconfig context's.")
 	fs.StringVar(&e.Name, "leader-election-id", lease.DefaultName, "The lease's name.")
 	fs.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a silent leader.")
@@ -32,11 +31,7 @@ func (e *electionFlags) addTo(fs *pflag.FlagSet) {
 // certManagerTimings are the defaults of cert-manager's injector.
 var certManagerTimings = daemon.Election{LeaseDuration: 60 * time.Second, RenewDeadline: 40 * time.Second, RetryPeriod: 15 * time.Second}
 
-// resolve returns nil if there is to be no election.
-func (e *electionFlags) resolve(fs *pflag.FlagSet, ownNamespace string) (*daemon.Election, error) {
-	if !e.enabled {
-		return nil, nil
-	}
+func (e *electionFlags) resolve(fs *pflag.FlagSet, ownNamespace string) (daemon.Election, error) {
 	election := e.Election
 	election.Namespace = cmp.Or(e.Namespace, ownNamespace)
 	_, err := flags.Namespaces("leader-election-namespace", []string{election.Namespace})
@@ -46,7 +41,7 @@ func (e *electionFlags) resolve(fs *pflag.FlagSet, ownNamespace string) (*daemon
 	}
 
 	// Timings that clash with our defaults may have been chosen beside cert-manager's.
-	if err := checkTimings(election); err != nil {
+	if err := checkTimings(election); err != nil && e.Enabled {
 		for flag, timing := range map[string]struct{ value, fallback *time.Duration }{
 			"leader-election-lease-duration": {&election.LeaseDuration, &certManagerTimings.LeaseDuration},
 			"leader-election-renew-deadline": {&election.RenewDeadline, &certManagerTimings.RenewDeadline},
@@ -62,7 +57,7 @@ func (e *electionFlags) resolve(fs *pflag.FlagSet, ownNamespace string) (*daemon
 	}
 	// A lease records whole seconds, and must not seem shorter to a standby than it is.
 	election.LeaseDuration = (election.LeaseDuration + time.Second - 1).Truncate(time.Second)
-	return &election, command.Aggregate(errs...)
+	return election, command.Aggregate(errs...)
 }
 
 func checkTimings(e daemon.Election) error {

@@ -71,12 +71,12 @@ metricsTLSConfig: {dynamic: {leafDuration: 1h}}
 `
 	for _, c := range []struct{ file, line, want string }{
 		{want: "server=https://127.0.0.1:1 qps=0 kinds=[mutatingwebhookconfiguration validatingwebhookconfiguration apiservice customresourcedefinition] release=[customresourcedefinition] " +
-			"retain=until-expiry only=[] ignored=[] election=&{own cert-manager-cainjector-leader-election 15s 10s 2s} metrics=:9402 probes=:9403 profiler=;"},
+			"retain=until-expiry only=[] ignored=[] election={true own cert-manager-cainjector-leader-election 15s 10s 2s} metrics=:9402 probes=:9403 profiler=;"},
 		{line: "--context=second --kube-api-qps=5", want: "server=https://127.0.0.1:2 qps=5"},
 		{line: "--controllers=apiservice,-apiservice --release-ownership=", want: "kinds=[apiservice] release=[]"},
 		{line: "--controllers=*,-apiservice,apiservice", want: "validatingwebhookconfiguration customresourcedefinition] "},
 		{line: "--feature-gates=CAInjectorMerging=false,ServerSideApply=false", want: "retain=0s"},
-		{line: "--leader-elect=false --metrics-listen-address=0 --health-probe-bind-address=0 --enable-profiling", want: "election=<nil> metrics= probes= profiler=localhost:6060;"},
+		{line: "--leader-elect=false --metrics-listen-address=0 --health-probe-bind-address=0 --enable-profiling", want: "election={false own cert-manager-cainjector-leader-election 15s 10s 2s} metrics= probes= profiler=localhost:6060;"},
 		{line: "--leader-election-renew-deadline=40s", want: " 1m0s 40s 15s}"},
 		{line: "--leader-election-retry-period=15s", want: " 1m0s 40s 15s}"},
 		{line: "--leader-election-retry-period=1s", want: " 15s 10s 1s}"},
@@ -86,7 +86,7 @@ metricsTLSConfig: {dynamic: {leafDuration: 1h}}
 		{file: "kinds: [{resource: a.b, fields: [c]}]", line: "--extra-kinds=file --controllers=apiservice,-a.b", want: "kinds=[apiservice]"},
 
 		{file: full, line: "--config=file", want: "kinds=[customresourcedefinition] release=[customresourcedefinition] retain=0s only=[one] ignored=[two three] " +
-			"election=&{leases cert-manager-cainjector-leader-election 1m0s 40s 15s} metrics= probes=:9403 profiler=localhost:1;"},
+			"election={true leases cert-manager-cainjector-leader-election 1m0s 40s 15s} metrics= probes=:9403 profiler=localhost:1;"},
 		{file: full, line: "--config=file --retain=1h --namespace=mine", want: "retain=1h0m0s only=[mine]"},
 		{file: full, line: "--config=file --feature-gates=CAInjectorMerging=true", want: "retain=until-expiry"},
 		{file: full, line: "--config=file --controllers=apiservice", want: "kinds=[apiservice]"},

@@ -1,0 +1,106 @@
+package lease
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/pkg/errors"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/cainjector/cainjector/internal/version"
+)
+
+// Client is a replica's client for its Lease. It reads the revocations from each answer, and adds them and an announcement
+// to each write, which costs no request of its own. It returns errors as they are, because the elector tests them.
+type Client struct {
+	coordinationclient.LeaseInterface
+	announcement string
+	revoked      *Revocations
+	// inherited is true once the other Leases of the namespace have been read.
+	inherited atomic.Bool
+}
+
+// NewClient makes no request. holder is empty for a replica that takes part in no election.
+func NewClient(leases coordinationclient.LeaseInterface, holder string, settings Settings, revoked *Revocations) *Client {
+	// An announcement has only strings and durations, so it always encodes.
+	announced, _ := json.Marshal(announcement{Holder: holder, Version: version.Get(), Settings: settings})
+	return &Client{LeaseInterface: leases, announcement: string(announced), revoked: revoked}
+}
+
+// Leases implements coordinationclient.LeasesGetter.
+func (c *Client) Leases(string) coordinationclient.LeaseInterface {
+	return c
+}
+
+// Get precedes every write of a target, since a replica begins to write only once it has read its Lease or found none.
+func (c *Client) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
+	lease, err := c.LeaseInterface.Get(ctx, name, options)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return lease, err
+	}
+	inherited, listErr := c.inherit(ctx)
+	if listErr != nil {
+		return nil, listErr
+	}
+	c.revoked.read(lease.ObjectMeta, inherited)
+	return lease, err
+}
+
+// inherit returns, once, what the injectors' Leases in the namespace have revoked, so that a revocation outlives a change of
+// the release's name. Whoever can write one of those Leases is trusted as the replica is. cert-manager's role allows no list.
+func (c *Client) inherit(ctx context.Context) (Fingerprints, error) {
+	if c.inherited.Load() {
+		return nil, nil
+	}
+	list, err := c.List(ctx, metav1.ListOptions{LabelSelector: leaseLabel})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	revoked := Fingerprints{}
+	for _, lease := range list.Items {
+		revoked = revoked.Union(recordOn(lease.ObjectMeta).Revoked)
+	}
+	c.inherited.Store(true)
+	return revoked, nil
+}
+
+// Create implements coordinationclient.LeaseInterface.
+func (c *Client) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+	return c.LeaseInterface.Create(ctx, c.announced(lease), options)
+}
+
+// Update implements coordinationclient.LeaseInterface.
+func (c *Client) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+	return c.LeaseInterface.Update(ctx, c.announced(lease), options)
+}
+
+func (c *Client) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
+	lease = lease.DeepCopy()
+	c.revoked.write(&lease.ObjectMeta)
+	metav1.SetMetaDataLabel(&lease.ObjectMeta, leaseLabel, "true")
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, announcementAnnotation, c.announcement)
+	return lease
+}
+
+// Record brings a Lease up to date for a replica that takes part in no election. The Lease has no resource version if it does
+// not exist. Record makes a Lease only for a revocation, and leaves the announcement of a Lease that is held to its holder.
+func (c *Client) Record(ctx context.Context, lease *coordinationv1.Lease) (err error) {
+	next := c.announced(lease)
+	if _, held := leaderOf(*lease, announcement{}, time.Now()); held {
+		next.Annotations[announcementAnnotation] = lease.Annotations[announcementAnnotation]
+	}
+	switch {
+	case maps.Equal(next.Annotations, lease.Annotations), lease.Labels[leaseLabel] == "" && next.Annotations[revokedAnnotation] == "":
+	case lease.ResourceVersion == "":
+		_, err = c.LeaseInterface.Create(ctx, next, metav1.CreateOptions{})
+	default:
+		_, err = c.LeaseInterface.Update(ctx, next, metav1.UpdateOptions{})
+	}
+	return errors.WithStack(err)
+}
