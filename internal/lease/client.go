@@ -44,7 +44,7 @@ func (c *Client) Get(ctx context.Context, name string, options metav1.GetOptions
 	if err != nil && !apierrors.IsNotFound(err) {
 		return lease, err
 	}
-	inherited, listErr := c.inherit(ctx)
+	inherited, listErr := c.inherit(ctx, name)
 	if listErr != nil {
 		return nil, listErr
 	}
@@ -53,9 +53,10 @@ func (c *Client) Get(ctx context.Context, name string, options metav1.GetOptions
 }
 
 // inherit returns, once, what the injectors' Leases in the namespace have revoked, so that a revocation outlives a change of
-// the release's name. Whoever can write one of those Leases is trusted as the replica is. cert-manager's role allows no list.
-func (c *Client) inherit(ctx context.Context) (Fingerprints, error) {
-	if c.inherited.Load() {
+// the release's name. Whoever can write one of those Leases is trusted as the replica is.
+// A replica whose Lease has cert-manager's name inherits nothing, since cert-manager's role allows no list.
+func (c *Client) inherit(ctx context.Context, name string) (Fingerprints, error) {
+	if name == DefaultName || c.inherited.Load() {
 		return nil, nil
 	}
 	list, err := c.List(ctx, metav1.ListOptions{LabelSelector: leaseLabel})

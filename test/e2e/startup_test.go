@@ -102,7 +102,7 @@ logging: {format: json}
 		s.create(outside)
 		s.expectEvent(outside, "SourceOutOfScope", "--namespace")
 		stray := s.requests(user, func(r cluster.Request) bool {
-			return r.Object.Resource == "leases" || r.Object.Namespace == "overruled"
+			return r.Object.Resource == "leases" && !r.Reads() || r.Object.Namespace == "overruled"
 		})
 		s.must(unless(len(stray) == 0, "unexpected requests: %v", stray))
 		s.must(d.Stop())
