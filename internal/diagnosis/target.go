@@ -20,7 +20,7 @@ import (
 // TargetOf describes a decision's target for verification, as it is before the decision's write.
 func TargetOf(d reconcile.Decision) verify.Target {
 	s := verify.Target{Target: *d.Target}
-	s.Current, s.Serving = d.Plan.Trust.Current, d.Serving()
+	s.Current, s.Distrusted, s.Serving = d.Plan.Trust.Current, d.Distrusted(), d.Serving()
 	if len(d.Plan.Edits) > 0 {
 		s.Planned = d.Plan.Result.Fields
 	}

@@ -9,6 +9,8 @@ var (
 		"The API server then uses its system's roots, which cannot be seen from here", "Inject the CA that issued it")
 	WrongBundle = cause("WrongBundle", ServerUntrusted,
 		"{server} presents what {secret} holds, so the bundle is wrong: it is not that certificate's CA", "No restart is needed")
+	IssuerDistrusted = cause("IssuerDistrusted", ServerUntrusted, "{server} has a certificate from {certificate}, which is distrusted",
+		"Reissue that certificate from a new CA, and have the server load it")
 	PinnedLeafRenewed = cause("PinnedLeafRenewed", ServerUntrusted, "{server} has a renewed certificate, "+
 		"and the bundle is an earlier certificate of the server's in place of its CA", "Inject the CA that issued it")
 	OwnBundleLost = cause("OwnBundleLost", ServerUntrusted,

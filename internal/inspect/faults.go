@@ -39,8 +39,9 @@ func followsFrom(f, other *finding.Finding) bool {
 func accountsFor(fault, f *finding.Finding) bool {
 	// A guess from a Secret, or an offer of another source, would send the reader away from the repair.
 	isGuess := f.Is(finding.ServingCertificateUntrusted, finding.ServingCertificateNameMismatch)
+	sameCA := fault.Cause == finding.IssuerDistrusted && f.Is(finding.DistrustedCAInSource)
 	isOffer := f.Effect == finding.Suggestion && fault.Fix.Text != finding.AdoptFix
-	return fault.Reason != f.Reason && fault.Covers(f) ||
+	return fault.Reason != f.Reason && fault.Covers(f) || sameCA ||
 		fault.Effect >= finding.CallsWillFail && isOffer || fault.Effect.IsFailure() && isGuess
 }
 

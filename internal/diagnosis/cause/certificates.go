@@ -16,6 +16,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
@@ -24,6 +25,19 @@ func writeDue(f facts) *finding.Finding {
 		return nil
 	}
 	return &finding.Finding{Fix: finding.NewFix("Have the CA injected")}
+}
+
+// distrustedIssuer is for a server whose CA is in the source, and is kept out of the bundle because it is distrusted.
+func distrustedIssuer(f facts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerUntrusted) || f.Endpoint.Chain == nil {
+		return nil
+	}
+	for _, ca := range f.target.Distrusted {
+		if issuer := (bundle.Set{ca}); verify.Judge(f.Endpoint.Chain, issuer, "", f.now).Fault == nil {
+			return finding.New(finding.IssuerDistrusted, issuer.Describe())
+		}
+	}
+	return nil
 }
 
 // unusableBundle is for a bundle with which no server could pass. The finding says so already, and lacks only the commands.

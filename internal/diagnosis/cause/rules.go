@@ -26,6 +26,7 @@ var rules = []rule{
 	oldReplicaSet,
 	meshSidecar,
 	mountNotLoaded,
+	distrustedIssuer,
 	writeDue,
 	oldCA,
 	ownBundleLost,

@@ -21,8 +21,8 @@ type Target struct {
 	target.Target
 	// Planned, unless nil, are the fields after a write that is due.
 	Planned []target.Field
-	// Current are the certificates of the target's source, if that has been read.
-	Current bundle.Set
+	// Current are the certificates of the target's source, if that has been read. Distrusted are those that are left out of Current.
+	Current, Distrusted bundle.Set
 	// Removals says when retention will remove retired certificates.
 	Removals map[bundle.Fingerprint]time.Time
 	// UntilUnused is true if retired certificates stay until no server needs them.
@@ -64,7 +64,7 @@ func (t Target) Equal(other Target) bool {
 			a.Certificates.Equal(b.Certificates) && reflect.DeepEqual(a.Webhook, b.Webhook)
 	}
 	return slices.EqualFunc(t.Fields, other.Fields, sameField) && slices.EqualFunc(t.Planned, other.Planned, sameField) &&
-		t.Current.Equal(other.Current) && len(t.Removals) == len(other.Removals) &&
+		t.Current.Equal(other.Current) && t.Distrusted.Equal(other.Distrusted) && len(t.Removals) == len(other.Removals) &&
 		t.UntilUnused == other.UntilUnused && t.Serving.Equal(other.Serving) && t.Secret == other.Secret &&
 		t.Restart == other.Restart && t.Unavailable == other.Unavailable && t.Revoked.Equal(other.Revoked)
 }

@@ -46,6 +46,11 @@ func (d Decision) dropsDistrusted() bool {
 	return len(d.Resolved.Policy.Distrust.Among(d.Plan.Dropped)) > 0
 }
 
+// Distrusted returns the distrusted certificates of the source.
+func (d Decision) Distrusted() bundle.Set {
+	return d.Resolved.Policy.Distrust.Among(d.Resolved.CA.Certificates)
+}
+
 // inputHash identifies all that a plan depends on besides the target. If it is the same as when the target
 // was last up to date, and until has not passed, then a write is needed only because of another writer.
 type inputHash struct {
