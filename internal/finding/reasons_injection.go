@@ -63,6 +63,8 @@ var (
 	DistrustedCAStays = cause("DistrustedCAStays", CADistrusted,
 		"The distrusted {certificates} stays, because it is all that a field holds and there is no CA to put in its place ({reason}: {refusal})",
 		"Then reissue the server's certificate from a new CA")
+	RevocationUnconfirmed = cause("RevocationUnconfirmed", CADistrusted,
+		"The write would add {certificates}, which the unconfirmed {object} revokes", "")
 	BundleTooLarge = reason("BundleTooLarge", Refused, Event, "The write would take {size}, and the limit is {limit}: "+sizes, shrink)
 	WriteTooLarge  = cause("WriteTooLarge", BundleTooLarge, "The API server rejected a write of {size} as too large ({error}): "+sizes, shrink)
 

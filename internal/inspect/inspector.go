@@ -59,6 +59,10 @@ type Config struct {
 	Kinds    []*target.Kind
 	Resolver resolve.Config
 	Restarts cause.RestartPolicy
+	// Account is the daemon's ServiceAccount, if that is known.
+	Account types.NamespacedName
+	// PublishedCA takes the API server's CA from the cluster, and not from the kubeconfig source among the Resolver's.
+	PublishedCA bool
 	// Dial, if set, makes the connections to the servers.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Watch follows what has been read, so that a later run costs few requests.
@@ -102,6 +106,8 @@ type Inspector struct {
 	Leaderless bool
 	// NoDaemon is to be set unless a cainjector is known to lead. Advice on a migration is then left out.
 	NoDaemon bool
+	// Revocations, if set, says where a revocation comes from.
+	Revocations Revocations
 
 	config  Config
 	managed func(*target.Kind, client.Object) *target.Target
@@ -120,6 +126,7 @@ type recentReads struct {
 	since time.Time
 	// reader reads no Secret.
 	reader    *workload.Reader
+	daemon    daemonRights
 	targets   kube.Once[string, []*target.Target]
 	injectors kube.Once[struct{}, workload.Evidence]
 	events    kube.Once[struct{}, map[types.UID]corev1.Event]
@@ -145,6 +152,9 @@ func New(config Config) *Inspector {
 	}
 	live := watch.NewLive(config.Client, clock.RealClock{})
 	s.sources = &sourceGetter{inspector: s, live: live, mirrors: map[sources.Ref]*watch.Mirror[watch.SourceResult]{}}
+	if config.PublishedCA {
+		s.config.Resolver.Sources = withClusterCA(config.Resolver.Sources, s.sources)
+	}
 	if len(config.RevokedFingerprints)+len(config.RevokedCertificates) > 0 {
 		s.search = newSearch(config.RevokedFingerprints, config.RevokedCertificates)
 	}
@@ -180,7 +190,7 @@ func (s *Inspector) Reset() {
 func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	if s.recent == nil || time.Since(s.recent.since) >= passingPeriod {
 		reader := &workload.Reader{Client: s.config.Client, SecretsIn: func(string) bool { return false }}
-		s.recent = &recentReads{since: time.Now(), reader: reader}
+		s.recent = &recentReads{since: time.Now(), reader: reader, daemon: daemonRights{account: s.config.Account, reader: reader}}
 	}
 
 	s.sources.nextRun()
@@ -212,9 +222,11 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	e.addRefusals()
 	e.auditBundles(ctx)
 	e.explainMissingLeader(ctx)
+	e.explainRevocations()
 	e.addEvents(ctx, found.forbidden)
 	e.Items = conclude(e.Items, s.config.Accepted)
 	e.noteGaps()
+	e.noteDaemonRights()
 	e.noteMissingRights(found.forbidden)
 	for _, i := range e.Items {
 		e.Statuses = append(e.Statuses, i.Status)

@@ -62,6 +62,12 @@ func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...
 	for n, f := range i.found {
 		if f.Is(reasons...) {
 			i.found[n] = change(f)
+			if slices.Contains(i.onServers, f) {
+				i.onServers = append(i.onServers, i.found[n])
+			}
+			if slices.Contains(i.awaitInjection, f) {
+				i.awaitInjection = append(i.awaitInjection, i.found[n])
+			}
 		}
 	}
 }

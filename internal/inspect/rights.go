@@ -46,14 +46,15 @@ func (e *evaluation) noteMissingRights(forbidden []Ref) {
 	e.MissingRights = finding.RightNames(e.Rights)
 }
 
-// addEvents adds what the daemon last said of each target that could not be checked, and an item for each
-// target that it has spoken of among those that may not be read.
+// addEvents adds what the daemon last said of each target that could not be checked, its warning on each write that is due,
+// and an item for each target that it has spoken of among those that may not be read.
 func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 	unchecked := func(i Item) bool {
 		return i.Decision.Target != nil && i.Decision.Target.Managed &&
 			slices.ContainsFunc(i.found, func(f *finding.Finding) bool { return f.Effect == finding.Unknown })
 	}
-	if e.search != nil || len(forbidden) == 0 && !slices.ContainsFunc(e.Items, unchecked) {
+	pending := func(i Item) bool { return i.State == plan.StateOutOfDate && !e.Leaderless }
+	if e.search != nil || len(forbidden) == 0 && !slices.ContainsFunc(e.Items, unchecked) && !slices.ContainsFunc(e.Items, pending) {
 		return
 	}
 	latest, _ := e.recent.events.Do(struct{}{}, func() (map[types.UID]corev1.Event, error) { return e.lastEvents(ctx), nil })
@@ -62,8 +63,14 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 		said := finding.New(finding.LastEvent, duration.HumanDuration(max(0, e.Time.Sub(event.LastTimestamp.Time))),
 			text.Clip(event.Reason, maxErrorLength)).WithEvidence(strings.TrimSuffix(text.Clip(event.Message, 3*maxErrorLength), "."))
 		for i := range e.Items {
-			if unchecked(e.Items[i]) && e.Items[i].Decision.Target.UID == about.UID {
-				e.Items[i].add(said)
+			switch item := &e.Items[i]; {
+			case item.Decision.Target == nil || item.Decision.Target.UID != about.UID:
+			case unchecked(*item):
+				item.add(said)
+			case pending(*item) && event.Type == corev1.EventTypeWarning && finding.Lookup(finding.Reason(event.Reason)).Effect == finding.Refused:
+				item.amend(func(f *finding.Finding) *finding.Finding {
+					return f.WithEvidence(said.Sentence() + ": " + said.Evidence[0])
+				}, finding.WritePending)
 			}
 		}
 		for _, ref := range forbidden {

@@ -34,7 +34,16 @@ func (g *sourceGetter) nextRun() {
 	g.answers = map[sources.Ref]watch.SourceResult{}
 }
 
+// Get refuses an object that the daemon may not read, as the daemon would.
 func (g *sourceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
+	if err := g.inspector.recent.daemon.refusal(ctx, ref); err != nil {
+		g.last = nil
+		return nil, err
+	}
+	return g.getAsUser(ctx, ref)
+}
+
+func (g *sourceGetter) getAsUser(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
 	answer, known := g.answers[ref]
 	if !known {
 		answer = g.read(ctx, ref)

@@ -29,6 +29,8 @@ type Settings struct {
 	AuditInterval       metav1.Duration      `json:"auditInterval,omitzero"`
 	RestartStaleServers string               `json:"restartStaleServers,omitempty"`
 	RestartDelay        metav1.Duration      `json:"restartDelay,omitzero"`
+	// ReleaseOwnership is nil if the release does not announce it, and empty for no kind.
+	ReleaseOwnership []string `json:"releaseOwnership,omitzero"`
 }
 
 // announcement is what a leader says of itself on its lease.

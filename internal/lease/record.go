@@ -90,9 +90,14 @@ func (l Lifted) Among(revoked Fingerprints) Fingerprints {
 	return revoked.Difference(l.RemoveFrom(revoked))
 }
 
+// WellFormed returns the items that can lift a revocation.
+func (l Lifted) WellFormed() []string {
+	return slices.DeleteFunc(slices.Clone(l), func(item string) bool { return !liftedItem.MatchString(item) })
+}
+
 // Mistake returns a sentence on the items that can lift nothing, or "". It quotes none of them, since they could be anything.
 func (l Lifted) Mistake(lease string) string {
-	malformed := len(slices.DeleteFunc(slices.Clone(l), liftedItem.MatchString))
+	malformed := len(l) - len(l.WellFormed())
 	if malformed == 0 {
 		return ""
 	}

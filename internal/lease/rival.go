@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -32,8 +33,8 @@ func (r *Rival) Stopped(ctx context.Context) time.Time {
 }
 
 func (r *Rival) readStopped(ctx context.Context) (stopped time.Time) {
-	found, err := listLeases(ctx, unannounced(r.Client))
-	if err != nil {
+	var found coordinationv1.LeaseList
+	if err := kube.Read(ctx, unannounced(r.Client), &found); err != nil {
 		klog.FromContext(ctx).V(2).Info("Cannot read the Lease of cert-manager's injector", "err", err)
 	}
 	for _, lease := range found.Items {

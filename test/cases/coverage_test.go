@@ -50,6 +50,9 @@ var elsewhere = map[string]string{
 	"WriteRejected":              "test/e2e/writers_test.go",
 	"WriteTooLarge":              "internal/inject/reconcile/patcher_test.go",
 
+	// Only inject reports this.
+	"RevocationUnconfirmed": "test/e2e/installed_test.go",
+
 	// The API server no longer admits a webhook with side effects, or an endpoint with a link-local address.
 	"SideEffectsDeclared": "internal/diagnosis/dryrun/resources_test.go",
 	"LinkLocalAddress":    "internal/diagnosis/verify/reachability_test.go",

@@ -53,7 +53,7 @@ func TestLockOut(t *testing.T) {
 		s.eventually(func() error {
 			return unless(s.cluster.Create(s.Context(), lease(s), client.DryRunAll) != nil, "it is not in force yet")
 		})
-		d := s.confined(s.user(cluster.Almighty), append(quickLease, "--retain=0s")...)
+		d := s.confined(s.user(cluster.Almighty), append(quickLease, "--retain=0s", "--verify-interval=1s")...)
 		s.expectBundle(target, ca)
 		s.expectMetric(d, 1, "cainjector_leader")
 
@@ -61,6 +61,8 @@ func TestLockOut(t *testing.T) {
 		server.Present(next.Issue("127.0.0.1"))
 		s.expectLog(d, "Lost the lease")
 		s.expectMetric(d, 1, "cainjector_leaderless")
+		s.expectMetric(d, 1, "cainjector_target_warning", `target="`+s.name+`"`, `reason="ServerUntrusted"`)
+		s.expectEvent(target, "ServerUntrusted")
 		s.store(secret, next.PEM())
 		s.expectBundle(target, next)
 		s.expectMetric(d, 0, "cainjector_leaderless")
@@ -131,7 +133,7 @@ func TestLockOut(t *testing.T) {
 		s.expectAll("the table", s.injection(1, "vwc/"+s.name).stdout, "CADistrusted")
 		s.expectAll("the output", s.inject(1, "vwc/"+s.name).stdout, "CADistrusted")
 		command := regexp.MustCompile(`helm upgrade .*`).FindString(s.status(1, "vwc/"+s.name, "--trusting", next.Fingerprint()).stdout)
-		s.must(unless(strings.Contains(command, next.Fingerprint()) && !strings.Contains(command, leaked.Fingerprint()), "the command is %q", command))
+		s.must(unless(strings.Contains(command, next.Fingerprint()) && strings.Contains(command, leaked.Fingerprint()), "the command is %q", command))
 		d := s.ready(s.confined(s.user(cluster.Almighty)))
 		s.expectEvent(target, "CADistrusted")
 		s.must(s.holds(target, next))

@@ -115,6 +115,7 @@ subjects:
 {{- range list "events" "namespaces" "nodes" "networkpolicies.networking.k8s.io" }}{{ include "injector.rule" (list . "list") }}{{ end }}
 {{- range list "issuers.cert-manager.io" "clusterissuers.cert-manager.io" "persistentvolumeclaims" "priorityclasses.scheduling.k8s.io" "runtimeclasses.node.k8s.io" }}{{ include "injector.rule" (list . "get") }}{{ end }}
 {{- include "injector.rule" (list "leases.coordination.k8s.io" "list") }}
+{{- include "injector.rule" (list "configmaps" "get" (list "kube-root-ca.crt")) }}
 {{- include "injector.rule" (list "certificates.cert-manager.io" "list") }}
 - nonResourceURLs: [/metrics]
   verbs: [get]

@@ -4,6 +4,7 @@ package check
 import (
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func NewCommand() *cobra.Command {
 }
 
 func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
-	declarations, err := flags.LoadDeclarations(c.extraKinds)
+	declarations, err := flags.LoadDeclarations(os.ReadFile, c.extraKinds)
 	declared, _ := flags.KindsOf(declarations) // Loading has validated them.
 	accepted, acceptErr := c.accept.Resolve()
 	errs := []error{err, acceptErr}

@@ -4,6 +4,7 @@ package flags
 import (
 	"cmp"
 	"context"
+	"os"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -87,8 +88,14 @@ func (c *Common) AddTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
 
 // Resolve reports every mistake in the flags and their files.
 func (c *Common) Resolve(fs *pflag.FlagSet) (Environment, error) {
-	fileErr := applyConfigFile(c.configFile, fs, &c.Plan)
+	settings, settingsErr := c.ResolveSettings(fs, os.ReadFile) // First, since the configuration file can name a kubeconfig.
 	config, namespace, clientErr := c.Client.Resolve()
-	settings, planErr := c.Plan.resolve(fs)
-	return Environment{Config: config, Namespace: namespace, Settings: settings}, command.Aggregate(fileErr, clientErr, planErr)
+	return Environment{Config: config, Namespace: namespace, Settings: settings}, command.Aggregate(settingsErr, clientErr)
+}
+
+// ResolveSettings is Resolve without the connection. Even with an error, it returns the settings that could be made out.
+func (c *Common) ResolveSettings(fs *pflag.FlagSet, read ReadFile) (Settings, error) {
+	fileErr := applyConfigFile(read, c.configFile, fs, &c.Plan)
+	settings, planErr := c.Plan.resolve(fs, read)
+	return settings, command.Aggregate(fileErr, planErr)
 }

@@ -70,12 +70,12 @@ type setting struct {
 }
 
 // applyConfigFile sets the flags that the command has and the command line left alone.
-func applyConfigFile(path string, fs *pflag.FlagSet, plan *Plan) error {
+func applyConfigFile(read ReadFile, path string, fs *pflag.FlagSet, plan *Plan) error {
 	if path == "" {
 		return nil
 	}
 	where := "--config " + path
-	document, err := readDocument(path)
+	document, err := readDocument(read, path)
 	if err != nil {
 		return errors.Wrap(err, where)
 	}

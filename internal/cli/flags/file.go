@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"os"
 
 	"github.com/pkg/errors"
 	goyaml "go.yaml.in/yaml/v2"
@@ -14,10 +13,13 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 )
 
+// ReadFile is os.ReadFile, or what stands in for it where the flags are those of a Pod.
+type ReadFile func(path string) ([]byte, error)
+
 // readDocument returns a YAML or JSON file as JSON. It refuses what would lose part of the
 // file without a word: a key that is given twice, and a second document.
-func readDocument(path string) (json.RawMessage, error) {
-	data, err := os.ReadFile(path)
+func readDocument(read ReadFile, path string) (json.RawMessage, error) {
+	data, err := read(path)
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}

@@ -13,12 +13,12 @@ import (
 )
 
 // LoadDeclarations reads the file that --extra-kinds names, if it names one.
-func LoadDeclarations(path string) ([]target.Declaration, error) {
+func LoadDeclarations(read ReadFile, path string) ([]target.Declaration, error) {
 	if path == "" {
 		return nil, nil
 	}
 	where := "--extra-kinds " + path
-	document, err := readDocument(path)
+	document, err := readDocument(read, path)
 	if err != nil {
 		return nil, errors.Wrap(err, where)
 	}

@@ -29,7 +29,7 @@ var featureGates = []string{mergingGate, "ServerSideApply", "AllAlpha", "AllBeta
 type Plan struct {
 	sources, controllers         []string
 	namespaces, ignoreNamespaces []string
-	distrust                     []string
+	distrust, releaseOwnership   []string
 	retain, extraKinds           string
 	// namespaceFlag is the name of the flag that limits where sources are read.
 	namespaceFlag string
@@ -61,6 +61,12 @@ func (c *Checks) AddChecksTo(fs *pflag.FlagSet) {
 func AddExcludeTo(fs *pflag.FlagSet, patterns *[]string) {
 	fs.StringSliceVar(patterns, "exclude", nil,
 		"Targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns, as in 'vwc/gke-*'.")
+}
+
+// AddOwnershipTo adds the flag of the commands that write.
+func (p *Plan) AddOwnershipTo(fs *pflag.FlagSet) {
+	fs.StringSliceVar(&p.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
+		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
 }
 
 func (p *Plan) addTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
@@ -97,8 +103,8 @@ func injectableFlag(kind string) string {
 }
 
 // resolve reports every mistake in the flags.
-func (p *Plan) resolve(fs *pflag.FlagSet) (Settings, error) {
-	declarations, kindsErr := LoadDeclarations(p.extraKinds)
+func (p *Plan) resolve(fs *pflag.FlagSet, read ReadFile) (Settings, error) {
+	declarations, kindsErr := LoadDeclarations(read, p.extraKinds)
 	only, onlyErr := Namespaces(p.namespaceFlag, p.namespaces)
 	ignored, ignoredErr := Namespaces("ignore-namespaces", p.ignoreNamespaces)
 	retention, retentionErr := p.retention(fs.Changed("retain"))
@@ -108,7 +114,9 @@ func (p *Plan) resolve(fs *pflag.FlagSet) (Settings, error) {
 		Sources: slices.DeleteFunc(sourceNames(), func(name string) bool { return !p.sourceEnabled(name) }),
 	}
 	s.Disabled = slices.DeleteFunc(KindNames(s.Kinds()), p.kindEnabled)
+	s.ReleaseOwnership = slices.DeleteFunc(KindNames(s.Kinds()), func(name string) bool { return !Gate(p.releaseOwnership).Enabled(name) })
 	errs := []error{
+		Gate(p.releaseOwnership).Check("release-ownership", KindNames(s.Kinds())),
 		kindsErr, Gate(p.sources).Check("sources", sourceNames()), Gate(p.controllers).Check("controllers", KindNames(s.Kinds())),
 		onlyErr, ignoredErr, retentionErr, errors.Wrap(excludeErr, "--exclude"),
 		NotNegative("verify-interval", p.VerifyInterval), Positive("restart-delay", p.RestartDelay),

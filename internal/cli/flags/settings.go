@@ -24,6 +24,9 @@ import (
 // assumedVerifyInterval stands in for the daemon's where that is not known, so that until-unused raises no false warning.
 const assumedVerifyInterval = 5 * time.Minute
 
+// podCAFile is where a Pod has the CA that the cluster publishes, so that a command in a Pod need not read the ConfigMap.
+const podCAFile = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
+
 // Settings are what a Plan amounts to.
 type Settings struct {
 	Checks
@@ -33,6 +36,8 @@ type Settings struct {
 	Scope             resolve.Scope
 	Retention         bundle.Retention
 	Distrust          []bundle.Fingerprint
+	// ReleaseOwnership names the kinds whose field ownership is given up after a write.
+	ReleaseOwnership []string
 }
 
 // Kinds returns all that there are, enabled or not.
@@ -55,7 +60,7 @@ func (s Settings) BuiltinSources(config *rest.Config) []sources.Source {
 func (s Settings) Inspection(client *kube.Client, query inspect.Query) inspect.Config {
 	excluded, _ := target.ParseExclusions(s.Exclude) // They have been checked.
 	return inspect.Config{
-		Query: query, Client: client, Kinds: s.EnabledKinds(),
+		Query: query, Client: client, Kinds: s.EnabledKinds(), PublishedCA: client.Config.CAFile != podCAFile,
 		Restarts: cause.NewRestartPolicy(s.RestartMode, s.AuditInterval > 0, s.RestartDelay),
 		Resolver: resolve.Config{
 			Sources: s.BuiltinSources(client.Config), Scope: s.Scope, Retention: s.Retention, Distrust: s.Distrust,
@@ -70,7 +75,7 @@ func (s Settings) Announced() lease.Settings {
 		Sources: s.Sources, Controllers: KindNames(s.EnabledKinds()), ExtraKinds: s.Declarations,
 		Namespaces: s.Scope.Namespaces, IgnoreNamespaces: s.Scope.Ignored, Retain: s.Retention.String(),
 		VerifyInterval: metav1.Duration{Duration: s.VerifyInterval}, AuditInterval: metav1.Duration{Duration: s.AuditInterval},
-		RestartStaleServers: s.RestartMode, RestartDelay: metav1.Duration{Duration: s.RestartDelay},
+		RestartStaleServers: s.RestartMode, RestartDelay: metav1.Duration{Duration: s.RestartDelay}, ReleaseOwnership: s.ReleaseOwnership,
 	}
 	for _, fingerprint := range s.Distrust {
 		announced.Distrust = append(announced.Distrust, string(fingerprint))
@@ -89,11 +94,10 @@ type Adopted struct {
 	fs *pflag.FlagSet
 }
 
-// Adopt completes the settings of the flags from what is in force in the cluster. The revocations of both count.
-func (p *Plan) Adopt(own Settings, inForce lease.InForce, fs *pflag.FlagSet) Adopted {
+// Adopt completes the settings of the flags from those of a daemon, which may be nil, and adds what is revoked in the cluster.
+func (p *Plan) Adopt(own Settings, theirs *lease.Settings, revoked []bundle.Fingerprint, fs *pflag.FlagSet) Adopted {
 	a := Adopted{Settings: own, fs: fs}
-	a.Distrust = slices.Concat(own.Distrust, inForce.Revoked)
-	theirs := inForce.Settings
+	a.Distrust = slices.Concat(own.Distrust, revoked)
 	if theirs == nil {
 		adopt(fs, "verify-interval", &a.VerifyInterval, assumedVerifyInterval)
 		adopt(fs, "restart-stale-servers", &a.RestartMode, "")
@@ -122,6 +126,9 @@ func (p *Plan) Adopt(own Settings, inForce lease.InForce, fs *pflag.FlagSet) Ado
 	adopt(fs, "ignore-namespaces", &a.Scope.Ignored, theirs.IgnoreNamespaces)
 	adopt(fs, "verify-interval", &a.VerifyInterval, theirs.VerifyInterval.Duration)
 	adopt(fs, "restart-delay", &a.RestartDelay, cmp.Or(theirs.RestartDelay.Duration, own.RestartDelay))
+	if theirs.ReleaseOwnership != nil {
+		adopt(fs, "release-ownership", &a.ReleaseOwnership, theirs.ReleaseOwnership)
+	}
 	a.AuditInterval = theirs.AuditInterval.Duration
 	return a
 }

@@ -25,7 +25,7 @@ func TestKindsOfANewerLeader(t *testing.T) {
 		"the only one is declared in a new way": {[]string{"configmaps"}, []target.Declaration{newer}, builtin, []string{`the kind "configmaps"`}},
 	} {
 		theirs := &lease.Settings{Retain: "until-expiry", Controllers: c.controllers, ExtraKinds: c.declared}
-		adopted := new(Plan).Adopt(Settings{}, lease.InForce{Settings: theirs}, pflag.NewFlagSet("", pflag.ContinueOnError))
+		adopted := new(Plan).Adopt(Settings{}, theirs, nil, pflag.NewFlagSet("", pflag.ContinueOnError))
 		if got := KindNames(adopted.Served().EnabledKinds()); !slices.Equal(got, c.want) || !slices.Equal(adopted.Unknown, c.unknown) {
 			t.Errorf("%s: status goes on with %v and without %v, want %v and %v", name, got, adopted.Unknown, c.want, c.unknown)
 		}

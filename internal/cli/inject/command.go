@@ -8,24 +8,20 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/internal/cluster/kube"
+	"github.com/cainjector/cainjector/internal/cli/installed"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/internal/lease"
 	"github.com/cainjector/cainjector/internal/text"
 )
 
 const help = `Write the CA of each annotated target that lacks it, once, with your rights and no lease.
 
 It is for a cluster in which a webhook keeps the injector from starting, for a bootstrap, and for a job with no daemon.
-It takes names as status does, and plans with the settings and the revocations on the injector's Lease.
+It takes names as status does, plans with the settings and the revocations of the installed injector, and says whose those are.
 
 Exit status: 0 if every target is then injected, 1 if not, 2 if the command failed.
 
@@ -42,9 +38,9 @@ const maxErrorLength = 400
 
 type injectFlags struct {
 	flags.Common
-	dryRun, leases  bool
-	leaseNamespaces []string
-	timeout         time.Duration
+	dryRun, leases bool
+	injectors      installed.Flags
+	timeout        time.Duration
 }
 
 // NewCommand returns the inject command.
@@ -55,11 +51,11 @@ func NewCommand() *cobra.Command {
 	)
 	fs := groups.FlagSet(mainGroup)
 	fs.BoolVar(&i.dryRun, "dry-run", false, "Print what would change, and write nothing.")
-	fs.StringSliceVar(&i.leaseNamespaces, "lease-namespace", nil,
-		"Believe the injectors' Leases in these namespaces, without confirming them.")
+	i.injectors.AddTo(fs)
 	fs.BoolVar(&i.leases, "leases", true, "Read the Leases, which record what is revoked. Give false only where no daemon has ever run.")
 	fs.DurationVar(&i.timeout, "timeout", 5*time.Minute, "How long the command may take.")
 	i.AddTo(&groups, "source-namespaces")
+	i.Plan.AddOwnershipTo(groups.FlagSet("injection"))
 	i.AddKubectlFlagsTo(groups.FlagSet("connection"))
 
 	cmd := &cobra.Command{Use: "inject [TARGET...]", Short: "Write the CAs that are due, once, with no daemon", Long: help, RunE: i.run}
@@ -80,54 +76,31 @@ func (i *injectFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	inForce, err := i.inForce(ctx, cmd, client)
+	injectors, inForce, err := i.findInjector(ctx, client)
 	for _, refusal := range client.TakeRefusals() {
 		command.PrintLine(cmd.ErrOrStderr(), "Going on without an access review: "+text.ClipMiddle(refusal, maxErrorLength))
 	}
 	if err != nil {
 		return err
 	}
-	adopted := i.Plan.Adopt(env.Settings, inForce, cmd.Flags())
+	adopted := i.Plan.Adopt(env.Settings, inForce.Settings, inForce.Revoked, cmd.Flags())
 	if len(adopted.Unknown) > 0 {
 		return errors.Errorf("the injector is newer than this command, which cannot honour %s", text.List(adopted.Unknown))
 	}
 	config := adopted.Served().Inspection(client, inspect.Query{})
-	config.Resolver.Sources = adopted.BuiltinSources(withClusterCA(ctx, client))
+	config.Account = inForce.Account
 	if err := asked.Narrow(&config.Query, adopted.Kinds(), config.Kinds); err != nil {
 		return err
 	}
-	done, err := i.inject(ctx, client, inspect.New(config))
+	for _, sentence := range describeSettings(injectors, inForce) {
+		command.PrintLine(cmd.ErrOrStderr(), sentence)
+	}
+	inspector := inspect.New(config)
+	inspector.Revocations = injectors
+	w := writer{client: client, dryRun: i.dryRun, releaseOwnership: adopted.ReleaseOwnership, unconfirmed: injectors.Unconfirmed}
+	done, err := w.inject(ctx, inspector)
+	for _, sentence := range done.notChecked {
+		command.PrintLine(cmd.ErrOrStderr(), sentence)
+	}
 	return i.report(finding.Page{Writer: cmd.OutOrStdout(), Width: command.Width(cmd.OutOrStdout())}, done, err)
-}
-
-// inForce fails if a revocation could be hidden from it.
-func (i *injectFlags) inForce(ctx context.Context, cmd *cobra.Command, client *kube.Client) (lease.InForce, error) {
-	if !i.leases {
-		return lease.InForce{}, nil
-	}
-	leases, err := lease.NewReader(client, i.leaseNamespaces, false).Read(ctx)
-	switch {
-	case err != nil:
-		return lease.InForce{}, err
-	case leases.Leaders == nil:
-		return lease.InForce{}, errors.New(
-			"you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
-	case leases.RBACUnread && len(i.leaseNamespaces) == 0:
-		return lease.InForce{}, errors.Errorf("the lease %s may record what is revoked, and you may not confirm it; give --lease-namespace",
-			text.List(leases.UnconfirmedNames()))
-	case len(leases.Unconfirmed) > 0:
-		cmd.PrintErrf("Unconfirmed, and so not used: the lease %s.\n", text.List(leases.UnconfirmedNames()))
-	}
-	return lease.InForce{Settings: leases.InForce().Settings, Revoked: leases.AllRevoked()}, nil
-}
-
-// withClusterCA returns the connection with the CA that a daemon in a Pod would inject as the API server's.
-// A user's kubeconfig may have that of a proxy instead.
-func withClusterCA(ctx context.Context, client *kube.Client) *rest.Config {
-
-	config := rest.CopyConfig(client.Config)
-	if published, err := kube.Get[corev1.ConfigMap](ctx, client, metav1.NamespaceSystem, "kube-root-ca.crt"); err == nil {
-		config.CAData = []byte(published.Data[corev1.ServiceAccountRootCAKey])
-	}
-	return config
 }

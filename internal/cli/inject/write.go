@@ -1,19 +1,20 @@
 package inject
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"k8s.io/utils/clock"
 
+	"github.com/cainjector/cainjector/internal/cli/installed"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inject/reconcile"
 	"github.com/cainjector/cainjector/internal/inspect"
-	"github.com/cainjector/cainjector/internal/target"
 )
 
 // maxRounds allows for a write, a release of ownership, and a few conflicts.
@@ -26,11 +27,21 @@ type outcome struct {
 	// items are how the targets stand afterwards, and failures has the reason why the latest write to each failed.
 	items    []inspect.Item
 	failures map[string]*finding.Finding
+	// notChecked has a sentence on each thing that could not be found out.
+	notChecked []string
+}
+
+// writer makes the daemon's writes.
+type writer struct {
+	client           *kube.Client
+	dryRun           bool
+	releaseOwnership []string
+	unconfirmed      installed.Records
 }
 
 // inject makes the writes that are due, and then reads the targets again.
 // Each plan is made from live reads, and each patch fails if its target has changed since.
-func (i *injectFlags) inject(ctx context.Context, client *kube.Client, inspector *inspect.Inspector) (outcome, error) {
+func (w writer) inject(ctx context.Context, inspector *inspect.Inspector) (outcome, error) {
 	done := outcome{failures: map[string]*finding.Finding{}}
 	backoff := kube.Backoff()
 	for round, again := 0, true; again; round++ {
@@ -39,8 +50,11 @@ func (i *injectFlags) inject(ctx context.Context, client *kube.Client, inspector
 			kube.Sleep(ctx, clock.RealClock{}, backoff.Step())
 		}
 		report, err := inspector.Run(ctx)
-		done.items, again = report.Items, false
-		if err != nil || i.dryRun || round == maxRounds {
+		done.items, done.notChecked, again = report.Items, report.NotChecked, false
+		for _, item := range report.Items {
+			done.failures[item.Path()] = cmp.Or(w.withheld(item.Decision), done.failures[item.Path()])
+		}
+		if err != nil || w.dryRun || round == maxRounds {
 			return done, err
 		}
 		for _, item := range report.Items {
@@ -48,7 +62,7 @@ func (i *injectFlags) inject(ctx context.Context, client *kube.Client, inspector
 			if t == nil || !t.Managed || item.State == plan.StateUnknown || last != nil && !last.Is(finding.WriteFailed) {
 				continue
 			}
-			sent, problem, err := write(ctx, client, item.Decision)
+			sent, problem, err := w.write(ctx, item.Decision)
 			if err != nil {
 				return done, err
 			}
@@ -61,16 +75,27 @@ func (i *injectFlags) inject(ctx context.Context, client *kube.Client, inspector
 	return done, nil
 }
 
-func write(ctx context.Context, client *kube.Client, d reconcile.Decision) (sent bool, problem *finding.Finding, _ error) {
-	served, err := targetclient.Discover(ctx, client, d.Target.Kind)
+// withheld returns nil unless a write would add a certificate that an unconfirmed Lease or Deployment revokes. The whole write
+// is then left out: a part of it could remove a CA, on the word of a tenant.
+func (w writer) withheld(d reconcile.Decision) *finding.Finding {
+	for _, r := range w.unconfirmed {
+		if revoked := plan.Distrust(r.Revoked.UnsortedList()).Among(d.Plan.Added); len(revoked) > 0 {
+			return finding.New(finding.RevocationUnconfirmed, revoked.Describe(), r).
+				WithFix("Run this again: %s", installed.HowToSettle(installed.Records{r}))
+		}
+	}
+	return nil
+}
+
+func (w writer) write(ctx context.Context, d reconcile.Decision) (sent bool, problem *finding.Finding, _ error) {
+	served, err := targetclient.Discover(ctx, w.client, d.Target.Kind)
 	if err != nil {
 		return false, nil, err
 	}
-	targets, err := targetclient.New(client, d.Target.Kind, served)
+	targets, err := targetclient.New(w.client, d.Target.Kind, served)
 	if err != nil {
 		return false, nil, err
 	}
-	d.Resolved.Policy.YieldToAppliers = d.Target.Kind.Name() != target.KindCustomResourceDefinition
-	sent, problem = reconcile.WriteOnce(ctx, targets, reconcile.Decide(d.Target, d.Resolved, d.Now))
+	sent, problem = reconcile.WriteOnce(ctx, targets, d, w.releaseOwnership)
 	return sent, problem, nil
 }

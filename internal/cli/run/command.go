@@ -4,7 +4,6 @@ package run
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -16,7 +15,6 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
 	"github.com/cainjector/cainjector/internal/daemon"
-	"github.com/cainjector/cainjector/internal/target"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/injector"
 )
@@ -29,7 +27,6 @@ type daemonFlags struct {
 	election electionFlags
 	servers  serverFlags
 
-	releaseOwnership                            []string
 	workers, maxWatches, maxWatchesPerNamespace int
 	resyncPeriod                                time.Duration
 	sourceWatch                                 string
@@ -77,9 +74,7 @@ func (d *daemonFlags) run(cmd *cobra.Command, args []string) error {
 
 func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	injection := groups.FlagSet("injection")
-	injection.StringSliceVar(&d.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
-		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
-
+	d.Plan.AddOwnershipTo(injection)
 	injection.DurationVar(&d.Plan.AuditInterval, "audit-interval", 0,
 		"How often to audit the bundles of the targets that have no annotation. 0 means never.")
 
@@ -118,12 +113,11 @@ func addRetiredKlogFlagsTo(fs *pflag.FlagSet) {
 func (d *daemonFlags) resolve(fs *pflag.FlagSet) (daemon.Config, error) {
 	env, err := d.Resolve(fs)
 	election, electionErr := d.election.resolve(fs, env.Namespace)
-	s, release, kinds := env.Settings, flags.Gate(d.releaseOwnership), flags.KindNames(env.Settings.Kinds())
+	s := env.Settings
 	options := injector.Options{
 		Sources: s.BuiltinSources(env.Config), Namespaces: s.Scope.Namespaces, IgnoreNamespaces: s.Scope.Ignored,
 		Retention: s.Retention, Distrust: s.Distrust,
-		ReleaseOwnership: slices.DeleteFunc(slices.Clone(kinds), func(name string) bool { return !release.Enabled(name) }),
-		Workers:          d.workers, ResyncPeriod: d.resyncPeriod,
+		ReleaseOwnership: s.ReleaseOwnership, Workers: d.workers, ResyncPeriod: d.resyncPeriod,
 		WatchByName: d.sourceWatch == "by-name", MaxWatches: d.maxWatches, MaxWatchesPerNamespace: d.maxWatchesPerNamespace,
 		VerifyInterval: s.VerifyInterval, AuditInterval: s.AuditInterval, VerifyThroughAPIServer: d.verifyThroughAPIServer, Exclude: s.Exclude,
 		RestartStaleServers: injector.RestartMode(s.RestartMode), RestartDelay: s.RestartDelay,
@@ -134,7 +128,6 @@ func (d *daemonFlags) resolve(fs *pflag.FlagSet) (daemon.Config, error) {
 	config := daemon.Config{REST: env.Config, Injector: options, Election: election, Settings: s.Announced()}
 	serversErr := d.servers.resolve(&config)
 	return config, command.Aggregate(err, electionErr, serversErr, d.check(options),
-		release.Check("release-ownership", kinds),
 		flags.NotNegative("audit-interval", d.Plan.AuditInterval),
 		flags.Positive("workers", d.workers),
 		flags.Positive("resync-period", d.resyncPeriod),

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
-	"github.com/cainjector/cainjector/internal/lease"
+	"github.com/cainjector/cainjector/internal/cli/installed"
 )
 
 const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook: its bundle, what its servers
@@ -37,7 +37,7 @@ type statusFlags struct {
 	query                             queryFlags
 	output                            output
 	wait, untilRotated, watch, strict bool
-	leaseNamespaces                   []string
+	injectors                         installed.Flags
 	timeout                           time.Duration
 }
 
@@ -52,8 +52,7 @@ func (s *statusFlags) groups() (groups cliflag.NamedFlagSets) {
 	more.BoolVar(&s.untilRotated, "until-rotated", false, "Wait, also until no server depends on a retired CA.")
 	more.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
 	more.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
-	more.StringSliceVar(&s.leaseNamespaces, "lease-namespace", nil,
-		"Believe the injectors' Leases in these namespaces, without confirming them.")
+	s.injectors.AddTo(more)
 
 	s.AddTo(&groups, "source-namespaces")
 	s.Plan.AddChecksTo(groups.FlagSet("injection"))
@@ -119,7 +118,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	cluster := &clusterInspector{
 		statusFlags: s, fs: cmd.Flags(), client: client, settings: env.Settings, question: query, args: asked,
-		leases: lease.NewReader(client, s.leaseNamespaces, s.wait || s.watch),
+		installed: installed.NewReader(client, s.injectors, s.wait || s.watch),
 	}
 
 	var result report

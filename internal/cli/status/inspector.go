@@ -2,20 +2,19 @@ package status
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/cli/installed"
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
-	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/internal/target"
 )
 
 // inspector reports on a cluster, any number of times.
@@ -35,17 +34,17 @@ func (p permanent) Unwrap() error { return p.error }
 // clusterInspector runs the query with the settings of whichever injector leads, since --wait may be waiting for it to start.
 type clusterInspector struct {
 	*statusFlags
-	fs       *pflag.FlagSet
-	client   *kube.Client
-	settings flags.Settings
-	question inspect.Query
-	args     flags.Arguments
-	leases   *lease.Reader
+	fs        *pflag.FlagSet
+	client    *kube.Client
+	settings  flags.Settings
+	question  inspect.Query
+	args      flags.Arguments
+	installed *installed.Reader
 
 	progress probe.Progress
-	// latest is nil until the leases have been read.
+	// latest is nil until the injectors have been looked for.
 	latest *inspect.Inspector
-	// announced is what the leases said when that inspector was made, and the rest is what came of that.
+	// announced is what the injectors said when that inspector was made, and the rest is what came of that.
 	announced announcements
 	config    inspect.Config
 	unknown   []string
@@ -53,8 +52,9 @@ type clusterInspector struct {
 
 // announcements are the settings that matter to an inspector.
 type announcements struct {
-	inForce lease.InForce
-	all     map[types.NamespacedName]lease.Settings
+	inForce installed.InForce
+	// kinds are those that any confirmed injector declares.
+	kinds []target.Declaration
 }
 
 func (c *clusterInspector) changed() <-chan struct{} {
@@ -75,11 +75,15 @@ func (c *clusterInspector) isProof() bool {
 }
 
 func (c *clusterInspector) run(ctx context.Context) (report, error) {
-	leases, err := c.leases.Read(ctx)
+	injectors, err := c.installed.Read(ctx)
 	if err != nil {
 		return report{}, errors.Wrap(err, "looking for the injector")
 	}
-	if latest := (announcements{leases.InForce(), leases.Announced}); c.latest == nil || !reflect.DeepEqual(latest, c.announced) {
+	inForce, doubt := injectors.InForce()
+	if doubt != nil && c.injectors.Chooses() {
+		return report{}, permanent{doubt}
+	}
+	if latest := (announcements{inForce, declaredKinds(injectors.Confirmed)}); c.latest == nil || !reflect.DeepEqual(latest, c.announced) {
 		if err := c.configure(latest); err != nil {
 			return report{}, permanent{err}
 		}
@@ -87,7 +91,8 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 		c.latest = inspect.New(c.config)
 	}
 
-	c.latest.Leaderless, c.latest.NoDaemon = leases.NoneHeld(), !slices.ContainsFunc(leases.Leaders, lease.Leader.IsOurs)
+	c.latest.Leaderless, c.latest.NoDaemon = injectors.NoneHeld(), !slices.ContainsFunc(injectors.Leaders(), lease.Leader.IsOurs)
+	c.latest.Revocations = injectors
 	found, err := c.latest.Run(ctx)
 	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
 		return report{}, err
@@ -97,11 +102,9 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	r.Server, r.Filters = c.client.Config.Host, c.filters()
 	r.audited, r.verified, r.called = c.config.Unmanaged || len(c.config.Names)+len(c.config.Errors) > 0, c.config.Verify, c.config.Call
 	r.Context, _ = c.Contexts()
-	if len(c.unknown) > 0 {
-		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The leader is newer than this command, which goes on without %s.", text.List(c.unknown)))
-	}
+	r.setSettings(inForce, doubt, c.unknown)
 	if c.isProof() {
-		r = c.asProof(r, found, leases, err)
+		r = c.asProof(r, found, injectors, err)
 	} else if r.unlisted = err != nil; r.unlisted {
 		r.OK = false
 	}
@@ -112,25 +115,25 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 		r.await(c.untilRotated)
 	}
 	if c.wait && r.OK { // The injector that was waited for may have begun to lead during this very run.
-		c.leases.Reset()
-		if latest, err := c.leases.Read(ctx); err == nil {
-			leases = latest
+		c.installed.Reset()
+		if latest, err := c.installed.Read(ctx); err == nil {
+			injectors = latest
 		}
 	}
-	r.setLeases(leases)
+	r.setInjectors(injectors)
 	return r, nil
 }
 
 func (c *clusterInspector) configure(announced announcements) error {
-	adopted := c.Plan.Adopt(c.settings, announced.inForce, c.fs)
+	adopted := c.Plan.Adopt(c.settings, announced.inForce.Settings, announced.inForce.Revoked, c.fs)
 	config := adopted.Inspection(c.client, c.question)
 	switch {
 	case c.isProof(): // A kind that is not injected into still trusts.
-		config.Kinds = append(adopted.Kinds(), announcedKinds(announced.all)...)
+		config.Kinds = append(adopted.Kinds(), knownKinds(announced.kinds)...)
 	case !config.Unmanaged && len(c.args.BareNames(adopted.Kinds())) == 0:
 		config.Kinds = adopted.Served().EnabledKinds()
 	}
-	config.Watch, config.Progress = c.wait || c.watch, &c.progress
+	config.Watch, config.Progress, config.Account = c.wait || c.watch, &c.progress, announced.inForce.Account
 	if err := c.args.Narrow(&config.Query, adopted.Kinds(), config.Kinds); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/cainjector/cainjector/internal/cli/installed"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
@@ -30,36 +31,48 @@ func describeLeaders(leaders []lease.Leader, now time.Time) string {
 		sentences = append(sentences, fmt.Sprintf("%s on %s (lease %s, renewed %s ago).",
 			who, text.Clip(pod, maxNameLength), l.Lease, duration.HumanDuration(max(0, now.Sub(l.Renewed)))))
 	}
-	if ours := slices.DeleteFunc(slices.Clone(leaders), func(l lease.Leader) bool { return !l.IsOurs() }); len(ours) > 1 {
-		sentences = append(sentences, "As there are several, the settings of none are used.")
-	}
 	return strings.Join(sentences, " ")
 }
 
 const maxNameLength = 63
 
-// setLeases names an unconfirmed lease on the page only if believing that lease could change the report.
-func (r *report) setLeases(leases lease.Leases) {
-	r.Injectors, r.UnconfirmedLeases = leases.Leaders, leases.UnconfirmedNames()
-	for _, l := range leases.Unconfirmed {
-		if r.dependsOn(l) {
-			r.ignoredLeases = append(r.ignoredLeases, l.Name)
+// setSettings says whose settings were used, and why those may not be all of the daemon's.
+func (r *report) setSettings(inForce installed.InForce, doubt error, unknown []string) {
+	r.SettingsFrom, r.fromLeader = inForce.From, inForce.FromLeader
+	if doubt != nil {
+		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The injector's settings are not known: %s.", doubt))
+	}
+	if len(unknown) > 0 {
+		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The leader is newer than this command, which goes on without %s.", text.List(unknown)))
+	}
+}
+
+// setInjectors names an unconfirmed Lease or Deployment on the page only if believing it could change the report.
+func (r *report) setInjectors(all installed.Injectors) {
+	r.Injectors, r.NotChecked = all.Leaders(), append(r.NotChecked, all.Mistakes()...)
+	for _, record := range all.Unconfirmed {
+		if record.Kind == installed.KindLease {
+			r.UnconfirmedLeases = append(r.UnconfirmedLeases, record.Key.String())
+		}
+		named := slices.ContainsFunc(r.unconfirmed, func(other installed.Record) bool { return other.Lease == record.Lease })
+		if !named && r.dependsOn(record) {
+			r.unconfirmed = append(r.unconfirmed, record)
 		}
 	}
-	if leases.RBACUnread && len(r.ignoredLeases) > 0 {
-		r.rights = append(r.rights, lease.BindingsRight)
+	if all.RBACUnread && len(r.unconfirmed) > 0 {
+		r.rights = append(r.rights, installed.BindingsRight)
 	}
 	r.MissingRights = finding.RightNames(r.rights)
 }
 
-// dependsOn reports whether a lease's holder, revocations or settings could bear on the report.
-func (r *report) dependsOn(l lease.Unconfirmed) bool {
+// dependsOn reports whether a record's holder, revocations or settings could bear on the report.
+func (r *report) dependsOn(record installed.Record) bool {
 	holdsRevoked := func(s inspect.Item) bool {
 		d := s.Decision
-		return d.Target != nil && d.Target.Managed && len(plan.Distrust(l.Revoked).Among(d.Target.Certificates().Union(d.Plan.Added))) > 0
+		return d.Target != nil && d.Target.Managed && len(record.Revoking(d.Target.Certificates().Union(d.Plan.Added))) > 0
 	}
 	notInjected := func(s inspect.Item) bool { return s.State == plan.StateOutOfDate || s.State == plan.StateRefused }
-	// The settings of the last leader count only while no injector leads.
-	bySettings := len(r.Injectors) == 0 && (l.DeclaresKinds || r.count(notInjected) > 0)
-	return l.Held || len(r.Trusting) > 0 || r.count(holdsRevoked) > 0 || bySettings
+	// The settings of an injector that does not lead count only while no cainjector leads.
+	bySettings := record.IsOurs() && (len(r.Trusting) > 0 || !r.fromLeader && (len(record.Settings.ExtraKinds) > 0 || r.count(notInjected) > 0))
+	return record.Leader != nil || r.count(holdsRevoked) > 0 || bySettings
 }

@@ -132,6 +132,9 @@ func (o *output) printPage(w io.Writer, r report, idle int, summary string) {
 	if slices.ContainsFunc(r.Injectors, lease.Leader.IsOurs) || r.Injectors != nil && o.format == "wide" {
 		p.Text(describeLeaders(r.Injectors, r.Time))
 	}
+	if r.SettingsFrom != "" && (!r.fromLeader || len(r.Injectors) > 1) {
+		p.Text("Using the settings of " + r.SettingsFrom + ".")
+	}
 	items, folded := paragraphs(r.Targets, o.allNotes || len(r.Trusting) > 0)
 	if len(r.Targets) > 0 {
 		o.table.print(w, r, true)
@@ -144,8 +147,8 @@ func (o *output) printPage(w io.Writer, r report, idle int, summary string) {
 	if idle > 0 {
 		p.Text("-o wide also shows " + text.Count(idle, "target") + " with nothing to inject.")
 	}
-	if len(r.ignoredLeases) > 0 {
-		p.Text("Unconfirmed, and so not used: the lease " + text.List(r.ignoredLeases) + ". If it is yours, give --lease-namespace.")
+	if len(r.unconfirmed) > 0 {
+		p.Text("Unconfirmed, and so not used: " + r.unconfirmed.String() + ". If it is yours, give --lease-namespace.")
 	}
 	for _, sentence := range r.NotChecked {
 		p.Text(sentence)

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
+	"github.com/cainjector/cainjector/internal/cli/installed"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/inspect"
@@ -27,7 +28,9 @@ type report struct {
 	Targets []inspect.Item `json:"targets"`
 	// Injectors is nil if the user may not look for them.
 	Injectors []lease.Leader `json:"injectors,omitzero"`
-	Excluded  int            `json:"excluded,omitempty"`
+	// SettingsFrom names the Lease or the Deployment whose settings were used.
+	SettingsFrom string `json:"settingsFrom,omitempty"`
+	Excluded     int    `json:"excluded,omitempty"`
 	// Accepted counts the findings that --accept names.
 	Accepted    int      `json:"accepted,omitempty"`
 	Unannotated int      `json:"unannotated,omitempty"`
@@ -38,8 +41,10 @@ type report struct {
 	UnconfirmedLeases []string `json:"unconfirmedLeases,omitempty"`
 	evidence
 
-	// ignoredLeases are the unconfirmed leases that could change the report.
-	ignoredLeases []string
+	// unconfirmed are the Leases and the Deployments that were not believed, and could change the report.
+	unconfirmed installed.Records
+	// fromLeader is true if the settings are those of the cainjector that leads.
+	fromLeader bool
 	// done counts the targets that are in order.
 	done                      int
 	rights                    []finding.Right

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/cainjector/cainjector/internal/cli/command"
 	"github.com/cainjector/cainjector/internal/cli/flags"
+	"github.com/cainjector/cainjector/internal/cli/installed"
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inspect"
 	"github.com/cainjector/cainjector/internal/lease"
@@ -32,7 +33,7 @@ type evidence struct {
 	// Trusting lists the fingerprints that were looked for, and Kinds where.
 	Trusting []bundle.Fingerprint `json:"trusting,omitempty"`
 	Kinds    []string             `json:"kinds,omitempty"`
-	// DeclaredKindsUnknown is true if the leases, which name them, may not be read.
+	// DeclaredKindsUnknown is true if an injector may declare kinds that were not searched.
 	DeclaredKindsUnknown bool `json:"declaredKindsUnknown,omitempty"`
 	// Distrust is the whole list for --distrust: what is distrusted already, and what was looked for.
 	Distrust []bundle.Fingerprint `json:"distrust,omitempty"`
@@ -70,22 +71,62 @@ func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 	return nil, certificates, nil
 }
 
-// announcedKinds returns the kinds that any lease names, held or not. asProof reports those that cannot be read.
-func announcedKinds(announced map[types.NamespacedName]lease.Settings) (kinds []*target.Kind) {
-	var seen []target.Declaration
-	for _, settings := range announced {
-		for _, d := range settings.ExtraKinds {
-			kind, err := d.Kind()
-			if err == nil && !slices.ContainsFunc(seen, func(other target.Declaration) bool { return reflect.DeepEqual(d, other) }) {
-				seen, kinds = append(seen, d), append(kinds, kind)
+// declaredKinds returns each kind that any of the records declares, once.
+func declaredKinds(records installed.Records) (all []target.Declaration) {
+	for _, r := range records {
+		for _, d := range ptr.Deref(r.Settings, lease.Settings{}).ExtraKinds {
+			if !isAmong(d, all) {
+				all = append(all, d)
 			}
+		}
+	}
+	return all
+}
+
+func isAmong(d target.Declaration, others []target.Declaration) bool {
+	return slices.ContainsFunc(others, func(other target.Declaration) bool { return reflect.DeepEqual(d, other) })
+}
+
+// knownKinds leaves out the declarations of a later release, which unsearched reports.
+func knownKinds(declarations []target.Declaration) (kinds []*target.Kind) {
+	for _, d := range declarations {
+		if kind, err := d.Kind(); err == nil {
+			kinds = append(kinds, kind)
 		}
 	}
 	return kinds
 }
 
+// unsearched returns an error for each injector whose declared kinds the search may have left out.
+func (c *clusterInspector) unsearched(all installed.Injectors) (errs []error) {
+	const giveFile = "give its file with --extra-kinds, or --extra-kinds= if it has none"
+	given, searched := c.fs.Changed("extra-kinds"), slices.Concat(c.settings.Declarations, c.announced.kinds)
+	if unread := all.LeasesUnread || all.DeploymentsUnread && !c.announced.inForce.FromLeader; unread && !given {
+		errs = append(errs, errors.New("the injector's declared kinds are unknown, because you may not list both Leases and Deployments; "+giveFile))
+	}
+	records := slices.Concat(all.Confirmed, all.Unconfirmed)
+	for _, r := range records {
+		// A leader has announced the kinds that it read, whatever has become of its file.
+		leads := slices.ContainsFunc(records, func(l installed.Record) bool { return l.Key == r.Lease && l.Leader != nil })
+		if r.Unreadable != nil && r.IsOurs() && !leads && !given {
+			errs = append(errs, errors.Errorf("the injector's declared kinds are unknown, because the flags of %s cannot be read; %s", r, giveFile))
+		}
+	}
+	for _, r := range all.Confirmed {
+		if _, err := flags.KindsOf(declaredKinds(installed.Records{r})); err != nil {
+			errs = append(errs, errors.Wrapf(err, "%s is from a newer injector", r))
+		}
+	}
+	if hiding := all.Unconfirmed.Where(func(r installed.Record) bool {
+		return slices.ContainsFunc(declaredKinds(installed.Records{r}), func(d target.Declaration) bool { return !isAmong(d, searched) })
+	}); len(hiding) > 0 {
+		errs = append(errs, errors.Errorf("the kinds that the unconfirmed %s declares were not searched; %s", hiding, installed.HowToSettle(hiding)))
+	}
+	return errs
+}
+
 // asProof completes the report of a search for revoked certificates. listErr names the kinds that were not listed.
-func (c *clusterInspector) asProof(r report, found inspect.Report, leases lease.Leases, listErr error) report {
+func (c *clusterInspector) asProof(r report, found inspect.Report, injectors installed.Injectors, listErr error) report {
 	r.Trusting = slices.Clone(c.config.RevokedFingerprints)
 	for _, certificate := range c.config.RevokedCertificates {
 		r.Trusting = append(r.Trusting, certificate.Fingerprint)
@@ -99,24 +140,17 @@ func (c *clusterInspector) asProof(r report, found inspect.Report, leases lease.
 		r.NotChecked = append(r.NotChecked, "Only the objects that match the filters were searched.")
 	}
 
-	errs := []error{listErr}
-	if r.DeclaredKindsUnknown = leases.Leaders == nil || leases.RBACUnread; r.DeclaredKindsUnknown && !c.fs.Changed("extra-kinds") {
-		errs = append(errs, errors.New("the injector's declared kinds are unknown, because you may not read or confirm its Lease; "+
-			"give its file with --extra-kinds, or --extra-kinds= if it has none"))
-	}
+	errs := append([]error{listErr}, c.unsearched(injectors)...)
+	r.DeclaredKindsUnknown = injectors.LeasesUnread || len(errs) > 1
 	for _, issuer := range found.MissingIssuers {
 		errs = append(errs, errors.Errorf("the issuer %s was seen nowhere, and a root above it may be trusted; "+
 			"give a file that has the whole chain, up to its root", text.Clip(issuer, maxSubjectLength)))
 	}
 	r.hopeless = len(errs) > 1
-	for lease, settings := range leases.Announced {
-		_, err := flags.KindsOf(settings.ExtraKinds)
-		errs = append(errs, errors.Wrapf(err, "the lease %s is from a newer injector", lease))
-	}
 	if err := command.Aggregate(errs...); err != nil {
 		r.OK, r.Errors = false, command.Messages(err)
 	}
-	r.Distrust, r.distrustCommand = c.distrustList(found, leases)
+	r.Distrust, r.distrustCommand = c.distrustList(found, injectors)
 	if c.wait && r.OK && found.Quiet < quietPeriod {
 		r.OK, r.settling = false, true
 	}
@@ -124,25 +158,23 @@ func (c *clusterInspector) asProof(r report, found inspect.Report, leases lease.
 	return r
 }
 
-// distrustList returns all that is to be distrusted, and the command that revokes what is not yet. That replaces the chart's
-// list, so it also has whatever a leader distrusts and has not recorded.
-func (c *clusterInspector) distrustList(found inspect.Report, leases lease.Leases) (list []bundle.Fingerprint, upgrade finding.Command) {
-	already := sets.New(slices.Concat(c.config.Resolver.Distrust, leases.AllRevoked())...)
-	all := already.Union(sets.New(found.Distrust...))
-	if all.Equal(already) {
-		return sets.List(all), nil
+// distrustList returns all that is to be distrusted, and the command that revokes what is not yet. The command has the whole
+// list, so that each revocation is in the release as well as on the Lease, and outlives the loss of either.
+func (c *clusterInspector) distrustList(found inspect.Report, all installed.Injectors) (list []bundle.Fingerprint, upgrade finding.Command) {
+	already := sets.New(c.config.Resolver.Distrust...)
+	wanted := already.Union(sets.New(found.Distrust...))
+	if wanted.Equal(already) {
+		return sets.List(wanted), nil
 	}
-	namespace := "NAMESPACE"
-	for lease := range leases.Announced {
-		if len(leases.Announced) == 1 {
-			namespace = lease.Namespace
-		}
+	namespace, namespaces := "NAMESPACE", sets.New[string]()
+	for _, r := range all.Confirmed.Where(installed.Record.IsOurs) {
+		namespaces.Insert(r.Key.Namespace)
 	}
-	var unrecorded []string
-	for _, fingerprint := range sets.List(all.Difference(leases.Recorded)) {
-		unrecorded = append(unrecorded, string(fingerprint))
+	if len(namespaces) == 1 {
+		namespace = sets.List(namespaces)[0]
 	}
-	return sets.List(all), finding.Command{
-		"helm", "upgrade", "RELEASE", "CHART", "-n", namespace, "--reuse-values", "--set", "distrust={" + strings.Join(unrecorded, ",") + "}",
+	return sets.List(wanted), finding.Command{
+		"helm", "upgrade", "RELEASE", "CHART", "-n", namespace, "--reuse-values",
+		"--set", "distrust={" + strings.Join(lease.FormatFingerprints(wanted), ",") + "}",
 	}
 }

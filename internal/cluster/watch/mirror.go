@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
@@ -47,6 +48,30 @@ type Mirror[T any] struct {
 
 	forbidden bool
 	following *following[T]
+}
+
+// MirrorOf returns a mirror of the few objects that a request lists, kept whole.
+func MirrorOf[T any, P kube.Object[T]](c *kube.Client, request func() *rest.Request) *Mirror[T] {
+	return &Mirror[T]{
+		Client:  c,
+		Request: func(context.Context) *rest.Request { return request() },
+		Read: func(ctx context.Context) (Collected[T], error) {
+			var list struct {
+				Metadata metav1.ListMeta `json:"metadata"`
+				Items    []T             `json:"items"`
+			}
+			err := kube.Read(ctx, request(), &list)
+			found := Collected[T]{Items: map[types.NamespacedName]T{}, Version: list.Metadata.ResourceVersion}
+			for _, item := range list.Items {
+				found.Items[client.ObjectKeyFromObject(P(&item))] = item
+			}
+			return found, err
+		},
+		Reduce: func(object *unstructured.Unstructured) (item T, ok bool) {
+			err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &item)
+			return item, err == nil
+		},
+	}
 }
 
 // following is what one watch has made of the items.

@@ -26,21 +26,28 @@ func UserOf(account types.NamespacedName) user.Info {
 
 // MayWrite asks whether a ServiceAccount may update or patch a cluster-scoped object. The error is a kube.ReadError.
 func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, resource schema.GroupResource, name string) (bool, error) {
+	for _, verb := range []string{"update", "patch"} {
+		if allowed, err := r.May(ctx, account, finding.RightTo(verb, resource), types.NamespacedName{Name: name}); err != nil || allowed {
+			return allowed, err
+		}
+	}
+	return false, nil
+}
+
+// May asks whether a ServiceAccount has a right to an object, or to all that an incomplete key covers. The error is a kube.ReadError.
+func (r *Reader) May(ctx context.Context, account types.NamespacedName, right finding.Right, key types.NamespacedName) (bool, error) {
 	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, reviewRight, ""), nil }); !allowed {
 		return false, kube.Lacking(reviewRight)
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
 	identity := UserOf(account)
-	for _, verb := range []string{"update", "patch"} {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               identity.GetName(),
-			Groups:             identity.GetGroups(),
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name},
-		}}
-		if err := r.Client.Objects.Create(ctx, review); err != nil || review.Status.Allowed {
-			return review.Status.Allowed, kube.Needing(reviewRight, err)
-		}
-	}
-	return false, nil
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: identity.GetName(), Groups: identity.GetGroups(),
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: right.Verb, Group: right.Group, Resource: right.Resource, Namespace: key.Namespace, Name: key.Name,
+		},
+	}}
+	err := r.Client.Objects.Create(ctx, review)
+	return review.Status.Allowed, kube.Needing(reviewRight, err)
 }

@@ -9,12 +9,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// injectors matches the labels that this chart and cert-manager's give the Deployment of an injector, and its Pods.
-var injectors, _ = labels.Parse("app.kubernetes.io/name=cainjector,app.kubernetes.io/component in (injector,cainjector)")
+// InjectorLabels matches the labels that this chart and cert-manager's give the Deployment of an injector, and its Pods.
+var InjectorLabels, _ = labels.Parse("app.kubernetes.io/name=cainjector,app.kubernetes.io/component in (injector,cainjector)")
 
 // Injectors finds the Deployments and the Pods of the injectors in all namespaces.
 func (r *Reader) Injectors(ctx context.Context) Evidence {
-	return r.controller(ctx, injectors)
+	return r.controller(ctx, InjectorLabels)
 }
 
 // controller finds the Deployments and the Pods that have some labels, in all namespaces. The Deployment that is most likely meant to run

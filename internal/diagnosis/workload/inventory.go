@@ -108,7 +108,7 @@ func (t *inventoryRead) readWorkloads(ctx context.Context, g *gathering) {
 			t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
 		}
 	} else {
-		injecting, _ := g.deployments(ctx, injectors)
+		injecting, _ := g.deployments(ctx, InjectorLabels)
 		candidates := slices.Concat(g.workloadsIn(ctx, "", DaemonSet), g.workloadsIn(ctx, metav1.NamespaceSystem, Deployment), injecting)
 		t.Workloads = slices.DeleteFunc(candidates, func(w *Workload) bool { return w.Role == NoRole })
 	}

@@ -34,7 +34,7 @@ var tunnelAgent = regexp.MustCompile(`^(konnectivity-agent|vpn-shoot|tunnelfront
 func roleOf(kind string, key types.NamespacedName, template corev1.PodTemplateSpec) Role {
 	pod := template.Spec
 	switch {
-	case injectors.Matches(labels.Set(template.Labels)):
+	case InjectorLabels.Matches(labels.Set(template.Labels)):
 		return Injector
 	case key.Namespace == metav1.NamespaceSystem &&
 		(tunnelAgent.MatchString(key.Name) || tunnelAgent.MatchString(template.Labels["k8s-app"])):

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,12 +80,11 @@ type Config struct {
 
 // New returns a reconciler that has seen no target.
 func New(c Config) *Reconciler {
-	releaseOwn := slices.Contains(c.ReleaseOwnership, c.Kind.Name())
 	firstInjections := flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(firstEventRate, firstEventBurst, c.Clock)
 	return &Reconciler{
 		Config:   &c,
 		states:   &targetStates{clock: c.Clock, newReader: c.NewReader, states: map[types.NamespacedName]*targetState{}},
-		writer:   &writer{Config: &c, releaseOwn: releaseOwn, yieldToAppliers: !releaseOwn && len(c.ReleaseOwnership) > 0},
+		writer:   &writer{Config: &c, ownershipPolicy: newOwnershipPolicy(c.Kind, c.ReleaseOwnership)},
 		reporter: &reporter{Config: &c, firstInjections: firstInjections},
 	}
 }

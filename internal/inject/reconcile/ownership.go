@@ -1,9 +1,11 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/inject/plan"
 	"github.com/cainjector/cainjector/internal/target"
 )
 
@@ -15,6 +17,24 @@ const (
 	// RivalPollPeriod is how often its Lease is read while it is believed to be running.
 	RivalPollPeriod = 15 * time.Second
 )
+
+// ownershipPolicy says which of the injector's own entries leave the managedFields of one kind of target.
+type ownershipPolicy struct {
+	// releaseOwn is true if the injector gives up its own field ownership after a write.
+	releaseOwn bool
+	// yieldToAppliers is true if the injector gives up its field ownership only on the targets that have plan.ReleaseAnnotation.
+	yieldToAppliers bool
+}
+
+func newOwnershipPolicy(kind *target.Kind, releaseOwnership []string) ownershipPolicy {
+	releaseOwn := slices.Contains(releaseOwnership, kind.Name())
+	return ownershipPolicy{releaseOwn: releaseOwn, yieldToAppliers: !releaseOwn && len(releaseOwnership) > 0}
+}
+
+// yields reports whether the CA field of a target is given up because keeping it would make the next apply by Helm or kubectl conflict.
+func (p ownershipPolicy) yields(t *target.Target) bool {
+	return p.yieldToAppliers && t.Annotations[plan.ReleaseAnnotation] == "true" && !t.Managers.ArgoCD && len(t.Managers.Updated) > 0
+}
 
 // ownership decides when to remove entries from a target's managedFields.
 //

@@ -21,11 +21,7 @@ const idleBeforeRelease = 500 * time.Millisecond
 // writer carries out the plans for the targets of one kind.
 type writer struct {
 	*Config
-	// releaseOwn is true if the injector gives up its own field ownership after a write.
-	releaseOwn bool
-	// yieldToAppliers is true if the injector gives up its field ownership only on the targets that have
-	// plan.ReleaseAnnotation, where keeping it would make the next apply by Helm or kubectl conflict.
-	yieldToAppliers bool
+	ownershipPolicy
 }
 
 // decide plans with what is remembered of the target, and what has been seen of its servers.
@@ -191,7 +187,7 @@ func (w *writer) removeAlone(ctx context.Context, gate *LeaderGate, state *targe
 func (w *writer) release(ctx context.Context, state *targetState, d Decision) attemptResult {
 	o, unwanted := &state.ownership, d.Target.Managers.Applied
 	// An applier may be about to apply again, so this release waits for nothing.
-	urgent := w.yieldToAppliers && yieldsOwnership(d.Target)
+	urgent := w.yields(d.Target)
 	if w.releaseOwn || urgent {
 		unwanted = slices.Concat(unwanted, d.Target.Managers.Updated)
 	}

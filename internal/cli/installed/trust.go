@@ -1,4 +1,4 @@
-package lease
+package installed
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
@@ -14,13 +15,13 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// BindingsRight is needed to confirm a lease.
+// BindingsRight is needed to confirm a Lease or a Deployment.
 var BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
 
-// believes reports whether no tenant can have written the leases of a namespace. Whoever can write in the namespace of a
+// believes reports whether no tenant can have written the objects of a namespace. Whoever can write in the namespace of a
 // ServiceAccount that may patch targets is as good as an administrator already. answered is false if that may not be read.
 func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answered bool, err error) {
-	if r.given.Has(namespace) {
+	if namespace == metav1.NamespaceSystem || slices.Contains(r.believed, namespace) {
 		return true, true, nil
 	}
 	trusted, err = r.hasInjectorIn.Do(namespace, func() (bool, error) { return r.hasInjector(ctx, namespace) })

@@ -1,0 +1,57 @@
+package installed
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cainjector/cainjector/internal/finding"
+	"github.com/cainjector/cainjector/internal/lease"
+	"github.com/cainjector/cainjector/internal/text"
+	"github.com/cainjector/cainjector/pkg/bundle"
+)
+
+// Revoking returns the fingerprints by which a record revokes any of some certificates.
+func (r Record) Revoking(certificates bundle.Set) lease.Fingerprints {
+	found := lease.Fingerprints{}
+	for _, c := range certificates {
+		found.Insert(c.Fingerprint, c.KeyFingerprint)
+	}
+	return found.Intersection(r.Revoked)
+}
+
+// ExplainRevocation says which confirmed objects revoke some certificates, and how to lift that. The fix has commands
+// only once no flag names the certificates, since a lift has no effect before.
+func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []string, lift finding.Fix) {
+	revoking := all.Confirmed.Where(func(r Record) bool { return len(r.Revoking(certificates)) > 0 })
+	if len(revoking) == 0 {
+		return nil, finding.Fix{}
+	}
+	if flagging := revoking.Where(func(r Record) bool { return len(r.Revoking(certificates).Intersection(r.Flagged)) > 0 }); len(flagging) > 0 {
+		return []string{fmt.Sprintf("The injector's --distrust revokes it, as %s shows", flagging[len(flagging)-1])},
+			finding.NewFix("If it was revoked by mistake, take it out of --distrust, and run status again for the command that lifts it")
+	}
+
+	lift.Text = "Only if it was revoked by mistake, lift the revocation"
+	for _, r := range revoking {
+		// The annotation is replaced, so the command repeats what is lifted already. Those items are only hexadecimal digits.
+		items := append(r.lifted.WellFormed(), lease.FormatFingerprints(r.Revoking(certificates))...)
+		lift.Commands = append(lift.Commands, finding.Kubectl("annotate", "lease", "-n", r.Key.Namespace, r.Key.Name, "--overwrite",
+			lease.LiftedAnnotation+"="+strings.Join(items, ",")))
+	}
+	return []string{fmt.Sprintf("No flag of the injector names it now. Its revocation is recorded on %s, and outlives a rollback", revoking)}, lift
+}
+
+// UnflaggedRevocations has a sentence on each confirmed Lease that records a revocation which no flag names.
+func (all Injectors) UnflaggedRevocations() (sentences []string) {
+	flagged := lease.Fingerprints{}
+	for _, r := range all.Confirmed {
+		flagged = flagged.Union(r.Flagged)
+	}
+	for _, r := range all.Confirmed {
+		if unflagged := r.Revoked.Difference(flagged); len(unflagged) > 0 {
+			sentences = append(sentences, fmt.Sprintf("%s records %s as revoked, which may have removed the server's CA. "+
+				"A CA that has left its source does not return by being lifted", r, text.List(lease.FormatFingerprints(unflagged))))
+		}
+	}
+	return sentences
+}
