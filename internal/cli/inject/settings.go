@@ -28,7 +28,8 @@ func (i *injectFlags) findInjector(ctx context.Context, client *kube.Client) (in
 		err = errors.New("no cainjector leads, and you may not list Deployments, which have the settings of one that is installed; " +
 			"to go on with your own flags, give --settings-from=none")
 	case all.RBACUnread && len(unconfirmed) > 0 && inForce.Settings == nil && !i.injectors.Chooses():
-		err = errors.Errorf("%s may have the injector's settings, and you may not confirm it; %s", unconfirmed, installed.HowToSettle(unconfirmed))
+		err = errors.Errorf("%s may have the injector's settings, and you may not confirm it; %s",
+			unconfirmed, installed.HowToSettle(unconfirmed))
 	}
 	return all, inForce, err
 }

@@ -137,7 +137,6 @@ func (all Injectors) Mistakes() (sentences []string) {
 
 // HowToSettle names the flags that settle some unconfirmed records. Only the user can tell which of the two is right.
 func HowToSettle(unconfirmed Records) string {
-	namespace := unconfirmed[0].Key.Namespace
-	return fmt.Sprintf("if an injector of yours was installed in %s, give --lease-namespace=%[1]s, and otherwise --ignore-lease-namespace=%[1]s",
-		namespace)
+	return fmt.Sprintf("if an injector of yours was installed in %s, give --lease-namespace=%[1]s, "+
+		"and otherwise --ignore-lease-namespace=%[1]s", unconfirmed[0].Key.Namespace)
 }

@@ -26,7 +26,8 @@ func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []stri
 	if len(revoking) == 0 {
 		return nil, finding.Fix{}
 	}
-	if flagging := revoking.Where(func(r Record) bool { return len(r.Revoking(certificates).Intersection(r.Flagged)) > 0 }); len(flagging) > 0 {
+	flagging := revoking.Where(func(r Record) bool { return len(r.Revoking(certificates).Intersection(r.Flagged)) > 0 })
+	if len(flagging) > 0 {
 		return []string{fmt.Sprintf("The injector's --distrust revokes it, as %s shows", flagging[len(flagging)-1])},
 			finding.NewFix("If it was revoked by mistake, take it out of --distrust, and run status again for the command that lifts it")
 	}
@@ -38,7 +39,8 @@ func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []stri
 		lift.Commands = append(lift.Commands, finding.Kubectl("annotate", "lease", "-n", r.Key.Namespace, r.Key.Name, "--overwrite",
 			lease.LiftedAnnotation+"="+strings.Join(items, ",")))
 	}
-	return []string{fmt.Sprintf("No flag of the injector names it now. Its revocation is recorded on %s, and outlives a rollback", revoking)}, lift
+	recorded := fmt.Sprintf("No flag of the injector names it now. Its revocation is recorded on %s, and outlives a rollback", revoking)
+	return []string{recorded}, lift
 }
 
 // UnflaggedRevocations has a sentence on each confirmed Lease that records a revocation which no flag names.

@@ -73,6 +73,7 @@ func (r *report) dependsOn(record installed.Record) bool {
 	}
 	notInjected := func(s inspect.Item) bool { return s.State == plan.StateOutOfDate || s.State == plan.StateRefused }
 	// The settings of an injector that does not lead count only while no cainjector leads.
-	bySettings := record.IsOurs() && (len(r.Trusting) > 0 || !r.fromLeader && (len(record.Settings.ExtraKinds) > 0 || r.count(notInjected) > 0))
+	bySettings := record.IsOurs() &&
+		(len(r.Trusting) > 0 || !r.fromLeader && (len(record.Settings.ExtraKinds) > 0 || r.count(notInjected) > 0))
 	return record.Leader != nil || r.count(holdsRevoked) > 0 || bySettings
 }

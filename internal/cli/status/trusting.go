@@ -99,17 +99,17 @@ func knownKinds(declarations []target.Declaration) (kinds []*target.Kind) {
 
 // unsearched returns an error for each injector whose declared kinds the search may have left out.
 func (c *clusterInspector) unsearched(all installed.Injectors) (errs []error) {
-	const giveFile = "give its file with --extra-kinds, or --extra-kinds= if it has none"
+	const unknown = "the injector's declared kinds are unknown, because %s; give its file with --extra-kinds, or --extra-kinds= if it has none"
 	given, searched := c.fs.Changed("extra-kinds"), slices.Concat(c.settings.Declarations, c.announced.kinds)
 	if unread := all.LeasesUnread || all.DeploymentsUnread && !c.announced.inForce.FromLeader; unread && !given {
-		errs = append(errs, errors.New("the injector's declared kinds are unknown, because you may not list both Leases and Deployments; "+giveFile))
+		errs = append(errs, errors.Errorf(unknown, "you may not list both Leases and Deployments"))
 	}
 	records := slices.Concat(all.Confirmed, all.Unconfirmed)
 	for _, r := range records {
 		// A leader has announced the kinds that it read, whatever has become of its file.
 		leads := slices.ContainsFunc(records, func(l installed.Record) bool { return l.Key == r.Lease && l.Leader != nil })
 		if r.Unreadable != nil && r.IsOurs() && !leads && !given {
-			errs = append(errs, errors.Errorf("the injector's declared kinds are unknown, because the flags of %s cannot be read; %s", r, giveFile))
+			errs = append(errs, errors.Errorf(unknown, "the flags of "+r.String()+" cannot be read"))
 		}
 	}
 	for _, r := range all.Confirmed {
@@ -120,7 +120,8 @@ func (c *clusterInspector) unsearched(all installed.Injectors) (errs []error) {
 	if hiding := all.Unconfirmed.Where(func(r installed.Record) bool {
 		return slices.ContainsFunc(declaredKinds(installed.Records{r}), func(d target.Declaration) bool { return !isAmong(d, searched) })
 	}); len(hiding) > 0 {
-		errs = append(errs, errors.Errorf("the kinds that the unconfirmed %s declares were not searched; %s", hiding, installed.HowToSettle(hiding)))
+		errs = append(errs,
+			errors.Errorf("the kinds that the unconfirmed %s declares were not searched; %s", hiding, installed.HowToSettle(hiding)))
 	}
 	return errs
 }
@@ -160,7 +161,7 @@ func (c *clusterInspector) asProof(r report, found inspect.Report, injectors ins
 
 // distrustList returns all that is to be distrusted, and the command that revokes what is not yet. The command has the whole
 // list, so that each revocation is in the release as well as on the Lease, and outlives the loss of either.
-func (c *clusterInspector) distrustList(found inspect.Report, all installed.Injectors) (list []bundle.Fingerprint, upgrade finding.Command) {
+func (c *clusterInspector) distrustList(found inspect.Report, all installed.Injectors) ([]bundle.Fingerprint, finding.Command) {
 	already := sets.New(c.config.Resolver.Distrust...)
 	wanted := already.Union(sets.New(found.Distrust...))
 	if wanted.Equal(already) {
