@@ -17,6 +17,8 @@ import (
 const (
 	// DefaultByName is about where the watches of single objects come to cost the API server more than one of all.
 	DefaultByName = 200
+	// gatherPause is how long a group that was empty waits for another object, before it takes its objects to be few.
+	gatherPause = 10 * time.Millisecond
 	// reviewPeriod is how often a group of many objects asks again whether RBAC allows a wider watch.
 	reviewPeriod = time.Minute
 	// minPerNamespace is the fewest objects for which a watch of one namespace is worth asking about, unless the namespaces are given.
@@ -32,8 +34,9 @@ type group struct {
 	refused sets.Set[sources.Ref]
 	// feeds are by namespace, or under "" for the whole cluster.
 	feeds map[string]*feed
-	// cancel is set while there are many objects. deciding is true until it is first known what RBAC allows.
-	cancel   context.CancelFunc
+	// cancel is set while there are many objects.
+	cancel context.CancelFunc
+	// deciding is true until it is known whether the objects are many, and if so what RBAC allows.
 	deciding bool
 }
 
@@ -54,7 +57,9 @@ func (g *group) needsNoWatchFor(ref sources.Ref) bool {
 }
 
 func (g *group) add(watch *sourceWatch) {
-	g.size++
+	if g.size++; g.size == 1 && g.pool.limits.ByName > 0 && g.cancel == nil {
+		g.gather()
+	}
 	g.refused.Delete(watch.ref)
 	g.widenIfMany()
 	if f := g.feedFor(watch.ref); f != nil {
@@ -62,6 +67,24 @@ func (g *group) add(watch *sourceWatch) {
 	} else if !g.deciding { // Otherwise it waits, so that a start does not open thousands of watches only to close them.
 		g.pool.follow(watch)
 	}
+}
+
+// gather holds the watches back for as long as objects keep arriving, as they do at a start. The lock must be held.
+func (g *group) gather() {
+	p, size := g.pool, g.size
+	g.deciding = true
+	p.clock.AfterFunc(gatherPause, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		switch {
+		case g.cancel != nil || !g.deciding: // The objects are many, or the pool is closed.
+		case g.size > size:
+			g.gather()
+		default:
+			g.deciding = false
+			g.assign()
+		}
+	})
 }
 
 // refuse counts an object that a limit turned away, since a wider watch may make room for it.

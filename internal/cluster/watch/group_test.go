@@ -25,6 +25,8 @@ func TestTheModeDoesNotFlapAtTheThreshold(t *testing.T) {
 			expect(t, "watches of metadata opened "+when, len(server.watches[""]), ofMetadata)
 		}
 
+		read(reader, "0")
+		advance(2 * gatherPause)
 		hold(threshold)
 		opened("at the threshold", 1, 0)
 		for range 5 {
@@ -37,5 +39,19 @@ func TestTheModeDoesNotFlapAtTheThreshold(t *testing.T) {
 			hold(threshold)
 		}
 		opened("while the number crosses half of it", 2, 1)
+	})
+}
+
+func TestAStartWithManyObjectsOpensNoWatchByName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const threshold = 10
+		pool, server := newPool(t, Limits{Total: 100, ByName: threshold})
+		reader := pool.NewReader("", func() {})
+		for i := range threshold + 1 {
+			read(reader, strconv.Itoa(i))
+			advance(gatherPause / 2)
+		}
+		expect(t, "the version", read(reader, "0"), "0")
+		expect(t, "watches of the first Secret opened", len(server.watches["0"]), 0)
 	})
 }

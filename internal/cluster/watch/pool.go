@@ -35,7 +35,7 @@ type Limits struct {
 type Pool struct {
 	logger  klog.Logger
 	live    *Live
-	clock   clock.Clock
+	clock   clock.WithDelayedExecution
 	limits  Limits
 	running sync.WaitGroup
 	outage  outageLog
