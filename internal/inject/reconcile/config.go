@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 
 	"github.com/cainjector/cainjector/internal/cluster/targetclient"
@@ -80,11 +79,10 @@ type Config struct {
 
 // New returns a reconciler that has seen no target.
 func New(c Config) *Reconciler {
-	firstInjections := flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(firstEventRate, firstEventBurst, c.Clock)
 	return &Reconciler{
 		Config:   &c,
 		states:   &targetStates{clock: c.Clock, newReader: c.NewReader, states: map[types.NamespacedName]*targetState{}},
 		writer:   &writer{Config: &c, ownershipPolicy: newOwnershipPolicy(c.Kind, c.ReleaseOwnership)},
-		reporter: &reporter{Config: &c, firstInjections: firstInjections},
+		reporter: newReporter(&c),
 	}
 }

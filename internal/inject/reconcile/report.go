@@ -22,8 +22,8 @@ import (
 // warningPeriod is how often a warning is repeated while it stands.
 const warningPeriod = 30 * time.Minute
 
-// A kind gets an Event for each of firstEventBurst first injections, and then firstEventRate a second.
-const firstEventBurst, firstEventRate = 50, 1
+// A kind gets an Event for each of eventBurst first injections, and then eventRate a second. So it does for later injections.
+const eventBurst, eventRate = 50, 1
 
 // EventRecorder is the part of record.EventRecorder that reporting needs.
 type EventRecorder interface {
@@ -33,8 +33,28 @@ type EventRecorder interface {
 // reporter turns outcomes into metrics. On the leader, or while nobody can lead, it also turns them into logs and Events.
 type reporter struct {
 	*Config
-	// firstInjections limits the Events of those, which come by the thousand when the injector is installed.
-	firstInjections flowcontrol.PassiveRateLimiter
+	// These limit the Events of routine writes, which come by the thousand when the injector is installed or a root is rotated.
+	// The API server checks each Event against every webhook, and rebuilds its list of those after each write of one.
+	firstInjections, laterInjections flowcontrol.PassiveRateLimiter
+}
+
+func newReporter(c *Config) *reporter {
+	return &reporter{
+		Config:          c,
+		firstInjections: flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(eventRate, eventBurst, c.Clock),
+		laterInjections: flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(eventRate, eventBurst, c.Clock),
+	}
+}
+
+// limiterFor returns the limiter for the Event of a write. It is nil for a write that revokes or restores a CA, which always has one.
+func (r *reporter) limiterFor(o outcome) flowcontrol.PassiveRateLimiter {
+	switch d := o.decision; {
+	case d == nil || d.dropsDistrusted() || len(o.written.Restored()) > 0:
+		return nil
+	case len(d.Target.Certificates()) == 0:
+		return r.firstInjections
+	}
+	return r.laterInjections
 }
 
 // report returns when a standing warning is next due to be repeated, or zero.
@@ -52,7 +72,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 
 	logger := klog.FromContext(ctx)
 	if o.written != nil && len(o.written.Edits) > 0 {
-		r.announce(ctx, object, o.ca, *o.written, o.decision != nil && len(o.decision.Target.Certificates()) == 0)
+		r.announce(ctx, object, o.ca, *o.written, r.limiterFor(o))
 	}
 	if !r.Gate.Active() && !r.AddGate.Active() || o.state == plan.StatePending && !o.retrying {
 		return time.Time{}
@@ -73,7 +93,9 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 }
 
 // announce reports a write that changed a bundle.
-func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change, first bool) {
+func (r *reporter) announce(
+	ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change, limiter flowcontrol.PassiveRateLimiter,
+) {
 	message := "Injected the CA from " + ca.Origin
 	if len(written.Trust.Current) == 0 {
 		message = "Removed what is distrusted"
@@ -85,7 +107,7 @@ func (r *reporter) announce(ctx context.Context, object *corev1.ObjectReference,
 	}
 	message = text.Printable(message)
 	klog.FromContext(ctx).Info(message, "reason", finding.CAInjected)
-	if !first || r.firstInjections.TryAccept() {
+	if limiter == nil || limiter.TryAccept() {
 		r.Events.Event(object, corev1.EventTypeNormal, string(finding.CAInjected), message)
 	}
 	if warning := plan.EvictionWarning(written); warning != nil {
