@@ -25,25 +25,25 @@ type Content struct {
 // Field is one CA field of a target.
 type Field struct {
 	// Pointer is the field's JSON pointer.
-	Pointer string
-	// ParentMissing is true if the map that holds the field has to be created.
-	ParentMissing bool
-	Certificates  bundle.Set
-	// Clean is false if the field holds a PEM block that is not a certificate.
-	Clean bool
-	// Empty is true if the field holds nothing, so that the API server uses its system's roots.
-	Empty bool
-	// Blank is true if it holds only white space. For conversion that counts as Empty, but only from Kubernetes 1.34.
-	Blank bool
+	Pointer      string
+	Certificates bundle.Set
 	// Other describes what the field holds, if that is anything but certificates alone. Otherwise it is nil.
 	Other *bundle.Contents
-
 	// Lenient are the certificates in Other that some TLS library would read, if Go's does not.
 	Lenient bundle.Set
 	// Webhook is set for admission and conversion.
 	Webhook *Webhook
 	// Server is what the field authenticates.
 	Server Server
+
+	// ParentMissing is true if the map that holds the field has to be created.
+	ParentMissing bool
+	// Clean is false if the field holds a PEM block that is not a certificate.
+	Clean bool
+	// Empty is true if the field holds nothing, so that the API server uses its system's roots.
+	Empty bool
+	// Blank is true if it holds only white space. For conversion that counts as Empty, but only from Kubernetes 1.34.
+	Blank bool
 	// FailsOpen is true for a webhook with failurePolicy: Ignore.
 	FailsOpen bool
 	// SkipsVerification is true for an APIService with insecureSkipTLSVerify.
@@ -53,7 +53,7 @@ type Field struct {
 	parsed *parsedValue
 }
 
-// ContentOf finds the CA fields of an object. A field may also be a []byte, which then holds PEM whatever the kind's encoding.
+// ContentOf finds the CA fields of an object.
 func ContentOf(kind *Kind, object map[string]any) Content {
 	c := Content{OtherSize: kind.sizeOf(object)}
 	if kind.unsuitable != nil {
@@ -68,10 +68,6 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 		for _, place := range path.find(object) {
 			// A configuration's entries nearly always hold the same bundle, so they share one parse.
 			switch value := place.value.(type) {
-			case []byte:
-				if previous, _ := last.([]byte); !bytes.Equal(value, previous) {
-					parsed = intern.Of(parsedValues[EncodingPEM], value, func() parsedValue { return parseValue(value, false) })
-				}
 			case string:
 				if c.OtherSize -= len(value); last != value {
 					parsed = intern.Of(parsedValues[kind.encoding], value, func() parsedValue { return parseText(kind.encoding, value) })
@@ -89,30 +85,17 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 }
 
 func newField(kind *Kind, object map[string]any, at place, parsed *parsedValue) Field {
-	var webhook *Webhook
+	f := parsed.field(at.pointer)
+	f.ParentMissing, f.Server = at.parent == nil, serverOf(at.parent)
+	f.FailsOpen, f.SkipsVerification = at.grandparent["failurePolicy"] == "Ignore", at.parent["insecureSkipTLSVerify"] == true
 	switch kind.name {
 	case KindMutatingWebhookConfiguration, KindValidatingWebhookConfiguration:
-		webhook = admissionWebhook(at.grandparent, at.parent)
-		webhook.Mutating = kind.name == KindMutatingWebhookConfiguration
+		f.Webhook = manifestWebhook(at.grandparent, at.parent, kind.name == KindMutatingWebhookConfiguration)
 	case KindCustomResourceDefinition:
-		webhook = conversionWebhook(object, at.parent)
+		f.Webhook = conversionWebhook(object, at.parent)
+		f.Empty = f.Empty || f.Blank // Only for conversion does the API server take white space for nothing.
 	}
-	return Field{
-		Pointer:       at.pointer,
-		ParentMissing: at.parent == nil,
-		Certificates:  parsed.certificates,
-		Clean:         parsed.clean,
-		// Only for conversion does the API server take white space for nothing.
-		Empty:             parsed.empty || parsed.blank && kind.name == KindCustomResourceDefinition,
-		Blank:             parsed.blank,
-		Other:             parsed.other,
-		Lenient:           parsed.lenient,
-		Webhook:           webhook,
-		Server:            serverOf(at.parent),
-		FailsOpen:         at.grandparent["failurePolicy"] == "Ignore",
-		SkipsVerification: at.parent["insecureSkipTLSVerify"] == true,
-		parsed:            parsed,
-	}
+	return f
 }
 
 // Certificates returns those that any of the fields holds. The result must not be changed.
@@ -136,6 +119,13 @@ type parsedValue struct {
 	lenient      bundle.Set
 	// empty is true for no value, and blank for white space.
 	empty, blank bool
+}
+
+// field returns a field that holds the value.
+func (v *parsedValue) field(pointer string) Field {
+	return Field{
+		Pointer: pointer, Certificates: v.certificates, Other: v.other, Lenient: v.lenient, Clean: v.clean, Empty: v.empty, Blank: v.blank, parsed: v,
+	}
 }
 
 // parsedValues shares the parse of a bundle among all the fields that hold it.

@@ -66,6 +66,10 @@ func serverOf(config map[string]any) Server {
 		return Server{Service: types.NamespacedName{Namespace: namespace, Name: name}, Port: cmp.Or(int32(port), defaultPort)}
 	}
 	address, _, _ := unstructured.NestedString(config, "url")
+	return urlServer(address)
+}
+
+func urlServer(address string) Server {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Hostname() == "" {
 		return Server{}

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pkg/errors"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -72,8 +70,10 @@ func NewUnmanaged(kind *Kind, object client.Object) *Target {
 	if kind.metadataOnly {
 		return t
 	}
-	object.SetManagedFields(nil) // They would be most of the conversion's work.
-	if whole, err := toUnstructured(kind, object); err != nil {
+	object.SetManagedFields(nil) // The API server drops them from an object that is too large, so they do not count towards its size.
+	if content, ok := admissionContent(object); ok {
+		t.Content = content
+	} else if whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
 		t.Finding = finding.New(finding.TargetUnsuitable, err)
 	} else {
 		t.Content = ContentOf(kind, whole)
@@ -97,34 +97,6 @@ func DisplayName(key types.NamespacedName) string {
 // a declared kind, a CRD without a conversion webhook, or an APIService that it serves itself.
 func (t *Target) CallsServer() bool {
 	return t.Kind.IsBuiltin() && slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Server != Server{} })
-}
-
-// toUnstructured converts an object, and leaves the bundles of a webhook configuration as []byte.
-// The converter would take each through JSON and back, which for large ones is most of the injector's work.
-func toUnstructured(kind *Kind, object client.Object) (map[string]any, error) {
-	var bundles [][]byte
-	detach := func(config *admissionv1.WebhookClientConfig) {
-		bundles, config.CABundle = append(bundles, config.CABundle), nil
-	}
-	switch object := object.(type) {
-	case *admissionv1.MutatingWebhookConfiguration:
-		for i := range object.Webhooks {
-			detach(&object.Webhooks[i].ClientConfig)
-		}
-	case *admissionv1.ValidatingWebhookConfiguration:
-		for i := range object.Webhooks {
-			detach(&object.Webhooks[i].ClientConfig)
-		}
-	}
-	whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	if len(bundles) > 0 {
-		for i, place := range kind.paths[0].find(whole) {
-			if len(bundles[i]) > 0 {
-				place.parent["caBundle"] = bundles[i]
-			}
-		}
-	}
-	return whole, errors.WithStack(err)
 }
 
 // SourceCertificate returns the cert-manager Certificate that the target names. The name is empty if it names none.

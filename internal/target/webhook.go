@@ -1,7 +1,6 @@
 package target
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"path"
@@ -11,7 +10,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -53,33 +51,6 @@ type Conversion struct {
 	Storage        string
 }
 
-// admissionWebhook reads an entry of a webhook configuration.
-func admissionWebhook(entry, config map[string]any) *Webhook {
-	var typed struct {
-		Name              string                           `json:"name"`
-		TimeoutSeconds    int32                            `json:"timeoutSeconds"`
-		SideEffects       admissionv1.SideEffectClass      `json:"sideEffects"`
-		Rules             []admissionv1.RuleWithOperations `json:"rules"`
-		NamespaceSelector *metav1.LabelSelector            `json:"namespaceSelector"`
-		ObjectSelector    *metav1.LabelSelector            `json:"objectSelector"`
-		MatchConditions   []admissionv1.MatchCondition     `json:"matchConditions"`
-	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(entry, &typed); err != nil {
-		return &Webhook{Name: typed.Name} // Only a manifest can be malformed, and nothing is then concluded from its rules.
-	}
-	return &Webhook{
-		Name:              typed.Name,
-		Path:              pathOf(config),
-		Timeout:           cmp.Or(time.Duration(typed.TimeoutSeconds)*time.Second, defaultTimeout),
-		Unused:            len(typed.Rules) == 0,
-		SideEffects:       typed.SideEffects,
-		Rules:             typed.Rules,
-		NamespaceSelector: nilIfEmpty(typed.NamespaceSelector),
-		ObjectSelector:    nilIfEmpty(typed.ObjectSelector),
-		MatchConditions:   typed.MatchConditions,
-	}
-}
-
 func nilIfEmpty(selector *metav1.LabelSelector) *metav1.LabelSelector {
 	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 		return nil
@@ -110,13 +81,17 @@ func conversionWebhook(crd, config map[string]any) *Webhook {
 	return w
 }
 
-// pathOf cleans the path as the API server's client does, which drops a final slash.
+// pathOf returns the path of a client configuration.
 func pathOf(config map[string]any) string {
-	given, _, _ := unstructured.NestedString(config, "service", "path")
-	if text, _, _ := unstructured.NestedString(config, "url"); text != "" {
-		if parsed, err := url.Parse(text); err == nil {
-			given = parsed.Path
-		}
+	servicePath, _, _ := unstructured.NestedString(config, "service", "path")
+	address, _, _ := unstructured.NestedString(config, "url")
+	return cleanPath(servicePath, address)
+}
+
+// cleanPath returns the path of a URL, or else of a Service. It cleans that as the API server's client does, which drops a final slash.
+func cleanPath(given, address string) string {
+	if parsed, err := url.Parse(address); err == nil && address != "" {
+		given = parsed.Path
 	}
 	return (&url.URL{Path: path.Join("/", given)}).EscapedPath()
 }
