@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -34,6 +35,8 @@ type Resource struct {
 	Versions []string
 	// Reduce picks out what is worth keeping. The rest of the object is discarded on arrival.
 	Reduce func(*unstructured.Unstructured) Object
+	// ReduceSecret, if set, is Reduce for a Secret that was read as protobuf, which costs both ends far less than JSON.
+	ReduceSecret func(*corev1.Secret) Object
 }
 
 // Ref names an object. Namespace is empty for a cluster-scoped one.
@@ -64,7 +67,7 @@ type Object struct {
 }
 
 // keepAnnotations returns the object's cainjector.dev annotations and the named ones.
-func keepAnnotations(object *unstructured.Unstructured, names ...string) map[string]string {
+func keepAnnotations(object metav1.Object, names ...string) map[string]string {
 	var kept map[string]string
 	for key, value := range object.GetAnnotations() {
 		if strings.HasPrefix(key, AnnotationPrefix) || slices.Contains(names, key) {
@@ -94,6 +97,15 @@ func (o *Object) addBinary(object *unstructured.Unstructured, field string) {
 			data, _ := base64.StdEncoding.DecodeString(value) // The API server encoded it.
 			return bundle.Parse(data)
 		}))
+	}
+}
+
+// addBytes is addBinary for values that have been decoded.
+func (o *Object) addBytes(values map[string][]byte) {
+	for key, value := range values {
+		if key != corev1.TLSPrivateKeyKey {
+			o.add(key, intern.Of(&texts, value, func() bundle.Contents { return bundle.Parse(value) }))
+		}
 	}
 }
 

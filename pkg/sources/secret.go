@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -25,19 +27,29 @@ var secrets = &Resource{
 	Kind:          "Secret",
 	Versions:      []string{"v1"},
 	Reduce: func(secret *unstructured.Unstructured) Object {
-		object := Object{
-			Annotations: keepAnnotations(secret, ConsentAnnotation, CertificateNameAnnotation),
-			consentHint: failedConsent(secret.GetAnnotations(), secret.GetLabels()),
-		}
-		if object.Annotations[ConsentAnnotation] != "true" {
-			object.consentAdvice = deployer.Of(secret).WithoutConflict().Advice("Secret", "add the annotation too")
-		}
-		if maps.Equal(object.Annotations, onlyConsent) {
-			object.Annotations = onlyConsent
-		}
+		object := reduceSecretMetadata(secret)
 		object.addBinary(secret, "data")
 		return object
 	},
+	ReduceSecret: func(secret *corev1.Secret) Object {
+		object := reduceSecretMetadata(secret)
+		object.addBytes(secret.Data)
+		return object
+	},
+}
+
+func reduceSecretMetadata(secret metav1.Object) Object {
+	object := Object{
+		Annotations: keepAnnotations(secret, ConsentAnnotation, CertificateNameAnnotation),
+		consentHint: failedConsent(secret.GetAnnotations(), secret.GetLabels()),
+	}
+	if object.Annotations[ConsentAnnotation] != "true" {
+		object.consentAdvice = deployer.Of(secret).WithoutConflict().Advice("Secret", "add the annotation too")
+	}
+	if maps.Equal(object.Annotations, onlyConsent) {
+		object.Annotations = onlyConsent
+	}
+	return object
 }
 
 // secretSource reads a Secret that consents to being named directly.

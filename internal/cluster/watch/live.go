@@ -10,6 +10,7 @@ import (
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -62,6 +63,13 @@ type snapshot struct {
 }
 
 func (l *Live) read(ctx context.Context, ref sources.Ref) snapshot {
+	if ref.Resource.ReduceSecret != nil {
+		secret, err := kube.Get[corev1.Secret](ctx, l.client, ref.Namespace, ref.Name)
+		if err != nil {
+			return snapshot{err: explain(ref, err)}
+		}
+		return newSnapshot(ref, ref.Resource.ReduceSecret(secret), secret.ResourceVersion)
+	}
 	resource, err := l.locate(ctx, ref.Resource)
 	if err != nil {
 		return snapshot{err: explain(ref, err)}
@@ -111,9 +119,12 @@ func (l *Live) rediscover(resource *sources.Resource) {
 
 func reduce(ref sources.Ref, content map[string]any) snapshot {
 	whole := &unstructured.Unstructured{Object: content}
-	object := ref.Resource.Reduce(whole)
+	return newSnapshot(ref, ref.Resource.Reduce(whole), whole.GetResourceVersion())
+}
+
+func newSnapshot(ref sources.Ref, object sources.Object, version string) snapshot {
 	object.Ref = ref
-	return snapshot{object: &object, version: whole.GetResourceVersion()}
+	return snapshot{object: &object, version: version}
 }
 
 // explain turns the failures that need a person into refusals.
