@@ -167,15 +167,6 @@ func (c *Cache[T]) Get(key types.NamespacedName) *T {
 	return c.items[key]
 }
 
-// Swap replaces an item with an equal one, unless it has been replaced since, and notifies nobody.
-func (c *Cache[T]) Swap(key types.NamespacedName, old, equal *T) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.items[key] == old {
-		c.items[key] = equal
-	}
-}
-
 // Keys returns the keys of all items.
 func (c *Cache[T]) Keys() []types.NamespacedName {
 	c.mu.RLock()

@@ -27,8 +27,6 @@ type Client interface {
 type Cache interface {
 	Get(key types.NamespacedName) *target.Target
 	Relist() bool
-	// Swap puts an equal target in the place of one that Get returned, unless that has been replaced since.
-	Swap(key types.NamespacedName, old, equal *target.Target)
 }
 
 // Verifier is the part of a monitor.Verifier that reconciling needs.

@@ -207,7 +207,6 @@ func (h *harness) Get(types.NamespacedName) *target.Target {
 }
 
 // Swap has nothing to replace, since Get makes a new target each time.
-func (*harness) Swap(types.NamespacedName, *target.Target, *target.Target) {}
 
 func (h *harness) Relist() bool {
 	h.relists = append(h.relists, h.clock.Since(epoch))

@@ -140,10 +140,6 @@ func (r *Reconciler) resolve(
 	} else {
 		state.reader.Sweep()
 	}
-	if shared := cached.Sharing(resolved.CA.Certificates, state.trust.Current, state.trust.Replaced); shared != nil {
-		r.Cache.Swap(cached.Key, cached, shared)
-		t = shared
-	}
 	return t, resolved, err
 }
 
