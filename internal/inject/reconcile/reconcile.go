@@ -62,8 +62,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request runtimereconcile.Req
 		return runtimereconcile.Result{}, nil
 	}
 	state, now := r.states.get(cached), r.Clock.Now()
-	state.started.Store(&now)
-	defer state.started.Store(nil)
+	defer state.begin(cached, now)()
 
 	var result outcome
 	t, resolved, err := r.resolve(ctx, state, cached, now)

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"maps"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,9 +38,6 @@ type targetState struct {
 	revision *targetclient.Revision
 	// patched is the cached version that the latest write replaced.
 	patched cachedVersion
-	// stale is a cached version that is known to be out of date, and staleSince is since when.
-	stale      cachedVersion
-	staleSince time.Time
 	// applied describes the inputs for which the target was last known to be up to date.
 	applied inputHash
 	// trust is what the target held then.
@@ -48,6 +46,19 @@ type targetState struct {
 	predecessor *deletedTarget
 	// encoded keeps the bundles of the latest write for the other targets that get the same.
 	encoded []*[]byte
+	// setbacks is nil between the reconciles of a target that has none, which is nearly every target.
+	*setbacks
+
+	summary atomic.Pointer[Summary]
+	// started is when the reconcile under way began, or nil.
+	started atomic.Pointer[time.Time]
+}
+
+// setbacks is the part of a target's state that only failures and other writers fill.
+type setbacks struct {
+	// stale is a cached version that is known to be out of date, and staleSince is since when.
+	stale      cachedVersion
+	staleSince time.Time
 	// rejected is the latest write, if the API server rejected it.
 	rejected *rejectedWrite
 
@@ -56,10 +67,22 @@ type targetState struct {
 	repairs   repairLimiter
 	ownership ownership
 	announced warningLog
+}
 
-	summary atomic.Pointer[Summary]
-	// started is when the reconcile under way began, or nil.
-	started atomic.Pointer[time.Time]
+// begin marks the start of a reconcile of a cached target. The function that it returns marks the end.
+func (s *targetState) begin(cached *target.Target, now time.Time) (end func()) {
+	s.started.Store(&now)
+	if s.setbacks == nil {
+		s.setbacks = &setbacks{}
+	} else if s.stale != versionOf(cached) {
+		s.stale, s.staleSince = cachedVersion{}, time.Time{}
+	}
+	return func() {
+		if reflect.ValueOf(s.setbacks).Elem().IsZero() {
+			s.setbacks = nil
+		}
+		s.started.Store(nil)
+	}
 }
 
 // upToDate records that the target holds what a decision calls for.
