@@ -44,6 +44,7 @@ func Run(ctx context.Context, config Config) error {
 	if config.ProfilerAddress == "" {
 		runtime.MemProfileRate = 0 // Nobody could read the samples, and their table takes over a megabyte.
 	}
+	limitProcs()
 	parts, err := assemble(ctx, config)
 	if err != nil {
 		return err

@@ -15,6 +15,17 @@ const (
 	minGCPercent, maxGCPercent = 25, 100
 )
 
+// maxProcs is enough for a daemon that mostly waits for the API server. Go gives each processor its own memory and
+// its own worker for collections, which on a large node would be a good part of the daemon's cost.
+const maxProcs = 2
+
+// limitProcs lowers GOMAXPROCS, unless the environment sets it.
+func limitProcs() {
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > maxProcs {
+		runtime.GOMAXPROCS(maxProcs)
+	}
+}
+
 // tuneGC lowers GOGC as the heap grows, unless the environment sets it.
 //
 // Go lets a heap double before it collects. Nearly all of this one lasts, and the daemon

@@ -36,3 +36,14 @@ func TestGOGCFollowsTheHeap(t *testing.T) {
 	runtime.KeepAlive(heap)
 	await("once that has been freed", func(percent uint64) bool { return percent > 25 && percent <= 100 })
 }
+
+func TestTheProcessorsAreLimitedUnlessTheEnvironmentSetsThem(t *testing.T) {
+	defer runtime.SetDefaultGOMAXPROCS()
+	for variable, want := range map[string]int{"": maxProcs, "8": 8} {
+		t.Setenv("GOMAXPROCS", variable)
+		runtime.GOMAXPROCS(8)
+		if limitProcs(); runtime.GOMAXPROCS(0) != want {
+			t.Errorf("with GOMAXPROCS=%s there are %d, want %d", variable, runtime.GOMAXPROCS(0), want)
+		}
+	}
+}
