@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,13 +20,10 @@ import (
 
 // patch is the floor: it sends each target its bundle, having read and watched nothing.
 func (t *trial) patch(ctx context.Context, w workload) error {
-	config := rest.CopyConfig(t.user.Config)
-	config.QPS = -1
-	bare, err := client.New(config, client.Options{Scheme: t.cluster.Scheme(), Mapper: t.cluster.RESTMapper()})
+	send, err := t.newPatcher()
 	if err != nil {
-		return errors.WithStack(err)
+		return err
 	}
-
 	var targets []client.Object
 	var bundles []string
 	for _, s := range w {
@@ -33,15 +31,60 @@ func (t *trial) patch(ctx context.Context, w workload) error {
 			targets, bundles = append(targets, target), append(bundles, pki.Bundle(s.history...))
 		}
 	}
-	return each(ctx, len(targets), func(ctx context.Context, i int) error {
-		kind, err := bare.GroupVersionKindFor(targets[i])
+	return each(ctx, len(targets), func(ctx context.Context, i int) error { return send(ctx, targets[i], bundles[i]) })
+}
+
+// rotateInStep is the floor's rotation in an injector's order: it patches a target as soon as the target's source is written.
+// That costs the API server more, because a write of a Secret then finds its list of webhooks out of date. Each source has one target.
+func (t *trial) rotateInStep(ctx context.Context) error {
+	if t.who != floor {
+		return nil
+	}
+	send, err := t.newPatcher()
+	if err != nil {
+		return err
+	}
+	w, written := t.workload, make(chan *source, len(t.workload))
+	for _, s := range w {
+		s.renew()
+	}
+	took, err := t.observer.time(ctx, w, func() error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error {
+			defer close(written)
+			return each(ctx, len(w), func(ctx context.Context, i int) error {
+				defer func() { written <- w[i] }()
+				return t.cluster.Update(ctx, w[i].secret)
+			})
+		})
+		group.Go(func() error {
+			return each(ctx, len(w), func(ctx context.Context, _ int) error {
+				if s, ok := <-written; ok {
+					return send(ctx, s.targets[0], pki.Bundle(s.history...))
+				}
+				return nil
+			})
+		})
+		return errors.WithStack(group.Wait())
+	})
+	t.figures[rotateInStepTime] = took.Seconds()
+	return err
+}
+
+// newPatcher returns the floor's client.
+func (t *trial) newPatcher() (func(ctx context.Context, target client.Object, bundle string) error, error) {
+	config := rest.CopyConfig(t.user.Config)
+	config.QPS = -1
+	bare, err := client.New(config, client.Options{Scheme: t.cluster.Scheme(), Mapper: t.cluster.RESTMapper()})
+	return func(ctx context.Context, target client.Object, bundle string) error {
+		kind, err := bare.GroupVersionKindFor(target)
 		if err != nil {
 			return errors.WithStack(err)
 		}
-		reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: targets[i].GetName()}}
+		reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: target.GetName()}}
 		reply.SetGroupVersionKind(kind)
-		return bare.Patch(ctx, reply, bundlePatch(targets[i], bundles[i]))
-	})
+		return bare.Patch(ctx, reply, bundlePatch(target, bundle))
+	}, errors.WithStack(err)
 }
 
 func bundlePatch(target client.Object, bundle string) client.Patch {

@@ -20,7 +20,7 @@ import (
 )
 
 // patience is how long a contender has to inject everything.
-const patience = 5 * time.Minute
+const patience = 10 * time.Minute
 
 // sighting is a target's CA fields at the moment that a watch delivered them.
 type sighting struct {

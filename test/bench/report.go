@@ -28,6 +28,7 @@ var reported = []row{
 	{small, peakAnonymous},
 	{wide, startTime},
 	{wide, rotateAllTime},
+	{wide, rotateAllRequests},
 	{wide, startCPU},
 	{wide, peakRSS},
 	{wide, peakAnonymous},
@@ -40,6 +41,10 @@ var reported = []row{
 	{tenfold, peakRSS},
 	{tenfold, peakAnonymous},
 	{tenfold, startCPU},
+	{tenfold, rotateAllTime},
+	{tenfold, rotateInStepTime},
+	{tenfold, rotateAllRequests},
+	{byName, peakAnonymous},
 	{asCharted, peakAnonymous},
 	{asCharted, startCPU},
 	{coldStart, statusTime},
@@ -86,7 +91,7 @@ func (r results) print(out io.Writer) error {
 	}
 
 	fmt.Fprintln(table)
-	for _, key := range []row{{wide, watchCount}, {wide, watchMemory}, {wide, watchLoad}, {tenth, peakRSS}} {
+	for _, key := range []row{{byName, watchCount}, {byName, watchMemory}, {byName, watchLoad}, {tenth, peakRSS}} {
 		if r[key] != nil {
 			fmt.Fprintf(table, "- %s: %s\n", key, r.cell(key, ours))
 		}

@@ -44,6 +44,7 @@ type clutter struct {
 // The names of the scenarios.
 const (
 	wide       = "wide"
+	byName     = "wide, watched by name"
 	tenfold    = "wide, ten times the sources"
 	wideAmid   = "wide among large's unrelated objects"
 	watching   = "large, under status -w"
@@ -84,7 +85,9 @@ var (
 
 // scenarios share a control plane, so each one's clutter includes that of the ones before it.
 var scenarios = []scenario{
-	{name: wide, shape: wideShape, contenders: everyone, steps: []step{(*trial).weighWatches}},
+	{name: wide, shape: wideShape, contenders: everyone},
+	{name: byName, once: true, shape: wideShape, contenders: alone, args: []string{"--source-watch=by-name"},
+		only: []step{(*trial).start, (*trial).weighWatches}},
 	{name: heavy, shape: shape{webhooks: 100, sources: 2, roots: 299}, contenders: binaries},
 	{name: fanOut, shape: shape{configMaps: 500, sources: 1, roots: 299}, contenders: alone,
 		steps: []step{(*trial).rotateAmidAll, (*trial).status}},
@@ -96,7 +99,8 @@ var scenarios = []scenario{
 	{name: cycles, once: true, contenders: alone, only: []step{preflightOnCycles(5000)}},
 	{name: manyCycles, once: true, contenders: alone, only: []step{preflightOnCycles(50_000)}},
 	{name: faults, once: true, contenders: alone, only: []step{(*trial).idleAmidFaults}},
-	{name: tenfold, once: true, shape: shape{webhooks: 10_000, sources: 10_000}, contenders: alone},
+	{name: tenfold, shape: shape{webhooks: 10_000, sources: 10_000}, contenders: []contender{ours, floor},
+		steps: []step{(*trial).rotateInStep}},
 	{name: small, shape: shape{webhooks: 14, crds: 4, apiServices: 2, sources: 4},
 		clutter: clutter{secrets: 2000, certificates: 200, crds: 30}, contenders: binaries},
 	{name: tenth, once: true, shape: largeShape, clutter: clutter{secrets: 2000, certificates: 200, crds: 300}, contenders: alone,

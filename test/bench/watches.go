@@ -17,9 +17,6 @@ var liveBytes = regexp.MustCompile(`(?m)^# (?:HeapAlloc|Stack) = (\d+)`)
 
 // weighWatches compares the API server at rest with cainjector's watches open and without them.
 func (t *trial) weighWatches(ctx context.Context) error {
-	if t.who != ours {
-		return nil
-	}
 	if err := t.stop(); err != nil {
 		return err
 	}
