@@ -53,7 +53,8 @@ func (c *Content) addEntry(entry admissionv1.ValidatingWebhook, mutating bool, p
 	f := parsed.field("/webhooks/" + strconv.Itoa(index) + "/clientConfig/caBundle")
 	f.Webhook, f.FailsOpen = admissionWebhook(entry, mutating), ptr.Deref(entry.FailurePolicy, "") == admissionv1.Ignore
 	if service := config.Service; service != nil {
-		f.Server = Server{Service: types.NamespacedName{Namespace: service.Namespace, Name: service.Name}, Port: ptr.Deref(service.Port, defaultPort)}
+		key := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
+		f.Server = Server{Service: key, Port: ptr.Deref(service.Port, defaultPort)}
 		f.Webhook.Path = cleanPath(ptr.Deref(service.Path, ""), "")
 	} else {
 		f.Server, f.Webhook.Path = urlServer(ptr.Deref(config.URL, "")), cleanPath("", ptr.Deref(config.URL, ""))

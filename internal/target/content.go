@@ -124,7 +124,8 @@ type parsedValue struct {
 // field returns a field that holds the value.
 func (v *parsedValue) field(pointer string) Field {
 	return Field{
-		Pointer: pointer, Certificates: v.certificates, Other: v.other, Lenient: v.lenient, Clean: v.clean, Empty: v.empty, Blank: v.blank, parsed: v,
+		Pointer: pointer, Certificates: v.certificates, Other: v.other, Lenient: v.lenient,
+		Clean: v.clean, Empty: v.empty, Blank: v.blank, parsed: v,
 	}
 }
 
