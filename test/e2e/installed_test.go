@@ -212,6 +212,15 @@ func TestInjectDoesWhatTheDaemonWould(t *testing.T) {
 		s.expectAll("the error", s.inject(2, "--kubeconfig", reader.Kubeconfig).stderr, "may not list Deployments")
 	})
 
+	s.alone("it stops for an injector that you may not confirm", func(s *suite, r release) {
+		r.install("")
+		reader := s.user()
+		s.grant(reader, rule("list", "leases.coordination.k8s.io"), rule("list", "deployments.apps"), rule("list", validating))
+		args := []string{"inject", "vwc", "--kubeconfig", reader.Kubeconfig}
+		s.expectAll("the error", s.command(2, args...), "you may not confirm it", "--lease-namespace="+s.name)
+		s.expectAll("the output", s.command(0, append(args, "--lease-namespace="+s.name)...), "Using the settings of Deployment")
+	})
+
 	s.alone("the API server's CA is the cluster's, and not the kubeconfig's", func(s *suite, _ release) {
 		published, target := pki.NewCA("behind a proxy"), fixture.Validating(s.name, fixture.Annotations{fixture.FromAPIServer: "true"})
 		s.create(target, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": published.PEM()}})

@@ -27,7 +27,7 @@ func (i *injectFlags) findInjector(ctx context.Context, client *kube.Client) (in
 	case all.DeploymentsUnread && i.leases && !inForce.FromLeader && !i.injectors.Chooses():
 		err = errors.New("no cainjector leads, and you may not list Deployments, which have the settings of one that is installed; " +
 			"to go on with your own flags, give --settings-from=none")
-	case all.RBACUnread && len(unconfirmed) > 0 && inForce.Settings == nil && !i.injectors.Chooses():
+	case all.RBACUnread && len(unconfirmed) > 0 && !i.injectors.Chooses() && (inForce.Settings == nil || !i.injectors.NamesNamespaces()):
 		err = errors.Errorf("%s may have the injector's settings, and you may not confirm it; %s",
 			unconfirmed, installed.HowToSettle(unconfirmed))
 	}

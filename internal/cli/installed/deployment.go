@@ -68,9 +68,7 @@ func (r *Reader) describe(ctx context.Context, d *appsv1.Deployment) deployment 
 		},
 		generation: d.Generation, replicas: ptr.Deref(d.Spec.Replicas, 1), fromOurChart: d.Labels["app.kubernetes.io/component"] == "injector",
 	}
-	if err == nil {
-		r.described[d.UID] = described
-	}
+	r.described[d.UID] = described
 	return described
 }
 

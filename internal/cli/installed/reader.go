@@ -43,6 +43,11 @@ func (f *Flags) Chooses() bool {
 	return f.settingsFrom != ""
 }
 
+// NamesNamespaces reports whether the user has said where to believe an injector.
+func (f *Flags) NamesNamespaces() bool {
+	return len(f.believed) > 0
+}
+
 // Reader finds the injectors, any number of times.
 type Reader struct {
 	Flags
@@ -114,6 +119,7 @@ func (r *Reader) Reset() {
 	r.leases.stop()
 	r.deployments.stop()
 	r.hasInjectorIn = kube.Once[string, bool]{}
+	clear(r.described)
 }
 
 // lister lists the objects of one resource, if the user may.
