@@ -20,7 +20,7 @@ import (
 
 const (
 	// feedReaders bounds a feed's reads at once, and feedPause is how long each rests after a failure.
-	feedReaders = 8
+	feedReaders = 16
 	feedPause   = time.Second
 	// pollPeriod is how often all the objects are read while the watch cannot be opened.
 	pollPeriod = 30 * time.Second
