@@ -35,7 +35,7 @@ func (t *trial) patch(ctx context.Context, w workload) error {
 }
 
 // rotateInStep is the floor's rotation in an injector's order: it patches a target as soon as the target's source is written.
-// That costs the API server more, because a write of a Secret then finds its list of webhooks out of date. Each source has one target.
+// A write of a Secret then finds the API server's list of webhooks out of date. Each source has one target.
 func (t *trial) rotateInStep(ctx context.Context) error {
 	if t.who != floor {
 		return nil
