@@ -31,6 +31,7 @@ var (
 		{regexp.MustCompile(`(?:context deadline exceeded|net/http: request canceled)(?: while waiting for connection)?(?: \(Client.Timeout [^)]*\))?`), "context deadline exceeded"},
 		{regexp.MustCompile(`stream ID \d+`), "stream ID 1"},
 		{regexp.MustCompile(`\d{1,3}(,\d{3})+ bytes`), "N bytes"},
+		{regexp.MustCompile(`\d+ bytes of other`), "N bytes of other"}, // It counts the digits of a resource version.
 	}
 )
 
