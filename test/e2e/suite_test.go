@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -111,7 +113,17 @@ func (s *suite) create(objects ...client.Object) {
 		s.must(retry.OnError(wait.Backoff{Duration: 200 * time.Millisecond, Steps: 300}, func(err error) bool {
 			return meta.IsNoMatchError(err) || client.IgnoreNotFound(err) == nil
 		}, func() error { return s.cluster.Create(s.Context(), object) }))
-		s.Cleanup(func() { _ = s.cluster.Delete(context.Background(), object) })
+		s.Cleanup(func() { s.remove(object) })
+	}
+}
+
+// remove deletes an object that may be gone already. It waits for a CRD to be finalized, or the next test would see it as a target.
+func (s *suite) remove(object client.Object) {
+	_ = s.cluster.Delete(context.Background(), object)
+	if _, isCRD := object.(*apiextensionsv1.CustomResourceDefinition); isCRD {
+		s.must(wait.PollUntilContextTimeout(context.Background(), 20*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+			return apierrors.IsNotFound(s.cluster.Get(ctx, client.ObjectKeyFromObject(object), object)), nil
+		}))
 	}
 }
 
