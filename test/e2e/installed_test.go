@@ -107,6 +107,15 @@ func TestARevokedCANeverReturns(t *testing.T) {
 		}
 	})
 
+	s.alone("a replica with no election and no right to the Lease goes by its flag, and says so", func(s *suite, _ release) {
+		leaked, next, target := leaking(s)
+		user := s.user()
+		s.grant(user, rule(reading, "secrets"), rule(reading+" patch", validating))
+		d := s.launch(user, "--leader-elect=false", "--distrust", leaked.Fingerprint())
+		s.expectBundle(target, next)
+		s.expectLog(d, "The lease is forbidden, so only --distrust says what is revoked")
+	})
+
 	s.alone("status names the record behind failing calls, and its command lifts that", func(s *suite, r release) {
 		old, secret, from := s.newSource()
 		wrong := pki.NewCA("wrong")

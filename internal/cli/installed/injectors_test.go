@@ -65,3 +65,25 @@ func TestOnlyALiftOnTheDaemonsOwnLeaseEndsAnothersRevocation(t *testing.T) {
 		t.Errorf("%v is revoked", sets.List(got))
 	}
 }
+
+func TestARevocationIsUnflaggedOnlyIfNoConfirmedRecordFlagsIt(t *testing.T) {
+	a, b := strings.Repeat("a", 64), strings.Repeat("b", 64)
+	onLease := Record{Kind: KindLease, Key: types.NamespacedName{Namespace: "ns", Name: "own"}, Revoked: lease.ParseFingerprints(a, b)}
+	flagging := func(items ...string) Record {
+		return Record{Kind: KindDeployment, Revoked: lease.ParseFingerprints(items...), Flagged: lease.ParseFingerprints(items...)}
+	}
+	for name, c := range map[string]struct {
+		all  Injectors
+		want string
+	}{
+		"no flag":                       {Injectors{Confirmed: Records{onLease}}, "Lease ns/own records " + a + ", " + b + " as revoked"},
+		"a flag for one":                {Injectors{Confirmed: Records{onLease, flagging(a)}}, "Lease ns/own records " + b + " as revoked"},
+		"a flag for each":               {Injectors{Confirmed: Records{onLease, flagging(a, b)}}, ""},
+		"a tenant's Deployment":         {Injectors{Confirmed: Records{onLease, flagging(a)}, Unconfirmed: Records{flagging(b)}}, "Lease ns/own records " + b + " as revoked"},
+		"a Lease that a tenant can own": {Injectors{Unconfirmed: Records{onLease}}, ""},
+	} {
+		if got, _, _ := strings.Cut(strings.Join(c.all.UnflaggedRevocations(), " "), ", which"); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
