@@ -3,6 +3,8 @@
 package lease
 
 import (
+	"encoding/json"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cainjector/cainjector/internal/target"
@@ -39,4 +41,9 @@ type announcement struct {
 	Holder   string   `json:"holder"`
 	Version  string   `json:"version"`
 	Settings Settings `json:"settings"`
+}
+
+func announcementOn(lease metav1.ObjectMeta) (said announcement, found bool) {
+	err := json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said)
+	return said, err == nil
 }

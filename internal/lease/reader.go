@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"encoding/json"
 	"path"
 	"time"
 
@@ -51,8 +50,8 @@ type State struct {
 // StateOf needs the API server's time, since a laptop's clock may be minutes off.
 func StateOf(lease coordinationv1.Lease, now time.Time) State {
 	s := State{Key: types.NamespacedName{Namespace: lease.Namespace, Name: lease.Name}, Record: recordOn(lease.ObjectMeta)}
-	var said announcement
-	if json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) == nil {
+	said, found := announcementOn(lease.ObjectMeta)
+	if found {
 		s.Settings, s.Announcer = &said.Settings, said.Holder
 	}
 	if leader, held := leaderOf(lease, said, now); held {

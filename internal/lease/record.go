@@ -1,12 +1,10 @@
 package lease
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -37,10 +35,9 @@ type Record struct {
 
 // recordOn counts what is flagged as revoked, since the replica may be of a release that writes no revokedAnnotation.
 func recordOn(lease metav1.ObjectMeta) Record {
-	var said announcement
-	_ = json.Unmarshal([]byte(lease.Annotations[announcementAnnotation]), &said) // Without an announcement, nothing is flagged.
-	r := Record{Flagged: ParseFingerprints(said.Settings.Distrust...), Lifted: splitList(lease.Annotations[LiftedAnnotation])}
-	r.Revoked = r.Lifted.RemoveFrom(r.Flagged.Union(ParseFingerprints(splitList(lease.Annotations[revokedAnnotation])...)))
+	said, _ := announcementOn(lease)
+	r := Record{Flagged: ParseFingerprints(said.Settings.Distrust...), Lifted: parseLifted(lease.Annotations[LiftedAnnotation])}
+	r.Revoked = r.Lifted.RemoveFrom(r.Flagged.Union(ParseFingerprints(text.SplitFingerprints(lease.Annotations[revokedAnnotation])...)))
 	return r
 }
 
@@ -63,16 +60,14 @@ func FormatFingerprints(fingerprints Fingerprints) (items []string) {
 	return items
 }
 
-// splitList reads an annotation as a person may have pasted it, with the labels and the colons that openssl prints.
-func splitList(list string) []string {
-	list = strings.NewReplacer("sha256 fingerprint=", " ", ":", "").Replace(strings.ToLower(list))
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
 // Lifted has the items of LiftedAnnotation. Each is a fingerprint, or as many of its first digits as the commands print.
 type Lifted []string
 
 var liftedItem = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
+
+func parseLifted(list string) Lifted {
+	return text.SplitFingerprints(strings.ToLower(strings.ReplaceAll(list, ":", "")))
+}
 
 // RemoveFrom returns the fingerprints that are not lifted.
 func (l Lifted) RemoveFrom(revoked Fingerprints) Fingerprints {

@@ -1,4 +1,4 @@
-// Package text makes text that others wrote safe to put in a message.
+// Package text reads lists that users wrote, and makes their text safe to put in a message.
 package text
 
 import (

@@ -15,6 +15,7 @@ func TestText(t *testing.T) {
 		{text.Printable("é\x1b[2J\t\u202e"), `é\x1b[2J\t\u202e`},
 		{text.Clip("ééé", 2), "éé..."},
 		{text.List(strings.Fields("a b c d e f g")), "a, b, c, d, e and 2 more"},
+		{strings.Join(text.SplitFingerprints("a,, b\nSHA256 Fingerprint=C:D"), "|"), "a|b|C:D"},
 		{text.Count(1, "block"), "1 block"},
 		{text.Count(0, "block"), "0 blocks"},
 	} {

@@ -3,8 +3,6 @@ package resolve
 import (
 	"context"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/text"
@@ -80,7 +78,7 @@ func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA,
 }
 
 func allowsNamespace(list, namespace string) bool {
-	names := splitList(list)
+	names := text.SplitList(list)
 	return slices.Contains(names, namespace) || slices.Contains(names, "*")
 }
 
@@ -91,9 +89,4 @@ func (g *accessGuard) consulted(err error) []*sources.Object {
 		return nil
 	}
 	return g.objects
-}
-
-// splitList reads an annotation whose items are separated by commas or white space.
-func splitList(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/cainjector/cainjector/internal/finding"
@@ -11,12 +10,9 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// opensslLabel comes before a fingerprint that openssl prints. Its space does not separate two items.
-var opensslLabel = regexp.MustCompile(`(?i)sha256 fingerprint=`)
-
 // withDistrustOf returns the result with the fingerprints that an object's annotations add, and a warning for each that is malformed.
 func (r Result) withDistrustOf(annotations map[string]string, object string) Result {
-	for _, item := range splitList(opensslLabel.ReplaceAllString(annotations[DistrustAnnotation], " ")) {
+	for _, item := range text.SplitFingerprints(annotations[DistrustAnnotation]) {
 		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
 			r.Policy.Distrust = append(slices.Clip(r.Policy.Distrust), fingerprint)
 		} else {
