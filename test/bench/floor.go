@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,8 +35,8 @@ func (t *trial) patch(ctx context.Context, w workload) error {
 	return each(ctx, len(targets), func(ctx context.Context, i int) error { return send(ctx, targets[i], bundles[i]) })
 }
 
-// rotateInStep is the floor's rotation in an injector's order: it patches a target as soon as the target's source is written.
-// A write of a Secret then finds the API server's list of webhooks out of date. Each source has one target.
+// rotateInStep is the floor's rotation with an injector's requests: as soon as a Secret is written, it reads that and patches the
+// target. A write of a Secret then finds the API server's list of webhooks out of date. Each source has one target.
 func (t *trial) rotateInStep(ctx context.Context) error {
 	if t.who != floor {
 		return nil
@@ -59,10 +60,14 @@ func (t *trial) rotateInStep(ctx context.Context) error {
 		})
 		group.Go(func() error {
 			return each(ctx, len(w), func(ctx context.Context, _ int) error {
-				if s, ok := <-written; ok {
-					return send(ctx, s.targets[0], pki.Bundle(s.history...))
+				s, ok := <-written
+				if !ok {
+					return nil
 				}
-				return nil
+				if err := t.cluster.Get(ctx, client.ObjectKeyFromObject(s.secret), &corev1.Secret{}); err != nil {
+					return errors.WithStack(err)
+				}
+				return send(ctx, s.targets[0], pki.Bundle(s.history...))
 			})
 		})
 		return errors.WithStack(group.Wait())

@@ -22,7 +22,7 @@ var (
 	restartWrites     = figure{"writes after a restart", "%.0f"}
 	rotateAllTime     = figure{"rotate every source, until all are injected", "%.2f s"}
 	rotateAllRequests = figure{"requests for that rotation", "%.0f"}
-	rotateInStepTime  = figure{"that rotation, with each patch sent once its source is written", "%.2f s"}
+	rotateInStepTime  = figure{"that rotation, with a read and a patch as each source is written", "%.2f s"}
 	rotateOneTime     = figure{"rotate one source, median", "%.1f ms"}
 	churnCPU          = figure{"CPU while 5,000 unrelated Secrets change", "%.2f s"}
 	restartCPU        = figure{"CPU for a restart", "%.2f s"}
