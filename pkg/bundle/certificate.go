@@ -1,6 +1,8 @@
-// Package bundle turns certificates into PEM bundles: it parses them, merges a
-// source into what a field already holds, and decides when old ones leave.
-// It knows nothing of Kubernetes, and it never retains anything but certificates.
+// Package bundle turns certificates into PEM bundles. It parses PEM, merges a source's certificates into those that a field
+// already holds, and decides when a retired certificate is removed.
+//
+// It is the lowest layer: the sources parse their data with it, and the plan merges with it. It knows nothing of Kubernetes,
+// and it keeps nothing but certificates, so a private key cannot pass through it.
 package bundle
 
 import (
@@ -24,7 +26,7 @@ type Certificate struct {
 	Subject     string
 	NotBefore   time.Time
 	NotAfter    time.Time
-	// KeyFingerprint is that of the public key, which a renewal may keep.
+	// KeyFingerprint is the fingerprint of the public key. A renewed certificate may have the same key.
 	KeyFingerprint Fingerprint
 }
 
@@ -40,7 +42,7 @@ func newCertificate(der []byte) (Certificate, error) {
 	}, nil
 }
 
-// structure is the outline of a certificate (RFC 5280, section 4.1).
+// structure is the ASN.1 outline of a certificate (RFC 5280, section 4.1).
 type structure struct {
 	Signed struct {
 		Version   int `asn1:"optional,explicit,tag:0"`
@@ -55,8 +57,8 @@ type structure struct {
 	Signature asn1.BitString
 }
 
-// wellFormedCertificate accepts anything that has the structure of a certificate.
-// An API server that was built with an older Go may trust one that this Go rejects, for a negative serial number, say.
+// wellFormedCertificate accepts anything that has the structure of a certificate. An API server that was built with an older
+// Go may trust a certificate that this Go rejects, such as one with a negative serial number.
 func wellFormedCertificate(der []byte) (Certificate, bool) {
 	var parsed structure
 	if rest, err := asn1.Unmarshal(der, &parsed); err != nil || len(rest) > 0 {
@@ -71,7 +73,7 @@ func wellFormedCertificate(der []byte) (Certificate, bool) {
 	}, true
 }
 
-// PublicKey returns the DER encoding of the certificate's public key, or nil if it is not well formed.
+// PublicKey returns the DER encoding of the certificate's public key, or nil if the certificate is malformed.
 func (c Certificate) PublicKey() []byte {
 	var parsed structure
 	if _, err := asn1.Unmarshal(c.DER, &parsed); err != nil {

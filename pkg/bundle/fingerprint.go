@@ -17,8 +17,8 @@ func FingerprintOf(der []byte) Fingerprint {
 	return Fingerprint(hex.EncodeToString(digest[:]))
 }
 
-// ParseFingerprint reads one in any case, with or without colons and the label that openssl prints before it.
-// Its error does not repeat the text.
+// ParseFingerprint reads a SHA-256 fingerprint in upper or lower case, with or without colons and the label that openssl
+// prints before it. The error does not quote the text.
 func ParseFingerprint(text string) (Fingerprint, error) {
 	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256 fingerprint=")
 	digits = strings.ReplaceAll(digits, ":", "")

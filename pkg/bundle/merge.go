@@ -15,11 +15,12 @@ type Retirements map[Fingerprint]time.Time
 // Policy says what becomes of a field's certificates that are not in its source.
 type Policy struct {
 	Retention Retention
-	// Retirements is what the previous Merge returned.
+	// Retirements are the times that the previous Merge returned.
 	Retirements Retirements
 	// Unused lists the certificates that no server depends on. Only RetainUntilUnused heeds it.
 	Unused Set
-	// Hold starts no clock, and removes only what exceeds MaxRetired. It is for a source that may be incomplete.
+	// Hold makes Merge start no retention period, and remove only the certificates that exceed MaxRetired. Set it when the
+	// source may be incomplete.
 	Hold bool
 }
 
@@ -27,16 +28,17 @@ type Policy struct {
 type Merged struct {
 	// Certificates lists the retired certificates, oldest first, and then the source's.
 	Certificates Set
-	// Retirements holds the times that a finite retention still needs.
+	// Retirements has the time of retirement of each certificate that is retained for a fixed period.
 	Retirements Retirements
-	// Evicted lists the unexpired certificates that the retention would keep, but MaxRetired does not.
+	// Evicted lists the unexpired certificates that the retention would keep, and that are dropped to stay within
+	// MaxRetired.
 	Evicted Set
 	// Until is when time alone will next change the result. It is zero if time never will.
 	Until time.Time
 }
 
-// Merge returns the source's unexpired certificates together with those of the field that the
-// policy retains. A source with no unexpired certificate changes nothing, so a field is never emptied.
+// Merge returns the source's unexpired certificates together with the field's certificates that the policy retains. A source
+// with no unexpired certificate changes nothing, so a field is never emptied.
 func Merge(field, source Set, policy Policy, now time.Time) Merged {
 	current := source.Unexpired(now)
 	retired := field.Without(current)
@@ -80,16 +82,16 @@ func (m *Merged) changesAt(t time.Time) {
 	}
 }
 
-// isOver reports whether a retired certificate is due to leave.
+// isOver reports whether a retired certificate is due to be removed.
 func (p Policy) isOver(c Certificate, now time.Time) bool {
 	return c.Expired(now) || p.Retention.untilUnused && p.Unused.Has(c) ||
 		p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
 }
 
-// sortOldestFirst puts a field's retired certificates in the order in which they make room.
+// sortOldestFirst puts a field's retired certificates in the order in which they are evicted.
 func (p Policy) sortOldestFirst(retired, field Set, now time.Time) {
-	// The source's certificates are written last, so the field's last one is the CA that was in use
-	// until now. However long ago it was issued, it must not be the one to make room.
+	// The source's certificates are written last, so the field's last certificate is the CA that was in use until now. That
+	// CA must be evicted last, however long ago it was issued.
 	isLast := func(c Certificate) bool { return c.Fingerprint == field[len(field)-1].Fingerprint }
 	slices.SortStableFunc(retired, func(a, b Certificate) int {
 		if p.Retention.untilUnused { // No times are recorded, so the field's order is all that says which was retired later.
@@ -114,7 +116,8 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-// retiredAt starts the clock now if there is no record, or only one from the future.
+// retiredAt returns when a certificate was retired. It returns now if no time is recorded, or the recorded time is in the
+// future.
 func (p Policy) retiredAt(c Certificate, now time.Time) time.Time {
 	if since, ok := p.Retirements[c.Fingerprint]; ok && since.Before(now) {
 		return since

@@ -19,11 +19,11 @@ var (
 	beginMarker = []byte("-----BEGIN ")
 	endMarker   = []byte("-----END ")
 
-	// harmlessBlocks cannot hold a certificate, so skipping one loses nothing.
+	// harmlessBlocks are the PEM types that cannot hold a certificate, so nothing is lost by skipping them.
 	harmlessBlocks = []string{"X509 CRL", "CERTIFICATE REQUEST", "PUBLIC KEY", "RSA PUBLIC KEY", "EC PARAMETERS", "DH PARAMETERS"}
 )
 
-// Format says how data was encoded. Only PEM is read; the others explain why nothing was found.
+// Format says how data was encoded. Parse reads only PEM. The other formats explain why it found no certificate.
 type Format int
 
 // The formats that Parse tells apart.
@@ -35,7 +35,7 @@ const (
 	FormatUnknown
 )
 
-// Contents is what Parse found: the certificates, and a count of what it left behind.
+// Contents is what Parse found: the certificates, and counts of the blocks that it skipped.
 type Contents struct {
 	Format       Format
 	Certificates Set
@@ -43,7 +43,7 @@ type Contents struct {
 	PrivateKeys int
 	// Broken counts the blocks that could not be read, any of which may have been a certificate.
 	Broken int
-	// Unsupported describes the first of those that is intact, if one is.
+	// Unsupported describes the first broken block that is intact but unusable. It is nil if there is no such block.
 	Unsupported *Unsupported
 }
 
@@ -51,7 +51,7 @@ type Contents struct {
 type Unsupported struct {
 	// What names the block, as in "a certificate with PEM headers".
 	What string
-	// Remedy says how to convert or replace it.
+	// Remedy says how to convert or replace the block.
 	Remedy string
 }
 
@@ -60,7 +60,7 @@ type Unsupported struct {
 func Parse(data []byte) Contents {
 	text := tidy(data)
 	blocks := bytes.Split(text, beginMarker)
-	// An end marker with no beginning is what remains of a block that lost its head.
+	// An end marker before any begin marker belongs to a block whose first lines are missing.
 	contents := Contents{Format: FormatPEM, Broken: bytes.Count(blocks[0], endMarker)}
 	if len(blocks) == 1 && contents.Broken == 0 {
 		return Contents{Format: diagnose(data, text)}
@@ -88,7 +88,7 @@ func tidy(data []byte) []byte {
 	return text
 }
 
-// add takes the text between one begin marker and the next.
+// add parses the text between two begin markers, and records what that block holds.
 func (c *Contents) add(text []byte) {
 	label, _, _ := bytes.Cut(text, []byte("-----"))
 	isKey := bytes.Contains(label, []byte("PRIVATE KEY"))
@@ -124,7 +124,8 @@ func certificateIn(block *pem.Block) (Certificate, error) {
 	return newCertificate(block.Bytes)
 }
 
-// fieldCertificateIn also accepts a certificate that this Go rejects, so that it is retired and not deleted at once.
+// fieldCertificateIn is like certificateIn, but also accepts a well-formed certificate that this Go rejects. Such a
+// certificate is then retired like any other, and not deleted at once.
 func fieldCertificateIn(block *pem.Block) (Certificate, bool) {
 	certificate, err := certificateIn(block)
 	if err == nil || errors.Is(err, errNotPlain) {
@@ -173,8 +174,8 @@ func diagnose(data, text []byte) Format {
 	return FormatUnknown
 }
 
-// ParseField reads a CA field as strictly as the TLS client that consumes it: a certificate that
-// no client would see is not there. clean is false if the field holds any other PEM block.
+// ParseField reads a CA field as strictly as Go's TLS client does, so it skips any certificate that the client would skip.
+// clean is false if the field holds a PEM block that is not a usable certificate.
 func ParseField(data []byte) (certificates Set, clean bool) {
 	unread := bytes.Count(data, beginMarker)
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
@@ -186,8 +187,8 @@ func ParseField(data []byte) (certificates Set, clean bool) {
 	return distinct(certificates), unread == 0
 }
 
-// Scan returns every certificate that some TLS library could read in data, which is more than Go does: OpenSSL also
-// takes a byte order mark, a TRUSTED CERTIFICATE block or DER. It is for finding a certificate, never for trusting one.
+// Scan returns every certificate that some TLS library could read in data. OpenSSL reads more than Go does: it also takes a
+// byte order mark, a TRUSTED CERTIFICATE block or DER. Use Scan to search for a certificate, and never to trust it.
 func Scan(data []byte) (found Set) {
 	encodings := [][]byte{data}
 	for _, text := range bytes.Split(tidy(data), beginMarker)[1:] {

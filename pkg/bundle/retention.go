@@ -30,7 +30,7 @@ func RetainUntilUnused() Retention {
 	return Retention{untilUnused: true}
 }
 
-// Period returns the duration of a retention that has one.
+// Period returns how long a finite retention lasts. finite is false for until-expiry and until-unused.
 func (r Retention) Period() (period time.Duration, finite bool) {
 	return r.period, r.finite
 }

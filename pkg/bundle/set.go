@@ -23,12 +23,12 @@ func (s Set) Has(certificate Certificate) bool {
 	return slices.ContainsFunc(s, func(c Certificate) bool { return c.Fingerprint == certificate.Fingerprint })
 }
 
-// Equal reports whether both hold the same certificates in the same order.
+// Equal reports whether both sets hold the same certificates in the same order.
 func (s Set) Equal(other Set) bool {
 	return slices.EqualFunc(s, other, func(a, b Certificate) bool { return a.Fingerprint == b.Fingerprint })
 }
 
-// Union returns the set followed by those of other that it lacks.
+// Union returns the set, followed by the certificates of other that the set lacks.
 func (s Set) Union(other Set) Set {
 	return slices.Concat(s, other.Without(s))
 }
@@ -62,7 +62,7 @@ func (s Set) except(match func(Certificate) bool) (rest Set) {
 	return rest
 }
 
-// distinct returns the first of each certificate in a list.
+// distinct removes the repeated certificates from a list.
 func distinct(list []Certificate) Set {
 	seen := make(map[Fingerprint]bool, len(list))
 	return slices.DeleteFunc(list, func(c Certificate) bool {
@@ -88,7 +88,7 @@ func (s Set) Expiry() time.Time {
 	return last
 }
 
-// PEM encodes the set afresh, so that no byte that stood beside a certificate survives.
+// PEM encodes the certificates afresh, so the result has no comment, key or other data that the input had beside them.
 func (s Set) PEM() []byte {
 	var encoded bytes.Buffer
 	encoded.Grow(s.PEMSize())

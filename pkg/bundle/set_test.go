@@ -9,7 +9,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// TestSetProperties compares the operations with their definitions, for sets of all sizes that may end alike.
+// TestSetProperties compares the set operations with their definitions, for sets of every size that may share their last
+// certificates.
 func TestSetProperties(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))

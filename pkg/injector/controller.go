@@ -27,7 +27,8 @@ import (
 const (
 	// discoveryPeriod is how often a declared kind's version is looked up.
 	discoveryPeriod = 8 * time.Second
-	// stuckAfter is far beyond the sum of the deadlines of one reconcile.
+	// stuckAfter is how long a reconcile may run before the liveness probe fails. It is far beyond the sum of the deadlines
+	// within a reconcile.
 	stuckAfter = 3 * time.Minute
 )
 
@@ -73,7 +74,8 @@ func (i *Injector) newController(kind *target.Kind, raw *kube.Client, workers in
 	return c
 }
 
-// relistingCache refreshes the sources along with the targets, as whatever silenced one watch may have silenced all.
+// relistingCache lists the sources again whenever it lists the targets again. Whatever stalled the watch of the targets may
+// have stalled the watches of the sources too.
 type relistingCache struct {
 	*watch.Cache[target.Target]
 	pool *watch.Pool
@@ -87,7 +89,7 @@ func (c relistingCache) Relist() bool {
 	return relisted
 }
 
-// enqueue does nothing before the workers start, which then take up every target.
+// enqueue queues targets for a reconcile. It does nothing before the workers start, since they queue every target then.
 func (c *controller) enqueue(keys ...types.NamespacedName) {
 	if queue := c.queue.Load(); queue != nil {
 		for _, key := range keys {
@@ -124,7 +126,7 @@ func (c *controller) work(ctx context.Context) error {
 	return errors.Wrapf(workers.Start(ctx), "running the %s controller", c.kind.Name())
 }
 
-// watch keeps the cache filled until ctx ends, following the kind as it arrives, goes or changes version.
+// watch keeps the cache filled until ctx ends. It notices when the kind is installed, removed, or served at another version.
 func (c *controller) watch(ctx context.Context) error {
 	var current target.Served
 	stop := func() {}
@@ -155,7 +157,7 @@ func (c *controller) watch(ctx context.Context) error {
 	}
 }
 
-// fill runs the cache on a client until the function that it returns is called.
+// fill fills the cache from a client in the background, until stop is called.
 func (c *controller) fill(ctx context.Context, client *targetclient.Client, served target.Served) (stop func()) {
 	c.client.Store(client)
 	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", served.Version)))

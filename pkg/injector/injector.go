@@ -1,6 +1,8 @@
-// Package injector keeps the CA fields of Kubernetes objects up to date with the sources that their
-// annotations name. [Run] is all that an embedding program needs. A program with several replicas
-// runs an [Injector] on each, and calls [Injector.Lead] on one at a time.
+// Package injector keeps the CA fields of Kubernetes objects up to date with the sources that their annotations name. It is
+// the public API, and the daemon is built on it: it runs one controller for each kind of target.
+//
+// [Run] is all that an embedding program needs. A program with several replicas runs an [Injector] on each replica, and
+// calls [Injector.Lead] on one replica at a time. [Query] reports on the targets and changes nothing.
 package injector
 
 import (
@@ -127,8 +129,8 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	return i, nil
 }
 
-// Run watches and plans until ctx ends. It may be called once. An API server that is away or
-// says no is retried, and is no reason to return.
+// Run watches and plans until ctx ends. It may be called once. It retries when the API server is unreachable or forbids a
+// request, and does not return for either.
 func (i *Injector) Run(ctx context.Context) error {
 	defer i.pool.Close()
 	defer i.events.Start(ctx)()
@@ -143,25 +145,26 @@ func (i *Injector) Run(ctx context.Context) error {
 	return errors.WithStack(group.Wait())
 }
 
-// Lead lets the injector write, send Events and check servers until ctx ends, and returns once it has stopped doing so.
-// It can be called again when the replica is elected again.
+// Lead lets the injector write, send Events and check servers until ctx ends, and returns when those have stopped. It can be
+// called again when the replica is elected again.
 func (i *Injector) Lead(ctx context.Context) {
 	i.LeadWhile(ctx, func() bool { return true })
 }
 
-// LeadWhile is Lead for a lease that runs out. Just before each write it asks held whether the clock says that the lease
-// still holds, because a process that was paused learns too late that it has lost it. Once held is false, ctx should end.
+// LeadWhile is like Lead, for a Lease that can expire. Just before each write it calls held, which must report whether the
+// Lease is still valid by the clock. A process that was paused would otherwise learn too late that it has lost the Lease.
+// The caller should end ctx once held returns false.
 func (i *Injector) LeadWhile(ctx context.Context, held func() bool) {
-	i.pool.Refresh() // A standby's watch may have stalled with nothing to show it.
+	i.pool.Refresh() // A watch may have stalled unnoticed while the replica stood by.
 	i.gate.Begin(ctx, held)
 	defer i.gate.End()
 	i.requeueAll()
 	i.monitor.Run(ctx)
 }
 
-// AddWhile is for a time when the lease cannot be written and nobody renews it, as when a webhook with a wrong bundle
-// refuses it. Until ctx ends, and while leaderless is true, the injector adds CAs, removes only distrusted ones, checks
-// servers and reports. It restarts nothing.
+// AddWhile lets the injector work without a leader, until ctx ends and for as long as leaderless returns true. Call it when
+// the Lease cannot be written and no replica renews it, as when a webhook with a wrong bundle refuses the Lease. The
+// injector then adds CAs, removes only distrusted CAs, checks servers and reports. It restarts nothing.
 func (i *Injector) AddWhile(ctx context.Context, leaderless func() bool) {
 	i.pool.Refresh()
 	i.addGate.Begin(ctx, leaderless)
@@ -170,7 +173,7 @@ func (i *Injector) AddWhile(ctx context.Context, leaderless func() bool) {
 	i.monitor.Observe(ctx)
 }
 
-// SetDistrust replaces Options.Distrust. The fingerprints are as bundle.ParseFingerprint returns them.
+// SetDistrust replaces Options.Distrust. The fingerprints must have the form that bundle.ParseFingerprint returns.
 func (i *Injector) SetDistrust(fingerprints []bundle.Fingerprint) {
 	i.resolver.SetDistrust(slices.Clone(fingerprints))
 	i.requeueAll()
@@ -191,7 +194,7 @@ func (i *Injector) requeue(id resolve.ObjectID) {
 	}
 }
 
-// Synced returns nil if each kind has been listed or is known to be failing.
+// Synced returns nil once each kind has been listed, or is known to be failing.
 func (i *Injector) Synced() error {
 	errs := make([]error, len(i.controllers))
 	for n, c := range i.controllers {
@@ -213,7 +216,7 @@ func (i *Injector) Settled() error {
 	return nil
 }
 
-// Healthy returns an error only if a worker or one of the leader's loops is stuck, which no failure of the cluster can cause.
+// Healthy returns an error only if a worker or a loop of the leader is stuck. No failure of the cluster can cause that.
 func (i *Injector) Healthy() error {
 	for _, c := range i.controllers {
 		if key, ok := c.reconciler.StartedBefore(i.clock.Now().Add(-stuckAfter)); ok {

@@ -9,7 +9,7 @@ func (k *Kind) internal() *target.Kind {
 	return (*target.Kind)(k)
 }
 
-// Name identifies the kind in flags and reports. That of a declared kind is its resource.
+// Name identifies the kind in flags and reports. A declared kind is named after its resource.
 func (k *Kind) Name() string {
 	return k.internal().Name()
 }
@@ -37,7 +37,8 @@ type Declaration struct {
 	Encoding Encoding `json:"encoding,omitempty"`
 	// Selector is a label selector. Only objects that match are watched.
 	Selector string `json:"selector,omitempty"`
-	// ObjectKind is what the objects have as their kind. Only a check of manifests needs it, and only for an irregular plural.
+	// ObjectKind is the value of the objects' kind field. Only the check of manifests needs it, and only for an irregular
+	// plural.
 	ObjectKind string `json:"kind,omitempty"`
 }
 
@@ -53,7 +54,7 @@ type Encoding string
 
 // The encodings of a field.
 const (
-	// EncodingBase64 is that of a []byte field, such as caBundle.
+	// EncodingBase64 is the encoding of a []byte field, such as caBundle.
 	EncodingBase64 = Encoding(target.EncodingBase64)
 	// EncodingPEM is plain text, as in a ConfigMap's data.
 	EncodingPEM = Encoding(target.EncodingPEM)

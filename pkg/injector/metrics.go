@@ -17,7 +17,7 @@ var (
 		"1 while nobody can lead, so that this replica adds CAs without a lease.", nil, nil)
 )
 
-// collector reads the gauges off the injector at each scrape, so a target's series go when it does.
+// collector reads the gauges from the injector at each scrape, so a deleted target leaves no series behind.
 type collector struct {
 	*Injector
 	writes *reconcile.Metrics
@@ -43,7 +43,7 @@ func (m collector) Collect(series chan<- prometheus.Metric) {
 	for _, c := range m.controllers {
 		gauge(kindDesc, oneIf(c.cache.Err() == nil), c.kind.Name())
 		summaries := m.monitor.Auditor.Summaries(c.kind)
-		maps.Copy(summaries, c.reconciler.Summaries()) // A target that was annotated since the audit counts as what it is now.
+		maps.Copy(summaries, c.reconciler.Summaries()) // For a target that was annotated since the audit, the reconciler wins.
 		for key, s := range summaries {
 			s.Collect(series, c.kind, key)
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// What an Options field of the same name is taken to be when it is zero.
+// The defaults for the fields of Options that are zero.
 const (
 	DefaultWorkers                = 4
 	DefaultResyncPeriod           = time.Hour
@@ -28,15 +28,15 @@ const (
 	DefaultRestartDelay           = cause.DefaultRestartDelay
 )
 
-// RestartMode says whose stale servers are restarted.
+// RestartMode says which targets have their stale servers restarted.
 type RestartMode string
 
-// The modes. The zero value restarts nothing either.
+// The restart modes. The zero value means RestartNever.
 const (
 	RestartNever RestartMode = cause.RestartNever
 	// RestartAnnotated covers the injected targets whose RestartAnnotation is "true".
 	RestartAnnotated RestartMode = cause.RestartAnnotated
-	// RestartAlways covers the injected and the audited targets, unless that annotation is "false".
+	// RestartAlways covers the injected and the audited targets, unless their RestartAnnotation is "false".
 	RestartAlways RestartMode = cause.RestartAlways
 )
 
@@ -47,12 +47,12 @@ type Options struct {
 	// Sources lists where CAs come from, in order of precedence. Nil means sources.Builtin.
 	Sources []sources.Source
 
-	// Namespaces, unless empty, are the only ones in which sources are read.
+	// Namespaces, unless empty, lists the only namespaces in which sources are read.
 	Namespaces []string
-	// IgnoreNamespaces are those in which sources are never read.
+	// IgnoreNamespaces lists the namespaces in which sources are never read.
 	IgnoreNamespaces []string
 
-	// Retention applies where no annotation sets one.
+	// Retention applies to the targets for which no annotation sets a retention.
 	Retention bundle.Retention
 	// Distrust lists the certificates that no target may hold, whatever its source and its retention say.
 	Distrust []bundle.Fingerprint
@@ -65,19 +65,19 @@ type Options struct {
 	Workers int
 	// ResyncPeriod is the longest time between two reconciles of a target.
 	ResyncPeriod time.Duration
-	// WatchByName watches each source object by its name, however many there are. Otherwise, beyond 200 of
-	// one resource and where RBAC allows it, one watch of metadata serves them all.
+	// WatchByName watches each source object by its name, however many there are. By default, a single watch of metadata
+	// takes over when a resource has more than 200 such objects and RBAC allows that watch.
 	WatchByName bool
-	// MaxWatches bounds the source objects that are watched by name.
+	// MaxWatches is the most source objects that are watched by name.
 	MaxWatches int
-	// MaxWatchesPerNamespace bounds all those watched on behalf of one namespace's targets.
+	// MaxWatchesPerNamespace is the most source objects that are watched for the targets of a single namespace.
 	MaxWatchesPerNamespace int
 
 	// VerifyInterval is how often the leader checks what each target's servers present. Zero means never.
 	VerifyInterval time.Duration
 	// AuditInterval is how often the leader looks at the bundles of the targets that have no annotation. Zero means never.
 	AuditInterval time.Duration
-	// VerifyThroughAPIServer also has the API server reach each Pod. It needs the right to get pods/proxy.
+	// VerifyThroughAPIServer also checks that the API server can reach each Pod. It needs the right to get pods/proxy.
 	VerifyThroughAPIServer bool
 	// Exclude lists the targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns.
 	Exclude []string
@@ -144,7 +144,7 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 
 // resolver returns the configuration of the resolver that completed options describe.
 func (o Options) resolver() resolve.Config {
-	excluded, _ := target.ParseExclusions(o.Exclude) // complete has checked them.
+	excluded, _ := target.ParseExclusions(o.Exclude) // complete has validated the items.
 	return resolve.Config{
 		Sources:       o.Sources,
 		Scope:         resolve.Scope{Namespaces: o.Namespaces, Ignored: o.IgnoreNamespaces},

@@ -13,38 +13,41 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// TargetRef names a target. Namespace is empty for a cluster-scoped one. Without a Name, it means all of the kind.
+// TargetRef names a target. Namespace is empty for a cluster-scoped target. Without a Name, it means all targets of the
+// kind.
 type TargetRef struct {
 	Kind      *Kind
 	Namespace string
 	Name      string
 }
 
-// Inspect runs the daemon's plan once, from live reads, and writes nothing. It reports on the named
-// targets, or on all annotated ones if none is named. Problems come first in the result.
+// Inspect runs the daemon's plan once, from live reads, and writes nothing. It reports on the named targets, or on all
+// annotated targets if none is named. The targets with problems come first.
 func Inspect(ctx context.Context, config *rest.Config, options Options, named ...TargetRef) ([]Status, error) {
 	return Query{Targets: named}.Run(ctx, config, options)
 }
 
-// Query is Inspect with more choices.
+// Query selects targets and says how thoroughly to check them. Inspect is a Query with only Targets set.
 type Query struct {
-	// Targets, unless empty, are the only ones to report on.
+	// Targets, unless empty, lists the only targets to report on.
 	Targets []TargetRef
-	// Names, unless empty, keeps the targets that have an entry with one of these names, or are so named themselves. It implies Unmanaged.
+	// Names, unless empty, keeps the targets whose own name, or the name of one of whose webhooks, is in the list. It
+	// implies Unmanaged.
 	Names []string
 	// Selector, if set, is a label selector for the targets that are not named one by one.
 	Selector labels.Selector
-	// Namespace, if set, keeps the targets that are in it, or whose source or Service is.
+	// Namespace, if set, keeps the targets that are in this namespace, or have their source or their Service there.
 	Namespace string
-	// Source, if set, keeps the targets that name it, or whose Certificate has it as its Secret. It is NAMESPACE/NAME, or NAME.
+	// Source, if set, keeps the targets that read this object, directly or as the Secret of their Certificate. It is
+	// NAMESPACE/NAME, or NAME.
 	Source string
 	// Unmanaged adds the targets of the built-in kinds that have no annotation, and says why an APIService is not Available.
 	Unmanaged bool
-	// Trusting, unless empty, reports only on the objects that hold such a certificate, annotated or not.
-	// If some kind cannot be listed, Run then returns what it found in the others together with the error.
+	// Trusting, unless empty, keeps only the objects that hold one of these certificates, annotated or not. If some kind
+	// cannot be listed, Run returns what it found in the other kinds together with the error.
 	Trusting Revoked
-	// Verify makes a TLS handshake with every ready endpoint of each target's servers, and has the API server reach
-	// each Pod where the caller may ask it to.
+	// Verify makes a TLS handshake with every ready endpoint of each target's servers. It also checks that the API server
+	// can reach each Pod, if the caller has the right to get pods/proxy.
 	Verify bool
 	// Call also has the API server call each webhook, through a request with dryRun=All. It implies Verify.
 	Call bool
@@ -54,15 +57,17 @@ type Query struct {
 
 // Revoked names the certificates that a Query looks for. The zero value names none.
 type Revoked struct {
-	// Fingerprints are each a certificate's, or a public key's. A certificate that is seen counts as one of Certificates.
+	// Fingerprints are those of certificates or of public keys. A certificate that the search finds by its fingerprint is
+	// then treated like a member of Certificates.
 	Fingerprints []bundle.Fingerprint
 	// Certificates match themselves, any other certificate for the same public key, and the CAs above them.
 	Certificates bundle.Set
-	// Kinds are searched beside those of the Options. They may have the same resources, with other fields.
+	// Kinds are searched in addition to Options.Kinds. A kind here may name the same resource with other fields.
 	Kinds []*Kind
 }
 
-// Run changes nothing. Problems come first in the result. If some kind may not be read, it returns the others together with the error.
+// Run runs the query once and changes nothing. The targets with problems come first. If some kind may not be read, Run
+// returns the targets of the other kinds together with the error.
 func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([]Status, error) {
 	session, err := q.NewSession(ctx, config, options, false)
 	if err != nil {
@@ -72,10 +77,11 @@ func (q Query) Run(ctx context.Context, config *rest.Config, options Options) ([
 	return result.Statuses, err
 }
 
-// NewSession signs in, and makes no other request. With watch, what a run has read is then watched, for as long
-// as that run's context lasts. Later runs read and check again only what has changed, or has not passed.
+// NewSession fetches the kubeconfig's credentials, and makes no request to the API server. If watch is true, the session
+// watches the objects that a run has read, for as long as that run's context lasts. Later runs then read and check only the
+// targets that have changed or have not passed.
 func (q Query) NewSession(ctx context.Context, config *rest.Config, options Options, watch bool) (*Session, error) {
-	neverRestarts := options.RestartStaleServers == RestartNever // Without a value, the daemon's is not known.
+	neverRestarts := options.RestartStaleServers == RestartNever // An empty mode means that the daemon's mode is unknown.
 	options, err := options.complete(config)
 	if err != nil {
 		return nil, err
@@ -102,20 +108,20 @@ func (q Query) NewSession(ctx context.Context, config *rest.Config, options Opti
 	return &Session{inspect.New(c), config.Timeout}, kube.SignIn(ctx, config)
 }
 
-// Session runs a query any number of times. It is for one goroutine at a time.
+// Session runs a query any number of times. It is not safe for concurrent use.
 type Session struct {
 	inspector      *inspect.Inspector
 	requestTimeout time.Duration
 }
 
-// Run reports on the targets as they are now. A kind that may not be read gives an error together with
-// the result for the others, and so does any that cannot be listed in a search for certificates.
+// Run reports on the targets as they are now. If a kind may not be read, Run returns the result for the other kinds together
+// with an error. In a search for certificates, it does so for a kind that cannot be listed for any reason.
 func (s *Session) Run(ctx context.Context) (Result, error) {
 	report, err := s.inspector.Run(kube.WithRequestTimeout(ctx, s.requestTimeout))
 	return report.Result, err
 }
 
-// Changed has a value when a watch has shown something that the latest run has not.
+// Changed returns a channel that receives when a watch has shown a change since the latest run.
 func (s *Session) Changed() <-chan struct{} {
 	return s.inspector.Changed()
 }

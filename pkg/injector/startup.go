@@ -10,15 +10,16 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/watch"
 )
 
-// retryGrace outlasts the backoff of a kind that last failed just before the API server came up.
+// retryGrace is how long startup waits after the API server first answers. It is longer than the backoff of a kind that
+// failed just before then.
 const retryGrace = 10 * time.Second
 
-// startup tells a kind that is failing from one that has not been tried since the API server first answered.
+// startup tells a kind that is really failing from a kind that has not been retried since the API server first answered.
 type startup struct {
 	answered atomic.Pointer[time.Time]
 }
 
-// synced takes the error of each kind's cache, and returns nil if each is up to date or really failing.
+// synced takes the error of each kind's cache, and returns nil if each kind is up to date or really failing.
 func (s *startup) synced(errs []error, now time.Time) error {
 	var unanswered error
 	answered := false
@@ -33,7 +34,7 @@ func (s *startup) synced(errs []error, now time.Time) error {
 		}
 	}
 	if !answered {
-		return unanswered // It is not one kind that is failing, but the API server.
+		return unanswered // No kind has had an answer, so the API server itself is unreachable.
 	}
 	s.answered.CompareAndSwap(nil, &now)
 	if now.Sub(*s.answered.Load()) < retryGrace {

@@ -5,13 +5,13 @@ import (
 	"github.com/cainjector/cainjector/internal/inspect"
 )
 
-// What a query finds.
+// The types that a query returns.
 type (
-	// Status is how one target stands. Its JSON form is an item of what `cainjector status -o json` prints.
+	// Status describes one target. Its JSON form is an item of what `cainjector status -o json` prints.
 	Status = inspect.Status
-	// State says how a target stands with its source.
+	// State says whether a target holds the CA of its source.
 	State = plan.State
-	// Class says how a target stands with its calls.
+	// Class says whether the calls to a target's servers pass.
 	Class = inspect.Class
 	// CertificateStatus describes a certificate of a target.
 	CertificateStatus = inspect.CertificateStatus
@@ -21,7 +21,7 @@ type (
 	ServerStatus = inspect.ServerStatus
 	// PresentedCertificate describes a server's own certificate.
 	PresentedCertificate = inspect.PresentedCertificate
-	// CallCount is what has become of the real calls to one webhook.
+	// CallCount has the API server's counts of the real calls to one webhook.
 	CallCount = inspect.CallCount
 	// Result is all that one run of a query finds.
 	Result = inspect.Result
@@ -41,6 +41,6 @@ const (
 	StatePending = plan.StatePending
 	// StateUnknown means that the caller of Inspect may not read the source.
 	StateUnknown = plan.StateUnknown
-	// StateUnmanaged means that the target has no annotation, so its bundle is someone else's to keep.
+	// StateUnmanaged means that the target has no annotation, so the injector does not write its bundle.
 	StateUnmanaged = plan.StateUnmanaged
 )

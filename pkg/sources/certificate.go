@@ -53,7 +53,7 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 		return CA{}, err
 	}
 
-	// Without this check, whoever can create a Certificate could publish the CA of any Secret beside it.
+	// Without this check, whoever can create a Certificate could publish the CA of any Secret in the same namespace.
 	switch owner := secret.Annotations[CertificateNameAnnotation]; owner {
 	case ref.Name:
 		return secret.caAt(request.Key)

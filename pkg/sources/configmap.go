@@ -22,8 +22,8 @@ var configMaps = &Resource{
 	},
 }
 
-// configMapSource reads a ConfigMap. It asks for no consent: a ConfigMap holds nothing secret,
-// and those that trust-manager and OpenShift write are not the user's to annotate.
+// configMapSource reads a ConfigMap. It asks for no consent: a ConfigMap holds nothing secret, and users cannot annotate the
+// ConfigMaps that trust-manager and OpenShift write.
 type configMapSource struct{}
 
 func (configMapSource) Info() Info {

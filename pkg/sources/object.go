@@ -19,27 +19,30 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Getter reads single objects. The daemon's also watches them, and reads the source again when one changes.
+// Getter reads single objects. The daemon's Getter also watches each object, and reads the source again when the object
+// changes.
 type Getter interface {
 	// Get returns a *Refusal if the object is missing or may not be read.
 	// The Object is shared and must not be changed.
 	Get(ctx context.Context, ref Ref) (*Object, error)
 }
 
-// Resource is an API resource that sources read. Declare each once: reads are shared by its address.
+// Resource is an API resource that sources read. Declare each resource once, because reads are shared by the address of the
+// Resource.
 type Resource struct {
 	schema.GroupResource
 	// Kind names the resource's objects in messages.
 	Kind string
-	// Versions lists the versions that Reduce understands. The first that is served is used.
+	// Versions lists the versions that Reduce understands. The first version that the API server serves is used.
 	Versions []string
 	// Reduce picks out what is worth keeping. The rest of the object is discarded on arrival.
 	Reduce func(*unstructured.Unstructured) Object
-	// ReduceSecret, if set, is Reduce for a Secret that was read as protobuf, which costs both ends far less than JSON.
+	// ReduceSecret, if set, replaces Reduce for a Secret that was read as protobuf. Protobuf costs both the injector and the
+	// API server far less than JSON.
 	ReduceSecret func(*corev1.Secret) Object
 }
 
-// Ref names an object. Namespace is empty for a cluster-scoped one.
+// Ref names an object. Namespace is empty for a cluster-scoped object.
 type Ref struct {
 	Resource  *Resource
 	Namespace string
@@ -51,22 +54,22 @@ func (r Ref) String() string {
 	return r.Resource.Kind + " " + path.Join(r.Namespace, r.Name)
 }
 
-// Object is what is kept of an object that a source reads.
+// Object is the reduced form of an object that a source reads.
 type Object struct {
 	// Ref is filled in by the Getter.
 	Ref Ref
-	// Annotations holds those that matter to injection.
+	// Annotations holds only the annotations that matter to injection.
 	Annotations map[string]string
 	// Data holds the certificates under each key, and nothing else of the values.
 	Data map[string]bundle.Contents
 
-	shared        []*bundle.Contents // keeps the values of Data in their tables
+	shared        []*bundle.Contents // keeps the values of Data alive in texts and binaries
 	secretName    string             // a Certificate's spec.secretName
-	consentAdvice string             // where to make that consent last
-	consentHint   string             // how a Secret's owner tried to consent and failed
+	consentAdvice string             // where to add ConsentAnnotation, so that a deploy tool does not remove it
+	consentHint   string             // the mistake in an attempt to set ConsentAnnotation
 }
 
-// keepAnnotations returns the object's cainjector.dev annotations and the named ones.
+// keepAnnotations returns the object's annotations that are listed in names, or begin with AnnotationPrefix.
 func keepAnnotations(object metav1.Object, names ...string) map[string]string {
 	var kept map[string]string
 	for key, value := range object.GetAnnotations() {
@@ -80,7 +83,7 @@ func keepAnnotations(object metav1.Object, names ...string) map[string]string {
 	return kept
 }
 
-// texts and binaries share the parse of a bundle among all the objects that hold it.
+// texts and binaries let all the objects that hold the same bundle share one parsed copy of it.
 var texts, binaries intern.Table[bundle.Contents]
 
 // addText parses the value under a key.
@@ -100,7 +103,7 @@ func (o *Object) addBinary(object *unstructured.Unstructured, field string) {
 	}
 }
 
-// addBytes is addBinary for values that have been decoded.
+// addBytes parses each value of a Secret's data that has already been decoded from base64.
 func (o *Object) addBytes(values map[string][]byte) {
 	for key, value := range values {
 		if key != corev1.TLSPrivateKeyKey {

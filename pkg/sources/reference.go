@@ -42,7 +42,7 @@ func isName(name string) bool {
 	return len(validation.IsDNS1123Subdomain(name)) == 0
 }
 
-// get reads the object that a request names, once the request is known to be valid.
+// get validates a request, and reads the object that the request names.
 func get(ctx context.Context, objects Getter, resource *Resource, annotation string, request Request) (Ref, *Object, error) {
 	ref, err := ParseRef(resource, annotation, request.Value)
 	if err != nil {
@@ -55,8 +55,8 @@ func get(ctx context.Context, objects Getter, resource *Resource, annotation str
 	return ref, object, err
 }
 
-// suggest improves on err, the failure to read ref, if that name belongs to an object of
-// another resource, which another annotation reads.
+// suggest explains err, the failure to read ref, when the user picked the wrong annotation. If an object of the other
+// resource has the same name, it returns a refusal that names the annotation for that resource. Otherwise it returns err.
 func suggest(ctx context.Context, objects Getter, err error, ref Ref, other *Resource, annotation string) error {
 	if reason := ReasonOf(err); reason != ReasonNotFound && reason != ReasonNotServed {
 		return err
@@ -67,7 +67,7 @@ func suggest(ctx context.Context, objects Getter, err error, ref Ref, other *Res
 		return Refuse(ReasonWrongAnnotation, "%s does not exist, but %s does", ref, namesake).
 			WithFix("To read that %s, use the annotation %s", other.Kind, annotation)
 	case AsRefusal(otherErr) == nil:
-		return otherErr // No answer yet. Wait, so that one mistake is not explained twice.
+		return otherErr // The other read has no answer yet. Waiting for it avoids two reports of one mistake.
 	}
 	return err
 }

@@ -33,15 +33,15 @@ const (
 // Its text is published in Events, so it must never quote a source's data.
 type Refusal struct {
 	Reason Reason `json:"reason"`
-	// CauseID is the stable name of the cause, in what package injector returns. A source leaves it empty.
+	// CauseID is the stable name of the cause. Package injector sets it in its results, and a source leaves it empty.
 	CauseID string `json:"causeID,omitempty"`
 	// Cause names the object at fault and what is wrong with it. It has no final full stop.
 	Cause string `json:"cause"`
-	// Fix says what a person can do. It has no final full stop. In what package injector
-	// returns, backquotes mark a command, and nothing else.
+	// Fix says what a person can do. It has no final full stop. In the results of package injector, backquotes mark commands
+	// and nothing else.
 	Fix string `json:"fix"`
 
-	command string // It is no slice, so that a Refusal can be compared.
+	command string // It is a string and not a slice, so that a Refusal is comparable.
 }
 
 // Refuse returns a Refusal with a formatted cause.
@@ -77,13 +77,14 @@ func ReasonOf(err error) Reason {
 	return ""
 }
 
-// withKubectl returns the refusal with the arguments of the kubectl command that carries out its fix. None has a space in it.
+// withKubectl sets the arguments of the kubectl command that carries out the refusal's fix. No argument may contain a space.
 func (r *Refusal) withKubectl(args ...string) *Refusal {
 	r.command = "kubectl " + strings.Join(args, " ")
 	return r
 }
 
-// Command returns the program and the arguments that carry out the fix of a built-in source's refusal, or none.
+// Command returns the program and the arguments that carry out the refusal's fix. Only some refusals of the built-in sources
+// have a command.
 func (r *Refusal) Command() []string {
 	return strings.Fields(r.command)
 }

@@ -19,7 +19,7 @@ import (
 
 const secretName = "secret"
 
-// onlyConsent is what most Secrets that are named directly have, so they share it.
+// onlyConsent is shared by the Secrets whose only relevant annotation is the consent, which saves a map for each.
 var onlyConsent = map[string]string{ConsentAnnotation: "true"}
 
 var secrets = &Resource{
@@ -77,7 +77,8 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 	return secret.caAt(request.Key)
 }
 
-// failedConsent describes an attempt at consent that does not count, as the end of a sentence.
+// failedConsent describes a mistaken attempt to set ConsentAnnotation, as the end of a sentence. It returns "" if there was
+// no such attempt.
 func failedConsent(annotations, labels map[string]string) string {
 	if value, ok := annotations[ConsentAnnotation]; ok {
 		if value == "true" {
@@ -98,7 +99,8 @@ func failedConsent(annotations, labels map[string]string) string {
 	return ""
 }
 
-// resemblesConsent accepts any prefix, and a name that has two of the three words nearly right.
+// resemblesConsent reports whether a key looks like a misspelling of ConsentAnnotation: its name has two of the three words,
+// under any prefix.
 func resemblesConsent(key string) bool {
 	name, words := strings.ToLower(path.Base(key)), 0
 	for _, stem := range []string{"allow", "direct", "inject"} {

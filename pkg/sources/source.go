@@ -1,5 +1,7 @@
-// Package sources says where a target's CA comes from. A Source reads objects through the Getter
-// that it is handed and holds no watch code, so the same one serves the daemon and a single live pass.
+// Package sources reads the CA that a target's annotation names. It has the Source interface, and the built-in sources.
+//
+// The resolver picks a Source for each target, and hands it a Getter. A Source reads objects only through that Getter and
+// has no watch code, so the same Source serves the daemon, status and check.
 package sources
 
 import (
@@ -27,7 +29,7 @@ type Info struct {
 	Annotation string
 	// Switch marks an annotation whose value is "true" or "false". "false" does not select the source.
 	Switch bool
-	// Poll is how often to read again, for a source that reads anything but the Getter's objects.
+	// Poll is how often to read the source again. A source needs it if it reads anything but the Getter's objects.
 	Poll time.Duration
 }
 
@@ -44,8 +46,8 @@ type CA struct {
 	bundle.Contents
 	// Origin names the data in messages, such as `key "ca.crt" of Secret default/ca`.
 	Origin string
-	// Holder is the object that holds the CA, if one does. Its annotations can set the
-	// retention and admit other namespaces, and it must be the last object that Read got.
+	// Holder is the object that holds the CA, or nil if no object does. Its annotations can set the retention and admit
+	// other namespaces. It must be the last object that Read got from the Getter.
 	Holder *Object
 	// Field is the path to the data within Holder.
 	Field []string
@@ -73,7 +75,8 @@ func Builtin(config *rest.Config, enabled func(name string) bool) []Source {
 	return all
 }
 
-// disabled keeps a source's rank, so that turning it off never hands a target to another CA.
+// disabled stands in for a source that is turned off. It keeps the source's precedence, so that turning a source off never
+// gives a target the CA of another annotation.
 type disabled struct{ Source }
 
 func (d disabled) Read(context.Context, Getter, Request) (CA, error) {

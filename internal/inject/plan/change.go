@@ -19,18 +19,19 @@ type Change struct {
 	Result target.Content
 	// Added and Dropped are the certificates that enter or leave any field.
 	Added, Dropped bundle.Set
-	// Evicted are those of Dropped that leave only because a field keeps at most bundle.MaxRetired.
+	// Evicted are the dropped certificates that leave only because a field keeps at most bundle.MaxRetired.
 	Evicted bundle.Set
-	// Overdue are unexpired certificates that are due to leave, and stay because the source is in doubt.
+	// Overdue are the unexpired certificates that are due to be removed, and stay because the source may be stale or
+	// incomplete.
 	Overdue bundle.Set
 	// Trust is what the target trusts after the edits.
 	Trust Trust
-	// RemovesOtherPEM is true if a PEM block that is no certificate leaves a field.
+	// RemovesOtherPEM is true if the change removes a PEM block that is not a certificate.
 	RemovesOtherPEM bool
-	// Annotations holds those that need a new value. An empty value removes the annotation.
+	// Annotations holds the annotations that need a new value. An empty value removes the annotation.
 	Annotations map[string]string
 
-	// Until is when time alone will make this out of date, or zero.
+	// Until is when the passing of time will make the change out of date. It is zero if that never happens.
 	Until time.Time
 }
 
@@ -38,7 +39,7 @@ type Change struct {
 func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Change {
 	current := ca.Certificates
 	if usable := policy.Distrust.removeFrom(current.Unexpired(now)); len(usable) < len(current) {
-		current = usable // Otherwise it stays the set that all the source's targets share.
+		current = usable // Unless a certificate is left out, all the source's targets share one slice.
 	}
 	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize},
 		Trust: policy.Previous.followedBy(current, now)}
@@ -60,13 +61,14 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 		c.setField(i, wanted)
 	}
 	if len(c.Trust.Retirements) == 0 {
-		c.Trust.Retirements = nil // It is kept for each target.
+		c.Trust.Retirements = nil // An empty map for each target would waste memory.
 	}
 	c.setAnnotation(t, RetiredAnnotation, encodeRetirements(c.Trust.Retirements))
 	return c
 }
 
-// merge returns what a field should hold under the allowed policy, which may put off what is due, and takes note of the rest.
+// merge returns the certificates that a field should hold under the allowed policy. That policy may put off removals that
+// the due policy asks for, and merge records those certificates in c.Overdue.
 func (c *Change) merge(held bundle.Set, due, allowed bundle.Policy, now time.Time) bundle.Set {
 	current := c.Trust.Current
 	merged := bundle.Merge(held, current, allowed, now)
@@ -85,7 +87,7 @@ func (c *Change) merge(held bundle.Set, due, allowed bundle.Policy, now time.Tim
 	return merged.Certificates
 }
 
-// extend is Union that copies nothing if there is nothing to add, or nothing to add to.
+// extend returns the union of two sets. Unlike Union, it copies nothing if either set adds nothing to the other.
 func extend(set, more bundle.Set) bundle.Set {
 	if len(set) == 0 {
 		return more
@@ -96,12 +98,12 @@ func extend(set, more bundle.Set) bundle.Set {
 	return slices.Concat(set, more)
 }
 
-// setField adds an edit, unless the field at an index holds those certificates and nothing else.
+// setField adds an edit of the field at index, unless the field already holds exactly the given certificates.
 func (c *Change) setField(index int, certificates bundle.Set) {
 	f := &c.Result.Fields[index]
 	added, dropped := certificates.Without(f.Certificates), f.Certificates.Without(certificates)
 	if len(added) == len(certificates) {
-		added = certificates // It may be shared, and the copy is not.
+		added = certificates // Keep the slice that other targets share, and not a copy.
 	}
 	if f.Clean && len(added)+len(dropped) == 0 {
 		return
@@ -111,7 +113,8 @@ func (c *Change) setField(index int, certificates bundle.Set) {
 	c.Edits = append(c.Edits, *f)
 }
 
-// setAnnotation makes the change set an annotation, or remove it if value is empty, unless that is so already.
+// setAnnotation makes the change set an annotation, or remove the annotation if value is empty. It does nothing if the
+// target already has that value.
 func (c *Change) setAnnotation(t *target.Target, key, value string) {
 	if stored, present := t.Annotations[key]; value == stored && present == (value != "") {
 		return
@@ -132,12 +135,12 @@ func (c Change) Needed() bool {
 	return len(c.Edits)+len(c.Annotations) > 0
 }
 
-// Withdraws reports whether a certificate that could still be in use would lose its trust.
+// Withdraws reports whether the change removes an unexpired certificate, which a server could still depend on.
 func (c Change) Withdraws(now time.Time) bool {
 	return len(c.Dropped.Unexpired(now)) > 0
 }
 
-// Earliest returns the first of the times that are not zero.
+// Earliest returns the earliest of the times that are not zero.
 func Earliest(times ...time.Time) time.Time {
 	var first time.Time
 	for _, t := range times {
@@ -148,7 +151,7 @@ func Earliest(times ...time.Time) time.Time {
 	return first
 }
 
-// EvictionWarning returns nil unless a change drops an unexpired CA for want of room.
+// EvictionWarning returns the warning for a change that evicts an unexpired CA, or nil.
 func EvictionWarning(c Change) *finding.Finding {
 	if len(c.Evicted) == 0 {
 		return nil

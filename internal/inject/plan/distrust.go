@@ -10,7 +10,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Distrust lists the certificates that no field may hold, each by its own fingerprint or by that of its public key.
+// Distrust lists the certificates that no field may hold. Each item is the fingerprint of a certificate or of its public
+// key.
 type Distrust []bundle.Fingerprint
 
 // Among returns the distrusted certificates of a set.
@@ -34,7 +35,8 @@ func (d Distrust) removeFrom(set bundle.Set) bundle.Set {
 	return set
 }
 
-// refuse plans for a target that has no CA to inject. Distrusted certificates still leave, unless that would empty a field.
+// refuse plans for a target that has no CA to inject. Distrusted certificates are still removed, unless that would empty a
+// field.
 func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan {
 	p := Plan{State: StateRefused, Finding: problem,
 		Change: Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize}}}

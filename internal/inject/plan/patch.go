@@ -15,24 +15,25 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// encodedBundles shares the JSON value of a bundle among the patches that write it.
+// encodedBundles lets the patches that write the same bundle share its JSON encoding.
 var encodedBundles intern.Table[[]byte]
 
 // Patch is a JSON patch.
 type Patch struct {
 	Body []byte
-	// Values are the encoded bundles in it. While they are kept, a patch of the same bundle does not encode it again.
+	// Values are the encoded bundles in the patch. For as long as a caller keeps them, another patch of the same bundle
+	// reuses the encoding.
 	Values []*[]byte
 }
 
 // NewPatch returns the patch that makes a change and removes the managedFields entries at the indexes in disown.
 //
-// It is never an apply: that would make the injector a co-owner of each webhook entry,
-// and the entry's real owner could then neither remove nor rename it.
+// The patch is never a server-side apply. An apply would make the injector a co-owner of each webhook entry, and the entry's
+// real owner could then neither remove nor rename the entry.
 func NewPatch(t *target.Target, c Change, disown []int) Patch {
 	var patch Patch
-	// If the target has changed since it was read, this makes the patch fail with 409, so the list indexes
-	// below cannot hit the wrong entries. A failed test operation would give the same 422 as invalid data.
+	// If the target has changed since it was read, this operation makes the patch fail with 409, so the list indexes below
+	// cannot hit the wrong entries. A failed "test" operation would give the same 422 as invalid data.
 	operations := []operation{{op: "replace", path: "/metadata/resourceVersion", value: quote(t.ResourceVersion)}}
 
 	var created []string
@@ -55,7 +56,7 @@ func NewPatch(t *target.Target, c Change, disown []int) Patch {
 		}
 	}
 
-	// The last entry goes first, so that the indexes of the others stay valid.
+	// The last entry is removed first, so that the indexes of the other entries stay valid.
 	for _, index := range slices.Backward(slices.Sorted(slices.Values(disown))) {
 		operations = append(operations, operation{op: "remove", path: target.Pointer("metadata", "managedFields", strconv.Itoa(index))})
 	}
@@ -65,7 +66,7 @@ func NewPatch(t *target.Target, c Change, disown []int) Patch {
 	return patch
 }
 
-// minSharedSize is the size of a patch below which its values are not worth keeping.
+// minSharedSize is the size of the smallest patch whose values are worth keeping for reuse.
 const minSharedSize = 32 << 10
 
 func encode(certificates bundle.Set, encoding target.Encoding) *[]byte {
@@ -84,7 +85,8 @@ type operation struct {
 	value    []byte
 }
 
-// join copies each value once. json.Marshal would also scan it, which is most of the cost of a large patch.
+// join encodes the operations as a JSON array, and copies each value once. json.Marshal would also scan each value, which is
+// most of the cost of a large patch.
 func join(operations []operation) []byte {
 	var parts [][]byte
 	separator := '['

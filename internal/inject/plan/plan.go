@@ -1,5 +1,7 @@
-// Package plan decides what a target should hold, and builds the patch that gets it there.
-// It is pure: the same target, CA, policy and time always give the same plan.
+// Package plan decides what a target should hold, and builds the JSON patch that writes it.
+//
+// It stands between resolve, which finds the CA, and reconcile, which sends the patch. It is pure: the same target, CA,
+// policy and time always give the same plan.
 package plan
 
 import (
@@ -11,10 +13,10 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// State says how a target stands with its source. Package injector describes the values.
+// State says whether a target holds the CA of its source. Package injector describes the values.
 type State string
 
-// The states of a target. A plan finds one of the first four.
+// The states of a target. New returns only the first four.
 const (
 	StateInjected        State = "Injected"
 	StateNothingToInject State = "NothingToInject"
@@ -25,11 +27,11 @@ const (
 	StateUnmanaged       State = "Unmanaged"
 )
 
-// ReleaseAnnotation is "true" on a target to have the injector give up its field ownership after each write.
-// The injector sets it, because the write that takes a field from its owner also erases the evidence of that owner.
+// ReleaseAnnotation is "true" on a target whose field ownership the injector gives up after each write. The injector sets
+// the annotation itself, because the write that takes a field from its owner also erases that owner from managedFields.
 const ReleaseAnnotation = sources.AnnotationPrefix + "release-ownership"
 
-// Source is what became of reading a target's source: a CA, or the reason why there is none to inject.
+// Source is the result of reading a target's source: a CA, or a finding that says why there is no CA to inject.
 type Source struct {
 	CA      sources.CA
 	Finding *finding.Finding
@@ -39,9 +41,9 @@ type Source struct {
 type Policy struct {
 	Retention bundle.Retention
 	Distrust  Distrust
-	// Unused lists the retired CAs that every server has been seen to do without.
+	// Unused lists the retired CAs that none of the target's servers depends on, by the latest check.
 	Unused bundle.Set
-	// AddOnly removes nothing. It is for a source that could not be confirmed.
+	// AddOnly makes the plan keep every retired CA. Set it when a live read could not confirm the source.
 	AddOnly bool
 	// Previous is what the target trusted when it was last up to date, if that is known.
 	Previous Trust
@@ -49,7 +51,7 @@ type Policy struct {
 	YieldToAppliers bool
 }
 
-// Plan is what should become of a target. Even a refused one has a change, if it holds a distrusted certificate.
+// Plan says what to do with a target. Even a refused target has a change, if it holds a distrusted certificate.
 type Plan struct {
 	State State
 	// Finding is set if the target is refused, or will still be out of date after the change.
@@ -73,7 +75,7 @@ func New(t *target.Target, source Source, policy Policy, now time.Time) Plan {
 	p := Plan{State: StateInjected, Change: newChange(t, source.CA, policy, now)}
 	if problem := checkSize(t, p.Change); problem != nil {
 		refused := refuse(t, problem, policy.Distrust)
-		refused.Until = p.Until // A certificate that leaves then may make room.
+		refused.Until = p.Until // The bundle may fit once a retired certificate is removed.
 		return refused
 	}
 	if len(p.Edits) > 0 && policy.YieldToAppliers && t.Managers.ApplierConflicts && !t.Managers.ArgoCD {

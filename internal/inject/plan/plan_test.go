@@ -15,7 +15,7 @@ import (
 
 var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// set makes certificates from their names. "expired" has, and the others last a year.
+// set makes certificates from their names. The certificate "expired" has expired, and the others last a year.
 func set(names string) bundle.Set {
 	var certificates bundle.Set
 	for name := range strings.FieldsSeq(names) {

@@ -10,15 +10,16 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// RetiredAnnotation is where the injector records on a target when certificates were retired.
+// RetiredAnnotation records on a target when its certificates were retired.
 const RetiredAnnotation = sources.AnnotationPrefix + "retired"
 
-// RetirementsOf returns the times that are recorded on a target.
+// RetirementsOf returns the times in a target's RetiredAnnotation.
 func RetirementsOf(t *target.Target) bundle.Retirements {
 	return decodeRetirements(t.Annotations[RetiredAnnotation])
 }
 
-// decodeRetirements reads RetiredAnnotation. A damaged value restarts the clocks, which removes nothing early.
+// decodeRetirements reads RetiredAnnotation. A damaged value starts every retention period again, so no certificate is
+// removed early.
 func decodeRetirements(value string) bundle.Retirements {
 	var retirements bundle.Retirements
 	if json.Unmarshal([]byte(value), &retirements) != nil {

@@ -8,10 +8,10 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// DefaultEtcdLimit is the largest object that etcd takes unless it is set to take more.
+// DefaultEtcdLimit is the size of the largest object that etcd accepts by default.
 const DefaultEtcdLimit = 3 << 19
 
-// Size returns the least size of a target after a change, in bytes.
+// Size returns a lower bound on the size of a target after a change, in bytes.
 func Size(t *target.Target, c Change) int {
 	size := max(0, t.OtherSize)
 	for _, f := range c.Result.Fields {
@@ -20,7 +20,7 @@ func Size(t *target.Target, c Change) int {
 	return size
 }
 
-// checkSize refuses a change that no API server takes. It encodes nothing.
+// checkSize refuses a change that is too large for any API server. It works out the size without encoding the change.
 func checkSize(t *target.Target, c Change) *finding.Finding {
 	if len(c.Edits) == 0 {
 		return nil
@@ -39,7 +39,8 @@ func checkSize(t *target.Target, c Change) *finding.Finding {
 	return TooLarge(t, c, finding.Cause(finding.BundleTooLarge), size, text.Bytes(limit), size-limit)
 }
 
-// TooLarge explains a change that exceeds a limit by some bytes. objection is that limit, or the API server's error.
+// TooLarge explains a change that exceeds a limit by excess bytes. objection is the limit as text, or the API server's
+// error.
 func TooLarge(t *target.Target, c Change, why finding.Cause, size int, objection string, excess int) *finding.Finding {
 	current, retired := c.Trust.Current.PEMSize(), 0
 	for _, f := range c.Result.Fields {

@@ -11,7 +11,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// large returns a set of one certificate whose PEM has about so many KiB.
+// large returns a set of one certificate whose PEM is about kib KiB long.
 func large(name string, kib int) bundle.Set {
 	certificates := set(name)
 	certificates[0].DER = make([]byte, kib<<10*48/65)

@@ -8,22 +8,22 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// upgradeWindow is how long after a source changes a field that has lost only its retired CAs still gets them back.
-// A chart that renews its Secret often writes the new CA alone into the target, in the same upgrade.
+// upgradeWindow is the time after a change of the source in which a field that has lost only its retired CAs gets them back.
+// A chart that renews its Secret often overwrites the target with only the new CA, in the same upgrade.
 const upgradeWindow = 10 * time.Minute
 
-// Trust is what an up-to-date target holds. It is handed to the next plan, so that a field that another
-// writer resets during a rotation gets back the retired CAs too: the server may still depend on one.
+// Trust is the certificates that an up-to-date target holds. Each plan hands it to the next plan. If another writer resets a
+// field during a rotation, the next plan can then restore the retired CAs, which the server may still depend on.
 type Trust struct {
-	// Current are the source's certificates, and Retired the others.
+	// Current are the source's certificates, and Retired are the target's other certificates.
 	Current, Retired bundle.Set
 	Retirements      bundle.Retirements
-	// Changed is when Current was last seen to change, or zero, and Replaced are the certificates that it lost then.
+	// Changed is when Current was last seen to change, or zero. Replaced are the certificates that Current lost then.
 	Changed  time.Time
 	Replaced bundle.Set
 }
 
-// followedBy returns the trust, so far without retired CAs, of a target whose source now has some certificates.
+// followedBy returns the trust that follows previous when the source holds current. The result has no retired CAs yet.
 func (previous Trust) followedBy(current bundle.Set, now time.Time) Trust {
 	next := Trust{Current: current, Retirements: bundle.Retirements{}, Changed: previous.Changed, Replaced: previous.Replaced}
 	if len(previous.Current) > 0 && !previous.Current.Equal(current) {
@@ -32,9 +32,11 @@ func (previous Trust) followedBy(current bundle.Set, now time.Time) Trust {
 	return next
 }
 
-// wasReset reports whether a field should get back the retired CAs that it lacks. It should if it has lost the source's
-// certificates, both the present and the previous ones. If it has not, then whoever removed a retired CA meant to,
-// unless that was a tool, in what may be the upgrade that changed the source.
+// wasReset reports whether another writer has reset a field, so that the field should get its retired CAs back.
+//
+// A field counts as reset if it lacks both the source's present certificates and its previous certificates. Otherwise,
+// whoever removed a retired CA is taken to have meant it. The exception is a removal by a tool within upgradeWindow, which
+// may be part of the upgrade that changed the source.
 func (previous Trust) wasReset(f target.Field, editedByHand bool, next Trust, now time.Time) bool {
 	if !editedByHand && now.Sub(next.Changed) < upgradeWindow && len(next.Replaced.Without(f.Certificates)) > 0 {
 		return true
@@ -42,7 +44,8 @@ func (previous Trust) wasReset(f target.Field, editedByHand bool, next Trust, no
 	return !holdsAll(f, next.Current) && !holdsAll(f, previous.Current.Unexpired(now))
 }
 
-// restorable returns the CAs that a target was retaining: by the previous plan, and by those of its fields that are up to date.
+// restorable returns the retired CAs that a reset field can get back. They come from the previous plan, and from the
+// target's fields that are still up to date.
 func (previous Trust) restorable(t *target.Target, current bundle.Set, now time.Time) bundle.Set {
 	retained := previous.Retired.Union(previous.Current.Without(current))
 	for _, f := range t.Fields {
@@ -53,7 +56,8 @@ func (previous Trust) restorable(t *target.Target, current bundle.Set, now time.
 	return retained.Unexpired(now)
 }
 
-// retirementsWith adds the times that are recorded on a target. Replacing a target wipes that record with its bundle.
+// retirementsWith merges the remembered times of retirement with the times in the target's annotation. Both are needed,
+// because replacing a target wipes the annotation along with the bundle.
 func (previous Trust) retirementsWith(t *target.Target) bundle.Retirements {
 	retirements := bundle.Retirements{}
 	maps.Copy(retirements, previous.Retirements)

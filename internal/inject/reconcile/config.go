@@ -40,9 +40,10 @@ type Verifier interface {
 
 // ServerFindings is what the daemon reports of a target's servers.
 type ServerFindings struct {
-	// Warnings are the findings that have lasted.
+	// Warnings are the findings that have lasted long enough to be reported.
 	Warnings []*finding.Finding
-	// FailsAt is the first failure that is overdue, or else the first of all. RenewalDue is when a renewal should put it off.
+	// FailsAt is when calls will start to fail. A failure whose renewal is overdue takes precedence over an earlier failure.
+	// RenewalDue is when a renewal should prevent the failure.
 	FailsAt, RenewalDue time.Time
 }
 
@@ -50,9 +51,11 @@ type ServerFindings struct {
 type Dependencies struct {
 	Resolver *resolve.Resolver
 	Verifier Verifier
-	// RivalStopped returns when cert-manager's injector gave up its Lease, or zero if that is not known to have happened.
+	// RivalStopped returns when cert-manager's injector gave up its Lease. It returns zero unless the Lease is known to have
+	// ended.
 	RivalStopped func(context.Context) time.Time
-	// Gate is open while this replica leads, and AddGate while nobody can, for the writes that add a CA or remove a distrusted CA.
+	// Gate is open while this replica leads. AddGate is open while no replica can lead, and admits only the writes that add
+	// a CA or remove a distrusted CA.
 	Gate, AddGate *LeaderGate
 	Tracker       *WriteTracker
 	Events        EventRecorder
@@ -64,7 +67,7 @@ type Dependencies struct {
 	ReleaseOwnership []string
 }
 
-// Config is what the reconciler of one kind works with.
+// Config is the configuration of one kind's reconciler.
 type Config struct {
 	Dependencies
 	Kind  *target.Kind

@@ -10,7 +10,7 @@ import (
 	"github.com/cainjector/cainjector/internal/inject/resolve"
 )
 
-// maxSourceAge is how long news of a source counts as current.
+// maxSourceAge is how long after an event or a read the cached copy of a source counts as current.
 const maxSourceAge = 30 * time.Second
 
 // isCurrent reports whether the watched copy of a decision's source can be trusted without a live read. That needs an
@@ -21,8 +21,9 @@ func isCurrent(reader SourceReader, d Decision) bool {
 	return holder == nil || reader.Confirmed(holder.Ref, d.Target.Seen) && reader.Confirmed(holder.Ref, d.Now.Add(-maxSourceAge))
 }
 
-// confirm decides again from a live read, where that is needed. The patch's guard covers the target but not the source,
-// so on the word of a stale watch, a write could withdraw a CA that is in use or bring back one that was revoked.
+// confirm reads the source live and decides again, if the decision removes a CA or rests on a cached source that is not
+// current. The patch's resourceVersion guards the target but not the source. So after a stalled watch, a write could remove
+// a CA that is in use, or bring back a CA that was revoked.
 func (w *writer) confirm(ctx context.Context, state *targetState, d Decision) (Decision, attemptResult) {
 	current := isCurrent(state.reader, d)
 	if d.Plan.State == plan.StateRefused || !d.Plan.Withdraws(d.Now) && (current || len(d.Plan.Added) == 0) {
@@ -39,7 +40,7 @@ func (w *writer) confirm(ctx context.Context, state *targetState, d Decision) (D
 	}
 	live := w.decide(state, d.Target, resolved, d.Now)
 	if live.inputs().digest != d.inputs().digest {
-		return live, attemptResult{retry: d.Now.Add(resolve.RecheckPeriod)} // Until the watch catches up, it will not queue the target.
+		return live, attemptResult{retry: d.Now.Add(resolve.RecheckPeriod)} // The stale watch will not queue the target.
 	}
 	return live, attemptResult{}
 }

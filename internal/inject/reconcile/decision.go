@@ -16,7 +16,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Decision is a plan together with what it was made from.
+// Decision is a plan together with its inputs.
 type Decision struct {
 	Target   *target.Target
 	Resolved resolve.Result
@@ -29,7 +29,8 @@ func Decide(t *target.Target, resolved resolve.Result, now time.Time) Decision {
 	return Decision{Target: t, Resolved: resolved, Plan: plan.New(t, resolved.Source, resolved.Policy, now), Now: now}
 }
 
-// withoutSource returns the decision for a target whose source cannot be relied on. It only removes what is distrusted.
+// withoutSource returns the decision for a target whose source cannot be relied on. That decision only removes distrusted
+// certificates.
 func withoutSource(t *target.Target, resolved resolve.Result, problem *finding.Finding, now time.Time) Decision {
 	resolved.Source = plan.Source{Finding: problem}
 	return Decide(t, resolved, now)
@@ -51,8 +52,8 @@ func (d Decision) Distrusted() bundle.Set {
 	return d.Resolved.Policy.Distrust.Among(d.Resolved.CA.Certificates)
 }
 
-// inputHash identifies all that a plan depends on besides the target. If it is the same as when the target
-// was last up to date, and until has not passed, then a write is needed only because of another writer.
+// inputHash identifies everything that a plan depends on besides the target. If the hash is the same as when the target was
+// last up to date, and until has not passed, then only another writer can have made a write necessary.
 type inputHash struct {
 	origin string
 	digest [sha256.Size]byte
@@ -84,7 +85,7 @@ func (d Decision) isRotation(applied inputHash) bool {
 	return inputs.origin == applied.origin && inputs.digest != applied.digest && len(d.Plan.Added) > 0
 }
 
-// outcome returns how the target stands if nothing is written.
+// outcome returns the outcome for the target if nothing is written.
 func (d Decision) outcome() outcome {
 	return outcome{
 		state:    d.Plan.State,
@@ -104,13 +105,13 @@ type attemptResult struct {
 	retry time.Time
 	// transient is true for a failure that should pass by itself.
 	transient bool
-	// conflict is true if the target was not as the cache has it.
+	// conflict is true if the API server has a newer version of the target than the cache.
 	conflict bool
-	// refused is true if nothing more is tried until something changes.
+	// refused is true if the write is not tried again until the target or its source changes.
 	refused bool
 }
 
-// with returns the outcome after an attempt.
+// with returns the outcome, updated with the result of an attempt.
 func (o outcome) with(s attemptResult) outcome {
 	o.problem, o.next, o.retrying = cmp.Or(s.problem, o.problem), plan.Earliest(o.next, s.retry), o.retrying || s.transient
 	if s.refused {
@@ -120,7 +121,7 @@ func (o outcome) with(s attemptResult) outcome {
 	return o
 }
 
-// Serving returns the certificates under tls.crt beside the CA.
+// Serving returns the certificates under tls.crt in the object that holds the CA.
 func (d Decision) Serving() bundle.Set {
 	if d.Resolved.CA.Holder == nil {
 		return nil

@@ -20,17 +20,17 @@ import (
 )
 
 const (
-	// idleBeforeEvent is the pause in CA writes that an Event waits for.
+	// idleBeforeEvent is how long CA writes must have paused before an Event is sent.
 	idleBeforeEvent = 50 * time.Millisecond
-	// correlatedEvents bounds the memory of what has been sent, which only serves to count repeats.
+	// correlatedEvents is how many sent Events the correlator remembers. It needs them only to count repeats.
 	correlatedEvents = 128
 )
 
 // EventSource is the component that the Events name.
 const EventSource = "cainjector"
 
-// Events sends core Events, the only sort that cert-manager's RBAC allows. They are
-// best effort: client-go drops some under pressure, and the logs and metrics say the same.
+// Events sends core/v1 Events, since cert-manager's RBAC does not allow events.k8s.io. Events are best effort: client-go
+// drops some under pressure, so the logs and metrics carry the same information.
 type Events struct {
 	client corev1client.EventsGetter
 	// An Event is sent while either gate is open.
@@ -41,7 +41,7 @@ type Events struct {
 	record.EventRecorder
 }
 
-// NewEvents makes no request.
+// NewEvents returns a recorder that sends nothing until Start is called.
 func NewEvents(raw *kube.Client, gate, addGate *LeaderGate, tracker *WriteTracker, clock clock.Clock) (*Events, error) {
 	config := rest.CopyConfig(raw.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -52,7 +52,7 @@ func NewEvents(raw *kube.Client, gate, addGate *LeaderGate, tracker *WriteTracke
 	return &Events{client: client, gate: gate, addGate: addGate, tracker: tracker, clock: clock}, nil
 }
 
-// Start must be called before Event.
+// Start starts sending Events in the background. It must be called before Event.
 func (e *Events) Start(ctx context.Context) (stop func()) {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
 		LRUCacheSize: correlatedEvents,
@@ -64,7 +64,8 @@ func (e *Events) Start(ctx context.Context) (stop func()) {
 	return broadcaster.Shutdown
 }
 
-// eventSink gives each request a deadline, lets CA writes go first, and sends only while this replica leads or nobody can.
+// eventSink sends Events to the API server. It gives each request a deadline, and lets CA writes go first. It sends only
+// while this replica leads, or no replica can lead.
 type eventSink struct {
 	*Events
 	ctx context.Context //nolint:containedctx // record.EventSink passes none.

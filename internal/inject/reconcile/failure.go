@@ -11,7 +11,7 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// maxErrorLength bounds what is repeated of the API server's messages, which can quote whole bundles.
+// maxErrorLength is the most that a finding quotes of an API server's error, which can contain a whole bundle.
 const maxErrorLength = 400
 
 func readFailure(err error) *finding.Finding {
@@ -22,7 +22,8 @@ func writeFailure(err error) *finding.Finding {
 	return finding.New(finding.WriteFailed, text.Clip(err.Error(), maxErrorLength))
 }
 
-// rejection explains an error that the same write would meet again, and returns nil for any other.
+// rejection returns the finding for an error that a retry of the same write would get again. It returns nil for any other
+// error.
 func rejection(err error, d Decision) *finding.Finding {
 	message := text.Clip(err.Error(), maxErrorLength)
 	switch {
@@ -38,7 +39,8 @@ func rejection(err error, d Decision) *finding.Finding {
 	return nil
 }
 
-// isTooLarge also knows a field's own limit, and etcd's two, which the API server passes on as a 500.
+// isTooLarge reports whether a write failed for its size. That covers the limit on a request, the limit on a field, and the
+// two limits of etcd, which the API server passes on as a 500.
 func isTooLarge(err error) bool {
 	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) ||
 		apierrors.IsInternalError(err) &&

@@ -31,7 +31,7 @@ func overlapping(t *testing.T) (h *harness, a, b *pki.Pair) {
 	return h, a, b
 }
 
-// recreate deletes the target, and after a pause makes it again from its manifest.
+// recreate deletes the target, and after a pause creates it again from its manifest.
 func (h *harness) recreate(pause time.Duration, meanwhile func()) {
 	manifest := h.object
 	h.object, h.next = nil, h.clock.Now()

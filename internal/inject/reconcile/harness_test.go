@@ -42,7 +42,7 @@ type stubSource struct {
 	pem   string
 	err   error
 	reads int
-	// confirmed is when the watch last delivered, and live is where its live reads go.
+	// confirmed is when the watch last delivered an event. live is the source that answers its live reads.
 	confirmed time.Time
 	live      *stubSource
 }
@@ -80,12 +80,12 @@ type harness struct {
 	// seen is when the object last changed.
 	seen        time.Time
 	leaseLapsed bool
-	// fail, if set, is the answer to each patch. afterPatch, if set, plays another writer.
+	// fail, if set, is the error that each patch gets. afterPatch, if set, acts as another writer.
 	fail       error
 	afterPatch func()
 	// rivalStopped is when the Lease of cert-manager's injector ended.
 	rivalStopped time.Time
-	// reject, if set, answers a patch with the error that it returns.
+	// reject, if set, is given each patch, and the patch fails with the error that reject returns.
 	reject func(patch []byte) error
 
 	// patches, relists and events record what was sent, by the time since the epoch.
@@ -121,7 +121,7 @@ func newHarness(t *testing.T, options resolve.Config, ca *pki.Pair) *harness {
 	return h
 }
 
-// store changes the source.
+// store replaces the CA in the source.
 func (h *harness) store(pem string) {
 	h.watched.pem, h.live.pem, h.next = pem, pem, h.clock.Now()
 	h.watched.confirmed = h.clock.Now()
@@ -206,7 +206,7 @@ func (h *harness) Get(types.NamespacedName) *target.Target {
 	return t
 }
 
-// Swap has nothing to replace, since Get makes a new target each time.
+// Swap has nothing to replace, since Get builds a new target each time.
 
 func (h *harness) Relist() bool {
 	h.relists = append(h.relists, h.clock.Since(epoch))

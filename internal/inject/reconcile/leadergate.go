@@ -12,7 +12,7 @@ import (
 
 var (
 	errNotLeading = errors.New("this replica does not lead")
-	// errInterrupted is errNotLeading for a write that was under way, and so may have been made.
+	// errInterrupted means that leadership ended during a write, so the write may have been made. It wraps errNotLeading.
 	errInterrupted = errors.WithMessage(errNotLeading, "the write was interrupted")
 )
 
@@ -22,10 +22,11 @@ type LeaderGate struct {
 	writers sync.RWMutex // each write holds it for reading
 }
 
-// leadership is one spell as the leader.
+// leadership is one term as the leader.
 type leadership struct {
 	ctx context.Context //nolint:containedctx // Its end is the end of the leadership.
-	// held reports whether the lease still holds by the clock. A process that was paused learns of the end of ctx too late.
+	// held reports whether the Lease is still valid by the clock. A process that was paused learns too late that ctx has
+	// ended.
 	held func() bool
 }
 
@@ -41,7 +42,7 @@ func (g *LeaderGate) Begin(ctx context.Context, held func() bool) {
 	g.current.Store(&leadership{ctx: ctx, held: held})
 }
 
-// End waits for the writes under way, which the end of leadership has cancelled.
+// End closes the gate, and waits for the writes that are under way. The end of the term has already cancelled those writes.
 func (g *LeaderGate) End() {
 	g.writers.Lock()
 	defer g.writers.Unlock()

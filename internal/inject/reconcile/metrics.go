@@ -6,7 +6,7 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// purpose is why a patch is sent.
+// purpose says why a patch is sent. It is a label of cainjector_writes_total.
 type purpose string
 
 const (
@@ -14,7 +14,7 @@ const (
 	purposeOwnership purpose = "ownership"
 )
 
-// writeResult is how a patch ends.
+// writeResult says how a patch ended. It is a label of cainjector_writes_total.
 type writeResult string
 
 const (
@@ -60,7 +60,7 @@ func NewMetrics(kinds []*target.Kind) *Metrics {
 	return m
 }
 
-// Describe sends the descriptions of these metrics, and of those that a Summary collects.
+// Describe sends the descriptions of the write metrics, and of the metrics that Summary.Collect sends.
 func (m *Metrics) Describe(descs chan<- *prometheus.Desc) {
 	m.writes.Describe(descs)
 	m.conflicts.Describe(descs)

@@ -8,8 +8,8 @@ import (
 	"github.com/cainjector/cainjector/internal/inject/plan"
 )
 
-// WriteOnce sends the one patch that a decision calls for, as a daemon with some --release-ownership would, and with no lease.
-// That is the change of the bundle, or else the release of field ownership. It returns why a patch that was sent failed.
+// WriteOnce sends the single patch that a decision calls for, without a Lease. The patch changes the bundle, or else gives
+// up field ownership as a daemon with the given --release-ownership would. problem says why a patch that was sent failed.
 func WriteOnce(ctx context.Context, client Client, d Decision, releaseOwnership []string) (sent bool, problem *finding.Finding) {
 	t := d.Target
 	policy := newOwnershipPolicy(t.Kind, releaseOwnership)

@@ -96,7 +96,7 @@ func TestARenewalForADistrustedKeyIsNotInjected(t *testing.T) {
 }
 
 func TestUntilUnusedKeepsTheOrderOfRetirement(t *testing.T) {
-	// Each was issued earlier than the one that it replaces.
+	// Each CA was issued earlier than the CA that it replaces.
 	var cas []*pki.Pair
 	for i := range 4 {
 		cas = append(cas, pki.NewCABetween(strconv.Itoa(i), epoch.AddDate(0, 0, -1-i), epoch.AddDate(1, 0, 0)))

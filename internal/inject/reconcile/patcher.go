@@ -16,10 +16,11 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// rejectionRetry is the pause after a write that the API server will reject again unless somebody acts.
+// rejectionRetry is the pause after a write that the API server will keep rejecting until someone acts.
 const rejectionRetry = 30 * time.Second
 
-// rejectedWrite keeps a rejected write from being repeated until its retry, if it has one, unless the source or the target changes.
+// rejectedWrite remembers a write that the API server rejected. The write is not repeated until its time of retry, or until
+// the source or the target changes.
 type rejectedWrite struct {
 	attemptResult
 	digest [sha256.Size]byte
@@ -30,17 +31,17 @@ func newRejectedWrite(d Decision, problem *finding.Finding, now time.Time) *reje
 	r := &rejectedWrite{attemptResult: attemptResult{problem: problem, retry: now.Add(rejectionRetry)}, digest: d.inputs().digest,
 		target: d.Target}
 	if problem.Reason == finding.BundleTooLarge {
-		r.refused, r.retry = true, d.Plan.Until // Time helps only when a certificate leaves.
+		r.refused, r.retry = true, d.Plan.Until // A retry can succeed only once a retired certificate is removed.
 	}
 	return r
 }
 
-// blocks reports whether a decision's write has to wait, because the same was rejected. r may be nil.
+// blocks reports whether a decision's write has to wait, because the API server rejected the same write. r may be nil.
 func (r *rejectedWrite) blocks(d Decision) (attemptResult, bool) {
 	if r == nil || !r.retry.IsZero() && !d.Now.Before(r.retry) || r.digest != d.inputs().digest {
 		return attemptResult{}, false
 	}
-	// Any part of a target counts towards its size. Other rejections are about its spec.
+	// A change to any part of a target can end a rejection for size. Only a change to the spec can end another rejection.
 	if r.target.Generation != d.Target.Generation || r.refused && r.target.ResourceVersion != d.Target.ResourceVersion {
 		return attemptResult{}, false
 	}
@@ -53,15 +54,17 @@ type patchResult struct {
 	result writeResult
 	// problem explains any result but success.
 	problem *finding.Finding
-	// denial follows the target's run of 403s, this answer included. inGracePeriod is true while that run is short.
+	// denial tracks the target's consecutive 403s, including this answer. inGracePeriod is true until they have lasted for
+	// kube.ForbiddenGrace.
 	denial        kube.Denial
 	inGracePeriod bool
-	// generation is the target's after a success, and encoded holds the bundles that were sent.
+	// generation is the target's generation after a successful patch. encoded holds the bundles that were sent.
 	generation int64
 	encoded    []*[]byte
 }
 
-// send makes a decision's change and removes the managedFields entries at disown. denial is from the previous result.
+// send patches the target with a decision's change, and removes the managedFields entries at the indexes in disown. denial
+// comes from the result of the previous patch.
 func (w *writer) send(ctx context.Context, gate *LeaderGate, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
 	patch := plan.NewPatch(d.Target, d.Plan.Change, disown)
 	var reply metav1.Object
@@ -105,7 +108,8 @@ func classifyPatchResult(d Decision, reply metav1.Object, err error, inGracePeri
 	return resultError, writeFailure(err)
 }
 
-// tookEffect notices a field that the schema prunes or a webhook resets: nothing is stored, or the spec stays the same.
+// tookEffect reports whether the API server stored the patch. A schema may prune the field, or a webhook may reset it. The
+// resource version then stays the same, or for a CRD the generation does.
 func tookEffect(d Decision, reply metav1.Object) bool {
 	if d.Target.Kind.IsMetadataOnly() && len(d.Plan.Edits) > 0 {
 		return reply.GetGeneration() != d.Target.Generation

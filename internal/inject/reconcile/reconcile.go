@@ -1,4 +1,7 @@
-// Package reconcile takes one target from a decision to its report: it resolves, plans, writes and reports.
+// Package reconcile brings one target up to date. It has resolve find the CA and plan decide the change. It then sends the
+// patch, and reports the outcome in logs, Events and metrics.
+//
+// Package injector runs a Reconciler for each kind of target. The inject command uses WriteOnce.
 package reconcile
 
 import (
@@ -33,18 +36,18 @@ type Reconciler struct {
 	reporter *reporter
 }
 
-// outcome is how a reconcile left a target.
+// outcome describes a target at the end of a reconcile.
 type outcome struct {
 	state plan.State
 	// problem is why the target is not injected, once that is worth reporting.
 	problem  *finding.Finding
 	warnings []*finding.Finding
 	ca       sources.CA
-	// decision is what the outcome follows from. It is nil if the source could not be read.
+	// decision is the decision that led to the outcome. It is nil if the source could not be read.
 	decision *Decision
 	// servers is what the latest check of the target's servers found.
 	servers ServerFindings
-	// written is the change that was made, if one was.
+	// written is the change that was written, or nil.
 	written *plan.Change
 	// retrying is true after a failure that should pass by itself.
 	retrying bool
@@ -54,7 +57,8 @@ type outcome struct {
 	next time.Time
 }
 
-// Reconcile returns no error: each failure has a pace of retry and a report of its own.
+// Reconcile brings a target up to date. It never returns an error, because it reports each failure itself and chooses when
+// to retry.
 func (r *Reconciler) Reconcile(ctx context.Context, request runtimereconcile.Request) (runtimereconcile.Result, error) {
 	cached := r.Cache.Get(request.NamespacedName)
 	if cached == nil {
@@ -100,14 +104,16 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 	r.Verifier.Forget(id)
 }
 
-// verify tells the verifier how a target stands, and returns what that last found. t is nil if it could not be read.
+// verify hands a target's decision to the verifier, and returns the verifier's latest findings for the target. t is nil if
+// the target could not be read.
 func (r *Reconciler) verify(t *target.Target, o outcome) ServerFindings {
 	if t == nil {
 		return ServerFindings{}
 	}
 	switch id := resolve.TargetID(t); {
 	case o.written != nil:
-		// The decision describes the target before the write. The write's watch event causes another reconcile, which tracks it.
+		// The decision describes the target before the write. The write's watch event causes another reconcile, which hands
+		// the new target to the verifier.
 	case o.decision != nil:
 		r.Verifier.Track(id, *o.decision)
 	case o.retrying:
@@ -116,7 +122,8 @@ func (r *Reconciler) verify(t *target.Target, o outcome) ServerFindings {
 	return r.Verifier.Findings(resolve.TargetID(t))
 }
 
-// awaitCache notes that a cached target is out of date, and lists the kind again if the watch does not put that right.
+// awaitCache notes that a cached target is out of date. It lists the kind again if the watch has not delivered the new
+// version within cacheTimeout.
 func (r *Reconciler) awaitCache(ctx context.Context, state *targetState, cached *target.Target) {
 	if state.stale != versionOf(cached) {
 		state.stale, state.staleSince = versionOf(cached), r.Clock.Now()
@@ -142,7 +149,7 @@ func (r *Reconciler) resolve(
 	return t, resolved, err
 }
 
-// withContent completes a metadata-only target. That costs a read only if its generation is new.
+// withContent adds the CA fields to a target that is watched as metadata. It reads the target only if the generation is new.
 func (r *Reconciler) withContent(ctx context.Context, state *targetState, t *target.Target) (*target.Target, error) {
 	if versionOf(t) == state.patched {
 		return nil, errCacheBehind

@@ -7,13 +7,14 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// quietPeriod without a repair resets the limiter.
+// quietPeriod is how long a target must go without a repair before its limiter resets.
 const quietPeriod = 2 * time.Minute
 
-// urgentGap is the longest that the removal of a distrusted certificate waits. With no gap, two writers would spin.
+// urgentGap is the longest that the removal of a distrusted certificate waits. With no gap at all, two writers would
+// overwrite each other in a tight loop.
 const urgentGap = time.Second
 
-// repairGaps is the least time before each successive repair. The last applies to all later ones.
+// repairGaps has the least wait before each successive repair. The last value applies to all later repairs.
 var repairGaps = []time.Duration{0, 0, 0, 0, 0, time.Second, 2 * time.Second, 4 * time.Second, 35 * time.Second}
 
 // repairLimiter slows down the repairs of a target whose bundle another writer keeps undoing.
@@ -25,14 +26,14 @@ type repairLimiter struct {
 	rivals   []string
 }
 
-// resetIfQuiet forgets the repairs if the last was a quietPeriod ago.
+// resetIfQuiet resets the limiter if the latest repair was at least quietPeriod ago.
 func (l *repairLimiter) resetIfQuiet(now time.Time) {
 	if now.Sub(l.last) >= quietPeriod {
 		*l = repairLimiter{}
 	}
 }
 
-// delay takes note that a repair is needed, and returns until when it must wait, or zero.
+// delay records that a repair is needed. It returns the time until which the repair must wait, or zero.
 func (l *repairLimiter) delay(rivals []string, urgent bool, now time.Time) time.Time {
 	if len(rivals) > 0 {
 		l.rivals = rivals
@@ -62,7 +63,7 @@ func (l *repairLimiter) resetsAt() time.Time {
 	return l.last.Add(quietPeriod)
 }
 
-// warning returns nil unless repairs are being limited.
+// warning returns the warning that repairs are being limited, or nil.
 func (l *repairLimiter) warning() *finding.Finding {
 	if !l.limiting {
 		return nil

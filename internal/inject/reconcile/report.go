@@ -19,10 +19,11 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// warningPeriod is how often a warning is repeated while it stands.
+// warningPeriod is how often a warning is repeated while it still applies.
 const warningPeriod = 30 * time.Minute
 
-// A kind gets an Event for each of eventBurst first injections, and then eventRate a second. So it does for later injections.
+// eventBurst and eventRate limit the Events of each kind's routine writes: a burst, and then so many a second. First
+// injections and later injections have separate limits.
 const eventBurst, eventRate = 50, 1
 
 // EventRecorder is the part of record.EventRecorder that reporting needs.
@@ -30,11 +31,13 @@ type EventRecorder interface {
 	Event(object runtime.Object, eventType, reason, message string)
 }
 
-// reporter turns outcomes into metrics. On the leader, or while nobody can lead, it also turns them into logs and Events.
+// reporter turns outcomes into metrics. While this replica leads, or no replica can lead, it also turns outcomes into logs
+// and Events.
 type reporter struct {
 	*Config
-	// These limit the Events of routine writes, which come by the thousand when the injector is installed or a root is rotated.
-	// The API server checks each Event against every webhook, and rebuilds its list of those after each write of one.
+	// These limiters hold back the Events of routine writes, which come by the thousand when the injector is installed or a
+	// root is rotated. Each Event costs the API server a pass over all webhooks, and it sorts them again after each write of
+	// a webhook configuration.
 	firstInjections, laterInjections flowcontrol.PassiveRateLimiter
 }
 
@@ -46,7 +49,8 @@ func newReporter(c *Config) *reporter {
 	}
 }
 
-// limiterFor returns the limiter for the Event of a write. It is nil for a write that revokes or restores a CA, which always has one.
+// limiterFor returns the limiter for the Event of a write. It returns nil for a write that revokes or restores a CA, since
+// such a write always gets an Event.
 func (r *reporter) limiterFor(o outcome) flowcontrol.PassiveRateLimiter {
 	switch d := o.decision; {
 	case d == nil || d.dropsDistrusted() || len(o.written.Restored()) > 0:
@@ -57,7 +61,7 @@ func (r *reporter) limiterFor(o outcome) flowcontrol.PassiveRateLimiter {
 	return r.laterInjections
 }
 
-// report returns when a standing warning is next due to be repeated, or zero.
+// report publishes an outcome. It returns when a warning is next due to be repeated, or zero.
 func (r *reporter) report(ctx context.Context, state *targetState, object *corev1.ObjectReference, o outcome) time.Time {
 	own := []*finding.Finding{o.problem, state.repairs.warning(), state.ownership.warning()}
 	warnings := slices.DeleteFunc(slices.Concat(own, o.warnings, o.servers.Warnings), func(w *finding.Finding) bool { return w == nil })
@@ -120,17 +124,17 @@ func (r *reporter) warn(ctx context.Context, object *corev1.ObjectReference, war
 	r.Events.Event(object, corev1.EventTypeWarning, string(warning.Reason), warning.String())
 }
 
-// warningLog says when each standing warning was last announced.
+// warningLog records when each current warning was last announced.
 type warningLog map[finding.ID]time.Time
 
-// keepOnly forgets the warnings that are over, so that they are announced at once if they return.
+// keepOnly forgets the warnings that no longer apply, so that they are announced at once if they return.
 func (l *warningLog) keepOnly(standing []*finding.Finding) {
 	maps.DeleteFunc(*l, func(id finding.ID, _ time.Time) bool {
 		return !slices.ContainsFunc(standing, func(w *finding.Finding) bool { return w.ID() == id })
 	})
 }
 
-// due returns the standing warnings that should be announced now, and when the next will be.
+// due returns the warnings that should be announced now, and the time of the next announcement.
 func (l *warningLog) due(standing []*finding.Finding, now time.Time) (due []*finding.Finding, next time.Time) {
 	for _, warning := range standing {
 		if last, ok := (*l)[warning.ID()]; !ok || now.Sub(last) >= warningPeriod {
@@ -145,7 +149,7 @@ func (l *warningLog) due(standing []*finding.Finding, now time.Time) (due []*fin
 	return due, next
 }
 
-// describeChange says what enters and leaves, as the end of a sentence.
+// describeChange lists the certificates that a change adds and drops, as the end of a sentence.
 func describeChange(c plan.Change) string {
 	description := describeSet("; added ", c.Added) + describeSet("; dropped ", c.Dropped)
 	if c.RemovesOtherPEM {

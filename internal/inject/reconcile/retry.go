@@ -12,15 +12,17 @@ import (
 // reportAfter is how long a failure that should pass by itself may last before it is reported on the target.
 const reportAfter = 10 * time.Second
 
-// retryState follows a run of failures that are worth retrying soon. The zero value has seen none.
+// retryState tracks consecutive failures that are worth retrying soon. The zero value has seen no failure.
 type retryState struct {
 	since   time.Time
 	backoff wait.Backoff
-	// problem is the first failure after reportAfter. Later ones of its reason differ only in their wording.
+	// problem is the first failure after reportAfter. A later failure with the same reason does not replace it, since only
+	// the wording differs.
 	problem *finding.Finding
 }
 
-// failed takes note of a failure, and says when to retry. The result has no finding until the failures have lasted.
+// failed records a failure, and says when to retry. The result has no finding until the failures have lasted for
+// reportAfter.
 func (r *retryState) failed(problem *finding.Finding, now time.Time) attemptResult {
 	if r.since.IsZero() {
 		r.since, r.backoff = now, kube.Backoff()

@@ -29,8 +29,8 @@ type SourceReader interface {
 	Close()
 }
 
-// targetState is what a controller keeps between the reconciles of a target. Losing it, as on a restart,
-// never removes a certificate. Only the worker that has the target uses it, except for the atomic fields.
+// targetState is what a controller keeps between the reconciles of a target. Losing the state, as on a restart, never
+// removes a certificate. Only the worker that is reconciling the target uses it, except for the atomic fields.
 type targetState struct {
 	uid    types.UID
 	reader SourceReader
@@ -40,23 +40,23 @@ type targetState struct {
 	patched cachedVersion
 	// applied describes the inputs for which the target was last known to be up to date.
 	applied inputHash
-	// trust is what the target held then.
+	// trust is what the target held when it was last known to be up to date.
 	trust plan.Trust
-	// predecessor is the object that had the name before, until this one has been up to date.
+	// predecessor is the deleted target that had the same name. It is kept until this target is first up to date.
 	predecessor *deletedTarget
-	// encoded keeps the bundles of the latest write for the other targets that get the same.
+	// encoded keeps the encoded bundles of the latest write alive, so that other targets with the same bundle reuse them.
 	encoded []*[]byte
-	// setbacks is nil between the reconciles of a target that has none, which is nearly every target.
+	// setbacks is nil between reconciles if it is empty, as it is for nearly every target.
 	*setbacks
 
 	summary atomic.Pointer[Summary]
-	// started is when the reconcile under way began, or nil.
+	// started is when the running reconcile began. It is nil between reconciles.
 	started atomic.Pointer[time.Time]
 }
 
-// setbacks is the part of a target's state that only failures and other writers fill.
+// setbacks is the part of a target's state that tracks failures and conflicts with other writers.
 type setbacks struct {
-	// stale is a cached version that is known to be out of date, and staleSince is since when.
+	// stale is a cached version that is known to be out of date, and staleSince is when that became known.
 	stale      cachedVersion
 	staleSince time.Time
 	// rejected is the latest write, if the API server rejected it.
@@ -88,14 +88,14 @@ func (s *targetState) begin(cached *target.Target, now time.Time) (end func()) {
 // upToDate records that the target holds what a decision calls for.
 func (s *targetState) upToDate(d Decision) {
 	s.applied, s.predecessor = d.inputs(), nil
-	if d.Plan.State == plan.StateRefused { // It has only lost what is distrusted, which no repair may bring back.
+	if d.Plan.State == plan.StateRefused { // Only distrusted CAs were removed, and no repair may bring them back.
 		s.trust.Current, s.trust.Retired = s.trust.Current.Without(d.Plan.Dropped), s.trust.Retired.Without(d.Plan.Dropped)
 	} else {
 		s.trust = d.Plan.Trust
 	}
 }
 
-// recordPatch takes note of how a decision's patch ended, and returns what a failure calls for.
+// recordPatch records the result of a decision's patch. After a failure, it returns what to report and when to retry.
 func (s *targetState) recordPatch(d Decision, sent patchResult, now time.Time) attemptResult {
 	s.denial = sent.denial
 	switch sent.result {
@@ -106,7 +106,7 @@ func (s *targetState) recordPatch(d Decision, sent patchResult, now time.Time) a
 			failure.retry = now.Add(kube.ForbiddenGrace)
 		}
 		if failure.problem == nil && s.rejected != nil {
-			failure.problem = s.rejected.problem // A passing failure does not show that the rejection is over.
+			failure.problem = s.rejected.problem // A transient failure does not show that the rejection is over.
 		}
 		return failure
 	case resultRejected:
@@ -122,7 +122,8 @@ func (s *targetState) recordPatch(d Decision, sent patchResult, now time.Time) a
 	return attemptResult{}
 }
 
-// previousTrust returns what the target last held. A predecessor counts only if the source is still as it was then.
+// previousTrust returns the certificates that the target last held. It uses the predecessor's certificates only if the
+// source has not changed since the predecessor was up to date.
 func (s *targetState) previousTrust(resolved resolve.Result) plan.Trust {
 	if s.predecessor != nil && s.predecessor.applied.digest == digestOf(resolved) {
 		return s.predecessor.trust
@@ -130,7 +131,8 @@ func (s *targetState) previousTrust(resolved resolve.Result) plan.Trust {
 	return s.trust
 }
 
-// cachedVersion identifies one entry of the cache. After etcd is restored, a resource version alone can come round again.
+// cachedVersion identifies one version of a target in the cache. The resource version alone is not enough, because it can
+// repeat after etcd is restored.
 type cachedVersion struct {
 	resourceVersion string
 	seen            time.Time
@@ -140,10 +142,11 @@ func versionOf(t *target.Target) cachedVersion {
 	return cachedVersion{resourceVersion: t.ResourceVersion, seen: t.Seen}
 }
 
-// recreationWindow is how long a deleted target's retired CAs are kept for an object that is made in its place.
+// recreationWindow is how long a deleted target's retired CAs are kept for a new object with the same name.
 const recreationWindow = 5 * time.Minute
 
-// deletedTarget is what is kept of a target that was deleted during a rotation. Some tools replace an object in that way.
+// deletedTarget is what is kept of a target that was deleted during a rotation. Some tools replace an object by deleting it
+// and creating it again.
 type deletedTarget struct {
 	applied inputHash
 	trust   plan.Trust
@@ -160,7 +163,8 @@ type targetStates struct {
 	deleted map[types.NamespacedName]deletedTarget
 }
 
-// get returns the state of a target. An object made again under the same name starts afresh, but for its predecessor.
+// get returns the state of a target. An object that was created again under the same name gets a new state, which refers to
+// its predecessor.
 func (s *targetStates) get(t *target.Target) *targetState {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -12,7 +12,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// A target's labels avoid "namespace", which Prometheus uses for the scraped Pod's.
+// targetDesc describes a metric of one target. The labels avoid "namespace", which Prometheus uses for the namespace of the
+// scraped Pod.
 func targetDesc(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"kind", "target_namespace", "target"}, labels...), nil)
 }
@@ -30,7 +31,7 @@ var (
 		"When the certificate behind that forecast should have been renewed.")
 )
 
-// Summary is how a target stood after its latest reconcile. The metrics and the readiness probe read it.
+// Summary describes a target after its latest reconcile. The metrics and the readiness probe read it.
 type Summary struct {
 	state                         plan.State
 	reason                        finding.Reason
@@ -74,7 +75,7 @@ func UnmanagedSummary(audit []*finding.Finding, caExpiry time.Time, servers Serv
 	return s
 }
 
-// Summaries returns how each target stood after its latest reconcile.
+// Summaries returns the summary of each target that has been reconciled.
 func (r *Reconciler) Summaries() map[types.NamespacedName]*Summary {
 	summaries := map[types.NamespacedName]*Summary{}
 	for key, state := range r.states.snapshot() {
@@ -85,7 +86,8 @@ func (r *Reconciler) Summaries() map[types.NamespacedName]*Summary {
 	return summaries
 }
 
-// Unsettled returns one of the keys whose target has been neither injected nor refused, if there is one.
+// Unsettled returns the first of keys whose target has been neither injected nor refused. It returns false if all are
+// settled.
 func (r *Reconciler) Unsettled(keys []types.NamespacedName) (types.NamespacedName, bool) {
 	states := r.states.snapshot()
 	for _, key := range keys {
@@ -96,7 +98,8 @@ func (r *Reconciler) Unsettled(keys []types.NamespacedName) (types.NamespacedNam
 	return types.NamespacedName{}, false
 }
 
-// StartedBefore returns a target whose reconcile began before a time and has not ended, if there is one.
+// StartedBefore returns a target whose reconcile began before limit and is still running. It returns false if there is no
+// such target.
 func (r *Reconciler) StartedBefore(limit time.Time) (types.NamespacedName, bool) {
 	for key, state := range r.states.snapshot() {
 		if started := state.started.Load(); started != nil && started.Before(limit) {

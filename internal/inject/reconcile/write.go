@@ -14,8 +14,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// idleBeforeRelease is the pause in CA writes that a release of field ownership waits for.
-// It also gives cert-manager's injector, if it is running, time to write and so be noticed.
+// idleBeforeRelease is how long CA writes must have paused before field ownership is released. The pause also gives a
+// running cert-manager injector the time to write, so that it is detected.
 const idleBeforeRelease = 500 * time.Millisecond
 
 // writer carries out the plans for the targets of one kind.
@@ -24,7 +24,7 @@ type writer struct {
 	ownershipPolicy
 }
 
-// decide plans with what is remembered of the target, and what has been seen of its servers.
+// decide plans for a target with its remembered trust, and with the latest check of its servers.
 func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.Result, now time.Time) Decision {
 	resolved.Policy.Previous, resolved.Policy.YieldToAppliers = state.previousTrust(resolved), w.yieldToAppliers
 	d := Decide(t, resolved, now)
@@ -37,7 +37,7 @@ func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.R
 	return Decide(t, resolved, now)
 }
 
-// write sends the patch that a decision calls for, if it calls for one and one may be sent now.
+// write sends the patch that a decision calls for, if the decision needs a patch and the replica may send it now.
 func (w *writer) write(ctx context.Context, state *targetState, d Decision) outcome {
 	state.repairs.resetIfQuiet(d.Now)
 	state.ownership.observe(d.Target.Managers, d.Now)
@@ -55,8 +55,9 @@ func (w *writer) write(ctx context.Context, state *targetState, d Decision) outc
 	return result
 }
 
-// removeDistrusted is all that is done for a target whose source cannot be read. It returns the change, if it made one.
-// The read is being retried, and so this is too. t is nil if the target could not be read either.
+// removeDistrusted removes the distrusted certificates from a target whose source cannot be read. It returns the change that
+// it wrote, or nil. A failed write is retried along with the read of the source. t is nil if the target could not be read
+// either.
 func (w *writer) removeDistrusted(
 	ctx context.Context, state *targetState, t *target.Target, resolved resolve.Result, now time.Time,
 ) *plan.Change {
@@ -129,8 +130,9 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	return result
 }
 
-// addWithoutLeader writes a CA that a target lacks and removes a CA that is distrusted, while no replica can lead. The patch's
-// guard makes that safe for any number of writers. Nothing else leaves, since only a leader knows what the servers still need.
+// addWithoutLeader adds a CA that a target lacks and removes a distrusted CA, while no replica can lead. The patch's
+// resourceVersion makes that safe for any number of writers. It removes no other CA, since only a leader knows which CAs the
+// servers still need.
 func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Decision) outcome {
 	isDue := func(d Decision) bool { return len(d.Plan.Added) > 0 || d.dropsDistrusted() }
 	if !w.AddGate.Active() || !isDue(d) {
@@ -159,7 +161,8 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 	return result
 }
 
-// removeAlone follows a rejected write with one that only removes what is distrusted, which may fit where the other did not.
+// removeAlone follows a rejected write with a smaller write, which only removes the distrusted certificates. The API server
+// may accept that write although it rejected the whole change.
 func (w *writer) removeAlone(ctx context.Context, gate *LeaderGate, state *targetState, rejected Decision, result outcome) outcome {
 	d := withoutSource(rejected.Target, rejected.Resolved, result.problem, rejected.Now)
 	if rejected.Plan.State == plan.StateRefused || !d.Plan.Needed() {
@@ -186,7 +189,7 @@ func (w *writer) removeAlone(ctx context.Context, gate *LeaderGate, state *targe
 // release removes the managedFields entries that would obstruct the target's owner.
 func (w *writer) release(ctx context.Context, state *targetState, d Decision) attemptResult {
 	o, unwanted := &state.ownership, d.Target.Managers.Applied
-	// An applier may be about to apply again, so this release waits for nothing.
+	// Helm or kubectl may be about to apply again, so this release does not wait for a pause.
 	urgent := w.yields(d.Target)
 	if w.releaseOwn || urgent {
 		unwanted = slices.Concat(unwanted, d.Target.Managers.Updated)

@@ -7,7 +7,7 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// maxDeferral is the longest that CA writes can keep a less urgent request waiting.
+// maxDeferral is the longest that a less urgent request waits for a pause in CA writes.
 const maxDeferral = 10 * time.Second
 
 // WriteTracker follows the CA writes of all kinds, so that less urgent requests (Events, releases
@@ -25,7 +25,7 @@ func NewWriteTracker(clock clock.PassiveClock) *WriteTracker {
 	return &WriteTracker{clock: clock}
 }
 
-// begin counts a write until the function that it returns is called.
+// begin counts a write as in flight until end is called.
 func (t *WriteTracker) begin() (end func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -38,8 +38,8 @@ func (t *WriteTracker) begin() (end func()) {
 	}
 }
 
-// untilIdle returns how much longer a request should wait for CA writes to have paused for idle.
-// It is zero once they have, or once the request has been waiting for maxDeferral.
+// untilIdle returns how much longer a request should wait until CA writes have paused for the period idle. It returns zero
+// after such a pause, or once the request has waited for maxDeferral.
 func (t *WriteTracker) untilIdle(idle time.Duration, waitingSince time.Time) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()

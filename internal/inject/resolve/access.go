@@ -9,9 +9,9 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Scope is where sources may be read.
+// Scope says in which namespaces sources may be read.
 type Scope struct {
-	// Namespaces, unless empty, are the only ones that are read.
+	// Namespaces, unless empty, lists the only namespaces that are read.
 	Namespaces []string
 	Ignored    []string
 }
@@ -34,14 +34,14 @@ func (s Scope) check(ref sources.Ref) error {
 	return nil
 }
 
-// accessGuard wraps the getter for one read of a source. It holds every source, an embedder's too, to the
-// scope, and to the rule that a target needs consent to use an object in another namespace.
+// accessGuard wraps the getter for one read of a source. It enforces two rules on every source, including an embedding
+// program's sources: an object must be within the scope, and a target needs consent to use an object in another namespace.
 type accessGuard struct {
 	sources.Getter
 	scope  Scope
 	tenant string // the target's namespace
 
-	// objects are those that were read, in order.
+	// objects are the objects that the source has read, in order.
 	objects []*sources.Object
 	gets    int
 	denied  bool // another tenant's object was asked for, and no consent has been seen since
@@ -64,7 +64,8 @@ func (g *accessGuard) Get(ctx context.Context, ref sources.Ref) (*sources.Object
 	return object, err
 }
 
-// read reads a source. Without consent, the refusal is the same whatever the other namespace holds.
+// read reads the selected source. If another namespace has not consented, the refusal is the same whether or not the object
+// exists there.
 func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA, error) {
 	ca, err := selected.Source.Read(ctx, g, selected.Request)
 	if g.denied && (err == nil || sources.AsRefusal(err) != nil) {
@@ -82,7 +83,7 @@ func allowsNamespace(list, namespace string) bool {
 	return slices.Contains(names, namespace) || slices.Contains(names, "*")
 }
 
-// consulted returns the objects whose annotations bear on the target, after a read that ended with err.
+// consulted returns the objects whose annotations apply to the target. err is the result of the read.
 func (g *accessGuard) consulted(err error) []*sources.Object {
 	// The object behind WrongAnnotation was read only to make a suggestion.
 	if g.denied || sources.ReasonOf(err) == finding.WrongAnnotation {

@@ -14,13 +14,14 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// The annotations that apply whichever the source.
+// The annotations that apply to every source.
 const (
 	// KeyAnnotation, on a target, picks the key of the Secret or ConfigMap.
 	KeyAnnotation = target.KeyAnnotation
 	// RetainAnnotation, on a target or on the object that holds its CA, sets the retention.
 	RetainAnnotation = sources.AnnotationPrefix + "retain"
-	// DistrustAnnotation, on a target or on the object that holds its CA, lists fingerprints that it must not hold.
+	// DistrustAnnotation, on a target or on the object that holds its CA, lists the fingerprints that the target must not
+	// hold.
 	DistrustAnnotation = sources.AnnotationPrefix + "distrust"
 	// AllowNamespacesAnnotation, on the object that holds a CA, admits targets in other namespaces.
 	AllowNamespacesAnnotation = sources.AnnotationPrefix + "allow-namespaces"
@@ -42,7 +43,8 @@ type Selection struct {
 	mistakes []*finding.Finding
 }
 
-// keep returns those of an object's annotations that matter, or nil if they do not make it a target.
+// keep returns the annotations of an object that matter to injection. It returns nil if they do not make the object a
+// target.
 func (p annotationParser) keep(annotations map[string]string) map[string]string {
 	if selected := p.parse(annotations); selected.Source == nil && len(selected.mistakes) == 0 {
 		return nil
@@ -83,7 +85,7 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 	return selected
 }
 
-// unknown explains the annotations that look meant for the injector and mean nothing to it.
+// unknown returns a finding for each annotation that has one of the injector's prefixes and that the injector does not know.
 func (p annotationParser) unknown(annotations map[string]string, object string) []*finding.Finding {
 	var mistakes []*finding.Finding
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
@@ -102,11 +104,11 @@ func (p annotationParser) unknown(annotations map[string]string, object string) 
 	return mistakes
 }
 
-// optionKeys are the annotations that people write beside a source's.
+// optionKeys are the annotations that users write in addition to the annotation of a source.
 var optionKeys = []string{KeyAnnotation, RetainAnnotation, DistrustAnnotation, AllowNamespacesAnnotation, plan.ReleaseAnnotation,
 	target.RestartAnnotation}
 
-// keys lists the annotations that people write.
+// keys lists the annotations that users write.
 func (p annotationParser) keys() []string {
 	var keys []string
 	for _, source := range p {
@@ -125,7 +127,7 @@ func isOurs(key string) bool {
 		strings.HasPrefix(key, sources.AnnotationPrefix)
 }
 
-// misplaced warns of the injector's annotations on a Certificate, where people expect them to work.
+// misplaced warns of the injector's annotations on a Certificate. Users expect them to work there, but they have no effect.
 func misplaced(certificate *sources.Object) (warnings []*finding.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
 		warnings = append(warnings, finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)))

@@ -81,7 +81,8 @@ func TestRetentionFor(t *testing.T) {
 	}
 }
 
-// FuzzAnnotations checks that trimming a target's annotations loses no meaning, and that what is said of them is safe to print.
+// FuzzAnnotations checks that trimming a target's annotations loses no meaning, and that the errors about them are safe to
+// print.
 func FuzzAnnotations(f *testing.F) {
 	f.Add(sources.SecretAnnotation, "a/b", RetainAnnotation, "1h")
 	f.Add("certmanager.k8s.io/inject-\x1b", "", plan.RetiredAnnotation, `{"a":"2030-01-02T03:04:05+01:00"}`)

@@ -36,13 +36,13 @@ type edge struct {
 	inCycle bool
 }
 
-// cycleDetector finds targets that are their own source, directly or through other targets.
-// With a short retention, they would pass certificates round for ever.
+// cycleDetector finds targets that are their own source, directly or through other targets. With a short retention, such
+// targets would pass certificates to each other for ever.
 type cycleDetector struct {
 	mu    sync.Mutex
 	edges map[ObjectID]edge
-	// requeue has a target resolved again. The edge that closes a cycle changes nothing that the
-	// other members watch, so without it they would not learn that they are now in one.
+	// requeue has a target resolved again. The edge that closes a cycle changes no object that the cycle's other members
+	// watch, so they would not otherwise learn of the cycle.
 	requeue func(ObjectID)
 }
 

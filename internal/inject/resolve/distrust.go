@@ -10,7 +10,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// withDistrustOf returns the result with the fingerprints that an object's annotations add, and a warning for each that is malformed.
+// withDistrustOf adds the fingerprints in an object's DistrustAnnotation to the policy. It adds a warning for each malformed
+// fingerprint.
 func (r Result) withDistrustOf(annotations map[string]string, object string) Result {
 	for _, item := range text.SplitFingerprints(annotations[DistrustAnnotation]) {
 		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {

@@ -1,6 +1,8 @@
-// Package resolve follows a target's annotations to a CA, or to the reason why there is none to inject.
-// The daemon, status and check all use it. They read objects from watches, from the API server and from files
-// respectively, and so reach the same verdict on the same objects.
+// Package resolve follows a target's annotations to a CA, or to the reason why there is no CA to inject. It is the first
+// step for each target, and its result is the input of package plan.
+//
+// The daemon, status and check all use it. They read objects from watches, from the API server and from files respectively,
+// and so reach the same verdict on the same objects.
 package resolve
 
 import (
@@ -30,13 +32,13 @@ type Config struct {
 	// Sources are in order of precedence.
 	Sources []sources.Source
 	Scope   Scope
-	// Retention applies where no annotation sets one.
+	// Retention applies to the targets for which no annotation sets a retention.
 	Retention bundle.Retention
 	// Distrust applies to every target.
 	Distrust plan.Distrust
 	// Verifying is true if servers are checked, which until-unused needs.
 	Verifying bool
-	// Excluded are the targets whose servers are not checked even so.
+	// Excluded are the targets whose servers are never checked.
 	Excluded target.Exclusions
 	// NeverRestarts is true if the daemon is known to restart nothing.
 	NeverRestarts bool
@@ -59,7 +61,7 @@ func New(config Config) *Resolver {
 	return r
 }
 
-// SetDistrust replaces what is distrusted for every target.
+// SetDistrust replaces the fingerprints that are distrusted for every target.
 func (r *Resolver) SetDistrust(distrust plan.Distrust) {
 	r.distrust.Store(&distrust)
 }
@@ -69,7 +71,7 @@ func (r *Resolver) IsCurrent(result Result) bool {
 	return result.distrust == r.distrust.Load()
 }
 
-// Result is all that a plan needs besides the target.
+// Result is everything that a plan needs besides the target.
 type Result struct {
 	Selection Selection
 	plan.Source
@@ -84,10 +86,12 @@ type Result struct {
 	distrust *plan.Distrust
 }
 
-// Target returns the target that an object is, or nil if its annotations ask for nothing. It may strip the object.
+// Target reduces an object to a target. It returns nil if the object's annotations ask for nothing. It may remove fields
+// from the object.
 func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Target {
 	annotations := r.parser.keep(object.GetAnnotations())
-	// Distrust must not be ignored in silence. On a declared kind, it may be meant for the object as a source.
+	// A distrust annotation on an object with no source has no effect, so the object becomes a target that can be warned
+	// about. An object of a declared kind is left alone, since it may have the annotation in its role as a source.
 	if distrust := object.GetAnnotations()[DistrustAnnotation]; annotations == nil && distrust != "" && kind.IsBuiltin() {
 		annotations = map[string]string{DistrustAnnotation: distrust}
 	}
@@ -97,8 +101,8 @@ func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Targe
 	return target.New(kind, object, annotations)
 }
 
-// Resolve reads a target's source through objects. It returns an error only for a failure
-// that is worth retrying, and the result then still says what the target must not trust.
+// Resolve reads a target's source through objects. It returns an error only for a failure that is worth retrying. Even then,
+// the result lists the fingerprints that the target must not trust.
 func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Result, error) {
 	selected := r.parser.parse(t.Annotations)
 	distrust := r.distrust.Load()
@@ -126,12 +130,12 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 	return result, nil
 }
 
-// Forget is for a target that no longer exists.
+// Forget drops what the resolver remembers of a deleted target.
 func (r *Resolver) Forget(id ObjectID) {
 	r.cycles.remove(id)
 }
 
-// readSource returns the result with all that depends on the source.
+// readSource reads the selected source, and adds the CA, the policy and any findings to the result.
 func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *target.Target, result Result, now time.Time) (Result, error) {
 	if poll := result.Selection.Source.Info().Poll; poll > 0 {
 		result.Recheck = now.Add(poll)
@@ -157,7 +161,7 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 	return result, nil
 }
 
-// acceptCA returns the result with a CA that was read, and either its policy or the reason why it cannot be injected.
+// acceptCA adds a CA that was read to the result, with either its retention or the reason why it cannot be injected.
 func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now time.Time) Result {
 	result.CA, result.Warnings = ca, slices.Concat(result.Warnings, caWarnings(ca), distrustWarnings(ca, result.Policy.Distrust))
 	if r.cycles.add(t, ca) {
@@ -178,7 +182,8 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	}
 	if warning := r.unusedUnsupported(t); warning != nil {
 		result.Policy.Retention = bundle.Retention{}
-		// The flag is meant for the targets whose servers are checked. An annotation is meant for this one.
+		// --retain applies to all targets, so it is no mistake that some targets' servers are not checked. An annotation
+		// asks for until-unused on this very target, so it gets the warning.
 		if !result.RetentionFrom.Flag || r.checksServers(t) {
 			result.Warnings = append(result.Warnings, warning)
 		}
@@ -186,7 +191,7 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 	return result
 }
 
-// restartWarnings explains a RestartAnnotation that does not do what it says.
+// restartWarnings warns of a RestartAnnotation that is malformed or has no effect.
 func (r *Resolver) restartWarnings(t *target.Target) []*finding.Finding {
 	switch {
 	case t.Restart != "" && t.Restart != "true" && t.Restart != "false":

@@ -33,7 +33,8 @@ func (c configMaps) Get(_ context.Context, ref sources.Ref) (*sources.Object, er
 	return &object, nil
 }
 
-// configMapTarget returns the ConfigMap NAMESPACE/NAME, whose ca.crt comes from another, written NAMESPACE/NAME or NAMESPACE/NAME:KEY.
+// configMapTarget returns the ConfigMap NAMESPACE/NAME as a target. Its ca.crt comes from the ConfigMap from, which is
+// written NAMESPACE/NAME or NAMESPACE/NAME:KEY.
 func configMapTarget(t *testing.T, name, from string) *target.Target {
 	t.Helper()
 	kind, err := target.Declaration{Resource: "configmaps", Fields: []string{`data["ca.crt"]`}, Encoding: target.EncodingPEM}.Kind()

@@ -8,7 +8,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// RetentionOrigin is where a retention was set. The zero value is nowhere.
+// RetentionOrigin says where a retention was set. The zero value means that no retention was resolved.
 type RetentionOrigin struct {
 	Flag, Target bool
 	// Holder is the object that holds the CA, if the retention was set there.
@@ -28,7 +28,8 @@ func (o RetentionOrigin) String() string {
 	return ""
 }
 
-// withRetention returns the result with the shorter of the retentions that the target and its CA's holder set, or else fallback.
+// withRetention sets the policy's retention from the annotations of the target and of the object that holds its CA. The
+// shorter retention wins. Without either annotation, it uses fallback.
 func (r Result) withRetention(annotations map[string]string, fallback bundle.Retention) Result {
 	r.Policy.Retention, r.RetentionFrom = fallback, RetentionOrigin{Flag: true}
 	consider := func(annotations map[string]string, object RetentionOrigin) {
@@ -36,7 +37,8 @@ func (r Result) withRetention(annotations map[string]string, fallback bundle.Ret
 		if !ok {
 			return
 		}
-		// Someone meant to override the fallback, perhaps with more. So a bad value counts as the longest.
+		// A malformed value counts as until-expiry, the longest retention. Its author meant to override the fallback,
+		// perhaps with a longer retention.
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
 			r.Warnings = append(r.Warnings, finding.New(finding.InvalidRetention, object, text.Quote(value)))
@@ -57,7 +59,7 @@ func (r *Resolver) checksServers(t *target.Target) bool {
 	return r.config.Verifying && t.Kind.IsBuiltin() && !r.config.Excluded.Has(t.Kind, t.Key.Name)
 }
 
-// unusedUnsupported returns the warning for a target that asks for until-unused in vain, or nil.
+// unusedUnsupported returns a warning if until-unused cannot work for a target, or nil.
 func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
 	switch {
 	case !t.Kind.IsBuiltin():
@@ -75,7 +77,7 @@ func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
 	return nil
 }
 
-// RetentionWarnings checks a target's own annotation, for a caller that cannot read its source.
+// RetentionWarnings checks a target's own RetainAnnotation, for a caller that cannot read the target's source.
 func RetentionWarnings(t *target.Target) []*finding.Finding {
 	return Result{}.withRetention(t.Annotations, bundle.Retention{}).Warnings
 }
