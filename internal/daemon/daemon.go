@@ -1,4 +1,6 @@
-// Package daemon runs the injector as a process: beside leader election, probes and metrics.
+// Package daemon runs package injector as a process. It adds leader election, the probes and the metrics server.
+//
+// The run command builds a Config from its flags, and calls Run.
 package daemon
 
 import (
@@ -24,12 +26,12 @@ import (
 // shutdownTimeout is well within Kubernetes' default grace period of 30 s.
 const shutdownTimeout = 10 * time.Second
 
-// Config is what the daemon runs with. An empty address turns its server off.
+// Config configures the daemon. An empty address turns that server off.
 type Config struct {
 	REST     *rest.Config
 	Injector injector.Options
 	Election Election
-	// Settings are announced on the lease, for status to plan with.
+	// Settings are announced on the Lease, so that status and inject can plan as the daemon does.
 	Settings lease.Settings
 
 	MetricsAddress  string
@@ -38,7 +40,7 @@ type Config struct {
 	ProfilerAddress string
 }
 
-// Run returns nil after ctx ends, or the first error that no retry can mend.
+// Run runs the daemon until ctx ends, and then returns nil. It returns early with the first error that a retry cannot fix.
 func Run(ctx context.Context, config Config) error {
 	klog.FromContext(ctx).Info("Starting cainjector", "version", version.Get(), "server", config.REST.Host)
 	if config.ProfilerAddress == "" {
@@ -67,10 +69,11 @@ func Run(ctx context.Context, config Config) error {
 	}
 }
 
-// part runs until its context ends.
+// part is a component of the daemon. It runs until its context ends.
 type part func(context.Context) error
 
-// assemble does all that can fail for good, so that a mistake shows before anything is written.
+// assemble builds the daemon's components. Every step that can fail permanently is here, so that a mistake shows before
+// anything is written.
 func assemble(ctx context.Context, config Config) ([]part, error) {
 	config.Injector.Metrics = metrics.Registry
 	core, err := injector.New(config.REST, config.Injector)
@@ -120,7 +123,8 @@ func buildInfo() prometheus.Collector {
 	}, func() float64 { return 1 })
 }
 
-// logServerVersion asks until the API server answers. The controllers report why it does not.
+// logServerVersion logs the API server's version, and retries until the API server answers. It logs no failure, since the
+// controllers do.
 func logServerVersion(ctx context.Context, config *rest.Config) error {
 	client, err := kube.NewClient(config)
 	if err != nil {

@@ -10,15 +10,15 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// Election names the lease that replicas compete for, and sets its pace.
+// Election names the Lease that replicas compete for, and sets the timing of the election.
 type Election struct {
-	// Enabled is false for a replica that always leads. That replica uses the lease only as the record of revocations.
+	// Enabled is false for a replica that always leads. That replica uses the Lease only as the record of revocations.
 	Enabled                                   bool
 	Namespace, Name                           string
 	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
 }
 
-// run campaigns until ctx ends, and calls lead for each term. lead returns once it has stopped writing.
+// run campaigns until ctx ends, and calls lead for each term. lead must return only once it has stopped writing.
 func (e Election) run(ctx context.Context, lease *leaseLock, lead func(context.Context)) error {
 	logger := klog.FromContext(ctx).WithValues("lease", lease.Describe())
 	lease.logger = logger
@@ -27,7 +27,7 @@ func (e Election) run(ctx context.Context, lease *leaseLock, lead func(context.C
 	for ctx.Err() == nil {
 		if err := e.campaign(ctx, lease, func(term context.Context) {
 			logger.Info("Leading")
-			lead(klog.NewContext(term, klog.FromContext(ctx))) // The term has the elector's logger, which discards.
+			lead(klog.NewContext(term, klog.FromContext(ctx))) // term carries the elector's logger, which discards everything.
 			if ctx.Err() == nil {
 				logger.Error(nil, "Lost the lease; writing has stopped until it is won again")
 			}
@@ -36,14 +36,15 @@ func (e Election) run(ctx context.Context, lease *leaseLock, lead func(context.C
 		}
 	}
 
-	// client-go's ReleaseOnCancel would let go before the writes have stopped.
+	// client-go's ReleaseOnCancel would release the Lease before the writes have stopped.
 	if err := lease.release(context.WithoutCancel(ctx)); err != nil {
 		logger.Error(err, "Cannot release the lease; another replica takes over when it expires")
 	}
 	return nil
 }
 
-// campaign returns when a term is over or ctx ends. An elector serves for only one term.
+// campaign runs for one term, and returns when the term is over or ctx ends. client-go's elector cannot be reused for a
+// second term.
 func (e Election) campaign(ctx context.Context, lease *leaseLock, lead func(context.Context)) error {
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -58,7 +59,7 @@ func (e Election) campaign(ctx context.Context, lease *leaseLock, lead func(cont
 		return errors.Wrap(err, "setting up leader election")
 	}
 
-	// The elector would log every failed attempt. The lease logs each change.
+	// The elector would log every failed attempt. The lock logs only when the failure changes.
 	ctx, depose := context.WithCancel(klog.NewContext(ctx, logr.Discard()))
 	defer depose()
 	over := make(chan struct{})

@@ -11,7 +11,8 @@ import (
 const (
 	// headroom is the garbage that may pile up between two collections.
 	headroom = 3 << 20
-	// The bounds of GOGC. The upper one is Go's default. Below the lower one, collecting a large heap is most of a burst's CPU.
+	// The bounds of GOGC. The maximum is Go's default. Below the minimum, collecting a large heap would take most of the CPU
+	// in a burst of work.
 	minGCPercent, maxGCPercent = 25, 100
 )
 
@@ -26,10 +27,10 @@ func limitProcs() {
 	}
 }
 
-// tuneGC lowers GOGC as the heap grows, unless the environment sets it.
+// tuneGC lowers GOGC as the heap grows, unless the environment sets GOGC.
 //
-// Go lets a heap double before it collects. Nearly all of this one lasts, and the daemon
-// allocates only in short bursts, so a little CPU in those bursts spares nearly half the memory.
+// By default Go lets a heap double before it collects. Nearly all of the daemon's heap is long-lived, and the daemon
+// allocates only in short bursts. So a little more CPU in those bursts saves nearly half the memory.
 func tuneGC(ctx context.Context) error {
 	if os.Getenv("GOGC") != "" {
 		return nil

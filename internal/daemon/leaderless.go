@@ -9,10 +9,10 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// leaderlessPeriod is how often the lease's state is consulted. That makes no request.
+// leaderlessPeriod is how often whileLeaderless checks the remembered state of the Lease. The check makes no request.
 const leaderlessPeriod = time.Second
 
-// leaderless reports whether the lease cannot be written, and a recent read has shown that nobody is renewing it.
+// leaderless reports whether the Lease cannot be written, and a recent read has shown that no replica renews it.
 func (l *leaseLock) leaderless() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -21,7 +21,7 @@ func (l *leaseLock) leaderless() bool {
 	return l.writes.err != nil && l.lapsed() && unrenewed && l.reads.err == nil && l.clock.Since(l.read) < l.duration
 }
 
-// whileLeaderless calls add for each spell in which the lease is so, until ctx ends.
+// whileLeaderless calls add for each period in which leaderless is true, until ctx ends.
 func (l *leaseLock) whileLeaderless(ctx context.Context, add func(spell context.Context, leaderless func() bool)) {
 	await := func(want bool) bool {
 		reached := func(context.Context) (bool, error) { return l.leaderless() == want, nil }

@@ -23,13 +23,14 @@ import (
 	"github.com/cainjector/cainjector/internal/lease"
 )
 
-// maxLeaseTimeout bounds a request for the lease, whatever the renew deadline.
+// maxLeaseTimeout is the longest timeout of a request for the Lease, whatever the renew deadline.
 const maxLeaseTimeout = 5 * time.Second
 
 // podUIDVariable is set by the chart, from the downward API.
 const podUIDVariable = "POD_UID"
 
-// leaseLock is a lock that remembers what the elector only logs: who holds it, and why it cannot be had.
+// leaseLock wraps client-go's lock, and remembers what the elector only logs: who holds the Lease, and why it cannot be
+// acquired.
 type leaseLock struct {
 	resourcelock.Interface
 	logger klog.Logger
@@ -42,21 +43,23 @@ type leaseLock struct {
 	renewed       bool // the holder has been seen to renew, whatever its clock says
 	reads, writes attempts
 	usurped       func()
-	// heldUntil counts from when the latest successful renewal was sent.
+	// heldUntil is when this replica must stop writing: renewDeadline after the latest successful renewal was sent.
 	heldUntil time.Time
-	// read is when the latest successful read was sent, and changed when the record was last seen to differ.
+	// read is when the latest successful read was sent. changed is when the Lease's holder or renewal time was last seen to
+	// change.
 	read, changed time.Time
-	// duration is that of our own lease.
+	// duration is the lease duration that this replica is configured with.
 	duration time.Duration
 }
 
-// attempts is how one sort of request has been faring.
+// attempts tracks the latest result of the reads, or of the writes, of the Lease.
 type attempts struct {
 	err    error
 	denial kube.Denial
 }
 
-// newLeaseClient returns a client of its own, so that neither throttled work nor one hung request can cost the lease.
+// newLeaseClient returns a separate client for the Lease, so that neither throttling nor a hung request of other work can
+// lose the Lease.
 func newLeaseClient(config *rest.Config, election Election) (coordinationv1.LeaseInterface, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, maxLeaseTimeout
@@ -77,7 +80,8 @@ func newLeaseLock(
 	if err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
 	}
-	// The kubelet starts a container only once its predecessor has ended, so a lease that is held by this Pod is free to take.
+	// The kubelet restarts a container only after the previous container has ended. So a Lease that this Pod's identity
+	// holds can be taken at once.
 	identity := host + "_" + cmp.Or(os.Getenv(podUIDVariable), string(uuid.NewUUID()))
 	return &leaseLock{
 		clock:         clock.RealClock{},
@@ -91,7 +95,7 @@ func newLeaseLock(
 	}, nil
 }
 
-// Get returns errors as they are, because the elector tests them.
+// Get reads the Lease. It does not wrap errors, because client-go's elector tests them.
 func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	sent := l.clock.Now()
 	record, raw, err := l.Interface.Get(ctx)
@@ -130,8 +134,8 @@ func (l *leaseLock) write(
 	return err
 }
 
-// extend takes note of a renewal. One that comes too late ends the term instead: the process may have been
-// paused, so that what its watches deliver next is old. The next campaign wins at once, and starts afresh.
+// extend records a successful renewal. A renewal that comes after heldUntil ends the term instead: the process may have been
+// paused, so its watches may be about to deliver old events. The next campaign wins at once, and lists the sources again.
 func (l *leaseLock) extend(sent time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -149,13 +153,14 @@ func (l *leaseLock) held() bool {
 	return !l.lapsed()
 }
 
-// lapsed asks the wall clock too, because the monotonic one stands still while a machine is suspended.
+// lapsed reports whether heldUntil has passed. It checks the wall clock too, because the monotonic clock stands still while
+// a machine is suspended.
 func (l *leaseLock) lapsed() bool {
 	now := l.clock.Now()
 	return !now.Before(l.heldUntil) || !now.Round(0).Before(l.heldUntil)
 }
 
-// note logs a failure when it begins or changes.
+// note records the result of a request, and logs a failure when it begins or changes.
 func (l *leaseLock) note(ctx context.Context, a *attempts, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -190,7 +195,7 @@ func (l *leaseLock) observe(record resourcelock.LeaderElectionRecord) {
 	}
 
 	if l.renewed {
-		l.writes = attempts{} // A standby does not write, so it would never learn that it may.
+		l.writes = attempts{} // A standby does not write, so an old failure would never be cleared.
 	}
 	if record.HolderIdentity != before.HolderIdentity {
 		l.logger.Info("Standing by", "holder", record.HolderIdentity)
@@ -200,14 +205,14 @@ func (l *leaseLock) observe(record resourcelock.LeaderElectionRecord) {
 	}
 }
 
-// onUsurped sets what to call when the lease is seen to have another holder, or to have lapsed.
+// onUsurped sets the function to call when the Lease is seen to have another holder, or to have lapsed.
 func (l *leaseLock) onUsurped(usurped func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.usurped = usurped
 }
 
-// forbidden returns why this replica can never lead, or nil.
+// forbidden returns an error if RBAC keeps this replica from ever leading.
 func (l *leaseLock) forbidden() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -219,7 +224,7 @@ func (l *leaseLock) forbidden() error {
 	return nil
 }
 
-// standing reports whether another replica that seems alive holds the lease. If nobody does, the error says why not.
+// standing reports whether another live replica holds the Lease. If no replica holds the Lease, the error says why.
 func (l *leaseLock) standing(now time.Time) (standby bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -237,7 +242,7 @@ func (l *leaseLock) standing(now time.Time) (standby bool, err error) {
 	return false, errors.Errorf("no replica holds the lease %s yet", l.Describe())
 }
 
-// release hands the lease over at once, if a fresh read shows that it is still ours.
+// release hands the Lease over at once, if a fresh read shows that this replica still holds it.
 func (l *leaseLock) release(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, maxLeaseTimeout)
 	defer cancel()
@@ -249,7 +254,7 @@ func (l *leaseLock) release(ctx context.Context) error {
 			return errors.WithStack(err)
 		}
 		record.HolderIdentity, record.LeaseDurationSeconds, record.RenewTime = "", 1, metav1.Now()
-		// A renewal that was cancelled in flight can still land in between.
+		// A renewal that was cancelled in flight can still arrive between the read and this update.
 		if err := l.Interface.Update(ctx, *record); !apierrors.IsConflict(err) {
 			return errors.WithStack(err)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-// probes serves the two checks. Unlike controller-runtime's handler, it says why one fails.
+// probes serves the liveness and readiness checks. Unlike controller-runtime's handler, it says why a check fails.
 func probes(healthy, ready func() error) http.Handler {
 	mux := http.NewServeMux()
 	for path, check := range map[string]func() error{"/healthz": healthy, "/readyz": ready} {
@@ -24,8 +24,8 @@ func probes(healthy, ready func() error) http.Handler {
 	return mux
 }
 
-// readiness first passes when whatever could be injected has been, or is another replica's to inject.
-// It then stays passed, so that a new target or an outage cannot stall a rollout or hide the metrics.
+// readiness passes once every target has been injected or refused, or once another replica leads. It then stays passed, so
+// that a new target or an outage cannot stall a rollout or hide the metrics.
 type readiness struct {
 	injector *injector.Injector
 	lease    *leaseLock // nil without leader election

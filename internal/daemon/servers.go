@@ -19,7 +19,8 @@ import (
 
 // TLS secures the metrics server.
 type TLS struct {
-	// Dynamic, if set, issues the certificate. Otherwise the two files hold it, and are read again when they change.
+	// Dynamic, if set, issues the serving certificate. Otherwise CertFile and KeyFile hold it, and are read again when they
+	// change.
 	Dynamic           *servingcert.Config
 	CertFile, KeyFile string
 	CipherSuites      []uint16
@@ -86,7 +87,7 @@ func (s server) bind(ctx context.Context) (part, error) {
 	return func(ctx context.Context) error {
 		httpServer := &http.Server{Handler: s.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second,
 			ErrorLog: klog.NewStandardLogger("INFO")}
-		// Nothing that is served is worth holding up a shutdown for.
+		// No response of these servers is worth delaying a shutdown for.
 		defer context.AfterFunc(ctx, func() { _ = httpServer.Close() })()
 		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			return errors.Wrapf(err, "serving %s", s.name)
@@ -95,7 +96,7 @@ func (s server) bind(ctx context.Context) (part, error) {
 	}, nil
 }
 
-// profilerHandler is not the default mux, to which any imported package may add a page.
+// profilerHandler serves pprof. It avoids http.DefaultServeMux, to which any imported package may add a page.
 func profilerHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/debug/pprof/", pprof.Index)

@@ -17,14 +17,15 @@ import (
 )
 
 const (
-	// recordPeriod is how often a replica that takes part in no election reads its lease.
+	// recordPeriod is how often a replica without leader election reads its Lease.
 	recordPeriod = 10 * time.Second
-	// forbiddenPeriod takes its place while the lease is forbidden, since each denial is in the cluster's audit log.
+	// forbiddenPeriod replaces recordPeriod while the Lease is forbidden, since each denial fills the cluster's audit log.
 	forbiddenPeriod = 10 * time.Minute
 )
 
-// leadUnelected calls lead once the revocations on the lease have been read, and keeps them up to date until ctx ends.
-// A replica that may not read the lease leads too: it has never had the right to record a revocation there.
+// leadUnelected runs a replica without leader election. It calls lead once the revocations on the Lease have been read, and
+// keeps them up to date until ctx ends. A replica that may not read the Lease leads too, since it cannot have recorded a
+// revocation there.
 func (e Election) leadUnelected(ctx context.Context, leases *lease.Client, lead func(context.Context)) {
 	var leading sync.WaitGroup
 	defer leading.Wait()

@@ -1,4 +1,5 @@
-// Package intern shares values by the content that they are computed from, for as long as anything refers to them.
+// Package intern lets callers share a value that is computed from the same content, for as long as any caller refers to the
+// value. The sources, the targets and the patches use it, so that a large bundle is parsed and encoded only once.
 package intern
 
 import (
@@ -11,7 +12,7 @@ import (
 // minSize is the size of content below which sharing a value would cost more than it saves.
 const minSize = 4 << 10
 
-// key identifies content.
+// key is the digest of the content.
 type key [sha256.Size]byte
 
 // Table holds the values of one computation. The zero value is ready to use, and safe for concurrent use.
@@ -25,8 +26,8 @@ type entry[V any] struct {
 	value V
 }
 
-// Of returns the value for some content, and calls compute only if there is none. The value is
-// shared and must not be changed. It stays in the table while the result is referred to.
+// Of returns the value for content, and calls compute only if the table has no such value. The value is shared and must not
+// be changed. It stays in the table for as long as the returned pointer is reachable.
 func Of[V any, Content string | []byte](t *Table[V], content Content, compute func() V) *V {
 	if len(content) < minSize {
 		return new(compute())
@@ -61,7 +62,7 @@ func (t *Table[V]) entry(id key) *entry[V] {
 func (t *Table[V]) forget(id key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.entries[id].Value() == nil { // Otherwise the content has come back since.
+	if t.entries[id].Value() == nil { // A live entry was added for the same content after the collection.
 		delete(t.entries, id)
 	}
 }

@@ -1,5 +1,6 @@
-// Package lease holds what a leader publishes and records on its Lease, which is its settings and the revocations,
-// and reads them back for the commands.
+// Package lease reads and writes what a leader records on its Lease: its settings, and the revocations.
+//
+// The daemon writes both with each renewal. The status and inject commands read them, so that they plan as the daemon does.
 package lease
 
 import (
@@ -12,13 +13,13 @@ import (
 )
 
 const (
-	// leaseLabel marks the leases that have an announcement, so that they can be found in any namespace.
+	// leaseLabel marks the Leases that have an announcement, so that the commands can find them in any namespace.
 	leaseLabel = sources.AnnotationPrefix + "injector"
 	// announcementAnnotation holds an announcement as JSON.
 	announcementAnnotation = sources.AnnotationPrefix + "leader"
 )
 
-// Settings are the flags that shape what a target should hold, as they came out. Later releases only add fields.
+// Settings are the effective values of the flags that decide what a target should hold. Later releases only add fields.
 type Settings struct {
 	Sources             []string             `json:"sources"`
 	Controllers         []string             `json:"controllers"`
@@ -31,13 +32,15 @@ type Settings struct {
 	AuditInterval       metav1.Duration      `json:"auditInterval,omitzero"`
 	RestartStaleServers string               `json:"restartStaleServers,omitempty"`
 	RestartDelay        metav1.Duration      `json:"restartDelay,omitzero"`
-	// ReleaseOwnership is nil if the release does not announce it, and empty for no kind.
+	// ReleaseOwnership is nil if the leader's version does not announce it. It is empty if ownership is released for no
+	// kind.
 	ReleaseOwnership []string `json:"releaseOwnership,omitzero"`
 }
 
-// announcement is what a leader says of itself on its lease.
+// announcement is the version and the settings that a leader publishes on its Lease.
 type announcement struct {
-	// Holder tells whether it still applies. An injector that announces nothing may have taken the lease over.
+	// Holder is the replica that wrote the announcement. If the Lease has another holder, the announcement is out of date:
+	// an injector that announces nothing has taken the Lease over.
 	Holder   string   `json:"holder"`
 	Version  string   `json:"version"`
 	Settings Settings `json:"settings"`

@@ -16,8 +16,9 @@ import (
 	"github.com/cainjector/cainjector/internal/version"
 )
 
-// Client is a replica's client for its Lease. It reads the revocations from each answer, and adds them and an announcement
-// to each write, which costs no request of its own. It returns errors as they are, because the elector tests them.
+// Client is a replica's client for its Lease. It reads the revocations from each Lease that it gets. It adds the revocations
+// and an announcement to each write, so they cost no extra request. It does not wrap errors, because client-go's elector
+// tests them.
 type Client struct {
 	coordinationclient.LeaseInterface
 	announcement string
@@ -26,7 +27,7 @@ type Client struct {
 	inherited atomic.Bool
 }
 
-// NewClient makes no request. holder is empty for a replica that takes part in no election.
+// NewClient returns a client without making a request. holder is empty for a replica that runs without leader election.
 func NewClient(leases coordinationclient.LeaseInterface, holder string, settings Settings, revoked *Revocations) *Client {
 	// An announcement has only strings and durations, so it always encodes.
 	announced, _ := json.Marshal(announcement{Holder: holder, Version: version.Get(), Settings: settings})
@@ -38,7 +39,8 @@ func (c *Client) Leases(string) coordinationclient.LeaseInterface {
 	return c
 }
 
-// Get precedes every write of a target, since a replica begins to write only once it has read its Lease or found none.
+// Get reads the Lease and the revocations on it. A replica writes to targets only after Get has returned the Lease or
+// NotFound, so no write can miss a recorded revocation.
 func (c *Client) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
 	lease, err := c.LeaseInterface.Get(ctx, name, options)
 	if err != nil && !apierrors.IsNotFound(err) {
@@ -52,9 +54,10 @@ func (c *Client) Get(ctx context.Context, name string, options metav1.GetOptions
 	return lease, err
 }
 
-// inherit returns, once, what the injectors' Leases in the namespace have revoked, so that a revocation outlives a change of
-// the release's name. Whoever can write one of those Leases is trusted as the replica is.
-// A replica whose Lease has cert-manager's name inherits nothing, since cert-manager's role allows no list.
+// inherit returns the revocations on the other injectors' Leases in the namespace, the first time that it succeeds. A
+// revocation therefore survives a change of the Helm release's name. Whoever can write a Lease in this namespace is trusted
+// as much as the replica. A replica whose Lease has cert-manager's name inherits nothing, since cert-manager's role does not
+// allow a list.
 func (c *Client) inherit(ctx context.Context, name string) (Fingerprints, error) {
 	if name == DefaultName || c.inherited.Load() {
 		return nil, nil
@@ -89,8 +92,9 @@ func (c *Client) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
 	return lease
 }
 
-// Record brings a Lease up to date for a replica that takes part in no election. The Lease has no resource version if it does
-// not exist. Record makes a Lease only for a revocation, and leaves the announcement of a Lease that is held to its holder.
+// Record writes the revocations to the Lease of a replica that runs without leader election. lease has no resource version
+// if the Lease does not exist. Record creates a Lease only if there is a revocation to record. If another replica holds the
+// Lease, Record keeps that replica's announcement.
 func (c *Client) Record(ctx context.Context, lease *coordinationv1.Lease) (err error) {
 	next := c.announced(lease)
 	if _, held := leaderOf(*lease, announcement{}, time.Now()); held {

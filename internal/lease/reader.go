@@ -15,18 +15,18 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// DefaultName is the one that cert-manager's injector uses too.
+// DefaultName is the default name of the Lease. cert-manager's injector uses the same name.
 const DefaultName = "cert-manager-cainjector-leader-election"
 
 var leases = coordinationv1.SchemeGroupVersion.WithResource("leases")
 
-// Leader is an injector that holds a lease.
+// Leader is an injector that holds a Lease.
 type Leader struct {
 	// Lease is NAMESPACE/NAME.
 	Lease   string    `json:"lease"`
 	Holder  string    `json:"holder"`
 	Renewed time.Time `json:"renewed"`
-	// Version and Settings are missing if it announces nothing, like cert-manager's injector.
+	// Version and Settings are empty if the leader announces nothing, as cert-manager's injector does.
 	Version  string    `json:"version,omitempty"`
 	Settings *Settings `json:"settings,omitempty"`
 }
@@ -36,7 +36,7 @@ func (l Leader) IsOurs() bool {
 	return l.Settings != nil
 }
 
-// State is what one Lease says.
+// State is everything that the commands read from one Lease.
 type State struct {
 	Key types.NamespacedName
 	Record
@@ -47,7 +47,7 @@ type State struct {
 	Leader *Leader
 }
 
-// StateOf needs the API server's time, since a laptop's clock may be minutes off.
+// StateOf reads a Lease. now should be the API server's time, since a laptop's clock may be minutes off.
 func StateOf(lease coordinationv1.Lease, now time.Time) State {
 	s := State{Key: types.NamespacedName{Namespace: lease.Namespace, Name: lease.Name}, Record: recordOn(lease.ObjectMeta)}
 	said, found := announcementOn(lease.ObjectMeta)
@@ -63,7 +63,7 @@ func StateOf(lease coordinationv1.Lease, now time.Time) State {
 // ListRight is needed to find the injectors' Leases.
 var ListRight = finding.RightTo("list", leases.GroupResource())
 
-// Mirrors returns the mirrors that have the Leases of all injectors between them, cert-manager's included.
+// Mirrors returns two mirrors: one of the Leases of all cainjectors, and one of the Leases of cert-manager's injector.
 func Mirrors(client *kube.Client) []*watch.Mirror[coordinationv1.Lease] {
 	return []*watch.Mirror[coordinationv1.Lease]{
 		watch.MirrorOf[coordinationv1.Lease](client, func() *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) }),
@@ -71,7 +71,7 @@ func Mirrors(client *kube.Client) []*watch.Mirror[coordinationv1.Lease] {
 	}
 }
 
-// unannounced returns the request for the leases of cert-manager's injector, in all namespaces.
+// unannounced returns the request for the Leases of cert-manager's injector, in all namespaces.
 func unannounced(client *kube.Client) *rest.Request {
 	return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultName)
 }

@@ -21,19 +21,20 @@ const (
 	LiftedAnnotation = sources.AnnotationPrefix + "lifted"
 )
 
-// Fingerprints is a set of them.
+// Fingerprints is a set of fingerprints.
 type Fingerprints = sets.Set[bundle.Fingerprint]
 
-// Record is what a Lease says of revocations.
+// Record is the revocations that a Lease records.
 type Record struct {
 	// Revoked are the fingerprints that have been revoked and not lifted.
 	Revoked Fingerprints
-	// Flagged are those that were in --distrust of the replica which last wrote the Lease, lifted or not.
+	// Flagged are the fingerprints in --distrust of the replica that last wrote the Lease, whether or not they are lifted.
 	Flagged Fingerprints
 	Lifted  Lifted
 }
 
-// recordOn counts what is flagged as revoked, since the replica may be of a release that writes no revokedAnnotation.
+// recordOn reads the revocations on a Lease. The fingerprints in the announced --distrust count as revoked too, since an
+// older version of the daemon does not write revokedAnnotation.
 func recordOn(lease metav1.ObjectMeta) Record {
 	said, _ := announcementOn(lease)
 	r := Record{Flagged: ParseFingerprints(said.Settings.Distrust...), Lifted: parseLifted(lease.Annotations[LiftedAnnotation])}
@@ -41,7 +42,7 @@ func recordOn(lease metav1.ObjectMeta) Record {
 	return r
 }
 
-// ParseFingerprints skips an item that is malformed, since that item could distrust nothing.
+// ParseFingerprints returns the set of the well-formed items. It skips a malformed item, which could match no certificate.
 func ParseFingerprints(items ...string) Fingerprints {
 	parsed := Fingerprints{}
 	for _, item := range items {
@@ -52,7 +53,7 @@ func ParseFingerprints(items ...string) Fingerprints {
 	return parsed
 }
 
-// FormatFingerprints returns the fingerprints in order.
+// FormatFingerprints returns the fingerprints as sorted strings.
 func FormatFingerprints(fingerprints Fingerprints) (items []string) {
 	for _, fingerprint := range sets.List(fingerprints) {
 		items = append(items, string(fingerprint))
@@ -60,7 +61,8 @@ func FormatFingerprints(fingerprints Fingerprints) (items []string) {
 	return items
 }
 
-// Lifted has the items of LiftedAnnotation. Each is a fingerprint, or as many of its first digits as the commands print.
+// Lifted has the items of LiftedAnnotation. Each item is a fingerprint, or at least the first twelve digits, which the
+// commands print.
 type Lifted []string
 
 var liftedItem = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
@@ -90,7 +92,8 @@ func (l Lifted) WellFormed() []string {
 	return slices.DeleteFunc(slices.Clone(l), func(item string) bool { return !liftedItem.MatchString(item) })
 }
 
-// Mistake returns a sentence on the items that can lift nothing, or "". It quotes none of them, since they could be anything.
+// Mistake returns a sentence that counts the malformed items, or "" if there are none. It does not quote the items, since
+// they could hold anything.
 func (l Lifted) Mistake(lease string) string {
 	malformed := len(l) - len(l.WellFormed())
 	if malformed == 0 {
@@ -100,7 +103,7 @@ func (l Lifted) Mistake(lease string) string {
 		LiftedAnnotation, lease, text.Count(malformed, "item"))
 }
 
-// without returns the items that lift none of some fingerprints.
+// without returns the items that lift none of the given fingerprints.
 func (l Lifted) without(revoked Fingerprints) Lifted {
 	return slices.DeleteFunc(slices.Clone(l), func(item string) bool { return Lifted{item}.Among(revoked).Len() > 0 })
 }

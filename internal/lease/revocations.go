@@ -17,30 +17,33 @@ import (
 // so a Lease that is deleted or replaced gets the revocation back.
 type Revocations struct {
 	logger klog.Logger
-	// flagged are the fingerprints in --distrust, and changed is told of all that are revoked whenever they change.
+	// flagged are the fingerprints in --distrust. changed is called with all the revoked fingerprints whenever that set
+	// changes.
 	flagged Fingerprints
 	changed func([]bundle.Fingerprint)
 
 	mu  sync.Mutex
 	all Fingerprints
-	// lifted is what the Lease had at the latest read.
+	// lifted is the Lease's LiftedAnnotation at the latest read.
 	lifted Lifted
-	// revokedAgain are the fingerprints that the flag has come to name since they were lifted. It is nil until the first read.
+	// revokedAgain are the fingerprints that were added to --distrust after they had been lifted. It is nil until the first
+	// read.
 	revokedAgain Fingerprints
 }
 
-// NewRevocations returns a copy that has only the fingerprints of the flag.
+// NewRevocations returns a record that holds only the fingerprints in --distrust, until the Lease is read.
 func NewRevocations(logger klog.Logger, flagged []bundle.Fingerprint, changed func([]bundle.Fingerprint)) *Revocations {
 	return &Revocations{logger: logger, flagged: sets.New(flagged...), changed: changed, all: sets.New(flagged...)}
 }
 
-// read takes up the record on the replica's Lease, and the revocations that the replica inherits from other Leases.
+// read merges the record on the replica's Lease, and the revocations that the replica inherits from other Leases.
 func (r *Revocations) read(lease metav1.ObjectMeta, inherited Fingerprints) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	record := recordOn(lease)
-	// The flag is newer than a lift only if the lift was there before this replica, and the previous replica did not have the flag.
-	// Any other lift waits for the replicas that have the flag to be replaced.
+	// --distrust overrides a lift only if the lift was on the Lease before this replica started, and the previous replica
+	// did not distrust that fingerprint. Any other lift stays on the Lease, and takes effect once no replica has the
+	// fingerprint in --distrust.
 	if r.revokedAgain == nil {
 		r.revokedAgain = r.flagged.Difference(record.Flagged)
 	}
@@ -64,7 +67,7 @@ func (r *Revocations) read(lease metav1.ObjectMeta, inherited Fingerprints) {
 	r.changed(sets.List(all))
 }
 
-// logIneffective names the lifted items that have no effect on this replica.
+// logIneffective logs the lifted items that have no effect on this replica.
 func (r *Revocations) logIneffective(lease string) {
 	if mistake := r.lifted.Mistake(lease); mistake != "" {
 		r.logger.Error(nil, mistake)
@@ -74,7 +77,7 @@ func (r *Revocations) logIneffective(lease string) {
 	}
 }
 
-// write puts the record on a Lease.
+// write sets the annotations of a Lease to the record.
 func (r *Revocations) write(lease *metav1.ObjectMeta) {
 	r.read(*lease, nil)
 	r.mu.Lock()

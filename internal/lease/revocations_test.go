@@ -17,7 +17,7 @@ func TestTheRecordOfRevocations(t *testing.T) {
 	flagging := func(item string) string { return `{"holder":"x","settings":{"distrust":["` + item + `"]}}` }
 	for name, c := range map[string]struct {
 		flag, inherited string
-		// seen is on the Lease when the replica first reads it, and then is on the Lease that the replica writes.
+		// seen is on the Lease when the replica first reads it. then is on the Lease that the replica writes.
 		seen, then          annotations
 		revoked, liftedLeft string
 	}{

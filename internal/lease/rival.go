@@ -14,7 +14,7 @@ import (
 // Rival reads the Lease of cert-manager's injector. It is safe for concurrent use.
 type Rival struct {
 	Client *kube.Client
-	// MaxAge is how long one read serves all who ask.
+	// MaxAge is how long the result of a read is reused.
 	MaxAge time.Duration
 
 	mu            sync.Mutex

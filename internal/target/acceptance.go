@@ -13,10 +13,10 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// Acceptances name the findings that the user knows of, and that are not to count.
+// Acceptances lists the findings that the user has accepted with --accept. They do not affect the exit status.
 type Acceptances []acceptance
 
-// acceptance has a reason or a cause. Its kind and its name are patterns, as path.Match reads them.
+// acceptance is one item of --accept. cause is a reason or a cause. kind and name are patterns, as path.Match reads them.
 type acceptance struct {
 	cause      finding.Cause
 	kind, name string

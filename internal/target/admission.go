@@ -15,8 +15,8 @@ import (
 	"github.com/cainjector/cainjector/internal/intern"
 )
 
-// admissionContent is ContentOf for a webhook configuration that has been decoded into its Go type. Those are most of a
-// cluster's targets, and converting one to a map would cost more than all else that is done with it.
+// admissionContent does the job of ContentOf for a webhook configuration that has been decoded into its Go type. Most
+// targets are webhook configurations, and converting each to a map would cost more than all other work on it.
 func admissionContent(object runtime.Object) (c Content, ok bool) {
 	switch object := object.(type) {
 	case *admissionv1.ValidatingWebhookConfiguration:
@@ -40,7 +40,8 @@ func admissionContent(object runtime.Object) (c Content, ok bool) {
 	return c, true
 }
 
-// addEntry adds the field of an entry. The entries nearly always hold the same bundle, so they share one parse.
+// addEntry adds the CA field of a webhook entry. previous is the bundle of the entry before. The entries nearly always hold
+// the same bundle, which is then parsed only once.
 func (c *Content) addEntry(entry admissionv1.ValidatingWebhook, mutating bool, previous []byte) {
 	config, index := entry.ClientConfig, len(c.Fields)
 	parsed := &emptyValue
@@ -62,7 +63,7 @@ func (c *Content) addEntry(entry admissionv1.ValidatingWebhook, mutating bool, p
 	c.Fields, c.OtherSize = append(c.Fields, f), c.OtherSize-len(config.CABundle)
 }
 
-// admissionWebhook leaves the path to its caller.
+// admissionWebhook describes a webhook entry. The caller sets Path.
 func admissionWebhook(entry admissionv1.ValidatingWebhook, mutating bool) *Webhook {
 	return &Webhook{
 		Name:              entry.Name,
@@ -77,7 +78,8 @@ func admissionWebhook(entry admissionv1.ValidatingWebhook, mutating bool) *Webho
 	}
 }
 
-// manifestWebhook is admissionWebhook for an entry in a manifest, whose client configuration may be anything.
+// manifestWebhook describes a webhook entry in a manifest. The entry's clientConfig is read separately, because it may be
+// malformed.
 func manifestWebhook(entry, config map[string]any, mutating bool) *Webhook {
 	entry = maps.Clone(entry)
 	delete(entry, "clientConfig")

@@ -18,7 +18,7 @@ type Content struct {
 	Finding *finding.Finding
 	// Unavailable is the reason and the message of an APIService that is not Available.
 	Unavailable string
-	// OtherSize is the least that the rest of the object counts towards its size limit, in bytes.
+	// OtherSize is a lower bound on the size of the rest of the object, in bytes.
 	OtherSize int
 }
 
@@ -27,13 +27,13 @@ type Field struct {
 	// Pointer is the field's JSON pointer.
 	Pointer      string
 	Certificates bundle.Set
-	// Other describes what the field holds, if that is anything but certificates alone. Otherwise it is nil.
+	// Other describes the field's value if the value is anything but certificates alone. Otherwise it is nil.
 	Other *bundle.Contents
-	// Lenient are the certificates in Other that some TLS library would read, if Go's does not.
+	// Lenient are the certificates in the field that Go's TLS client skips and another TLS library would read.
 	Lenient bundle.Set
-	// Webhook is set for admission and conversion.
+	// Webhook is set for an admission or conversion webhook.
 	Webhook *Webhook
-	// Server is what the field authenticates.
+	// Server is the server whose certificate is verified with the field's bundle.
 	Server Server
 
 	// ParentMissing is true if the map that holds the field has to be created.
@@ -42,14 +42,15 @@ type Field struct {
 	Clean bool
 	// Empty is true if the field holds nothing, so that the API server uses its system's roots.
 	Empty bool
-	// Blank is true if it holds only white space. For conversion that counts as Empty, but only from Kubernetes 1.34.
+	// Blank is true if the field holds only white space. From Kubernetes 1.34, a blank field of a conversion webhook counts
+	// as empty.
 	Blank bool
 	// FailsOpen is true for a webhook with failurePolicy: Ignore.
 	FailsOpen bool
 	// SkipsVerification is true for an APIService with insecureSkipTLSVerify.
 	SkipsVerification bool
 
-	// parsed keeps what the field holds in the table that shares it.
+	// parsed keeps the field's entry in parsedValues alive.
 	parsed *parsedValue
 }
 
@@ -98,7 +99,7 @@ func newField(kind *Kind, object map[string]any, at place, parsed *parsedValue) 
 	return f
 }
 
-// Certificates returns those that any of the fields holds. The result must not be changed.
+// Certificates returns the certificates that any of the fields holds. The result must not be changed.
 func (c Content) Certificates() bundle.Set {
 	var all bundle.Set
 	for _, f := range c.Fields {
@@ -111,7 +112,7 @@ func (c Content) Certificates() bundle.Set {
 	return all
 }
 
-// parsedValue is what the value of a field amounts to.
+// parsedValue is the parsed value of a CA field.
 type parsedValue struct {
 	certificates bundle.Set
 	clean        bool
@@ -129,7 +130,7 @@ func (v *parsedValue) field(pointer string) Field {
 	}
 }
 
-// parsedValues shares the parse of a bundle among all the fields that hold it.
+// parsedValues lets all the fields that hold the same bundle share one parsed copy of it.
 var parsedValues = map[Encoding]*intern.Table[parsedValue]{EncodingBase64: {}, EncodingPEM: {}}
 
 var emptyValue = parseValue(nil, true)
@@ -147,7 +148,8 @@ func parseText(encoding Encoding, value string) parsedValue {
 	return parsed
 }
 
-// What a field that takes base64 can hold in its place, in a manifest or under a schema that does not check it.
+// PlainPEM and NotBase64 describe a wrong value in a field that takes base64. Such a value can occur in a manifest, or under
+// a schema that does not check the encoding.
 var (
 	PlainPEM  = &bundle.Unsupported{What: "plain PEM, and the field needs base64", Remedy: "Encode it with `base64 -w0`, or Helm's b64enc"}
 	NotBase64 = &bundle.Unsupported{What: "text that is not base64", Remedy: "Put the CA's certificate there, as PEM in base64"}

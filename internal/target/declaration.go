@@ -17,7 +17,7 @@ type Encoding string
 
 // The encodings of a field.
 const (
-	// EncodingBase64 is that of a []byte field, such as caBundle.
+	// EncodingBase64 is the encoding of a []byte field, such as caBundle.
 	EncodingBase64 Encoding = "base64"
 	// EncodingPEM is plain text, as in a ConfigMap's data.
 	EncodingPEM Encoding = "pem"
@@ -31,7 +31,8 @@ func (e Encoding) Encode(pem []byte) string {
 	return base64.StdEncoding.EncodeToString(pem)
 }
 
-// decode returns no data for a value that no consumer could decode either.
+// decode returns the PEM in a field's value. It returns an error for a value that the field's consumer could not decode
+// either.
 func (e Encoding) decode(value string) ([]byte, error) {
 	if e == EncodingPEM {
 		return []byte(value), nil

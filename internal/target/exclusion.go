@@ -14,7 +14,7 @@ import (
 // Exclusions name the targets that are left out of audits and checks of servers.
 type Exclusions []exclusion
 
-// exclusion is a kind's name, and an object's. Both may be patterns, as path.Match reads them.
+// exclusion names a kind and an object. Both names may be patterns, as path.Match reads them.
 type exclusion struct{ kind, name string }
 
 // ParseExclusions reads items of the form KIND/NAME.

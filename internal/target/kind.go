@@ -28,22 +28,23 @@ const (
 type Kind struct {
 	name    string
 	aliases []string
-	// objectKind is what the objects have as their kind, if the declaration says.
+	// objectKind is the value of the objects' kind field, if the declaration gives it.
 	objectKind string
 	resource   schema.GroupResource
 	paths      []fieldPath
 	encoding   Encoding
 	selector   labels.Selector
 
-	// served is known in advance for a built-in kind, and discovered for a declared one.
+	// served is the version at which a built-in kind is served. It is nil for a declared kind, whose version is discovered.
 	served *Served
-	// metadataOnly is for large objects: they are watched as metadata, and their fields are read when they may have changed.
+	// metadataOnly is true for a kind with large objects. They are watched as metadata, and their CA fields are read only
+	// when the generation changes.
 	metadataOnly bool
 	// unsuitable, if set, says why the API server would reject any bundle in an object.
 	unsuitable func(object map[string]any) *finding.Finding
 }
 
-// Name identifies the kind in flags and reports. That of a declared kind is its resource.
+// Name identifies the kind in flags and reports. A declared kind is named after its resource.
 func (k *Kind) Name() string {
 	return k.name
 }
@@ -57,7 +58,7 @@ func (k *Kind) HasName(name string) bool {
 			k.objectKind != "" && strings.EqualFold(k.objectKind, named.Resource))
 }
 
-// IsCoveredBy reports whether a rule of RBAC allows any of some verbs on the kind. The rule's resourceNames are left to the caller.
+// IsCoveredBy reports whether an RBAC rule allows any of the verbs on the kind. It ignores the rule's resourceNames.
 func (k *Kind) IsCoveredBy(rule rbacv1.PolicyRule, verbs ...string) bool {
 	hasAny := func(list []string, values ...string) bool {
 		return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(values, item) })
@@ -121,7 +122,7 @@ func BuiltinKinds() []*Kind {
 	return []*Kind{mutating, validating, apiService, crd}
 }
 
-// BuiltinKind returns the one that has a name such as KindAPIService.
+// BuiltinKind returns the built-in kind with the given name, such as KindAPIService.
 func BuiltinKind(name string) *Kind {
 	kinds := BuiltinKinds()
 	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.name == name })]
@@ -154,7 +155,7 @@ func AdmissionKinds() []*Kind {
 	return slices.DeleteFunc(BuiltinKinds(), func(k *Kind) bool { return k.GroupResource().Group != admissionv1.GroupName })
 }
 
-// Served is a resource at a version that the API server has.
+// Served is a resource at a version that the API server serves.
 type Served struct {
 	schema.GroupVersionResource
 	Kind       string

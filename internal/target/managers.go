@@ -11,32 +11,33 @@ import (
 	"github.com/cainjector/cainjector/internal/deployer"
 )
 
-// FieldManager is the name that cert-manager's injector writes under, and so does this one.
-// Users' tools, such as Argo CD's ignore rules, already know it.
+// FieldManager is the field manager of the injector's writes. cert-manager's injector uses the same name, so users' tools,
+// such as Argo CD's ignore rules, already know it.
 const FieldManager = "cert-manager-cainjector"
 
-// Managers is what matters of a target's managedFields.
+// Managers summarizes a target's managedFields.
 type Managers struct {
-	// Applied and Updated are the indexes of the entries under FieldManager: those that
-	// cert-manager's injector made by applying, and those that our patches made.
+	// Applied and Updated are indexes of the entries under FieldManager. cert-manager's injector makes Apply entries, and
+	// our patches make Update entries.
 	Applied, Updated []int
 	// Others are the other managers that own a CA field.
 	Others []string
-	// Writer is the one of them whose entry is the latest, and Written is that entry's time.
+	// Writer is the manager in Others whose entry is the latest, and Written is the time of that entry.
 	Writer  string
 	Written time.Time
 	// Changed is when anyone last changed the object, apart from its status.
 	Changed time.Time
-	// ApplierConflicts is true if one of them applies without force, as Helm 4 and kubectl do.
-	// Once the injector has taken the field from it, its next apply fails with a conflict.
+	// ApplierConflicts is true if a manager in Others applies without force, as Helm 4 and kubectl do. Once the injector has
+	// taken the field, that manager's next apply fails with a conflict.
 	ApplierConflicts bool
-	// ArgoCD is true if Argo CD manages the object. Its rule to ignore a field manager needs that manager's entry.
+	// ArgoCD is true if Argo CD manages the object. Argo CD's rule to ignore a field manager works only while that manager
+	// has an entry.
 	ArgoCD bool
 }
 
 const argoCDPrefix = "argocd"
 
-// forces reports whether a field manager is one of Argo CD's or Flux's, which always apply with force.
+// forces reports whether a field manager belongs to Argo CD or Flux, which always apply with force.
 func forces(manager string) bool {
 	return strings.HasPrefix(manager, argoCDPrefix) || manager == "kustomize-controller" || manager == "helm-controller"
 }
@@ -77,7 +78,8 @@ func (k *Kind) ownedBy(entry metav1.ManagedFieldsEntry) bool {
 	return slices.ContainsFunc(k.paths, func(p fieldPath) bool { return p.ownedIn(fieldSet) })
 }
 
-// controllerOf names the controller that decides when and where a target is called, and not only its bundle. It may be empty.
+// controllerOf names the controller that manages a target's rules or Service, and not only its bundle. It returns "" if no
+// controller does.
 func controllerOf(object metav1.Object) string {
 	if owner := metav1.GetControllerOf(object); owner != nil {
 		return owner.Kind + " " + owner.Name
@@ -108,7 +110,7 @@ func (m Managers) WrittenByChart() bool {
 	return strings.Contains(m.Writer, "helm") || strings.Contains(m.Writer, argoCDPrefix)
 }
 
-// Writers returns all the managers that own a CA field.
+// Writers returns all the field managers that own a CA field, including the injector.
 func (m Managers) Writers() []string {
 	if len(m.Applied)+len(m.Updated) > 0 {
 		return append(slices.Clip(m.Others), FieldManager)

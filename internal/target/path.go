@@ -41,7 +41,7 @@ func parsePath(text string) (fieldPath, error) {
 	return path, nil
 }
 
-// overlaps reports whether one path is the other or lies within it.
+// overlaps reports whether two paths are equal, or either path is a prefix of the other.
 func (p fieldPath) overlaps(other fieldPath) bool {
 	for i := range min(len(p), len(other)) {
 		if p[i].key != other[i].key {
@@ -51,18 +51,18 @@ func (p fieldPath) overlaps(other fieldPath) bool {
 	return true
 }
 
-// place is where a path ends in one object.
+// place is the location of one CA field in an object.
 type place struct {
 	// pointer is the field's JSON pointer.
 	pointer string
-	// parent holds the field. It is nil if it has to be created.
+	// parent is the map that holds the field. It is nil if the map has to be created.
 	parent map[string]any
-	// grandparent holds the parent: for a webhook, it is the entry.
+	// grandparent is the map that holds the parent. For a webhook, it is the webhook's entry.
 	grandparent map[string]any
 	value       any
 }
 
-// find returns the places at which the path's parent exists.
+// find returns each location that the path leads to in an object. The field itself need not exist.
 func (p fieldPath) find(object map[string]any) []place {
 	return p.descend(object, nil, "")
 }

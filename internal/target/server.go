@@ -15,13 +15,15 @@ import (
 
 const defaultPort = 443
 
-// What stands for the port of a Service in a manifest that has a number in quotes there, or any other string.
+// QuotedPort and UnknownPort stand for a Service's port that a manifest gives as a string. QuotedPort is a number in quotes,
+// and UnknownPort is any other string.
 const (
 	QuotedPort  = -2
 	UnknownPort = -1
 )
 
-// Server is what a CA field authenticates: a port of a Service, or else of a URL's host. The zero value is unknown.
+// Server is the server that a CA field is used to verify: a port of a Service, or else a port of a URL's host. The zero
+// value means that the server is unknown.
 type Server struct {
 	Service types.NamespacedName
 	URLHost string
@@ -41,7 +43,8 @@ func (s Server) IsService() bool {
 	return s.Service.Name != ""
 }
 
-// IsLoopbackAddress reports whether the server is a URL whose host is a loopback address, and not a name for one.
+// IsLoopbackAddress reports whether the server is a URL whose host is a loopback IP address. A name such as localhost does
+// not count.
 func (s Server) IsLoopbackAddress() bool {
 	return net.ParseIP(s.URLHost).IsLoopback()
 }
@@ -81,7 +84,7 @@ func urlServer(address string) Server {
 // serviceHost matches the cluster DNS name of a Service.
 var serviceHost = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(\.cluster\.local)?\.?$`)
 
-// NamedService returns the Service whose DNS name is the host of the server's URL, if that is such a name.
+// NamedService returns the Service that the server's URL names by its cluster DNS name. It returns false for any other host.
 func (s Server) NamedService() (types.NamespacedName, bool) {
 	match := serviceHost.FindStringSubmatch(strings.ToLower(s.URLHost))
 	if match == nil {

@@ -2,15 +2,15 @@ package target
 
 import "encoding/base64"
 
-// The sizes, in bytes, beyond which no API server takes a write.
+// The limits on size, in bytes, that every API server has.
 const (
-	// MaxRequestSize bounds a patch. A larger object could not be updated by its owner either.
+	// MaxRequestSize is the limit on a request, and so on a patch. A larger object could not be updated by its owner either.
 	MaxRequestSize = 3 << 20
-	// maxConfigMapSize bounds the values of a ConfigMap's data and binaryData together.
+	// maxConfigMapSize is the limit on the values of a ConfigMap's data and binaryData together.
 	maxConfigMapSize = 1 << 20
 )
 
-// MaxSize returns the size that no object of the kind may exceed. etcd is often set to take less.
+// MaxSize returns the size that no object of the kind may exceed. etcd's limit is often lower.
 func (k *Kind) MaxSize() int {
 	if k.resource == configMaps {
 		return maxConfigMapSize
@@ -18,7 +18,7 @@ func (k *Kind) MaxSize() int {
 	return MaxRequestSize
 }
 
-// EncodedSize returns the size of a field's value in a request, given that of its PEM.
+// EncodedSize returns the size in a request of a field's value that holds pemSize bytes of PEM.
 func (k *Kind) EncodedSize(pemSize int) int {
 	if k.encoding == EncodingPEM {
 		return pemSize
@@ -26,7 +26,7 @@ func (k *Kind) EncodedSize(pemSize int) int {
 	return base64.StdEncoding.EncodedLen(pemSize)
 }
 
-// sizeOf returns the least that an object counts towards MaxSize.
+// sizeOf returns a lower bound on the size of an object, as it counts towards MaxSize.
 func (k *Kind) sizeOf(object map[string]any) int {
 	if k.resource == configMaps {
 		return textSize(object["data"]) + base64.StdEncoding.DecodedLen(textSize(object["binaryData"]))

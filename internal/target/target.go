@@ -1,5 +1,8 @@
-// Package target describes the objects that CAs are injected into: their kinds, where their CA
-// fields are, and who manages those fields. It does no I/O.
+// Package target describes the objects that CAs are injected into: their kinds, where their CA fields are, and who manages
+// those fields.
+//
+// Each object is reduced to a Target as it arrives, and both the injector and the checks work on that Target. The package
+// does no I/O.
 package target
 
 import (
@@ -23,22 +26,23 @@ const KeyAnnotation = sources.AnnotationPrefix + "ca-key"
 // RestartAnnotation is "true" or "false" on a target, to allow or forbid restarts of its stale servers.
 const RestartAnnotation = sources.AnnotationPrefix + "restart"
 
-// Target is all that is kept of an object. It is never changed once made.
+// Target is the reduced form of an object that has CA fields. It is immutable.
 type Target struct {
 	Kind            *Kind
 	Key             types.NamespacedName
 	UID             types.UID
 	ResourceVersion string
 	Generation      int64
-	// Managed is true if the object's annotations ask for injection. Annotations holds only those that concern it.
+	// Managed is true if the object's annotations ask for injection. Annotations holds only the annotations that concern
+	// injection.
 	Managed     bool
 	Annotations map[string]string
 	Managers    Managers
-	// Deployer is what installed the object, if it says.
+	// Deployer is the tool that installed the object, if the object's metadata names a tool.
 	Deployer deployer.Deployer
-	// Version is its label app.kubernetes.io/version.
+	// Version is the object's label app.kubernetes.io/version.
 	Version string
-	// Restart is the value of RestartAnnotation, which counts on an object that names no source too.
+	// Restart is the value of RestartAnnotation, which also applies to an object that names no source.
 	Restart string
 	// Seen is when this version of the object arrived in a cache. It is zero for a live read.
 	Seen time.Time
@@ -46,14 +50,15 @@ type Target struct {
 	Content
 }
 
-// New reduces an object to a managed target that has the given annotations. It strips the object.
+// New reduces an object to a managed target that has the given annotations. It removes the object's managedFields.
 func New(kind *Kind, object client.Object, annotations map[string]string) *Target {
 	t := NewUnmanaged(kind, object)
 	t.Managed, t.Annotations = true, annotations
 	return t
 }
 
-// NewUnmanaged reduces an object whose bundle is someone else's to keep. It strips the object.
+// NewUnmanaged reduces an object to a target whose bundle the injector does not write. It removes the object's
+// managedFields.
 func NewUnmanaged(kind *Kind, object client.Object) *Target {
 	all := object.GetAnnotations()
 	t := &Target{
@@ -70,7 +75,7 @@ func NewUnmanaged(kind *Kind, object client.Object) *Target {
 	if kind.metadataOnly {
 		return t
 	}
-	object.SetManagedFields(nil) // The API server drops them from an object that is too large, so they do not count towards its size.
+	object.SetManagedFields(nil) // The API server drops managedFields from an oversized object, so they do not count towards the size.
 	if content, ok := admissionContent(object); ok {
 		t.Content = content
 	} else if whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
@@ -93,8 +98,8 @@ func DisplayName(key types.NamespacedName) string {
 	return path.Join(key.Namespace, key.Name)
 }
 
-// CallsServer reports whether Kubernetes calls anything for the target. It does not for
-// a declared kind, a CRD without a conversion webhook, or an APIService that it serves itself.
+// CallsServer reports whether Kubernetes calls a server for the target. It is false for a declared kind, a CRD without a
+// conversion webhook, and an APIService that the API server serves itself.
 func (t *Target) CallsServer() bool {
 	return t.Kind.IsBuiltin() && slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Server != Server{} })
 }
@@ -105,8 +110,8 @@ func (t *Target) SourceCertificate() types.NamespacedName {
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
-// Names returns what an error may call the target: its own name, its entries', the hosts of its Services,
-// the group and the version of an APIService, and the kind of a CRD's objects.
+// Names returns the names by which an error may refer to the target: its own name, the names of its webhooks, the hosts of
+// its Services, the group and the version of an APIService, and the kind of a CRD's objects.
 func (t *Target) Names() []string {
 	if !t.Kind.IsBuiltin() {
 		return nil

@@ -18,12 +18,13 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// defaultTimeout is an admission webhook's, and conversionTimeout is fixed.
+// defaultTimeout is the default timeout of an admission webhook. conversionTimeout is the fixed timeout of a conversion
+// webhook.
 const defaultTimeout, conversionTimeout = 10 * time.Second, 30 * time.Second
 
-// Webhook says when and how the API server calls an admission or conversion webhook. It is never changed once made.
+// Webhook says when and how the API server calls an admission or conversion webhook. It is immutable.
 type Webhook struct {
-	// Name is that of the entry in a webhook configuration. It is empty for conversion.
+	// Name is the name of the entry in a webhook configuration. It is empty for a conversion webhook.
 	Name string
 	// Path is where reviews are sent. It is escaped as in a URL.
 	Path    string
@@ -31,22 +32,23 @@ type Webhook struct {
 	// Unused is true for an entry with no rules, and for the conversion of a CRD that has one version.
 	Unused bool
 
-	// These are set for admission only.
+	// These fields are set only for an admission webhook.
 	Mutating                          bool
 	SideEffects                       admissionv1.SideEffectClass
 	Rules                             []admissionv1.RuleWithOperations
 	NamespaceSelector, ObjectSelector *metav1.LabelSelector
 	MatchConditions                   []admissionv1.MatchCondition
 
-	// Conversion is nil for admission.
+	// Conversion is nil for an admission webhook.
 	Conversion *Conversion
 }
 
-// Conversion is what a CRD says of the objects that its webhook converts.
+// Conversion describes the objects that a CRD's webhook converts.
 type Conversion struct {
-	// ObjectKind is their kind, as in Widget.example.com.
+	// ObjectKind is the kind and the group of the objects, as in Widget.example.com.
 	ObjectKind string
-	// Served are the versions that are, Storage is the one that is written, and Stored are those that ever were.
+	// Served lists the versions with served: true, and Stored lists the CRD's status.storedVersions. Storage is the version
+	// with storage: true.
 	Served, Stored []string
 	Storage        string
 }
@@ -88,7 +90,8 @@ func pathOf(config map[string]any) string {
 	return cleanPath(servicePath, address)
 }
 
-// cleanPath returns the path of a URL, or else of a Service. It cleans that as the API server's client does, which drops a final slash.
+// cleanPath returns the path of the URL address, or else the given path of a Service. It cleans the path as the API server's
+// client does, which drops a final slash.
 func cleanPath(given, address string) string {
 	if parsed, err := url.Parse(address); err == nil && address != "" {
 		given = parsed.Path
@@ -114,7 +117,8 @@ func (f Field) IsCalled() bool {
 	return f.HasServer() && (f.Webhook == nil || !f.Webhook.Unused)
 }
 
-// APIService returns the name of the one through which the API server calls the field's webhook, or "".
+// APIService returns the name of the APIService through which the API server calls the field's webhook. It returns "" for a
+// webhook that is called directly.
 func (f Field) APIService() string {
 	if !f.Server.IsAPIServer() || f.Webhook == nil || f.Webhook.Unused {
 		return ""
@@ -140,13 +144,14 @@ func Entries(fields []Field) (names []string) {
 	return names
 }
 
-// FieldFinding is a finding, and the fields that it is true of.
+// FieldFinding is a finding, with the fields that it applies to.
 type FieldFinding struct {
 	*finding.Finding
 	Fields []Field
 }
 
-// FindInEach returns each distinct finding that judge makes on any of the fields, in order. It skips those that are nil.
+// FindInEach calls judge on each field, and returns the distinct findings in order, each with its fields. It skips nil
+// findings.
 func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []FieldFinding) {
 	index := map[finding.ID]int{}
 	for _, f := range fields {
@@ -164,7 +169,8 @@ func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []F
 	return found
 }
 
-// TimeoutPatch returns the strategic merge patch that gives an admission webhook twice as long, or "" if it has the most already.
+// TimeoutPatch returns the strategic merge patch that doubles an admission webhook's timeout, up to the limit of 30 s. The
+// patch is "" if the timeout is at that limit already.
 func (w *Webhook) TimeoutPatch() (patch string, timeout time.Duration) {
 	if timeout = min(2*w.Timeout, conversionTimeout); timeout == w.Timeout {
 		return "", timeout
@@ -172,7 +178,7 @@ func (w *Webhook) TimeoutPatch() (patch string, timeout time.Duration) {
 	return fmt.Sprintf(`{"webhooks":[{"name":%q,"timeoutSeconds":%d}]}`, w.Name, int(timeout.Seconds())), timeout
 }
 
-// DescribeResources names those that the rules of the fields' entries are about.
+// DescribeResources lists the resources that the rules of the fields' webhooks match, for use in a sentence.
 func DescribeResources(fields []Field) string {
 	names := sets.New[string]()
 	for _, f := range fields {

@@ -13,16 +13,18 @@ import (
 )
 
 const (
-	// reviewPause is for how long MayTry makes no access review after one has failed. Each could wait for a webhook's timeout.
+	// reviewPause is how long MayTry skips access reviews after a review has failed. Each further review could wait for a
+	// webhook's timeout.
 	reviewPause = 30 * time.Second
-	// maxRefusals bounds the errors that are kept for TakeRefusals, which a daemon never calls.
+	// maxRefusals is the most errors that are kept for TakeRefusals. The daemon never calls TakeRefusals, so the list needs
+	// a limit.
 	maxRefusals = 32
 )
 
 // reviewsFail is the key in Client.recent that pauses access reviews.
 type reviewsFail struct{}
 
-// Allowed asks whether the client has a right in a namespace, or with "" in all.
+// Allowed asks the API server whether the client has a right in a namespace, or in all namespaces if namespace is empty.
 // Asking first keeps denied requests out of the cluster's audit log.
 func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace string) (bool, error) {
 	spec := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
@@ -38,8 +40,8 @@ func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace str
 	return review.Status.Allowed, errors.Wrap(err, "reviewing access")
 }
 
-// MayTry reports false only if the client is known to lack a right. An access review is a CREATE, which a broken webhook can refuse,
-// and the request that needs the right then gives the answer.
+// MayTry reports false only if the client is known to lack a right. An access review is a CREATE, which a broken webhook can
+// refuse. MayTry then reports true, so that the caller finds out by making its request.
 func (c *Client) MayTry(ctx context.Context, right finding.Right, namespace string) bool {
 	if _, paused := c.recent.Get(reviewsFail{}); paused {
 		return true
@@ -52,7 +54,7 @@ func (c *Client) MayTry(ctx context.Context, right finding.Right, namespace stri
 	return allowed || err != nil
 }
 
-// Rights asks about each right once. It is safe for concurrent use.
+// Rights caches the answers of Client.MayTry. It is safe for concurrent use.
 type Rights struct {
 	Client  *Client
 	answers Once[scopedRight, bool]
@@ -63,7 +65,8 @@ type scopedRight struct {
 	namespace string
 }
 
-// MayTry asks about all namespaces first, which answers for most users at once.
+// MayTry reports false only if the client is known to lack a right. It asks about all namespaces first, which settles the
+// question for most users.
 func (r *Rights) MayTry(ctx context.Context, right finding.Right, namespace string) bool {
 	return slices.ContainsFunc([]string{"", namespace}, func(scope string) bool {
 		allowed, _ := r.answers.Do(scopedRight{right, scope}, func() (bool, error) { return r.Client.MayTry(ctx, right, scope), nil })
@@ -71,13 +74,13 @@ func (r *Rights) MayTry(ctx context.Context, right finding.Right, namespace stri
 	})
 }
 
-// refusalLog has the errors of requests that pass through admission.
+// refusalLog collects the errors of the client's own requests that pass through admission.
 type refusalLog struct {
 	mu       sync.Mutex
 	messages []string
 }
 
-// NoteRefusal keeps the error of a request that passes through admission, since it may be evidence on a webhook.
+// NoteRefusal records the error of a request that passes through admission, since the error may name a broken webhook.
 func (c *Client) NoteRefusal(message string) {
 	c.refusals.mu.Lock()
 	defer c.refusals.mu.Unlock()
@@ -86,7 +89,7 @@ func (c *Client) NoteRefusal(message string) {
 	}
 }
 
-// TakeRefusals returns the errors that have been noted since it was last called.
+// TakeRefusals returns the errors that NoteRefusal has recorded since the previous call.
 func (c *Client) TakeRefusals() (messages []string) {
 	c.refusals.mu.Lock()
 	defer c.refusals.mu.Unlock()

@@ -22,25 +22,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Client is one connection to the API server, and one rate limit, for all the clients built on it.
+// Client holds the HTTP client and the rate limiter that all requests to the API server share.
 type Client struct {
 	Config *rest.Config
 	HTTP   *http.Client
-	// Objects reads and writes the built-in kinds that are no targets, as protobuf.
+	// Objects reads and writes, as protobuf, the built-in kinds that are not targets.
 	Objects client.Client
 
 	rest *rest.RESTClient
-	// skew is how far the API server's clock is ahead, once that is known.
+	// skew is how far the API server's clock is ahead of this machine's. It is nil until the first response.
 	skew *atomic.Pointer[time.Duration]
-	// recent keeps the API server's version for a while, and that access reviews fail.
+	// recent caches two facts for a while: the API server's version, and that access reviews are failing.
 	recent   *cache.Expiring
 	refusals refusalLog
 }
 
-// NewClient makes no request.
+// NewClient returns a client without making a request.
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.Timeout = 0 // It would cut watches short. Each request has a deadline of its own.
+	config.Timeout = 0 // A timeout would cut watches short. Each request has a deadline of its own.
 	switch {
 	case config.QPS == 0:
 		config.QPS = -1 // The API server's priority and fairness does the throttling.
@@ -72,18 +72,18 @@ func (c *Client) Get(resource schema.GroupVersionResource, namespace string) *re
 	return c.Request(http.MethodGet, resource, namespace)
 }
 
-// Request is Get for any method.
+// Request starts a request with any method to a resource. namespace may be empty.
 func (c *Client) Request(method string, resource schema.GroupVersionResource, namespace string) *rest.Request {
 	return c.rest.Verb(method).AbsPath(apiPath(resource.GroupVersion())).
 		NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
 }
 
-// GetPath starts a request for a path that is no resource.
+// GetPath starts a GET request for a non-resource path.
 func (c *Client) GetPath(segments ...string) *rest.Request {
 	return c.rest.Get().AbsPath(segments...)
 }
 
-// Now returns the time by the API server's clock, or by this machine's until that has answered.
+// Now returns the time by the API server's clock. Until the API server has answered, it uses this machine's clock.
 func (c *Client) Now() time.Time {
 	const minSkew = 3 * time.Second // A Date header counts whole seconds, so it cannot show less.
 	if skew := c.skew.Load(); skew != nil && skew.Abs() >= minSkew {
@@ -97,7 +97,7 @@ func (c *Client) Host() string {
 	return c.rest.Get().URL().Hostname()
 }
 
-// Read sends a request and decodes the answer. Fields that into lacks cost no memory.
+// Read sends a request and decodes the JSON response. Fields that T does not declare are skipped, and cost no memory.
 func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
 	ctx, cancel := RequestContext(ctx, ReadTimeout)
 	defer cancel()
@@ -110,8 +110,8 @@ func Read[T any](ctx context.Context, request *rest.Request, into *T) error {
 	return Decode(body, into)
 }
 
-// Stream sends a request whose answer may take minutes, and returns its body. Unlike the request's
-// own Stream, it keeps no traces or headers alive beside the body, and they add up over thousands of watches.
+// Stream sends a request whose response may last for minutes, and returns the body. Unlike rest.Request.Stream, it keeps no
+// traces or headers alive beside the body. Those would add up over thousands of watches.
 func (c *Client) Stream(ctx context.Context, request *rest.Request) (io.ReadCloser, error) {
 	if err := request.Error(); err != nil {
 		return nil, errors.WithStack(err)

@@ -13,7 +13,7 @@ type Once[K comparable, V any] struct {
 	calls map[K]func() (V, error)
 }
 
-// Do returns what compute returned the first time that the key was given.
+// Do calls compute the first time that it sees a key, and returns that result for the key from then on.
 func (o *Once[K, V]) Do(key K, compute func() (V, error)) (V, error) {
 	o.mu.Lock()
 	if o.calls == nil {

@@ -18,11 +18,11 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// ErrNotServed is the error of a resource that the API server does not have.
+// ErrNotServed means that the API server does not serve a resource.
 var ErrNotServed = errors.New("the API server does not serve the resource")
 
-// Discover finds the first of versions at which a resource is served. With none given, it follows
-// the server's preference. It asks about that group alone and caches nothing, so it notices change.
+// Discover finds the first of versions at which a resource is served. If no versions are given, it uses the API server's
+// order of preference. It asks only about the resource's group and caches nothing, so it notices a change at once.
 func (c *Client) Discover(ctx context.Context, resource schema.GroupResource, versions ...string) (target.Served, error) {
 	if len(versions) == 0 {
 		var err error
@@ -64,11 +64,11 @@ func (c *Client) preferredVersions(ctx context.Context, name string) ([]string, 
 type Resources struct {
 	// Served has each resource and subresource with its group and version. The newest version of a resource comes first.
 	Served []metav1.APIResource
-	// Failed has the error of each version of a group whose resources are not known.
+	// Failed has the error of each group version whose discovery failed.
 	Failed map[schema.GroupVersion]error
 }
 
-// Resources takes two requests, unless the API server is too old for aggregated discovery.
+// Resources lists all resources. That takes two requests, unless the API server is too old for aggregated discovery.
 func (c *Client) Resources(ctx context.Context) (found Resources, _ error) {
 	ctx, cancel := RequestContext(ctx, ReadTimeout)
 	defer cancel()
@@ -96,10 +96,10 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	return info.GitVersion, errors.Wrap(err, "asking for the API server's version")
 }
 
-// versionPeriod is how long it may take to notice an upgrade of the API server.
+// versionPeriod is how long the API server's version is cached.
 const versionPeriod = 10 * time.Minute
 
-// IsAtLeast reports whether the API server is known to be of some release of Kubernetes 1, or a later one.
+// IsAtLeast reports whether the API server is known to run Kubernetes 1.minor or later.
 func (c *Client) IsAtLeast(ctx context.Context, minor uint) bool {
 	served, known := c.recent.Get(c.Config.Host)
 	if !known {

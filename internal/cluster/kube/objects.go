@@ -62,7 +62,7 @@ type Object[T any] interface {
 	client.Object
 }
 
-// ReadError is a failed read, with the right that the read needs.
+// ReadError is the error of a failed read, with the right that the read needs.
 type ReadError struct {
 	error
 	Right finding.Right
@@ -70,7 +70,7 @@ type ReadError struct {
 
 func (e ReadError) Unwrap() error { return e.error }
 
-// Needing returns an error as a ReadError, or nil for nil.
+// Needing wraps err in a ReadError. It returns nil if err is nil.
 func Needing(right finding.Right, err error) error {
 	if err == nil {
 		return nil
@@ -78,13 +78,14 @@ func Needing(right finding.Right, err error) error {
 	return ReadError{errors.WithStack(err), right}
 }
 
-// Lacking returns the error of a read that is not tried, because a right is missing. It is a ReadError, and Forbidden.
+// Lacking returns the error for a read that was not tried, because a right is missing. The error is a ReadError, and
+// satisfies apierrors.IsForbidden.
 func Lacking(right finding.Right) error {
 	resource := schema.GroupResource{Group: right.Group, Resource: right.Resource}
 	return Needing(right, apierrors.NewForbidden(resource, "", errors.Errorf("the right to %s is missing", right)))
 }
 
-// MissingRights returns those that some reads were forbidden for.
+// MissingRights returns the right that each forbidden read among errs needs.
 func MissingRights(errs ...error) (rights []finding.Right) {
 	for _, err := range errs {
 		if failed := (ReadError{}); apierrors.IsForbidden(err) && errors.As(err, &failed) {
@@ -94,7 +95,7 @@ func MissingRights(errs ...error) (rights []finding.Right) {
 	return rights
 }
 
-// describe returns the kind of a built-in type, and the right to a verb on it.
+// describe returns the kind of a built-in type, and the right to use a verb on that kind.
 func describe[T any, P Object[T]](verb string) (schema.GroupVersionKind, finding.Right) {
 	kind, _ := apiutil.GVKForObject(P(new(T)), scheme.Scheme) // The request reports a type that is not built in.
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
@@ -124,13 +125,13 @@ func IsMissing(ctx context.Context, c *Client, kind schema.GroupVersionKind, key
 	return apierrors.IsNotFound(err), Needing(finding.RightTo("get", resource.GroupResource()), client.IgnoreNotFound(err))
 }
 
-// List returns built-in objects. A client.Limit bounds the number of them all, and the error is a ReadError.
+// List returns built-in objects. A client.Limit bounds the total, and not the size of a page. The error is a ReadError.
 func List[T any, P Object[T]](ctx context.Context, c *Client, options ...client.ListOption) ([]P, error) {
 	return ListAs(ctx, c, func(object P) P { return object }, options...)
 }
 
-// ListAs is List for what a function keeps of each object. It holds one page of whole objects at a time.
-// The result is nil only with an error.
+// ListAs lists built-in objects, and returns what reduce keeps of each. It holds one page of whole objects at a time. The
+// result is nil only with an error.
 func ListAs[T any, P Object[T], R any](ctx context.Context, c *Client, reduce func(P) R, options ...client.ListOption) ([]R, error) {
 	kind, right := describe[T, P]("list")
 	wanted := cmp.Or(new(client.ListOptions).ApplyOptions(options).Limit, math.MaxInt64)

@@ -1,5 +1,7 @@
-// Package kube holds the rules that every request to the API server follows: its deadline,
-// its retries, what it may log, and how its resource is found.
+// Package kube is the client for the API server. It gives every request a deadline, a backoff and logging without bodies,
+// and it does discovery and access reviews.
+//
+// It is the lowest layer that does I/O. The watches, the target client and the checks are all built on it.
 package kube
 
 import (
@@ -21,11 +23,12 @@ const (
 	// delay of Backoff, it keeps the recovery from a hung request under 15 s.
 	ReadTimeout = 10 * time.Second
 
-	// WriteTimeout outlasts an admission webhook's default timeout of 10 s,
-	// so that one that fails open cannot block a write.
+	// WriteTimeout is longer than an admission webhook's default timeout of 10 s, so that a hung webhook that fails open
+	// cannot block a write.
 	WriteTimeout = 11 * time.Second
 
-	// ForbiddenGrace outlasts the moment in which a starting API server forbids everything.
+	// ForbiddenGrace is how long a 403 must last before it is believed. A starting API server forbids everything for a
+	// moment.
 	ForbiddenGrace = 3 * time.Second
 
 	// bodyVerbosity is the level from which client-go logs the bodies of requests and responses.
@@ -37,7 +40,7 @@ func Backoff() wait.Backoff {
 	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.75, Steps: math.MaxInt32, Cap: 2 * time.Second}
 }
 
-// Sleep reports false if ctx ends before a period has passed.
+// Sleep waits for a period. It returns false if ctx ends first.
 func Sleep(ctx context.Context, clock clock.Clock, period time.Duration) bool {
 	select {
 	case <-ctx.Done():
@@ -48,7 +51,8 @@ func Sleep(ctx context.Context, clock clock.Clock, period time.Duration) bool {
 
 type timeoutKey struct{}
 
-// WithRequestTimeout returns a context in which each request has another deadline than the usual. Zero changes nothing.
+// WithRequestTimeout returns a context in which each request has the given timeout in place of the default. Zero keeps the
+// default.
 func WithRequestTimeout(ctx context.Context, timeout time.Duration) context.Context {
 	return context.WithValue(ctx, timeoutKey{}, timeout)
 }
@@ -81,8 +85,7 @@ func (s bodilessSink) Error(err error, message string, keysAndValues ...any) {
 	}
 }
 
-// Denial tells a lasting 403 from the passing one of an API server that is starting.
-// The zero value is ready to use.
+// Denial tells a lasting 403 from the brief 403 of an API server that is starting. The zero value is ready to use.
 type Denial struct {
 	since time.Time
 }

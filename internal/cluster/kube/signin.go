@@ -8,8 +8,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// SignIn has the kubeconfig's credential plugin, if it has one, fetch its credentials, which client-go then keeps.
-// A plugin may wait for someone to sign in with a browser, and that must not count against a request's deadline.
+// SignIn runs the kubeconfig's credential plugin, if there is a plugin. client-go then caches the credentials. A plugin may
+// wait for someone to sign in with a browser, and that wait must not count against a request's deadline.
 func SignIn(ctx context.Context, config *rest.Config) error {
 	if config.ExecProvider == nil && config.AuthProvider == nil {
 		return nil
@@ -31,7 +31,7 @@ func SignIn(ctx context.Context, config *rest.Config) error {
 	return errors.WithStack(response.Body.Close())
 }
 
-// unsent takes the place of the network, below the transport that adds the credentials.
+// unsent answers a request without sending it. It stands below the transport that adds the credentials.
 type unsent struct{}
 
 func (unsent) RoundTrip(*http.Request) (*http.Response, error) {

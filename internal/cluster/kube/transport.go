@@ -17,35 +17,40 @@ import (
 )
 
 const (
-	// maxDialing is more than one, so that a single lost packet holds up no other request.
+	// maxDialing is how many requests may wait for a connection at once. It is more than 1, so that a single lost packet
+	// delays no other request.
 	maxDialing = 2
-	// maxRetryAfter bounds how long one answer can put off a request.
+	// maxRetryAfter is the longest Retry-After that is honoured.
 	maxRetryAfter = 5 * time.Minute
 )
 
 type preconditionKey struct{}
 
-// WithPrecondition returns a context whose requests are sent only if check returns nil. It is called at
-// the last moment, after any wait for the rate limiter or a connection, and again before each retry.
+// WithPrecondition returns a context whose requests are sent only if check returns nil. The transport calls check at the
+// last moment: after any wait for the rate limiter or a connection, and again before each retry.
 func WithPrecondition(ctx context.Context, check func() error) context.Context {
 	return context.WithValue(ctx, preconditionKey{}, check)
 }
 
-// transport is the innermost one of every request. It holds some requests back, and learns from the answers.
+// transport is the innermost http.RoundTripper of every request. It limits dialing, checks preconditions, honours
+// Retry-After, and reads the API server's clock.
 type transport struct {
 	next http.RoundTripper
-	// dialing lets few requests at a time look for a connection. An API server allows as few as 100 streams on one, so watches fill
-	// many. Whenever the last is full, net/http dials once for every request that is waiting, and then keeps only one of the connections.
+	// dialing limits the requests that wait for a connection. An API server allows as few as 100 streams on a connection, so
+	// watches fill many connections. Whenever the newest connection is full, net/http dials once for every waiting request,
+	// and then keeps only one of the new connections.
 	dialing *semaphore.Weighted
-	// skew is set by the Date of the first answer. Later answers may come from a Pod or an aggregated API, with clocks of their own.
+	// skew is set from the Date header of the first response. Later responses may come from a Pod or an aggregated API,
+	// which have their own clocks.
 	skew *atomic.Pointer[time.Duration]
 
 	mu sync.Mutex
-	// notBefore has the end of each Retry-After. client-go heeds that header only within one call's deadline.
+	// notBefore has the time at which each Retry-After ends. client-go honours that header only within the deadline of a
+	// single call.
 	notBefore map[requestKey]time.Time
 }
 
-// requestKey is what a request has in common with its retries.
+// requestKey identifies a request and its retries.
 type requestKey struct {
 	method, path, fieldSelector string
 }

@@ -1,4 +1,7 @@
 // Package targetclient lists, reads and patches the objects of one kind of target.
+//
+// The daemon's controllers use a Client to fill their caches and to send patches. The commands and the audit use a Finder to
+// read targets live.
 package targetclient
 
 import (
@@ -45,7 +48,7 @@ func Discover(ctx context.Context, raw *kube.Client, kind *target.Kind) (target.
 	return raw.Discover(ctx, kind.GroupResource())
 }
 
-// New makes no request.
+// New returns a client without making a request.
 func New(raw *kube.Client, kind *target.Kind, served target.Served) (*Client, error) {
 	scheme := runtime.NewScheme()
 	types := runtime.NewSchemeBuilder(admissionv1.AddToScheme, apiregistrationv1.AddToScheme)
@@ -74,7 +77,7 @@ func (c *Client) Collection() watch.Collection {
 	return watch.Collection{Client: c.client, NewList: c.newList, Selector: c.kind.Selector(), PageSize: pageSize}
 }
 
-// newList prefers a Go type, which is the cheapest to decode.
+// newList returns an empty list of the kind. It prefers a Go type, which is the cheapest to decode.
 func (c *Client) newList() client.ObjectList {
 	gvk := c.served.GroupVersion().WithKind(c.served.Kind + "List")
 	typed, _ := c.client.Scheme().New(gvk)
@@ -95,7 +98,7 @@ type Revision struct {
 	Content    target.Content
 }
 
-// crdWithoutSchemas is what is decoded of a CRD. The schemas, which are nearly all of it, are skipped.
+// crdWithoutSchemas is the part of a CRD that is decoded. It skips the schemas, which are nearly all of a CRD's size.
 type crdWithoutSchemas[Metadata any] struct {
 	Metadata Metadata `json:"metadata"`
 	Spec     struct {
@@ -149,7 +152,7 @@ func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit fu
 		request := c.raw.Get(c.served.GroupVersionResource, "").
 			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 		err := kube.Read(ctx, request, &page)
-		for _, crd := range page.Items { // They are no API objects, so the pager gets a page without them.
+		for _, crd := range page.Items { // The items are not runtime.Objects, so the pager gets an empty page.
 			visit(&metav1.PartialObjectMetadata{ObjectMeta: crd.Metadata}, crd.content(c.kind))
 		}
 		version = page.Metadata.ResourceVersion
@@ -158,12 +161,13 @@ func (c *Client) eachCRD(ctx context.Context, selector labels.Selector, visit fu
 	return version, err
 }
 
-// Reference returns what an Event needs to name a target.
+// Reference returns the reference by which an Event names a target.
 func (c *Client) Reference(t *target.Target) *corev1.ObjectReference {
 	return Reference(c.served, t)
 }
 
-// Reference returns what an Event needs to name a target at some version. kubectl describe finds Events by the UID.
+// Reference returns the reference by which an Event names a target at the served version. kubectl describe finds Events by
+// the UID.
 func Reference(served target.Served, t *target.Target) *corev1.ObjectReference {
 	return &corev1.ObjectReference{
 		APIVersion: served.GroupVersion().String(), Kind: served.Kind, Namespace: t.Key.Namespace, Name: t.Key.Name, UID: t.UID,

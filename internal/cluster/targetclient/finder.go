@@ -22,15 +22,15 @@ type Finder struct {
 	Client *kube.Client
 	// Managed reduces an object to a target if its annotations ask for injection, and otherwise returns nil.
 	Managed func(*target.Kind, client.Object) *target.Target
-	// Selector, if set, limits what is listed.
+	// Selector, if set, is a label selector for List.
 	Selector labels.Selector
 	// Unmanaged also finds the objects that have no annotation.
 	Unmanaged bool
-	// Revisions, if set, spares List from reading a CRD whose generation it has seen. It needs Unmanaged.
+	// Revisions, if set, lets List skip reading a CRD whose generation it has already seen. It needs Unmanaged.
 	Revisions *Revisions
 }
 
-// clientFor returns nil for a kind that is not served, and so has no targets.
+// clientFor returns a client for a kind. It returns nil for a kind that is not served, and so has no targets.
 func (f Finder) clientFor(ctx context.Context, kind *target.Kind) (*Client, error) {
 	served, err := Discover(ctx, f.Client, kind)
 	if errors.Is(err, kube.ErrNotServed) {
@@ -41,7 +41,7 @@ func (f Finder) clientFor(ctx context.Context, kind *target.Kind) (*Client, erro
 	return New(f.Client, kind, served)
 }
 
-// reduce returns nil for an object that is of no interest.
+// reduce reduces an object to a target. It returns nil for an object without annotations, unless f.Unmanaged is set.
 func (f Finder) reduce(kind *target.Kind, object client.Object) *target.Target {
 	if t := f.Managed(kind, object); t != nil || !f.Unmanaged {
 		return t
@@ -58,7 +58,7 @@ func (f Finder) List(ctx context.Context, kind *target.Kind) ([]*target.Target, 
 	return found, err
 }
 
-// list also returns the resource version of the list.
+// list returns the targets of a kind, and the resource version of the list.
 func (f Finder) list(ctx context.Context, kind *target.Kind) (found []*target.Target, version string, _ error) {
 	objects, err := f.clientFor(ctx, kind)
 	if objects == nil {
@@ -93,12 +93,13 @@ func (f Finder) list(ctx context.Context, kind *target.Kind) (found []*target.Ta
 	return complete, version, nil
 }
 
-// isListed leaves out the unannotated CRDs that have no conversion webhook, and the APIServices that the API server serves itself.
+// isListed reports whether List returns a target. It leaves out the unannotated CRDs that have no conversion webhook, and
+// the unannotated APIServices that the API server serves itself.
 func isListed(t *target.Target) bool {
 	return t != nil && (t.Managed || t.CallsServer() || t.Kind.Name() != target.KindAPIService && !t.Kind.IsMetadataOnly())
 }
 
-// selector combines the finder's with the kind's own.
+// selector combines the finder's label selector with the kind's.
 func (f Finder) selector(kind *target.Kind) labels.Selector {
 	combined := labels.NewSelector()
 	for _, selector := range []labels.Selector{kind.Selector(), f.Selector} {
@@ -110,7 +111,7 @@ func (f Finder) selector(kind *target.Kind) labels.Selector {
 	return combined
 }
 
-// Get returns a target, or the finding that says why the name is none.
+// Get reads one target. If the object is missing or is not a target, the result has a finding that says so.
 func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.NamespacedName) (Found, error) {
 	objects, err := f.clientFor(ctx, kind)
 	switch {
@@ -133,7 +134,7 @@ func (f Finder) Get(ctx context.Context, kind *target.Kind, key types.Namespaced
 	return f.fromWhole(kind, object), nil
 }
 
-// Found is a target, or else the finding that says why an object is none.
+// Found is a target, or else the finding that says why an object is not a target.
 type Found struct {
 	Target  *target.Target
 	Finding *finding.Finding

@@ -12,8 +12,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Revisions remembers the conversion settings of every CRD, so that a later list needs only their metadata.
-// The zero value has seen none. It is safe for concurrent use.
+// Revisions remembers the conversion settings of every CRD, so that a later list needs only the CRDs' metadata. The zero
+// value is ready to use. It is safe for concurrent use.
 type Revisions struct {
 	mu    sync.Mutex
 	byUID map[types.UID]Revision

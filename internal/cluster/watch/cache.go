@@ -31,10 +31,10 @@ var ErrNotSynced = errors.New("not listed yet")
 // relistGap is the least time between two lists that Relist causes.
 const relistGap = 15 * time.Second
 
-// Cache holds a reduced form of those objects of a Collection that are of interest.
+// Cache holds a reduced form of the objects of a Collection that its reduce function keeps.
 //
-// It drives a reflector and not an informer, because an informer keeps an entry for every
-// object and backs off for up to a minute, with no way to change either.
+// It drives a reflector and not an informer, because an informer keeps an entry for every object and backs off for up to a
+// minute, with no way to change either.
 type Cache[T any] struct {
 	clock  clock.Clock
 	reduce func(client.Object) *T
@@ -42,21 +42,21 @@ type Cache[T any] struct {
 
 	mu    sync.RWMutex
 	items map[types.NamespacedName]*T
-	// A kind may be listed and yet not watched, so each has a result of its own.
+	// lists and watches are tracked separately, because a kind's list may succeed while its watch fails.
 	lists, watches health
-	// restart ends the present reflector, and restarted is when Relist last called it.
+	// restart stops the running reflector, and restarted is when Relist last called restart.
 	restart   context.CancelFunc
 	restarted time.Time
 }
 
-// health is how one sort of request has been faring.
+// health tracks the latest result of the lists, or of the watches, of a collection.
 type health struct {
 	err    error
 	denial kube.Denial
 }
 
-// NewCache returns an empty cache. reduce sees each object as it arrives, and returns nil for one
-// of no interest. notify is called when an item appears, changes or goes, and must not block.
+// NewCache returns an empty cache. reduce is called for each object as it arrives, and returns nil to drop the object.
+// notify is called when an item is added, changed or removed, and must not block.
 func NewCache[T any](clock clock.Clock, reduce func(client.Object) *T, notify func(types.NamespacedName)) *Cache[T] {
 	return &Cache[T]{clock: clock, reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, lists: health{err: ErrNotSynced}}
 }
@@ -73,8 +73,9 @@ func (c *Cache[T]) Run(ctx context.Context, collection Collection) {
 	}
 }
 
-// Relist starts again from a fresh list, unless it has just done so, and reports whether it did. It is for a cache that has
-// shown itself to be stale: after etcd is restored, a watch can wait in silence for a resource version that is far ahead.
+// Relist restarts the cache from a fresh list, and reports whether it did. It does nothing within relistGap of the previous
+// restart. Call it when the cache has proved to be stale: after etcd is restored, a watch can wait silently for a resource
+// version that is far ahead.
 func (c *Cache[T]) Relist() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,7 +99,8 @@ func (c *Cache[T]) reflect(ctx context.Context, collection Collection) {
 		},
 		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			stream, err := collection.watch(ctx, options)
-			// A streaming list is not done when it opens, and after most failures the reflector tries a plain list.
+			// A streaming list has not succeeded yet when its watch opens. After most failures of a streaming list, the
+			// reflector falls back to a plain list, which reports its own result.
 			switch {
 			case err == nil || options.SendInitialEvents == nil:
 				c.record(ctx, &c.watches, err)
@@ -110,7 +112,7 @@ func (c *Cache[T]) reflect(ctx context.Context, collection Collection) {
 	}
 	reflector := toolscache.NewReflectorWithOptions(source, nil, store[T]{c, func() { c.Report(ctx, nil) }},
 		toolscache.ReflectorOptions{Backoff: new(kube.Backoff()), Clock: c.clock})
-	// The reflector would log every failed attempt. Report logs each change.
+	// The reflector would log every failed attempt. Report logs only when the failure changes.
 	reflector.RunWithContext(klog.NewContext(ctx, logr.Discard()))
 }
 

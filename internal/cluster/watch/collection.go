@@ -21,7 +21,7 @@ type Collection struct {
 	// NewList returns an empty list, whose type decides whether objects arrive typed, unstructured or as metadata.
 	NewList  func() client.ObjectList
 	Selector labels.Selector
-	// PageSize bounds how many objects a list holds in memory whole.
+	// PageSize is the most whole objects that a list holds in memory at once.
 	PageSize int64
 }
 
@@ -48,8 +48,8 @@ func (c Collection) watch(ctx context.Context, options metav1.ListOptions) (apiw
 	return cancellingWatch{Interface: stream, cancel: cancel}, nil
 }
 
-// open starts a watch that the server was asked to end after timeout. It gives up on a server
-// that does not answer, or does not end the watch. The caller must cancel once it is done.
+// open starts a watch that the API server was asked to end after timeout. It gives up if the API server does not answer, or
+// does not end the watch in time. The caller must call the cancel function when it is done with the watch.
 func open[T any](ctx context.Context, timeout time.Duration, start func(context.Context) (T, error)) (T, context.CancelFunc, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout+kube.ReadTimeout)
 	unanswered := time.AfterFunc(kube.ReadTimeout, cancel)

@@ -19,28 +19,30 @@ import (
 )
 
 const (
-	// feedReaders bounds a feed's reads at once, and feedPause is how long each rests after a failure.
+	// feedReaders is the most objects that a feed reads at once. feedPause is how long a reader waits after a failed read.
 	feedReaders = 16
 	feedPause   = time.Second
 	// pollPeriod is how often all the objects are read while the watch cannot be opened.
 	pollPeriod = 30 * time.Second
 )
 
-// feed serves many objects with one watch of their resource's metadata, and reads an object when its version changes.
-// Of an event it looks at the name and the version alone, and keeps nothing: even an annotation can hold a Secret's data.
+// feed tracks many source objects with a single watch of their resource's metadata, and reads an object when its version
+// changes. It uses only the name and the version in an event, and keeps nothing else, because even an annotation can hold a
+// Secret's data.
 type feed struct {
 	*group
 	// namespace is empty for the whole cluster.
 	namespace string
 	cancel    context.CancelFunc
-	// due holds the objects to read. Each is read by one goroutine at a time, so an older read cannot overtake a newer.
+	// due holds the objects to read. Only one goroutine at a time reads an object, so an older read cannot overtake a newer
+	// read.
 	due workqueue.TypedDelayingInterface[*sourceWatch]
-	// hangUp ends the open watch. It is nil while there is none. The Pool's lock guards it.
+	// hangUp ends the open watch. It is nil while no watch is open. The Pool's lock guards it.
 	hangUp context.CancelFunc
 	opened time.Time
 }
 
-// startFeed is called with the Pool's lock held.
+// startFeed starts a feed for a namespace, or for the whole cluster. The Pool's lock must be held.
 func startFeed(ctx context.Context, g *group, namespace string) *feed {
 	f := &feed{group: g, namespace: namespace, due: workqueue.NewTypedDelayingQueue[*sourceWatch]()}
 	ctx, f.cancel = context.WithCancel(ctx)
@@ -59,21 +61,23 @@ func startFeed(ctx context.Context, g *group, namespace string) *feed {
 	return f
 }
 
-// add has an object read. Before the watch is open that would be in vain, since opening it reads them all. The lock must be held.
+// add queues an object to be read. While the watch is not open, it only marks the object as lagging, since opening the watch
+// reads every object. The Pool's lock must be held.
 func (f *feed) add(watch *sourceWatch) {
 	if watch.lagging = true; f.hangUp != nil {
 		f.due.Add(watch)
 	}
 }
 
-// disconnect has every object read again, unless that has just been done. The lock must be held.
+// disconnect ends the watch, so that every object is read again. It does nothing if the watch has just been opened. The
+// Pool's lock must be held.
 func (f *feed) disconnect() {
 	if f.hangUp != nil && f.pool.clock.Since(f.opened) > recentList {
 		f.hangUp()
 	}
 }
 
-// each calls visit under the lock for each of the feed's objects, unless ctx has ended.
+// each calls visit under the Pool's lock for each of the feed's objects, unless ctx has ended.
 func (f *feed) each(ctx context.Context, visit func(*sourceWatch)) {
 	f.pool.locked(ctx, func() {
 		for ref, watch := range f.pool.watches {
@@ -101,7 +105,7 @@ func (f *feed) run(ctx context.Context) {
 			return
 		case connected:
 			f.each(ctx, func(watch *sourceWatch) { watch.lagging = true })
-		default: // Meanwhile reads keep the objects up to date, or show that they cannot be had.
+		default: // The watch cannot be opened, so poll the objects.
 			f.pool.outage.failed(ctx, outage, err)
 			poll := f.pool.clock.Since(polled) >= pollPeriod
 			if poll {
@@ -121,7 +125,8 @@ func (f *feed) run(ctx context.Context) {
 	}
 }
 
-// follow watches from now on, and renews the watch whenever it has run its time. It returns at any other end.
+// follow watches from the current resource version, and renews the watch each time that it times out. It returns when the
+// watch ends for any other reason.
 func (f *feed) follow(ctx context.Context, answered func()) (connected bool, _ error) {
 	ctx, hangUp := context.WithCancel(kube.WithoutBodyLogs(ctx))
 	defer hangUp()
@@ -152,7 +157,8 @@ func (f *feed) follow(ctx context.Context, answered func()) (connected bool, _ e
 	return connected, err
 }
 
-// present returns a client for the metadata, and the resource's present version. That takes a list of one item.
+// present returns a metadata client for the resource, and the current resource version. It gets the version from a list of
+// one item.
 func (f *feed) present(ctx context.Context) (metadata.ResourceInterface, string, error) {
 	live := f.pool.live
 	resource, err := live.locate(ctx, f.resource)
@@ -176,7 +182,7 @@ func (f *feed) present(ctx context.Context) (metadata.ResourceInterface, string,
 	return objects, list.ResourceVersion, nil
 }
 
-// selector keeps the namespaces that are out of scope from being received at all.
+// selector returns the field selector that keeps the objects of ignored namespaces out of the watch.
 func (f *feed) selector() string {
 	var terms []fields.Selector
 	for _, ignored := range f.pool.limits.Ignored {
@@ -185,7 +191,7 @@ func (f *feed) selector() string {
 	return fields.AndSelectors(terms...).String()
 }
 
-// receive handles events until the watch ends, and returns the version from which to go on.
+// receive handles events until the watch ends, and returns the resource version from which to resume.
 func (f *feed) receive(ctx context.Context, stream apiwatch.Interface, version string) (string, error) {
 	for event := range stream.ResultChan() {
 		object, isMetadata := event.Object.(*metav1.PartialObjectMetadata)
@@ -203,7 +209,8 @@ func (f *feed) receive(ctx context.Context, stream apiwatch.Interface, version s
 	return version, errors.WithStack(ctx.Err())
 }
 
-// read is a consistent one, so that a lagging API server cannot bring back a CA that was withdrawn.
+// read reads an object and publishes it. The read is consistent, so a lagging API server cannot bring back a CA that was
+// withdrawn.
 func (f *feed) read(ctx context.Context, watch *sourceWatch) {
 	p, held := f.pool, false
 	if p.locked(ctx, func() { held = p.watches[watch.ref] == watch }); !held {
@@ -216,7 +223,7 @@ func (f *feed) read(ctx context.Context, watch *sourceWatch) {
 		return
 	}
 	p.locked(ctx, func() {
-		if _, err := watch.result(p.clock.Now()); sources.ReasonOf(err) == finding.SourceForbidden { // So it has lasted.
+		if _, err := watch.result(p.clock.Now()); sources.ReasonOf(err) == finding.SourceForbidden { // The 403 has outlasted its grace.
 			f.withdraw(f)
 		}
 	})

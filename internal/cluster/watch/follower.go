@@ -20,16 +20,17 @@ import (
 )
 
 const (
-	// minWatchTimeout is client-go's. A watch is renewed after one to two of them, which also checks its rights again.
+	// minWatchTimeout is the same as in client-go. A watch is renewed after one to two times this period, and each renewal
+	// checks the injector's rights again.
 	minWatchTimeout = 5 * time.Minute
-	// readBuffer is all that a follower keeps between events.
+	// readBuffer is the size of the only buffer that a follower keeps between events.
 	readBuffer = 64
 )
 
 // follower lists and watches one object by name.
 //
-// It does a reflector's job because there can be thousands. A reflector takes three goroutines,
-// each with the stack that its deepest call needed, and buffers as large as the largest event.
+// It replaces client-go's reflector, because there can be thousands of followers. A reflector takes three goroutines, each
+// with the stack that its deepest call needed, and buffers as large as the largest event.
 type follower struct {
 	pool  *Pool
 	watch *sourceWatch
@@ -41,12 +42,13 @@ type follower struct {
 	hangUp  func()
 	opened  time.Time
 	backoff wait.Backoff
-	// failures counts the attempts that have failed in a row, and queue paces the next. It is nil if none has.
+	// failures counts the attempts that have failed in a row. queue paces the next attempt, and is nil if no attempt has
+	// failed.
 	failures int
 	queue    *retryQueue
 }
 
-// step is one stage in a follower's life. It waits, works, and returns the next.
+// step is one state of a follower. It waits, does its work, and returns the next state.
 type step func(*follower, context.Context) step
 
 // run gives each step a new goroutine, so that a follower always waits on the smallest stack.
@@ -61,7 +63,7 @@ func (f *follower) run(ctx context.Context, now step) {
 	})
 }
 
-// connect lists the object and opens a watch, once few enough others are doing so.
+// connect lists the object and opens a watch. It first waits until few enough other followers are connecting.
 func (f *follower) connect(ctx context.Context) step {
 	connecting := f.pool.live.location(f.watch.ref.Resource).connecting
 	if connecting.Acquire(ctx, 1) != nil {
@@ -89,16 +91,16 @@ func (f *follower) attempt(ctx context.Context) step {
 	if sources.AsRefusal(explained) == nil {
 		f.pool.outage.failed(ctx, f.watch, explained)
 	} else {
-		f.pool.outage.answered(ctx, f.watch) // Its targets report the refusal.
+		f.pool.outage.answered(ctx, f.watch) // The object's targets report the refusal.
 	}
 	return f.failed(err)
 }
 
-// failed picks the queue for the next attempt, and honours the server's Retry-After.
+// failed returns the step that follows a failed attempt. It picks the retry queue, and honours the API server's Retry-After.
 func (f *follower) failed(err error) step {
 	f.failures++
 	switch {
-	case errors.Is(err, kube.ErrNotServed): // Looking for the resource is shared, and has a pace of its own.
+	case errors.Is(err, kube.ErrNotServed): // Discovery is shared by all watches, and has its own rate limit.
 		f.leaveQueue(nil)
 	case apierrors.IsForbidden(err):
 		f.leaveQueue(&f.pool.forbidden)
@@ -109,7 +111,8 @@ func (f *follower) failed(err error) step {
 	return func(f *follower, ctx context.Context) step { return f.retry(ctx, time.Duration(seconds)*time.Second) }
 }
 
-// leaveQueue moves to another queue, or to none. Whatever was wrong before may then be over for the others too.
+// leaveQueue moves the follower to another retry queue, or to none. It tells the previous queue, since the failure may be
+// over for the other followers in that queue too.
 func (f *follower) leaveQueue(next *retryQueue) {
 	if f.queue != nil && f.queue != next {
 		f.queue.recovered()
@@ -121,8 +124,8 @@ func (f *follower) request() *rest.Request {
 	return ByName(f.pool.live.client.Get(f.resource, f.watch.ref.Namespace), f.watch.ref.Name)
 }
 
-// list returns the object's present state. The read is a consistent one, so that a
-// lagging API server cannot bring back a CA that was withdrawn.
+// list returns the object's current state. The read is consistent, so a lagging API server cannot bring back a CA that was
+// withdrawn.
 func (f *follower) list(ctx context.Context) (_ snapshot, err error) {
 	if f.resource, err = f.pool.live.locate(ctx, f.watch.ref.Resource); err != nil {
 		return snapshot{}, err
@@ -191,7 +194,8 @@ func (f *follower) receive(ctx context.Context) error {
 	return nil
 }
 
-// end resumes a watch that has run its time. After any other end, the object is listed again.
+// end returns the step that follows the end of a watch. A watch that timed out is resumed. After any other end, the object
+// is listed again.
 func (f *follower) end(ctx context.Context, err error) step {
 	f.close()
 	lasted := f.pool.clock.Since(f.opened)
@@ -205,11 +209,12 @@ func (f *follower) end(ctx context.Context, err error) step {
 	return func(f *follower, ctx context.Context) step { return f.retry(ctx, 0) }
 }
 
-// retry waits for the backoff, but for no less than atLeast, and then for its place in the queue.
+// retry waits for the backoff, or for atLeast if that is longer. It then waits for the follower's turn in its retry queue.
 func (f *follower) retry(ctx context.Context, atLeast time.Duration) step {
 	kube.Sleep(ctx, f.pool.clock, max(f.backoff.Step(), atLeast))
 	if f.queue != nil && f.queue.wait(ctx, f.failures) {
-		// Paced retries are few, and if they hang they must not use up the places of the watches that are connecting.
+		// A paced retry skips the limit on connecting followers. Such retries are few, and if they hang they must not block
+		// the followers that are connecting.
 		return (*follower).attempt
 	}
 	return (*follower).connect

@@ -15,28 +15,31 @@ import (
 )
 
 const (
-	// DefaultByName is about where the watches of single objects come to cost the API server more than one of all.
+	// DefaultByName is roughly the number of watches by name that cost the API server as much as one watch of the whole
+	// resource.
 	DefaultByName = 200
-	// gatherPause is how long a group that was empty waits for another object, before it takes its objects to be few.
+	// gatherPause is how long a new group waits for another object, before it concludes that its objects are few.
 	gatherPause = 10 * time.Millisecond
-	// reviewPeriod is how often a group of many objects asks again whether RBAC allows a wider watch.
+	// reviewPeriod is how often a group with many objects checks again whether RBAC allows a watch of metadata.
 	reviewPeriod = time.Minute
-	// minPerNamespace is the fewest objects for which a watch of one namespace is worth asking about, unless the namespaces are given.
+	// minPerNamespace is the fewest objects in a namespace for which a watch of that namespace is considered. It does not
+	// apply if the injector is limited to given namespaces.
 	minPerNamespace = 10
 )
 
-// group chooses how the objects of one resource are watched. The Pool's lock guards it.
+// group chooses whether the objects of one resource are watched by name, or through a watch of metadata. The Pool's lock
+// guards it.
 type group struct {
 	pool     *Pool
 	resource *sources.Resource
-	// size counts the objects that the pool has, and refused has some that it had no room for.
+	// size counts the resource's objects in the pool. refused has some of the objects that a limit kept out of the pool.
 	size    int
 	refused sets.Set[sources.Ref]
-	// feeds are by namespace, or under "" for the whole cluster.
+	// feeds has the watches of metadata by namespace. The key of the cluster-wide watch is "".
 	feeds map[string]*feed
-	// cancel is set while there are many objects.
+	// cancel stops the watches of metadata. It is nil while the objects are few.
 	cancel context.CancelFunc
-	// deciding is true until it is known whether the objects are many, and if so what RBAC allows.
+	// deciding is true until it is known whether the objects are many, and if so which watches RBAC allows.
 	deciding bool
 }
 
@@ -51,7 +54,7 @@ func (g *group) feedFor(ref sources.Ref) *feed {
 	return cmp.Or(g.feeds[""], g.feeds[ref.Namespace])
 }
 
-// needsNoWatchFor reports whether one more object would be served without a watch of its own.
+// needsNoWatchFor reports whether an object could be added without opening a watch by name.
 func (g *group) needsNoWatchFor(ref sources.Ref) bool {
 	return g.deciding || g.feedFor(ref) != nil
 }
@@ -64,12 +67,13 @@ func (g *group) add(watch *sourceWatch) {
 	g.widenIfMany()
 	if f := g.feedFor(watch.ref); f != nil {
 		f.add(watch)
-	} else if !g.deciding { // Otherwise it waits, so that a start does not open thousands of watches only to close them.
+	} else if !g.deciding { // While deciding, wait, so that a start does not open thousands of watches only to close them.
 		g.pool.follow(watch)
 	}
 }
 
-// gather holds the watches back for as long as objects keep arriving, as they do at a start. The lock must be held.
+// gather delays the watches by name for as long as objects keep arriving, as they do at a start. The Pool's lock must be
+// held.
 func (g *group) gather() {
 	p, size := g.pool, g.size
 	g.deciding = true
@@ -87,7 +91,7 @@ func (g *group) gather() {
 	})
 }
 
-// refuse counts an object that a limit turned away, since a wider watch may make room for it.
+// refuse counts an object that a limit kept out of the pool, since a watch of metadata may make room for the object.
 func (g *group) refuse(ref sources.Ref) {
 	if g.cancel == nil && len(g.refused) <= g.pool.limits.ByName {
 		g.refused.Insert(ref)
@@ -95,7 +99,8 @@ func (g *group) refuse(ref sources.Ref) {
 	}
 }
 
-// remove goes back to watches by name only at half the threshold, so that the mode does not flap.
+// remove counts a removed object. The group returns to watches by name only at half the threshold, so that the mode does not
+// flap.
 func (g *group) remove() {
 	if g.size--; g.cancel != nil && g.size+len(g.refused) < g.pool.limits.ByName/2 && g.size+g.pool.named <= g.pool.limits.Total {
 		g.stop()
@@ -121,7 +126,7 @@ func (g *group) widenIfMany() {
 	}
 }
 
-// review opens the feeds that RBAC allows, now and whenever it comes to allow more.
+// review opens the watches of metadata that RBAC allows, and checks again every reviewPeriod.
 func (g *group) review(ctx context.Context) {
 	for p := g.pool; ctx.Err() == nil; kube.Sleep(ctx, p.clock, reviewPeriod) {
 		var allowed []string
@@ -137,7 +142,7 @@ func (g *group) review(ctx context.Context) {
 	}
 }
 
-// locked runs a function under the lock, unless ctx has ended.
+// locked calls do under the Pool's lock, unless ctx has ended.
 func (p *Pool) locked(ctx context.Context, do func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -146,7 +151,8 @@ func (p *Pool) locked(ctx context.Context, do func()) {
 	}
 }
 
-// scopes returns those that have no feed and could use one, the whole cluster first.
+// scopes returns the namespaces that have no watch of metadata and would gain from one. "" stands for the whole cluster, and
+// comes first.
 func (g *group) scopes() (scopes []string) {
 	p := g.pool
 	p.mu.Lock()
@@ -173,7 +179,7 @@ func (g *group) scopes() (scopes []string) {
 
 func (g *group) mayWatch(ctx context.Context, namespace string) bool {
 	return !slices.ContainsFunc([]string{"watch", "list", "get"}, func(verb string) bool {
-		// Without an answer, the objects are watched by name until the next review.
+		// If the access review fails, the objects are watched by name until the next review.
 		allowed, _ := g.pool.live.client.Allowed(ctx, finding.RightTo(verb, g.resource.GroupResource), namespace)
 		return !allowed
 	})
@@ -197,7 +203,7 @@ func (g *group) open(ctx context.Context, scopes []string) {
 	}
 }
 
-// withdraw ends a feed that has turned out to be forbidden.
+// withdraw ends a watch of metadata that has turned out to be forbidden. Its objects are then watched by name.
 func (g *group) withdraw(f *feed) {
 	g.pool.logger.Info("The watch of metadata is forbidden; watching sources by name", "resource",
 		g.resource.String(), "namespace", f.namespace)
@@ -206,7 +212,8 @@ func (g *group) withdraw(f *feed) {
 	g.assign()
 }
 
-// assign gives each object to its feed, or else a watch by name. Either reads it afresh, so no change is lost in between.
+// assign hands each object to its watch of metadata, or else starts a watch by name. Both read the object afresh, so no
+// change is lost in the switch.
 func (g *group) assign() {
 	p := g.pool
 	var excess []*sourceWatch

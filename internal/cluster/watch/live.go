@@ -1,5 +1,7 @@
-// Package watch keeps what is needed of the cluster in memory: a Pool watches the single objects
-// that sources read, and a Cache watches the objects of a kind of target.
+// Package watch keeps in memory what the injector needs of the cluster. A Cache watches the targets of one kind. A Pool
+// watches the single objects that sources read. A Mirror follows objects for a command that waits or watches.
+//
+// A change in a Cache or a Pool queues the affected targets for package reconcile.
 package watch
 
 import (
@@ -22,10 +24,11 @@ import (
 )
 
 const (
-	// probePeriod is how often a resource that is not served is looked for, however many watches wait for it.
+	// probePeriod is how often discovery is repeated for a resource that is not served, however many watches wait for that
+	// resource.
 	probePeriod = 4 * time.Second
-	// maxConnecting bounds the watches of one resource that list and open at once, which is when they cost
-	// most at both ends. It cannot be much lower: a consistent list may wait 100 ms for the server's cache.
+	// maxConnecting is the most watches of one resource that list and open at once, which is when a watch costs both ends
+	// most. It cannot be much lower, since a consistent list may wait 100 ms for the API server's cache.
 	maxConnecting = 64
 )
 
@@ -38,18 +41,18 @@ type Live struct {
 	locations map[*sources.Resource]*location
 }
 
-// location is the latest answer to where a resource is served.
+// location caches the discovery of one resource.
 type location struct {
 	connecting *semaphore.Weighted // bounds the watches that are listing or opening
 
-	mu       sync.Mutex // held while asking, so that one request answers all who wait
+	mu       sync.Mutex // held during discovery, so that concurrent callers share one request
 	resource schema.GroupVersionResource
 	err      error
 	asked    time.Time
 	stale    bool
 }
 
-// NewLive makes no request.
+// NewLive returns a reader without making a request.
 func NewLive(client *kube.Client, clock clock.WithDelayedExecution) *Live {
 	return &Live{client: client, clock: clock, locations: map[*sources.Resource]*location{}}
 }
@@ -109,7 +112,7 @@ func (l *Live) locate(ctx context.Context, resource *sources.Resource) (schema.G
 	return at.resource, at.err
 }
 
-// rediscover makes locate ask again, after a resource was not where it had been.
+// rediscover makes the next locate repeat the discovery. Call it when a resource is no longer served at the cached version.
 func (l *Live) rediscover(resource *sources.Resource) {
 	at := l.location(resource)
 	at.mu.Lock()
@@ -127,7 +130,7 @@ func newSnapshot(ref sources.Ref, object sources.Object, version string) snapsho
 	return snapshot{object: &object, version: version}
 }
 
-// explain turns the failures that need a person into refusals.
+// explain turns a failed read into a refusal if a person has to act. It wraps any other error.
 func explain(ref sources.Ref, err error) error {
 	switch {
 	case errors.Is(err, kube.ErrNotServed):
@@ -143,7 +146,7 @@ func explain(ref sources.Ref, err error) error {
 	return errors.Wrapf(err, "reading %s", ref)
 }
 
-// NotFound returns the finding on a source object that does not exist.
+// NotFound returns the refusal for a source object that does not exist.
 func NotFound(ref sources.Ref) error {
 	return sources.Refuse(finding.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
 }

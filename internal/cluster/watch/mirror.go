@@ -31,26 +31,27 @@ type Collected[T any] struct {
 	Version string
 }
 
-// Mirror serves a command that looks at some objects again and again. It reads them once and follows them with a
-// watch, and reads them again when that has ended. So without the right to watch, it reads them each time.
+// Mirror serves a command that looks at the same objects repeatedly. It reads the objects once, and then follows them with a
+// watch. It reads them again if the watch has ended. So without the right to watch, it reads them for each View.
 type Mirror[T any] struct {
 	Client *kube.Client
 	// Read returns the objects as they are now.
 	Read func(context.Context) (Collected[T], error)
-	// Request selects the same objects. It is nil if they are not to be watched, and returns nil if they cannot be now.
+	// Request selects the same objects for a watch. It is nil if the objects are not to be watched, and returns nil if they
+	// cannot be watched now.
 	Request func(context.Context) *rest.Request
-	// Single is true if they are one object, whose Read gives no version to watch from.
+	// Single is true for a mirror of one object. The read of a single object gives no resource version to watch from.
 	Single bool
-	// Reduce reports false for an object that is of no interest.
+	// Reduce returns false for an object that the mirror should drop.
 	Reduce func(*unstructured.Unstructured) (T, bool)
-	// Changed, if set, is given a value after each event, unless it is full.
+	// Changed, if set, receives a value after each event, unless the channel is full.
 	Changed chan<- struct{}
 
 	forbidden bool
 	following *following[T]
 }
 
-// MirrorOf returns a mirror of the few objects that a request lists, kept whole.
+// MirrorOf returns a mirror that keeps whole the objects that a request lists. Use it only for a few objects.
 func MirrorOf[T any, P kube.Object[T]](c *kube.Client, request func() *rest.Request) *Mirror[T] {
 	return &Mirror[T]{
 		Client:  c,
@@ -74,7 +75,7 @@ func MirrorOf[T any, P kube.Object[T]](c *kube.Client, request func() *rest.Requ
 	}
 }
 
-// following is what one watch has made of the items.
+// following holds the items as one watch has updated them.
 type following[T any] struct {
 	stop func()
 
@@ -84,18 +85,21 @@ type following[T any] struct {
 	ended     bool
 }
 
-// View is what a Mirror has of its objects.
+// View is a snapshot of a Mirror's objects.
 type View[T any] struct {
 	Items map[types.NamespacedName]T
-	// Delivered has every version that the watch has shown since the last view, however briefly it existed.
+	// Delivered has every version that the watch has delivered since the previous view, however briefly that version
+	// existed.
 	Delivered []T
-	// Before, if not nil, has the items as they were last known. They have just been read again, and versions in between are lost.
+	// Before has the items of the previous view, if the objects have just been read again. Any versions in between were
+	// missed. It is nil otherwise.
 	Before map[types.NamespacedName]T
 	// Watched is true if a watch is open.
 	Watched bool
 }
 
-// View is for one goroutine at a time. A watch that it opens lasts until ctx ends, or Stop.
+// View returns the current objects. It is not safe for concurrent use. A watch that View opens lasts until ctx ends, or Stop
+// is called.
 func (m *Mirror[T]) View(ctx context.Context) (View[T], error) {
 	last := m.following.view()
 	if last.Watched {
@@ -103,7 +107,7 @@ func (m *Mirror[T]) View(ctx context.Context) (View[T], error) {
 	}
 	var events io.ReadCloser
 	next := &following[T]{stop: func() {}}
-	if m.Single { // Opened first, so that no change falls between the two.
+	if m.Single { // Open the watch before the read, so that no change falls between them.
 		events, next.stop = m.open(ctx, "")
 	}
 	read, err := m.Read(ctx)
@@ -132,7 +136,7 @@ func (f *following[T]) view() View[T] {
 	return view
 }
 
-// open returns no stream if there is to be no watch, or it cannot be had.
+// open opens a watch. It returns a nil stream if the mirror does not watch, or the watch cannot be opened.
 func (m *Mirror[T]) open(ctx context.Context, version string) (events io.ReadCloser, stop func()) {
 	var request *rest.Request
 	if m.Request != nil && !m.forbidden {
@@ -151,19 +155,19 @@ func (m *Mirror[T]) open(ctx context.Context, version string) (events io.ReadClo
 	return events, func() { cancel(); events.Close() }
 }
 
-// asWatch turns a list into a watch.
+// asWatch turns a list request into a watch request.
 func asWatch(request *rest.Request, version string, timeout time.Duration) *rest.Request {
 	return request.Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
 }
 
-// event is one line of a watch.
+// event is one line of a watch's response.
 type event struct {
 	Type   apiwatch.EventType `json:"type"`
 	Object map[string]any     `json:"object"`
 }
 
-// readEvent returns an error for an event that is one.
+// readEvent reads the next event of a watch. It returns an ERROR event as an error.
 func readEvent(events *bufio.Reader) (apiwatch.EventType, *unstructured.Unstructured, error) {
 	line, err := events.ReadBytes('\n') // The API server ends each event with a newline.
 	if err != nil {
@@ -218,12 +222,12 @@ func (m *Mirror[T]) Stop() {
 	}
 }
 
-// ByName narrows a request for a resource to one object.
+// ByName narrows a list or watch request to the object with the given name.
 func ByName(request *rest.Request, name string) *rest.Request {
 	return request.Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, name).String())
 }
 
-// SourceResult is an object that a source reads, or the finding why there is none.
+// SourceResult is an object that a source reads, or the refusal that says why the object cannot be read.
 type SourceResult struct {
 	Object *sources.Object
 	Err    error

@@ -8,7 +8,7 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// outageLog logs once for all the watches that are failing.
+// outageLog logs a single line when the first watch fails, and a single line when the last failing watch recovers.
 type outageLog struct {
 	mu      sync.Mutex
 	failing sets.Set[*sourceWatch]

@@ -15,23 +15,25 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// ErrPending is the error of an object whose first read is under way. Its readers are woken when that ends.
+// ErrPending means that the first read of an object is under way. The object's readers are woken when that read ends.
 var ErrPending = errors.New("the object has not been read yet")
 
 // Limits bounds the objects that a Pool watches.
 type Limits struct {
-	// Total bounds those that are watched by name.
+	// Total is the most objects that are watched by name.
 	Total int
-	// PerTenant bounds those watched on behalf of one namespace.
+	// PerTenant is the most objects that are watched for the targets of one namespace.
 	PerTenant int
 	// ByName, unless zero, is how many objects of one resource are watched by name before one watch of metadata takes over.
 	ByName int
-	// Namespaces, unless empty, are the only ones that such a watch may cover, and it never covers the Ignored ones.
+	// Namespaces, unless empty, are the only namespaces that a watch of metadata may cover. Such a watch never covers the
+	// namespaces in Ignored.
 	Namespaces, Ignored []string
 }
 
-// Pool watches single objects, by name while they are few. An object is shared by all the readers of its object and
-// is dropped when the last one lets go, so objects that nobody refers to cost nothing.
+// Pool watches the objects that sources read: by name while they are few, and otherwise through a watch of metadata. All
+// readers of an object share its watch. The watch ends when the last reader releases it, so an object that no target refers
+// to costs nothing.
 type Pool struct {
 	logger  klog.Logger
 	live    *Live
@@ -39,13 +41,14 @@ type Pool struct {
 	limits  Limits
 	running sync.WaitGroup
 	outage  outageLog
-	// unavailable and forbidden pace the retries of the watches that fail in that way.
+	// unavailable and forbidden pace the retries of failing watches: forbidden after a 403, and unavailable after any other
+	// error.
 	unavailable, forbidden retryQueue
 
 	mu      sync.Mutex
 	watches map[sources.Ref]*sourceWatch
 	tenants map[string]map[sources.Ref]int // how many of a tenant's readers hold each object
-	waiting sets.Set[*Reader]              // the readers that a limit turned away
+	waiting sets.Set[*Reader]              // the readers that have reached a limit
 	groups  map[*sources.Resource]*group
 	// named counts the objects that are watched by name.
 	named int
@@ -66,12 +69,12 @@ func NewPool(live *Live, limits Limits) *Pool {
 	}
 }
 
-// SetLogger must be called before any reader is used.
+// SetLogger sets the logger of the watches. It must be called before any Reader is used.
 func (p *Pool) SetLogger(logger klog.Logger) {
 	p.logger = logger
 }
 
-// Close ends the watches and waits for them. No reader may be in use.
+// Close ends the watches and waits for them to stop. No Reader may be in use.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	for _, watch := range p.watches {
@@ -91,7 +94,8 @@ func (p *Pool) Len() int {
 	return len(p.watches)
 }
 
-// acquire makes reader a holder of the watch on ref, which it does not hold yet.
+// acquire adds reader to the watch of ref, and starts that watch if it does not exist. The reader must not hold the watch
+// already.
 func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*sourceWatch, error) {
 	if err := p.admit(reader.tenant, ref); err != nil {
 		p.waiting.Insert(reader)
@@ -112,7 +116,7 @@ func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*sourceWatch, error) {
 	return p.watches[ref], nil
 }
 
-// release undoes acquire.
+// release removes reader from a watch, and ends the watch if no reader is left.
 func (p *Pool) release(reader *Reader, watch *sourceWatch) {
 	ref := watch.ref
 	if held := p.tenants[reader.tenant]; held != nil {
@@ -130,7 +134,7 @@ func (p *Pool) release(reader *Reader, watch *sourceWatch) {
 	}
 }
 
-// newContext is for a watch, which outlives the call that starts it.
+// newContext returns the context for a watch. It has no parent, because a watch outlives the call that starts it.
 func (p *Pool) newContext() (context.Context, context.CancelFunc) {
 	return context.WithCancel(klog.NewContext(context.Background(), p.logger))
 }
@@ -144,7 +148,7 @@ func (p *Pool) follow(watch *sourceWatch) {
 	f.run(ctx, (*follower).connect)
 }
 
-// unfollow stops that, if it is being done.
+// unfollow stops the object's watch by name, if it has one.
 func (p *Pool) unfollow(watch *sourceWatch) {
 	if watch.cancel != nil {
 		watch.cancel()
@@ -153,7 +157,7 @@ func (p *Pool) unfollow(watch *sourceWatch) {
 	}
 }
 
-// turnAway takes an object from its readers, which then ask for it again.
+// turnAway takes a watch from its readers and wakes them, so that they ask for the object again.
 func (p *Pool) turnAway(watch *sourceWatch) {
 	for _, reader := range slices.Clone(watch.readers) {
 		reader.drop(func(h hold) bool { return h.sourceWatch == watch })
@@ -161,7 +165,8 @@ func (p *Pool) turnAway(watch *sourceWatch) {
 	}
 }
 
-// admit applies the limits. The cluster's own targets take room from tenants when there is no other.
+// admit returns a refusal if watching an object would exceed a limit. At the total limit, a cluster-scoped target evicts a
+// watch that only namespaced targets use.
 func (p *Pool) admit(tenant string, ref sources.Ref) error {
 	if held := p.tenants[tenant]; tenant != "" && held[ref] == 0 && len(held) >= p.limits.PerTenant {
 		return sources.Refuse(finding.WatchLimitReached,
@@ -176,7 +181,7 @@ func (p *Pool) admit(tenant string, ref sources.Ref) error {
 		WithFix("Share sources between targets, or raise --max-watches")
 }
 
-// evict ends one watch that only tenants hold, and reports whether there was one.
+// evict ends one watch by name that only namespaced targets use. It returns false if there is no such watch.
 func (p *Pool) evict() bool {
 	for _, held := range p.tenants {
 		for ref := range held {

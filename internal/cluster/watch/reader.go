@@ -8,7 +8,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Reader is one target's sources.Getter. It watches what the target reads, and never blocks.
+// Reader is one target's sources.Getter. It watches the objects that the target reads, and never blocks.
 type Reader struct {
 	pool   *Pool
 	tenant string
@@ -16,14 +16,14 @@ type Reader struct {
 	held   []hold // guarded by the pool's lock
 }
 
-// hold is a reader's share in a watch.
+// hold is a watch that a reader holds.
 type hold struct {
 	*sourceWatch
 	read bool // since the last Sweep
 }
 
-// NewReader returns a reader for a target in the namespace tenant, or a cluster-scoped one if that
-// is empty. wake is called whenever a Get may have a new answer, and must not block.
+// NewReader returns a reader for a target in the namespace tenant. tenant is empty for a cluster-scoped target. wake is
+// called whenever a Get may have a new answer, and must not block.
 func (p *Pool) NewReader(tenant string, wake func()) *Reader {
 	return &Reader{pool: p, tenant: tenant, wake: wake}
 }
@@ -58,8 +58,8 @@ func (r *Reader) Changed() (latest time.Time) {
 	return latest
 }
 
-// Confirmed reports whether what Get returns for an object was known to be its state at a time, or later.
-// A quiet watch proves nothing: it may have stalled.
+// Confirmed reports whether the cached object was known to be current at since, or later. A quiet watch does not confirm an
+// object, since the watch may have stalled.
 func (r *Reader) Confirmed(ref sources.Ref, since time.Time) bool {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
@@ -67,7 +67,8 @@ func (r *Reader) Confirmed(ref sources.Ref, since time.Time) bool {
 	return watch != nil && !watch.lagging && !watch.confirmed.Before(since)
 }
 
-// Live returns a getter that asks the API server. Each answer also confirms the object's watch, or shows that it lags.
+// Live returns a getter that reads from the API server. Each read also confirms the cached object, or shows that its watch
+// lags.
 func (r *Reader) Live() sources.Getter {
 	return confirmingGetter{r.pool}
 }
@@ -81,7 +82,7 @@ func (g confirmingGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Ob
 	return live.object, live.err
 }
 
-// Sweep lets go of the objects that were not read since the last Sweep.
+// Sweep releases the objects that were not read since the previous Sweep.
 func (r *Reader) Sweep() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
@@ -93,16 +94,18 @@ func (r *Reader) Sweep() {
 	}
 }
 
-// ReleaseAll is for a target that a limit turned away. A Certificate needs two watches, and holding one is of no use.
-// It does not wake the other readers that were turned away: each would take the free watch, fail to get
-// its second, release the first and wake the rest again, in a busy loop.
+// ReleaseAll releases every object of a target that has reached a limit. A Certificate needs two watches, so holding only
+// the first is of no use.
+//
+// It does not wake the other readers that have reached the limit. Each would take the free watch, fail to get its second
+// watch, release the first and wake the rest again, in a busy loop.
 func (r *Reader) ReleaseAll() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
 	r.drop(always)
 }
 
-// Close lets go of everything for good.
+// Close releases every object. The reader must not be used afterwards.
 func (r *Reader) Close() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
@@ -112,7 +115,7 @@ func (r *Reader) Close() {
 	}
 }
 
-// drop lets go of the watches that match, and reports whether there were any.
+// drop releases the watches that match, and reports whether any matched.
 func (r *Reader) drop(match func(hold) bool) bool {
 	before := len(r.held)
 	for _, h := range r.held {

@@ -9,16 +9,18 @@ import (
 )
 
 const (
-	// unavailableGap and forbiddenGap are the least time between two retries of the watches
-	// that fail in that way, however many there are.
+	// unavailableGap and forbiddenGap are the least time between two retries in each retry queue, however many watches wait
+	// there.
 	unavailableGap = 100 * time.Millisecond
 	forbiddenGap   = 250 * time.Millisecond
-	// lastingFailures is the number of failures in a row from which watches are retried in order of arrival.
+	// lastingFailures is the highest count of failures that affects a watch's rank. Watches that have failed more often
+	// retry in order of arrival.
 	lastingFailures = 8
 )
 
-// retryQueue spaces the retries of failing watches, so that thousands do not land on a server that is already
-// struggling. Those that have failed least often go first, so lasting failures do not delay a passing one.
+// retryQueue spaces the retries of failing watches, so that thousands do not land on an API server that is already
+// struggling. The watches that have failed least often go first, so lasting failures do not delay the retry of a transient
+// failure.
 type retryQueue struct {
 	clock clock.WithDelayedExecution
 	gap   time.Duration
@@ -26,7 +28,7 @@ type retryQueue struct {
 	mu sync.Mutex
 	// waiting is indexed by the number of failures.
 	waiting [lastingFailures + 1][]waiter
-	// pausing is true for a gap after each paced retry.
+	// pausing is true during the gap after a paced retry.
 	pausing bool
 }
 
@@ -35,7 +37,8 @@ type waiter struct {
 	start     chan<- bool
 }
 
-// wait blocks until a watch may retry or ctx ends. It reports whether the retry is one of the paced ones.
+// wait blocks until a watch may retry, or ctx ends. paced is true if the retry waited for its turn, and false if recovered
+// released it early.
 func (q *retryQueue) wait(ctx context.Context, failures int) (paced bool) {
 	start, rank := make(chan bool, 1), min(failures, lastingFailures)
 	q.mu.Lock()
@@ -52,7 +55,8 @@ func (q *retryQueue) wait(ctx context.Context, failures int) (paced bool) {
 	return paced
 }
 
-// recovered lets two more watches retry at once. If the failure is over for all, their number doubles with each round trip.
+// recovered lets two more watches retry at once. If the failure is over for all watches, the number that retry doubles with
+// each round trip.
 func (q *retryQueue) recovered() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -60,7 +64,7 @@ func (q *retryQueue) recovered() {
 	q.release(false)
 }
 
-// pace starts one retry now and one after each gap, until none is waiting. The lock must be held.
+// pace starts a retry now and another after each gap, until no watch is waiting. The lock must be held.
 func (q *retryQueue) pace() {
 	if q.pausing = q.release(true); q.pausing {
 		q.clock.AfterFunc(q.gap, func() {
@@ -71,7 +75,7 @@ func (q *retryQueue) pace() {
 	}
 }
 
-// release starts the first retry that is waiting, and reports whether there was one. The lock must be held.
+// release starts the first waiting retry. It returns false if no watch is waiting. The lock must be held.
 func (q *retryQueue) release(paced bool) bool {
 	for rank := range q.waiting {
 		for len(q.waiting[rank]) > 0 {

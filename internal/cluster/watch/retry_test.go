@@ -11,7 +11,7 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// failing starts watches on the Secrets named 0 to count-1, and lets their failures last.
+// failing starts watches on the Secrets named 0 to count-1, and waits until their failures are reported.
 func failing(reader *Reader, count int) {
 	for i := range count {
 		read(reader, strconv.Itoa(i))

@@ -14,16 +14,18 @@ import (
 // recentList is the age below which Refresh does not list an object again.
 const recentList = 5 * time.Second
 
-// errBrieflyForbidden stands in for a 403 until it has lasted. An API server forbids everything for a moment as it starts.
+// errBrieflyForbidden replaces a 403 until that has lasted for kube.ForbiddenGrace. An API server forbids everything for a
+// moment as it starts.
 var errBrieflyForbidden = errors.New("reading the source is forbidden for now")
 
-// sourceWatch is one watch and its latest result. The Pool's lock guards all that changes.
+// sourceWatch is a watched object and its latest snapshot. The Pool's lock guards every field that changes.
 type sourceWatch struct {
 	ref sources.Ref
-	// cancel ends the watch by name. It is nil if there is none.
+	// cancel stops the object's watch by name. It is nil if a watch of metadata covers the object, or no watch has started.
 	cancel  context.CancelFunc
 	readers []*Reader
-	// disconnect ends the open watch, if there is one, after which the object is listed again.
+	// disconnect closes the open connection of the watch by name, so that the object is listed again. It is nil until the
+	// watch has connected.
 	disconnect context.CancelFunc
 
 	snapshot
@@ -31,11 +33,11 @@ type sourceWatch struct {
 	changed, listed time.Time
 	// confirmed is the latest time at which the snapshot was known to be the object's state.
 	confirmed time.Time
-	// lagging is true if the watch may be delivering old events, which then confirm nothing.
+	// lagging is true if the watch may be delivering old events. Such events do not confirm the snapshot.
 	lagging bool
 }
 
-// result returns what a reader gets.
+// result returns the object or the error that a reader gets.
 func (s *sourceWatch) result(now time.Time) (*sources.Object, error) {
 	if sources.ReasonOf(s.err) == finding.SourceForbidden && now.Sub(s.changed) < kube.ForbiddenGrace {
 		return nil, errBrieflyForbidden
@@ -43,7 +45,7 @@ func (s *sourceWatch) result(now time.Time) (*sources.Object, error) {
 	return s.object, s.err
 }
 
-// set stores a snapshot, and wakes the readers unless it repeats the last.
+// set stores a snapshot and wakes the readers, unless the snapshot is the same as the previous snapshot.
 func (s *sourceWatch) set(next snapshot, now time.Time) {
 	if next.err == nil && s.err == nil && next.version == s.version || next.err != nil && s.err != nil && next.err.Error() == s.err.Error() {
 		return
@@ -54,8 +56,10 @@ func (s *sourceWatch) set(next snapshot, now time.Time) {
 	}
 }
 
-// publishList stores the result of a list or a read that was sent at a time. Like the next, it does nothing once ctx has
-// ended: that happens under the lock, so whatever followed the object before cannot overwrite what its successor has found.
+// publishList stores the result of a list or a read. sent is when the request was sent.
+//
+// It does nothing once ctx has ended. A watch's context is cancelled under the Pool's lock, so a stopped watch cannot
+// overwrite what its successor has found.
 func (p *Pool) publishList(ctx context.Context, watch *sourceWatch, result snapshot, sent time.Time) {
 	p.locked(ctx, func() {
 		watch.listed, watch.confirmed, watch.lagging = sent, sent, false
@@ -63,7 +67,7 @@ func (p *Pool) publishList(ctx context.Context, watch *sourceWatch, result snaps
 	})
 }
 
-// publishEvent stores what a watch has delivered.
+// publishEvent stores the object from a watch event, unless ctx has ended.
 func (p *Pool) publishEvent(ctx context.Context, watch *sourceWatch, result snapshot) {
 	p.locked(ctx, func() {
 		if !watch.lagging {
@@ -73,7 +77,8 @@ func (p *Pool) publishEvent(ctx context.Context, watch *sourceWatch, result snap
 	})
 }
 
-// compare checks a watch, if there is one, against a live read that was sent at a time.
+// compare checks an object's cached snapshot against a live read, and records whether the watch lags. sent is when the read
+// was sent.
 func (p *Pool) compare(ref sources.Ref, live snapshot, sent time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -84,8 +89,8 @@ func (p *Pool) compare(ref sources.Ref, live snapshot, sent time.Time) {
 	watch.confirmed, watch.lagging = sent, live.version != watch.version
 }
 
-// Refresh is for when the watches may have stalled unnoticed. It lists their objects again,
-// and until a read has confirmed an object, Reader.Confirmed is false for it.
+// Refresh lists every object again. Call it when the watches may have stalled unnoticed. Reader.Confirmed is false for an
+// object until it has been read again.
 func (p *Pool) Refresh() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

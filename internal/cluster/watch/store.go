@@ -7,13 +7,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// entry carries a reduced object through a reflector, which needs a name to go with it.
+// entry wraps a reduced object in the metadata that a reflector needs.
 type entry[T any] struct {
 	metav1.PartialObjectMetadata
 	item *T
 }
 
-// entryOf reduces an object, unless that has been done. A reflector passes on nothing but objects.
+// entryOf reduces an object, unless the value is an entry already. A reflector passes only objects, so the type assertion
+// holds.
 func (c *Cache[T]) entryOf(value any) *entry[T] {
 	if reduced, ok := value.(*entry[T]); ok {
 		return reduced
@@ -24,7 +25,7 @@ func (c *Cache[T]) entryOf(value any) *entry[T] {
 	return reduced
 }
 
-// store is the side of a Cache that a reflector writes to.
+// store is the interface through which a reflector writes to a Cache.
 type store[T any] struct {
 	cache  *Cache[T]
 	synced func()

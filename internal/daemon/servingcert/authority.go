@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// The CA is as cert-manager's injector makes it, so that either can take over the other's Secret.
+	// The CA has the same name and lifetime as the CA that cert-manager's injector makes, so that each injector can take
+	// over the other's Secret.
 	caName     = "cert-manager-webhook-ca"
 	caDuration = 365 * 24 * time.Hour
 
@@ -25,8 +26,9 @@ const (
 	clockSkew = time.Minute
 )
 
-// usableCA returns the CA in a Secret's data, or nil if it is missing, damaged or expired, or is our own and due for
-// renewal. Someone else's is used to its end: replacing it would destroy its key.
+// usableCA returns the CA in a Secret's data. It returns nil if the CA is missing, damaged or expired, or if an injector
+// made the CA and it is due for renewal. A CA that someone else made is used until it expires, since replacing it would
+// destroy its key.
 func usableCA(data map[string][]byte, now time.Time) *tls.Certificate {
 	ca, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
 	if err != nil || !ca.Leaf.IsCA || !now.Before(ca.Leaf.NotAfter) {
@@ -39,7 +41,7 @@ func usableCA(data map[string][]byte, now time.Time) *tls.Certificate {
 	return &ca
 }
 
-// renewalTime is when two thirds of a validity are over.
+// renewalTime returns the time at which two thirds of a validity period are over.
 func renewalTime(from, until time.Time) time.Time {
 	return until.Add(-until.Sub(from) / 3)
 }
@@ -81,7 +83,7 @@ func newLeaf(ca *tls.Certificate, names []string, duration time.Duration, now ti
 	return sign(ca, template)
 }
 
-// sign makes a key and a certificate for it. With a nil issuer, that signs itself.
+// sign makes a key and a certificate for that key. With a nil issuer, the certificate is self-signed.
 func sign(issuer *tls.Certificate, template *x509.Certificate) (*tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package servingcert issues the metrics server's certificate from a CA that all replicas keep in one Secret.
+// Package servingcert issues the metrics server's certificate from a CA that all replicas keep in one Secret. The daemon
+// uses it for the --metrics-dynamic-serving flags.
 package servingcert
 
 import (
@@ -26,26 +27,26 @@ import (
 // checkPeriod is how often the Secret is read, to notice that it was deleted or that another replica renewed the CA.
 const checkPeriod = 5 * time.Second
 
-// Config is what cert-manager's --metrics-dynamic-serving flags say.
+// Config holds the values of the --metrics-dynamic-serving flags.
 type Config struct {
 	Secret       types.NamespacedName
 	DNSNames     []string
 	LeafDuration time.Duration
 }
 
-// Source keeps a serving certificate fresh. It needs the rights to create Secrets, and to get and update its own.
+// Source keeps a serving certificate fresh. It needs the rights to create Secrets, and to get and update the CA's Secret.
 type Source struct {
 	config  Config
 	secrets corev1client.SecretInterface
 	clock   clock.Clock
 
 	leaf atomic.Pointer[tls.Certificate]
-	// ca signed the leaf, which is replaced at renewAt. Only Run uses these.
+	// ca is the CA that signed leaf, and renewAt is when leaf is replaced. Only Run uses these fields.
 	ca      *tls.Certificate
 	renewAt time.Time
 }
 
-// New makes no request.
+// New returns a source that makes no request until Run is called.
 func New(restConfig *rest.Config, config Config) (*Source, error) {
 	client, err := corev1client.NewForConfig(restConfig)
 	if err != nil {
@@ -54,7 +55,7 @@ func New(restConfig *rest.Config, config Config) (*Source, error) {
 	return &Source{config: config, secrets: client.Secrets(config.Secret.Namespace), clock: clock.RealClock{}}, nil
 }
 
-// GetCertificate is for a tls.Config.
+// GetCertificate returns the serving certificate, as tls.Config.GetCertificate does.
 func (s *Source) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if leaf := s.leaf.Load(); leaf != nil {
 		return leaf, nil
@@ -62,7 +63,8 @@ func (s *Source) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) 
 	return nil, errors.Errorf("the CA in Secret %s has not been read yet", s.config.Secret)
 }
 
-// Run works until ctx ends. While the Secret cannot be read, it goes on renewing from the last CA.
+// Run renews the CA and the serving certificate until ctx ends. While the Secret cannot be read, it keeps issuing from the
+// CA that it last read.
 func (s *Source) Run(ctx context.Context) error {
 	logger := klog.FromContext(ctx).WithValues("secret", s.config.Secret.String())
 	for failing := false; ; {
@@ -85,7 +87,7 @@ func (s *Source) Run(ctx context.Context) error {
 	}
 }
 
-// renew issues a leaf if it is due, or the CA is another. ca is nil if there has been none.
+// renew issues a serving certificate if the renewal is due, or if the CA has changed. ca is nil if no CA has been read yet.
 func (s *Source) renew(ca *tls.Certificate) error {
 	now := s.clock.Now()
 	if ca == nil || s.ca != nil && s.ca.Leaf.Equal(ca.Leaf) && now.Before(s.renewAt) {
@@ -99,8 +101,8 @@ func (s *Source) renew(ca *tls.Certificate) error {
 	return err
 }
 
-// ensureCA returns the stored CA, and stores a new one if there is none to use. Of two replicas that
-// do so at once, one is refused by the API server and reads the other's, so that they agree.
+// ensureCA returns the stored CA, and first stores a new CA if the Secret has no usable CA. If two replicas store a CA at
+// once, the API server refuses one write. That replica then reads the other's CA, so both agree.
 func (s *Source) ensureCA(ctx context.Context) (*tls.Certificate, error) {
 	ctx, cancel := kube.RequestContext(ctx, kube.WriteTimeout)
 	defer cancel()
