@@ -1,4 +1,5 @@
-// Package deployer recognises the tool that keeps an object as its manifest says, and so undoes a change made by hand.
+// Package deployer recognises the tool that deploys an object, such as Helm, Flux or Argo CD. Such a tool undoes a change
+// made by hand, so a fix that patches the object also says where to make the change last.
 package deployer
 
 import (
@@ -13,22 +14,23 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// Deployer says what keeps an object as it was written. The zero value is nothing.
+// Deployer says which tool or controller manages an object. The zero value means that no manager is known.
 type Deployer struct {
-	// Tool and Name are those of a release, a Kustomization or an Application.
+	// Tool and Name identify the Helm release, the Kustomization or the Application.
 	Tool Tool
 	Name string
-	// Controller names a program in the cluster that writes the object. Of leaves that to those who know the object's kind.
+	// Controller names a program in the cluster that writes the object. Of does not set it, since finding a controller
+	// depends on the object's kind.
 	Controller string
 	// Conflicts is true if Helm or kubectl applies the object server-side. Neither forces, so a field that another manager has
 	// changed fails the next apply.
 	Conflicts bool
 }
 
-// Tool is the kind of thing that deploys.
+// Tool is a kind of deploy tool, worded for use in a sentence.
 type Tool string
 
-// The tools.
+// The deploy tools that Of recognises.
 const (
 	Helm              Tool = "the Helm release"
 	FluxHelmRelease   Tool = "Flux's HelmRelease"
@@ -38,7 +40,8 @@ const (
 
 const maxNameLength = 150
 
-// Of reads the marks that each tool leaves. Flux and Argo CD come first, since they may run Helm.
+// Of finds an object's deploy tool by the labels, annotations and field managers that each tool leaves. Flux and Argo CD
+// take precedence over Helm, since they may run Helm.
 func Of(object metav1.Object) Deployer {
 	labels, annotations := object.GetLabels(), object.GetAnnotations()
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
@@ -62,24 +65,26 @@ func Of(object metav1.Object) Deployer {
 	return Deployer{Conflicts: conflicts}
 }
 
-// toolManagers are the beginnings of the field managers' names under which people and their deploy tools write.
+// toolManagers are the prefixes of the field managers of kubectl and of deploy tools.
 var toolManagers = []string{
 	"kubectl", "before-first-apply", "helm", "argocd", "kustomize-controller", "fleetagent", "kapp",
 	"terraform", "hashicorp", "pulumi", "openapi-generator", "velero",
 }
 
-// IsTool reports whether a field manager writes what a manifest says, and so is no controller with a mind of its own.
+// IsTool reports whether a field manager is kubectl or a deploy tool, which writes only what a manifest says. Any other
+// manager counts as a controller.
 func IsTool(manager string) bool {
 	return slices.ContainsFunc(toolManagers, func(prefix string) bool { return strings.HasPrefix(strings.ToLower(manager), prefix) })
 }
 
-// ControlledBy returns the deployer of an object that a controller writes. The controller may be empty.
+// ControlledBy returns the deployer with its Controller set. controller may be empty.
 func (d Deployer) ControlledBy(controller string) Deployer {
 	d.Controller = text.Clip(controller, maxNameLength)
 	return d
 }
 
-// WithoutConflict returns the deployer for a change that takes no field from it, such as a new annotation or a deletion.
+// WithoutConflict returns the deployer for a change that cannot conflict with its next apply, such as a new annotation or a
+// deletion.
 func (d Deployer) WithoutConflict() Deployer {
 	d.Conflicts = false
 	return d
@@ -95,8 +100,8 @@ func (d Deployer) String() string {
 	return string(d.Tool) + " " + d.Name
 }
 
-// Advice returns the sentence on how to make a change to an object last, or "" if nothing would undo it.
-// change is in the imperative, as in "set replicas to 1".
+// Advice says how to make a change to an object last. It returns "" if nothing would undo the change. object is the object's
+// kind, and change is in the imperative, as in "set replicas to 1".
 func (d Deployer) Advice(object, change string) string {
 	managed := fmt.Sprintf("The %s is managed by %s", object, d)
 	switch {

@@ -17,7 +17,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// WriteJSON also escapes what a terminal would act on and JSON allows, such as U+009B.
+// WriteJSON writes a value as indented JSON. It also escapes the characters that JSON allows and a terminal would act on,
+// such as U+009B.
 func WriteJSON[T any](w io.Writer, value T) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -34,7 +35,7 @@ func WriteJSON[T any](w io.Writer, value T) error {
 	})
 }
 
-// WriteYAML writes the same values as WriteJSON.
+// WriteYAML writes a value as YAML, with the same fields and the same escaping as WriteJSON.
 func WriteYAML[T any](w io.Writer, value T) error {
 	var plain any
 	data, err := json.Marshal(value)
@@ -71,9 +72,10 @@ func quoteUnprintable(value any) any {
 	return value
 }
 
-// writeEscaped is for a document in which nothing unprintable, but for line ends, stands outside a string.
+// writeEscaped writes a document with its unprintable characters escaped. Apart from line ends, every such character must be
+// inside a quoted string.
 func writeEscaped(w io.Writer, document string, escape func(rune) string) error {
-	buffered := bufio.NewWriter(w) // It keeps the first error.
+	buffered := bufio.NewWriter(w) // Flush returns the first error of any write.
 	for _, r := range document {
 		if r == '\n' || unicode.IsPrint(r) {
 			_, _ = buffered.WriteRune(r)

@@ -1,5 +1,8 @@
-// Package finding holds what cainjector has to say of a target: the finding, every reason and cause with its wording, and
-// the renderer that makes text of a finding. Its fields hold text from the cluster as it is, and only the renderer escapes that.
+// Package finding defines the Finding, which is how cainjector describes anything that is wrong with a target. It also
+// declares every reason and cause with its wording, and renders findings as text.
+//
+// The injector and the checks create findings. The commands, the Events and the logs render them. A finding's fields hold
+// text from the cluster unchanged, and only the renderer escapes that text.
 package finding
 
 import (
@@ -13,60 +16,61 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Finding is one thing that is wrong with a target, or worth knowing about it. Its sentences have no final full stop.
-// It is never changed once it has been returned.
+// Finding is one thing that is wrong with a target, or worth knowing about the target. Its sentences have no final full
+// stop. It is immutable: each method that changes something returns a copy.
 type Finding struct {
 	Reason Reason
-	// Effect is the reason's, unless the circumstances give the finding another.
+	// Effect is the effect of the reason, unless WithEffect has overridden it.
 	Effect Effect
 	statement
-	// symptoms follow from the cause. They are what the finding said before a deeper cause was found, the deepest first.
+	// symptoms are the statements that the finding made before a deeper cause was found. The deepest symptom comes first.
 	symptoms []statement
-	// Endpoint is zero unless the finding is about one.
+	// Endpoint is the endpoint that the finding is about, or zero.
 	Endpoint Endpoint
-	// Secret is set if the certificate that the finding is about was read from there, and not presented by an endpoint.
+	// Secret names the Secret that holds the certificate that the finding is about. It is empty if an endpoint presented the
+	// certificate.
 	Secret string
-	// Entries are those of a webhook configuration that it is about.
+	// Entries names the webhooks, within their configuration, that the finding is about.
 	Entries []string
-	// Evidence has a short sentence on each thing that was seen.
+	// Evidence has a short sentence for each observation that supports the cause.
 	Evidence []string
-	// hasSteps is true if the evidence is a chain of steps, from which none may be left out.
+	// hasSteps is true if the evidence is a chain of steps, so that no sentence may be left out.
 	hasSteps bool
-	// Detail is another program's error.
+	// Detail is an error message from another program.
 	Detail string
-	// Consequences say what becomes of the target's requests. They differ between targets that have one fault in common.
+	// Consequences say what happens to the target's requests. They can differ between targets that share one fault.
 	Consequences []string
 	// FailsAt is when calls will start to fail, if the finding foretells that.
 	FailsAt time.Time
 	Fix     Fix
-	// BlockedBy names the entry of another webhook whose failure causes this one.
+	// BlockedBy names another webhook whose failure causes this finding.
 	BlockedBy string
-	// Rights are those whose lack kept something from being checked.
+	// Rights are the missing rights that prevented a check.
 	Rights []Right
 }
 
 // statement is a cause, and the arguments of its wording.
 type statement struct {
 	Cause Cause
-	// args has each word in braces, followed by its value.
+	// args alternates the wording's placeholders and their values.
 	args    []string
 	wording string
 }
 
-// Endpoint is an address that gets calls. Pod is NAMESPACE/NAME, or empty.
+// Endpoint is an address that gets calls. Pod is NAMESPACE/NAME, or empty if the endpoint is not a Pod.
 type Endpoint struct {
 	Pod, Address string
 }
 
-// parameter matches a word in braces.
+// parameter matches a placeholder in a wording, such as {secret}.
 var parameter = regexp.MustCompile(`\{[a-z]+\}`)
 
-// Parameters returns the words in braces that New needs arguments for.
+// Parameters returns the placeholders for which New needs arguments, in order.
 func (w Wording) Parameters() []string {
 	return appendNew([]string{"{server}", "{presented}"}, parameter.FindAllString(w.Sentence+w.Fix, -1)...)[2:]
 }
 
-// New returns the finding for a cause or a reason, with the fix that is declared beside it.
+// New returns the finding for a cause or a reason, with its declared fix. args fill the wording's placeholders.
 func New[Name Reason | Cause](name Name, args ...any) *Finding {
 	w := wordings[Cause(name)]
 	f := &Finding{Reason: w.Reason, Effect: reasons[w.Reason].Effect, statement: statement{Cause: Cause(name), wording: w.Sentence}}
@@ -77,7 +81,7 @@ func New[Name Reason | Cause](name Name, args ...any) *Finding {
 	return f
 }
 
-// Quote returns a finding whose sentence was worded elsewhere.
+// Quote returns a finding with a literal sentence, and no reason or cause.
 func Quote(sentence string) *Finding {
 	return &Finding{statement: statement{wording: "{text}", args: []string{"{text}", sentence}}}
 }
@@ -96,7 +100,7 @@ func FromError(err error) *Finding {
 	return f
 }
 
-// with returns a changed copy, or nil for nil.
+// with returns a copy that change has modified. It returns nil for a nil finding.
 func (f *Finding) with(change func(*Finding)) *Finding {
 	if f == nil {
 		return nil
@@ -121,7 +125,7 @@ func (f *Finding) WithEvidence(sentences ...string) *Finding {
 	return f.with(func(f *Finding) { f.Evidence = slices.Concat(f.Evidence, sentences) })
 }
 
-// WithSteps is WithEvidence for sentences that make sense only together, and in order.
+// WithSteps returns a copy with more evidence, whose sentences make sense only together and in order.
 func (f *Finding) WithSteps(sentences ...string) *Finding {
 	return f.WithEvidence(sentences...).with(func(f *Finding) { f.hasSteps = true })
 }
@@ -131,12 +135,12 @@ func (f *Finding) WithDetail(detail string) *Finding {
 	return f.with(func(f *Finding) { f.Detail = detail })
 }
 
-// WithConsequence returns a copy that says something more on what becomes of requests.
+// WithConsequence returns a copy that has more consequences.
 func (f *Finding) WithConsequence(sentences ...string) *Finding {
 	return f.with(func(f *Finding) { f.Consequences = slices.Concat(f.Consequences, sentences) })
 }
 
-// WithOnlyConsequence returns a copy that has other consequences in place of those that it had.
+// WithOnlyConsequence returns a copy whose consequences are replaced by the sentences.
 func (f *Finding) WithOnlyConsequence(sentences ...string) *Finding {
 	return f.with(func(f *Finding) { f.Consequences = sentences })
 }
@@ -146,12 +150,12 @@ func (f *Finding) WithCommands(commands ...Command) *Finding {
 	return f.with(func(f *Finding) { f.Fix.Commands = slices.Concat(f.Fix.Commands, commands) })
 }
 
-// After returns a copy whose fix begins with another.
+// After returns a copy whose fix comes after the fix first.
 func (f *Finding) After(first Fix) *Finding {
 	return f.with(func(f *Finding) { f.Fix = first.Then(f.Fix) })
 }
 
-// AlsoIn returns a copy whose fix has the advice of whatever deploys an object that the fix changes.
+// AlsoIn returns a copy whose fix says how to make a change last, if a deploy tool or a controller would undo the change.
 func (f *Finding) AlsoIn(d deployer.Deployer, object, change string) *Finding {
 	return f.with(func(f *Finding) { f.Fix = f.Fix.AlsoIn(d, object, change) })
 }
@@ -166,7 +170,7 @@ func (f *Finding) Foretelling(failsAt time.Time) *Finding {
 	return f.with(func(f *Finding) { f.FailsAt = failsAt })
 }
 
-// WithEffect returns a copy that has another effect than its reason has.
+// WithEffect returns a copy whose effect overrides the effect of its reason.
 func (f *Finding) WithEffect(effect Effect) *Finding {
 	return f.with(func(f *Finding) { f.Effect = effect })
 }
@@ -176,17 +180,17 @@ func (f *Finding) InSecret(secret string) *Finding {
 	return f.with(func(f *Finding) { f.Secret = secret })
 }
 
-// Lacking returns a copy that names rights which are missing.
+// Lacking returns a copy that lists more missing rights.
 func (f *Finding) Lacking(rights ...Right) *Finding {
 	return f.with(func(f *Finding) { f.Rights = slices.Concat(f.Rights, rights) })
 }
 
-// Behind returns a copy that names the entry whose failure causes it.
+// Behind returns a copy that names the webhook whose failure causes the finding.
 func (f *Finding) Behind(entry string) *Finding {
 	return f.with(func(f *Finding) { f.BlockedBy = entry })
 }
 
-// WithReason returns a copy that has another reason, and the effect of that.
+// WithReason returns a copy that has another reason, and that reason's effect.
 func (f *Finding) WithReason(reason Reason) *Finding {
 	return f.with(func(f *Finding) { f.Reason, f.Effect = reason, Lookup(reason).Effect })
 }
@@ -196,12 +200,13 @@ func (f *Finding) At(endpoint Endpoint) *Finding {
 	return f.with(func(f *Finding) { f.Endpoint = endpoint })
 }
 
-// In returns a copy that is about some entries of a webhook configuration.
+// In returns a copy that is about the named webhooks of a configuration.
 func (f *Finding) In(entries []string) *Finding {
 	return f.with(func(f *Finding) { f.Entries = entries })
 }
 
-// Because returns a copy that has the evidence and the fix of a deeper finding. If that has a cause, the present one becomes a symptom.
+// Because returns a copy that takes the fix of a deeper finding, and adds its evidence. If the deeper finding has a cause,
+// that becomes the cause, and the previous cause becomes a symptom.
 func (f *Finding) Because(deeper *Finding) *Finding {
 	return f.with(func(f *Finding) {
 		if deeper.Cause != "" {
@@ -212,7 +217,7 @@ func (f *Finding) Because(deeper *Finding) *Finding {
 	})
 }
 
-// Narrowed is Because for a finding whose own sentence adds nothing to that of the deeper one.
+// Narrowed is like Because, but drops the finding's own sentence, which would add nothing to the deeper finding's sentence.
 func (f *Finding) Narrowed(deeper *Finding) *Finding {
 	return f.Because(deeper).with(func(f *Finding) { f.symptoms = deeper.symptoms })
 }
@@ -230,15 +235,15 @@ func (f *Finding) Covers(other *Finding) bool {
 	})
 }
 
-// Is reports whether there is a finding, and it has one of the reasons.
+// Is reports whether the finding has one of the reasons. It is false for a nil finding.
 func (f *Finding) Is(reasons ...Reason) bool {
 	return f != nil && slices.Contains(reasons, f.Reason)
 }
 
-// ID is equal for two findings that have the same cause in the same place, and the same commands.
+// ID identifies a finding. Two findings have the same ID if they have the same cause, endpoint, webhooks and commands.
 type ID string
 
-// ID returns "" for nil.
+// ID returns the finding's ID, or "" for a nil finding.
 func (f *Finding) ID() ID {
 	if f == nil {
 		return ""
@@ -250,7 +255,7 @@ func (f *Finding) ID() ID {
 	return ID(fmt.Sprintf("%q", []any{f.Reason, f.Cause, f.args, symptoms, f.Endpoint, f.Entries, f.Fix.Commands, f.BlockedBy}))
 }
 
-// IsAmong reports whether one of some findings has the same ID.
+// IsAmong reports whether any of others has the same ID as the finding.
 func (f *Finding) IsAmong(others []*Finding) bool {
 	id := f.ID()
 	return slices.ContainsFunc(others, func(other *Finding) bool { return other.ID() == id })

@@ -10,24 +10,26 @@ import (
 type Fix struct {
 	Text     string
 	Commands []Command
-	// Lasting has a sentence on each change that a tool would undo, and where to make it instead.
+	// Lasting has a sentence for each change that a deploy tool would undo. The sentence says where to make the change
+	// instead.
 	Lasting []string
 }
 
 // Command is a program and its arguments.
 type Command []string
 
-// Kubectl returns a command. An argument that begins with text from the cluster must have been validated, or it could be a flag.
+// Kubectl returns a kubectl command. The caller must validate an argument that begins with text from the cluster, which
+// could otherwise be read as a flag.
 func Kubectl(args ...string) Command {
 	return append(Command{"kubectl"}, args...)
 }
 
-// NewFix returns a fix.
+// NewFix returns a Fix whose commands are printed below its text, in order.
 func NewFix(text string, commands ...Command) Fix {
 	return Fix{Text: text, Commands: commands}
 }
 
-// Then returns the fix that is f followed by another. Either may be zero.
+// Then returns the fix that is f followed by next. Either fix may be zero.
 func (f Fix) Then(next Fix) Fix {
 	if f.Text != "" && next.Text != "" {
 		f.Text += ". "
@@ -35,7 +37,7 @@ func (f Fix) Then(next Fix) Fix {
 	return Fix{Text: f.Text + next.Text, Commands: slices.Concat(f.Commands, next.Commands), Lasting: slices.Concat(f.Lasting, next.Lasting)}
 }
 
-// AlsoIn returns the fix with the advice of whatever deploys an object that it changes.
+// AlsoIn returns the fix with advice on making a change last, if a deploy tool or a controller would undo the change.
 func (f Fix) AlsoIn(d deployer.Deployer, object, change string) Fix {
 	if advice := d.Advice(object, change); advice != "" {
 		f.Lasting = append(slices.Clip(f.Lasting), advice)

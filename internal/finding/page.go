@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// A command is the only thing that a Page indents as far as commandIndent, so no text from the cluster can pass for one.
+// A Page indents only commands as far as commandIndent, so no text from the cluster can pass for a command.
 const (
 	paragraphIndent = "  "
 	supportIndent   = "    "
@@ -19,19 +19,19 @@ const (
 // Page prints text for people.
 type Page struct {
 	io.Writer
-	// Width is where lines are wrapped. Zero wraps none.
+	// Width is the column at which lines are wrapped. Zero turns wrapping off.
 	Width int
 }
 
-// Text prints a sentence or more.
+// Text prints sentences, escaped and wrapped.
 func (p Page) Text(sentences string) {
 	p.wrap("", sentences)
 }
 
-// unbreakable matches a word, together with any command in backquotes that it has.
+// unbreakable matches a word. A command in backquotes counts as part of one word, so that it is never wrapped.
 var unbreakable = regexp.MustCompile("(?:`[^`]*`|[^ ])+")
 
-// wrap indents each line after the first by two more spaces.
+// wrap prints escaped text at an indent. It indents each line after the first by two more spaces.
 func (p Page) wrap(indent, sentences string) {
 	line := indent
 	for i, word := range unbreakable.FindAllString(sentences, -1) {
@@ -52,7 +52,7 @@ func (p Page) Fix(fix Fix) {
 	p.fix("", fix)
 }
 
-// fix puts each command on a line of its own, which is never wrapped.
+// fix prints a fix. Each command gets a line of its own, which is never wrapped.
 func (p Page) fix(indent string, fix Fix) {
 	if len(fix.Commands) == 0 {
 		p.wrap(indent, fix.Text+".")
@@ -70,7 +70,7 @@ type Item struct {
 	*Finding
 }
 
-// paragraph is the items that have the same cause, evidence and fix, whatever their targets and endpoints.
+// paragraph is a group of items that have the same cause, evidence and fix. Their targets and endpoints may differ.
 type paragraph []Item
 
 // Findings prints the items in order, each paragraph below the names of its targets.
@@ -101,8 +101,8 @@ func (p Page) Findings(items []Item) {
 	}
 }
 
-// targets returns their names, each with its entries. The entries of a single one are returned apart, so that all its
-// paragraphs can share a heading.
+// targets returns the names of the paragraph's targets, each followed by its webhooks. If there is only one target, its
+// webhooks are returned separately, so that all of that target's paragraphs can share a heading.
 func (g paragraph) targets() (names, entries []string) {
 	byTarget := map[string][]string{}
 	for _, item := range g {
@@ -118,8 +118,8 @@ func (g paragraph) targets() (names, entries []string) {
 	return names, nil
 }
 
-// withoutRepeats leaves out the evidence that an earlier paragraph with the same cause has given, if that is more than a sentence.
-// It adds the paragraph's evidence to what has been said.
+// withoutRepeats leaves out the evidence that an earlier paragraph with the same cause has given, if that saves at least two
+// sentences. It adds the paragraph's evidence to said.
 func withoutRepeats(evidence []string, cause Cause, said map[Cause][]string) []string {
 	fresh := slices.DeleteFunc(slices.Clone(evidence), func(sentence string) bool { return slices.Contains(said[cause], sentence) })
 	said[cause] = append(said[cause], fresh...)
@@ -162,7 +162,7 @@ func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) 
 	}
 }
 
-// commands returns the first command of every item, then the second, and so on, each once.
+// commands returns the first command of every item, then the second command of every item, and so on. It leaves out repeats.
 func (g paragraph) commands() (all []Command) {
 	for step, more := 0, true; more; step++ {
 		more = false

@@ -6,10 +6,10 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Reason classifies a finding by what goes wrong. Its value is a promise: it is in Events, metrics and JSON.
+// Reason classifies a finding by what goes wrong. Its value is a stable API, since it appears in Events, metrics and JSON.
 type Reason = sources.Reason
 
-// Cause identifies why it goes wrong, and has one wording. Its value is a promise too. Where nothing more is known
+// Cause identifies why something goes wrong, and has one wording. Its value is a stable API too. If nothing more is known
 // than the reason, the cause has the reason's name.
 type Cause string
 
@@ -23,10 +23,10 @@ const (
 	Note
 	// Warning is a mistake that stops nothing.
 	Warning
-	// LeftOut means that the user has asked for the target's servers not to be checked.
+	// LeftOut means that the user has excluded the target's servers from the checks.
 	LeftOut
-	// OutOfReach means that something was not checked, and that this is no fault of the target's: only the control plane reaches
-	// its server, or another target's failure is in the way.
+	// OutOfReach means that something was not checked, through no fault of the target. Either only the control plane can
+	// reach the server, or another target's failure prevents the check.
 	OutOfReach
 	// Unknown means that we could not find out whether calls pass.
 	Unknown
@@ -36,7 +36,7 @@ const (
 	CallsWillFail
 	// TrustsRevoked means that the target trusts a certificate that was searched for.
 	TrustsRevoked
-	// CallsMayFail means that our own attempt failed, and that the API server's may not.
+	// CallsMayFail means that our own connection failed, though the API server's calls may still pass.
 	CallsMayFail
 	// CallsFail means that the API server's calls fail.
 	CallsFail
@@ -47,17 +47,17 @@ func (e Effect) IsProblem() bool {
 	return e >= Unknown && e != CallsWillFail
 }
 
-// IsFailure reports whether calls fail, or our own attempt at one did.
+// IsFailure reports whether the API server's calls fail, or our own connection failed.
 func (e Effect) IsFailure() bool {
 	return e >= CallsMayFail
 }
 
-// IsInconclusive reports whether the effect leaves open what becomes of the API server's calls.
+// IsInconclusive reports whether the effect leaves open whether the API server's calls pass.
 func (e Effect) IsInconclusive() bool {
 	return e == Unknown || e == CallsMayFail
 }
 
-// EffectOf returns the most urgent effect of the findings. It skips those that are nil.
+// EffectOf returns the most urgent effect of the findings. It skips nil findings.
 func EffectOf(findings ...*Finding) (gravest Effect) {
 	for _, f := range findings {
 		if f != nil {
@@ -67,48 +67,50 @@ func EffectOf(findings ...*Finding) (gravest Effect) {
 	return gravest
 }
 
-// Reach says how far a finding is published. Each reach includes those before it.
+// Reach says where a finding is published. Each value includes the values before it.
 type Reach int
 
-// The reaches.
+// The places where a finding is published.
 const (
-	// CommandOnly is for a finding that only a command gives.
+	// CommandOnly means that only the commands print the finding.
 	CommandOnly Reach = iota
-	// Series is for a finding that the daemon also has in its metrics.
+	// Series means that the daemon also has the finding in its metrics.
 	Series
-	// Event is for a finding that the daemon also logs, and sends as an Event on an annotated target.
+	// Event means that the daemon also logs the finding, and sends it as an Event on an annotated target.
 	Event
 )
 
-// Info is what is true of a reason.
+// Info holds the properties of a reason.
 type Info struct {
 	Effect Effect
 	Reach  Reach
 }
 
-// Wording is how a cause is put. A word in braces stands for an argument of New, in the order of their first appearance.
-// Two such words are no arguments: {server} is the finding's endpoint, and {presented} is the certificate that it presents.
+// Wording is the text of a cause. A word in braces is a placeholder. New fills the placeholders from its arguments, in the
+// order of their first appearance. Two placeholders take no argument: {server} is the finding's endpoint, and {presented} is
+// the certificate that the endpoint presents.
 type Wording struct {
-	// Reason is empty for a cause that can lie behind several.
+	// Reason is empty for a cause that can explain several reasons.
 	Reason Reason
 	// Sentence and Fix have no final full stop.
 	Sentence, Fix string
 }
 
-// The files reasons_*.go fill these.
+// The declarations in reasons_*.go fill these maps.
 var (
 	reasons  = map[Reason]Info{}
 	wordings = map[Cause]Wording{}
 )
 
-// reason declares a reason, and the cause of the same name. A source words its own refusals, so their sentence is empty.
+// reason declares a reason, and the cause of the same name. The sentence is empty for a reason whose refusals a source words
+// itself.
 func reason(name Reason, effect Effect, reach Reach, sentence, fix string) Reason {
 	reasons[name] = Info{effect, reach}
 	cause(Cause(name), name, sentence, fix)
 	return name
 }
 
-// cause declares a cause.
+// cause declares a cause and its wording. of is empty if the cause can explain several reasons.
 func cause(name Cause, of Reason, sentence, fix string) Cause {
 	if _, declared := wordings[name]; declared {
 		panic(name + " is declared twice")
@@ -122,7 +124,8 @@ func All() (map[Reason]Info, map[Cause]Wording) {
 	return maps.Clone(reasons), maps.Clone(wordings)
 }
 
-// Lookup returns what is true of a reason. A reason that is not declared is a refusal by an embedding program's source.
+// Lookup returns the properties of a reason. An undeclared reason counts as a refusal, since it comes from an embedding
+// program's source.
 func Lookup(reason Reason) Info {
 	if info, declared := reasons[reason]; declared {
 		return info

@@ -2,7 +2,7 @@ package finding
 
 import "github.com/cainjector/cainjector/pkg/bundle"
 
-// What a bundle shows by itself, with no source to compare it with and no server to ask.
+// The findings that a bundle shows by itself, without a source to compare it with or a server to ask.
 var (
 	BundleExpired = reason("BundleExpired", CallsFail, Series, "The bundle for {host} expired at {time}", AdoptFix)
 	BundleEmpty   = reason("BundleEmpty", CallsFail, Series,
@@ -40,7 +40,7 @@ var (
 )
 
 const (
-	// AdoptFix is for a bundle that nobody injects.
+	// AdoptFix is the fix for a wrong bundle that no injector writes.
 	AdoptFix = "Have whatever writes it put the server's CA there, or annotate the target so that it is injected"
 	putPEM   = "Put the CA's certificate there, as PEM"
 )

@@ -72,7 +72,7 @@ var (
 		"The handler was called only with an object that we built, and has not converted it. Its made-up values may be why", "")
 )
 
-// What has become of an error that the user gave.
+// The findings that say whether an error that the user pasted still happens.
 var (
 	PassesNow     = reason("PassesNow", Note, CommandOnly, "Calls pass now", "")
 	RequestDenied = reason("RequestDenied", Note, CommandOnly,

@@ -50,7 +50,7 @@ var (
 	ServerCertificateInvalid = reason("ServerCertificateInvalid", CallsFail, Event,
 		"{presented} is rejected ({error})", "Issue it again, within the limits that its CA sets")
 
-	// These two are about a Secret's tls.crt, and have any of the causes above.
+	// These two reasons are about a Secret's tls.crt. They can have any of the causes of the Server reasons above.
 	ServingCertificateUntrusted    = reason("ServingCertificateUntrusted", Note, CommandOnly, "", "")
 	ServingCertificateNameMismatch = reason("ServingCertificateNameMismatch", Note, CommandOnly, "", "")
 

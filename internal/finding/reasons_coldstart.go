@@ -1,6 +1,6 @@
 package finding
 
-// Why a cluster would not come back from a cold start. For status these are notes, since calls pass now.
+// Why a cluster would not come back from a cold start. status shows these findings as notes, since calls pass now.
 var (
 	BlocksOwnPods = reason("BlocksOwnPods", Note, CommandOnly,
 		"The webhook fails closed and guards its own Pods, so once they are gone they cannot come back", "")
@@ -34,5 +34,5 @@ var (
 
 const askStatus = "Find the cause"
 
-// ReplicaSetBackOff is said beside a patch that lets a ReplicaSet create its Pods again.
+// ReplicaSetBackOff is the evidence that accompanies a patch which lets a ReplicaSet create its Pods again.
 const ReplicaSetBackOff = "A ReplicaSet that has been refused its Pods backs off, and can take minutes to try again"

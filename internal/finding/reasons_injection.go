@@ -2,7 +2,7 @@ package finding
 
 import "github.com/cainjector/cainjector/pkg/sources"
 
-// Why a target is not injected. The sources word the refusals that have no sentence here.
+// Why a target is not injected. A reason with an empty sentence is worded by the source that refuses.
 var (
 	TargetNotFound = reason("TargetNotFound", Refused, CommandOnly, "The target does not exist", "Create it, or correct the name")
 	KindNotServed  = cause("KindNotServed", TargetNotFound, "The API server does not serve the kind", "Install its CRD")
@@ -87,7 +87,7 @@ const (
 	checkInjector = "If this lasts, check that the injector is running and leads, and read the target's Events"
 )
 
-// What is worth saying of a target that is injected all the same.
+// The warnings and notes on a target that is injected.
 var (
 	CAInjected    = reason("CAInjected", Note, Event, "", "")
 	WriteConflict = reason("WriteConflict", Warning, Event, "{manager} keeps undoing the CA bundle, so repairs have been slowed down",

@@ -1,6 +1,6 @@
 package finding
 
-// What stands between the API server and a server, or between us and a server.
+// What keeps the API server, or us, from reaching a server.
 var (
 	ServerUnreachable = reason("ServerUnreachable", CallsMayFail, Series, "{server} does not answer",
 		"Check that it listens on that port. If a NetworkPolicy or a firewall admits only the API server, its calls may still work")

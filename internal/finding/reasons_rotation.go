@@ -1,6 +1,6 @@
 package finding
 
-// What a renewal, a rotation or a revocation leaves to do, while calls pass.
+// What is left to do in a renewal, a rotation or a revocation, while calls still pass.
 var (
 	ServerCertificateExpiring = reason("ServerCertificateExpiring", CallsWillFail, CommandOnly,
 		"{presented} expires at {time}, and is overdue for renewal", "Renew it, and have the server load the new one")

@@ -10,10 +10,11 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// maxDetailLength bounds what is repeated of another program's error.
+// maxDetailLength is the most that a finding quotes of another program's error.
 const maxDetailLength = 300
 
-// escape makes text safe to show. A terminal acts on none of it, and none of it is in the backquotes that mark a command.
+// escape makes text safe to print. It escapes the characters that a terminal would act on, and replaces backquotes, which
+// mark a command.
 func escape(sentence string) string {
 	return text.Printable(strings.ReplaceAll(sentence, "`", "'"))
 }
@@ -28,7 +29,7 @@ func (e Endpoint) String() string {
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// String returns the command as a shell takes it, on one line and with no backquote in it.
+// String returns the command quoted for a shell, on one line and with no backquote in it.
 func (c Command) String() string {
 	words := make([]string, len(c))
 	for i, arg := range c {
@@ -82,17 +83,18 @@ func (s statement) render(server, secret string) string {
 	return strings.NewReplacer(append([]string{"{server}", server, "{presented}", presented}, s.args...)...).Replace(s.wording)
 }
 
-// Sentence returns the finding's cause in words, which are not escaped.
+// Sentence returns the finding's cause in words. The result is not escaped.
 func (f *Finding) Sentence() string {
 	return f.About(f.Endpoint.String())
 }
 
-// About is Sentence with another subject in place of the endpoint, such as a pronoun.
+// About returns the finding's sentence with another subject in place of the endpoint.
 func (f *Finding) About(subject string) string {
 	return f.render(subject, f.Secret)
 }
 
-// support returns the sentences that follow the cause of some findings which have it in common. Only the first error is quoted.
+// support returns the evidence and the consequences of findings that share a cause. It quotes only the first finding's
+// error.
 func support(findings ...*Finding) (evidence, consequences []string) {
 	var symptoms []string
 	for _, f := range findings {
@@ -108,7 +110,7 @@ func support(findings ...*Finding) (evidence, consequences []string) {
 	return evidence, consequences
 }
 
-// entriesSuffix names entries at the end of a sentence, or is empty for none.
+// entriesSuffix names webhooks at the end of a sentence. It returns "" for no webhooks.
 func entriesSuffix(entries []string) string {
 	switch len(entries) {
 	case 0:
@@ -119,7 +121,7 @@ func entriesSuffix(entries []string) string {
 	return " [webhooks " + text.List(entries) + "]"
 }
 
-// Refusal returns the finding as the public API and the JSON have it, or nil for nil.
+// Refusal returns the finding in the form that the public API and the JSON use. It returns nil for a nil finding.
 func (f *Finding) Refusal() *sources.Refusal {
 	if f == nil {
 		return nil

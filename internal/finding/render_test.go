@@ -45,7 +45,7 @@ func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
 		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.Item{
 			{Target: bad(), Label: "Problem", Finding: f}, {Target: bad(), Label: "Problem", Finding: f.At(finding.Endpoint{Pod: bad(), Address: bad()})},
 		})
-		// A subject is in a document as it is, and is no part of a finding.
+		// JSON holds a subject unchanged, and a subject is not part of a finding.
 		document := map[string]string{"cause": f.Refusal().Cause, "fix": f.Refusal().Fix, "subject": bad()}
 		if err := cmp.Or(finding.WriteJSON(&asJSON, document), finding.WriteYAML(&asYAML, document)); err != nil {
 			t.Fatal(err)

@@ -17,7 +17,7 @@ type Right struct {
 	Verb, Group, Resource, Subresource, Path string
 }
 
-// RightTo returns the right to a verb on a resource.
+// RightTo returns the right to use a verb on a resource.
 func RightTo(verb string, resource schema.GroupResource) Right {
 	return Right{Verb: verb, Group: resource.Group, Resource: resource.Resource}
 }
@@ -27,7 +27,7 @@ func (r Right) String() string {
 	return r.Verb + " " + path.Join(r.Path, schema.GroupResource{Group: r.Group, Resource: r.Resource}.String(), r.Subresource)
 }
 
-// RightNames returns each of the rights once, in order.
+// RightNames returns the rights as sorted strings, without repeats.
 func RightNames(rights []Right) []string {
 	names := sets.New[string]()
 	for _, right := range rights {
@@ -36,7 +36,8 @@ func RightNames(rights []Right) []string {
 	return sets.List(names)
 }
 
-// MissingRights returns the sentences that name some rights, and the least of the chart's roles that has them all.
+// MissingRights returns sentences that list the missing rights, and name the smallest of the chart's roles that grants them
+// all.
 func MissingRights(rights []Right) string {
 	role := "rbac.viewRole"
 	if slices.ContainsFunc(rights, func(r Right) bool {

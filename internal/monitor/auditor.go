@@ -23,8 +23,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Auditor repeats the audit of the targets that have no annotation. It keeps only its findings, and what the
-// verifier needs of each target. It writes nothing, not even an Event.
+// Auditor periodically checks the bundles of the targets that have no annotation. It keeps only its findings, and what the
+// verifier needs of each target. It writes nothing to the cluster, not even an Event.
 type Auditor struct {
 	loop
 	finder   targetclient.Finder
@@ -46,7 +46,7 @@ type bundleAudit struct {
 	unusableSince, checked time.Time
 }
 
-// isDue reports whether the target is to be read again ahead of the next round.
+// isDue reports whether the target should be read again before the next round.
 func (b bundleAudit) isDue(now time.Time) bool {
 	return !b.unusableSince.IsZero() && now.Sub(b.checked) >= backOff(b.unusableSince, b.checked, 0)
 }
@@ -61,7 +61,8 @@ func newAuditor(c Config, verifier *Verifier) *Auditor {
 	return a
 }
 
-// run also reads the targets whose bundles are unusable between rounds, so that a repair is soon seen.
+// run audits all targets in each round. Between rounds it reads again the targets whose bundles are unusable, so that a
+// repair is seen soon.
 func (a *Auditor) run(ctx context.Context) {
 	a.repeat(ctx, func(ctx context.Context, round bool) (time.Time, bool) {
 		for id, audit := range a.snapshot() {
@@ -82,7 +83,7 @@ func (a *Auditor) reset() {
 	a.cycles.Store(nil)
 }
 
-// auditAll reports whether every kind could be listed.
+// auditAll audits every target, and reports whether every kind could be listed.
 func (a *Auditor) auditAll(ctx context.Context) bool {
 	complete := true
 	var blocking []*target.Target
@@ -115,7 +116,8 @@ func (a *Auditor) auditAll(ctx context.Context) bool {
 	return complete
 }
 
-// reread audits one target again. Its owner may have changed both its bundle and its server since the last audit.
+// reread reads one target and audits it again. The target's owner may have changed both the bundle and the server since the
+// last audit.
 func (a *Auditor) reread(ctx context.Context, id resolve.ObjectID) {
 	kind := a.kinds[slices.IndexFunc(a.kinds, func(k *target.Kind) bool { return k.GroupResource() == id.Resource })]
 	switch found, err := a.finder.Get(ctx, kind, id.Key); {
@@ -164,7 +166,7 @@ func (a *Auditor) snapshot() map[resolve.ObjectID]bundleAudit {
 	return maps.Clone(a.audits)
 }
 
-// Summaries returns how each unmanaged target of a kind stands.
+// Summaries returns the summary of each unmanaged target of a kind.
 func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconcile.Summary {
 	summaries := map[types.NamespacedName]*reconcile.Summary{}
 	for id, audit := range a.snapshot() {
@@ -175,7 +177,7 @@ func (a *Auditor) Summaries(kind *target.Kind) map[types.NamespacedName]*reconci
 	return summaries
 }
 
-// logFinding is all that an audit says of a target, beside its series.
+// logFinding logs a finding on an unmanaged target. Such a target gets no Event.
 func logFinding(ctx context.Context, t *target.Target, f *finding.Finding) {
 	klog.FromContext(ctx).Error(nil, f.String(), "reason", f.Reason, "kind", t.Kind.Name(), "target", t.Key.Name)
 }

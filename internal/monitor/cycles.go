@@ -17,10 +17,11 @@ var cycleDesc = prometheus.NewDesc("cainjector_startup_cycle",
 	"1 for each webhook that keeps the cluster from coming back after a cold start.",
 	[]string{"kind", "target", "webhook", "reason"}, nil)
 
-// cycleSeries has the values of its labels.
+// cycleSeries holds the label values of one series of cainjector_startup_cycle.
 type cycleSeries [4]string
 
-// auditCycles keeps the last series if a read has failed. Without some right, it goes by the rest.
+// auditCycles looks for cycles that would block a cold start. It keeps the previous series if a read fails. If a right is
+// missing, it works from the objects that it could read.
 func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 	analysis, inventory := diagnosis.ReadColdStart(ctx, a.finder.Client, targets, coldstart.Cycles)
 	if ctx.Err() != nil {

@@ -17,7 +17,8 @@ import (
 // endpointsPeriod is how often the ready endpoints of all Services are listed between rounds, which takes no handshake.
 const endpointsPeriod = 15 * time.Second
 
-// followEndpoints has a target checked soon whenever the ready endpoints of one of its Services change, until ctx ends.
+// followEndpoints schedules an early check of a target whenever the ready endpoints of one of its Services change. It runs
+// until ctx ends.
 func (v *Verifier) followEndpoints(ctx context.Context) {
 	var last probe.Addresses
 	for more := v.interval > endpointsPeriod; more; more = kube.Sleep(ctx, v.clock, endpointsPeriod) {

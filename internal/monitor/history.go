@@ -18,48 +18,51 @@ import (
 )
 
 const (
-	// staleAfter outlasts the time that the kubelet and a server take to load a renewed Secret.
+	// staleAfter is how long a server may present an old certificate before that is reported. It is longer than the kubelet
+	// and a server take to load a renewed Secret.
 	staleAfter = 10 * time.Minute
-	// startingGrace is how long a server's Pods may all be unready before that is more than a rollout.
+	// startingGrace is how long all of a server's Pods may be unready before that is reported. A shorter period may be a
+	// rollout.
 	startingGrace = 5 * time.Minute
-	// unverifiedAfter is how long a server may go unchecked before that is reported in its own right.
+	// unverifiedAfter is how long a server may go unchecked before that is reported as UnverifiedServer.
 	unverifiedAfter = 15 * time.Minute
 )
 
-// history turns a target's successive reports into the findings that have lasted, so that a rollout raises nothing.
-// The zero value has seen none.
+// history follows a target's successive verdicts and confirms only the findings that last, so that a rollout raises no
+// alarm. The zero value is ready to use.
 type history struct {
 	since map[findingKey]time.Time
-	// unused is what the previous report said.
+	// unused are the retired CAs that no endpoint needed in the previous verdict.
 	unused bundle.Set
 	// served has the servers that have been seen with a ready endpoint.
 	served sets.Set[target.Server]
 }
 
-// findingKey is what stays the same while a finding lasts. A new Pod with the same finding is a new finding.
+// findingKey identifies a finding across checks. The same finding on a new Pod counts as a new finding.
 type findingKey struct {
 	reason  finding.Reason
 	server  target.Server
 	address string
 	pod     types.NamespacedName
-	// certificate is set for a stale one, so that a server that keeps up with frequent renewals never adds up to stale.
+	// certificate is set for a stale certificate. A server that keeps up with frequent renewals is then never reported,
+	// although it is often briefly stale.
 	certificate bundle.Fingerprint
 }
 
-// lasting is what the daemon makes of a target's reports so far.
+// lasting holds the findings on a target that have lasted long enough to be reported.
 type lasting struct {
 	reconcile.ServerFindings
-	// Unused are the retired CAs that no endpoint needed in the last two reports.
+	// Unused are the retired CAs that no endpoint needed in the last two checks.
 	Unused bundle.Set
-	// Unsettled is true if another check soon may confirm something.
+	// Unsettled is true if another check soon may confirm a finding or an unused CA.
 	Unsettled bool
 	// FailingSince is when the latest of the confirmed faults was first seen, or zero.
 	FailingSince time.Time
-	// Next is when something that was seen will have lasted long enough to count, or zero.
+	// Next is when a finding that is not yet confirmed will have lasted long enough, or zero.
 	Next time.Time
 }
 
-// confirm adds a finding on a server that was first seen at some time, and has lasted long enough to count.
+// confirm adds a finding on a server that has lasted long enough. since is when the finding was first seen.
 func (l *lasting) confirm(f *finding.Finding, since time.Time) {
 	l.Warnings = append(l.Warnings, f)
 	if !f.Effect.IsInconclusive() && since.After(l.FailingSince) {
@@ -67,17 +70,17 @@ func (l *lasting) confirm(f *finding.Finding, since time.Time) {
 	}
 }
 
-// graceFor returns how long a result's finding has to last, given the usual time.
+// graceFor returns how long an endpoint's finding has to last before it is confirmed. usual is the default period.
 func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
 	if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
-		return usual / 3 // It is not starting: it has stopped. The very next check confirms that.
+		return usual / 3 // A server that had an endpoint has stopped, so the very next check confirms the finding.
 	} else if r.Starting {
 		return startingGrace
 	}
 	return usual
 }
 
-// Add takes the next report. A problem counts once it has been seen twice, at least grace apart.
+// Add records the verdict of the next check. A problem is confirmed once it has been seen twice, at least grace apart.
 func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) lasting {
 	forecast := cmp.Or(report.FirstOverdue(), report.Forecast)
 	findings := lasting{ServerFindings: reconcile.ServerFindings{FailsAt: forecast.FailsAt, RenewalDue: forecast.RenewalDue},
@@ -117,7 +120,7 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		}
 	}
 	for _, r := range report.Results {
-		// Unlike the others, this lasts while Pods come and go.
+		// This key has no address or Pod, so the finding lasts while Pods come and go.
 		key := findingKey{reason: finding.UnverifiedServer, server: r.Server}
 		if _, counted := since[key]; !counted && isUnverified(r) && lasted(key, unverifiedAfter) {
 			findings.Warnings = append(findings.Warnings, unverified(r))
@@ -132,14 +135,14 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 	return findings
 }
 
-// isServerEvent reports whether a remark becomes an Event after the usual grace. A stale certificate has a grace of its own, and the
-// audit reports the remarks on bundles, apart from a pinned leaf that a controller wrote.
+// isServerEvent reports whether a remark becomes an Event after the usual grace. A stale certificate has a grace of its own.
+// The audit reports the remarks on bundles, except for a pinned leaf that a controller wrote.
 func isServerEvent(remark *finding.Finding) bool {
 	return finding.Lookup(remark.Reason).Reach == finding.Event && !remark.Is(finding.ServerCertificateStale) ||
 		remark.Is(finding.BundlePinsLeaf)
 }
 
-// isUnverified reports whether a server could not be reached or read, and no Event has said so.
+// isUnverified reports whether a server could not be checked, for a reason that gets no Event of its own.
 func isUnverified(r verify.Result) bool {
 	return finding.EffectOf(r.Finding).IsInconclusive() && finding.Lookup(r.Finding.Reason).Reach < finding.Event
 }

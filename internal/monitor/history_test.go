@@ -27,7 +27,7 @@ func TestHistoryReportsOnlyWhatLasts(t *testing.T) {
 	starting.Results[0].Starting = true
 	isEvent := func(f *finding.Finding) bool { return finding.Lookup(f.Reason).Reach == finding.Event }
 
-	// Each case gives the report of each minute, and the minute from which there is a warning, or -1.
+	// Each case gives the result of each minute's check, and the minute at which the warning begins, or -1 for no warning.
 	for name, c := range map[string]struct {
 		report func(minute int) verify.Report
 		want   int

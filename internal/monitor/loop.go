@@ -12,25 +12,28 @@ import (
 )
 
 const (
-	// stalledAfter is how late a loop may be. Each of its steps has a deadline, so a failure of the cluster cannot make it that late.
+	// stalledAfter is how late a loop may be before the liveness probe fails. Each step of a loop has a deadline, so a
+	// failure of the cluster cannot make the loop that late.
 	stalledAfter = 15 * time.Minute
-	// retryPause follows a round that was not complete, unless the interval is shorter.
+	// retryPause is the pause after an incomplete round, unless the interval is shorter.
 	retryPause = time.Minute
 )
 
-// loop paces one thing that the leader repeats, and shows that it is still going.
+// loop paces one periodic task of the leader, and records that the task is still running.
 type loop struct {
 	name string
 	// interval is the time between two rounds. It is zero for a loop that does not run.
 	interval time.Duration
 	clock    clock.Clock
-	// wake cuts a sleep short. It may be nil.
+	// wake ends the loop's sleep early. It may be nil.
 	wake chan struct{}
-	// due is when the loop should next show that it is alive. Both are nil while it does not run.
+	// due is when the loop should next show that it is alive, and lastRound is when it last finished a round. Both are nil
+	// while the loop is not running.
 	due, lastRound atomic.Pointer[time.Time]
 }
 
-// repeat calls step until ctx ends: for a round in each interval, and in between whenever step has asked for that or the loop is woken.
+// repeat calls step until ctx ends. It calls step with round set once in each interval. In between, it calls step at the
+// early time that step returned, and whenever the loop is woken.
 func (l *loop) repeat(ctx context.Context, step func(ctx context.Context, round bool) (early time.Time, complete bool)) {
 	for nextRound := l.clock.Now(); ctx.Err() == nil; {
 		round := !l.clock.Now().Before(nextRound)
@@ -46,13 +49,13 @@ func (l *loop) repeat(ctx context.Context, step func(ctx context.Context, round 
 	}
 }
 
-// backOff returns how long to wait before looking at a fault again: as long as the fault has lasted. So a quick repair is soon seen,
-// and a fault that lasts costs no requests beyond those of the rounds.
+// backOff returns how long to wait before checking a fault again, which is as long as the fault has lasted so far. So a
+// quick repair is seen soon, and a lasting fault costs no requests beyond the regular rounds.
 func backOff(since, checked time.Time, least time.Duration) time.Duration {
 	return max(least, checked.Sub(since))
 }
 
-// beat shows that the loop is alive.
+// beat records that the loop is alive.
 func (l *loop) beat() {
 	l.due.Store(new(l.clock.Now()))
 }

@@ -1,4 +1,8 @@
-// Package monitor holds what the leader repeats: the checks of servers, the audit of unmanaged targets, and the restarts.
+// Package monitor runs the leader's periodic tasks: the checks of servers, the audit of unmanaged targets, and the restarts
+// of stale servers.
+//
+// Package injector starts a Monitor for each term as leader. The Monitor calls package diagnosis, remembers which findings
+// last, and hands those findings to package reconcile, which reports them.
 package monitor
 
 import (
@@ -28,7 +32,7 @@ type Config struct {
 	// Finder lists the targets of Kinds for the audit.
 	Finder targetclient.Finder
 	Kinds  []*target.Kind
-	// An interval of zero means never.
+	// VerifyInterval and AuditInterval turn their loop off if they are zero.
 	VerifyInterval, AuditInterval time.Duration
 	// Changed is called after each check of an annotated target. It must not block.
 	Changed func(resolve.ObjectID)
@@ -37,17 +41,18 @@ type Config struct {
 	Clock   clock.Clock
 }
 
-// Monitor runs the loops that are turned on. The others have nothing to report.
+// Monitor runs the loops that are turned on. A loop that is turned off reports no findings.
 type Monitor struct {
 	Verifier  *Verifier
 	Auditor   *Auditor
 	Restarter *Restarter
 	loops     map[*loop]func(context.Context)
-	// running is held while the loops run. A replica can win the lease before it has noticed that it is no longer leaderless.
+	// running is held while the loops run, so that Run and Observe do not overlap. A replica can win the Lease before it has
+	// noticed that it is no longer leaderless.
 	running sync.Mutex
 }
 
-// New makes no request.
+// New returns a monitor that makes no request until Run or Observe is called.
 func New(c Config) *Monitor {
 	annotated, audited := newVerifier("verify", c), newVerifier("verify-unmanaged", c)
 	m := &Monitor{Verifier: annotated, Auditor: newAuditor(c, audited), Restarter: newRestarter(c, annotated, audited)}
@@ -59,12 +64,12 @@ func New(c Config) *Monitor {
 	return m
 }
 
-// Run works until ctx ends, and then drops its findings, which nothing would keep up to date.
+// Run runs the loops until ctx ends. It then drops their findings, which would otherwise go stale.
 func (m *Monitor) Run(ctx context.Context) {
 	m.run(ctx, m.loops)
 }
 
-// Observe is Run without the restarts, for a replica that finds nobody leading.
+// Observe is like Run, but restarts nothing. It is for a replica that finds that no replica leads.
 func (m *Monitor) Observe(ctx context.Context) {
 	loops := maps.Clone(m.loops)
 	delete(loops, &m.Restarter.loop)

@@ -30,7 +30,7 @@ func (c clusterRestarts) get(ctx context.Context, w *workload.Workload) (*worklo
 func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (callers []caller, _ error) {
 	var targets []*target.Target
 	var inputs []verify.Target
-	// A kind that is not injected into, and a target that is excluded, call it all the same.
+	// List every built-in kind, because a target calls the workload even if it is excluded or its kind is not injected.
 	all, err := c.checker.List.All(ctx, target.BuiltinKinds())
 	if err != nil {
 		return nil, err

@@ -26,15 +26,15 @@ import (
 )
 
 const (
-	// restartPeriod is how often the restarter looks at the verifiers' findings, or at a rollout that it has begun.
+	// restartPeriod is how often the restarter looks at the verifiers' findings, or at a rollout that it has started.
 	restartPeriod = 2 * time.Second
-	// restartRetry is the pause before a restart that was due, and was not made, is considered again.
+	// restartRetry is the pause before the restarter reconsiders a restart that was due and was not made.
 	restartRetry = time.Minute
 	// endpointLag is how long after a rollout its old Pods may still be endpoints.
 	endpointLag = 20 * time.Second
 )
 
-// restartResults are the values of the counter's label.
+// restartResults maps each reason to its value of the result label of cainjector_restarts_total.
 var restartResults = map[finding.Reason]string{
 	finding.RestartStarted:     "started",
 	finding.RestartSucceeded:   "succeeded",
@@ -42,18 +42,19 @@ var restartResults = map[finding.Reason]string{
 	finding.RestartUnconfirmed: "unknown",
 }
 
-// heldRestart is a restart that was due and was held back, with all that the decision depended on.
+// heldRestart is a restart that was due and was held back, with the inputs of that decision.
 type heldRestart struct {
 	hold  cause.Hold
 	basis restartBasis
 }
 
-// restartBasis changes whenever the decision on a restart may have. Knowing it costs no request.
+// restartBasis holds the inputs of the decision on a restart, so the decision needs repeating only when they change.
+// Computing it takes no request.
 type restartBasis struct {
 	workloadVersion string
 	stored          bundle.Fingerprint
 	failing         bool
-	// targetChanges counts those of all targets of the built-in kinds.
+	// targetChanges counts the changes to all objects of the built-in kinds.
 	targetChanges int64
 }
 
@@ -69,9 +70,9 @@ type caller struct {
 	report cause.Report
 }
 
-// restartAPI is all that a Restarter asks of the cluster.
+// restartAPI is everything that a Restarter needs from the cluster.
 type restartAPI interface {
-	// restarted lists the workloads that have ever been restarted, and get reads one again.
+	// restarted lists the workloads that the injector has ever restarted. get reads a workload again.
 	restarted(ctx context.Context) ([]*workload.Workload, error)
 	get(ctx context.Context, w *workload.Workload) (*workload.Workload, error)
 	// callers checks every target that calls a workload, annotated or not.
@@ -88,11 +89,11 @@ type Restarter struct {
 
 	held          map[types.UID]heldRestart
 	targetChanges atomic.Int64
-	// restarts counts them by how they stand.
+	// restarts counts the restarts by their result.
 	restarts *prometheus.CounterVec
 }
 
-// newRestarter takes the verifiers that find the stale Pods.
+// newRestarter returns a restarter for the stale Pods that the verifiers find.
 func newRestarter(c Config, verifiers ...*Verifier) *Restarter {
 	c.Checker.Thorough = true
 	r := &Restarter{
@@ -111,7 +112,7 @@ func newRestarter(c Config, verifiers ...*Verifier) *Restarter {
 	return r
 }
 
-// run first sees through whatever an earlier leader began.
+// run restarts the workloads that are due, until ctx ends. It first waits for any restart that an earlier leader began.
 func (r *Restarter) run(ctx context.Context) {
 	r.held = map[types.UID]heldRestart{}
 	notBefore := map[types.UID]time.Time{}
@@ -130,7 +131,8 @@ func (r *Restarter) run(ctx context.Context) {
 		for _, due := range all {
 			if uid := due.Owner.Object.UID; notBefore[uid].IsZero() && r.held[uid].basis != r.basisOf(due) {
 				notBefore[uid] = r.clock.Now().Add(restartRetry)
-				// A patch whose answer was lost may have begun a rollout, so after a failure the workloads are listed again.
+				// A patch whose response was lost may have begun a rollout, so after a failure the workloads are listed
+				// again.
 				resumed = r.attempt(ctx, due)
 				break
 			}
@@ -138,14 +140,14 @@ func (r *Restarter) run(ctx context.Context) {
 	}
 }
 
-// pause reports false if ctx has ended.
+// pause waits for a period. It returns false if ctx has ended.
 func (r *Restarter) pause(ctx context.Context, period time.Duration) bool {
 	r.lastRound.Store(new(r.clock.Now()))
 	r.sleepUntil(ctx, r.clock.Now().Add(period))
 	return ctx.Err() == nil
 }
 
-// TargetChanged is to be called whenever an object of a built-in kind changes, annotated or not. It does not block.
+// TargetChanged records a change to an object of a built-in kind, annotated or not. It does not block.
 func (r *Restarter) TargetChanged() {
 	r.targetChanges.Add(1)
 }
@@ -154,7 +156,8 @@ func (r *Restarter) basisOf(due dueRestart) restartBasis {
 	return restartBasis{due.Owner.Object.ResourceVersion, due.Stored, due.Failing, r.targetChanges.Load()}
 }
 
-// due returns one Pod of each workload: those whose calls fail first, and then those that have waited longest.
+// due returns one stale Pod for each workload that is due for a restart. The Pods whose calls fail come first, and then the
+// Pods that have waited longest.
 func (r *Restarter) due() (due []dueRestart) {
 	for _, v := range r.verifiers {
 		due = append(due, v.dueRestarts()...)
@@ -173,7 +176,7 @@ func (r *Restarter) due() (due []dueRestart) {
 	})
 }
 
-// resume follows the restarts that are under way, and reports whether it could look for them.
+// resume waits for the restarts that are under way. It returns false if it could not list the restarted workloads.
 func (r *Restarter) resume(ctx context.Context) bool {
 	all, err := r.api.restarted(ctx)
 	if err != nil && ctx.Err() == nil {
@@ -187,8 +190,8 @@ func (r *Restarter) resume(ctx context.Context) bool {
 	return err == nil
 }
 
-// attempt decides again from a fresh check of every target that calls the workload, restarts it, and sees that through.
-// It reports false if the patch failed.
+// attempt checks every target that calls a workload afresh. If the Pod is still stale and nothing holds the restart back, it
+// restarts the workload and waits for the outcome. It returns false if the patch failed.
 func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 	logger := klog.FromContext(ctx).WithValues("workload", due.Owner.Object.Namespace+"/"+due.Owner.String())
 	basis := r.basisOf(due)
@@ -207,7 +210,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 		if pod.Hold != r.held[uid].hold {
 			r.announce(ctx, due.Owner, callers, finding.New(finding.RestartHeld, pod.Pod, pod.Secret, pod.Hold))
 		}
-		if pod.Hold == cause.HoldUnread { // Nothing would tell of the end of that, so it is tried again.
+		if pod.Hold == cause.HoldUnread { // No change of the basis would show that the read works again, so retry.
 			basis = restartBasis{}
 		}
 		r.held[uid] = heldRestart{hold: pod.Hold, basis: basis}
@@ -223,7 +226,8 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 	return true
 }
 
-// confirm returns the Pod as the fresh check found it, if it still presents the certificate that it has been stale with.
+// confirm returns the stale Pod as the fresh check found it. It returns false unless the Pod still presents the same stale
+// certificate.
 func confirm(due dueRestart, callers []caller) (cause.StalePod, bool) {
 	for _, c := range callers {
 		for _, pod := range c.report.Stale {
@@ -235,7 +239,7 @@ func confirm(due dueRestart, callers []caller) (cause.StalePod, bool) {
 	return cause.StalePod{}, false
 }
 
-// follow returns once a restart has finished or passed its deadline, and has been reported.
+// follow waits until a restart has finished or has passed its deadline, and reports the outcome.
 func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale cause.StalePod) {
 	for restarting := true; restarting; {
 		if !r.pause(ctx, restartPeriod) {
@@ -248,7 +252,7 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale caus
 		}
 	}
 	for deadline := r.clock.Now().Add(endpointLag); ; {
-		callers, _ := r.api.callers(ctx, w) // Without them, the outcome is unknown.
+		callers, _ := r.api.callers(ctx, w) // If this fails, the outcome is reported as unknown.
 		var seen []cause.Presentation
 		for _, c := range callers {
 			seen = append(seen, c.report.Workloads[w.Object.UID]...)
@@ -265,7 +269,7 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale caus
 	}
 }
 
-// announce logs a finding, and sends it as an Event on a workload and on those of its targets that are annotated.
+// announce logs a finding, and sends it as an Event on the workload and on the annotated targets that call the workload.
 func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers []caller, problem *finding.Finding) {
 	if result, counted := restartResults[problem.Reason]; counted {
 		r.restarts.WithLabelValues(result).Inc()
@@ -285,7 +289,8 @@ func (r *Restarter) announce(ctx context.Context, w *workload.Workload, callers 
 	}
 }
 
-// recheck has the verifiers catch up with what a fresh check has shown.
+// recheck schedules an early check of the callers, so that the verifiers' findings catch up with the restarter's fresh
+// check.
 func (r *Restarter) recheck(callers []caller) {
 	for _, v := range r.verifiers {
 		for _, c := range callers {

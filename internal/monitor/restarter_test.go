@@ -31,10 +31,10 @@ type fakeCluster struct {
 	mu        sync.Mutex
 	start     time.Time
 	workloads map[string]*workload.Workload
-	// failing workloads' calls fail, and hopeless ones stay stale.
-	failing, hopeless bool
-	events, messages  []string
-	// vetoed has another target opt out, which only the restarter sees. asked counts its checks.
+	// If failing is set, calls to the workloads fail. If staysStale is set, a restart does not help.
+	failing, staysStale bool
+	events, messages    []string
+	// vetoed makes another target opt out of restarts, which only the restarter sees. asked counts the restarter's checks.
 	vetoed    bool
 	asked     int
 	restarter *Restarter
@@ -60,7 +60,7 @@ func (c *fakeCluster) restarted(ctx context.Context) (all []*workload.Workload, 
 
 func (c *fakeCluster) report(ctx context.Context, name string) cause.Report {
 	w, _ := c.get(ctx, c.workloads[name])
-	healthy := !w.Restarts.Time.IsZero() && !w.RollingOut && !c.hopeless
+	healthy := !w.Restarts.Time.IsZero() && !w.RollingOut && !c.staysStale
 	report := cause.Report{Workloads: map[types.UID][]cause.Presentation{w.Object.UID: {{Certificate: "new"}}}}
 	if !healthy {
 		report.Workloads[w.Object.UID][0] = cause.Presentation{Certificate: "old", Unloaded: "new"}
@@ -121,9 +121,9 @@ func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 
 func TestRestarts(t *testing.T) {
 	for name, c := range map[string]struct {
-		workloads         []string
-		failing, hopeless bool
-		// terms are those of one leader after another. want has each Event and its minute.
+		workloads           []string
+		failing, staysStale bool
+		// terms lists how long each successive leader leads. want lists each Event and its minute.
 		terms []time.Duration
 		want  string
 	}{
@@ -135,7 +135,7 @@ func TestRestarts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				cluster := &fakeCluster{start: time.Now(), workloads: map[string]*workload.Workload{}, failing: c.failing, hopeless: c.hopeless}
+				cluster := &fakeCluster{start: time.Now(), workloads: map[string]*workload.Workload{}, failing: c.failing, staysStale: c.staysStale}
 				for _, name := range c.workloads {
 					cluster.workloads[name] = &workload.Workload{Kind: workload.Deployment, Object: corev1.ObjectReference{Name: name, UID: types.UID(name)}, Available: true}
 				}

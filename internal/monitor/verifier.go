@@ -22,11 +22,12 @@ import (
 )
 
 const (
-	// settleDelay follows a change of a bundle, so that the targets of one rotation are checked together.
+	// settleDelay is the wait between a change of a bundle and its check, so that the targets of one rotation are checked
+	// together.
 	settleDelay = time.Second
-	// recheckDelay is the time to the next check of a target that is unsettled, unless the interval is shorter.
+	// recheckDelay is the time until the next check of a target with unconfirmed findings, unless the interval is shorter.
 	recheckDelay = 30 * time.Second
-	// maxEvidenceAge is how long after a check a retired CA may leave on the strength of it.
+	// maxEvidenceAge is how long after a check a retired CA may be removed on the evidence of that check.
 	maxEvidenceAge = 5 * time.Second
 )
 
@@ -34,12 +35,13 @@ const (
 type Verifier struct {
 	loop
 	checker diagnosis.Checker
-	// checkAll is the checker's Check.
+	// checkAll is checker.Check, and readyAddresses is the prober's ReadyAddresses. Tests replace both.
 	checkAll       func(context.Context, []verify.Target) []cause.Report
 	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error)
-	// reread, if set, reads a target again and tracks it. It is called before a finding counts, for targets that no watch follows.
+	// reread, if set, reads a target again and tracks the result. It is called before a finding is confirmed, for targets
+	// that are not watched.
 	reread func(context.Context, resolve.ObjectID)
-	// confirmed, if set, is called when a finding has lasted long enough to count.
+	// confirmed, if set, is called when a finding has lasted long enough to be reported.
 	confirmed func(context.Context, *target.Target, *finding.Finding)
 	// changed is called after each check of a target. It must not block.
 	changed func(resolve.ObjectID)
@@ -55,12 +57,12 @@ type verifierEntry struct {
 	history  history
 	findings lasting
 	checked  time.Time
-	// endpoints are those on which the findings' unused CAs rest.
+	// endpoints are the endpoints that were checked to find findings.Unused.
 	endpoints map[target.Server][]probe.Endpoint
 	stale     []stalePod
 }
 
-// stalePod is a Pod that has presented the same stale certificate since some time.
+// stalePod is a stale Pod, with the time since which it has presented the same stale certificate.
 type stalePod struct {
 	cause.StalePod
 	since time.Time
@@ -75,7 +77,7 @@ func newVerifier(name string, c Config) *Verifier {
 	}
 }
 
-// Track records a target's present bundles and servers. If they differ from those recorded before, it schedules an early check.
+// Track records a target's current bundles and servers. If they have changed, it schedules an early check.
 func (v *Verifier) Track(id resolve.ObjectID, d reconcile.Decision) {
 	if v.interval == 0 {
 		return
@@ -99,13 +101,14 @@ func (v *Verifier) Track(id resolve.ObjectID, d reconcile.Decision) {
 	v.startOver(entry)
 }
 
-// startOver is for a target whose bundle or servers have changed, so that earlier checks prove nothing. The lock must be held.
+// startOver discards the evidence that a target's retired CAs are unused, and schedules a check. Call it when the target's
+// bundle or servers have changed. The lock must be held.
 func (v *Verifier) startOver(entry *verifierEntry) {
 	entry.findings.Unused, entry.history.unused = nil, nil
 	v.schedule(entry)
 }
 
-// schedule has a target checked soon. The lock must be held.
+// schedule schedules an early check of a target. The lock must be held.
 func (v *Verifier) schedule(entry *verifierEntry) {
 	entry.early = plan.Earliest(entry.early, v.clock.Now().Add(settleDelay))
 	select {
@@ -127,8 +130,8 @@ func (v *Verifier) Findings(id resolve.ObjectID) (found reconcile.ServerFindings
 	return found
 }
 
-// Unused returns the retired CAs that may leave a target, if it is still the input that was checked.
-// If that check was not made just now, it returns none and has another made.
+// Unused returns the retired CAs that may be removed from a target. It returns nil if the target has changed since the
+// latest check. If that check is older than maxEvidenceAge, it returns nil and schedules another check.
 func (v *Verifier) Unused(id resolve.ObjectID, d reconcile.Decision) bundle.Set {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -143,8 +146,8 @@ func (v *Verifier) Unused(id resolve.ObjectID, d reconcile.Decision) bundle.Set 
 	return entry.findings.Unused
 }
 
-// ConfirmUnused reads the endpoints once more, and reports whether they are those of the latest check.
-// If they are not, the count of checks starts again. It makes no handshake, so a write can wait for it.
+// ConfirmUnused reads a target's endpoints again, and reports whether they are the same as in the latest check. If they
+// differ, it discards the evidence of the earlier checks. It makes no handshake, so a write can wait for it.
 func (v *Verifier) ConfirmUnused(ctx context.Context, id resolve.ObjectID) bool {
 	var endpoints map[target.Server][]probe.Endpoint
 	v.update(id, func(entry *verifierEntry) { endpoints = entry.endpoints })
@@ -193,7 +196,7 @@ func (v *Verifier) run(ctx context.Context) {
 func (v *Verifier) takeDue(all bool) (ids []resolve.ObjectID, targets []verify.Target) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	// Whatever is nearly due comes along, so that targets that share a server share its handshakes.
+	// Targets that are nearly due are checked now too, so that targets with the same server share its handshakes.
 	soon := v.clock.Now().Add(settleDelay / 2)
 	for id, entry := range v.entries {
 		if all || !entry.early.IsZero() && entry.early.Before(soon) {
@@ -232,7 +235,8 @@ func (v *Verifier) check(ctx context.Context, ids []resolve.ObjectID, targets []
 	}
 }
 
-// store adds a report to a target's history, unless the target has changed since the check began.
+// store adds a diagnosis to a target's history. It returns false, and stores nothing, if the target has changed since the
+// check began.
 func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.Report, now time.Time) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -244,7 +248,8 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.
 	entry.findings, entry.checked = entry.history.Add(report.Report, 2*delay, now), now
 	entry.endpoints, entry.stale = report.Endpoints, stillStale(entry.stale, report.Stale, now)
 	entry.early = plan.Earliest(entry.early, entry.findings.Next)
-	// Once a restart is due, the restarter makes its own check, and one that is held back waits for the next round.
+	// An early check is needed only until a restart is due, since the restarter then makes its own check. A restart that is
+	// held back waits for the next round.
 	awaited := slices.ContainsFunc(entry.stale, func(pod stalePod) bool {
 		return pod.Hold == "" && now.Before(v.checker.Restarts.Due(pod.StalePod, pod.since)) || pod.Hold == cause.HoldRestarting
 	})
@@ -261,7 +266,8 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.
 	return true
 }
 
-// stillStale carries over since when each Pod has been stale. The time starts again if it presents another certificate.
+// stillStale gives each stale Pod the time since which it has been stale. That time starts again if the Pod presents another
+// certificate.
 func stillStale(before []stalePod, found []cause.StalePod, now time.Time) (stale []stalePod) {
 	for _, pod := range found {
 		since := now

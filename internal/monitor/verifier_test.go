@@ -44,7 +44,7 @@ func TestVerifierSchedule(t *testing.T) {
 			checks = append(checks, time.Since(start))
 			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: seen}, time.Now())}}
 		}
-		// after lets time pass, and returns when the checks of that period were.
+		// after advances the clock, and returns the times of the checks that ran meanwhile.
 		after := func(period time.Duration) (times []time.Duration) {
 			time.Sleep(period)
 			synctest.Wait()

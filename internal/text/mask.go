@@ -2,18 +2,20 @@ package text
 
 import "regexp"
 
-// Redacted stands for what must not be shown.
+// Redacted replaces text that must not be shown.
 const Redacted = "[redacted]"
 
-// credentials match the usual ways to write a password or a token. The first group of each is kept, and so is the second.
+// credentials match the usual ways to write a password or a token. Mask keeps the first and the second group of each match,
+// and replaces the rest.
 var credentials = []*regexp.Regexp{
-	// A password in a URL, or in an address that has no scheme. The tag before an image's digest is no password.
+	// A password in a URL, or in an address that has no scheme. The second pattern skips the tag in IMAGE:TAG@sha256:DIGEST.
 	regexp.MustCompile(`(://[^\s:/@]*:)(?:[^\s/]*|[^\d\s]\S*)(@)`),
 	regexp.MustCompile(`((?:^|[\s"'=])[\w.%-]+:)[^\s/@]+(@(?:[^s\s]|s[^h]|sh[^a]))`),
 	regexp.MustCompile(`(?i)(\bbearer\s+)[\w.~+/=-]{8,}`),
 	regexp.MustCompile(`(?i)(authorization[\\"']*\s*[:=][\s\\"'\[]*(?:basic|token)\s+)[\w.~+/=-]+`),
 	regexp.MustCompile(`()\beyJ[\w-]+\.[\w-]+\.[\w-]*`), // A JSON Web Token.
-	// A setting. In prose, "secret: " and "token: " are followed by an error, so a value must be quoted there or have a digit.
+	// A key and its value. In an error message, "secret: " and "token: " are followed by prose, so a value after them counts
+	// only if it is quoted or has a digit.
 	regexp.MustCompile(`(?i)(` + sensitiveKey + `[\\"']*\s*[:=]\s*\\*["'])[^"'\\]+`),
 	regexp.MustCompile(`(?i)(` + sensitiveKey + `=|passw(?:or)?d:\s*|--(?:password|token)\s+)[^\s"'\\&]+`),
 	regexp.MustCompile(`(?i)((?:token|api[-_]?key):\s*)[\w.~+/=-]*\d[\w.~+/=-]{3,}`),

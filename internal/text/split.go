@@ -6,7 +6,8 @@ import (
 	"unicode"
 )
 
-// opensslLabel comes before a fingerprint that openssl prints. Its space does not separate two items.
+// opensslLabel matches the label that openssl prints before a fingerprint. It is removed before splitting, because it
+// contains a space.
 var opensslLabel = regexp.MustCompile(`(?i)sha256 fingerprint=`)
 
 // SplitList reads an annotation whose items are separated by commas or white space.
@@ -14,7 +15,7 @@ func SplitList(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
-// SplitFingerprints reads a list into which the output of openssl may have been pasted.
+// SplitFingerprints splits a list of fingerprints, which may have been pasted from the output of openssl.
 func SplitFingerprints(list string) []string {
 	return SplitList(opensslLabel.ReplaceAllString(list, " "))
 }

@@ -1,4 +1,5 @@
-// Package text reads lists that users wrote, and makes their text safe to put in a message.
+// Package text splits lists that users wrote, and makes text from users and from the cluster safe to print. Every package
+// that words a message uses it.
 package text
 
 import (
@@ -15,8 +16,8 @@ const (
 	MaxListed = 5
 )
 
-// Quote returns a short, escaped form of a value. A pasted PEM block, which may be a private key,
-// is not repeated, and neither is a value too long to be a name, which may be one in base64.
+// Quote returns a short, escaped form of a value. It does not repeat a pasted PEM block, which may be a private key. Nor
+// does it repeat a value that is too long to be a name, which may be a private key in base64.
 func Quote(value string) string {
 	switch {
 	case IsQuotable(value):
@@ -45,7 +46,8 @@ func Printable(value string) string {
 	return printable.String()
 }
 
-// Clip returns a value's first limit characters. It masks the value first, since a part of a credential may not be recognised.
+// Clip returns the first limit characters of a value. It masks credentials before it clips, since Mask may not recognise
+// part of a credential.
 func Clip(value string, limit int) string {
 	value = Mask(value)
 	if runes := []rune(value); len(runes) > limit {
@@ -54,7 +56,7 @@ func Clip(value string, limit int) string {
 	return value
 }
 
-// ClipMiddle is Clip for a network error, whose cause is at its end.
+// ClipMiddle shortens a value by cutting out its middle. It suits a network error, whose cause is at the end.
 func ClipMiddle(value string, limit int) string {
 	value = Mask(value)
 	if runes := []rune(value); len(runes) > limit {
@@ -71,7 +73,7 @@ func List(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:MaxListed], ", "), len(items)-MaxListed)
 }
 
-// QuoteList is List for names that others chose.
+// QuoteList is like List, but quotes each name.
 func QuoteList(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
