@@ -10,8 +10,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/coldstart"
 )
 
-// ColdStartCache keeps an analysis between the checks of one goroutine. An analysis takes several requests for every webhook in the
-// cluster, which is too much for each recheck of a fault that is known.
+// ColdStartCache keeps the analysis of a cold start between the checks of one goroutine. An analysis takes several requests
+// for every webhook in the cluster, which is too many to repeat for each recheck of a known fault.
 type ColdStartCache struct {
 	MaxAge time.Duration
 
@@ -28,7 +28,8 @@ func (c *ColdStartCache) expire(now time.Time) {
 	}
 }
 
-// get calls read unless the analysis is recent, and was read after every fault of the cases had begun. A nil cache always calls read.
+// get returns the cached analysis if it is recent, and was read after every fault in cases had begun. Otherwise it calls
+// read. A nil cache always calls read.
 func (c *ColdStartCache) get(ctx context.Context, cases []cause.Case, now time.Time, read func() *coldstart.Analysis) *coldstart.Analysis {
 	if c == nil {
 		return read()

@@ -1,5 +1,8 @@
-// Package diagnosis turns targets into their findings. It gathers through packages probe, dryrun and workload, judges through
-// packages verify and cause, and changes nothing in the cluster.
+// Package diagnosis finds out whether the calls to a target's servers pass, and why they fail. It changes nothing in the
+// cluster.
+//
+// The Checker first gathers facts with packages probe, dryrun and workload. It then judges the facts with the pure packages
+// verify and cause. The daemon calls it through package monitor, and status through package inspect.
 package diagnosis
 
 import (
@@ -20,7 +23,7 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Checker makes one check of some targets' servers. The daemon and status both use it, so they cannot disagree.
+// Checker checks the servers of targets. The daemon and status both use it, so they cannot disagree.
 type Checker struct {
 	Prober probe.Prober
 	// SecretsIn reports whether the Secrets of a namespace may be read.
@@ -30,26 +33,27 @@ type Checker struct {
 	Restarts       cause.RestartPolicy
 	// Restarted, if set, remembers the restarts of this process.
 	Restarted *workload.RestartLog
-	// Excluded are the targets that its callers leave out.
+	// Excluded are the targets that the Checker's callers should not pass to Check.
 	Excluded target.Exclusions
 	Now      func() time.Time
-	// NeedsProxy is true if a Pod that the API server may not be asked to reach counts as not checked.
+	// NeedsProxy makes a Pod count as not checked if the client may not use pods/proxy to reach the Pod.
 	NeedsProxy bool
 
-	// List finds the targets that were not asked about, where they bear on those that were.
+	// List lists all targets. It is used when other targets may explain a fault of the targets being checked.
 	List Lister
 	// ColdStarts, if set, lets successive checks share an analysis of a cold start.
 	ColdStarts *ColdStartCache
-	// Investigate reads and probes whatever may explain a failure. The daemon makes no investigation.
+	// Investigate reads and probes whatever may explain a failure. status sets it, and the daemon does not.
 	Investigate bool
-	// Call has an investigation make a real call to each webhook, and Errors are those that it is to say something of.
+	// Call makes an investigation send a real call to each webhook. Errors are the errors that the user has pasted, which
+	// the diagnosis comments on.
 	Call   bool
 	Errors []probe.CallError
-	// Thorough reads the owners and the Secrets of Pods that pass too.
+	// Thorough reads the owners and the Secrets of all Pods, and not only of the Pods that fail.
 	Thorough bool
 }
 
-// Check returns a report for each target. It gathers first, and leaves all judgement to pure functions.
+// Check returns a diagnosis for each target. It gathers the facts first, and leaves all judgement to pure functions.
 func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Report {
 	targets = slices.Clone(targets)
 	for i := range targets {

@@ -11,7 +11,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// ReadColdStart reads what some webhook configurations need in order to start. If ctx ends, the analysis is not to be used.
+// ReadColdStart reads what the servers of some webhook configurations need in order to start, and analyses that. The
+// analysis is incomplete if ctx has ended.
 func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.Target, depth coldstart.Depth,
 ) (*coldstart.Analysis, workload.Inventory) {
 	var inventory workload.Inventory
@@ -21,7 +22,7 @@ func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.T
 	return coldstart.Analyze(targets, inventory, ctx.Done()), inventory
 }
 
-// addColdStart gives the cases one analysis, if any needs it.
+// addColdStart gives all the cases the same analysis of a cold start, if any case needs the analysis.
 func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	if !slices.ContainsFunc(cases, func(found cause.Case) bool {
 		return found.NeedsColdStart() || (c.Investigate || c.Thorough) && slices.ContainsFunc(found.Target.Fields, coldstart.MayBlock)
@@ -35,7 +36,8 @@ func (c Checker) addColdStart(ctx context.Context, cases []cause.Case) {
 	}
 }
 
-// readColdStart goes by the cases' own configurations if the others cannot be listed.
+// readColdStart analyses all webhook configurations. If they cannot be listed, it analyses only the cases' own
+// configurations.
 func (c Checker) readColdStart(ctx context.Context, cases []cause.Case) *coldstart.Analysis {
 	targets, err := c.List.All(ctx, target.AdmissionKinds())
 	for i := 0; err != nil && i < len(cases); i++ {

@@ -15,10 +15,11 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// maxOtherPorts bounds those of one Pod that are tried.
+// maxOtherPorts is the most other ports of one Pod that are tried.
 const maxOtherPorts = 4
 
-// investigate returns a case with what lies beyond its own servers: the other targets, its Pods' other ports, and the API server's reach.
+// investigate adds to a case the facts beyond its own endpoints: the other targets, the other ports of its Pods, and what
+// else the API server can reach.
 func (c Checker) investigate(ctx context.Context, found cause.Case, sample func() workload.Sample) cause.Case {
 	found.Network, found.OtherPorts = map[target.Server]cause.Network{}, map[target.Server][]probe.Endpoint{}
 	api := ""
@@ -31,7 +32,7 @@ func (c Checker) investigate(ctx context.Context, found cause.Case, sample func(
 	}
 	for _, r := range found.Report.Results {
 		if r.Finding.Is(finding.ServiceNotFound, finding.ServicePortNotFound) {
-			found.Others, _ = c.List.All(ctx, target.BuiltinKinds()) // Without them, nothing is called a leftover.
+			found.Others, _ = c.List.All(ctx, target.BuiltinKinds()) // If this fails, no target is called a leftover.
 		}
 		_, surveyed := found.Network[r.Server]
 		if pod := found.Evidence[r.Server].Pods[r.Endpoint.Pod]; r.Finding.Is(finding.ServerBlocked) && pod != nil && !surveyed {
@@ -41,7 +42,8 @@ func (c Checker) investigate(ctx context.Context, found cause.Case, sample func(
 	return found
 }
 
-// survey has the API server try only the ports that Pods declare.
+// survey finds out what the API server can reach, to explain why it cannot reach a Pod. It tries only ports that Pods
+// declare.
 func (c Checker) survey(ctx context.Context, blocked probe.Endpoint, pod *workload.Pod, sample workload.Sample) cause.Network {
 	var tried []probe.Endpoint
 	try := func(p *workload.Pod, port string) {

@@ -9,8 +9,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 )
 
-// withRenewals finds out who renews a target's certificates and its bundle, where that matters. It returns the case as judged
-// with that knowledge.
+// withRenewals finds out who renews a target's certificates and its bundle, if that affects a finding. It returns the case,
+// judged again with that knowledge.
 func (c Checker) withRenewals(ctx context.Context, reader *workload.Reader, found cause.Case, now time.Time) cause.Case {
 	t := &found.Target
 	if source, needed := found.UnmountedSource(); needed && c.Investigate {

@@ -17,7 +17,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// TargetOf describes a decision's target for verification, as it is before the decision's write.
+// TargetOf returns a decision's target in the form that package verify needs. It describes the target before the decision's
+// write.
 func TargetOf(d reconcile.Decision) verify.Target {
 	s := verify.Target{Target: *d.Target}
 	s.Current, s.Distrusted, s.Serving = d.Plan.Trust.Current, d.Distrusted(), d.Serving()
@@ -41,7 +42,7 @@ func TargetOf(d reconcile.Decision) verify.Target {
 // Lister returns every target of a built-in kind, annotated or not.
 type Lister func(context.Context, *target.Kind) ([]*target.Target, error)
 
-// NewLister returns a Lister that asks the API server each time.
+// NewLister returns a Lister that reads from the API server on each call.
 func NewLister(client *kube.Client) Lister {
 	resolver := resolve.New(resolve.Config{Sources: sources.Builtin(client.Config, nil)})
 	return targetclient.Finder{Client: client, Managed: resolver.Target, Unmanaged: true}.List

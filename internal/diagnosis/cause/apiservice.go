@@ -16,13 +16,13 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// badStatus matches what the aggregator says of a probe that was answered.
+// badStatus matches the aggregator's message for a probe that got an HTTP error.
 var badStatus = regexp.MustCompile(`bad status from \S+: (\d+)$`)
 
-// probeStatus returns the HTTP status with which an aggregated API has turned the API server away, or 0.
+// probeStatus returns the HTTP status with which an aggregated API has rejected the API server, or 0.
 func probeStatus(t verify.Target, seen probe.Observation) int {
 	if match := badStatus.FindStringSubmatch(t.Unavailable); match != nil {
-		status, _ := strconv.Atoi(match[1]) // It has only digits.
+		status, _ := strconv.Atoi(match[1]) // The pattern matches only digits.
 		return status
 	}
 	if call := seen.APICalls[t.Key.Name]; call.Status == http.StatusUnauthorized {
@@ -31,8 +31,8 @@ func probeStatus(t verify.Target, seen probe.Observation) int {
 	return 0
 }
 
-// frontProxyRejected is for an aggregated API that does not know the API server. The probe is made as a member of system:masters,
-// so a 403 means that it was taken for anonymous.
+// frontProxyRejected explains an aggregated API that does not authenticate the API server. The aggregator probes as a member
+// of system:masters, so a 403 means that the server took the probe for anonymous.
 func frontProxyRejected(f facts) *finding.Finding {
 	status := probeStatus(f.target, f.seen)
 	if !f.Finding.Is(finding.ServerCallFailed) || status != http.StatusUnauthorized && status != http.StatusForbidden {
@@ -49,8 +49,8 @@ func frontProxyRejected(f facts) *finding.Finding {
 	return found
 }
 
-// withoutRequestHeaderFlags returns the finding with another fix, if the server's own flags override what the cluster publishes of
-// its front proxy.
+// withoutRequestHeaderFlags replaces the finding's fix if the server has --requestheader flags. Those flags override the
+// front proxy settings that the cluster publishes.
 func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Finding {
 	var patch []patchOperation
 	var flags []string
@@ -72,7 +72,7 @@ func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Findin
 	return found.FixedBy(fix.AlsoIn(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
 }
 
-// probedTooEarly is for an APIService whose last probe or call has got no answer.
+// probedTooEarly explains an APIService whose last probe or call got no answer, because its Pod has only just become ready.
 func probedTooEarly(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerCallFailed) || f.target.Unavailable == "" && !f.seen.APICalls[f.target.Key.Name].IsLost() {
 		return nil
@@ -80,7 +80,9 @@ func probedTooEarly(f facts) *finding.Finding {
 	return f.podJustReady()
 }
 
-// clusterIPUnreachable needs the API server to have reached each Pod by its own address. A call may be lost before the next probe is.
+// clusterIPUnreachable explains an APIService whose cluster IP does not answer, although the API server reaches each Pod at
+// the Pod's own address. It accepts a lost call as evidence too, since a call may be lost before the aggregator's next probe
+// is.
 func clusterIPUnreachable(f facts) *finding.Finding {
 	address := net.JoinHostPort(f.seen.ClusterIP, strconv.Itoa(int(f.Server.Port)))
 	lost := strings.Contains(f.target.Unavailable, "https://"+address+"/") || f.seen.APICalls[f.target.Key.Name].IsLost()
@@ -92,7 +94,7 @@ func clusterIPUnreachable(f facts) *finding.Finding {
 	return finding.New(finding.ClusterIPUnreachable, f.seen.ClusterIP)
 }
 
-// probeRejected is for an aggregated API that answers with any other error, which only the server's log can explain.
+// probeRejected points to the server's log, for an aggregated API that answers with an error that no other rule explains.
 func probeRejected(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerCallFailed) || probeStatus(f.target, f.seen) == 0 {
 		return nil
@@ -100,7 +102,7 @@ func probeRejected(f facts) *finding.Finding {
 	return f.withLogCommands(&finding.Finding{Evidence: f.loggedErrors(), Fix: finding.NewFix(finding.ReadLog)})
 }
 
-// loggedErrors returns the evidence from the one replica whose log was read.
+// loggedErrors returns the error lines of the server's log, as evidence. The log of only one replica is read.
 func (f facts) loggedErrors() (evidence []string) {
 	for _, replica := range f.replicas() {
 		evidence = append(evidence, logEvidence(replica.pod)...)

@@ -17,7 +17,7 @@ import (
 // settlingTime is how long a failure may outlast a rollout. The aggregator probes an APIService only every 30 seconds.
 const settlingTime = time.Minute
 
-// explainCall returns the finding on real calls that fail although no endpoint does, with what the endpoints show of its cause.
+// explainCall explains real calls that fail although every endpoint passes its own checks.
 func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
 	if wrongPort := otherPort(f); wrongPort != nil {
 		return f.Finding.Narrowed(wrongPort)
@@ -25,7 +25,7 @@ func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
 	if f.Finding.Cause == finding.PathNotServed {
 		return f.withVersions(f.Finding)
 	}
-	if f.Finding.Cause != finding.Cause(finding.CallsFailing) { // Its error has shown the cause, or it may be another webhook's.
+	if f.Finding.Cause != finding.Cause(finding.CallsFailing) { // The error has shown the cause, or may be another webhook's.
 		return f.withLogs(f.Finding)
 	}
 	for _, replica := range f.replicas() {
@@ -44,7 +44,7 @@ func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
 	return f.Finding
 }
 
-// withLogs adds the command to a fix that is to read the server's log.
+// withLogs adds the kubectl logs commands to a finding whose fix is to read the server's log.
 func (f facts) withLogs(found *finding.Finding) *finding.Finding {
 	if !slices.Contains([]finding.Cause{finding.ReplyRejected, finding.HandlerAborts, finding.Cause(finding.ConversionFailed)}, found.Cause) {
 		return found
@@ -60,7 +60,8 @@ func (f facts) withLogCommands(found *finding.Finding) *finding.Finding {
 	return found
 }
 
-// sentToProxy goes by the error, by the API server's Pod, or by what became of pods/proxy.
+// sentToProxy explains calls that the API server sends to its HTTPS_PROXY. The evidence is the call's error, the environment
+// of the API server's Pod, or the result of pods/proxy.
 func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
 	domain := f.Server.Host()
 	if f.Server.IsService() {
@@ -79,7 +80,7 @@ func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
 	return nil
 }
 
-// calledTooEarly is for a real call whose connection was refused.
+// calledTooEarly explains a real call whose connection was refused, because a Pod has only just become ready.
 func (f facts) calledTooEarly() *finding.Finding {
 	if f.Call.Outcome != probe.Refused {
 		return nil
@@ -87,8 +88,8 @@ func (f facts) calledTooEarly() *finding.Finding {
 	return f.podJustReady()
 }
 
-// podJustReady explains a request that may have come before kube-proxy knew of a new Pod, or before that Pod listened.
-// Every replica must pass now.
+// podJustReady explains a request that may have come before kube-proxy knew of a new Pod, or before that Pod listened. It
+// returns nil unless every replica passes now.
 func (f facts) podJustReady() *finding.Finding {
 	replicas := f.replicas()
 	i := slices.IndexFunc(replicas, func(r facts) bool { return f.now.Sub(r.pod.ReadySince).Abs() < settlingTime })
@@ -100,17 +101,19 @@ func (f facts) podJustReady() *finding.Finding {
 		WithCommands(finding.Command{"cainjector", "status", "--wait", f.target.Kind.Name() + "/" + f.target.Key.Name})
 }
 
-// siblingPasses reports whether a real call to another webhook of the same server has passed, which clears the way to it.
+// siblingPasses reports whether a real call to another webhook of the same server has passed, which proves that the network
+// path works.
 func (f facts) siblingPasses() bool {
 	return slices.ContainsFunc(f.report.Calls, func(c verify.FieldCall) bool {
 		return c.Field.Server == f.Server && c.Result == verify.CallPassed
 	})
 }
 
-// lostOnTheWay blames the part of a real call's way that our own checks go round, if they have cleared the rest.
+// lostOnTheWay explains a failed real call by the part of its path that our own checks bypass, such as the cluster IP. It
+// returns nil unless our checks have proved the rest of the path.
 func (f facts) lostOnTheWay() *finding.Finding {
 	w, outcome, hasClusterIP := f.Call.Field.Webhook, f.Call.Outcome, f.seen.ClusterIP != ""
-	// After these errors, the API server had no connection yet.
+	// These errors mean that the API server never got a connection.
 	unconnected := f.Call.Failure.Dialled() != "" || strings.Contains(f.Call.Failure.Text, "waiting for connection")
 	results := slices.DeleteFunc(slices.Clone(f.report.Results), func(r verify.Result) bool { return r.Server != f.Server })
 	unproven := len(results) == 0 || slices.ContainsFunc(results, func(r verify.Result) bool {
@@ -141,7 +144,7 @@ func (f facts) lostOnTheWay() *finding.Finding {
 	return found.FixedBy(found.Fix.Then(f.timeoutFix()))
 }
 
-// timeoutFix has a command for each of the result's entries.
+// timeoutFix returns the fix that raises the timeout of each of the endpoint's webhooks.
 func (f facts) timeoutFix() finding.Fix {
 	fix := f.target.TimeoutFix(f.Fields[0].Webhook)
 	for _, field := range f.Fields[1:] {

@@ -27,7 +27,7 @@ func writeDue(f facts) *finding.Finding {
 	return &finding.Finding{Fix: finding.NewFix("Have the CA injected")}
 }
 
-// distrustedIssuer is for a server whose CA is in the source, and is kept out of the bundle because it is distrusted.
+// distrustedIssuer explains a server whose CA is in the source, and is kept out of the bundle because it is distrusted.
 func distrustedIssuer(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || f.Endpoint.Chain == nil {
 		return nil
@@ -40,7 +40,7 @@ func distrustedIssuer(f facts) *finding.Finding {
 	return nil
 }
 
-// unusableBundle is for a bundle with which no server could pass. The finding says so already, and lacks only the commands.
+// unusableBundle adds the commands that inject a CA to a finding on a bundle with which no server could pass.
 func unusableBundle(f facts) *finding.Finding {
 	unusable := verify.BundleFinding(f.Fields[0], f.now)
 	if f.target.Managed || unusable == nil || !f.Finding.Covers(unusable) {
@@ -49,7 +49,7 @@ func unusableBundle(f facts) *finding.Finding {
 	return f.withInjectFix(&finding.Finding{Fix: unusable.Fix})
 }
 
-// pinnedLeaf is for a bundle that the audit found to be a server's own certificate.
+// pinnedLeaf explains an untrusted server whose bundle is an earlier certificate of the server itself.
 func pinnedLeaf(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Remarks, f.isOwnPinnedLeaf) {
 		return nil
@@ -57,12 +57,12 @@ func pinnedLeaf(f facts) *finding.Finding {
 	return f.withInjectFix(finding.New(finding.PinnedLeafRenewed))
 }
 
-// isOwnPinnedLeaf reports whether a remark of the audit says that the bundle of one of the result's fields is a leaf.
+// isOwnPinnedLeaf reports whether a remark says that the bundle of one of the endpoint's fields is a leaf certificate.
 func (f facts) isOwnPinnedLeaf(remark *finding.Finding) bool {
 	return remark.Is(finding.BundlePinsLeaf) && (len(remark.Entries) == 0 || sets.New(remark.Entries...).HasAny(target.Entries(f.Fields)...))
 }
 
-// withInjectFix returns a finding with the commands that have the CA injected, if there are any.
+// withInjectFix replaces a finding's fix by the commands that have the CA injected, if the Pod's Secret holds the CA.
 func (f facts) withInjectFix(found *finding.Finding) *finding.Finding {
 	if fix, possible := f.injectFix(); possible {
 		return found.FixedBy(fix)
@@ -70,7 +70,8 @@ func (f facts) withInjectFix(found *finding.Finding) *finding.Finding {
 	return found
 }
 
-// wrongBundle needs the Pod's Secret to hold the CA. Otherwise the server may only be failing to send an intermediate.
+// wrongBundle explains an untrusted server by a wrong bundle. It needs the Pod's Secret to hold the right CA. Otherwise the
+// server may only be failing to send an intermediate.
 func wrongBundle(f facts) *finding.Finding {
 	fix, possible := f.injectFix()
 	if !f.Finding.Is(finding.ServerUntrusted) || !possible {
@@ -90,7 +91,8 @@ func wrongBundle(f facts) *finding.Finding {
 	return wrong
 }
 
-// caKey returns the key of a Secret that, as a bundle, would let the presented chain pass, or "".
+// caKey returns the key of a Secret whose value, as the bundle, would let the presented chain pass. It returns "" if no key
+// would.
 func (f facts) caKey(secret *workload.Secret) string {
 	held := secret.Certificates
 	for _, key := range slices.Concat([]string{corev1.ServiceAccountRootCAKey}, slices.Sorted(maps.Keys(held))) {
@@ -102,7 +104,8 @@ func (f facts) caKey(secret *workload.Secret) string {
 	return ""
 }
 
-// injectFix has the target injected from the Secret whose certificate the Pod presents. It reports whether that holds the CA.
+// injectFix returns the fix that has the target injected from the Secret whose certificate the Pod presents. possible is
+// false unless that Secret holds the CA.
 func (f facts) injectFix() (fix finding.Fix, possible bool) {
 	presented := f.presented()
 	if presented == nil {
@@ -141,7 +144,8 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 	return f.inTarget(fix, "annotate it with "+strings.Join(changes, " ")+", and remove caBundle"), true
 }
 
-// ownCAs needs every Secret to have been read, since it rests on none of them holding what is presented.
+// ownCAs explains replicas that each make their own CA. It returns nil unless every mounted Secret was read, since the
+// evidence is that no Secret holds the presented certificate.
 func ownCAs(f facts) *finding.Finding {
 	differs := func(other facts) bool {
 		return other.Endpoint.Chain != nil && other.presented() == nil && !sameIssuer(f.Endpoint.Chain[0], other.Endpoint.Chain[0])

@@ -11,25 +11,25 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// NeedsColdStart reports whether an analysis could explain a failure of the target, or bear on a restart.
+// NeedsColdStart reports whether the analysis of a cold start could explain a failure of the target, or affect a restart.
 func (c Case) NeedsColdStart() bool {
 	return slices.ContainsFunc(c.Target.Fields, coldstart.MayBlock) && slices.ContainsFunc(c.Report.Results, c.needsOwner)
 }
 
-// cycles returns those that any of the result's fields is part of, or may be.
+// cycles returns the cycles that any of the endpoint's fields is part of, including the undecided cycles.
 func (f facts) cycles() []coldstart.Cycle {
 	return f.coldStart.Through(&f.target.Target, f.Fields...)
 }
 
-// cyclesWhere returns the cycles of which something is true for any of the result's fields.
+// cyclesWhere returns the cycles for which holds is true with any of the endpoint's fields.
 func (f facts) cyclesWhere(holds func(coldstart.Cycle, *target.Target, target.Field) bool) []coldstart.Cycle {
 	return slices.DeleteFunc(f.cycles(), func(c coldstart.Cycle) bool {
 		return !slices.ContainsFunc(f.Fields, func(field target.Field) bool { return holds(c, &f.target.Target, field) })
 	})
 }
 
-// closedCycles returns those that hold, if the result's server is down. A cycle through new Nodes holds only for a server that has
-// no Node. An undecided cycle holds too if Kubernetes has named the webhook as what keeps the server down.
+// closedCycles returns the cycles that keep the server down, given that it is down. A cycle through new Nodes counts only if
+// the server has no Node. An undecided cycle counts if Kubernetes has named the webhook as what refuses the server's Pods.
 func (f facts) closedCycles() []coldstart.Cycle {
 	worst := f.evidence.Worst()
 	lacksNode := f.Finding.Is(finding.NoEndpoints) && (worst == nil || worst.IsUnschedulable())
@@ -41,7 +41,7 @@ func (f facts) closedCycles() []coldstart.Cycle {
 	})
 }
 
-// refusedBy returns the entry that Kubernetes names as having refused a request for the server's Pods, or "".
+// refusedBy returns the webhook that Kubernetes names as having refused a request for the server's Pods, or "".
 func (f facts) refusedBy() string {
 	if worst := f.evidence.Worst(); worst != nil {
 		return probe.WebhookInError(worst.Warning)
@@ -51,7 +51,7 @@ func (f facts) refusedBy() string {
 	return ""
 }
 
-// blocksItself says whether calls through any of the result's fields stand between the server and new Pods.
+// blocksItself says whether any of the endpoint's webhooks would block new Pods of its own server.
 func (f facts) blocksItself() (result match.Result) {
 	for _, field := range f.Fields {
 		result = max(result, f.coldStart.BlocksItself(&f.target.Target, field))
@@ -59,8 +59,9 @@ func (f facts) blocksItself() (result match.Result) {
 	return result
 }
 
-// cycleRemarks is for a server that has a ready endpoint. With none, a cycle may be the cause. It leaves out the undecided cycles,
-// and each cycle whose patch is in the fix of a failure already.
+// cycleRemarks warns of the cycles that a server with a ready endpoint is part of. If the server has no endpoint,
+// closedCycle reports the cycle as the cause instead. It leaves out the undecided cycles, and each cycle whose patch is
+// already in the fix of a failure.
 func (f facts) cycleRemarks(failures []*finding.Finding) (remarks []*finding.Finding) {
 	if f.Endpoint.Address == "" {
 		return nil
@@ -81,7 +82,8 @@ func (f facts) cycleRemarks(failures []*finding.Finding) (remarks []*finding.Fin
 	return remarks
 }
 
-// admitOwnPods returns what must come before any fix that needs new Pods. It is zero unless the failing webhook would block them.
+// admitOwnPods returns the fix that must come before any fix that needs new Pods. It is zero unless the failing webhook
+// would block those Pods.
 func (f facts) admitOwnPods() finding.Fix {
 	return breakAll(f.closedCycles())
 }
@@ -93,7 +95,8 @@ func breakAll(cycles []coldstart.Cycle) (fix finding.Fix) {
 	return fix
 }
 
-// describeClosed returns the cause for some cycles that have closed, with the patches for all.
+// describeClosed returns the finding for cycles that have closed. It describes the first cycle, and has the patches for all
+// the cycles.
 func describeClosed(closed []coldstart.Cycle) *finding.Finding {
 	cause := finding.CycleClosed
 	if closed[0].IsOwn() {
@@ -106,7 +109,8 @@ func describeClosed(closed []coldstart.Cycle) *finding.Finding {
 	return found
 }
 
-// closedCycle is the cause if no Pod can be created. If the Pods exist and crash, it is what stands in the way of new ones.
+// closedCycle explains a server that is down because of a cycle. The cycle is the cause if no Pod can be created. If the
+// Pods exist and crash, the crash is the cause, and the cycle is what blocks new Pods.
 func closedCycle(f facts) *finding.Finding {
 	if f.Finding.Is(finding.ServerBlocked) || !f.Server.IsService() && f.Endpoint.Chain == nil {
 		return f.cutOff()
@@ -128,8 +132,8 @@ func closedCycle(f facts) *finding.Finding {
 	}
 }
 
-// cutOff is for calls that reach no server although no Service is known to lack endpoints. A closed cycle may keep down kube-proxy,
-// the agents of a tunnel, or the workload behind a URL.
+// cutOff explains calls that reach no server although no Service is known to lack endpoints. A closed cycle may keep down
+// kube-proxy, the agents of a tunnel, or the workload behind a URL.
 func (f facts) cutOff() *finding.Finding {
 	if closed := f.cyclesWhere(coldstart.Cycle.CutsOff); len(closed) > 0 {
 		return describeClosed(closed)

@@ -15,7 +15,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// noReadyPod examines the Pods that the Service selects, or else the workloads that should have made them.
+// noReadyPod explains a Service without ready endpoints. It examines the Pods that the Service selects, or else the
+// workloads that should have created those Pods.
 func noReadyPod(f facts) *finding.Finding {
 	switch {
 	case !f.Finding.Is(finding.NoEndpoints) || !f.evidence.Listed:
@@ -41,7 +42,7 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 		return finding.New(finding.ScaledToZero, w.Describe()).FixedBy(scaleUp(w))
 	case len(f.closedCycles()) > 0 && f.coldStart.RefusesRestart(w):
 		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Wait for the %s to try again", w.Describe())
-	case len(f.closedCycles()) > 0: // Its controller has been backing off, and a restart ends the wait.
+	case len(f.closedCycles()) > 0: // The workload's controller is backing off, and a restart ends the wait.
 		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Have the %s try again", w.Describe()).WithCommands(rollout("restart", w))
 	case blocker != "":
 		return finding.New(finding.PodsRefusedByWebhook, w.Describe(), blocker).WithEvidence(refusal).Behind(blocker)

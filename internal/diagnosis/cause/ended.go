@@ -8,10 +8,11 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// recentChange is for how long a change to a server is worth telling.
+// recentChange is the age up to which a change to a server is worth mentioning.
 const recentChange = time.Hour
 
-// containerEnded is for a server that still counts as ready. It may be down for a moment only, and then fail again.
+// containerEnded explains an endpoint that is down although it still counts as ready, because its container has just ended.
+// The container may be back in a moment, and then fail again.
 func containerEnded(f facts) *finding.Finding {
 	isDown := f.Finding.Is(finding.ServerNotListening, finding.ServerUnreachable, finding.ServerRejectsAPIServer, finding.CallsFailing)
 	if f.pod == nil || !isDown {
@@ -35,7 +36,7 @@ func containerEnded(f facts) *finding.Finding {
 	return found.WithCommands(logs)
 }
 
-// outOfMemory warns of the servers that pass now, and were lately killed for their memory. They are likely to be again.
+// outOfMemory warns of the servers that pass now and were recently OOM-killed, since that is likely to happen again.
 func (c Case) outOfMemory(now time.Time) (found []*finding.Finding) {
 	for _, pod := range c.pods() {
 		if end := pod.LastEnd; end.OutOfMemory && now.Sub(end.Time) < recentChange {

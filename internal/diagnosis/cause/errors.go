@@ -17,12 +17,13 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// lead is how long before an error a change may have caused it.
+// lead is how long before an error a change still counts as a possible cause of the error.
 const lead = 5 * time.Minute
 
-// explainErrors says, of each target that does not fail, what has become of the errors that the user has given.
+// explainErrors says whether each error that the user pasted still happens. It adds that finding to the targets that do not
+// fail now.
 func explainErrors(cases []Case, reports []Report, now time.Time) {
-	// The error of a patch names no webhook, and the API server's counts do.
+	// The error for a patch that does not apply names no webhook, but the API server's counters do.
 	isCounted := func(c verify.FieldCall) bool { return c.Count.Unapplied > 0 }
 	patchCounted := slices.ContainsFunc(reports, func(r Report) bool { return slices.ContainsFunc(r.Calls, isCounted) })
 	for i, c := range cases {
@@ -47,9 +48,10 @@ func (c Case) errorFinding(e probe.CallError, fields []target.Field, report veri
 	})
 	passed := slices.ContainsFunc(calls, func(call verify.FieldCall) bool { return call.Result == verify.CallPassed }) ||
 		c.Seen[fields[0].Server].APICalls[c.Target.Key.Name].Status == http.StatusOK
-	// Our own checks see all that such an error can be about.
+	// For a checkable error, our own checks cover everything that could have caused it.
 	cleared := e.IsCheckable() && len(report.Results) > 0 && !finding.EffectOf(report.Findings()...).IsProblem()
-	// Our request for a mutating webhook has no annotations, if it can be made so.
+	// Our request to a mutating webhook has no annotations where possible, so it repeats the case of a patch that needs
+	// them.
 	retried := strings.Contains(e.Text, "/metadata/annotations/") && !slices.ContainsFunc(calls, func(call verify.FieldCall) bool {
 		return call.Request == nil || len(call.Request.Object.GetAnnotations()) > 0
 	})
@@ -71,7 +73,7 @@ func (c Case) errorFinding(e probe.CallError, fields []target.Field, report veri
 	return found.WithEvidence(describeError(e, c.Seen[fields[0].Server], now)...).WithEvidence(c.changesAround(e.Time, now)...)
 }
 
-// failures says what went wrong in an error that has an outcome.
+// failures describes each outcome of a failed call, for use after "Your error was".
 var failures = map[probe.Outcome]string{
 	probe.Refused: "a connection that was refused", probe.Silent: "a timeout", probe.Dropped: "a connection that ended too soon",
 	probe.ProxyFailed: "from the API server's HTTPS_PROXY", probe.NoTunnel: "from the API server's tunnel",
@@ -98,7 +100,8 @@ func describeError(e probe.CallError, seen probe.Observation, now time.Time) []s
 	return []string{sentence, "It happened " + verify.Ago(e.Time, now)}
 }
 
-// changesAround lists what has happened to the target and its servers lately, or since shortly before an error. The latest comes last.
+// changesAround lists the recent changes to the target and its servers, oldest first. If the error is older than
+// recentChange, the list starts shortly before the error.
 func (c Case) changesAround(errorTime, now time.Time) (sentences []string) {
 	since := now.Add(-recentChange)
 	if !errorTime.IsZero() && errorTime.Add(-lead).Before(since) {

@@ -1,5 +1,7 @@
-// Package cause turns what a server showed, and what stands behind it, into a cause and a fix. It also decides
-// whether a restart would help. It is pure, and gives a cause only on evidence.
+// Package cause explains a verdict. It combines what a server showed with the Pods, workloads and Secrets behind the server,
+// and returns a cause and a fix. It also decides whether a restart would help.
+//
+// It is the last step of a diagnosis, after package verify. It is pure, and names a cause only on evidence.
 package cause
 
 import (
@@ -18,27 +20,29 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Case is all that was gathered on one target.
+// Case is everything that was gathered on one target.
 type Case struct {
 	Target   verify.Target
 	Seen     probe.Observations
 	Report   verify.Report
 	Evidence map[target.Server]workload.Evidence
-	// Access says whether the server may write the target. It is zero unless that bears on a finding.
+	// Access says whether the server may write the target. It is zero unless that affects a finding.
 	Access Access
 	// ColdStart is nil unless some case needs it.
 	ColdStart *coldstart.Analysis
-	// The rest is set only by an investigation. Others are all the cluster's targets, if one of this one's Services or ports is missing.
+	// This field and the fields below are set only by an investigation. Others are all the cluster's targets, and are listed
+	// only if a Service or a port of this target is missing.
 	Others  []*target.Target
 	Network map[target.Server]Network
-	// OtherPorts has, for each server that fails, the other ports of one of its Pods that present a certificate.
+	// OtherPorts has, for each failing server, the other ports of one of its Pods that present a certificate.
 	OtherPorts map[target.Server][]probe.Endpoint
-	// Source is the issuance of the Certificate that the target names, if a server presents that without mounting it.
+	// Source is the issuance of the Certificate that the target names. It is set if a server presents that certificate
+	// without mounting its Secret.
 	Source *workload.Issuance
-	// Calls is the evidence on real calls, and Proxy has the API server's settings if some of those have failed.
+	// Calls has the results of the real calls. Proxy has the API server's proxy settings, if some real call has failed.
 	Calls dryrun.Calls
 	Proxy httpproxy.Config
-	// Errors are those that the user has given. They may be about other targets.
+	// Errors are the errors that the user has pasted. They may be about other targets.
 	Errors       []probe.CallError
 	Investigated bool
 }
@@ -48,13 +52,15 @@ type Report struct {
 	verify.Report
 	// Stale lists the Pods that have not loaded their certificate, if the target consents to restarts.
 	Stale []StalePod
-	// Workloads has what the Pods of each owner that was read present, by its UID.
+	// Workloads has the certificates that each workload's Pods present, by the workload's UID.
 	Workloads map[types.UID][]Presentation
-	// Gaps says what could not be read of the servers that pass. The finding on a server that fails says so itself.
+	// Gaps says what could not be read about the servers that pass. For a server that fails, the finding itself says what
+	// could not be read.
 	Gaps workload.Gaps
 }
 
-// Request says what has to be read to explain the results of one server. thorough asks for owners and Secrets in any case.
+// Request says what has to be read to explain the results of one server. If thorough is true, it asks for the owners and
+// Secrets even of Pods that pass.
 func (c Case) Request(server target.Server, thorough bool) workload.Request {
 	request := workload.Request{Namespace: server.Service.Namespace}
 	for _, r := range c.Report.Results {
@@ -77,7 +83,7 @@ func (c Case) Request(server target.Server, thorough bool) workload.Request {
 	return request
 }
 
-// Changed returns when the target was last changed, or one of its Pods became ready.
+// Changed returns the latest time at which the target was changed, or one of its Pods became ready.
 func (c Case) Changed() time.Time {
 	changed := c.Target.Managers.Changed
 	for _, pod := range c.pods() {
@@ -88,7 +94,7 @@ func (c Case) Changed() time.Time {
 	return changed
 }
 
-// pods returns those behind the target's endpoints that were read, each once.
+// pods returns the Pods behind the target's endpoints that were read, without repeats.
 func (c Case) pods() (pods []*workload.Pod) {
 	for _, r := range c.Report.Results {
 		pod := c.Evidence[r.Server].Pods[r.Endpoint.Pod]
@@ -99,7 +105,7 @@ func (c Case) pods() (pods []*workload.Pod) {
 	return pods
 }
 
-// needsOwner reports whether something is amiss that a Pod's owner or its Secrets could explain.
+// needsOwner reports whether an endpoint has a fault that its Pod's owner or Secrets could explain.
 func (c Case) needsOwner(r verify.Result) bool {
 	serving := verify.ServingChain(c.Target.Serving, r.Server.Host())
 	presentsAnother := serving != nil && r.Endpoint.Chain != nil && !serving[0].Equal(r.Endpoint.Chain[0])
@@ -107,7 +113,7 @@ func (c Case) needsOwner(r verify.Result) bool {
 		slices.ContainsFunc(c.Report.Remarks, func(f *finding.Finding) bool { return f.Is(finding.BundlePinsLeaf, finding.RevokedCAInUse) })
 }
 
-// Explain returns a report for each case. They are judged together, since one workload may serve several targets.
+// Explain returns a diagnosis for each case. The cases are judged together, since one workload may serve several targets.
 func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 	byOwner := map[types.UID][]facts{}
 	for _, c := range cases {
@@ -152,7 +158,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 				!slices.ContainsFunc(f.evidence.Selected, func(p *workload.Pod) bool { return p.State == workload.Crashing })
 		} else if f.isStale(unloaded) {
 			stale := f.staleFinding(unloaded)
-			// Its certificate has been renewed already, so no further renewal will put off the failure.
+			// The Secret's certificate has been renewed already, so no further renewal will put off the failure.
 			explained.Overdue = verify.Forecast{FailsAt: stale.FailsAt}
 			report.addRemarks(stale.WithEvidence(restart...))
 		}
@@ -175,7 +181,8 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 	return report
 }
 
-// explainRemarks returns the remarks with what the result's Pod adds to those about it, and without those that a graver finding replaces.
+// explainRemarks adds what the endpoint's Pod shows to the remarks about that endpoint. It drops the remarks that a more
+// urgent finding replaces.
 func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (explained []*finding.Finding) {
 	presented := f.presented()
 	for _, remark := range remarks {
@@ -199,7 +206,7 @@ func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (exp
 	return explained
 }
 
-// addUpkeepRemarks adds what will make a server that passes fail at its next restart, renewal or connection.
+// addUpkeepRemarks warns of what will make a passing server fail at its next restart, renewal or connection.
 func (r *Report) addUpkeepRemarks(f facts) {
 	if incomplete := f.rotationIncomplete(); incomplete != nil {
 		r.Remarks = slices.DeleteFunc(slices.Clone(r.Remarks), f.followsFromOldCA)
@@ -209,7 +216,7 @@ func (r *Report) addUpkeepRemarks(f facts) {
 	r.addRemarks(f.issuerMissing(), f.otherPortForetold())
 }
 
-// addRemarks skips those that are nil or repeated.
+// addRemarks adds remarks, and skips nil and repeated remarks.
 func (r *Report) addRemarks(remarks ...*finding.Finding) {
 	for _, remark := range remarks {
 		if remark != nil && !remark.IsAmong(r.Remarks) {
@@ -218,11 +225,11 @@ func (r *Report) addRemarks(remarks ...*finding.Finding) {
 	}
 }
 
-// facts is one result, and all that is known beside it.
+// facts is the verdict on one endpoint, with everything else that is known about the endpoint and its target.
 type facts struct {
 	verify.Result
 	target verify.Target
-	// report is the target's, and has this result too.
+	// report is the verdict on the whole target, including this endpoint.
 	report     verify.Report
 	seen       probe.Observation
 	evidence   workload.Evidence
@@ -232,7 +239,7 @@ type facts struct {
 	access     Access
 	source     *workload.Issuance
 	coldStart  *coldstart.Analysis
-	// pod is nil unless the endpoint is one, and it was read.
+	// pod is the endpoint's Pod. It is nil if the endpoint is not a Pod, or the Pod was not read.
 	pod *workload.Pod
 	now time.Time
 }

@@ -76,7 +76,7 @@ func rules(resource string) []admissionv1.RuleWithOperations {
 	}}
 }
 
-// addPod adds one that does not answer if serving is nil.
+// addPod adds a Pod to the scene. If serving is nil, the Pod does not answer.
 func (s *scene) addPod(name string, serving *pki.Pair) *workload.Pod {
 	key := types.NamespacedName{Namespace: "shop", Name: name}
 	e := probe.Endpoint{Address: name + ":8443", Pod: key, Ready: true, Own: probe.Reply{Outcome: probe.Silent}}
@@ -132,7 +132,7 @@ func expectCauses(t *testing.T, rows map[string]row) {
 	}
 }
 
-// The cases in test/cases show each cause. These are the scenes that come close to one.
+// The cases in test/cases show each cause. These scenes resemble a cause, but lack some of its evidence.
 func TestACauseNeedsItsEvidence(t *testing.T) {
 	untrusted, none := finding.Cause(finding.ServerUntrusted), "[]"
 	expectCauses(t, map[string]row{

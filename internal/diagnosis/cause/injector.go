@@ -8,7 +8,7 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// ScaledDownInjector returns nil unless injectors are installed, and all of them are scaled to 0.
+// ScaledDownInjector returns a finding if injectors are installed and all are scaled to 0. Otherwise it returns nil.
 func ScaledDownInjector(injectors workload.Evidence) *finding.Finding {
 	if len(injectors.Workloads) == 0 || injectors.Workloads[0].Replicas > 0 {
 		return nil
@@ -31,7 +31,7 @@ func WhyNoLeader(injectors workload.Evidence) []string {
 	}
 }
 
-// whyDown is for a controller that stands behind no Service. It returns nil unless the controller is installed and has no Pod that runs.
+// whyDown explains a controller that is installed and has no running Pod. It returns nil for any other controller.
 func whyDown(controller workload.Evidence) *finding.Finding {
 	runs := func(p *workload.Pod) bool { return p.State == workload.Ready || p.State == workload.NotReady }
 	if len(controller.Workloads) == 0 || slices.ContainsFunc(controller.Selected, runs) {

@@ -15,8 +15,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// ExplainIssuance returns a finding on a Secret that is missing or overdue, with what keeps cert-manager from issuing that Secret.
-// The issuance may be nil. isSource is true if the target's CA is injected from the same Certificate.
+// ExplainIssuance adds to a finding on a missing or overdue Secret the reason why cert-manager has not issued the Secret.
+// issuance may be nil. isSource is true if the target's CA is injected from the same Certificate.
 func ExplainIssuance(found *finding.Finding, issuance *workload.Issuance, isSource bool) *finding.Finding {
 	if issuance == nil {
 		return found
@@ -51,7 +51,8 @@ func issuerOf(c workload.Certificate) string {
 	return c.IssuerRef.Kind + " " + name
 }
 
-// issuerNotFound offers a self-signed Issuer only where the bundle will follow what that issues. A ClusterIssuer would serve others too.
+// issuerNotFound explains a missing issuer. It offers to create a self-signed Issuer only if the target's bundle is injected
+// from the same Certificate, and so will follow. It never offers a ClusterIssuer, which would serve other namespaces too.
 func issuerNotFound(c workload.Certificate, isSource bool) *finding.Finding {
 	found := finding.New(finding.IssuerNotFound, issuerOf(c), c.Key)
 	if !isSource || c.IssuerRef.Kind != workload.NamespacedIssuer || len(validation.IsDNS1123Subdomain(c.IssuerRef.Name)) > 0 {
@@ -66,7 +67,7 @@ func issuerNotFound(c workload.Certificate, isSource bool) *finding.Finding {
 	return found.FixedBy(found.Fix.Then(finding.NewFix("If self-signed certificates will do, this creates it", apply(selfSigned))))
 }
 
-// notRenewed is for a Pod that presents what its Secret holds, which has expired.
+// notRenewed explains a Pod that presents the certificate in its Secret, when that certificate has expired.
 func notRenewed(f facts) *finding.Finding {
 	issuance := f.issuance()
 	if f.Finding.Cause != finding.Cause(finding.ServerCertificateExpired) || issuance == nil {
@@ -75,7 +76,7 @@ func notRenewed(f facts) *finding.Finding {
 	return f.explainIssuance(finding.New(finding.SecretNotRenewed, "Secret "+issuance.Secret.Key.String()), issuance)
 }
 
-// whyNotRenewed returns a remark on something that is about to expire, with who should have renewed it.
+// whyNotRenewed adds to a remark on an expiring certificate who should have renewed the certificate.
 func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
 	for _, issuance := range lineage(f.issuance()) {
 		stored := storedChain(issuance)
@@ -98,7 +99,8 @@ func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
 	return remark
 }
 
-// issuerMissing foretells the expiry of a presented certificate that nothing can renew. It is nil if a remark has done so already.
+// issuerMissing foretells the expiry of a presented certificate whose issuer does not exist. It returns nil if another
+// remark already foretells that expiry.
 func (f facts) issuerMissing() *finding.Finding {
 	issuance := f.issuance()
 	if issuance == nil || !issuance.IssuerMissing || f.Forecast.FailsAt.IsZero() {

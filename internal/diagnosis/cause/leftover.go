@@ -9,7 +9,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// leftover needs the search for another Service to have been complete, and nothing else of the same release to be left.
+// leftover explains a missing Service by a target that an uninstall left behind. It returns nil unless all Services could be
+// searched, and no Service of the same release remains.
 func leftover(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServiceNotFound) || f.others == nil || f.evidence.Services == nil ||
 		slices.ContainsFunc(f.evidence.Services, func(s workload.Service) bool { return f.hasDeployer(s.Deployer) }) {
@@ -44,7 +45,8 @@ func leftover(f facts) *finding.Finding {
 	return found.FixedBy(f.inTarget(fix, "remove the webhook"))
 }
 
-// removeEntries deletes the configuration if that has no others.
+// removeEntries returns the command that removes webhooks from their configuration. It deletes the configuration if no other
+// webhook would remain.
 func (f facts) removeEntries(fields []target.Field) finding.Command {
 	if len(fields) == len(f.target.Fields) {
 		return f.onTarget("delete")

@@ -14,7 +14,7 @@ import (
 
 // stored is a certificate for the server's name, in a Secret.
 type stored struct {
-	// secret names it, as in "Secret shop/tls".
+	// secret names the Secret, as in "Secret shop/tls".
 	secret string
 	chain  probe.Chain
 	// mount is nil for the target's source, which the Pod is not known to mount.
@@ -25,7 +25,7 @@ func (s *stored) isMounted() bool {
 	return s != nil && s.mount != nil
 }
 
-// mountedCertificates returns only those that cover the name which the API server calls.
+// mountedCertificates returns the certificates in the Pod's mounted Secrets that cover the name which the API server calls.
 func (f facts) mountedCertificates() (found []*stored) {
 	if f.pod == nil {
 		return nil
@@ -34,7 +34,8 @@ func (f facts) mountedCertificates() (found []*stored) {
 		if mount.Secret == nil {
 			continue
 		}
-		// A self-signed certificate is under ca.crt too, which sorts before the tls.crt that a server reads.
+		// Go through the keys backwards, so that tls.crt comes before ca.crt. A self-signed certificate is under both keys,
+		// and a server reads tls.crt.
 		for _, key := range slices.Backward(slices.Sorted(maps.Keys(mount.Secret.Certificates))) {
 			if len(mount.Keys) > 0 && !slices.Contains(mount.Keys, key) {
 				continue
@@ -65,8 +66,9 @@ func (f facts) passes(chain probe.Chain) bool {
 	})
 }
 
-// unloaded returns a certificate that passes and that the endpoint has not loaded, or nil. It prefers one that the
-// Pod mounts to the one in the target's source, and a Pod that presents what it mounts is up to date whatever the source holds.
+// unloaded returns a stored certificate that would pass and that the endpoint has not loaded, or nil. It prefers a Secret
+// that the Pod mounts to the target's source. A Pod that presents a mounted certificate is up to date, whatever the source
+// holds.
 func (f facts) unloaded() *stored {
 	if f.Endpoint.Chain == nil || f.presented() != nil || verify.IsMeshCertificate(f.Endpoint.Chain[0]) {
 		return nil
@@ -131,12 +133,12 @@ func (f facts) restartFix() finding.Fix {
 	}
 }
 
-// isStale reports whether the endpoint's calls pass with a certificate that has been replaced.
+// isStale reports whether the endpoint's calls still pass, although its certificate has been replaced in the Secret.
 func (f facts) isStale(unloaded *stored) bool {
 	return unloaded != nil && !f.Fails() && !f.Forecast.FailsAt.IsZero()
 }
 
-// changed returns when the certificate was stored. Of a Secret that is not mounted, only the certificate itself tells.
+// changed returns when the certificate was stored. For a Secret that is not mounted, it uses the certificate's notBefore.
 func (s *stored) changed() time.Time {
 	if s.isMounted() {
 		return s.mount.Secret.Changed
@@ -144,12 +146,13 @@ func (s *stored) changed() time.Time {
 	return s.chain[0].NotBefore
 }
 
-// mayYetLoad reports whether a certificate was stored so lately that the kubelet may not have passed it on.
+// mayYetLoad reports whether a certificate was stored so recently that the kubelet may not have updated the Pod's volume
+// yet.
 func (f facts) mayYetLoad(s *stored) bool {
 	return f.now.Sub(s.changed()) < volumeDelay && (!s.isMounted() || !s.mount.SubPath)
 }
 
-// staleFinding is for an endpoint whose calls pass.
+// staleFinding foretells the failure of an endpoint whose calls still pass with a stale certificate.
 func (f facts) staleFinding(s *stored) *finding.Finding {
 	found := finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields))
 	if f.mayYetLoad(s) && f.Forecast.FailsAt.Sub(f.now) > volumeDelay {

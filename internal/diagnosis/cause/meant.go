@@ -19,7 +19,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// otherServiceMeant is for a target that names a Service which does not exist, while its server runs behind another.
+// otherServiceMeant explains a missing Service by a wrong name in the target, if the server runs behind another Service.
 func otherServiceMeant(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServiceNotFound) {
 		return nil
@@ -63,8 +63,9 @@ func (f facts) hasCertificateFor(s workload.Service) bool {
 	})
 }
 
-// isCalledBySibling looks among the targets of the same name, or about just the same API groups. One CA may serve any
-// number of applications, so having the same bundle is no evidence.
+// isCalledBySibling reports whether a related target calls a Service. A target is related if it has the same name or
+// release, or covers exactly the same API groups. Having the same bundle is no evidence, since one CA may serve any number
+// of applications.
 func (f facts) isCalledBySibling(s workload.Service) bool {
 	own := groupsOf(&f.target.Target, f.Fields)
 	return slices.ContainsFunc(f.others, func(other *target.Target) bool {
@@ -76,7 +77,7 @@ func (f facts) isCalledBySibling(s workload.Service) bool {
 	})
 }
 
-// definesGroup reports whether the groups are all those of CRDs with a conversion webhook, and so one operator's.
+// definesGroup reports whether each of the groups has a CRD with a conversion webhook. Such a group belongs to one operator.
 func (f facts) definesGroup(groups sets.Set[string]) bool {
 	defined := sets.New[string]()
 	for _, t := range append(slices.Clip(f.others), &f.target.Target) {
@@ -87,7 +88,7 @@ func (f facts) definesGroup(groups sets.Set[string]) bool {
 	return defined.IsSuperset(groups)
 }
 
-// groupsOf returns the API groups that some of a target's fields are about.
+// groupsOf returns the API groups that the given fields of a target cover.
 func groupsOf(t *target.Target, fields []target.Field) sets.Set[string] {
 	if t.Kind.Name() == target.KindCustomResourceDefinition {
 		return sets.New(schema.ParseGroupResource(t.Key.Name).Group)
@@ -101,7 +102,8 @@ func groupsOf(t *target.Target, fields []target.Field) sets.Set[string] {
 	return groups
 }
 
-// pointAt returns the patch that has the result's fields call another Service. It fails if they have moved meanwhile.
+// pointAt returns the patch that makes the endpoint's fields call another Service. The patch fails if the fields' Service
+// has been changed meanwhile.
 func (f facts) pointAt(s workload.Service) finding.Command {
 	var patch []patchOperation
 	for _, field := range f.target.FieldsOf(f.Server) {

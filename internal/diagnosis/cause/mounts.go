@@ -9,12 +9,13 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// isMissing reports whether a mount keeps a new Pod from starting.
+// isMissing reports whether a mount's Secret is required and missing, which keeps a new Pod from starting.
 func isMissing(m workload.Mount) bool {
 	return m.Missing && !m.Optional
 }
 
-// missingMounts foretells that a Pod which runs will have no successor. A Secret that its workload has stopped using does not count.
+// missingMounts foretells that a running Pod cannot be replaced, because a Secret that it mounts is missing. A Secret that
+// the workload's template no longer mounts does not count.
 func (f facts) missingMounts() (remarks []*finding.Finding) {
 	if f.pod == nil {
 		return nil
@@ -31,13 +32,13 @@ func (f facts) missingMounts() (remarks []*finding.Finding) {
 	return remarks
 }
 
-// withSecretRestored returns a finding on a Secret that does not exist, with what brings that Secret back.
+// withSecretRestored gives a finding on a missing Secret the fix that brings the Secret back.
 func (f facts) withSecretRestored(found *finding.Finding, pod *workload.Pod, mount workload.Mount) *finding.Finding {
 	if mount.Issuance != nil {
 		return f.explainIssuance(found, mount.Issuance)
 	}
-	// With several mounts, there is no telling which of them the server fills.
-	// Nothing validates the name in a volume, which must not pass for a flag.
+	// With several mounts, we cannot tell which Secret the server fills. The name is validated here because the API server
+	// does not validate a volume's secretName, and the name must not be read as a flag.
 	if !f.target.SelfManaged || len(pod.Mounts) > 1 || len(validation.IsDNS1123Subdomain(mount.Name)) > 0 {
 		return found
 	}

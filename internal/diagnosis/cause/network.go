@@ -10,17 +10,17 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// Network is how far the API server reaches, seen from a Pod that it does not.
+// Network describes what else the API server can reach, when it cannot reach a Pod.
 type Network struct {
-	// OtherPorts has how it fares with that Pod's other declared ports.
+	// OtherPorts has the outcome for each of the unreachable Pod's other declared ports.
 	OtherPorts map[string]probe.Outcome
-	// Pods and HostPods have how it fares with others, in the Pod network and on the hosts'.
+	// Pods has the outcomes for other Pods in the Pod network, and HostPods for Pods in the hosts' network.
 	Pods, HostPods []probe.Outcome
 	Kubelet        probe.Outcome
 	TunnelAgents   []*workload.Pod
 }
 
-// unreachable tells apart what can stand between the API server and a Pod. Where the evidence fits several, it lists those.
+// unreachable explains why the API server cannot reach a Pod. If the evidence fits several causes, it lists them all.
 func unreachable(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerBlocked) || f.pod == nil {
 		return nil

@@ -16,8 +16,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// blockedByPolicy returns nil unless NetworkPolicies close the endpoint's port. It does so too if the API server reaches
-// another port that they close, since they then do not apply to it.
+// blockedByPolicy explains a blocked endpoint by the NetworkPolicies that close its port. It returns nil if the API server
+// reaches another port that the policies close, since the policies then do not apply to the API server.
 func (f facts) blockedByPolicy() *finding.Finding {
 	names, blocks := f.closingPolicies(f.Endpoint.Port())
 	for port, outcome := range f.network.OtherPorts {
@@ -52,8 +52,9 @@ func (f facts) blockedByPolicy() *finding.Finding {
 	return found.WithCommands(apply(admitting))
 }
 
-// closingPolicies returns the names of those that select the Pod for ingress, unless any of them may admit the API server on a port.
-// blocks are the only ranges of addresses that they admit there. They are returned even if the API server is, or may be, among them.
+// closingPolicies returns the names of the NetworkPolicies that select the Pod for ingress. names is nil if any policy may
+// admit the API server on the port. blocks are the only address ranges that the policies admit on the port, and are returned
+// even if they may include the API server.
 func (f facts) closingPolicies(port string) (names, blocks []string) {
 	covers := func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, f.pod, port) }
 	var admitted []*networkingv1.IPBlock

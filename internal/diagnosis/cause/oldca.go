@@ -10,8 +10,9 @@ import (
 	"github.com/cainjector/cainjector/internal/inject/plan"
 )
 
-// outdated returns the Certificate that is to be renewed next because a CA above it has been replaced, and the issuance of that CA.
-// cert-manager does not do so by itself. An intermediate comes before its leaf. Both are nil if the presented chain is up to date.
+// outdated returns the next Certificate to renew because a CA above it has been replaced, and the issuance of that CA.
+// cert-manager does not renew such a Certificate by itself. An intermediate comes before its leaf. Both results are nil if
+// the presented chain is up to date.
 func (f facts) outdated() (next, ca *workload.Issuance) {
 	issuances := lineage(f.issuance())
 	for i, issuance := range slices.Backward(issuances) {
@@ -28,7 +29,8 @@ func (f facts) outdated() (next, ca *workload.Issuance) {
 	return nil, nil
 }
 
-// issuedByOldCA returns nil unless the presented chain is from a CA that its issuer no longer signs with.
+// issuedByOldCA explains a presented chain that comes from a CA which its issuer no longer signs with. It returns nil for
+// any other chain.
 func (f facts) issuedByOldCA() *finding.Finding {
 	next, ca := f.outdated()
 	if next == nil {
@@ -56,7 +58,7 @@ func (f facts) bundleFollows(ca *workload.Issuance) bool {
 		slices.ContainsFunc(lineage(f.issuance()), isSource)
 }
 
-// oldCA is for calls that fail because the old CA has left the bundle, or has expired.
+// oldCA explains calls that fail because the old CA has been removed from the bundle, or has expired.
 func oldCA(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted, finding.ServerCertificateExpired) || len(f.Fields[0].Certificates) == 0 ||
 		f.Finding.Cause == finding.Cause(finding.ServerCertificateExpired) {
@@ -65,7 +67,7 @@ func oldCA(f facts) *finding.Finding {
 	return f.issuedByOldCA()
 }
 
-// rotationIncomplete is issuedByOldCA for an endpoint that passes.
+// rotationIncomplete warns of a passing endpoint whose certificate still comes from an old CA.
 func (f facts) rotationIncomplete() *finding.Finding {
 	found := f.issuedByOldCA()
 	if found == nil {

@@ -14,9 +14,10 @@ import (
 // Presentation is what one endpoint of a workload was seen to present.
 type Presentation struct {
 	Pod types.NamespacedName
-	// Certificate is empty if none was seen.
+	// Certificate is the fingerprint of the presented certificate. It is empty if no certificate was seen.
 	Certificate bundle.Fingerprint
-	// Secret is the mounted one that holds it now, if one does. Otherwise Unloaded is the mounted certificate that it should present.
+	// Secret is the mounted Secret that now holds the presented certificate, if any does. Otherwise Unloaded is the mounted
+	// certificate that the endpoint should present.
 	Secret   types.NamespacedName
 	Unloaded bundle.Fingerprint
 }
@@ -34,8 +35,8 @@ func (f facts) presentation() Presentation {
 	return p
 }
 
-// RestartOutcome judges a restart by what the workload's Pods present after it, whether or not their calls pass.
-// stale is the Pod that it was for. That is zero if another leader began it.
+// RestartOutcome judges a restart by the certificates that the workload's Pods present afterwards, whether or not their
+// calls pass. stale is the Pod that caused the restart. It is zero if another leader began the restart.
 func RestartOutcome(w *workload.Workload, stale StalePod, seen []Presentation) *finding.Finding {
 	wanted, loaded := w.Restarts.Latest(), map[types.NamespacedName]bool{}
 	for _, p := range seen {

@@ -21,7 +21,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// operational matches the name of a port for metrics or probes. Such a port may present the server's certificate, and takes no calls.
+// operational matches the name of a port for metrics or probes. Such a port may present the server's certificate, and yet
+// serves no webhook.
 var operational = regexp.MustCompile(`metric|prom|health|probe|pprof|debug`)
 
 func isOperational(pod *workload.Pod, port string) bool {
@@ -33,8 +34,8 @@ func isOperational(pod *workload.Pod, port string) bool {
 	return false
 }
 
-// PortsToTry returns the other ports of one of a server's Pods, if the server's calls may go to the wrong port.
-// For a server that passes, it returns the present port too.
+// PortsToTry returns the other ports of one of a server's Pods, if the server's calls may go to the wrong port. For a server
+// that passes, it returns the current port too.
 func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
 	for _, r := range slices.Concat(c.Report.Results, c.Report.FailedCalls) {
 		f := c.facts(r, time.Time{})
@@ -57,7 +58,8 @@ func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
 	return nil
 }
 
-// podWithWrongPort returns a ready Pod of a server whose calls may go to the wrong port, and that port if there is one.
+// podWithWrongPort returns a ready Pod of a server whose calls may go to the wrong port. It also returns the port that gets
+// the calls, if any port does.
 func (f facts) podWithWrongPort() (_ *workload.Pod, port string) {
 	switch worst := f.evidence.Worst(); {
 	case f.Finding.Is(finding.ServicePortNotFound, finding.NoEndpoints) && worst != nil && worst.State == workload.Ready:
@@ -69,7 +71,8 @@ func (f facts) podWithWrongPort() (_ *workload.Pod, port string) {
 	case f.Finding == nil && f.target.Kind.Name() == target.KindAPIService && f.pod != nil && isOperational(f.pod, f.Endpoint.Port()):
 		return f.pod, f.Endpoint.Port()
 	case f.Finding.Is(finding.ServerCallFailed):
-		// The port has passed the handshake. Only its name, or an aggregated API's answer, can show that it is the wrong one.
+		// The port has passed the handshake. Only its name, or an aggregated API's answer, can show that it is the wrong
+		// port.
 		for _, replica := range f.replicas() {
 			if port := replica.Endpoint.Port(); isOperational(replica.pod, port) || f.Call == nil {
 				return replica.pod, port
@@ -87,7 +90,7 @@ func targetPortOf(p corev1.ServicePort, pod *workload.Pod) string {
 	return p.TargetPort.String()
 }
 
-// otherPort is for a Pod that passes on just one other port.
+// otherPort explains a failure by a wrong port, if the Pod passes on exactly one other port.
 func otherPort(f facts) *finding.Finding {
 	pod, current := f.podWithWrongPort()
 	passing := slices.DeleteFunc(slices.Clone(f.otherPorts), func(e probe.Endpoint) bool { return !f.passes(e.Chain) })
@@ -106,8 +109,9 @@ func otherPort(f facts) *finding.Finding {
 		AlsoIn(f.seen.Deployer, "Service", "set its targetPort to "+port)
 }
 
-// otherPortForetold is for an aggregated API that passes at a port which does not serve it. The API server keeps its connection to
-// the earlier port for as long as that Pod runs, and an APIService that skips verification accepts any port's certificate.
+// otherPortForetold warns of an aggregated API that passes although its targetPort is wrong. The API server keeps its
+// connection to the earlier port for as long as that Pod runs, and an APIService that skips verification accepts any port's
+// certificate.
 func (f facts) otherPortForetold() *finding.Finding {
 	if f.Finding != nil || slices.ContainsFunc(f.report.Results, verify.Result.Fails) {
 		return nil
@@ -116,8 +120,9 @@ func (f facts) otherPortForetold() *finding.Finding {
 		WithConsequence("So calls pass only over a connection that was already open, and will fail once the API server makes another")
 }
 
-// portMoved is for a Service that lacks the port which the target calls. The target is the one to correct if it names the Pod's own
-// port, or if another target calls the port that the Service has. Otherwise one patch of the Service repairs all its targets.
+// portMoved returns the fix for a Service that lacks the port which the target calls. It patches the target if the target
+// names the Pod's own port, or if another target calls the port that the Service has. Otherwise it patches the Service,
+// which repairs all of that Service's targets.
 func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 	i := slices.IndexFunc(f.seen.Ports, func(p corev1.ServicePort) bool { return targetPortOf(p, pod) == podPort })
 	if i < 0 && len(f.seen.Ports) != 1 {
@@ -152,7 +157,8 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 		AlsoIn(f.seen.Deployer, "Service", fmt.Sprintf("set its port to %d", f.Server.Port))
 }
 
-// noPortPasses is for a Pod that does not listen on the Service's targetPort, where no other port is known to be the right one.
+// noPortPasses lists the declared ports of a Pod that does not listen on the Service's targetPort, if no other port is known
+// to be right.
 func noPortPasses(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerNotListening) || f.pod == nil {
 		return nil

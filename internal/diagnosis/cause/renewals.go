@@ -13,7 +13,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 )
 
-// UnmountedSource returns the Certificate that the target names. It is needed if a server presents it, and is not known to mount it.
+// UnmountedSource returns the Certificate that the target names. needed is true if a server presents that certificate, and
+// is not known to mount its Secret.
 func (c Case) UnmountedSource() (_ types.NamespacedName, needed bool) {
 	source, serving := c.Target.SourceCertificate(), verify.ParseChain(c.Target.Serving)
 	return source, source.Name != "" && serving != nil && slices.ContainsFunc(c.Report.Results, func(r verify.Result) bool {
@@ -21,13 +22,13 @@ func (c Case) UnmountedSource() (_ types.NamespacedName, needed bool) {
 	})
 }
 
-// expiresSoon reports whether it matters yet when the target's certificates are renewed.
+// expiresSoon reports whether calls are forecast to fail within verify.ExpiryNotice, so that the times of renewal matter.
 func (c Case) expiresSoon(now time.Time) bool {
 	failsAt := c.Report.Forecast.FailsAt
 	return !failsAt.IsZero() && failsAt.Sub(now) <= verify.ExpiryNotice
 }
 
-// CertificateNamespaces returns where to look for the Certificates of what is about to expire.
+// CertificateNamespaces returns the namespaces in which to look for the Certificates of whatever is about to expire.
 func (c Case) CertificateNamespaces(now time.Time) []string {
 	if !c.expiresSoon(now) {
 		return nil
@@ -36,13 +37,14 @@ func (c Case) CertificateNamespaces(now time.Time) []string {
 	for _, server := range c.Target.Servers() {
 		namespaces.Insert(server.Service.Namespace)
 	}
-	if len(c.Target.Current) > 0 { // So the reference is valid.
+	if len(c.Target.Current) > 0 { // The source has been read, so its reference is valid.
 		namespaces.Insert(c.Target.SourceCertificate().Namespace)
 	}
 	return sets.List(namespaces.Delete(""))
 }
 
-// Renewals returns those of some Certificates, and of the Certificates above the ones that the servers present.
+// Renewals returns the planned renewals of the given Certificates, and of the Certificates in the chains that the servers
+// present.
 func (c Case) Renewals(certificates []workload.Certificate) (renewals []verify.Renewal) {
 	for _, r := range c.Report.Results {
 		for _, issuance := range lineage(c.facts(r, time.Time{}).issuance()) {
@@ -57,7 +59,7 @@ func (c Case) Renewals(certificates []workload.Certificate) (renewals []verify.R
 	return renewals
 }
 
-// issuance returns that of the certificate which the endpoint presents, or nil.
+// issuance returns the issuance of the certificate that the endpoint presents, or nil.
 func (f facts) issuance() *workload.Issuance {
 	if presented := f.presented(); presented != nil {
 		return presented.mount.Issuance
@@ -68,7 +70,7 @@ func (f facts) issuance() *workload.Issuance {
 	return nil
 }
 
-// lineage returns an issuance, which may be nil, and those of the CAs above it.
+// lineage returns an issuance, followed by the issuances of the CAs above it. It returns nothing for nil.
 func lineage(issuance *workload.Issuance) (all []*workload.Issuance) {
 	for ; issuance != nil; issuance = issuance.CA {
 		all = append(all, issuance)

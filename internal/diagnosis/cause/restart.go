@@ -19,9 +19,10 @@ import (
 // volumeDelay is how long the kubelet may take to update a mounted Secret.
 const volumeDelay = 2 * time.Minute
 
-// RestartPolicy says which stale servers are restarted. The zero value restarts none.
+// RestartPolicy says which stale servers are restarted. The zero value restarts nothing.
 type RestartPolicy struct {
-	// Annotated covers the injected targets that ask for it, and Injected all that do not opt out. Audited does so for unmanaged ones.
+	// Annotated covers the injected targets that opt in. Injected covers all injected targets, and Audited all unmanaged
+	// targets, unless they opt out.
 	Annotated, Injected, Audited bool
 	// Delay is how long a Pod may be stale while its calls pass.
 	Delay time.Duration
@@ -35,18 +36,18 @@ const (
 	DefaultRestartDelay = 10 * time.Minute
 )
 
-// IsRestartMode reports whether a value is one of the three.
+// IsRestartMode reports whether mode is a valid value of --restart-stale-servers.
 func IsRestartMode(mode string) bool {
 	return mode == RestartNever || mode == RestartAnnotated || mode == RestartAlways
 }
 
-// NewRestartPolicy returns the policy of a daemon, which may or may not audit.
+// NewRestartPolicy returns the policy for a restart mode. audits is true if the daemon audits unmanaged targets.
 func NewRestartPolicy(mode string, audits bool, delay time.Duration) RestartPolicy {
 	always := mode == RestartAlways
 	return RestartPolicy{Annotated: always || mode == RestartAnnotated, Injected: always, Audited: always && audits, Delay: delay}
 }
 
-// Covers reports whether a target consents to restarts.
+// Covers reports whether the policy allows restarts of a target's servers.
 func (p RestartPolicy) Covers(t verify.Target) bool {
 	switch {
 	case optsOut(t):
@@ -57,12 +58,12 @@ func (p RestartPolicy) Covers(t verify.Target) bool {
 	return p.Injected || p.Annotated && t.Restart == "true"
 }
 
-// optsOut takes a value that it does not understand for a no.
+// optsOut reports whether a target forbids restarts. A malformed value counts as "false".
 func optsOut(t verify.Target) bool {
 	return t.Restart != "" && t.Restart != "true"
 }
 
-// Due returns when a Pod that has been stale since some time is to be restarted.
+// Due returns when to restart a Pod that has been stale since the given time.
 func (p RestartPolicy) Due(pod StalePod, since time.Time) time.Time {
 	if pod.Failing {
 		return since.Add(min(p.Delay, volumeDelay))
@@ -70,7 +71,7 @@ func (p RestartPolicy) Due(pod StalePod, since time.Time) time.Time {
 	return since.Add(p.Delay)
 }
 
-// sentence says what the injector will do about a Pod whose Secret changed at some time.
+// sentence says what the injector will do about a stale Pod. changed is when the Pod's Secret changed.
 func (p RestartPolicy) sentence(pod StalePod, changed time.Time) string {
 	if pod.Hold != "" {
 		return "The injector does not restart it, because " + string(pod.Hold)
@@ -78,24 +79,25 @@ func (p RestartPolicy) sentence(pod StalePod, changed time.Time) string {
 	return fmt.Sprintf("A restart of %s by the injector is due, at %s or soon after", pod.Owner, verify.FormatTime(p.Due(pod, changed)))
 }
 
-// StalePod is a Pod that mounts a certificate which passes, and presents another.
+// StalePod is a Pod that mounts a certificate which would pass, and presents a different certificate.
 type StalePod struct {
 	Pod types.NamespacedName
-	// Owner may be nil.
+	// Owner is the Pod's workload, or nil if that is not known.
 	Owner *workload.Workload
-	// Secret holds the certificate Stored.
+	// Secret is the mounted Secret. Stored is the certificate in that Secret, and Presented is the certificate that the Pod
+	// presents.
 	Secret            types.NamespacedName
 	Presented, Stored bundle.Fingerprint
 	// Failing is true if calls to the Pod fail already.
 	Failing bool
-	// Hold is empty if nothing but time stands in the way of a restart.
+	// Hold says why the Pod is not restarted. It is empty if the restart only has to wait for its delay.
 	Hold Hold
 }
 
-// Hold is the condition that holds a restart back, as the end of a sentence.
+// Hold is the condition that holds a restart back, worded to follow "because".
 type Hold string
 
-// The conditions.
+// The conditions that hold a restart back.
 const (
 	HoldNotOlder        Hold = "the certificate that it presents is not older than the Secret's"
 	HoldNoWorkload      Hold = "it is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
@@ -117,19 +119,20 @@ const (
 	HoldMayLockOut      Hold = "its calls fail and it may block its own Pods"
 )
 
-// RestartFacts is all that the decision on a restart depends on, but for consent and time.
+// RestartFacts is everything that the decision on a restart depends on, apart from consent and time.
 type RestartFacts struct {
 	// Owner is nil unless the Pod's workload is known.
 	Owner            *workload.Workload
 	ServiceNamespace string
 	Stored           bundle.Fingerprint
-	// Older is true if the presented certificate is older than the stored one.
+	// Older is true if the presented certificate is older than the stored certificate.
 	Older bool
-	// The rest is about all the targets that call the workload. CallsPass is true if any call to any of its Pods does.
+	// These fields and the fields below cover all the targets that call the workload. CallsPass is true if any call to any
+	// of the workload's Pods passes.
 	CallsPass, OptedOut, BreaksAnother, Unread bool
 	// LockOut says whether a webhook whose calls fail would block the new Pods.
 	LockOut match.Result
-	// InCycle is true if the new Pods need another webhook, which needs them.
+	// InCycle is true if the new Pods need another webhook, whose server in turn needs these Pods.
 	InCycle bool
 }
 
@@ -170,13 +173,13 @@ func Decide(f RestartFacts, now time.Time) Hold {
 	return ""
 }
 
-// stalePod decides on a restart. byOwner has the facts on all targets, by the UID of their Pod's workload,
-// and under no UID those whose workload could not be told.
+// stalePod decides whether the endpoint's Pod may be restarted. byOwner has the facts on all endpoints, by the UID of their
+// Pod's workload. The endpoints whose workload is unknown are under the empty UID.
 func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 	presented, next := f.Endpoint.Chain[0], m.chain[0]
 	known := RestartFacts{
 		Owner: f.owner(), ServiceNamespace: f.Server.Service.Namespace, Stored: bundle.FingerprintOf(next.Raw),
-		// Issuers backdate by different amounts, so either end of the validity may show which is the later.
+		// Issuers backdate by different amounts, so either end of the validity may show which certificate is newer.
 		Older: !next.NotBefore.Before(presented.NotBefore) || next.NotAfter.After(presented.NotAfter),
 	}
 	if known.Owner != nil {
@@ -201,19 +204,19 @@ func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 	}
 }
 
-// wouldFailAfterRestart reports whether a new Pod would present a certificate that the target rejects.
-// replaced is the one that the restart is meant to end.
+// wouldFailAfterRestart reports whether a new Pod would present a certificate that the target rejects. replaced is the stale
+// certificate that the restart is meant to replace.
 func (f facts) wouldFailAfterRestart(replaced *x509.Certificate) bool {
 	return f.Endpoint.Chain != nil && f.presented() == nil && !f.unloaded().isMounted() &&
 		(len(f.mountedCertificates()) > 0 || f.Endpoint.Chain[0].Equal(replaced))
 }
 
-// namespace returns that of the Service which the server is, or which its URL names.
+// namespace returns the namespace of the server's Service, or of the Service that its URL names.
 func (f facts) namespace() string {
 	return cmp.Or(f.Server.Service, f.seen.NamedService).Namespace
 }
 
-// hasUnknownOwner reports whether calls go to a workload that could not be told, because something could not be read.
+// hasUnknownOwner reports whether calls go to a workload that a failed read kept us from identifying.
 func (f facts) hasUnknownOwner() bool {
 	if f.Endpoint.Pod.Name == "" {
 		return f.Endpoint.Address == "" && f.Finding.Is(finding.ServerNotChecked)
@@ -221,7 +224,7 @@ func (f facts) hasUnknownOwner() bool {
 	return f.owner() == nil && f.evidence.Gaps.Owners
 }
 
-// RestartFailure is the finding on a workload whose restart did not help.
+// RestartFailure returns the finding for a workload whose restart did not help.
 func RestartFailure(w *workload.Workload) *finding.Finding {
 	switch {
 	case w.RecordUndone:

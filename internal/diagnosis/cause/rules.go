@@ -9,10 +9,12 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// rule returns nil unless the facts show why calls fail. Its finding has no cause if the symptom says it all.
+// rule explains one way in which calls fail. It returns nil unless the facts show that cause. Its finding has no cause if
+// the rule adds only evidence or a fix to the symptom.
 type rule func(facts) *finding.Finding
 
-// rules are tried in order, and the first that holds wins. So one that would follow from another comes after it.
+// rules are tried in order, and the first rule that returns a finding wins. So a rule must come after any rule whose cause
+// could produce the same facts.
 var rules = []rule{
 	otherServiceMeant,
 	leftover,
@@ -47,7 +49,7 @@ func explainFailure(f facts) *finding.Finding {
 	symptom := f.Finding.Lacking(f.evidence.Gaps.MissingRights...)
 	for _, rule := range rules {
 		if deeper := rule(f); deeper != nil {
-			// These causes say all that their symptom does, and why.
+			// These causes already state their symptom, so the symptom's sentence is dropped.
 			if deeper.Cause == finding.SidecarRejects || deeper.Cause != "" && symptom.Is(finding.ServerBlocked) {
 				return symptom.Narrowed(deeper)
 			}
@@ -60,12 +62,13 @@ func explainFailure(f facts) *finding.Finding {
 	return symptom
 }
 
-// onTarget returns a kubectl command on the target, whose name the API server has validated.
+// onTarget returns a kubectl command on the target. The target's name is safe as an argument, since the API server has
+// validated it.
 func (f facts) onTarget(verb string, args ...string) finding.Command {
 	return append(finding.Kubectl(verb, f.target.Kind.Name(), f.target.Key.Name), args...)
 }
 
-// inTarget returns a fix that annotates the target or removes a part of it, with where to make that last.
+// inTarget adds the advice of the target's deploy tool to a fix that annotates the target or removes a part of it.
 func (f facts) inTarget(fix finding.Fix, change string) finding.Fix {
 	return fix.AlsoIn(f.target.Deployer.WithoutConflict(), "target", change)
 }
@@ -79,7 +82,8 @@ func rollout(verb string, w *workload.Workload) finding.Command {
 	return finding.Kubectl("rollout", verb, "-n", w.Object.Namespace, w.String())
 }
 
-// onService returns a kubectl command on the Service, which exists.
+// onService returns a kubectl command on the server's Service. The Service must exist, so that its name is known to be
+// valid.
 func (f facts) onService(verb string, args ...string) finding.Command {
 	return append(finding.Kubectl(verb, "service", "-n", f.Server.Service.Namespace, f.Server.Service.Name), args...)
 }
@@ -91,7 +95,7 @@ type patchOperation struct {
 	Value intstr.IntOrString `json:"value,omitzero"`
 }
 
-// apply returns the command that creates an object, or changes it.
+// apply returns the command that runs kubectl apply on an object.
 func apply[T any](object T) finding.Command {
 	return finding.Command{"sh", "-c", `printf %s "$0" | kubectl apply -f -`, toJSON(object)}
 }

@@ -14,18 +14,19 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// A server manages its own bundle if its ServiceAccount may write the target, and a field manager that is no deploy tool has done so.
+// A server manages its own bundle if its ServiceAccount may write the target, and a field manager that is not a deploy tool
+// has written the bundle.
 
 // Access says whether the ServiceAccount of a target's server may write the target.
 type Access struct {
 	Allowed bool
-	// Unknown is true if that could not be asked, and MissingRights may say why.
+	// Unknown is true if the access review failed. MissingRights has the rights that the review lacked, if that is why.
 	Unknown       bool
 	MissingRights []finding.Right
 }
 
-// AccountToReview returns the ServiceAccount of the target's server. It is needed if a server that manages its own bundle
-// would be judged differently.
+// AccountToReview returns the ServiceAccount of the target's server. needed is true if the findings depend on whether the
+// server manages its own bundle.
 func (c Case) AccountToReview(now time.Time) (_ types.NamespacedName, needed bool) {
 	lacksBundle := slices.ContainsFunc(c.Target.Fields, func(f target.Field) bool {
 		return f.IsCalled() && !f.SkipsVerification && len(f.Certificates) == 0
@@ -56,7 +57,8 @@ func (f facts) somePod() *workload.Pod {
 	return &f.evidence.Workloads[0].Template
 }
 
-// unconfirmedSelfManagement returns nil unless the target was taken to be self-managed for want of an answer.
+// unconfirmedSelfManagement returns a finding if the target was assumed to be self-managed because the access review failed.
+// Otherwise it returns nil.
 func (c Case) unconfirmedSelfManagement(now time.Time) *finding.Finding {
 	if !c.Target.SelfManaged || !c.Access.Unknown || !c.dependsOnSelfManagement(now) {
 		return nil
@@ -64,8 +66,8 @@ func (c Case) unconfirmedSelfManagement(now time.Time) *finding.Finding {
 	return finding.New(finding.SelfManagementUnconfirmed, text.Quote(c.Target.Managers.Writer)).Lacking(c.Access.MissingRights...)
 }
 
-// ownBundleLost is for a server that writes its bundle when it starts. A target that was made again has no trace of the earlier
-// writer, so an empty bundle needs only the server's right to write it.
+// ownBundleLost explains a server that writes its bundle when it starts, and whose target has been changed since. A target
+// that was created again has no trace of the earlier writer, so the server's right to write the target is evidence enough.
 func ownBundleLost(f facts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || !f.access.Allowed || f.pod == nil || f.pod.ReadySince.After(f.target.Managers.Changed) {
 		return nil
@@ -74,7 +76,8 @@ func ownBundleLost(f facts) *finding.Finding {
 		FixedBy(f.restartFix()).After(f.admitOwnPods())
 }
 
-// coveringOwnBundle returns the finding on a server that is down, with the unusable bundle that it would replace if it ran.
+// coveringOwnBundle adds an unusable bundle to the symptoms of a server that is down, if the server would write that bundle
+// once it runs.
 func (f facts) coveringOwnBundle(down *finding.Finding) *finding.Finding {
 	unusable := verify.BundleFinding(f.Fields[0], f.now)
 	if !down.Is(finding.NoEndpoints) || !f.access.Allowed || unusable == nil {

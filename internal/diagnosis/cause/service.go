@@ -13,7 +13,7 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// maxQuoteLength bounds what is repeated of a message or a name that others wrote.
+// maxQuoteLength is the most that a finding quotes of a message or a name from the cluster.
 const maxQuoteLength = 300
 
 func noSelector(f facts) *finding.Finding {
@@ -23,14 +23,15 @@ func noSelector(f facts) *finding.Finding {
 	return finding.New(finding.NoSelector)
 }
 
-// selectorTooWide needs a Pod of another workload that passes, to tell which of the two is the server.
+// selectorTooWide explains a failing Pod that the Service selects by mistake. It needs a passing Pod of another workload, to
+// tell which workload is the server.
 func selectorTooWide(f facts) *finding.Finding {
 	// A Pod that has a certificate for the name is meant to serve it.
 	if f.pod == nil || f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) == nil {
 		return nil
 	}
 	for _, server := range f.replicas() {
-		// Two ReplicaSets may be one Deployment's, if that could not be read.
+		// If the owners could not be read, two ReplicaSets may belong to the same Deployment.
 		if server.Fails() || server.Endpoint.Chain == nil || server.pod.Controller == f.pod.Controller ||
 			strings.HasPrefix(f.pod.Controller, "replicaset/") && f.evidence.Gaps.Any() {
 			continue
@@ -48,7 +49,8 @@ func selectorTooWide(f facts) *finding.Finding {
 	return nil
 }
 
-// distinguishingLabel returns a key in the server's Pod template that a stranger lacks, or "". It avoids those that change with a release.
+// distinguishingLabel returns the key of a label in the server's Pod template that the stranger lacks, or "". It avoids
+// labels that change with a release.
 func distinguishingLabel(server facts, stranger *workload.Pod) string {
 	if server.owner() == nil {
 		return ""

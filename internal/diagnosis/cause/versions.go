@@ -9,8 +9,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// withVersions returns the finding on a handler that the server lacks, with the version of the target and the image of the server.
-// A chart labels its Pods with its own version too, so only the image's tag tells what runs.
+// withVersions adds the target's version and the server's image to a finding on a handler that the server lacks. A chart
+// labels its Pods with the chart's version too, so only the image's tag shows which version runs.
 func (f facts) withVersions(found *finding.Finding) *finding.Finding {
 	replicas, labelled := f.replicas(), f.target.Version
 	if len(replicas) == 0 {
@@ -37,7 +37,8 @@ func (f facts) withVersions(found *finding.Finding) *finding.Finding {
 		AlsoIn(owner.Deployer, owner.Kind, "set the image's tag to "+newTag).After(f.admitOwnPods()))
 }
 
-// splitImage drops the digest of an image. The tag is empty if the image has none.
+// splitImage splits an image into its repository and its tag, and drops any digest. The tag is empty if the image has no
+// tag.
 func splitImage(image string) (repository, tag string) {
 	image, _, _ = strings.Cut(image, "@")
 	if i := strings.LastIndex(image, ":"); i > strings.LastIndex(image, "/") {

@@ -15,10 +15,10 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// These causes are plain from a Service and a Pod template, so they serve a cluster and manifests alike.
+// The causes in this file need only a Service and a Pod template, so they apply to a cluster and to manifests alike.
 
-// NearlySelected is for a selector that matches no Pod. It returns nil unless one workload misses by a single label:
-// it has all the others, or a value for that one that differs by a slip of the keyboard.
+// NearlySelected explains a selector that matches no Pod, if exactly one workload misses it by a single label. If the
+// selector has only that label, the workload's value must differ by a typo. It returns nil otherwise.
 func NearlySelected(service types.NamespacedName, selector labels.Set, workloads []*workload.Workload) *finding.Finding {
 	var found []*finding.Finding
 	for _, w := range workloads {
@@ -43,7 +43,8 @@ func NearlySelected(service types.NamespacedName, selector labels.Set, workloads
 	return found[0]
 }
 
-// UndeclaredPort returns nil unless a Service's targetPort is a name that a Pod does not declare.
+// UndeclaredPort returns a finding if a Service's targetPort is a name that the Pod does not declare. Otherwise it returns
+// nil.
 func UndeclaredPort(service types.NamespacedName, targetPort intstr.IntOrString, pod *workload.Pod) *finding.Finding {
 	if targetPort.Type != intstr.String || pod.PortNames[targetPort.StrVal] != "" {
 		return nil

@@ -1,5 +1,8 @@
-// Package coldstart works out whether a cluster comes back after every Pod has stopped and every Node was replaced: a workload
-// starts once each fail-closed webhook in its way has. It is pure.
+// Package coldstart works out whether a cluster comes back after every Pod has stopped and every Node has been replaced. It
+// simulates the start: a workload starts once every fail-closed webhook that guards its requests has started.
+//
+// preflight and check print its analysis, and package cause uses it to explain a deadlock. It is pure: package workload
+// reads its input.
 package coldstart
 
 import (
@@ -14,24 +17,24 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// maxCycles bounds the cycles of one analysis.
+// maxCycles is the most cycles that one analysis reports.
 const maxCycles = 50
 
-// Analysis is the outcome. It is not safe for concurrent use.
+// Analysis holds the cycles that would block a cold start. It is not safe for concurrent use.
 type Analysis struct {
-	// Cycles are in the order in which their patches are to be applied. Together those break every cycle, unless More is true.
+	// Cycles are in the order in which to apply their patches. Together the patches break every cycle, unless More is true.
 	Cycles []Cycle
 	More   bool
 
 	graph *graph
 }
 
-// Analyze takes all the webhook configurations. Once stop is closed, it and the methods of its result return early, and what they
-// return is not to be used. stop may be nil.
+// Analyze finds the cycles among all the cluster's webhook configurations. Once stop is closed, Analyze and the methods of
+// its result return early, and their results are incomplete. stop may be nil.
 func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan struct{}) *Analysis {
 	g := newGraph(targets, inventory, stop)
 	a, exempt, lacksNodes := &Analysis{graph: g}, exemptions{}, g.LacksNodes()
-	// The graver cycles come first, so that none is hidden by the patch for a lesser cycle.
+	// Look for the most certain cycles first, so that the patch for a less certain cycle does not hide them.
 	for _, assumed := range []assumption{always, newNodes, newNodes | worstCase, newNodes | worstCase | caRotated} {
 		for !g.stopped() {
 			s := g.play(assumed, exempt)
@@ -51,8 +54,9 @@ func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan
 	return a
 }
 
-// bestCut returns the wait on a cycle that its patch is to end. It prefers a wait after which the workload needs nothing more
-// from that webhook, then a wait for the creation of Pods, and then the wait whose end leaves the fewest workloads unguarded.
+// bestCut returns the edge of a cycle that the cycle's patch should remove. It prefers an edge after which the workload
+// needs nothing more from that webhook, then an edge for the creation of Pods, and then the edge whose removal leaves the
+// fewest workloads unguarded.
 func (s *simulation) bestCut(cycle []wait) wait {
 	rank := func(w wait) []int {
 		writesToo := slices.ContainsFunc(w.from.needs, func(other need) bool {
@@ -77,7 +81,7 @@ func (n *node) is(t *target.Target, f target.Field) bool {
 	return n.webhook != nil && n.target.Kind.Name() == t.Kind.Name() && n.target.Key == t.Key && n.field.Pointer == f.Pointer
 }
 
-// Through returns the cycles that any of a target's fields is part of. A nil Analysis has none.
+// Through returns the cycles that any of a target's fields is part of. A nil Analysis has no cycles.
 func (a *Analysis) Through(t *target.Target, fields ...target.Field) []Cycle {
 	if a == nil {
 		return nil
@@ -87,7 +91,7 @@ func (a *Analysis) Through(t *target.Target, fields ...target.Field) []Cycle {
 	})
 }
 
-// BlocksItself says whether a field's server could not be replaced while calls through the field fail.
+// BlocksItself says whether a field's webhook, while its calls fail, would block the replacement of its own server.
 func (a *Analysis) BlocksItself(t *target.Target, f target.Field) match.Result {
 	return a.onPresentNodes(func(s *simulation, all waits) bool {
 		i := slices.IndexFunc(s.blocking, func(n *node) bool { return n.is(t, f) })
@@ -107,7 +111,8 @@ func (a *Analysis) WaitsInCycle(w *workload.Workload) match.Result {
 	})
 }
 
-// RefusesRestart reports whether a webhook that is down would refuse a rollout restart of a workload, even after the cycles' patches.
+// RefusesRestart reports whether a webhook that is down would refuse a rollout restart of a workload, even after the cycles'
+// patches have been applied.
 func (a *Analysis) RefusesRestart(w *workload.Workload) bool {
 	update := &match.Action{Operation: admission.Update, Resource: appsv1.SchemeGroupVersion.WithResource(w.Kind + "s"), Namespaced: true}
 	return slices.ContainsFunc(a.graph.closed, func(n *node) bool {
@@ -117,7 +122,8 @@ func (a *Analysis) RefusesRestart(w *workload.Workload) bool {
 	})
 }
 
-// onPresentNodes says whether something holds whenever Pods start on the Nodes that there are, only in the worst case, or never.
+// onPresentNodes simulates a start of all Pods on the existing Nodes. It returns Yes if holds is true for certain, Undecided
+// if holds is true only in the worst case, and No otherwise.
 func (a *Analysis) onPresentNodes(holds func(*simulation, waits) bool) match.Result {
 	if a == nil || len(a.Cycles) == 0 {
 		return match.No

@@ -20,8 +20,8 @@ import (
 
 const system = metav1.NamespaceSystem
 
-// row builds a cluster. want has each finding's cause, with the number of workloads that are held up. A question mark
-// stands before an undecided finding, and a note is in parentheses.
+// row builds a cluster. want lists each finding's cause and the number of workloads that it blocks. An undecided finding has
+// a question mark before it, and a note is in parentheses.
 type row struct {
 	build func(*world)
 	want  string

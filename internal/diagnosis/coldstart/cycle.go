@@ -9,10 +9,10 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Cycle is some webhooks and workloads, each of which waits for the next.
+// Cycle is a ring of webhooks and workloads, each of which waits for the next.
 type Cycle struct {
 	waits []wait
-	// cut is the wait that the cycle's patch ends, and change is what that patch does to the webhook.
+	// cut is the edge that the cycle's patch removes, and change is the edit that the patch makes to the webhook.
 	cut    wait
 	change change
 	// lacksNodes is true if the cluster was seen to be short of ready Nodes.
@@ -24,7 +24,7 @@ func (c Cycle) Entry() (*target.Target, target.Field) {
 	return c.cut.on.target, c.cut.on.field
 }
 
-// assumed returns all that has to be so for the cycle to hold.
+// assumed returns the assumptions under which the cycle holds.
 func (c Cycle) assumed() (all assumption) {
 	for _, w := range c.waits {
 		all |= w.when
@@ -57,12 +57,12 @@ func (c Cycle) Workloads() (all []*workload.Workload) {
 	return all
 }
 
-// Inferred reports whether one of its workloads was not seen, and is only known to stand behind a Service.
+// Inferred reports whether one of the cycle's workloads was not seen, and is only known to stand behind a Service.
 func (c Cycle) Inferred() bool {
 	return slices.ContainsFunc(c.Workloads(), func(w *workload.Workload) bool { return w.Kind == "" })
 }
 
-// waitOf returns what a field's webhook waits for, or nil if that webhook is not on the cycle.
+// waitOf returns the edge from a field's webhook, or nil if that webhook is not on the cycle.
 func (c Cycle) waitOf(t *target.Target, f target.Field) *wait {
 	if i := slices.IndexFunc(c.waits, func(w wait) bool { return w.from.is(t, f) }); i >= 0 {
 		return &c.waits[i]
@@ -70,8 +70,9 @@ func (c Cycle) waitOf(t *target.Target, f target.Field) *wait {
 	return nil
 }
 
-// HasClosed reports whether the cycle holds now, given that a field's own server is down: none of its other workloads has a ready
-// Pod. The evidence for an undecided cycle is that two workloads which want Pods are down at the same time.
+// HasClosed reports whether the cycle is a deadlock now, given that the field's own server is down. That is so if no other
+// workload on the cycle has a ready Pod. For an undecided cycle, it also needs two workloads that want Pods to be down at
+// the same time.
 func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
 	own := c.waitOf(t, f)
 	if own == nil || c.NeedsRotation() || c.NeedsNewNodes() && !c.lacksNodes {
@@ -87,7 +88,8 @@ func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
 	return !slices.ContainsFunc(others, hasReadyPod)
 }
 
-// CutsOff reports whether the cycle has closed, and keeps down a workload that calls through a field have to reach or to pass.
+// CutsOff reports whether the cycle has closed, and keeps down a workload that calls through the field depend on, such as
+// kube-proxy.
 func (c Cycle) CutsOff(t *target.Target, f target.Field) bool {
 	return c.HasClosed(t, f) && !c.Inferred() && c.waitOf(t, f).on.workload != nil && !slices.ContainsFunc(c.Workloads(), hasReadyPod)
 }
@@ -96,7 +98,7 @@ func hasReadyPod(w *workload.Workload) bool {
 	return w.Ready > 0
 }
 
-// IsOwn reports whether it is a webhook that blocks its own Pods.
+// IsOwn reports whether the cycle is a single webhook that blocks its own Pods.
 func (c Cycle) IsOwn() bool {
 	return len(c.waits) == 2 && slices.Contains(c.cut.on.servers, c.cut.from) &&
 		slices.Contains([]*step{createPod, bindPod, reportPod, deletePod, issueToken}, c.cut.step)
@@ -107,7 +109,7 @@ func (c Cycle) BacksOff() bool {
 	return slices.ContainsFunc(c.waits, func(w wait) bool { return w.step == createPod && w.from.workload.Kind == workload.Deployment })
 }
 
-// Steps has a sentence on each wait.
+// Steps returns a sentence for each edge of the cycle.
 func (c Cycle) Steps() []string {
 	steps := make([]string, len(c.waits))
 	for i, w := range c.waits {
@@ -144,7 +146,7 @@ func (c Cycle) Fix() finding.Fix {
 	return c.cut.on.patch(c.change)
 }
 
-// ManifestFix is the same as an edit.
+// ManifestFix returns the edit that breaks the cycle, as advice for a manifest.
 func (c Cycle) ManifestFix() string {
 	return c.cut.on.edit(c.change)
 }

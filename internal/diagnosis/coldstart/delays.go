@@ -18,14 +18,15 @@ import (
 const (
 	// leaseLimit is client-go's timeout for one renewal: half the renew deadline of 10 s.
 	leaseLimit = 5 * time.Second
-	// heartbeatLimit is the kubelet's for its Lease and its Node's status.
+	// heartbeatLimit is the kubelet's timeout for an update of its Lease or of its Node's status.
 	heartbeatLimit = 10 * time.Second
-	// requestLimit is the API server's for a write, admission included.
+	// requestLimit is the API server's timeout for a write, including admission.
 	requestLimit = 34 * time.Second
 )
 
-// addDelays reports the webhooks that fail open, and whose timeouts add up to more than some request is allowed. A Service with no
-// endpoint refuses a call at once. So a delay lasts only if it keeps the endpoints from being removed, or kube-proxy from starting.
+// addDelays reports the fail-open webhooks whose timeouts add up to more than some request is allowed to take. A Service
+// with no endpoint refuses a call at once. So a delay lasts only if it keeps stale endpoints from being removed, or keeps
+// kube-proxy from starting.
 func (s *surveyor) addDelays() {
 	const (
 		staleEndpoints = "Calls take that long while their Service still has the endpoints of Nodes that do not answer"
@@ -61,8 +62,8 @@ func (s *surveyor) addDelays() {
 	judge(&s.Notes, newRequest(reportNode, kubelet, "", someNode, labels.Set{}), "a Node's status", heartbeatLimit, untilRemoved)
 }
 
-// delay returns how long a request takes while none of some webhooks answers. Mutating webhooks are called in turn, and validating
-// webhooks at once.
+// delay returns how long a request takes if none of the webhooks answers, and which of them are called. The API server calls
+// mutating webhooks in turn, and validating webhooks in parallel.
 func delay(webhooks []*node, r request) (_ time.Duration, called []*node) {
 	var mutating, validating time.Duration
 	for _, n := range webhooks {
@@ -79,7 +80,7 @@ func delay(webhooks []*node, r request) (_ time.Duration, called []*node) {
 	return mutating + validating, called
 }
 
-// shorten returns the patches that bring some webhooks' delay within a limit.
+// shorten returns the patches that bring the webhooks' total delay within a limit.
 func shorten(slow []*node, r request, limit time.Duration) (fix finding.Fix) {
 	turns := 1
 	for _, n := range slow {

@@ -9,7 +9,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 )
 
-// dependents are workloads that want Pods, and that all wait for the same things. A large cluster has many workloads and few such groups.
+// dependents is a group of workloads that want Pods and that all wait for the same things. A large cluster has many
+// workloads and few such groups.
 type dependents struct {
 	count int
 	// provider is set for a workload that others wait for. Such a workload is alone in its group.
@@ -18,7 +19,8 @@ type dependents struct {
 	needs, endpointNeeds []need
 }
 
-// dependents matches the requests of every workload against the webhooks. Nothing else does work for each workload.
+// dependents matches the requests of every workload against the webhooks, and groups the workloads by the result. It is the
+// only step whose cost grows with the number of workloads.
 func (g *graph) dependents() (groups []*dependents) {
 	endpointNeeds := map[*workload.Workload][]need{}
 	if slices.ContainsFunc(g.blocking, func(n *node) bool { return blocksAny(n.field, createSlice, updateSlice, updateEndpoints) }) {
@@ -49,7 +51,8 @@ func (g *graph) dependents() (groups []*dependents) {
 	return groups
 }
 
-// signature is equal for two lists of needs that are met at the same time in any simulation that has no patches.
+// signature returns a key that is equal for two lists of needs which are met at the same time in any simulation without
+// patches.
 func signature(needs []need) string {
 	key := binary.AppendUvarint(nil, uint64(len(needs)))
 	for _, n := range needs {
@@ -59,7 +62,7 @@ func signature(needs []need) string {
 	return string(key)
 }
 
-// heldUp counts the workloads that wait for any of some nodes which never start. Those nodes do not count.
+// heldUp counts the workloads that cannot start while the nodes in by never start. It does not count those nodes themselves.
 func (s *simulation) heldUp(groups []*dependents, by ...*node) (count int) {
 	stuck := s.behind(by)
 	for _, group := range groups {
@@ -70,15 +73,17 @@ func (s *simulation) heldUp(groups []*dependents, by ...*node) (count int) {
 	return count
 }
 
-// Stage is what starts at once.
+// Stage is a set of workloads that start at the same time.
 type Stage struct {
-	// Needed are the workloads that others wait for, and Webhooks are the entries that then work.
+	// Needed are the stage's workloads that others wait for, and Webhooks are the webhooks that work once those have
+	// started. Others counts the remaining workloads.
 	Needed   []string `json:"needed,omitempty"`
 	Webhooks []string `json:"webhooks,omitempty"`
 	Others   int      `json:"others"`
 }
 
-// order needs everything to start. It names only the webhooks that are on the way to a Pod, and their servers.
+// order returns the stages of a cold start in which everything starts. It names only the webhooks that some Pod waits for,
+// and their servers.
 func (s *simulation) order(groups []*dependents) []Stage {
 	stages := map[int]*Stage{}
 	for _, group := range groups {

@@ -11,15 +11,15 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// assumption is a set of things that have to be so, beyond that every Pod has stopped.
+// assumption is a set of conditions of a cold start, in addition to every Pod having stopped.
 type assumption uint8
 
 const (
-	// newNodes is that every Node is replaced.
+	// newNodes assumes that every Node is replaced.
 	newNodes assumption = 1 << iota
-	// worstCase is that all which is undecided turns out badly.
+	// worstCase assumes that every undecided need applies.
 	worstCase
-	// caRotated is that a CA has changed, so that a webhook needs the injector.
+	// caRotated assumes that a CA has changed, so that a webhook needs the injector.
 	caRotated
 
 	always assumption = 0
@@ -29,31 +29,32 @@ func (a assumption) includes(other assumption) bool {
 	return other&^a == 0
 }
 
-// node is a webhook or a workload.
+// node is a vertex of the graph: a webhook or a workload.
 type node struct {
-	// index is its place among the nodes of the graph.
+	// index is the node's position in graph.nodes.
 	index    int
 	workload *workload.Workload
 	*webhook
 	needs []need
 }
 
-// need is met once any of its nodes has started.
+// need is a dependency of a node. It is met once any node in anyOf has started.
 type need struct {
 	anyOf []*node
 	when  assumption
-	// why says what those nodes are to the node that waits, as in "its server". doubt completes "if", where the need is undecided.
+	// why says what the needed nodes are to the node that waits, as in "its server". doubt is the condition under which an
+	// undecided need applies, worded to follow "if".
 	why, doubt string
 
-	// The other fields are zero unless the need is for a webhook that stands in the way of a request.
-	// step is nil for a server's own writes, and namespace is empty for a request that has none.
+	// The fields from here on are zero unless the need is for a webhook that guards a request. step is nil for a server's
+	// own writes. namespace is empty for a cluster-scoped request.
 	step      *step
 	namespace string
 	// exemption is the change to the webhook that would let the request pass.
 	exemption exemption
 }
 
-// onlyIf returns the need as one that holds only under a condition. It returns the same need for an empty condition.
+// onlyIf returns the need as undecided, with doubt as its condition. It returns the need unchanged if doubt is empty.
 func (n need) onlyIf(doubt string) need {
 	if doubt != "" {
 		n.when, n.doubt = n.when|worstCase, cmp.Or(n.doubt, doubt)
@@ -61,7 +62,7 @@ func (n need) onlyIf(doubt string) need {
 	return n
 }
 
-// isGuard reports whether the need is for a webhook that stands in the way of a request.
+// isGuard reports whether the need is for a webhook that guards a request.
 func (n need) isGuard() bool {
 	return n.exemption != exemption{}
 }
@@ -76,7 +77,7 @@ type webhook struct {
 	target  *target.Target
 	field   target.Field
 	matcher *match.Matcher
-	// service is zero for a server outside the cluster. servers are the workloads behind it.
+	// service is zero for a server outside the cluster. servers are the workloads behind the Service.
 	service types.NamespacedName
 	servers []*node
 }
@@ -91,22 +92,25 @@ func (n *node) String() string {
 	return n.workload.Describe()
 }
 
-// graph has the fail-closed webhooks, and the workloads that anything waits for. Any other workload is worked out when it is asked about.
+// graph holds the fail-closed webhooks, and the workloads that anything waits for. The needs of any other workload are
+// worked out on demand.
 type graph struct {
 	workload.Inventory
-	// stop is closed when the work is to end early.
+	// stop is closed to make the analysis return early.
 	stop <-chan struct{}
 
 	nodes     []*node
 	providers map[*workload.Workload]*node
-	// closed are the webhooks that fail closed, and blocking are those of them that have a rule on some step.
+	// closed are the webhooks that fail closed. blocking are the closed webhooks that have a rule on some step of a cold
+	// start.
 	closed, blocking []*node
 	// failOpen are the webhooks that can only cause a delay.
 	failOpen []*node
 
 	byNamespace map[string][]*workload.Workload
 	byRole      map[workload.Role][]*node
-	// controlPlane is what every workload needs, and newNode is what it needs of its Node, by whether that has to be ready.
+	// controlPlane is what every workload needs. newNode is what a workload needs of its Node, by whether the Node has to be
+	// ready.
 	controlPlane []need
 	newNode      map[bool][]need
 }
@@ -151,7 +155,8 @@ func (g *graph) add(n *node) *node {
 	return n
 }
 
-// addRoles adds the workloads that the cluster needs. A workload that wants no Pods is not in use, unless the cluster has no Nodes.
+// addRoles adds the workloads that the cluster itself needs, such as kube-proxy. A workload that wants no Pods is skipped,
+// except for a DaemonSet in a cluster that has no Nodes.
 func (g *graph) addRoles() {
 	hasNodes := len(g.Nodes) > 0 || slices.ContainsFunc(g.Workloads, func(w *workload.Workload) bool {
 		return w.Ready > 0 || w.Kind == workload.DaemonSet && isWanted(w)
@@ -164,7 +169,7 @@ func (g *graph) addRoles() {
 	}
 }
 
-// provide returns the node of a workload, and adds it the first time.
+// provide returns the node of a workload, and adds that node to the graph on first use.
 func (g *graph) provide(w *workload.Workload) *node {
 	if g.providers[w] == nil {
 		g.providers[w] = g.add(&node{workload: w})
@@ -201,7 +206,8 @@ func (g *graph) platform(w *workload.Workload) []need {
 	return needs
 }
 
-// oneOrAll needs some workload of a role, and in the worst case each: they may be alternatives, or a chain. doubt may be empty.
+// oneOrAll returns the needs for the workloads of a role. One of them is needed for certain. In the worst case each is
+// needed, since they may be alternatives or a chain. doubt may be empty.
 func (g *graph) oneOrAll(role workload.Role, why, doubt string) (needs []need) {
 	all := g.byRole[role]
 	if !slices.ContainsFunc(all, func(n *node) bool { return isWanted(n.workload) }) {

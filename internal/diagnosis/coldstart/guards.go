@@ -10,7 +10,7 @@ import (
 
 const unknownMatch = "that webhook's conditions and selectors match, which cannot be told in advance"
 
-// guards returns a need for each webhook that is in the way of any of some requests, which are all in one namespace.
+// guards returns a need for each webhook that guards any of the requests. The requests must all be in the same namespace.
 func (g *graph) guards(requests []request) (needs []need) {
 	for i, n := range g.blocking {
 		if g.stopped() {
@@ -21,8 +21,9 @@ func (g *graph) guards(requests []request) (needs []need) {
 	return needs
 }
 
-// guard returns the webhook's need for the first request that is sure to wait for it, or else for the first request that may.
-// If the creation of a Pod fails for want of a name, a need for that comes before it. self has the webhook's node.
+// guard returns the need on this webhook for the first request that it is certain to guard, or else for the first request
+// that it may guard. If a matchCondition fails on a Pod that has no name yet, a need for that failure comes first. self
+// holds the webhook's node.
 func (h *webhook) guard(self []*node, requests []request) (needs []need) {
 	var doubtful []need
 	for _, r := range requests {
@@ -54,7 +55,8 @@ func (h *webhook) guard(self []*node, requests []request) (needs []need) {
 	return append(needs, doubtful...)
 }
 
-// nodeGuards returns a need for each webhook that is in the way of a new Node. New Nodes are taken to have the labels of the present Nodes.
+// nodeGuards returns a need for each webhook that guards the requests of a new Node. New Nodes are assumed to have the same
+// labels as the existing Nodes.
 func (g *graph) nodeGuards(needsReadyNode bool) (needs []need) {
 	nodeLabels := g.nodeLabels()
 	for i, n := range g.blocking {
@@ -77,7 +79,8 @@ func (g *graph) nodeGuards(needsReadyNode bool) (needs []need) {
 	return append(needs, g.guards(heartbeatRequests())...)
 }
 
-// nodeLabels returns the labels of each Node. If no Node is known, it returns unknown labels for one Node.
+// nodeLabels returns the labels of each Node. If no Node is known, it returns a single nil set, which stands for unknown
+// labels.
 func (g *graph) nodeLabels() (all []labels.Set) {
 	for _, n := range g.Nodes {
 		all = append(all, n.Labels)

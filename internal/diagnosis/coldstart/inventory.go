@@ -13,9 +13,9 @@ import (
 // Depth says how much of the cluster is read for an analysis.
 type Depth int
 
-// The depths. Each includes those before it.
+// The depths of an analysis. Each depth includes the depths before it.
 const (
-	// Cycles finds the cycles that are certain. The daemon has the rights for it.
+	// Cycles reads enough to find the cycles that are certain. The daemon has the rights for this depth.
 	Cycles Depth = iota
 	// Causes adds the Nodes and the servers' own writes.
 	Causes
@@ -45,7 +45,8 @@ func InventoryFor(targets []*target.Target, depth Depth) workload.InventoryReque
 	return request
 }
 
-// ServiceOf returns the Service that a field calls, or whose DNS name its URL has. It is zero if there is none.
+// ServiceOf returns the Service that a field calls, directly or by its DNS name in a URL. It returns zero for any other
+// server.
 func ServiceOf(f target.Field) types.NamespacedName {
 	named, _ := f.Server.NamedService()
 	return cmp.Or(f.Server.Service, named)

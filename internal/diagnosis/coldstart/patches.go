@@ -20,10 +20,12 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// exemption is a change to a webhook that lets some requests pass while the webhook is down. It has one field that is not zero.
+// exemption is a change to a webhook that lets some requests pass while the webhook is down. Exactly one of its fields is
+// set.
 type exemption struct {
 	namespace string
-	// nodes is for the requests of a new Node, and unnamedPods for a condition that fails on a Pod which has no name yet.
+	// nodes exempts the requests of a new Node. unnamedPods repairs a matchCondition that fails on a Pod which has no name
+	// yet.
 	nodes, unnamedPods bool
 	account            types.NamespacedName
 }
@@ -35,14 +37,15 @@ func (e exemption) frees(needed *need) bool {
 
 // change is an edit of one field of a webhook's entry.
 type change struct {
-	// advice says what to do and what that costs, and summary is the advice in short, for the place where the entry is kept.
+	// advice says what to do and what that costs. summary is a short form of the advice, for the sentence on the target's
+	// deploy tool.
 	advice, summary string
 	field           string
-	// value is in JSON. The items of a list are merged into those that the entry has.
+	// value is JSON. If it is a list, the patch merges its items into the entry's list.
 	value string
 }
 
-// changeFor returns the edit that makes the last of some exemptions. The others have been made before.
+// changeFor returns the edit that makes the last of the exemptions, assuming that the earlier exemptions have been applied.
 func (h *webhook) changeFor(exemptions []exemption) change {
 	switch last := exemptions[len(exemptions)-1]; {
 	case last.nodes:
@@ -61,7 +64,7 @@ func (h *webhook) changeFor(exemptions []exemption) change {
 	return h.leaveOut(namespaces...)
 }
 
-// leaveOut returns the edit for some namespaces. Its text speaks of the last.
+// leaveOut returns the edit that excludes namespaces from the webhook. The advice names only the last namespace.
 func (h *webhook) leaveOut(namespaces ...string) change {
 	selector := cmp.Or(h.field.Webhook.NamespaceSelector.DeepCopy(), &metav1.LabelSelector{})
 	selector.MatchExpressions = append(selector.MatchExpressions,
@@ -74,7 +77,8 @@ func (h *webhook) leaveOut(namespaces ...string) change {
 	}
 }
 
-// spareNodes lets a webhook that guards nothing else fail open, since it would have nothing left to check.
+// spareNodes returns the edit that lets a new Node's requests pass. A webhook that guards nothing else is set to fail open,
+// since a matchCondition would leave it nothing to check.
 func (h *webhook) spareNodes() change {
 	names, tests := sets.New[string](), sets.New[string]()
 	for _, s := range joinSteps {
@@ -103,7 +107,7 @@ func (h *webhook) spareAccount(account types.NamespacedName) change {
 		admissionv1.MatchCondition{Name: name, Expression: "request.userInfo.username != " + toJSON(workload.UserOf(account).GetName())})
 }
 
-// addCondition returns the edit that leaves some requests out by a matchCondition.
+// addCondition returns the edit that excludes requests by a matchCondition. requests describes those requests.
 func (h *webhook) addCondition(requests string, condition admissionv1.MatchCondition) change {
 	return change{
 		advice:  fmt.Sprintf("Have %s skip %s. The webhook will then never check those requests", h.field.Entry(), requests),
@@ -127,12 +131,12 @@ func (h *webhook) patch(c change) finding.Fix {
 		AlsoIn(h.target.Deployer, "target", c.summary)
 }
 
-// edit returns the same as advice for a manifest.
+// edit words an edit as advice for a manifest.
 func (h *webhook) edit(c change) string {
 	return fmt.Sprintf("Give webhook %s the %s %s", h.field.Entry(), c.field, c.value)
 }
 
-// toJSON leaves the operators of an expression readable.
+// toJSON encodes a value without HTML escaping, so that the operators in an expression stay readable.
 func toJSON[T any](value T) string {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)

@@ -28,7 +28,8 @@ var (
 
 	scheduler, controllerManager = component("kube-scheduler"), component("kube-controller-manager")
 
-	// These are the identities that controllers have under --use-service-account-credentials, as kubeadm and the cloud providers set.
+	// These are the identities that controllers have under --use-service-account-credentials, which kubeadm and the cloud
+	// providers set.
 	replicaSetController  = controller("replicaset-controller")
 	statefulSetController = controller("statefulset-controller")
 	daemonSetController   = controller("daemon-set-controller")
@@ -46,15 +47,16 @@ func controller(name string) user.Info {
 	return workload.UserOf(types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name})
 }
 
-// request is a step, as it is taken for one object.
+// request is a step of a cold start, for one particular object.
 type request struct {
 	match.Request
 	step *step
-	// doubt completes "if", where the request is not always needed.
+	// doubt is the condition under which the request is needed, worded to follow "if". It is empty if the request is always
+	// needed.
 	doubt string
 }
 
-// onlyIf returns the request as one that is needed only under a condition.
+// onlyIf returns the request with doubt as the condition under which it is needed.
 func (r request) onlyIf(doubt string) request {
 	r.doubt = doubt
 	return r
@@ -98,13 +100,13 @@ func podCreation(w *workload.Workload) request {
 		pod := corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 		pod.Namespace, pod.Name, pod.GenerateName, pod.Labels = r.Namespace, r.Name, owner.Name+"-", r.Labels
 		pod.OwnerReferences = []metav1.OwnerReference{owner}
-		fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod) // It is one of the API's own types.
+		fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod) // A built-in type always converts.
 		return fields
 	})
 	return request{Request: r, step: createPod}
 }
 
-// podRequests returns the requests that stand between a workload and a ready Pod. The creation of the Pod is the first.
+// podRequests returns the requests that must pass before a workload has a ready Pod. The creation of the Pod is the first.
 func (g *graph) podRequests(w *workload.Workload) []request {
 	create, namespace, pod := podCreation(w), w.Object.Namespace, &w.Template
 	onPod := func(s *step, sender user.Info) request {
@@ -156,7 +158,7 @@ func (g *graph) controlPlaneRequests() (requests []request) {
 	return append(requests, token.onlyIf("the controller manager restarts, or its tokens expire first"))
 }
 
-// nodeRequests returns the requests that have no namespace, and that stand between a new Node and its first Pod.
+// nodeRequests returns the cluster-scoped requests that must pass before a new Node can run its first Pod.
 func nodeRequests(nodeLabels labels.Set, needsReadyNode bool) []request {
 	becomingReady := []request{
 		newRequest(untaintNode, nodeController, "", someNode, nodeLabels),
@@ -174,7 +176,8 @@ func nodeRequests(nodeLabels labels.Set, needsReadyNode bool) []request {
 	})
 }
 
-// heartbeatRequests returns the requests on a Node's Lease. Without them, the Node is not ready for a part of every minute.
+// heartbeatRequests returns the requests on a Node's Lease. While they fail, the Node is NotReady for a part of every
+// minute.
 func heartbeatRequests() (requests []request) {
 	for _, s := range []*step{renewNodeLease, createNodeLease} {
 		requests = append(requests, newRequest(s, kubelet, corev1.NamespaceNodeLease, someNode, labels.Set{}).

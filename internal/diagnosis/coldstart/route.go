@@ -6,13 +6,14 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 )
 
-// route returns what the API server needs in order to reach a webhook's server, once that runs.
+// route returns what the API server needs in order to reach a webhook's server, once the server runs.
 func (g *graph) route(h *webhook) []need {
 	return append(g.serviceProxy(h), g.tunnel(h)...)
 }
 
-// serviceProxy is about the cluster IP. The API server dials that unless it has aggregator routing, which does not apply to a URL.
-// A server in the Pod network needs cluster IPs itself, and so may the network plugin.
+// serviceProxy returns the need for kube-proxy, or for what replaces kube-proxy. The API server dials the cluster IP unless
+// it has aggregator routing, which does not apply to a URL. A server in the Pod network needs cluster IPs itself, and so may
+// the network plugin.
 func (g *graph) serviceProxy(h *webhook) []need {
 	onHost := slices.ContainsFunc(h.servers, func(n *node) bool { return n.workload.Template.HostNetwork })
 	var doubt string
@@ -31,7 +32,8 @@ func (g *graph) serviceProxy(h *webhook) []need {
 	return g.oneOrAll(workload.KubeProxy, "the Services' proxy", doubt)
 }
 
-// tunnel is about the agents of a tunnel such as Konnectivity, which carries the calls to Services and not the calls to URLs.
+// tunnel returns the need for the agents of a tunnel such as Konnectivity. A tunnel carries the calls to Services, and not
+// the calls to URLs.
 func (g *graph) tunnel(h *webhook) []need {
 	const why = "the agent of the API server's tunnel"
 	switch flags := g.APIServer; {

@@ -15,10 +15,10 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// maxDetailLength bounds what is repeated of Kubernetes' own words on a Pod or a workload.
+// maxDetailLength is the most that a finding quotes of a Pod's or a workload's status.
 const maxDetailLength = 300
 
-// serviceOf is ServiceOf, and also finds the Service that has a URL's host as an address.
+// serviceOf is like ServiceOf, but also finds the Service whose IP address is the host of a URL.
 func (g *graph) serviceOf(f target.Field) types.NamespacedName {
 	if named := ServiceOf(f); named.Name != "" {
 		return named
@@ -40,8 +40,8 @@ func (g *graph) selectedBy(service workload.Service) []*workload.Workload {
 	return slices.DeleteFunc(neighbours, func(w *workload.Workload) bool { return !service.Selects(w) })
 }
 
-// serversOf returns the workloads behind a Service. It returns none if the Service needs no workload, because it has no selector or its
-// Pods are static, and none for a Service that does not exist.
+// serversOf returns the workloads behind a Service. It returns nil if the Service does not exist, has no selector, or
+// selects static Pods.
 func (g *graph) serversOf(key types.NamespacedName) (servers []*node) {
 	service, known := g.Services[key]
 	selected, pods := g.selectedBy(service), g.Pods[key]
@@ -62,13 +62,13 @@ func (g *graph) serversOf(key types.NamespacedName) (servers []*node) {
 	return servers
 }
 
-// standIn returns a workload for a Service whose Pods something else makes, or whose Pods are unknown.
+// standIn returns a placeholder workload for a Service whose Pods are unknown, or do not belong to a known workload.
 func standIn(service types.NamespacedName, pods []*workload.Pod) *workload.Workload {
 	w := &workload.Workload{Object: corev1.ObjectReference{Namespace: service.Namespace, Name: service.Name}, Replicas: 1}
 	if len(pods) > 0 {
 		w.PodLabels, w.Template = pods[0].Labels, *pods[0]
 	}
-	w.Template.Node, w.Template.NeedsReadyNode = "", true // A Pod's Node was chosen by the scheduler, and says nothing of the next Pod.
+	w.Template.Node, w.Template.NeedsReadyNode = "", true // The scheduler chose this Pod's Node, and will choose the next Pod's.
 	if slices.ContainsFunc(pods, isReady) {
 		w.Ready = 1
 	}
@@ -89,7 +89,7 @@ func (g *graph) isAssumedUp(h *webhook) bool {
 	return len(h.servers) == 0 && (known || h.service.Name == "")
 }
 
-// whyNoStart returns why a webhook's server could not start even if no webhook stood in its way, or nil.
+// whyNoStart explains a server that could not start even if no webhook blocked it. It returns nil for any other server.
 func (g *graph) whyNoStart(h *webhook) *finding.Finding {
 	pods := g.Pods[h.service]
 	switch {
@@ -128,7 +128,8 @@ func (h *webhook) lacking(server *node, missing []workload.Reference) *finding.F
 	return finding.New(finding.ServerLacksObject, server, text.List(names))
 }
 
-// whyNotReady returns what shows that a webhook's server has no ready Pod now, for a reason that may or may not last. It may return nil.
+// whyNotReady returns the evidence that a webhook's server has no ready Pod now, for a reason that may or may not last. It
+// returns nil if there is no such evidence.
 func (g *graph) whyNotReady(h *webhook) *finding.Finding {
 	pods := g.Pods[h.service]
 	if len(h.servers) == 0 || slices.ContainsFunc(pods, isReady) {
@@ -139,13 +140,13 @@ func (g *graph) whyNotReady(h *webhook) *finding.Finding {
 	case len(pods) > 0:
 		detail := text.ClipMiddle(pods[0].Detail, maxDetailLength)
 		return found.WithEvidence(strings.TrimSuffix("Pod "+pods[0].Key.String()+" is not ready: "+detail, ": "))
-	case refusal != "" && probe.ParseError(refusal).Kind != probe.CallFailure: // That other webhook has its own finding.
+	case refusal != "" && probe.ParseError(refusal).Kind != probe.CallFailure: // A webhook whose call failed has its own finding.
 		return found.WithEvidence(text.ClipMiddle(refusal, maxDetailLength))
 	}
 	return nil
 }
 
-// withStatus adds the command that finds the cause of a server that is down.
+// withStatus adds the cainjector status command that finds out why the webhook's server is down.
 func (h *webhook) withStatus(f *finding.Finding) *finding.Finding {
 	return f.WithCommands(finding.Command{"cainjector", "status", h.target.Kind.Name() + "/" + h.target.Key.Name})
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// never is the round of something that does not start.
+// never is the round of a node that does not start.
 const never = math.MaxInt
 
-// exemptions has the changes that patches make to each webhook, in order.
+// exemptions has the changes that the patches make to each webhook, in order.
 type exemptions map[*node][]exemption
 
-// simulation is one cold start.
+// simulation is one simulated cold start.
 type simulation struct {
 	*graph
 	assumed assumption
@@ -20,10 +20,11 @@ type simulation struct {
 	rounds []int
 }
 
-// play starts, round by round, whatever has nothing in its way.
+// play simulates a cold start. In each round it starts every node whose needs were met in earlier rounds, until no further
+// node starts.
 func (g *graph) play(assumed assumption, exempt exemptions) *simulation {
 	s := &simulation{graph: g, assumed: assumed, exempt: exempt, rounds: slices.Repeat([]int{never}, len(g.nodes))}
-	// met counts the leading needs of each node that are met. A need that is met stays so, and is not looked at again.
+	// met counts how many of each node's leading needs are met. A need that is met stays met, and is not checked again.
 	met := make([]int, len(g.nodes))
 	for round, progress := 1, true; progress; round++ {
 		progress = false
@@ -63,7 +64,7 @@ type wait struct {
 	*need
 }
 
-// waits has the waits of each node, by its index.
+// waits has the blocked edges from each node, by the node's index.
 type waits [][]wait
 
 func (s *simulation) waits() waits {
@@ -80,9 +81,10 @@ func (s *simulation) waits() waits {
 	return all
 }
 
-// shortestCycle returns nil if everything starts. Every cycle has a webhook, and the result begins with that webhook.
+// shortestCycle returns the shortest cycle of blocked edges, or nil if everything starts. Every cycle has a webhook, and the
+// result begins with that webhook.
 func (s *simulation) shortestCycle() (shortest []wait) {
-	const ownCycle = 2 // A webhook and its own server. No cycle is simpler.
+	const ownCycle = 2 // A webhook and its own server. No cycle is shorter.
 	all := s.waits()
 	for _, n := range s.closed {
 		cycle := all.path(n, n)
@@ -96,7 +98,7 @@ func (s *simulation) shortestCycle() (shortest []wait) {
 	return shortest
 }
 
-// path returns the fewest waits that lead from one node to another, or nil.
+// path returns the shortest chain of blocked edges from one node to another, or nil.
 func (all waits) path(from, to *node) (found []wait) {
 	reachedBy := make([]wait, len(all))
 	for queue := []*node{from}; len(queue) > 0 && reachedBy[to.index].on == nil; queue = queue[1:] {
@@ -116,7 +118,7 @@ func (all waits) path(from, to *node) (found []wait) {
 	return found
 }
 
-// behind takes some nodes that never start. It reports, by index, which nodes are among them or wait for them.
+// behind reports, by index, which nodes cannot start if the nodes in first never start. That includes the nodes in first.
 func (s *simulation) behind(first []*node) (stuck []bool) {
 	stuck = make([]bool, len(s.nodes))
 	for _, n := range first {
@@ -133,7 +135,7 @@ func (s *simulation) behind(first []*node) (stuck []bool) {
 	return stuck
 }
 
-// needsAny reports whether one of some needs can be met only by nodes that are stuck.
+// needsAny reports whether any of the needs can be met only by nodes that are stuck.
 func (s *simulation) needsAny(needs []need, stuck []bool) bool {
 	for i := range needs {
 		if !slices.ContainsFunc(needs[i].anyOf, func(n *node) bool { return !stuck[n.index] }) && s.applies(&needs[i]) {

@@ -14,7 +14,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 )
 
-// startsNaively tries every workload again and again, and returns those that started.
+// startsNaively retries every workload until no more start, and returns the workloads that started.
 func (w *world) startsNaively() sets.Set[*workload.Workload] {
 	started := sets.New[*workload.Workload]()
 	running := func(role workload.Role) bool {

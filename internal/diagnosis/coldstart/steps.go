@@ -19,7 +19,7 @@ import (
 // step is a write that passes through admission, on the way from a stopped cluster to a ready Pod.
 type step struct {
 	match.Action
-	// why ends a sentence in which a workload or a webhook waits for a webhook on the step.
+	// why describes a webhook that guards the step, as in "which guards the creation of its Pods".
 	why string
 	// when is newNodes for a step that only a new Node takes.
 	when assumption
@@ -67,7 +67,7 @@ var (
 
 const csrs, csrKind = "certificatesigningrequests", "CertificateSigningRequest"
 
-// newStep takes a resource with its subresource, as a rule has it.
+// newStep returns a namespaced step. resource may include a subresource, as in a webhook's rule.
 func newStep(operation admission.Operation, api schema.GroupVersion, resource, kind, description string) *step {
 	resource, subresource, _ := strings.Cut(resource, "/")
 	return &step{why: "which guards " + description, Action: match.Action{
@@ -91,12 +91,12 @@ func failsClosed(f target.Field) bool {
 	return isAdmissionWebhook(f) && !f.FailsOpen
 }
 
-// blocksAny reports whether a field's entry fails closed, and has a rule on any of some steps.
+// blocksAny reports whether a field's webhook fails closed, and has a rule on any of the steps.
 func blocksAny(f target.Field, steps ...*step) bool {
 	return failsClosed(f) && slices.ContainsFunc(steps, func(s *step) bool { return match.Rules(f.Webhook, &s.Action) })
 }
 
-// MayBlock reports whether a field's entry fails closed, and has a rule that some workload could have to wait for.
+// MayBlock reports whether a field's webhook fails closed, and has a rule that some workload could have to wait for.
 func MayBlock(f target.Field) bool {
 	return blocksAny(f, allSteps...)
 }

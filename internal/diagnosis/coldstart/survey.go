@@ -8,7 +8,7 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// Item is a finding on a webhook configuration.
+// Item is a finding on a webhook configuration, with its effect on a cold start.
 type Item struct {
 	Target *target.Target
 	*finding.Finding
@@ -18,27 +18,28 @@ type Item struct {
 	BacksOff bool
 }
 
-// Survey is all that there is to say of a whole cluster.
+// Survey is everything that preflight reports on a cluster.
 type Survey struct {
-	// Webhooks counts the entries. AssumedUp names the entries that fail closed, and whose servers are no workload of the cluster.
+	// Webhooks counts the admission webhooks. AssumedUp names the fail-closed webhooks whose servers are not workloads of
+	// the cluster.
 	Webhooks  int
 	AssumedUp []string
 	// Problems keep the cluster from coming back, Undecided findings may, and Notes are about lesser risks.
 	Problems, Undecided, Notes []Item
-	// Order is empty if there is a problem.
+	// Order is the order in which the workloads start. It is empty if there is a problem.
 	Order []Stage
 }
 
-// surveyor is the work on one Survey.
+// surveyor builds a Survey.
 type surveyor struct {
 	Survey
 	*graph
 	groups []*dependents
-	// certain has only the waits that are known, and worst has the undecided waits too.
+	// certain simulates only the needs that are known, and worst simulates the undecided needs too.
 	certain, worst *simulation
 }
 
-// Survey needs an inventory of every workload.
+// Survey reports on the whole cluster. The analysis must have been made from an inventory of every workload.
 func (a *Analysis) Survey() Survey {
 	g := a.graph
 	s := &surveyor{graph: g, groups: g.dependents(), certain: g.play(newNodes, nil), worst: g.play(newNodes|worstCase, nil)}
@@ -79,7 +80,8 @@ func (s *surveyor) addCycle(c Cycle) {
 	}
 }
 
-// addServer reports a webhook whose server would not start, or may not. That is only a note if no workload waits for the webhook.
+// addServer reports a webhook whose server would not start, or may not start. The finding is only a note if no workload
+// waits for the webhook.
 func (s *surveyor) addServer(n *node) {
 	if s.isAssumedUp(n.webhook) {
 		s.AssumedUp = append(s.AssumedUp, n.field.Entry())
@@ -104,7 +106,8 @@ func (s *surveyor) addServer(n *node) {
 	}
 }
 
-// addUnnamedPods reports a webhook whose conditions fail on Pods that have no name yet. It refuses those Pods even while it is up.
+// addUnnamedPods reports a webhook whose matchConditions fail on Pods that have no name yet. The API server refuses those
+// Pods even while the webhook is up.
 func (s *surveyor) addUnnamedPods(n *node) {
 	refused := 0
 	for _, group := range s.groups {

@@ -87,7 +87,7 @@ func (w *world) survey() coldstart.Survey {
 	return coldstart.Analyze(w.targets, w.Inventory, nil).Survey()
 }
 
-// apply does what the patches of some findings would.
+// apply makes the changes that the findings' patches would make.
 func (w *world) apply(t *testing.T, items []coldstart.Item) {
 	t.Helper()
 	for _, item := range items {

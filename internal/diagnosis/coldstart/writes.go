@@ -18,16 +18,16 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// verbsFor has the verbs of RBAC that lead to each operation of admission.
+// verbsFor has the RBAC verbs that lead to each admission operation.
 var verbsFor = map[admission.Operation][]string{
 	admission.Create: {rbacv1.VerbAll, "create"},
 	admission.Update: {rbacv1.VerbAll, "update", "patch"},
 	admission.Delete: {rbacv1.VerbAll, "delete", "deletecollection"},
 }
 
-// ownWrites returns an undecided need for each webhook that guards something which a workload's ServiceAccount may write. Many
-// servers write their CRDs or a Secret before they become ready. A server's own webhooks do not count, since a server that
-// needed them could never have been installed.
+// ownWrites returns an undecided need for each webhook that guards something which a workload's ServiceAccount may write.
+// Many servers write their CRDs or a Secret before they become ready. A server's own webhooks do not count, since a server
+// that needed them could never have been installed.
 func (g *graph) ownWrites(n *node) (needs []need) {
 	if n.workload.Role == workload.Injector { // Nothing waits for the injector unless a CA has changed.
 		return nil
@@ -56,7 +56,7 @@ func (g *graph) ownWrites(n *node) (needs []need) {
 	return needs
 }
 
-// grantedActions yields the writes that a grant allows and that some rules of a webhook may cover.
+// grantedActions yields the writes that a grant allows and that a webhook's rules may cover.
 func grantedActions(grant workload.Grant, rules []admissionv1.RuleWithOperations) iter.Seq[*match.Action] {
 	return func(yield func(*match.Action) bool) {
 		for _, granted := range grant.Rules {
@@ -72,7 +72,7 @@ func grantedActions(grant workload.Grant, rules []admissionv1.RuleWithOperations
 	}
 }
 
-// commonActions returns the writes that a rule of RBAC allows on the groups and resources of a webhook's rule.
+// commonActions returns the writes that an RBAC rule allows on the groups and resources of a webhook's rule.
 func commonActions(granted rbacv1.PolicyRule, rule admissionv1.RuleWithOperations) (actions []*match.Action) {
 	for _, group := range common(granted.APIGroups, rule.APIGroups) {
 		for _, name := range common(granted.Resources, rule.Resources) {
@@ -89,7 +89,7 @@ func commonActions(granted rbacv1.PolicyRule, rule admissionv1.RuleWithOperation
 	return actions
 }
 
-// common returns the names that are in both of two lists. Where a list has a wildcard, it returns every name of the other list.
+// common returns the names that are in both lists. If either list has a wildcard, it returns every name of the other list.
 func common(granted, guarded []string) []string {
 	hasWildcard := func(name string) bool { return strings.Contains(name, "*") }
 	if slices.Contains(granted, "*") {
@@ -100,7 +100,8 @@ func common(granted, guarded []string) []string {
 	})
 }
 
-// mayHoldUpStart is false for the writes that no server waits for, and for those that are never sent to a webhook.
+// mayHoldUpStart reports whether a server might wait for a write to a resource. No server waits for Events or reviews, and
+// webhook configurations are never sent to a webhook.
 func mayHoldUpStart(group, resource string) bool {
 	return resource != "events" && !strings.HasSuffix(resource, "reviews") && group != admissionv1.GroupName
 }

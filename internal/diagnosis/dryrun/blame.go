@@ -9,8 +9,9 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// blame gives the error of each request to the webhooks that may have caused it. A request that was made for one webhook
-// meets all the others that select it, and an error may name none of them, or a name that several have.
+// blame assigns the error of each request to the webhooks that may have caused the error. A request that was made for one
+// webhook also reaches every other webhook that selects it. Its error may name no webhook, or a name that several webhooks
+// have.
 func (s *session) blame(ctx context.Context, asked []*webhook, rise func(*webhook) probe.Count) {
 	if !slices.ContainsFunc(asked, func(w *webhook) bool { return w.Error.IsFailure() || w.Event.IsFailure() || rise(w).Failed() > 0 }) {
 		return
@@ -36,7 +37,8 @@ func (s *session) blame(ctx context.Context, asked []*webhook, rise func(*webhoo
 		}
 	}
 	for _, w := range asked {
-		// A call that fails open is counted apart, and is in no error.
+		// A call that fails open has its own counter and appears in no error, so only a namesake with the same failurePolicy
+		// can be confused with this webhook.
 		w.HasNamesake = slices.ContainsFunc(namesakes[w.key()], func(other *webhook) bool { return other != w && other.FailsOpen == w.FailsOpen })
 		if w.Error.Kind == probe.ConversionFailure && w.Error.Name != w.name() {
 			w.Blocker = w.Error.Name
@@ -52,7 +54,8 @@ func (s *session) withOthers(ctx context.Context, asked []*webhook) []*webhook {
 	})))
 }
 
-// suspects returns the webhooks that can have ended a request, by all that its error and the counts show.
+// suspects returns the webhooks that could have failed a request, judging by the request's error and the API server's
+// counters.
 func (s *session) suspects(ctx context.Context, sent *answer, all []*webhook, rise func(*webhook) probe.Count) []*webhook {
 	suspects := slices.DeleteFunc(slices.Clone(all), func(w *webhook) bool {
 		return !sent.err.IsAbout(w.target, w.Field) || w.FailsOpen && sent.err.Kind != probe.PatchFailure
@@ -64,7 +67,7 @@ func (s *session) suspects(ctx context.Context, sent *answer, all []*webhook, ri
 		func(w *webhook) bool { return w.Server.String() == sent.err.Server() },
 		func(w *webhook) bool { return rise(w).FailedClosed+rise(w).Unapplied+rise(w).ConditionErrors > 0 },
 	} {
-		// A sign that fits none of them tells nothing, as when the counts could not be read.
+		// A test that no suspect fits is skipped. That happens when the counters could not be read.
 		if fitting := slices.DeleteFunc(slices.Clone(suspects), func(w *webhook) bool { return !fits(w) }); len(fitting) > 0 {
 			suspects = fitting
 		}

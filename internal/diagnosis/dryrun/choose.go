@@ -20,20 +20,20 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// choice is the search for the requests that the API server would send to one webhook.
+// choice searches for requests that the API server would send to one webhook.
 type choice struct {
 	*session
 	*webhook
-	// matcher is nil for a conversion, which takes any object.
+	// matcher is nil for a conversion webhook, which takes any object.
 	matcher *match.Matcher
-	// namespace is where a new object goes. It is empty if the namespaceSelector selects none.
+	// namespace is where a new object is created. It is empty if the namespaceSelector selects no namespace.
 	namespace string
-	// errs are those of the reads and the writes that could not be made.
+	// errs are the errors of the reads and the writes that could not be made.
 	errs []error
 }
 
-// requestsFor yields requests that the user may make, the best first, and whether each is certain to reach the webhook.
-// If there is none, it gives the webhook an obstacle.
+// requestsFor yields the requests that the user may make, the best first, and whether each is certain to reach the webhook.
+// If it runs out of requests, it records why in the webhook's Obstacle.
 func (s *session) requestsFor(ctx context.Context, w *webhook) iter.Seq2[*Request, bool] {
 	return func(yield func(*Request, bool) bool) {
 		resources := s.resourcesFor(ctx, w)
@@ -48,7 +48,8 @@ func (s *session) requestsFor(ctx context.Context, w *webhook) iter.Seq2[*Reques
 		for _, propose := range []func(context.Context, resource) []*Request{c.onExisting, c.onNew} {
 			for _, r := range resources {
 				for _, request := range propose(ctx, r) {
-					// Only some fields of the object are known, and a condition may ask for any.
+					// Only some fields of the object are known, and a matchCondition may read any field. So a match is
+					// certain only without conditions.
 					if result := c.match(request); result != match.No && !yield(request, result == match.Yes && len(w.Webhook.MatchConditions) == 0) {
 						return
 					}
@@ -75,7 +76,8 @@ func (c *choice) match(r *Request) match.Result {
 	return result
 }
 
-// chooseNamespace prefers default. If the namespaces cannot be listed, it tries those that the webhook names too.
+// chooseNamespace returns a namespace that the webhook selects, and prefers "default". If the namespaces cannot be listed,
+// it also tries the namespaces that the webhook names.
 func (c *choice) chooseNamespace(ctx context.Context) string {
 	names := slices.Sorted(maps.Keys(c.namespaceLabels(ctx)))
 	if len(names) == 0 {
@@ -93,7 +95,7 @@ func (c *choice) chooseNamespace(ctx context.Context) string {
 	return ""
 }
 
-// permitted returns the request, unless the user may not make it.
+// permitted returns the request in a slice, or nil if the user may not make the request.
 func (c *choice) permitted(ctx context.Context, r *Request) []*Request {
 	right := finding.RightTo("create", r.Resource.GroupResource())
 	if r.Operation == admission.Update {
@@ -106,10 +108,10 @@ func (c *choice) permitted(ctx context.Context, r *Request) []*Request {
 	return []*Request{r}
 }
 
-// onExisting proposes an empty patch of an object that exists, and a copy of it.
+// onExisting proposes an empty patch of an existing object, and the creation of a copy of that object.
 func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Request) {
 	isSecret := r.GroupResource() == corev1.Resource("secrets")
-	if isSecret && r.create != nil { // No webhook is sent a real Secret that can be sent another.
+	if isSecret && r.create != nil { // Never send a real Secret to a webhook if a made-up Secret will do.
 		return nil
 	}
 	object := c.existing(ctx, r)
@@ -119,7 +121,8 @@ func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Reques
 	if r.update != nil {
 		requests = c.permitted(ctx, &Request{Action: *r.update, Object: object})
 	}
-	// A patch that adds an annotation may fail on objects that have none, so a mutating webhook is sent one of those if it can be.
+	// A patch that adds an annotation may fail on an object that has no annotations. So a mutating webhook is sent such an
+	// object where possible.
 	bare := c.Webhook.Mutating && len(c.Webhook.MatchConditions) == 0 && len(object.GetAnnotations()) > 0
 	if r.create == nil || len(requests) > 0 && !bare {
 		return requests
@@ -142,10 +145,10 @@ func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Reques
 func (c *choice) existing(ctx context.Context, r resource) *unstructured.Unstructured {
 	key := listKey{resource: r.GroupVersionResource, selector: match.Selector(c.Webhook.ObjectSelector)}
 	if conversion := c.Webhook.Conversion; conversion != nil {
-		key.resource.Version = conversion.Storage // That takes no conversion.
+		key.resource.Version = conversion.Storage // Listing the storage version needs no conversion.
 	}
 	scopes := []string{""}
-	if r.action().Namespaced && c.namespace != "" { // The first page of the cluster may have nothing of the namespaces that are selected.
+	if r.action().Namespaced && c.namespace != "" { // The first cluster-wide page may have no object in a selected namespace.
 		scopes = append(scopes, c.namespace)
 	}
 	for _, key.namespace = range scopes {
@@ -168,7 +171,8 @@ func (c *choice) existing(ctx context.Context, r resource) *unstructured.Unstruc
 	return nil
 }
 
-// onNew proposes the least object that is valid, with the labels and in the namespace that the selectors want.
+// onNew proposes the creation of a minimal valid object, with the labels and in the namespace that the webhook's selectors
+// ask for.
 func (c *choice) onNew(ctx context.Context, r resource) []*Request {
 	if r.create == nil || r.create.Namespaced && c.namespace == "" {
 		return nil

@@ -13,8 +13,8 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 )
 
-// convertStored lists a page of each served version of a CRD, which the API server has to convert. It lists them as metadata,
-// so that nothing of their content arrives.
+// convertStored lists a page of each served version of a CRD, so that the API server has to convert stored objects. It lists
+// only their metadata, so their content is never received.
 func (s *session) convertStored(ctx context.Context, w *webhook) {
 	if w.Error.Kind == probe.ConversionFailure && w.Error.Outcome() != probe.Answered { // Each list would wait for the same failure.
 		return
@@ -35,7 +35,8 @@ func (s *session) convertStored(ctx context.Context, w *webhook) {
 	}
 }
 
-// findUnconvertible reads objects one by one, until one has failed and either another has passed or there is no other.
+// findUnconvertible gets the objects one by one, to find a single object that cannot be converted. It returns that object
+// only if another object can be converted, or there is no other object.
 func (s *session) findUnconvertible(
 	ctx context.Context, resource schema.GroupVersionResource, listed []metav1.PartialObjectMetadata,
 ) (failed types.NamespacedName) {

@@ -1,5 +1,7 @@
-// Package dryrun has the API server call webhooks. For each, it makes a request with dryRun=All that the API server sends to that
-// webhook, and it reads the API server's counts before and after. It judges nothing, and stores nothing in the cluster.
+// Package dryrun makes the API server call webhooks. For each webhook, it sends a request with dryRun=All that the API
+// server passes to that webhook, and it reads the API server's counters before and after.
+//
+// It gathers the evidence that package verify judges. It stores nothing in the cluster.
 package dryrun
 
 import (
@@ -18,56 +20,62 @@ import (
 )
 
 const (
-	// maxCalls bounds the webhooks that are worked on at once. One that never answers holds its place for its timeout.
+	// maxCalls is the most webhooks that are called at once. A webhook that never answers occupies its slot until its
+	// timeout.
 	maxCalls = 32
-	// countGap is the least time between the two reads of the counts, if only other clients' calls can show a failure.
+	// countGap is the least time between the two reads of the counters, when only other clients' calls can show a failure.
 	countGap = 2 * time.Second
 )
 
 // Caller gathers the API server's own evidence on its calls.
 type Caller struct {
 	Client *kube.Client
-	// Send is false if only the counts and the Events are to be read.
+	// Send is false to read only the counters and the Events, and send no request.
 	Send bool
-	// Targets lists all those of some kinds, and Resources returns the API server's discovery.
+	// Targets lists all targets of the given kinds. Resources returns the API server's discovery.
 	Targets   func(context.Context, []*target.Kind) ([]*target.Target, error)
 	Resources func() (kube.Resources, error)
 }
 
-// Calls has the evidence on each webhook of one target, by the name of its entry. A conversion has the name "".
+// Calls has the evidence on each webhook of one target, by the webhook's name. A conversion webhook has the name "".
 type Calls map[string]Call
 
 // Call is the evidence on one webhook.
 type Call struct {
-	// Request is the last that was sent for it. It is nil if none was, and Obstacle may then say why.
+	// Request is the last request that was sent for the webhook. It is nil if no request was sent, and Obstacle may then say
+	// why.
 	Request  *Request
 	Obstacle *finding.Finding
-	// Certain is true if the API server has to call the webhook for that request, so that no count need confirm it.
+	// Certain is true if the API server must call the webhook for Request, so that no counter has to confirm the call.
 	Certain bool
 	// Unused is true if the cluster serves nothing for which the webhook could be called.
 	Unused bool
-	// Passed is true if the request got through admission. Otherwise Error is what ended it.
+	// Passed is true if Request got through admission. Otherwise Error is the API server's error.
 	Passed bool
 	Error  probe.CallError
-	// Blocker is the name of another webhook, if its failure is that error.
+	// Blocker is the name of another webhook, if Error is that webhook's failure.
 	Blocker string
 
-	// Failure is the error of any request of ours that the webhook has failed. FailedRequest is that request, or nil for a list.
+	// Failure is the error of any of our requests that this webhook has failed. FailedRequest is that request, or nil for a
+	// list.
 	Failure       probe.CallError
 	FailedRequest *Request
-	// Ambiguous is true if Failure may be another webhook's. HasNamesake is true if the counts and the Event may be.
+	// Ambiguous is true if Failure may belong to another webhook. HasNamesake is true if the counters and the Event may
+	// belong to another webhook with the same name.
 	Ambiguous, HasNamesake bool
-	// Converted is true if stored objects have been listed in another version. Unconvertible is one that cannot be, though others can.
+	// Converted is true if stored objects have been listed in another version. Unconvertible is an object that cannot be
+	// converted, although other objects can.
 	Converted     bool
 	Unconvertible types.NamespacedName
 
-	// Count is since the API server started. Rise is what was added in the Period for which we looked, and is nil if that is not known.
+	// Count covers the time since the API server started. Rise is the increase during Period, between our two reads. It is
+	// nil if the increase is not known.
 	Count  probe.Count
 	Rise   *probe.Count
 	Period time.Duration
-	// Event is the latest that quotes a failure. It is read only if the request has not passed.
+	// Event is the latest Event that quotes a failed call to the webhook. Events are read only if Request has not passed.
 	Event probe.FailedCall
-	// MissingRights are those that kept the counts or the Events from being read.
+	// MissingRights are the rights whose lack kept the counters or the Events from being read.
 	MissingRights []finding.Right
 }
 
@@ -125,7 +133,7 @@ func (c Caller) Call(ctx context.Context, targets []*target.Target) map[types.UI
 	}
 	for _, w := range asked {
 		w.Count, w.Event, w.MissingRights = after.ByWebhook[w.key()], events[w.name()], kube.MissingRights(countsErr, eventsErr)
-		if countsErr == nil && after.Started == before.Started { // Another API server's counts do not compare.
+		if countsErr == nil && after.Started == before.Started { // The counters of two API servers cannot be compared.
 			w.Rise, w.Period = new(w.Count.Since(before.ByWebhook[w.key()])), time.Since(firstRead)
 		}
 	}
@@ -141,7 +149,7 @@ func (c Caller) Call(ctx context.Context, targets []*target.Target) map[types.UI
 	return found
 }
 
-// name returns what an error calls the webhook.
+// name returns the name by which an error refers to the webhook.
 func (w *webhook) name() string {
 	if w.Webhook.Conversion != nil {
 		return w.Webhook.Conversion.ObjectKind

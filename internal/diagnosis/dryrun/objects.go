@@ -22,7 +22,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
-// newName is that of every object that is built.
+// newName is the name of every object that is built for a dry run.
 const newName = "cainjector-dry-run"
 
 //go:embed builtins.yaml
@@ -39,7 +39,8 @@ var builtins = sync.OnceValue(func() (table []builtin) {
 	return table
 })
 
-// builtinIndex returns the length of the table for a resource that it lacks.
+// builtinIndex returns the position of a resource in builtins.yaml. It returns the table's length for a resource that is not
+// listed.
 func builtinIndex(resource schema.GroupResource) int {
 	if i := slices.IndexFunc(builtins(), func(b builtin) bool { return b.Resource == resource.String() }); i >= 0 {
 		return i
@@ -47,10 +48,11 @@ func builtinIndex(resource schema.GroupResource) int {
 	return len(builtins())
 }
 
-// errUnknownContent is for a built-in resource that the table lacks.
+// errUnknownContent means that no valid object of a resource can be built, because it is neither in builtins.yaml nor
+// described by a CRD.
 var errUnknownContent = errors.New("it is not known what a valid object has")
 
-// fill gives a new object the content that it needs, from the table or from its CRD's schema.
+// fill gives a new object its required fields, from builtins.yaml or from its CRD's schema.
 func (s *session) fill(ctx context.Context, r *Request) error {
 	resource := r.Resource.GroupResource()
 	if i := builtinIndex(resource); i < len(builtins()) {
@@ -63,7 +65,7 @@ func (s *session) fill(ctx context.Context, r *Request) error {
 	for _, version := range crd.Spec.Versions {
 		if version.Name == r.Resource.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
 			root := *version.Schema.OpenAPIV3Schema
-			if _, has := root.Properties["spec"]; has { // A handler expects one, even where the schema does not.
+			if _, has := root.Properties["spec"]; has { // A handler expects a spec, even where the schema does not require it.
 				root.Required = append(slices.Clip(root.Required), "spec")
 			}
 			content := r.leastObject(root)
@@ -75,7 +77,8 @@ func (s *session) fill(ctx context.Context, r *Request) error {
 	return cmp.Or(client.IgnoreNotFound(err), errUnknownContent)
 }
 
-// leastObject returns the fields that a schema requires. Of alternatives, it takes the first.
+// leastObject returns an object with the fields that a schema requires. Under oneOf or anyOf, it takes the first
+// alternative.
 func (r *Request) leastObject(s apiextensionsv1.JSONSchemaProps) map[string]any {
 	required := s.Required
 	if alternatives := slices.Concat(s.OneOf, s.AnyOf); len(alternatives) > 0 {
@@ -117,7 +120,7 @@ var (
 		"date-time": "2000-01-01T00:00:00Z", "date": "2000-01-01", "duration": "1h", "byte": "AA==", "uri": "https://cainjector.invalid",
 		"uuid": "00000000-0000-4000-8000-000000000000", "ipv4": "192.0.2.1", "cidr": "192.0.2.0/24", "email": "dry-run@cainjector.invalid",
 	}
-	// samples are tried against a pattern. None names a host that could exist.
+	// samples are the strings that are tried against a schema's pattern. No sample names a host that could exist.
 	samples = []string{newName, "a", "A", "1", "1h", "v1", "/", "cainjector.invalid", "cainjector.invalid/a", "https://cainjector.invalid"}
 )
 

@@ -27,7 +27,7 @@ var (
 	crds       = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 )
 
-// reads are those of one session.
+// reads caches the reads of one session.
 type reads struct {
 	rights     kube.Rights
 	metadata   metadata.Interface
@@ -44,18 +44,19 @@ type listKey struct {
 
 func newSession(c Caller) *session {
 	config := rest.CopyConfig(c.Client.Config)
-	config.WarningHandlerWithContext = rest.NoWarnings{}                // It may well list a version that is deprecated.
+	config.WarningHandlerWithContext = rest.NoWarnings{}                // A list of a deprecated version would print a warning.
 	objects, _ := metadata.NewForConfigAndClient(config, c.Client.HTTP) // The client was made from the same configuration.
 	return &session{Caller: c, reads: reads{rights: kube.Rights{Client: c.Client}, metadata: objects}}
 }
 
-// may asks about all resources first, which answers for an administrator at once.
+// may reports false only if the user is known to lack a right. It asks about all resources first, which settles the question
+// for an administrator.
 func (s *session) may(ctx context.Context, right finding.Right, namespace string) bool {
 	return s.rights.MayTry(ctx, finding.Right{Verb: "*", Group: "*", Resource: "*"}, "") || s.rights.MayTry(ctx, right, namespace)
 }
 
-// list returns a page of objects, as metadata. Those with the least metadata come first, since a patch or a condition
-// that assumes some fails on them. Kubernetes' own come last.
+// list returns a page of objects, as metadata. The objects with the fewest annotations and labels come first, since a patch
+// or a condition that assumes any fails on those objects. The objects in Kubernetes' own namespaces come last.
 func (s *session) list(ctx context.Context, key listKey) ([]metav1.PartialObjectMetadata, error) {
 	return s.lists.Do(key, func() ([]metav1.PartialObjectMetadata, error) {
 		right := finding.RightTo("list", key.resource.GroupResource())
@@ -77,7 +78,8 @@ func (s *session) list(ctx context.Context, key listKey) ([]metav1.PartialObject
 	})
 }
 
-// rank puts Kubernetes' own namespaces last. A write there, even as a dry run, is what an audit most likely alerts on.
+// rank sorts Kubernetes' own namespaces last. A write there, even as a dry run, is the most likely to trigger an audit
+// alert.
 func rank(namespace string) int {
 	if strings.HasPrefix(namespace, "kube-") {
 		return 1
@@ -85,7 +87,8 @@ func rank(namespace string) int {
 	return 0
 }
 
-// namespaceLabels has the namespaces that take new objects. It is empty if they cannot be listed.
+// namespaceLabels returns the labels of the namespaces that accept new objects. It is empty if the namespaces cannot be
+// listed.
 func (s *session) namespaceLabels(ctx context.Context) map[string]labels.Set {
 	known, _ := s.namespaces.Do(struct{}{}, func() (map[string]labels.Set, error) {
 		known := map[string]labels.Set{}

@@ -18,10 +18,10 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// maxResources bounds those that are tried for one webhook, whose rules may cover them all.
+// maxResources is the most resources that are tried for one webhook, whose rules may cover every resource.
 const maxResources = 8
 
-// resource is one for which a dry run reaches a webhook. One of its actions may be nil.
+// resource is an API resource for which a dry run reaches a webhook. Either create or update may be nil.
 type resource struct {
 	schema.GroupVersionResource
 	kind           string
@@ -40,7 +40,8 @@ func (r resource) newObject(namespace, name string) *unstructured.Unstructured {
 	return object
 }
 
-// resourcesFor returns those in the table of built-in objects first. If there is none, it notes on the webhook why.
+// resourcesFor returns the resources on which a dry run reaches the webhook, with those in builtins.yaml first. If there is
+// no such resource, it records why in the webhook's Obstacle.
 func (s *session) resourcesFor(ctx context.Context, w *webhook) (found []resource) {
 	discovered, err := s.Resources()
 	if err != nil {
@@ -74,7 +75,7 @@ func (s *session) resourcesFor(ctx context.Context, w *webhook) (found []resourc
 	return found[:min(len(found), maxResources)]
 }
 
-// apiServices returns the names of those that are aggregated.
+// apiServices returns the names of the APIServices that an aggregated server serves.
 func (s *session) apiServices(ctx context.Context) (sets.Set[string], error) {
 	return s.aggregated.Do(struct{}{}, func() (sets.Set[string], error) {
 		all, err := s.Targets(ctx, []*target.Kind{target.BuiltinKind(target.KindAPIService)})
@@ -88,7 +89,8 @@ func (s *session) apiServices(ctx context.Context) (sets.Set[string], error) {
 	})
 }
 
-// covers reports whether the webhook may be called for a resource in any version, or with "" for any resource of a group.
+// covers reports whether the webhook may be called for a resource in any version. An empty name means any resource of the
+// group.
 func (w *webhook) covers(group, name string) bool {
 	name, _, _ = strings.Cut(name, "/")
 	if w.Webhook.Conversion != nil {
@@ -103,8 +105,11 @@ func (w *webhook) covers(group, name string) bool {
 	})
 }
 
-// actionOn returns nil unless an operation on a resource is harmless as a dry run, and reaches the webhook. Of the subresources,
-// only status and scale are: the others connect, evict, bind or issue. A review, which cannot be listed, has no dry run.
+// actionOn returns the action for an operation on a resource, if that is harmless as a dry run and reaches the webhook.
+// Otherwise it returns nil.
+//
+// The only harmless subresources are status and scale: the others connect, evict, bind or issue tokens. A review, which
+// cannot be patched, has no dry run.
 func (w *webhook) actionOn(served metav1.APIResource, operation admission.Operation) *match.Action {
 	name, subresource, _ := strings.Cut(served.Name, "/")
 	action := &match.Action{

@@ -26,16 +26,17 @@ import (
 )
 
 const (
-	// maxAttempts bounds the requests for one webhook. Another is tried if the API server or a policy turns one down.
+	// maxAttempts is the most requests that are sent for one webhook. The next request is tried if the API server or a
+	// policy rejects a request.
 	maxAttempts = 3
-	// sendTimeout outlasts the 34 s that the API server gives a write.
+	// sendTimeout is longer than the 34 s that the API server gives a write.
 	sendTimeout = 40 * time.Second
 )
 
-// Request is an empty patch of an object that exists, or the creation of one.
+// Request is a dry run: an empty patch of an existing object, or the creation of an object.
 type Request struct {
 	match.Action
-	// Object is what is created. For a patch, it has only the metadata that selectors and conditions may ask for.
+	// Object is the object to create. For a patch, it has only the metadata that selectors and conditions may read.
 	Object *unstructured.Unstructured
 	// Guessed is true if the object has values that only fit its schema, and may mean nothing to a handler.
 	Guessed bool
@@ -47,7 +48,8 @@ func (r *Request) String() string {
 	return fmt.Sprintf("%s of %s %s", r.Operation, resource, path.Join(r.Object.GetNamespace(), r.Object.GetName()))
 }
 
-// matchable has no user, so a condition on the user is undecided.
+// matchable returns the request in the form that package match needs. It has no user, so a condition on the user is
+// undecided.
 func (r *Request) matchable() match.Request {
 	return match.Request{
 		Action: &r.Action, Namespace: r.Object.GetNamespace(), Name: r.Object.GetName(), Labels: labels.Merge(r.Object.GetLabels(), nil),
@@ -55,14 +57,14 @@ func (r *Request) matchable() match.Request {
 	}
 }
 
-// answer is how a request ended.
+// answer is the result of a request.
 type answer struct {
 	*Request
 	passed, timedOut bool
 	err              probe.CallError
 }
 
-// session is one call of Caller.Call. It reads each thing once, and sends each request once, however many webhooks it is for.
+// session is one call of Caller.Call. It makes each read once and sends each request once, however many webhooks need them.
 type session struct {
 	Caller
 	reads
@@ -72,11 +74,11 @@ type session struct {
 	sent []*answer
 }
 
-// call tries the requests for a webhook, until one has passed or has met a failure.
+// call tries the requests for a webhook, until a request passes or shows a failure.
 func (s *session) call(ctx context.Context, w *webhook) {
 	attempts := 0
 	for request, certain := range s.requestsFor(ctx, w) {
-		body, _ := json.Marshal(request.Object) // It was decoded from JSON, or made of its types.
+		body, _ := json.Marshal(request.Object) // An unstructured object always encodes.
 		sent, _ := s.answers.Do(fmt.Sprint(request.Action, string(body)), func() (*answer, error) {
 			return s.record(request, s.send(ctx, request, body)), nil
 		})
@@ -113,7 +115,8 @@ func (s *session) record(r *Request, err error) *answer {
 	sent := &answer{Request: r, passed: err == nil, timedOut: apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded)}
 	if err != nil {
 		sent.err = probe.ParseError(err.Error())
-		// A name that is taken is noticed after admission. A webhook may give its denial that reason too.
+		// The API server notices that a name is taken only after admission, so AlreadyExists is a pass. A webhook's denial
+		// may have that reason too, and does not count.
 		sent.passed = apierrors.IsAlreadyExists(err) && sent.err.Kind == probe.OtherError
 	}
 	if sent.err.IsFailure() {

@@ -21,7 +21,8 @@ var compiler = sync.OnceValue(func() cel.ConditionCompiler {
 })
 
 var (
-	// aboutObject matches every expression that can tell two objects of one namespace apart, and some others.
+	// aboutObject matches every expression that can tell two objects of one namespace apart. It also matches some
+	// expressions that cannot, which only costs time.
 	aboutObject   = regexp.MustCompile(`(?i)object|\bname\b`)
 	stringLiteral = regexp.MustCompile(`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"`)
 	// nameInExpression matches the object's name, together with any has() that tests for it.
@@ -30,9 +31,10 @@ var (
 
 // conditions are the matchConditions of one webhook.
 type conditions struct {
-	// onRequest has the conditions that hold for all objects of a namespace or for none, and onObject has the others.
+	// onRequest has the conditions whose result is the same for all objects of a namespace. onObject has the other
+	// conditions.
 	onRequest, onObject program
-	// results has the result of onRequest for each sender.
+	// results caches the result of onRequest for each sender.
 	results map[sender]Result
 }
 
@@ -41,7 +43,7 @@ type sender struct {
 	namespace, user string
 }
 
-// program compiles some conditions when it is first called. It is nil if there are no conditions.
+// program compiles conditions when it is first called. It is nil if there are no conditions.
 type program func() matchconditions.Matcher
 
 func newConditions(given []admissionv1.MatchCondition) *conditions {
@@ -90,7 +92,8 @@ func (c *conditions) matchSender(r Request) Result {
 	return result
 }
 
-// evaluate gives CEL no authorizer and only the known fields. It fails if the outcome depends on the rest, and only then.
+// evaluate runs the conditions with only the known fields, and without an authorizer. CEL returns an error exactly when the
+// result depends on what is missing, so an error means Undecided.
 func (p program) evaluate(r Request, fields map[string]any) Result {
 	attributes := r.attributes(&unstructured.Unstructured{Object: fields})
 	switch result := p().Match(context.Background(), &admission.VersionedAttributes{
@@ -105,7 +108,7 @@ func (p program) evaluate(r Request, fields map[string]any) Result {
 	return No
 }
 
-// WithGenerateName returns a copy of some conditions that reads an object's generateName wherever the object has no name yet.
+// WithGenerateName returns a copy of the conditions that reads an object's generateName wherever the object has no name yet.
 func WithGenerateName(given []admissionv1.MatchCondition) []admissionv1.MatchCondition {
 	changed := slices.Clone(given)
 	for i := range changed {

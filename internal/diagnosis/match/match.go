@@ -1,5 +1,7 @@
 // Package match says whether the API server would send a request to an admission webhook. It uses the API server's own
 // libraries, and does no I/O.
+//
+// Package dryrun uses it to choose a request, and package coldstart to find the webhooks that a workload waits for.
 package match
 
 import (
@@ -21,17 +23,18 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Result is an answer that missing evidence can leave open.
+// Result says whether a request matches. Missing evidence can leave it undecided.
 type Result int
 
-// The results. Of several conditions that must all hold, the least decides.
+// The results, in order. For conditions that must all hold, the result is the minimum.
 const (
 	No Result = iota
 	Undecided
 	Yes
 )
 
-// Action is what rules are matched against. Each is compared by its address.
+// Action is an operation on a resource, which rules are matched against. A Matcher caches its results by the Action's
+// address.
 type Action struct {
 	Operation   admission.Operation
 	Resource    schema.GroupVersionResource
@@ -40,7 +43,7 @@ type Action struct {
 	Namespaced  bool
 }
 
-// Request is an action on one object. Labels that are nil are unknown, unlike empty ones.
+// Request is an action on one object. Nil Labels are unknown, and empty Labels are known to be empty.
 type Request struct {
 	*Action
 	Namespace, Name string
@@ -49,7 +52,7 @@ type Request struct {
 	DryRun          bool
 	// NameIsGenerated is true if the API server makes the name from generateName, which it does after the mutating webhooks.
 	NameIsGenerated bool
-	// Object returns the fields of the object that are known. A condition on any other is undecided.
+	// Object returns the known fields of the object. A condition that reads any other field is undecided.
 	Object func() map[string]any
 }
 
@@ -79,8 +82,8 @@ func (r Request) withoutName() Request {
 	return r
 }
 
-// Rules reports whether any of a webhook's covers an action. matchPolicy makes no difference to an action on a resource
-// that is served in one version, and no other may be given.
+// Rules reports whether any of a webhook's rules covers an action. It ignores matchPolicy, so the action's resource must be
+// served in only one version.
 func Rules(w *target.Webhook, action *Action) bool {
 	request := Request{Action: action}
 	if action.Namespaced {
@@ -92,7 +95,8 @@ func Rules(w *target.Webhook, action *Action) bool {
 	})
 }
 
-// Matcher matches requests against one webhook, and remembers what it can. It is not safe for concurrent use.
+// Matcher matches requests against one webhook, and caches the results that do not depend on the object. It is not safe for
+// concurrent use.
 type Matcher struct {
 	webhook               *target.Webhook
 	namespaceLabels       map[string]labels.Set
@@ -104,7 +108,7 @@ type Matcher struct {
 	namespaces       map[string]Result
 }
 
-// New takes the labels of the namespaces that are known.
+// New returns a matcher for a webhook. namespaceLabels has the labels of the namespaces that are known.
 func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
 	m := &Matcher{
 		webhook: w, namespaceLabels: namespaceLabels, objects: parse(w.ObjectSelector), inNamespaces: parse(w.NamespaceSelector),
@@ -117,7 +121,7 @@ func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
 	return m
 }
 
-// Match says whether the webhook is called.
+// Match says whether the API server would call the webhook for a request.
 func (m *Matcher) Match(r Request) Result {
 	result := m.Selects(r)
 	if result == No {
@@ -129,8 +133,9 @@ func (m *Matcher) Match(r Request) Result {
 	return min(result, m.conditions.match(r))
 }
 
-// FailsWithoutName reports whether a condition fails because it reads a name that is not generated yet. A fail-closed webhook
-// then refuses the request without a call. repaired is what Match would say under the conditions of WithGenerateName.
+// FailsWithoutName reports whether a condition fails because it reads a name that is not generated yet. The API server then
+// refuses the request without calling a fail-closed webhook. repaired is what Match would return under the conditions of
+// WithGenerateName.
 func (m *Matcher) FailsWithoutName(r Request) (fails bool, repaired Result) {
 	if m.withGenerateName == nil || !r.NameIsGenerated || m.Selects(r) != Yes {
 		return false, No
@@ -140,7 +145,7 @@ func (m *Matcher) FailsWithoutName(r Request) (fails bool, repaired Result) {
 	return repaired != Undecided && m.conditions.match(r) == Undecided, repaired
 }
 
-// Selects is Match without the matchConditions, which cost far more than the rest.
+// Selects is like Match, but skips the matchConditions, which cost far more than the rules and the selectors.
 func (m *Matcher) Selects(r Request) Result {
 	covered, known := m.actions[r.Action]
 	if !known {
@@ -153,7 +158,8 @@ func (m *Matcher) Selects(r Request) Result {
 	return min(m.Namespace(r.Namespace), m.objects.match(r.Labels))
 }
 
-// Namespace says whether the namespaceSelector matches. It does for any object that has no namespace.
+// Namespace says whether the namespaceSelector matches a namespace. It always matches a cluster-scoped object, whose
+// namespace is "".
 func (m *Matcher) Namespace(name string) Result {
 	if name == "" || m.webhook.NamespaceSelector == nil {
 		return Yes
@@ -169,7 +175,8 @@ func (m *Matcher) Namespace(name string) Result {
 	return result
 }
 
-// selector has no requirement if it matches everything. One that does not parse is invalid.
+// selector is a parsed label selector. With no requirements it matches everything. invalid is true if the selector did not
+// parse.
 type selector struct {
 	requirements labels.Requirements
 	invalid      bool
@@ -194,7 +201,7 @@ func (s selector) match(set labels.Set) Result {
 	return Yes
 }
 
-// matchName goes by the one label that every namespace has.
+// matchName matches a namespace whose labels are unknown, by the kubernetes.io/metadata.name label that every namespace has.
 func (s selector) matchName(namespace string) Result {
 	byName, onOtherLabel := s, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }
 	byName.requirements = slices.DeleteFunc(slices.Clone(s.requirements), onOtherLabel)
@@ -210,12 +217,13 @@ func Labels(given *metav1.LabelSelector, set labels.Set) Result {
 	return parse(given).match(labels.Merge(set, nil))
 }
 
-// Selector returns a selector as a list takes it.
+// Selector returns a selector as the labelSelector parameter of a list.
 func Selector(given *metav1.LabelSelector) string {
 	return labels.NewSelector().Add(parse(given).requirements...).String()
 }
 
-// LabelsFor returns a copy of some labels, with the least change that a selector asks for. It may ask for the impossible.
+// LabelsFor returns a copy of base with the smallest change that satisfies a selector. The result does not match a selector
+// that contradicts itself.
 func LabelsFor(given *metav1.LabelSelector, base labels.Set) labels.Set {
 	set := labels.Merge(base, nil)
 	for _, r := range parse(given).requirements {

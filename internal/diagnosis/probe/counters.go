@@ -16,7 +16,7 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// The API server's own series on its calls. They are alpha, so any may be absent.
+// The API server's own metrics on its calls. They are alpha, so any of them may be absent.
 const (
 	requestsSeries    = "apiserver_admission_webhook_request_total"
 	rejectionsSeries  = "apiserver_admission_webhook_rejection_count"
@@ -29,24 +29,25 @@ const (
 
 // Count is what one API server has counted of its calls to a webhook.
 type Count struct {
-	// Answered counts the calls that the webhook has allowed or denied. Total also has those that their clients gave up on.
+	// Answered counts the calls that the webhook has allowed or denied. Total also includes the calls whose clients gave up.
 	Total, Answered int64
 	// FailedClosed and FailedOpen count the calls that failed.
 	FailedClosed, FailedOpen int64
-	// ErrorReplies counts those that failed open on the server's HTTP status, and NotFound those for which that was 404.
+	// ErrorReplies counts the calls that failed open because of the server's HTTP status. NotFound counts those with the
+	// status 404.
 	ErrorReplies, NotFound int64
 	// Unapplied counts the patches that did not apply, and ConditionErrors the matchConditions that could not be evaluated.
 	Unapplied, ConditionErrors int64
-	// Seconds is how long all the calls took.
+	// Seconds is the total duration of all calls.
 	Seconds float64
 }
 
-// Failed counts the calls that did not have their effect.
+// Failed counts the calls that failed, or whose patch did not apply.
 func (c Count) Failed() int64 {
 	return c.FailedClosed + c.FailedOpen + c.Unapplied
 }
 
-// Since returns what has been counted after an earlier count.
+// Since returns the increase since an earlier count.
 func (c Count) Since(before Count) Count {
 	return Count{
 		Total: c.Total - before.Total, Answered: c.Answered - before.Answered,
@@ -57,14 +58,15 @@ func (c Count) Since(before Count) Count {
 	}
 }
 
-// add takes one series. A watch cache's conversions of no objects count as successes, so only failures say anything of a CRD.
+// add adds the value of one series. For a CRD it counts only failures, since the watch cache's conversions of no objects
+// count as successes.
 func (c *Count) add(name string, labels map[string]string, value float64) {
 	switch n := int64(value); {
 	case name == requestsSeries:
 		switch c.Total += n; {
 		case labels["code"] == "200":
 			c.Answered += n
-		case labels["rejected"] == "true", labels["code"] == "503", labels["code"] == "400": // API servers have those codes for no reply.
+		case labels["rejected"] == "true", labels["code"] == "503", labels["code"] == "400": // API servers use 503 and 400 when no reply came.
 		case labels["code"] == "404":
 			c.ErrorReplies, c.NotFound = c.ErrorReplies+n, c.NotFound+n
 		default:
@@ -87,13 +89,13 @@ func (c *Count) add(name string, labels map[string]string, value float64) {
 	}
 }
 
-// Counts are those of one API server, which its start time tells from the others.
+// Counts holds the counters of one API server. Started, its start time, tells that API server from the others.
 type Counts struct {
 	Started   float64
 	ByWebhook map[CountKey]Count
 }
 
-// CountKey names a webhook as the API server's series do: by its kind, and its entry's name or its CRD's.
+// CountKey names a webhook as the API server's metrics do: by the target's kind, and the name of the webhook or of the CRD.
 type CountKey struct {
 	Kind, Name string
 }
@@ -119,7 +121,7 @@ func ReadCounts(ctx context.Context, client *kube.Client) (Counts, error) {
 	return counts, kube.Needing(MetricsRight, err)
 }
 
-// parseCounts keeps only the few lines that matter of a page of several megabytes.
+// parseCounts parses the API server's metrics. It keeps only the few lines that it needs, of a page of several megabytes.
 func parseCounts(page io.Reader) (Counts, error) {
 	var wanted bytes.Buffer
 	lines := bufio.NewScanner(page)

@@ -14,17 +14,17 @@ import (
 var (
 	// errLinkLocal keeps whoever can write a target from probing a cloud's metadata service through the injector.
 	errLinkLocal = errors.New("link-local addresses are never dialled")
-	// errLoopback is for the API server's own loopback, which is not this machine's.
+	// errLoopback means that an address is on the API server's own loopback, which is not this machine's loopback.
 	errLoopback = errors.New("the address is on the API server's own loopback")
 )
 
-// IsLoopback reports whether a host means the machine that it is used on.
+// IsLoopback reports whether a host refers to the local machine.
 func IsLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host) // A name gives the zero value, which is neither.
+	address, _ := netip.ParseAddr(host) // For a DNS name this is the zero address, which fails both tests.
 	return address.IsLoopback() || address.IsUnspecified() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }
 
-// permit refuses the addresses that are not ours to dial.
+// permit returns an error for an address that we must not dial.
 func (p Prober) permit(address string) error {
 	host, _, _ := net.SplitHostPort(address) // joinAddress or the resolver made it.
 	switch ip, _ := netip.ParseAddr(host); {
@@ -36,15 +36,15 @@ func (p Prober) permit(address string) error {
 	return nil
 }
 
-// directDialer checks each address after a name has been resolved to it.
+// directDialer returns a dialer that calls permit on each address after name resolution.
 func (p Prober) directDialer() *net.Dialer {
 	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return p.permit(address) }}
 }
 
-// notForwardedError is the failure to open a port-forward, which says nothing of the Pod.
+// notForwardedError means that a port-forward could not be opened, which says nothing about the Pod.
 type notForwardedError struct{ error }
 
-// connect opens a connection to an endpoint by our own path.
+// connect opens our own connection to an endpoint: directly, or by port-forwarding.
 func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()

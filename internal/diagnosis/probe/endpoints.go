@@ -25,30 +25,31 @@ import (
 type Endpoint struct {
 	// Address is a host and a port.
 	Address string
-	// Pod is empty for a URL, an ExternalName Service, or an address that is no Pod's.
+	// Pod is empty for a URL, an ExternalName Service, or an address that belongs to no Pod.
 	Pod   types.NamespacedName
 	Ready bool
 
-	// Chain is what it presented, or nil.
+	// Chain is the chain that the endpoint presented, or nil.
 	Chain Chain
-	// AsksForCertificate is true if it asked us for a client certificate, and DemandsCertificate if it then turned us away.
+	// AsksForCertificate is true if the endpoint asked us for a client certificate. DemandsCertificate is true if it then
+	// rejected us for having none.
 	AsksForCertificate, DemandsCertificate bool
 
-	// Own is how our own connection fared, and Proxied how the API server's did.
+	// Own is the result of our own connection, and Proxied is the result of the API server's connection through pods/proxy.
 	Own, Proxied Reply
-	// IgnoresGet is true if it completes a handshake and then does not answer our GET either.
+	// IgnoresGet is true if the endpoint completes a handshake, and then answers neither the API server's GET nor our own.
 	IgnoresGet bool
-	// NeedsSNI is true if it turns away a handshake that names no server, as that of pods/proxy does.
+	// NeedsSNI is true if the endpoint rejects a handshake without a server name. pods/proxy sends no server name.
 	NeedsSNI bool
 }
 
-// Chain is what a server presents: its own certificate first, and then any others. It is never empty.
+// Chain is the certificates that a server presents, with the server's own certificate first. It is never empty.
 type Chain []*x509.Certificate
 
-// Lookup is how the search for a Service's endpoints ended.
+// Lookup is the result of looking up a Service's endpoints.
 type Lookup int
 
-// The results of a lookup. A URL needs none, and counts as Found.
+// The results of a lookup. A URL needs no lookup, and counts as Found.
 const (
 	Found Lookup = iota
 	NoService
@@ -59,13 +60,14 @@ const (
 
 // Observation is what was seen of one server.
 type Observation struct {
-	// Lookup says what became of looking for the server's Service, and Detail is the error if that failed.
+	// Lookup is the result of looking up the server's Service, and Detail is the error if the lookup failed.
 	Lookup Lookup
 	Detail string
-	// NamedService is the Service whose DNS name a URL has, if it has one. Lookup is then about that, and there is no endpoint.
+	// NamedService is the Service whose DNS name is the host of the server's URL, if any. Lookup is then about that Service,
+	// and Endpoints is empty.
 	NamedService types.NamespacedName
 	Endpoints    []Endpoint
-	// These describe the server's Service.
+	// These fields describe the server's Service.
 	Selector     map[string]string
 	Ports        []corev1.ServicePort
 	TargetPort   intstr.IntOrString
@@ -75,7 +77,7 @@ type Observation struct {
 	ExternalName string
 	// APICalls holds the result of a real call to each APIService that has this server, by name.
 	APICalls map[string]Reply
-	// StaleDiscovery is true for each of those APIServices whose resources the API server's discovery lacks.
+	// StaleDiscovery is true for each APIService in APICalls whose resources are missing from the API server's discovery.
 	StaleDiscovery map[string]bool
 }
 
@@ -125,7 +127,7 @@ func unreadable(err error) Observation {
 	return Observation{Lookup: LookupFailed, Detail: err.Error()}
 }
 
-// ServicePort returns a Service's TCP port, and reports whether it has that one.
+// ServicePort returns the TCP port of a Service that has the given number, and whether the Service has that port.
 func ServicePort(spec corev1.ServiceSpec, port int32) (_ corev1.ServicePort, exists bool) {
 	for _, p := range spec.Ports {
 		if p.Port == port && cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
@@ -147,7 +149,7 @@ func endpointsOf(service *corev1.Service, port int32, endpointSlices []*discover
 		return seen
 	}
 	for _, slice := range endpointSlices {
-		// A dual-stack Pod is in two slices, and the cluster IP leads to the first family.
+		// A dual-stack Pod is in two slices, and the cluster IP leads to the Service's first IP family.
 		if len(service.Spec.IPFamilies) > 0 && string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
 			continue
 		}

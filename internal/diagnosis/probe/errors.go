@@ -13,18 +13,18 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// ErrorKind is what an error says has gone wrong.
+// ErrorKind classifies an error message by what it says has gone wrong.
 type ErrorKind int
 
 // The kinds of error.
 const (
 	// OtherError is about no webhook and no aggregated API, as far as its text shows.
 	OtherError ErrorKind = iota
-	// Mention has the name of a Service, an API or a kind, in a text that is no known error.
+	// Mention is a text that is not a known error, and has the name of a Service, an API or a kind.
 	Mention
-	// Denial is a webhook's answer.
+	// Denial is a webhook's rejection of a request. The call itself has worked.
 	Denial
-	// CallFailure is a call to an admission webhook that failed, and ConversionFailure one to a conversion webhook.
+	// CallFailure is a failed call to an admission webhook, and ConversionFailure is a failed call to a conversion webhook.
 	CallFailure
 	ConversionFailure
 	// PatchFailure is a mutating webhook's patch that did not apply. Its text names no webhook.
@@ -35,12 +35,12 @@ const (
 	APIFailure
 )
 
-// CallError is what is read from an error of the API server, kubectl or Helm.
+// CallError is a parsed error of the API server, kubectl or Helm.
 type CallError struct {
 	Kind ErrorKind
-	// Name is what it calls its target, in a form of Target.Names. It may be empty.
+	// Name is the name by which the error refers to its target, in one of the forms of Target.Names. It may be empty.
 	Name string
-	// Text is the error, from where it begins to speak of the target.
+	// Text is the error, starting where it first refers to the target.
 	Text string
 	// Time is zero unless it is known when the error happened.
 	Time time.Time
@@ -48,8 +48,8 @@ type CallError struct {
 
 const groupVersion = `([a-z0-9.-]+\.[a-z0-9-]+/v\d\w*)`
 
-// errorPatterns have the name in their first group. A second group is a kind, whose API group is the first.
-// A log may have escaped the quotes.
+// errorPatterns capture the target's name in their first group. If a pattern has a second group, that captures a kind, and
+// the first group is the kind's API group. The patterns allow for quotes that a log has escaped.
 var errorPatterns = []struct {
 	kind    ErrorKind
 	pattern *regexp.Regexp
@@ -64,14 +64,15 @@ var errorPatterns = []struct {
 	{APIFailure, regexp.MustCompile(`the server is currently unable to handle the request \(\w+ \w+\.([a-z0-9.-]+)`)},
 }
 
-// mentionPatterns count only in a text that has no other error, since other targets may call the same Service.
+// mentionPatterns are tried only on a text that has no known error, since targets other than the failing target may call the
+// same Service.
 var mentionPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`\b([a-z0-9-]+\.[a-z0-9-]+\.svc)\b`),
 	regexp.MustCompile(`^` + groupVersion + `(?::|$)`),
 	regexp.MustCompile(`^([a-z0-9.-]+)/v\w+, Kind=(\w+)`),
 }
 
-// ParseErrors returns those that a message has, in the order in which it has them.
+// ParseErrors returns the errors in a message, in the order in which they appear.
 func ParseErrors(message string) (found []CallError) {
 	add := func(kind ErrorKind, pattern *regexp.Regexp) {
 		for _, at := range pattern.FindAllStringSubmatchIndex(message, -1) {
@@ -100,7 +101,8 @@ func ParseErrors(message string) (found []CallError) {
 	return found
 }
 
-// ParseError returns the first error in a message. Any other is one that it quotes, as a denial may.
+// ParseError returns the first error in a message. Any later error is a quotation within the first, as in a denial that
+// quotes another error.
 func ParseError(message string) CallError {
 	if found := ParseErrors(message); len(found) > 0 && found[0].Kind != Mention {
 		return found[0]
@@ -108,7 +110,7 @@ func ParseError(message string) CallError {
 	return CallError{Text: message}
 }
 
-// WebhookInError returns the name of the entry that an error of the API server blames, or "".
+// WebhookInError returns the name of the webhook that an error of the API server blames, or "".
 func WebhookInError(message string) string {
 	if e := ParseError(message); e.Kind == CallFailure || e.Kind == Denial {
 		return e.Name
@@ -139,21 +141,21 @@ func (e CallError) IsAbout(t *target.Target, f target.Field) bool {
 }
 
 var (
-	// layout matches what differs between an expression and a log's copy of it.
+	// layout matches the white space and the escapes in which a log's copy of an expression may differ from the expression.
 	layout = regexp.MustCompile(`\\n|[\s\\]`)
-	// postError has the host that the API server called, and what its HTTP client said.
+	// postError captures the host that the API server called, and the error of its HTTP client.
 	postError    = regexp.MustCompile(`Post \\*"?https://([^/\s]+)\S* (.*)`)
 	dialledError = regexp.MustCompile(`(?:dial tcp|dialing) (\S+:\d+)`)
-	// checkableError is about the Service or the certificate.
+	// checkableError matches the errors that are about the Service or the certificate.
 	checkableError = regexp.MustCompile(`x509: |no endpoints available|service \\*".*" not found|no service port|unable to load root`)
 )
 
-// IsCheckable reports whether the error is about something that we see for ourselves, without a real call.
+// IsCheckable reports whether our own checks can see the error's cause, without a real call.
 func (e CallError) IsCheckable() bool {
 	return checkableError.MatchString(e.Text)
 }
 
-// Outcome returns how the API server's request to a webhook fared.
+// Outcome returns the outcome of the API server's request to the webhook.
 func (e CallError) Outcome() Outcome {
 	switch post := postError.FindStringSubmatch(e.Text); {
 	case e.IsCheckable():

@@ -13,13 +13,13 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
-// maxEvents bounds what is read of a cluster's warnings.
+// maxEvents is the most Warning Events that are read.
 const maxEvents = 5000
 
 // FailedCall is an Event in which a controller quotes the API server's error.
 type FailedCall struct {
 	CallError
-	// Object is the one that the controller works for.
+	// Object names the object that the Event is about.
 	Object string
 }
 
@@ -29,7 +29,8 @@ func LastSeen(event *corev1.Event) time.Time {
 	return slices.MaxFunc([]time.Time{event.LastTimestamp.Time, event.EventTime.Time, series.LastObservedTime.Time}, time.Time.Compare)
 }
 
-// ReadFailedCalls returns the latest for each name that an error has. The error is a kube.ReadError.
+// ReadFailedCalls returns the latest Event that quotes a failed call, for each name in such an error. The error is a
+// kube.ReadError.
 func ReadFailedCalls(ctx context.Context, api *kube.Client) (map[string]FailedCall, error) {
 	if !api.MayTry(ctx, EventsRight, "") {
 		return nil, kube.Lacking(EventsRight)

@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// stepTimeout bounds the connection, and then the handshake.
+	// stepTimeout is the timeout for the connection, and again for the handshake.
 	stepTimeout = 5 * time.Second
-	// closeTimeout bounds the wait for the server to close its side.
+	// closeTimeout is how long to wait for the server to close its side.
 	closeTimeout = 250 * time.Millisecond
-	// alertTimeout is that for a server which may yet turn us away.
+	// alertTimeout replaces closeTimeout for a server that asked for a client certificate, and so may still reject us.
 	alertTimeout = 2 * time.Second
 )
 
-// handshake returns the endpoint with the chain that it presents, or with why there is none.
-// It sends no request and no certificate.
+// handshake makes a TLS handshake with an endpoint. It returns the endpoint with the chain that it presented, or with the
+// failure. It sends no HTTP request and no client certificate.
 func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint {
 	raw, err := p.connect(ctx, e)
 	if err != nil {
@@ -63,8 +63,9 @@ func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint
 	return e
 }
 
-// hangUp lets the server finish its side of the handshake. Closing at once can reset the connection before it has.
-// It reports whether a server that asked for a certificate then objected, which TLS 1.3 shows only now.
+// hangUp closes the connection gracefully, since closing at once can reset the connection before the server has finished the
+// handshake. It reports whether a server that asked for a client certificate then rejected us, which TLS 1.3 reveals only
+// after the handshake.
 func hangUp(conn *tls.Conn, asked bool) (turnedAway bool) {
 	patience := closeTimeout
 	if asked {

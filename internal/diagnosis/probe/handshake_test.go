@@ -32,7 +32,7 @@ func urls(hosts ...string) map[target.Server]Request {
 	return requests
 }
 
-// proberOf returns one for an API server that is never asked anything.
+// proberOf returns a Prober for an API server that is never sent a request.
 func proberOf(t *testing.T, apiServer string, dial func(context.Context, string, string) (net.Conn, error)) Prober {
 	client, err := kube.NewClient(&rest.Config{Host: apiServer})
 	if err != nil {
@@ -52,7 +52,7 @@ func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
 		if failure := seen[target.Server{URLHost: host, Port: 443}].Endpoints[0].Own; failure.Outcome != LinkLocal {
 			t.Errorf("%s: %v", host, failure)
 		}
-		// This is what a name meets once it has been resolved.
+		// The dialer's Control function checks the address that a name has resolved to.
 		if err := prober.directDialer().Control("tcp", joinAddress(host, 443), nil); !errors.Is(err, errLinkLocal) {
 			t.Errorf("a name that resolves to %s gives %v", host, err)
 		}

@@ -11,13 +11,14 @@ import (
 	"github.com/pkg/errors"
 )
 
-// maxLineLength is that of the pieces in which a longer line is read.
+// maxLineLength is the longest line that is read whole. A longer line is read in pieces.
 const maxLineLength = 1 << 20
 
-// keywords has a part of every pattern of ParseErrors. Most lines of a log have none, and so cost no regular expression.
+// keywords has a substring of every pattern of ParseErrors. Most lines of a log contain no keyword, and are skipped without
+// running a regular expression.
 var keywords = []string{"webhook", "operation does", " for path", "resulted in error", "/v", "not available", "unable to handle", ".svc"}
 
-// ReadErrors returns the last error of each kind on each target, from a text of any length.
+// ReadErrors reads a text of any length, and returns the last error of each kind on each target.
 func ReadErrors(text io.Reader, now time.Time) (latest []CallError, _ error) {
 	index := map[CallError]int{}
 	var unfinished string
@@ -52,11 +53,12 @@ func ReadErrors(text io.Reader, now time.Time) (latest []CallError, _ error) {
 	}
 }
 
-// maxExpressionLength bounds the search for the end of an expression.
+// maxExpressionLength is how far ReadErrors searches for the end of an expression that spans lines.
 const maxExpressionLength = 1 << 12
 
 var (
-	// logTime is at the start of a line, or in a field of a structured log. Any other time may be part of the error.
+	// logTime matches a time at the start of a line, or in a field of a structured log. A time elsewhere may be part of the
+	// error.
 	logTime  = regexp.MustCompile(`(?:^|(?:time|ts|timestamp)"?[:=]\s?"?)(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))`)
 	klogTime = regexp.MustCompile(`^[IWEF](\d{4} \d\d:\d\d:\d\d)`)
 )

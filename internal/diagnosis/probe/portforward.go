@@ -18,7 +18,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
-// maxForwardingError bounds what is read of the kubelet's explanation.
+// maxForwardingError is the most that is read of the kubelet's error message.
 const maxForwardingError = 1024
 
 var (
@@ -39,7 +39,8 @@ func forwardPort(ctx context.Context, client *kube.Client, e Endpoint) (net.Conn
 		return nil, err
 	}
 
-	// The dialer takes no context, so one that hangs is left behind, and cleans up if it ever returns.
+	// The dialer takes no context. If it hangs, its goroutine is abandoned, and closes the connection if the dial ever
+	// returns.
 	type result struct {
 		conn net.Conn
 		err  error
@@ -63,7 +64,8 @@ func forwardPort(ctx context.Context, client *kube.Client, e Endpoint) (net.Conn
 	}
 }
 
-// newForwardDialer tries WebSockets, and then SPDY for an API server or a proxy that lacks them.
+// newForwardDialer returns a dialer that tries WebSockets, and falls back to SPDY for an API server or a proxy that lacks
+// WebSockets.
 func newForwardDialer(config *rest.Config, address *url.URL) (httpstream.Dialer, error) {
 	websocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(address, config)
 	if err != nil {
@@ -102,14 +104,14 @@ func openStreams(dialer httpstream.Dialer, port string) (net.Conn, error) {
 	return conn, nil
 }
 
-// forwardedConn is a forwarded port as a net.Conn. It has no deadlines: closing it ends a read.
+// forwardedConn is a forwarded port as a net.Conn. It has no deadlines, so close it to end a read.
 type forwardedConn struct {
 	httpstream.Stream
 	failure    httpstream.Stream
 	connection httpstream.Connection
 }
 
-// Read returns the kubelet's reason, if it gives one, in place of the end of the stream.
+// Read returns the kubelet's error message, if there is such a message, in place of io.EOF.
 func (c *forwardedConn) Read(buffer []byte) (int, error) {
 	n, err := c.Stream.Read(buffer)
 	if errors.Is(err, io.EOF) {

@@ -1,5 +1,7 @@
-// Package probe gathers facts about the servers that targets call: their endpoints, the chains that those present, what the
-// API server gets when it reaches them, and the API server's counts and errors. It judges none of them.
+// Package probe gathers facts about the servers that targets call: their endpoints, the chains that the endpoints present,
+// whether the API server can reach them, and the API server's counters. It also parses the API server's errors.
+//
+// It is the first step of a diagnosis. It judges nothing: package verify does.
 package probe
 
 import (
@@ -21,7 +23,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// maxEndpoints bounds those that are examined at once. A server that never answers holds its place for seconds.
+// maxEndpoints is the most endpoints that are examined at once. An endpoint that never answers occupies its slot for
+// seconds.
 const maxEndpoints = 128
 
 // Prober connects to the endpoints of servers.
@@ -32,7 +35,7 @@ type Prober struct {
 	// PortForward reaches Pods through the API server.
 	PortForward bool
 
-	// ThroughAPIServer also has the API server reach each Pod, where we have the right.
+	// ThroughAPIServer also has the API server connect to each Pod, where we have the right to get pods/proxy.
 	ThroughAPIServer bool
 	// Resources, if set, returns the API server's discovery.
 	Resources func() (kube.Resources, error)
@@ -40,7 +43,7 @@ type Prober struct {
 	Progress *Progress
 }
 
-// Progress counts the endpoints that have been found, and those of them that have been examined.
+// Progress counts the endpoints that have been found, and how many of them have been examined.
 type Progress struct {
 	Found, Examined atomic.Int64
 }
@@ -61,9 +64,9 @@ func (p Prober) newRound() *round {
 
 // Request says what to find out about one server.
 type Request struct {
-	// APIServices are the names of those that it serves.
+	// APIServices are the names of the APIServices that the server serves.
 	APIServices []string
-	// Unready also asks about the endpoints that get no calls.
+	// Unready also examines the endpoints that are not ready, and so get no calls.
 	Unready bool
 }
 
@@ -110,11 +113,11 @@ func (p Prober) isStale(api schema.GroupVersion) bool {
 	if p.Resources == nil {
 		return false
 	}
-	resources, _ := p.Resources() // Without them, nothing is known to be stale.
+	resources, _ := p.Resources() // If discovery fails, no API is known to be stale.
 	return errors.As(resources.Failed[api], new(discovery.StaleGroupVersionError))
 }
 
-// examine returns an endpoint with all that it answered.
+// examine connects to an endpoint, both directly and through the API server, and returns the endpoint with the results.
 func (r *round) examine(ctx context.Context, e Endpoint, server target.Server) Endpoint {
 	var proxied Reply
 	var proxying sync.WaitGroup
@@ -145,7 +148,7 @@ func (r *round) examine(ctx context.Context, e Endpoint, server target.Server) E
 	return seen
 }
 
-// SameEndpoints reports whether each of the servers still has just the endpoints that were seen. It dials none of them.
+// SameEndpoints reports whether each server still has exactly the endpoints that were seen. It dials no endpoint.
 func (p Prober) SameEndpoints(ctx context.Context, seen map[target.Server][]Endpoint) bool {
 	for server, before := range seen {
 		same := func(a, b Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod }
@@ -156,8 +159,8 @@ func (p Prober) SameEndpoints(ctx context.Context, seen map[target.Server][]Endp
 	return true
 }
 
-// ResolveBlankBundles returns the fields with Empty set as this API server would have it. Before 1.34, a conversion
-// bundle of white space is invalid, and not empty.
+// ResolveBlankBundles returns the fields with Empty set as this API server would treat them. Before Kubernetes 1.34, a
+// conversion bundle of white space is invalid, and not empty.
 func ResolveBlankBundles(ctx context.Context, client *kube.Client, fields []target.Field) []target.Field {
 	if !slices.ContainsFunc(fields, func(f target.Field) bool { return f.Blank && f.Empty }) || client.IsAtLeast(ctx, 34) {
 		return fields

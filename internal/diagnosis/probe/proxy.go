@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// admissionTimeout outlasts the longest that an admission webhook can take.
+// admissionTimeout is longer than the longest timeout that an admission webhook can have.
 const admissionTimeout = 32 * time.Second
 
 // reachThroughProxy has the API server send GET / to a Pod, by the network path that its own calls take.
@@ -28,8 +28,9 @@ func (r *round) reachThroughProxy(ctx context.Context, e Endpoint) Reply {
 	return reply
 }
 
-// admission tells a silent Pod from a slow webhook that guards pods/proxy. It asks for a Pod that does not exist, which
-// passes through admission and then needs no network. The reply is zero unless that is refused, or slow.
+// admission tells a silent Pod from a slow webhook that guards pods/proxy. It sends a proxy request for a Pod that does not
+// exist, which passes through admission and then needs no network. The reply is zero unless admission refuses that request,
+// or is slow.
 func (r *round) admission(ctx context.Context, namespace string) Reply {
 	request := r.Client.Get(pods, namespace).Name("cainjector-probe").SubResource("proxy")
 	reply := r.sendToAPIServer(ctx, request, "/", admissionTimeout)
@@ -45,7 +46,7 @@ func (r *round) admission(ctx context.Context, namespace string) Reply {
 // unreachedPrefix begins the API server's error for a request that it could not pass on.
 const unreachedPrefix = "error trying to reach service: "
 
-// IsLost reports whether a request that the API server was to pass on has got no answer, or found no connection.
+// IsLost reports whether a request that the API server had to pass on got no answer, or was refused a connection.
 func (r Reply) IsLost() bool {
 	outcome := r.Outcome
 	if cause, unreached := strings.CutPrefix(r.Message(), unreachedPrefix); unreached {
@@ -54,7 +55,8 @@ func (r Reply) IsLost() bool {
 	return outcome == Silent || outcome == Refused
 }
 
-// fromProxy tells the Pod's answers from the API server's own. A Status is the latter, unless it can only be an aggregated API's.
+// fromProxy tells the Pod's responses from the API server's own errors. A Status object comes from the API server, unless
+// only an aggregated API could have sent it.
 func fromProxy(reply Reply) Reply {
 	var status metav1.Status
 	if reply.Outcome != Answered || json.Unmarshal(reply.Body, &status) != nil || status.Kind != "Status" ||

@@ -20,11 +20,11 @@ import (
 // servicesPerList keeps the selector of one list well within the length of a URL.
 const servicesPerList = 100
 
-// Addresses has those of each Service, sorted. A Service that has none is left out.
+// Addresses has the sorted addresses of each Service's ready endpoints. A Service without any is left out.
 type Addresses map[types.NamespacedName][]string
 
-// ReadyAddresses returns those of some Services.
-// It takes one request for a hundred Services, which the API server answers from its cache.
+// ReadyAddresses returns the ready addresses of the wanted Services. It takes one request for every hundred Services, which
+// the API server answers from its cache.
 func (p Prober) ReadyAddresses(ctx context.Context, wanted sets.Set[types.NamespacedName]) (Addresses, error) {
 	names := sets.New[string]()
 	for service := range wanted {

@@ -22,41 +22,43 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// maxReplySize bounds what is read of an answer.
+// maxReplySize is the most that is read of a response.
 const maxReplySize = 1 << 20
 
-// Outcome is how a connection or a request fared.
+// Outcome classifies the result of a connection or a request.
 type Outcome int
 
-// The outcomes.
+// The outcomes of a connection or a request.
 const (
-	// NotTried is for a request that was not asked for.
+	// NotTried means that the request was not attempted.
 	NotTried Outcome = iota
-	// Forbidden is for one that we have no right to, and NotMade for one that could not be made for another reason.
+	// Forbidden means that we lack the right to make the request. NotMade means that it could not be made for another
+	// reason.
 	Forbidden
 	NotMade
 	// Intercepted means that an admission webhook refused or held up our request to the API server.
 	Intercepted
-	// ProxyFailed means that the API server sent it to its HTTPS_PROXY, which did not pass it on.
+	// ProxyFailed means that the API server sent the request to its HTTPS_PROXY, which did not pass it on.
 	ProxyFailed
 	// NoTunnel means that the API server has no tunnel to the cluster's network.
 	NoTunnel
-	// LinkLocal and RemoteLoopback are for the addresses that we do not dial.
+	// LinkLocal and RemoteLoopback mean that we must not dial the address.
 	LinkLocal
 	RemoteLoopback
-	// Refused means that the connection was refused, Silent that nothing came back, and Dropped that it ended too soon.
+	// Refused means that the connection was refused, Silent that nothing came back, and Dropped that the connection ended
+	// too soon.
 	Refused
 	Silent
 	Dropped
 	// NoTLS means that something answered, and did not complete a handshake.
 	NoTLS
-	// Unrecognized is for an error that is none of those.
+	// Unrecognized means that the error fits no other outcome.
 	Unrecognized
 	// Answered means that the server itself answered, whatever it said.
 	Answered
 )
 
-// IsUnsent reports whether a request was asked for, and never left for the server.
+// IsUnsent reports whether a request was attempted, and never left for the server.
 func (o Outcome) IsUnsent() bool {
 	return o == Forbidden || o == NotMade || o == Intercepted || o == ProxyFailed
 }
@@ -69,7 +71,7 @@ func outcomeOf(message string) Outcome {
 	switch {
 	case WebhookInError(message) != "":
 		return Intercepted
-	case has("proxyconnect") || isStatusText(message): // That is all that Go says of a CONNECT that was turned down.
+	case has("proxyconnect") || isStatusText(message): // For a rejected CONNECT, Go's error is only the status text.
 		return ProxyFailed
 	case has("no agent available", "failed to find session"): // From Konnectivity, and from k3s.
 		return NoTunnel
@@ -84,7 +86,7 @@ func outcomeOf(message string) Outcome {
 	return Unrecognized
 }
 
-// tunnelRefusal is all that the API server of k3s learns of a connection that its tunnel could not make.
+// tunnelRefusal matches the only error that the API server of k3s gives when its tunnel cannot connect.
 var tunnelRefusal = regexp.MustCompile(`proxy error from .* while dialing .*, code 50[23]`)
 
 func isStatusText(message string) bool {
@@ -99,20 +101,20 @@ func isStatusText(message string) bool {
 // Reply is the result of a connection, or of an HTTP request.
 type Reply struct {
 	Outcome Outcome
-	// Status and Body are set if it was answered.
+	// Status and Body are set if the outcome is Answered.
 	Status int
 	Body   []byte
 	// FromSidecar is true if the answer has the marks of a service mesh's sidecar.
 	FromSidecar bool
 	Duration    time.Duration
-	// Detail is the error otherwise.
+	// Detail is the error, for any other outcome.
 	Detail string
 }
 
-// Message returns the error, the API server's own words, or the body.
+// Message returns the error, or else the message of the API server's Status, or else the body.
 func (r Reply) Message() string {
 	var status metav1.Status
-	_ = json.Unmarshal(r.Body, &status) // Anything else has no message.
+	_ = json.Unmarshal(r.Body, &status) // A body that is not a Status leaves the message empty.
 	return strings.TrimSpace(cmp.Or(r.Detail, status.Message, string(r.Body), http.StatusText(r.Status)))
 }
 
@@ -133,12 +135,12 @@ func send(ctx context.Context, transport http.RoundTripper, address string, time
 		return Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
 	}
 	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReplySize)) // An answer that never ends is still one.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReplySize)) // A body that is cut off still shows that the server answered.
 	sidecar := response.Header.Get("Server") == "istio-envoy" || response.Header.Get("L5d-Proxy-Error") != ""
 	return Reply{Outcome: Answered, Status: response.StatusCode, Body: body, FromSidecar: sidecar}
 }
 
-// getDirectly sends a GET to an endpoint by our own path.
+// getDirectly sends a GET to an endpoint over our own connection.
 func (p Prober) getDirectly(ctx context.Context, e Endpoint, server target.Server, uri string) Reply {
 	transport := &http.Transport{
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return p.connect(ctx, e) },
@@ -149,7 +151,8 @@ func (p Prober) getDirectly(ctx context.Context, e Endpoint, server target.Serve
 	return send(ctx, transport, "https://"+server.String()+uri, stepTimeout)
 }
 
-// sendToAPIServer is send for a request that the API server passes on. Failing to reach it says nothing of what lies behind.
+// sendToAPIServer sends a GET that the API server passes on to a server. A failure to reach the API server itself counts as
+// NotMade, since it says nothing about that server.
 func (p Prober) sendToAPIServer(ctx context.Context, request *rest.Request, uri string, timeout time.Duration) Reply {
 	if err := request.Error(); err != nil {
 		return Reply{Outcome: NotMade, Detail: err.Error()}

@@ -6,7 +6,7 @@ import (
 	"github.com/cainjector/cainjector/internal/finding"
 )
 
-// The rights that gathering needs.
+// The rights that the probes need.
 var (
 	LookupRights = []finding.Right{
 		{Verb: "get", Resource: "services"},

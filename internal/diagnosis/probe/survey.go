@@ -9,16 +9,16 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Reach has the API server connect to each of some endpoints, and returns how that fared.
+// Reach has the API server connect to each endpoint, and returns the outcomes.
 func (p Prober) Reach(ctx context.Context, endpoints []Endpoint) []Outcome {
 	current, outcomes := p.newRound(), make([]Outcome, len(endpoints))
 	kube.InParallel(endpoints, func(i int, e Endpoint) { outcomes[i] = current.reachThroughProxy(ctx, e).Outcome })
 	return outcomes
 }
 
-// TryPorts makes a handshake with each of some endpoints, and returns those that present a certificate. If api is the path of an
-// aggregated API, it leaves out the endpoints that do not know that path. A webhook's path is never asked for, since its handler
-// expects a review.
+// TryPorts makes a handshake with each endpoint, and returns the endpoints that present a certificate. If api is the path of
+// an aggregated API, it leaves out the endpoints that do not serve that path. It never requests a webhook's path, since that
+// handler expects a review.
 func (p Prober) TryPorts(ctx context.Context, endpoints []Endpoint, server target.Server, api string) []Endpoint {
 	tried := make([]Endpoint, len(endpoints))
 	kube.InParallel(endpoints, func(i int, e Endpoint) {
@@ -30,8 +30,8 @@ func (p Prober) TryPorts(ctx context.Context, endpoints []Endpoint, server targe
 	return slices.DeleteFunc(tried, func(e Endpoint) bool { return e.Chain == nil })
 }
 
-// ReachKubelet says how the API server fares with the kubelet of an endpoint's Pod. It asks for no line of a log,
-// unless a port-forward has shown the answer already.
+// ReachKubelet says whether the API server reaches the kubelet of an endpoint's Pod. It finds out by requesting zero lines
+// of the Pod's log, unless a port-forward has already reached that kubelet.
 func (p Prober) ReachKubelet(ctx context.Context, e Endpoint, container string) Outcome {
 	if p.PortForward && !e.Own.Outcome.IsUnsent() {
 		return Answered
@@ -46,7 +46,7 @@ func (p Prober) ReachKubelet(ctx context.Context, e Endpoint, container string) 
 	return NotMade
 }
 
-// Arrived reports whether a connection got as far as the host, whatever that made of it.
+// Arrived reports whether a connection reached the host, whether or not the host accepted it.
 func (o Outcome) Arrived() bool {
 	return o == Answered || o == Refused || o == Dropped || o == NoTLS
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// withAPICall returns the results for an APIService, as corrected by a real call, by discovery and by its Available condition.
+// withAPICall corrects the verdicts on an APIService's endpoints by a real call, by discovery and by the Available
+// condition.
 func (t Target) withAPICall(results []Result, server target.Server, seen probe.Observation) []Result {
 	call := seen.APICalls[t.Key.Name]
 	version, group, _ := strings.Cut(t.Key.Name, ".")
@@ -21,7 +22,7 @@ func (t Target) withAPICall(results []Result, server target.Server, seen probe.O
 	failed := call.Outcome == probe.Silent ||
 		call.Outcome == probe.Answered && !slices.Contains([]int{http.StatusOK, http.StatusForbidden, http.StatusTooManyRequests}, call.Status)
 	var failure string
-	if t.Unavailable != "" { // A call then only repeats that.
+	if t.Unavailable != "" { // A call to an unavailable APIService only repeats the condition.
 		failure = "The APIService is not Available: " + text.ClipMiddle(t.Unavailable, 2*maxErrorLength)
 	} else if failed {
 		failure = fmt.Sprintf("GET /apis/%s/%s fails: %s", group, version, text.ClipMiddle(call.Message(), maxErrorLength))
@@ -36,7 +37,7 @@ func (t Target) withAPICall(results []Result, server target.Server, seen probe.O
 		case failure != "" && finding.EffectOf(r.Finding) == finding.CallsFail: // The endpoint's failure accounts for the call's.
 			return results
 		case failure != "" || !passed:
-		case r.Finding.Is(finding.ServiceHeadless): // So this API server routes to endpoints.
+		case r.Finding.Is(finding.ServiceHeadless): // The call passed, so this API server has aggregator routing.
 			r.Finding = nil
 		case r.Finding.Is(finding.ServerUnreachable):
 			r.Finding = t.about(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))

@@ -12,24 +12,26 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Report is how a target stands with its servers.
+// Report is the verdict on all of a target's servers.
 type Report struct {
-	// Results has an item for each ready endpoint, and one for each server whose calls reach none.
+	// Results has a verdict for each ready endpoint, and for each server that has no ready endpoint.
 	Results []Result
-	// Calls has the verdict on the real calls through each field, and FailedCalls the failures that no result accounts for.
+	// Calls has the verdict on the real calls through each field. FailedCalls has the failed real calls that no endpoint's
+	// verdict explains.
 	Calls       []FieldCall
 	FailedCalls []Result
-	// Forecast is the earliest of the results'.
+	// Forecast is the earliest forecast of any endpoint.
 	Forecast Forecast
-	// Remarks are the findings that are no result's verdict. They include the audit of an unmanaged target's bundles.
+	// Remarks are the findings that are not the verdict on an endpoint. They include the audit of an unmanaged target's
+	// bundles.
 	Remarks []*finding.Finding
-	// Unused lists the retired CAs that every endpoint, ready or not, has shown that it does without.
+	// Unused lists the retired CAs that no endpoint, ready or not, depends on.
 	Unused bundle.Set
-	// Endpoints names all those, if Unused has any.
+	// Endpoints lists the endpoints that were checked, if Unused is not empty.
 	Endpoints map[target.Server][]probe.Endpoint
 }
 
-// Findings returns the verdicts on the endpoints and the calls that did not pass, and then the remarks.
+// Findings returns the findings on the endpoints and the real calls that did not pass, followed by the remarks.
 func (r Report) Findings() (all []*finding.Finding) {
 	for _, result := range slices.Concat(r.Results, r.FailedCalls) {
 		if result.Finding != nil {
@@ -42,30 +44,31 @@ func (r Report) Findings() (all []*finding.Finding) {
 // Result is the verdict on one endpoint.
 type Result struct {
 	Server target.Server
-	// Endpoint is zero if calls to the server reach none.
+	// Endpoint is zero if the server has no ready endpoint.
 	Endpoint probe.Endpoint
-	// Fields are those through which calls fail, or else all that call the server.
+	// Fields are the fields through which calls fail. If the endpoint passes, they are all the fields that call the server.
 	Fields []target.Field
 	// Finding is nil if the endpoint passed.
 	Finding *finding.Finding
-	// AwaitsInjection is true if it fails, and either passes with the bundle that is due to be written, or has never got a bundle
-	// because the injection is refused.
+	// AwaitsInjection is true if the endpoint fails only for lack of an injection. Either it passes with the bundle that is
+	// due to be written, or the target has no bundle because its injection is refused.
 	AwaitsInjection bool
 	// Starting is true if the server has endpoints, and none is ready yet.
 	Starting bool
-	// Call is set if the result is about real calls, and not about an endpoint.
+	// Call is set if the verdict is about real calls, and not about an endpoint.
 	Call *FieldCall
-	// remarks move to the report once the endpoint has been judged.
+	// remarks are moved to the target's Remarks once the endpoint has been judged.
 	remarks []*finding.Finding
 
-	// The rest is set only if the endpoint's chain passed. Overdue is the first failure that no renewal is expected to put off.
+	// These fields and the field below are set only if the endpoint's chain passed. Overdue is the first failure that no
+	// renewal is expected to put off.
 	Forecast, Overdue Forecast
 
 	// NeedsRetiredCA is true if the chain does not pass with the source's certificates alone.
 	NeedsRetiredCA bool
 }
 
-// Fails reports whether calls to the endpoint fail, or our own attempt did.
+// Fails reports whether the API server's calls to the endpoint fail, or our own connection failed.
 func (r Result) Fails() bool {
 	return finding.EffectOf(r.Finding).IsFailure()
 }
@@ -104,7 +107,8 @@ func Assess(t Target, seen probe.Observations, now time.Time) Report {
 	return report
 }
 
-// add leaves out of the count a result whose finding is only a note.
+// add adds the verdicts on endpoints. A verdict whose finding is not a problem becomes a remark, and does not count as an
+// endpoint.
 func (r *Report) add(results ...Result) {
 	for _, result := range results {
 		r.Remarks, result.remarks = append(r.Remarks, result.remarks...), nil
@@ -117,7 +121,7 @@ func (r *Report) add(results ...Result) {
 	}
 }
 
-// notCalled turns a finding on a field that the API server never calls through into a note.
+// notCalled turns a finding into a note, for a field whose webhook the API server never calls.
 func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 	why := "the webhook has no rules"
 	if f.Webhook.Conversion != nil {
@@ -127,7 +131,7 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 		WithFix("Remove the webhook, if it is a leftover")
 }
 
-// serverRemarks is for a target whose fields all have the server.
+// serverRemarks returns the notes on a server. All of the target's fields must call that server.
 func (t Target) serverRemarks(server target.Server, seen probe.Observation, results []Result) (remarks []*finding.Finding) {
 	if seen.ExternalName != "" {
 		remarks = append(remarks, t.about(t.Fields, finding.New(finding.ServiceExternalName, server.Service)))
@@ -140,7 +144,7 @@ func (t Target) serverRemarks(server target.Server, seen probe.Observation, resu
 	return remarks
 }
 
-// assessServer is for a target whose fields all have the server.
+// assessServer judges each ready endpoint of a server. All of the target's fields must call that server.
 func (t Target) assessServer(server target.Server, seen probe.Observation, now time.Time) (results []Result) {
 	if problem := serviceFinding(server, seen); problem != nil {
 		results = []Result{{Server: server, Fields: t.Fields, Finding: t.about(t.Fields, problem), Starting: len(seen.Endpoints) > 0}}
@@ -170,7 +174,8 @@ func (t Target) assessServer(server target.Server, seen probe.Observation, now t
 	return results
 }
 
-// assessEndpoint reports what a call would meet first, unless the certificate is certain to fail and the path is not.
+// assessEndpoint judges an endpoint's certificate and its reachability. If both fail, the finding is about the certificate,
+// and cites the network fault.
 func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.Time) Result {
 	result := Result{Server: server, Endpoint: e, Fields: t.Fields}
 	if e.Chain != nil {
@@ -192,7 +197,8 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 	return result
 }
 
-// about returns a finding with the entries of some fields, and with what its effect means for the requests that they guard.
+// about returns a finding with the names of the fields' webhooks, and with what its effect means for the requests that those
+// webhooks guard.
 func (t Target) about(fields []target.Field, f *finding.Finding) *finding.Finding {
 	f = f.In(target.Entries(fields))
 	if effect := finding.EffectOf(f); effect == finding.CallsMayFail {

@@ -23,7 +23,7 @@ func trusting(current *pki.Pair, trusted ...*pki.Pair) verify.Target {
 	return t
 }
 
-// pod returns a ready endpoint. With a nil certificate it does not answer.
+// pod returns a ready endpoint. With a nil certificate, the endpoint does not answer.
 func pod(name string, serving *pki.Pair) probe.Endpoint {
 	e := probe.Endpoint{Address: name + ":8443", Pod: types.NamespacedName{Namespace: "shop", Name: name}, Ready: true}
 	if serving == nil {

@@ -10,11 +10,11 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// ExpiryNotice is how long before a failure that is worth a finding.
+// ExpiryNotice is how far ahead a coming failure is reported.
 const ExpiryNotice = 30 * 24 * time.Hour
 
-// AuditBundles returns what the fields of a target of a built-in kind show by themselves, with no source to compare them
-// with and no server to ask. A server that manages its own bundle may pin its leaf, and renews the bundle in its own time.
+// AuditBundles returns the findings that a built-in target's bundles show by themselves, without a source to compare them
+// with or a server to ask. A server that manages its own bundle may pin its leaf, and renews the bundle on its own schedule.
 func AuditBundles(fields []target.Field, selfManaged bool, now time.Time) (findings []*finding.Finding) {
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		unusable := BundleFinding(f, now)
@@ -32,7 +32,7 @@ func AuditBundles(fields []target.Field, selfManaged bool, now time.Time) (findi
 	return findings
 }
 
-// BundleExpiry returns when the first of the bundles that are in use loses its last certificate, or zero.
+// BundleExpiry returns the earliest time at which a bundle that is in use has no unexpired certificate left, or zero.
 func BundleExpiry(fields []target.Field) (first time.Time) {
 	for _, f := range fields {
 		if expiry := f.Certificates.Expiry(); f.IsCalled() && !expiry.IsZero() && (first.IsZero() || expiry.Before(first)) {
@@ -42,7 +42,7 @@ func BundleExpiry(fields []target.Field) (first time.Time) {
 	return first
 }
 
-// bundleRemarks returns what is worth saying of a field's bundle, although calls may pass.
+// bundleRemarks returns the notes and warnings on a field's bundle that do not make calls fail now.
 func bundleRemarks(f target.Field, now time.Time) (remarks []*finding.Finding) {
 	if expiry := f.Certificates.Expiry(); expiry.After(now) && expiry.Sub(now) <= ExpiryNotice {
 		remarks = append(remarks, finding.New(finding.BundleExpiringSoon, FormatTime(expiry)))
@@ -59,7 +59,8 @@ func bundleRemarks(f target.Field, now time.Time) (remarks []*finding.Finding) {
 	return remarks
 }
 
-// PinnedLeaf returns a field's first certificate if it holds only leaves that some CA issued, and otherwise nil.
+// PinnedLeaf returns a field's first certificate if the field holds only leaf certificates that a CA issued. Otherwise it
+// returns nil.
 func PinnedLeaf(f target.Field) (first *x509.Certificate) {
 	for _, c := range f.Certificates {
 		parsed, err := x509.ParseCertificate(c.DER)
@@ -71,11 +72,12 @@ func PinnedLeaf(f target.Field) (first *x509.Certificate) {
 	return first
 }
 
-// BundleFinding says why no call can pass with a field, whatever the server presents, or returns nil.
+// BundleFinding explains a field with which no call can pass, whatever the server presents. It returns nil for any other
+// field.
 func BundleFinding(f target.Field, now time.Time) *finding.Finding {
 	host := f.Server.Host()
 	switch {
-	case f.SkipsVerification, !f.HasServer(), f.Empty && !f.Server.IsService(): // The last uses the system's roots.
+	case f.SkipsVerification, !f.HasServer(), f.Empty && !f.Server.IsService(): // An empty bundle for a URL uses the system's roots.
 		return nil
 	case f.Empty:
 		return finding.New(finding.BundleEmpty, host)

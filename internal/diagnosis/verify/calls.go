@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// RecentFailure is for how long an Event, or the end of a container, speaks of the present.
+	// RecentFailure is the age up to which an Event, or the end of a container, counts as evidence of the present state.
 	RecentFailure = 2 * time.Minute
-	// nearTimeout is the share of a timeout from which a call is close to it.
+	// nearTimeout is the fraction of a timeout from which a call counts as slow.
 	nearTimeout = 0.8
 )
 
-// CallResult is what has become of the real calls to a webhook.
+// CallResult summarizes the real calls to a webhook.
 type CallResult string
 
 // The results of real calls.
@@ -36,13 +36,13 @@ type FieldCall struct {
 	Field target.Field
 	dryrun.Call
 	Result CallResult
-	// Outcome is how the calls that failed have fared. It is NotTried if the evidence does not say.
+	// Outcome is how the failed calls ended. It is NotTried if the evidence does not show that.
 	Outcome probe.Outcome
-	// Finding is nil if there is nothing to say.
+	// Finding is nil if there is nothing to report.
 	Finding *finding.Finding
 }
 
-// Seconds returns how long a call took while we looked, or 0.
+// Seconds returns the average duration of the calls between our two reads of the counters, or 0.
 func (c FieldCall) Seconds() float64 {
 	if c.Rise == nil || c.Rise.Total == 0 {
 		return 0
@@ -50,8 +50,9 @@ func (c FieldCall) Seconds() float64 {
 	return c.Rise.Seconds / float64(c.Rise.Total)
 }
 
-// JudgeCall ranks the evidence on a webhook: what became of our request, then the calls that were counted meanwhile, and only
-// without those an Event. changed is when the target or its Pods last changed, which may have ended an earlier failure.
+// JudgeCall judges the real calls to a webhook. The result of our own request counts first, then the calls that the API
+// server counted meanwhile, and last an Event. changed is when the target or its Pods last changed, which may have ended an
+// earlier failure.
 func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Time) FieldCall {
 	c := FieldCall{Field: f, Call: call, Result: CallFailed}
 	if c.countsEarlierTimeouts() {
@@ -94,7 +95,8 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 
 const counted = "The API server has counted that while this ran, and keeps the error for its log"
 
-// countsEarlierTimeouts reports whether calls are answered, and those that have failed while we looked had begun before that.
+// countsEarlierTimeouts reports whether calls are answered now, and the failures that were counted meanwhile are timeouts of
+// calls that began earlier.
 func (c FieldCall) countsEarlierTimeouts() bool {
 	timeout := nearTimeout * c.Field.Webhook.Timeout.Seconds()
 	return c.Rise != nil && c.Rise.Answered > 0 && c.Rise.Failed() > 0 &&
@@ -107,8 +109,8 @@ func (c FieldCall) failsOnGuess() bool {
 		c.Failure.Outcome() == probe.Answered && !isNotFound(c.Failure) && c.Unconvertible.Name == ""
 }
 
-// wasAnswered reports whether the handler is known to have allowed or denied a request. Only a count can show that a call which
-// fails open has passed, or that a configuration is in force yet.
+// wasAnswered reports whether the handler is known to have allowed or denied a request. Only the counters can show that a
+// fail-open call has passed, or that a new configuration is in force.
 func (c FieldCall) wasAnswered() bool {
 	switch {
 	case c.Field.Webhook.Conversion != nil:
@@ -121,7 +123,7 @@ func (c FieldCall) wasAnswered() bool {
 	return c.Passed && c.Certain && !c.Field.FailsOpen
 }
 
-// whyNotCalled returns nil if no call was asked for.
+// whyNotCalled explains why the handler was not called. It returns nil if the user asked for no real calls.
 func (c FieldCall) whyNotCalled() *finding.Finding {
 	switch {
 	case c.Request == nil:
@@ -136,7 +138,8 @@ func (c FieldCall) whyNotCalled() *finding.Finding {
 	return finding.New(finding.CallNotCounted)
 }
 
-// failure returns what an error shows by itself. If no server has answered, package cause looks for the reason.
+// failure returns the finding that a call's error shows by itself. If no server has answered, package cause looks for the
+// cause.
 func (t Target) failure(c FieldCall) (found *finding.Finding) {
 	switch e, path := c.Failure, c.Field.Webhook.Path; {
 	case e.Kind == probe.PatchFailure:
@@ -162,13 +165,14 @@ func (t Target) failure(c FieldCall) (found *finding.Finding) {
 	return found.WithDetail(c.Failure.Text)
 }
 
-// isNotFound knows client-go's words for the statuses 404 and 405.
+// isNotFound reports whether an error has client-go's message for the status 404 or 405.
 func isNotFound(e probe.CallError) bool {
 	return strings.Contains(e.Text, "the server could not find the requested resource") ||
 		strings.Contains(e.Text, "the server does not allow this method")
 }
 
-// countedFailure is for calls whose error we have not seen: those that fail open, and other clients'.
+// countedFailure returns the finding for failures that only the counters show: calls that fail open, and other clients'
+// calls.
 func countedFailure(f target.Field, rise probe.Count, isSlow bool) (probe.Outcome, *finding.Finding) {
 	switch {
 	case rise.NotFound > 0:
@@ -183,7 +187,7 @@ func countedFailure(f target.Field, rise probe.Count, isSlow bool) (probe.Outcom
 	return probe.NotTried, finding.New(finding.CallsFailing).WithEvidence(counted)
 }
 
-// TimeoutFix is for a webhook that takes too long.
+// TimeoutFix returns the fix for a webhook that takes too long.
 func (t Target) TimeoutFix(w *target.Webhook) finding.Fix {
 	patch, timeout := w.TimeoutPatch()
 	if patch == "" {

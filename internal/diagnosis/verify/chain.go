@@ -12,7 +12,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// assessChain returns a result with the verdict on what its endpoint presented.
+// assessChain judges the chain that an endpoint presented, against the bundle of each field.
 func (t Target) assessChain(result Result, now time.Time) Result {
 	var (
 		e                 = result.Endpoint
@@ -67,7 +67,8 @@ func (t Target) awaitsInjection(chain probe.Chain, fault *finding.Finding, faili
 	return !slices.ContainsFunc(t.Planned, func(f target.Field) bool { return JudgeField(chain, f, now).Fault != nil })
 }
 
-// revocationRemark returns nil unless each path by which an endpoint passes has a revoked key in it.
+// revocationRemark warns of an endpoint that passes only through a key that is about to be revoked. It returns nil for any
+// other endpoint.
 func (t Target) revocationRemark(e probe.Endpoint, verdict Verdict) *finding.Finding {
 	revoked := func(c *x509.Certificate) bool { return t.Revoked.Has(bundle.FingerprintOf(c.RawSubjectPublicKeyInfo)) }
 	if len(t.Revoked) == 0 || len(verdict.Paths) == 0 ||

@@ -18,7 +18,7 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// maxNameLength bounds what is repeated of a subject or an issuer.
+// maxNameLength is the most that a finding quotes of a subject or an issuer.
 const maxNameLength = 100
 
 func nameOf(name pkix.Name) string {
@@ -45,7 +45,7 @@ func describeError(err error) string {
 	return text.ClipMiddle(err.Error(), maxErrorLength)
 }
 
-// FormatTime returns a time as messages give it.
+// FormatTime formats a time for a message.
 func FormatTime(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
@@ -60,7 +60,8 @@ func At(e probe.Endpoint) finding.Endpoint {
 	return finding.Endpoint{Pod: target.DisplayName(e.Pod), Address: e.Address}
 }
 
-// Presented is the evidence of what an endpoint presented. It leaves out the expiry if that is a time which the finding states anyway.
+// Presented describes the certificate that an endpoint presented, as evidence. It leaves out the expiry if that is among the
+// times that the finding has stated.
 func Presented(chain probe.Chain, stated ...time.Time) string {
 	leaf, issuer := chain[0], nameOf(chain[0].Issuer)
 	if Signed(leaf, leaf) {
@@ -73,7 +74,8 @@ func Presented(chain probe.Chain, stated ...time.Time) string {
 	return sentence + ", valid until " + FormatTime(leaf.NotAfter)
 }
 
-// DeletePod is the fix for an endpoint that has not loaded its certificate. Nothing validates the Pod that an EndpointSlice names.
+// DeletePod returns the fix for an endpoint that has not loaded its certificate. It validates the Pod's name, since the API
+// server does not validate the Pod that an EndpointSlice names.
 func DeletePod(e probe.Endpoint) finding.Fix {
 	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
 		return finding.NewFix("Restart the server, so that it loads that certificate")
@@ -81,7 +83,8 @@ func DeletePod(e probe.Endpoint) finding.Fix {
 	return finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
 }
 
-// consequences say what becomes of requests when calls through some of a target's fields fail. Each begins with a prefix, such as "So ".
+// consequences says what happens to requests when calls through the fields fail. Each sentence begins with prefix, such as
+// "So ".
 func consequences(prefix string, kind *target.Kind, fields []target.Field) (sentences []string) {
 	switch kind.Name() {
 	case target.KindAPIService:
@@ -98,7 +101,7 @@ func consequences(prefix string, kind *target.Kind, fields []target.Field) (sent
 	return sentences
 }
 
-// IsMeshCertificate reports whether a certificate is a sidecar's: it has a SPIFFE URI and no DNS name.
+// IsMeshCertificate reports whether a certificate belongs to a service mesh's sidecar: it has a SPIFFE URI and no DNS name.
 func IsMeshCertificate(c *x509.Certificate) bool {
 	return len(c.DNSNames) == 0 && slices.ContainsFunc(c.URIs, func(uri *url.URL) bool { return uri.Scheme == "spiffe" })
 }

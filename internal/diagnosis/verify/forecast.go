@@ -12,10 +12,10 @@ import (
 // Forecast says when calls will start to fail if nothing changes. The zero value is no forecast.
 type Forecast struct {
 	FailsAt time.Time
-	// RenewalDue is by when the certificate that ends then should have been renewed. Until that time, a short-lived certificate
-	// is no cause for alarm. It is zero if no renewal would put off the failure.
+	// RenewalDue is the time by which the expiring certificate should have been renewed. Until that time, a short-lived
+	// certificate is no cause for alarm. It is zero if no renewal would put off the failure.
 	RenewalDue time.Time
-	// expiring is that certificate.
+	// expiring is the certificate that expires at FailsAt, or nil.
 	expiring *x509.Certificate
 }
 
@@ -26,15 +26,15 @@ func (f Forecast) earliest(other Forecast) Forecast {
 	return f
 }
 
-// forecast returns when calls will first fail for a chain that passes with the field at an index. overdue is the same,
-// but counts only the removal of a retired CA, and the expiry of a certificate that should have been renewed by now.
+// forecast returns when calls will first fail, for a chain that passes with the field at the given index. overdue counts
+// only the removal of a retired CA, and the expiry of a certificate that should have been renewed by now.
 func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time.Time) (first, overdue Forecast) {
 	if verdict.Fault == nil && t.Planned != nil {
 		if verdict = JudgeField(chain, t.Planned[field], now); verdict.Fault != nil {
 			return Forecast{FailsAt: now}, Forecast{FailsAt: now} // The write that is due removes the CA.
 		}
 	}
-	// A path works until its first certificate ends, and calls work until the last path does.
+	// A path works until the first of its certificates expires, and calls work until the last path stops working.
 	for i, path := range verdict.Paths {
 		removal := Forecast{FailsAt: t.Removals[bundle.FingerprintOf(path[len(path)-1].Raw)]}
 		end, overdueEnd := removal, removal

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// maxErrorLength bounds what is repeated of an error, which can quote a server's text.
+	// maxErrorLength is the most that a finding quotes of an error, which can contain a server's text.
 	maxErrorLength = 200
 	// maxSignatureChecks bounds the work that a server can cause with a long chain. Go's verifier has the same limit.
 	maxSignatureChecks = 100
@@ -29,17 +29,17 @@ const (
 	minRSABits = 1024
 )
 
-// Verdict is what the API server would make of a chain.
+// Verdict is the result of verifying a chain as the API server would.
 type Verdict struct {
 	// Fault is nil if the chain passes.
 	Fault *finding.Finding
-	// Paths lead from the server's certificate to a trusted one. There are none if it has a fault.
+	// Paths are the verified chains from the server's certificate to a trusted root. They are empty if Fault is set.
 	Paths [][]*x509.Certificate
 }
 
 // Judge verifies a chain as Go's TLS client does. An empty host checks no name.
 func Judge(chain probe.Chain, roots bundle.Set, host string, now time.Time) Verdict {
-	// A bundle may hold hundreds of roots. Only those that the chain names can matter, so only they are parsed.
+	// A bundle may hold hundreds of roots. Only the roots that the chain names can matter, so only those roots are parsed.
 	pool, candidates := x509.NewCertPool(), slices.Clone(chain[1:])
 	var unreadable bundle.Set
 	for _, root := range named(chain, roots) {
@@ -66,7 +66,7 @@ func JudgeField(chain probe.Chain, f target.Field, now time.Time) Verdict {
 	case !f.Empty:
 		return Judge(chain, f.Certificates, f.Server.Host(), now)
 	}
-	// The API server's system roots cannot be seen from here, so this machine's stand in for them.
+	// The API server's system roots cannot be seen from here, so this machine's roots stand in for them.
 	verdict := judge(chain, nil, chain[1:], f.Server.Host(), now)
 	if verdict.Fault.Is(finding.ServerUntrusted) {
 		verdict.Fault = finding.New(finding.NoPublicCA)
@@ -74,7 +74,7 @@ func JudgeField(chain probe.Chain, f target.Field, now time.Time) Verdict {
 	return verdict
 }
 
-// named returns the roots that have the name of a certificate in the chain, or of its issuer.
+// named returns the roots whose subject is the server's subject, or the issuer of a certificate in the chain.
 func named(c probe.Chain, roots bundle.Set) (found bundle.Set) {
 	names := sets.New(c[0].Subject.String())
 	for _, certificate := range c {
@@ -88,8 +88,8 @@ func named(c probe.Chain, roots bundle.Set) (found bundle.Set) {
 	return found
 }
 
-// judge verifies against a pool, or the system's if that is nil. candidates are the certificates that may have issued one in
-// the chain, the trusted ones first.
+// judge verifies a chain against roots, or against the system's roots if roots is nil. candidates are the certificates that
+// may have issued a certificate in the chain, with the trusted certificates first.
 func judge(chain probe.Chain, roots *x509.CertPool, candidates []*x509.Certificate, host string, now time.Time) Verdict {
 	options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: now}
 	for _, certificate := range chain[1:] {
@@ -118,7 +118,7 @@ func judge(chain probe.Chain, roots *x509.CertPool, candidates []*x509.Certifica
 	return Verdict{Fault: finding.New(finding.ServerCertificateInvalid, describeError(err))}
 }
 
-// NameFault returns nil if a certificate covers a host.
+// NameFault returns a finding if a certificate does not cover a host. Otherwise it returns nil.
 func NameFault(certificate *x509.Certificate, host string) *finding.Finding {
 	if certificate.VerifyHostname(host) == nil {
 		return nil
@@ -139,8 +139,8 @@ func validityFault(certificate *x509.Certificate, now time.Time) *finding.Findin
 	return nil
 }
 
-// issuerFault follows the issuers up from a certificate, and explains the first that exists and yet cannot vouch
-// for it. x509.Certificate.Verify reports most of these as an unknown authority, and does not expose why.
+// issuerFault follows the issuers up from a certificate, and explains the first issuer that is present and yet not valid for
+// it. x509.Certificate.Verify reports most such faults as an unknown authority, and does not expose the cause.
 func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now time.Time) *finding.Finding {
 	for checks := 0; ; {
 		var fault *finding.Finding
@@ -168,13 +168,14 @@ func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now ti
 	}
 }
 
-// mayHaveSigned rules out a CA that only shares its name with the issuer, as after a rotation.
+// mayHaveSigned reports whether parent may have signed child. It rules out a CA that only has the issuer's name, as after a
+// rotation.
 func mayHaveSigned(parent, child *x509.Certificate) bool {
 	err := parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature)
 	return err == nil || !usableKey(parent) || errors.As(err, new(x509.InsecureAlgorithmError))
 }
 
-// Signed reports whether a certificate has the signature of another's key. It judges neither's validity.
+// Signed reports whether parent's key signed child. It does not check the validity of either certificate.
 func Signed(parent, child *x509.Certificate) bool {
 	return bytes.Equal(parent.RawSubject, child.RawIssuer) &&
 		parent.CheckSignature(child.SignatureAlgorithm, child.RawTBSCertificate, child.Signature) == nil

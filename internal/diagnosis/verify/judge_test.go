@@ -21,7 +21,7 @@ func roots(pairs ...*pki.Pair) bundle.Set {
 	return set
 }
 
-// The cases in test/cases show each fault. These are the chains that come close to another verdict.
+// The cases in test/cases show each fault. These chains could be mistaken for a different fault.
 func TestJudge(t *testing.T) {
 	ca, namesake := pki.NewCA("ca"), pki.NewCA("ca")
 	intermediate := ca.IssueWith("intermediate", pki.AsCA)

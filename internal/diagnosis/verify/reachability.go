@@ -6,8 +6,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// reachability compares our own connection to an endpoint with the API server's. It returns nil if calls get through
-// and the chain was seen. The finding is for the caller to place at the endpoint.
+// reachability compares our own connection to an endpoint with the API server's. It returns nil if calls get through and the
+// chain was seen. The caller sets the finding's endpoint.
 func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Finding {
 	switch own := e.Own.Outcome; {
 	case e.Chain != nil:
@@ -32,7 +32,7 @@ func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Fi
 // ownPath explains why our own connection gave no chain.
 func ownPath(e probe.Endpoint) *finding.Finding {
 	notForwarded := finding.New(finding.ServerNotChecked).WithDetail(e.Own.Detail)
-	switch e.Own.Outcome { //nolint:exhaustive // The others depend on how the API server fared.
+	switch e.Own.Outcome { //nolint:exhaustive // The other outcomes all mean that the endpoint did not answer.
 	case probe.Forbidden:
 		return notForwarded.Lacking(probe.PortForwardRight).
 			WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
@@ -51,7 +51,7 @@ func ownPath(e probe.Endpoint) *finding.Finding {
 	}
 }
 
-// apiServerPath judges what the API server got from an endpoint that has shown us its chain.
+// apiServerPath judges the API server's connection to an endpoint that has shown us its chain.
 func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	proxied := e.Proxied.Outcome
 	turnedAway := e.AsksForCertificate && proxied == probe.Dropped || e.DemandsCertificate && proxied != probe.Answered
@@ -73,7 +73,7 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	return nil
 }
 
-// guarded returns a finding with the webhook that kept us from a subresource.
+// guarded adds to a finding the webhook that refused our request for a subresource.
 func guarded(f *finding.Finding, subresource string, reply probe.Reply) *finding.Finding {
 	guard := "An admission webhook"
 	if entry := probe.WebhookInError(reply.Detail); entry != "" {
@@ -88,7 +88,7 @@ func certificateNotSeen(e probe.Endpoint) *finding.Finding {
 		WithDetail(e.Own.Detail).Lacking(ownPath(e).Rights...)
 }
 
-// pathRemark returns nil unless the API server was to reach an endpoint, and that showed nothing.
+// pathRemark returns a remark if the check through pods/proxy was attempted and proved nothing. Otherwise it returns nil.
 func pathRemark(e probe.Endpoint) *finding.Finding {
 	switch {
 	case e.IgnoresGet:
@@ -108,7 +108,7 @@ func pathRemark(e probe.Endpoint) *finding.Finding {
 	return nil
 }
 
-// RequireProxy has the endpoints that passed count as not checked, if the API server could not be asked to reach them.
+// RequireProxy marks the passing endpoints as not checked, if the check through pods/proxy could not be made.
 func (r *Report) RequireProxy() {
 	for i, result := range r.Results {
 		if e := result.Endpoint; result.Finding == nil && e.Proxied.Outcome.IsUnsent() {

@@ -9,7 +9,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// serviceFinding says why calls to a server reach no endpoint, or why that is not known. It is nil if one is ready.
+// serviceFinding explains a server that has no ready endpoint, or whose endpoints could not be read. It returns nil if an
+// endpoint is ready.
 func serviceFinding(server target.Server, seen probe.Observation) *finding.Finding {
 	name := cmp.Or(seen.NamedService, server.Service)
 	unread := finding.New(finding.EndpointsUnread, name).WithDetail(seen.Detail)

@@ -10,7 +10,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// WithCalls returns a report on the endpoints with the verdicts on the real calls. Those settle what our own checks left open.
+// WithCalls adds the verdicts on the real calls to the verdict on the endpoints. A real call settles what our own checks
+// left open.
 func (t Target) WithCalls(report Report, calls dryrun.Calls, changed, now time.Time) Report {
 	report.Results, report.Remarks = slices.Clone(report.Results), slices.Clone(report.Remarks)
 	var servers []target.Server
@@ -30,7 +31,7 @@ func (t Target) WithCalls(report Report, calls dryrun.Calls, changed, now time.T
 	return report
 }
 
-// settle adds the calls to one server.
+// settle adds the verdicts on the real calls to one server.
 func (t Target) settle(report *Report, server target.Server, calls []FieldCall) {
 	var fields []target.Field
 	byField := map[*target.Webhook]*FieldCall{}
@@ -45,7 +46,7 @@ func (t Target) settle(report *Report, server target.Server, calls []FieldCall) 
 	}
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		c := byField[f.Webhook]
-		// A patch and a condition fail whatever becomes of the server.
+		// A failed patch or matchCondition is a fault of its own, whatever the state of the server.
 		if !c.Finding.Is(finding.PatchFailed, finding.MatchConditionFailed) && t.accountsFor(report, *c) {
 			return nil
 		}
@@ -64,8 +65,8 @@ func (t Target) settle(report *Report, server target.Server, calls []FieldCall) 
 	}
 }
 
-// accountsFor reports whether our own checks say that calls through a field fail. Where they only said that those may,
-// a real call that has found no server makes it certain.
+// accountsFor reports whether our own checks already say that calls through a field fail. If they only say that calls may
+// fail, and a real call has reached no server, it makes that finding certain.
 func (t Target) accountsFor(report *Report, c FieldCall) (accounted bool) {
 	for i, r := range report.Results {
 		if !slices.ContainsFunc(r.Fields, func(f target.Field) bool { return f.Webhook == c.Field.Webhook }) {
@@ -87,8 +88,8 @@ func (t Target) accountsFor(report *Report, c FieldCall) (accounted bool) {
 	return accounted
 }
 
-// settlePassed corrects what our own checks say of the way to a server, once a real call has come that way. One call reaches
-// one replica, so it says nothing against a verdict on a certificate, or on some replicas only.
+// settlePassed corrects our own findings on the network path to a server, once a real call has passed over that path. One
+// call reaches only one replica, so it does not overrule a finding on a certificate, or a finding on only some replicas.
 func (t Target) settlePassed(report *Report, server target.Server) {
 	var results []*Result
 	for i := range report.Results {
@@ -117,7 +118,7 @@ func (t Target) settlePassed(report *Report, server target.Server) {
 		settled := f.Is(finding.APIServerPathNotChecked, finding.APIServerUsesProxy, finding.ControlPlaneURL) && slices.Equal(f.Entries, entries)
 		if !settled {
 			remarks = append(remarks, f)
-		} else if len(results) != 1 { // The way to the other replicas, or the certificate, has still not been seen.
+		} else if len(results) != 1 { // The path to the other replicas, or the certificate, is still unchecked.
 			remarks = append(remarks, f.WithEffect(finding.Note).WithOnlyConsequence("A real call has passed"))
 		}
 	}

@@ -1,4 +1,6 @@
-// Package verify judges whether the API server's calls to a target's servers pass, from the facts of package probe. It is pure.
+// Package verify judges whether the API server's calls to a target's servers pass, and forecasts when they will fail.
+//
+// Its input is the facts that packages probe and dryrun gather. Package cause then explains its verdict. It is pure.
 package verify
 
 import (
@@ -21,21 +23,22 @@ type Target struct {
 	target.Target
 	// Planned, unless nil, are the fields after a write that is due.
 	Planned []target.Field
-	// Current are the certificates of the target's source, if that has been read. Distrusted are those that are left out of Current.
+	// Current are the certificates of the target's source, if the source has been read. Distrusted are the source's
+	// certificates that are left out of Current.
 	Current, Distrusted bundle.Set
 	// Removals says when retention will remove retired certificates.
 	Removals map[bundle.Fingerprint]time.Time
 	// UntilUnused is true if retired certificates stay until no server needs them.
 	UntilUnused bool
 
-	// Serving is the tls.crt beside the CA, and Secret names the object that holds them.
+	// Serving is the tls.crt of the Secret that holds the CA, and Secret names that Secret.
 	Serving bundle.Set
 	Secret  string
 	// Revoked are the fingerprints of public keys that are about to be distrusted.
 	Revoked sets.Set[bundle.Fingerprint]
 
-	// SelfManaged is true if the target's server writes the target's bundle. Renewals are those that cert-manager has planned.
-	// A check learns both from the cluster, so Equal ignores them.
+	// SelfManaged is true if the target's server writes the target's bundle. Renewals are the renewals that cert-manager has
+	// planned. A check learns both from the cluster, so Equal ignores them.
 	SelfManaged bool
 	Renewals    []Renewal
 }
@@ -56,8 +59,8 @@ func Requests(targets []Target) map[target.Server]probe.Request {
 	return requests
 }
 
-// Equal reports whether the same observations would give the same verdicts on both. It ignores the times of
-// Removals, which move on for as long as a retirement cannot be recorded.
+// Equal reports whether the same observations would give the same verdict on both targets. It ignores the times in Removals,
+// which keep moving for as long as a retirement cannot be recorded.
 func (t Target) Equal(other Target) bool {
 	sameField := func(a, b target.Field) bool {
 		return a.Server == b.Server && a.Empty == b.Empty && a.FailsOpen == b.FailsOpen && a.SkipsVerification == b.SkipsVerification &&
@@ -69,13 +72,13 @@ func (t Target) Equal(other Target) bool {
 		t.Restart == other.Restart && t.Unavailable == other.Unavailable && t.Revoked.Equal(other.Revoked)
 }
 
-// HasServers reports whether there is anything to check. Only the built-in kinds, which are
-// cluster-scoped, have servers: a tenant must not choose what the injector dials.
+// HasServers reports whether the target has a server to check. Only the built-in kinds have servers. They are
+// cluster-scoped, so a tenant cannot choose what the injector dials.
 func (t Target) HasServers() bool {
 	return len(t.Servers()) > 0
 }
 
-// Servers returns the distinct servers that there are to check.
+// Servers returns the target's distinct servers.
 func (t Target) Servers() (servers []target.Server) {
 	if !t.Kind.IsBuiltin() {
 		return nil
@@ -88,7 +91,7 @@ func (t Target) Servers() (servers []target.Server) {
 	return servers
 }
 
-// FieldsOf returns the fields that authenticate a server.
+// FieldsOf returns the fields that call a server.
 func (t Target) FieldsOf(server target.Server) []target.Field {
 	return slices.DeleteFunc(slices.Clone(t.Fields), func(f target.Field) bool { return f.Server != server })
 }
@@ -105,7 +108,7 @@ func (t Target) retired() bundle.Set {
 	return target.Content{Fields: t.Fields}.Certificates().Without(t.Current)
 }
 
-// ParseChain returns nil for an empty set, or one that has a certificate which Go rejects.
+// ParseChain parses certificates as a chain. It returns nil for an empty set, or if Go rejects any certificate.
 func ParseChain(certificates bundle.Set) (chain probe.Chain) {
 	for _, certificate := range certificates {
 		parsed, err := x509.ParseCertificate(certificate.DER)
@@ -117,7 +120,8 @@ func ParseChain(certificates bundle.Set) (chain probe.Chain) {
 	return chain
 }
 
-// ServingChain parses a Secret's tls.crt. It returns nil if that is not meant for a server of one of the hosts.
+// ServingChain parses a Secret's tls.crt. It returns nil if the certificate is a CA, and is not meant to serve any of the
+// hosts.
 func ServingChain(serving bundle.Set, hosts ...string) probe.Chain {
 	if chain := ParseChain(serving); chain != nil && !onlyIssues(chain[0], hosts) {
 		return chain
@@ -125,7 +129,8 @@ func ServingChain(serving bundle.Set, hosts ...string) probe.Chain {
 	return nil
 }
 
-// onlyIssues reports whether a certificate is plainly a CA and no server's. Self-signed servers often have CA:TRUE too.
+// onlyIssues reports whether a certificate is plainly a CA and not a serving certificate. CA:TRUE is not enough, since
+// self-signed servers often have it too.
 func onlyIssues(c *x509.Certificate, hosts []string) bool {
 	if !c.IsCA || slices.ContainsFunc(hosts, func(host string) bool {
 		return c.VerifyHostname(host) == nil || strings.EqualFold(host, c.Subject.CommonName)

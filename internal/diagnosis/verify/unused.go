@@ -13,8 +13,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// unused returns the retired CAs that no endpoint needs, and a remark on whatever keeps one in place.
-// An endpoint that has not shown a chain that passes keeps them all, and so does a server that has no endpoint.
+// unused returns the retired CAs that no endpoint needs, and a remark on whatever keeps each other retired CA in the bundle.
+// All retired CAs are kept for an endpoint that has not shown a passing chain, and for a server that has no endpoint.
 func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Set, remarks []*finding.Finding) {
 	for _, server := range t.Servers() {
 		if name := seen[server].ExternalName; name != "" && !net.ParseIP(name).IsLoopback() {
@@ -25,7 +25,7 @@ func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Se
 	unused = retired
 	keep := func(kept bundle.Set, why *finding.Finding) {
 		if len(kept) > 0 {
-			// A server that is on one retired CA may be about to load a certificate from any that was retired later.
+			// A server that depends on a retired CA may be about to load a certificate from any CA that was retired later.
 			unused = unused.Without(retired[slices.IndexFunc(retired, kept.Has):])
 			remarks = append(remarks, why.WithConsequence("So "+kept.Describe()+" stays in the bundle"))
 		}
@@ -51,7 +51,7 @@ func (t Target) unused(seen probe.Observations, now time.Time) (unused bundle.Se
 	return unused, remarks
 }
 
-// endpointNames returns the endpoints that were seen, without what they presented.
+// endpointNames returns the addresses and Pods of the endpoints that were seen, without their chains.
 func (t Target) endpointNames(seen probe.Observations) map[target.Server][]probe.Endpoint {
 	names := map[target.Server][]probe.Endpoint{}
 	for _, server := range t.Servers() {

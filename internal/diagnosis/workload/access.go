@@ -34,7 +34,8 @@ func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, res
 	return false, nil
 }
 
-// May asks whether a ServiceAccount has a right to an object, or to all that an incomplete key covers. The error is a kube.ReadError.
+// May asks whether a ServiceAccount has a right to an object. A key without a name or a namespace asks about all such
+// objects. The error is a kube.ReadError.
 func (r *Reader) May(ctx context.Context, account types.NamespacedName, right finding.Right, key types.NamespacedName) (bool, error) {
 	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, reviewRight, ""), nil }); !allowed {
 		return false, kube.Lacking(reviewRight)

@@ -17,9 +17,9 @@ import (
 type APIServer struct {
 	// FlagsSeen is false if no Pod shows the API server's flags, as on a managed cluster.
 	FlagsSeen bool
-	// AggregatorRouting is true if it dials a Service's endpoints, and not the cluster IP.
+	// AggregatorRouting is true if the API server dials a Service's endpoints, and not the cluster IP.
 	AggregatorRouting bool
-	// EgressSelector is true if it may send its calls through a tunnel.
+	// EgressSelector is true if the API server may send its calls through a tunnel.
 	EgressSelector bool
 	Proxy          httpproxy.Config
 }

@@ -18,16 +18,18 @@ import (
 // CertManagerAPI is the group and the version of Certificates and issuers.
 var CertManagerAPI = schema.GroupVersion{Group: "cert-manager.io", Version: "v1"}
 
-// Certificate is what is kept of a cert-manager Certificate.
+// Certificate is the reduced form of a cert-manager Certificate.
 type Certificate struct {
 	Key        types.NamespacedName
 	SecretName string
 	DNSNames   []string
 	IsCA       bool
 	IssuerRef  IssuerRef
-	// NotAfter is the end of what was last issued, and RenewalTime is when cert-manager means to renew that. Either may be zero.
+	// NotAfter is the expiry of the issued certificate, and RenewalTime is when cert-manager plans to renew it. Either may
+	// be zero.
 	NotAfter, RenewalTime time.Time
-	// Trouble is what its conditions say of an issuance that has not succeeded. It may be empty.
+	// Trouble is the message of the condition that reports a failed or pending issuance. It is empty if there is no such
+	// condition.
 	Trouble string
 }
 
@@ -38,7 +40,7 @@ type IssuerRef struct {
 	Name  string `json:"name"`
 }
 
-// certificateObject is what is decoded of a Certificate.
+// certificateObject is the part of a Certificate that is decoded.
 type certificateObject struct {
 	Metadata struct {
 		Name string `json:"name"`
@@ -64,14 +66,15 @@ func newCertificate(namespace string, o certificateObject) Certificate {
 		IssuerRef: IssuerRef{Group: cmp.Or(ref.Group, CertManagerAPI.Group), Kind: cmp.Or(ref.Kind, NamespacedIssuer), Name: ref.Name},
 		Trouble:   whyNotReady(o.Status.Conditions),
 	}
-	// A Certificate stays Ready while its renewal fails. Only this condition, which is gone after a success, tells of that.
+	// A Certificate stays Ready while its renewal fails. Only the Issuing condition shows that failure, and it is removed
+	// after a success.
 	if issuing := meta.FindStatusCondition(o.Status.Conditions, "Issuing"); issuing != nil {
 		c.Trouble = issuing.Message
 	}
 	return c
 }
 
-// whyNotReady returns "" for an object that is Ready.
+// whyNotReady explains an object's Ready condition. It returns "" if the object is Ready.
 func whyNotReady(conditions []metav1.Condition) string {
 	switch ready := meta.FindStatusCondition(conditions, "Ready"); {
 	case ready == nil:
@@ -82,13 +85,15 @@ func whyNotReady(conditions []metav1.Condition) string {
 	return ""
 }
 
-// Certificates returns those of a namespace. It returns none if the cluster has no such kind, or the user may not list it.
+// Certificates returns the Certificates of a namespace. It returns nil if the cluster has no such kind, or the user may not
+// list them.
 func (r *Reader) Certificates(ctx context.Context, namespace string) []Certificate {
 	all, _ := r.certificatesIn(ctx, namespace)
 	return all
 }
 
-// CertificateCovering returns the name of the first Certificate in a namespace whose dnsNames are accepted, or "".
+// CertificateCovering returns the name of the first Certificate in a namespace for whose dnsNames accepts returns true, or
+// "".
 func (r *Reader) CertificateCovering(ctx context.Context, namespace string, accepts func(dnsNames []string) bool) string {
 	all := r.Certificates(ctx, namespace)
 	if i := slices.IndexFunc(all, func(c Certificate) bool { return accepts(c.DNSNames) }); i >= 0 {

@@ -17,9 +17,10 @@ import (
 // Gaps says what could not be read.
 type Gaps struct {
 	MissingRights []finding.Right
-	// Failed has the resources that could not be read for another reason, and OutOfScope the namespaces whose Secrets we may not read.
+	// Failed has the resources that could not be read for a reason other than a missing right. OutOfScope has the namespaces
+	// whose Secrets we may not read.
 	Failed, OutOfScope []string
-	// Owners is true if the gaps cover some Pod or its owner.
+	// Owners is true if some Pod or its owner could not be read.
 	Owners bool
 }
 
@@ -28,7 +29,7 @@ func (g Gaps) Any() bool {
 	return len(g.MissingRights)+len(g.Failed)+len(g.OutOfScope) > 0
 }
 
-// String has a clause on each gap.
+// String returns a clause for each gap.
 func (g Gaps) String() string {
 	var clauses []string
 	for _, right := range finding.RightNames(g.MissingRights) {
@@ -43,7 +44,7 @@ func (g Gaps) String() string {
 	return strings.Join(clauses, ", and ")
 }
 
-// note takes note of a failed read, unless the object merely does not exist. It reports whether the read succeeded.
+// note records a failed read as a gap, unless the object merely does not exist. It reports whether the read succeeded.
 func (g *Gaps) note(err error) (succeeded bool) {
 	if client.IgnoreNotFound(err) == nil {
 		return err == nil
@@ -60,7 +61,7 @@ func (g *Gaps) note(err error) (succeeded bool) {
 	return false
 }
 
-// Add takes in the gaps of another read.
+// Add merges the gaps of another read.
 func (g *Gaps) Add(other Gaps) {
 	g.MissingRights = append(g.MissingRights, other.MissingRights...)
 	g.Failed = sets.List(sets.New(g.Failed...).Insert(other.Failed...))

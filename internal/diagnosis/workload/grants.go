@@ -15,12 +15,12 @@ import (
 
 // Grant is the rules of a role that is bound to a ServiceAccount.
 type Grant struct {
-	// Namespace is that of the RoleBinding. It is empty for a ClusterRoleBinding.
+	// Namespace is the namespace of the RoleBinding. It is empty for a ClusterRoleBinding.
 	Namespace string
 	Rules     []rbacv1.PolicyRule
 }
 
-// Binding is what is kept of a RoleBinding or a ClusterRoleBinding.
+// Binding is the reduced form of a RoleBinding or a ClusterRoleBinding.
 type Binding struct {
 	// Namespace is empty for a ClusterRoleBinding.
 	Namespace string
@@ -28,7 +28,8 @@ type Binding struct {
 	Subjects  []rbacv1.Subject
 }
 
-// Binds reports whether a ServiceAccount is among the subjects. What every authenticated user may do does not count.
+// Binds reports whether a ServiceAccount is among the binding's subjects. The group of all authenticated users does not
+// count.
 func (b Binding) Binds(account types.NamespacedName) bool {
 	return slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
 		switch s.Kind {
@@ -41,7 +42,8 @@ func (b Binding) Binds(account types.NamespacedName) bool {
 	})
 }
 
-// grants returns what RBAC allows each of some ServiceAccounts to do. An access review could not say that for a webhook on "*".
+// grants returns what RBAC allows each ServiceAccount to do. It reads the roles, because an access review cannot answer for
+// a webhook whose rules have "*".
 func (g *gathering) grants(ctx context.Context, accounts []types.NamespacedName) map[types.NamespacedName][]Grant {
 	clusterWide, err := kube.ListAs(ctx, g.Client, func(b *rbacv1.ClusterRoleBinding) Binding { return Binding{"", b.RoleRef, b.Subjects} })
 	g.Gaps.note(err)

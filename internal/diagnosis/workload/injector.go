@@ -17,8 +17,9 @@ func (r *Reader) Injectors(ctx context.Context) Evidence {
 	return r.controller(ctx, InjectorLabels)
 }
 
-// controller finds the Deployments and the Pods that have some labels, in all namespaces. The Deployment that is most likely meant to run
-// comes first: one that has replicas, or else the latest, since a migration leaves the earlier injector scaled to 0.
+// controller finds the Deployments and the Pods that match a selector, in all namespaces. The Deployment that is most likely
+// meant to run comes first: the Deployment with the most replicas, and then the newest, since a migration leaves the earlier
+// injector scaled to 0.
 func (r *Reader) controller(ctx context.Context, selector labels.Selector) Evidence {
 	g := gathering{Reader: r}
 	g.Workloads, g.Listed = g.deployments(ctx, selector)

@@ -21,49 +21,53 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// ControlPlaneLeases are the names of those in kube-system without which no Pod is created or scheduled.
+// ControlPlaneLeases are the names of the Leases in kube-system without which no Pod is created or scheduled.
 var ControlPlaneLeases = []string{"kube-controller-manager", "kube-scheduler"}
 
 // InventoryRequest says what to read.
 type InventoryRequest struct {
-	// Services are those that webhooks call, and Hosts are the hosts of URLs that may be the addresses of Services.
+	// Services are the Services that webhooks call. Hosts are the hosts of webhooks' URLs, which may be the addresses of
+	// Services.
 	Services []types.NamespacedName
 	Hosts    []string
-	// Nodes asks for every Node, Accounts for the ServiceAccounts of the workloads that others need, and Grants for their rights.
+	// Nodes asks for every Node. Accounts asks for the ServiceAccounts of the workloads that others need, and Grants for the
+	// rights of those ServiceAccounts.
 	Nodes, Accounts, Grants bool
 	// All asks for every workload and Service, and for the Pods and the References of the webhooks' servers.
 	All bool
 }
 
-// Inventory is what has to start, for a cluster to come back.
+// Inventory is everything that has to start for a cluster to come back.
 type Inventory struct {
 	Workloads []*Workload
 	Services  map[types.NamespacedName]Service
-	// Namespaces has the labels of each.
+	// Namespaces has the labels of each namespace.
 	Namespaces map[string]labels.Set
-	// Leases has those of the ControlPlaneLeases that exist.
+	// Leases has the names in ControlPlaneLeases that exist.
 	Leases []string
-	// Nodes is nil unless they were listed. It has one Node at most, unless every Node was asked for.
+	// Nodes is nil unless the Nodes were listed. It has at most one Node, unless the request asked for every Node.
 	Nodes     []Node
 	APIServer APIServer
-	// Complete is true if a Service or a workload that is absent does not exist.
+	// Complete is true if every read succeeded, so that a Service or a workload that is absent here does not exist.
 	Complete bool
 
-	// Pods has some Pods of each Service that was asked for. Unless all was asked for, it has them only if no workload accounts for them.
+	// Pods has some Pods of each requested Service. Unless the request has All set, it has them only for a Service that
+	// selects no workload.
 	Pods map[types.NamespacedName][]*Pod
-	// Missing has the References of each server that do not exist.
+	// Missing has, for each server, the objects that its Pods refer to and that do not exist.
 	Missing map[*Workload][]Reference
 	// Tokenless has the ServiceAccounts that turn automountServiceAccountToken off.
 	Tokenless sets.Set[types.NamespacedName]
 	Grants    map[types.NamespacedName][]Grant
 
-	// Gaps says what could not be read. It leaves out the rights that were missing for References and for Grants, which a role
-	// that shows neither Secrets nor RBAC cannot have.
+	// Gaps says what could not be read. The rights that were missing for references and for Grants are kept apart, since a
+	// role that shows neither Secrets nor RBAC cannot have those rights.
 	Gaps                         Gaps
 	ReferenceRights, GrantRights []finding.Right
 }
 
-// Inventory reads some Services and what they need to serve. It never fails: the result says what it lacks.
+// Inventory reads the requested Services and what they need in order to serve. It returns no error: the result's Gaps says
+// what could not be read.
 func (r *Reader) Inventory(ctx context.Context, request InventoryRequest) Inventory {
 	t := &inventoryRead{request: request, Inventory: Inventory{
 		Services: map[types.NamespacedName]Service{}, Namespaces: map[string]labels.Set{}, Pods: map[types.NamespacedName][]*Pod{},
@@ -88,7 +92,7 @@ func (r *Reader) Inventory(ctx context.Context, request InventoryRequest) Invent
 	return t.Inventory
 }
 
-// inventoryRead is the work on one Inventory.
+// inventoryRead builds an Inventory.
 type inventoryRead struct {
 	mu sync.Mutex
 	Inventory
@@ -98,7 +102,7 @@ type inventoryRead struct {
 	needed []*Workload
 }
 
-// readWorkloads reads every workload if all was asked for, and otherwise those that have a role.
+// readWorkloads reads every workload if the request has All set. Otherwise it reads the workloads that have a role.
 func (t *inventoryRead) readWorkloads(ctx context.Context, g *gathering) {
 	if t.request.All {
 		t.Workloads = g.workloadsIn(ctx, "", kindNames...)
@@ -121,7 +125,8 @@ func (t *inventoryRead) readWorkloads(ctx context.Context, g *gathering) {
 	}
 }
 
-// readServices lists the Services if that is needed, and returns those that have one of the request's hosts as an address.
+// readServices lists all Services if the request needs that, and returns the Services whose address is one of the request's
+// hosts.
 func (t *inventoryRead) readServices(ctx context.Context, g *gathering) (addressed []types.NamespacedName) {
 	if !t.request.All && len(t.request.Hosts) == 0 {
 		return nil
@@ -149,7 +154,7 @@ func (t *inventoryRead) readNamespace(ctx context.Context, g *gathering, name st
 	}
 }
 
-// readServer adds a Service and what stands behind it.
+// readServer adds a Service, and the workloads and Pods behind it.
 func (t *inventoryRead) readServer(ctx context.Context, r *Reader, key types.NamespacedName) {
 	g, references := &gathering{Reader: r}, &gathering{Reader: r}
 	service, exists := g.resolveService(ctx, key)
@@ -187,7 +192,8 @@ func (t *inventoryRead) readServer(ctx context.Context, r *Reader, key types.Nam
 	t.Gaps.Add(g.Gaps)
 }
 
-// resolveService reads a Service. For an ExternalName Service that names another Service, it returns the latter.
+// resolveService reads a Service. If that is an ExternalName Service which names another Service, it returns the other
+// Service.
 func (g *gathering) resolveService(ctx context.Context, key types.NamespacedName) (_ Service, exists bool) {
 	object, err := kube.Get[corev1.Service](ctx, g.Client, key.Namespace, key.Name)
 	exists = g.Gaps.note(err)
@@ -198,7 +204,7 @@ func (g *gathering) resolveService(ctx context.Context, key types.NamespacedName
 	return newService(object), exists
 }
 
-// readControlPlane reads what shows how the control plane works, and the Nodes.
+// readControlPlane reads the control plane's Leases, the API server's Pod and the Nodes.
 func (t *inventoryRead) readControlPlane(ctx context.Context, g *gathering) {
 	t.readNamespace(ctx, g, metav1.NamespaceSystem)
 	t.readNamespace(ctx, g, corev1.NamespaceNodeLease)
@@ -218,7 +224,7 @@ func (t *inventoryRead) readControlPlane(ctx context.Context, g *gathering) {
 	g.Gaps.note(err)
 }
 
-// readAccounts reads what was asked for of the ServiceAccounts of the workloads that others need.
+// readAccounts reads the ServiceAccounts of the workloads that others need, and their rights, as far as the request asks.
 func (t *inventoryRead) readAccounts(ctx context.Context, g *gathering) {
 	accounts := sets.New[types.NamespacedName]()
 	for _, w := range t.needed {

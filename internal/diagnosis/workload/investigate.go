@@ -38,7 +38,7 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 			pod.Log = lastErrors(g.readLog(ctx, pod, cmp.Or(pod.Container, pod.Containers[0].Name), false))
 		}
 		g.addIssuances(ctx, pod)
-	} else if pod == nil && len(g.Workloads) > 0 && g.Workloads[0].CreateFailure == "" { // Only a Deployment has that in its status.
+	} else if pod == nil && len(g.Workloads) > 0 && g.Workloads[0].CreateFailure == "" { // Only a Deployment reports the failure in its status.
 		w := *g.Workloads[0]
 		w.CreateFailure, g.Workloads[0] = g.lastWarning(ctx, w.Object.Namespace, w.Object.UID), &w
 	}
@@ -76,7 +76,8 @@ func (g *gathering) apiServerAddresses(ctx context.Context) (addresses []netip.A
 	return addresses
 }
 
-// lastWarning returns the message of an object's latest such Event. The kubelet's on a back-off says nothing of its cause.
+// lastWarning returns the message of an object's latest Warning Event. It skips the Events that say nothing about the cause,
+// such as the kubelet's BackOff.
 func (g *gathering) lastWarning(ctx context.Context, namespace string, uid types.UID) (message string) {
 	about := client.MatchingFields{"involvedObject.uid": string(uid), "type": corev1.EventTypeWarning}
 	warnings, err := kube.List[corev1.Event](ctx, g.Client, client.InNamespace(namespace), about)

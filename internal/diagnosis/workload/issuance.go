@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	// maxIssuers bounds the CA issuers that are followed upwards, which may form a cycle.
+	// maxIssuers is the most CA issuers that are followed upwards. A limit is needed because issuers may form a cycle.
 	maxIssuers = 5
 	// usualNamespace is where cert-manager keeps the Secrets of ClusterIssuers, if its Deployment cannot be seen.
 	usualNamespace = "cert-manager"
@@ -34,21 +34,21 @@ var certManagerController = labels.SelectorFromSet(labels.Set{
 	"app.kubernetes.io/name": "cert-manager", "app.kubernetes.io/component": "controller",
 })
 
-// Issuance is a Secret, and all that takes part in issuing it. What could not be read is zero.
+// Issuance is a Secret, and everything that takes part in issuing it. A field is zero if its object could not be read.
 type Issuance struct {
 	Secret *Secret
-	// Certificate is zero for the Secret of a CA issuer that was put there by other means.
+	// Certificate is zero for a CA issuer's Secret that cert-manager did not issue.
 	Certificate Certificate
-	// IssuerMissing is true if the issuer does not exist. IssuerTrouble says why it is not Ready.
+	// IssuerMissing is true if the issuer does not exist. IssuerTrouble says why the issuer is not Ready.
 	IssuerMissing bool
 	IssuerTrouble string
-	// CA is that of the Secret with which the issuer signs. It is nil unless that is a CA issuer.
+	// CA is the issuance of the Secret that the issuer signs with. It is nil unless the issuer is a CA issuer.
 	CA *Issuance
 	// Controller has cert-manager's Deployment and Pods.
 	Controller Evidence
 }
 
-// issuerObject is what is decoded of an Issuer or a ClusterIssuer.
+// issuerObject is the part of an Issuer or a ClusterIssuer that is decoded.
 type issuerObject struct {
 	Spec struct {
 		CA struct {
@@ -60,7 +60,7 @@ type issuerObject struct {
 	} `json:"status"`
 }
 
-// Issuance returns nil unless the Certificate was found.
+// Issuance returns the issuance of a Certificate's Secret, or nil if the Certificate was not found.
 func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName) *Issuance {
 	all := r.Certificates(ctx, certificate.Namespace)
 	i := slices.IndexFunc(all, func(c Certificate) bool { return c.Key == certificate })
@@ -70,7 +70,7 @@ func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName)
 	return (&gathering{Reader: r}).issuance(ctx, types.NamespacedName{Namespace: certificate.Namespace, Name: all[i].SecretName}, maxIssuers)
 }
 
-// addIssuances follows those of a Pod's Secrets that cert-manager has issued, or that are missing.
+// addIssuances adds the issuance of each of a Pod's Secrets that cert-manager has issued, or that is missing.
 func (g *gathering) addIssuances(ctx context.Context, pod *Pod) {
 	for i, mount := range pod.Mounts {
 		if !mount.Missing && (mount.Secret == nil || mount.Secret.IssuedFor == "") {
@@ -83,7 +83,8 @@ func (g *gathering) addIssuances(ctx context.Context, pod *Pod) {
 	}
 }
 
-// issuance follows a Secret upwards through at most some issuers.
+// issuance follows a Secret upwards to its Certificate, its issuer and that issuer's CA, through at most the given number of
+// issuers.
 func (g *gathering) issuance(ctx context.Context, secret types.NamespacedName, issuers int) *Issuance {
 	found := &Issuance{}
 	found.Secret, _ = g.secret(ctx, secret)

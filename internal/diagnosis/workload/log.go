@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// maxLogLines is how many are kept of the last logLinesRead, and maxLogErrors how many of the errors among those.
+	// logLinesRead is how many lines are read from the end of a log. A finding quotes at most maxLogLines of those lines, or
+	// maxLogErrors of the errors among them.
 	maxLogLines, maxLogErrors, logLinesRead = 5, 3, 200
 	maxLogLineLength                        = 450
 	maxLogSize                              = 1 << 20
@@ -29,7 +30,7 @@ var (
 	digits     = regexp.MustCompile(`\d+`)
 )
 
-// readLog returns the end of a container's log, or that of its predecessor's.
+// readLog returns the end of a container's log. If previous is true, it reads the log of the container's previous instance.
 func (g *gathering) readLog(ctx context.Context, pod *Pod, container string, previous bool) string {
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
@@ -43,7 +44,7 @@ func (g *gathering) readLog(ctx context.Context, pod *Pod, container string, pre
 	return string(log)
 }
 
-// lastLines returns the last few lines that are not blank. A stack trace after a panic of Go's does not count.
+// lastLines returns the last few lines that are not blank. It stops at a Go panic, and leaves out the stack trace.
 func lastLines(log string) (lines []string) {
 	for line := range strings.Lines(log) {
 		if line = strings.TrimSpace(line); line != "" {
@@ -56,7 +57,8 @@ func lastLines(log string) (lines []string) {
 	return lines[max(0, len(lines)-maxLogLines):]
 }
 
-// lastErrors returns the last few errors that differ in more than their numbers. A log that marks no line as an error gives its last lines.
+// lastErrors returns the last few error lines that differ in more than their numbers. If no line is marked as an error, it
+// returns the last lines.
 func lastErrors(log string) (lines []string) {
 	for line := range strings.Lines(log) {
 		if errorLevel.MatchString(line) {
@@ -71,7 +73,7 @@ func lastErrors(log string) (lines []string) {
 	return lines[max(0, len(lines)-maxLogErrors):]
 }
 
-// quotable masks and shortens a line.
+// quotable masks the credentials in a log line, and shortens the line.
 func quotable(line string) string {
 	return text.ClipMiddle(keyMaterial.ReplaceAllString(line, text.Redacted), maxLogLineLength)
 }

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Node is what is kept of a Node.
+// Node is the reduced form of a Node.
 type Node struct {
 	Labels labels.Set
 	// NotReady is true if the Node is not ready, or still has the taint that says so.

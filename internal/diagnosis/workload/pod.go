@@ -1,5 +1,8 @@
-// Package workload reads what stands behind a server: its Pods, their owners, and the certificates that they mount.
-// Each object is reduced as it arrives. Of a Secret, only certificates are kept.
+// Package workload reads what stands behind a server: its Pods, their owners, and the certificates that they mount. It also
+// restarts a workload.
+//
+// It gathers the evidence that packages cause and coldstart explain. Each object is reduced as it arrives. Of a Secret, only
+// the certificates are kept.
 package workload
 
 import (
@@ -20,56 +23,60 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Pod is what is kept of one.
+// Pod is the reduced form of a Pod.
 type Pod struct {
 	Key            types.NamespacedName
 	Labels         labels.Set
 	ServiceAccount string
-	// Containers has the init containers last, and Ports the TCP ports that they all declare.
+	// Containers has the init containers last. Ports has the TCP ports that all the containers declare.
 	Containers []Container
 	Ports      []string
-	// PortNames has the number of each that has a name.
+	// PortNames maps the name of each named port to its number.
 	PortNames   map[string]string
 	IP, Node    string
 	HostNetwork bool
-	// NeedsReadyNode is false if it names its Node, or tolerates the taint of a Node that is not ready.
+	// NeedsReadyNode is false if the Pod names its Node, or tolerates the taint of a Node that is not ready.
 	NeedsReadyNode bool
-	// AutomountsToken is nil if that is left to its ServiceAccount, and ProjectsToken is true if it has a volume with a token.
+	// AutomountsToken is nil if the Pod leaves that setting to its ServiceAccount. ProjectsToken is true if the Pod has a
+	// volume with a token.
 	AutomountsToken *bool
 	ProjectsToken   bool
-	// ReadySince is when it last became ready.
+	// ReadySince is when the Pod last became ready.
 	ReadySince time.Time
 	// InboundPorts has the annotations that list ports for a service mesh to leave alone.
 	InboundPorts map[string]string
 	Mounts       []Mount
 	State        State
-	// Detail is Kubernetes' own words on the state, and Container is the one that it is about.
+	// Detail is Kubernetes' own message on the state, and Container is the container that the message is about.
 	Detail, Container string
-	// Started is when that container was started, or else the Pod. StartupTime is how long its probes let it take to become ready.
+	// Started is when Container was started, or else the Pod. StartupTime is how long the container's probes allow it to
+	// take to become ready.
 	Started     time.Time
 	StartupTime time.Duration
-	// LastEnd is the latest end of a container that is meant to go on. It is zero if there has been none.
+	// LastEnd is the latest termination of a long-running container. It is zero if no such container has ended.
 	LastEnd ContainerEnd
 
-	// Warning is its latest such Event, and Log the last lines or errors that its container wrote. Only an investigation reads them.
+	// Warning is the Pod's latest Warning Event, and Log has the last lines or errors of its container. Only an
+	// investigation reads these fields.
 	Warning string
 	Log     []string
 	uid     types.UID
-	// Controller is the lower-case KIND/NAME of what made the Pod, or empty.
+	// Controller is the lower-case KIND/NAME of the Pod's controller, or empty.
 	Controller string
-	// Owner is nil unless that leads to a Deployment, a StatefulSet or a DaemonSet, and it was read.
+	// Owner is the Deployment, StatefulSet or DaemonSet that controls the Pod. It is nil if there is no such workload, or it
+	// was not read.
 	Owner *Workload
-	// Outdated is true if the Pod is of an old ReplicaSet.
+	// Outdated is true if the Pod belongs to an old ReplicaSet.
 	Outdated bool
 }
 
-// Container is what is kept of one.
+// Container is the reduced form of a container.
 type Container struct {
 	Name, Image string
 	Ports       []string
 }
 
-// ContainerAt returns the container that declares a port, or else the first.
+// ContainerAt returns the container that declares a port, or else the first container.
 func (p *Pod) ContainerAt(port string) Container {
 	return p.Containers[max(0, slices.IndexFunc(p.Containers, func(c Container) bool { return slices.Contains(c.Ports, port) }))]
 }
@@ -79,11 +86,11 @@ type ContainerEnd struct {
 	Container, How string
 	Time           time.Time
 	OutOfMemory    bool
-	// Replaced is true if another has been started in its place, or is about to be.
+	// Replaced is true if the container has been restarted, or is about to be.
 	Replaced bool
 }
 
-// State says why a Pod is not ready.
+// State says whether a Pod is ready, and if not, why.
 type State int
 
 // The states of a Pod.
@@ -97,7 +104,7 @@ const (
 
 const oomKilled = "OOMKilled"
 
-// recentCrash is for how long a container that runs and is not ready counts as crashing, after a restart.
+// recentCrash is how long after a restart a running container that is not ready still counts as crashing.
 const recentCrash = time.Minute
 
 func fromTemplate(namespace string, template corev1.PodTemplateSpec) Pod {
@@ -170,7 +177,7 @@ func (p *Pod) readStatus(pod *corev1.Pod, now time.Time) {
 		if ended == nil || ended.ExitCode == 0 && status.RestartCount == 0 { // An init container has done its work.
 			continue
 		}
-		// The container that keeps the Pod from being ready comes before any other.
+		// The container that keeps the Pod from being ready takes precedence over any other container.
 		if status.Name == p.Container || p.State != Crashing && !ended.FinishedAt.Time.Before(p.LastEnd.Time) {
 			p.LastEnd = ContainerEnd{
 				Container: status.Name, How: describeEnd(pod, status.Name, ended), Time: ended.FinishedAt.Time,

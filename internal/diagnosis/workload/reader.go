@@ -20,31 +20,33 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/probe"
 )
 
-// maxListedPods bounds what is read of a Service whose selector matches a great many.
+// maxListedPods is the most Pods that are read for one Service.
 const maxListedPods = 50
 
 // Request says what to find out about one Service.
 type Request struct {
 	Namespace string
-	// Pods are those behind its ready endpoints.
+	// Pods are the Pods behind the Service's ready endpoints.
 	Pods []types.NamespacedName
-	// Selector, if set, asks for the Pods and the workloads that it matches.
+	// Selector, if set, asks for the Pods and the workloads that the selector matches.
 	Selector labels.Set
 	// Owners asks for the Pods' owners and Secrets.
 	Owners bool
-	// Investigate also asks for Events, logs and Certificates. Only a command may: a log can hold secrets, and costs rights that the daemon
-	// lacks.
+	// Investigate also asks for Events, logs and Certificates. Only a command may set it: a log can hold secrets, and needs
+	// rights that the daemon lacks.
 	Investigate bool
-	// Policies asks for the namespace's NetworkPolicies. Services asks for those of all namespaces, and whether this one exists.
+	// Policies asks for the namespace's NetworkPolicies. Services asks for the Services of all namespaces, and whether the
+	// namespace exists.
 	Policies, Services bool
-	// LogOf, unless zero, asks for the last errors in the log of the container behind one of the endpoints.
+	// LogOf, unless zero, asks for the last errors in the log of the container behind this endpoint.
 	LogOf probe.Endpoint
 }
 
-// Evidence is what was found. What could not be read is absent.
+// Evidence is what Gather found. Anything that could not be read is absent, and is listed in Gaps.
 type Evidence struct {
 	Pods map[types.NamespacedName]*Pod
-	// Selected and Workloads are what the selector matches. Listed is true if the Pods could be listed.
+	// Selected are the Pods that the selector matches, and Workloads are the workloads whose Pods it would match. Listed is
+	// true if the Pods could be listed.
 	Selected  []*Pod
 	Workloads []*Workload
 	Listed    bool
@@ -53,18 +55,18 @@ type Evidence struct {
 	// Policies and Services are nil unless they were listed.
 	Policies []*networkingv1.NetworkPolicy
 	Services []Service
-	// APIServers are the addresses that the API servers advertise. They are read together with the Policies.
+	// APIServers are the addresses that the API servers advertise. They are read together with Policies.
 	APIServers    []netip.Addr
 	NamespaceGone bool
 	Gaps          Gaps
 }
 
-// Reader reads each object once, so it serves for one check. It is safe for concurrent use.
+// Reader caches each object that it reads, so use a new Reader for each check. It is safe for concurrent use.
 type Reader struct {
 	Client *kube.Client
 	// SecretsIn reports whether the Secrets of a namespace are within the injector's scope.
 	SecretsIn func(namespace string) bool
-	// Restarts, if set, has the restarts that a workload's own record may have lost.
+	// Restarts, if set, restores the record of a restart that another writer has removed from a workload.
 	Restarts *RestartLog
 
 	pods         kube.Once[types.NamespacedName, Pod]
@@ -86,13 +88,13 @@ type objectKey struct {
 	types.NamespacedName
 }
 
-// gathering is the work on one Request.
+// gathering builds the Evidence for one request.
 type gathering struct {
 	*Reader
 	Evidence
 }
 
-// Gather never fails: the evidence says what it lacks.
+// Gather reads what a request asks for. It returns no error: the evidence's Gaps says what could not be read.
 func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 	g := gathering{Reader: r, Evidence: Evidence{Pods: map[types.NamespacedName]*Pod{}}}
 	for _, key := range request.Pods {
@@ -154,7 +156,7 @@ func (r *Reader) namespaceLabels(ctx context.Context, name string) (labels.Set, 
 	})
 }
 
-// Workload reads one.
+// Workload reads a workload.
 func (r *Reader) Workload(ctx context.Context, kind string, key types.NamespacedName) (*Workload, error) {
 	return r.workloads.Do(objectKey{kind, key}, func() (*Workload, error) {
 		w, err := kinds[kind].get(ctx, r.Client, key)
@@ -163,7 +165,7 @@ func (r *Reader) Workload(ctx context.Context, kind string, key types.Namespaced
 	})
 }
 
-// selectedPods returns some of those that a selector matches, and that are not terminating.
+// selectedPods returns up to maxListedPods of the Pods that a selector matches, without the terminating Pods.
 func (g *gathering) selectedPods(ctx context.Context, namespace string, selector labels.Selector) []*Pod {
 	selected := client.MatchingLabelsSelector{Selector: selector}
 	found, err := g.listPods(ctx, client.InNamespace(namespace), selected, client.Limit(maxListedPods))
@@ -182,7 +184,7 @@ func (g *gathering) selectPods(ctx context.Context, namespace string, selector l
 	}
 }
 
-// list finds the Pods that a selector matches, and the workloads whose Pods it would.
+// list finds the Pods that the request's selector matches, and the workloads whose Pods it would match.
 func (g *gathering) list(ctx context.Context, request Request) {
 	selector := request.Selector.AsSelectorPreValidated()
 	g.selectPods(ctx, request.Namespace, selector)
@@ -195,7 +197,7 @@ func (g *gathering) list(ctx context.Context, request Request) {
 	}
 }
 
-// workloadsIn takes "" for all namespaces.
+// workloadsIn returns the workloads of the given kinds in a namespace, or in all namespaces if namespace is empty.
 func (g *gathering) workloadsIn(ctx context.Context, namespace string, of ...string) (all []*Workload) {
 	for _, kind := range of {
 		found, err := g.namespaced.Do(objectKey{kind, types.NamespacedName{Namespace: namespace}}, func() ([]*Workload, error) {

@@ -26,8 +26,8 @@ func (r Reference) String() string {
 	return r.Kind.Kind + " " + path.Join(r.Namespace, r.Name)
 }
 
-// References returns the objects that the workload's Pods cannot do without. It leaves out the ServiceAccount default, which
-// Kubernetes makes again.
+// References returns the objects that the workload's Pods require. It leaves out the ServiceAccount "default", which
+// Kubernetes creates again.
 func (w *Workload) References() (references []Reference) {
 	add := func(kind schema.GroupVersionKind, namespace, name string) {
 		if r := (Reference{kind, types.NamespacedName{Namespace: namespace, Name: name}}); name != "" && !slices.Contains(references, r) {
@@ -57,7 +57,7 @@ func (w *Workload) References() (references []Reference) {
 	return references
 }
 
-// visitor is called with an object in the Pod's namespace.
+// visitor is called for each object in the Pod's namespace that the Pod refers to.
 type visitor func(kind, name string, optional *bool)
 
 func visitEnvironment(container corev1.Container, visit visitor) {
@@ -80,7 +80,7 @@ func visitEnvironment(container corev1.Container, visit visitor) {
 	}
 }
 
-// visitVolume leaves out Secrets, which a Pod has among its Mounts.
+// visitVolume visits the objects that a volume refers to. It leaves out Secrets, which are among the Pod's Mounts.
 func visitVolume(volume corev1.Volume, visit visitor) {
 	if claim := volume.PersistentVolumeClaim; claim != nil {
 		visit("PersistentVolumeClaim", claim.ClaimName, nil)
@@ -95,7 +95,7 @@ func visitVolume(volume corev1.Volume, visit visitor) {
 	}
 }
 
-// missingReferences returns the objects that a workload's Pods cannot do without, and that do not exist.
+// missingReferences returns the objects that a workload's Pods require, and that do not exist.
 func (g *gathering) missingReferences(ctx context.Context, w *Workload) []Reference {
 	return slices.DeleteFunc(w.References(), func(r Reference) bool {
 		missing, err := g.references.Do(r, func() (bool, error) { return kube.IsMissing(ctx, g.Client, r.Kind, r.NamespacedName) })

@@ -19,24 +19,25 @@ import (
 )
 
 const (
-	// RestartedKey is an annotation that holds a RestartRecord, and a label by which such workloads are found.
+	// RestartedKey is the key of both an annotation, which holds a RestartRecord, and a label, by which the restarted
+	// workloads are listed.
 	RestartedKey = sources.AnnotationPrefix + "restarted"
 
-	// restartedAtAnnotation is the one that kubectl rollout restart sets on a Pod template.
+	// restartedAtAnnotation is the annotation that kubectl rollout restart sets on a Pod template.
 	restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
 	// fieldManager must not begin with "kubectl": Flux undoes what such managers write, which would be a second rollout.
 	fieldManager = "cainjector"
 
-	// defaultDeadline is the progress deadline of the kinds that have none.
+	// defaultDeadline is the progress deadline for a workload that has no deadline of its own.
 	defaultDeadline = 10 * time.Minute
 	maxRecorded     = 10
 )
 
 // RestartRecord says what a workload was restarted for. It is stored in users' clusters: see docs/rotation.md before changing it.
 type RestartRecord struct {
-	// Fingerprints are those of the certificates, the latest last.
+	// Fingerprints identify the certificates that the workload was restarted for, with the latest last.
 	Fingerprints []bundle.Fingerprint `json:"fingerprints"`
-	// Time is that of the latest restart.
+	// Time is when the latest restart was made.
 	Time time.Time `json:"time"`
 }
 
@@ -45,7 +46,7 @@ func (r RestartRecord) with(certificate bundle.Fingerprint, now time.Time) Resta
 	return RestartRecord{Fingerprints: recorded[max(0, len(recorded)-maxRecorded):], Time: now.UTC().Truncate(time.Second)}
 }
 
-// Latest returns the certificate of the latest restart, or "".
+// Latest returns the fingerprint of the certificate of the latest restart, or "".
 func (r RestartRecord) Latest() bundle.Fingerprint {
 	if len(r.Fingerprints) == 0 {
 		return ""
@@ -53,14 +54,14 @@ func (r RestartRecord) Latest() bundle.Fingerprint {
 	return r.Fingerprints[len(r.Fingerprints)-1]
 }
 
-// RestartLog remembers this process's restarts, since another writer may remove a workload's own record, or the workload.
-// The zero value has none. It is safe for concurrent use.
+// RestartLog remembers this process's restarts, since another writer may remove the record on a workload, or the workload
+// itself. The zero value is ready to use. It is safe for concurrent use.
 type RestartLog struct {
 	mu      sync.Mutex
 	records map[objectKey]RestartRecord
 }
 
-// Add is for a restart that has been made.
+// Add records a restart that has been made.
 func (l *RestartLog) Add(w *Workload, certificate bundle.Fingerprint, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -70,7 +71,7 @@ func (l *RestartLog) Add(w *Workload, certificate bundle.Fingerprint, now time.T
 	l.records[objectKey{w.Kind, w.Key()}] = w.Restarts.with(certificate, now)
 }
 
-// restore gives a workload the record that it has lost. l may be nil.
+// restore puts the remembered record back on a workload that has lost it. l may be nil.
 func (l *RestartLog) restore(w *Workload) {
 	if l == nil {
 		return
@@ -82,7 +83,7 @@ func (l *RestartLog) restore(w *Workload) {
 	}
 }
 
-// decodeRecord takes a damaged value for none, which costs at most one more restart.
+// decodeRecord reads a restart record. A damaged value counts as no record, which costs at most one more restart.
 func decodeRecord(value string) (record RestartRecord) {
 	if json.Unmarshal([]byte(value), &record) != nil {
 		return RestartRecord{}
@@ -90,7 +91,7 @@ func decodeRecord(value string) (record RestartRecord) {
 	return record
 }
 
-// Finished reports whether all the Pods are of the latest template, and available.
+// Finished reports whether all the Pods have the latest template, and are available.
 func (w *Workload) Finished() bool {
 	return !w.RollingOut && w.Available
 }

@@ -11,21 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Role is what other workloads need one for.
+// Role says what the rest of the cluster needs a workload for.
 type Role int
 
-// The roles.
+// The roles of a workload.
 const (
 	NoRole Role = iota
 	NetworkPlugin
 	KubeProxy
-	// TunnelAgent ends a tunnel, such as Konnectivity's, through which the API server may reach the cluster.
+	// TunnelAgent is the cluster's end of a tunnel, such as Konnectivity, through which the API server may reach the
+	// cluster.
 	TunnelAgent
-	// Injector is ours or cert-manager's.
+	// Injector is cainjector, or cert-manager's injector.
 	Injector
 )
 
-// cniDirectory matches those that hold a network plugin's configuration and binaries.
+// cniDirectory matches the directories that hold a network plugin's configuration and binaries.
 var cniDirectory = regexp.MustCompile(`/cni(/net\.d|/bin|/multus/net\.d)?/?$`)
 
 // tunnelAgent matches the names of the agents of Konnectivity, of Gardener's VPN and of the earlier tunnels of AKS.
@@ -53,7 +54,8 @@ func roleOf(kind string, key types.NamespacedName, template corev1.PodTemplateSp
 	return NoRole
 }
 
-// writesTo tells a network plugin from an agent that only inspects the node.
+// writesTo reports whether a Pod mounts a volume for writing. That tells a network plugin from an agent that only inspects
+// the node.
 func writesTo(pod corev1.PodSpec, volume string) bool {
 	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly })

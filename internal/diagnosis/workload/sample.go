@@ -10,18 +10,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// sampleSize is how many Pods of each network are picked, from the first sampledPods of the cluster.
+// sampleSize is how many Pods are picked from each network, the Pod network and the hosts' network. They are picked from the
+// cluster's first sampledPods Pods.
 const sampleSize, sampledPods = 4, 500
 
-// Sample is some of the cluster's other Pods, by which to tell how far the API server reaches.
+// Sample is a few of the cluster's other Pods, which show how much of the cluster the API server can reach.
 type Sample struct {
-	// Pods are ready, declare a port, and are each of another controller.
+	// Pods are ready and declare a port. No two of them have the same controller.
 	Pods []*Pod
-	// TunnelAgents are those of Konnectivity, ready or not.
+	// TunnelAgents are the Pods of Konnectivity's agents, ready or not.
 	TunnelAgents []*Pod
 }
 
-// Sample returns what it could read.
+// Sample picks the Pods. If a list fails, it returns a smaller sample.
 func (r *Reader) Sample(ctx context.Context) (sample Sample) {
 	all, allErr := r.listPods(ctx, client.MatchingFields{"status.phase": "Running"}, client.Limit(sampledPods))
 	agents, err := r.listPods(ctx, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": "konnectivity-agent"})

@@ -22,14 +22,14 @@ import (
 // Mount is a Secret that a container mounts.
 type Mount struct {
 	Name string
-	// Keys, unless empty, are the only ones that are mounted.
+	// Keys, unless empty, are the only keys that are mounted.
 	Keys     []string
 	Optional bool
-	// Path is where it is mounted.
+	// Path is the mount path in the container.
 	Path string
-	// SubPath is true if it is mounted by subPath, which the kubelet never updates.
+	// SubPath is true for a subPath mount, which the kubelet never updates.
 	SubPath bool
-	// Secret is nil unless it was read. Missing is true if it does not exist.
+	// Secret is nil unless the Secret was read. Missing is true if the Secret does not exist.
 	Secret  *Secret
 	Missing bool
 	// Issuance is nil unless an investigation has found the Certificate that makes the Secret.
@@ -55,21 +55,22 @@ func mountsOf(volume corev1.Volume, path string, subPath bool) (mounts []Mount) 
 	return mounts
 }
 
-// Secret is what is kept of one.
+// Secret is the reduced form of a Secret.
 type Secret struct {
 	Key types.NamespacedName
-	// Certificates has the keys that hold any.
+	// Certificates has the certificates under each key that holds any.
 	Certificates map[string]bundle.Set
-	// IssuedFor is the name of its cert-manager Certificate, or empty.
+	// IssuedFor is the name of the Secret's cert-manager Certificate, or empty.
 	IssuedFor string
-	// Consents is true if it allows direct injection.
+	// Consents is true if the Secret allows direct injection.
 	Consents bool
 	Deployer deployer.Deployer
-	// Changed is when its data was last written, as far as its metadata shows.
+	// Changed is when the Secret's data was last written, as far as its managedFields show.
 	Changed time.Time
 }
 
-// dataField matches a field manager's claim to the data. One that applies stringData is recorded under that name.
+// dataField matches a field manager's claim to a Secret's data. A manager that applies stringData is recorded under that
+// name.
 var dataField = regexp.MustCompile(`"f:(data|stringData)"`)
 
 func newSecret(secret *corev1.Secret) *Secret {
@@ -98,7 +99,7 @@ func newSecret(secret *corev1.Secret) *Secret {
 	return s
 }
 
-// secret returns nil unless the Secret was read. missing is true if it is known not to exist.
+// secret reads a Secret, and returns nil if it cannot. missing is true if the Secret is known not to exist.
 func (g *gathering) secret(ctx context.Context, key types.NamespacedName) (_ *Secret, missing bool) {
 	if !g.SecretsIn(key.Namespace) {
 		g.Gaps.Add(Gaps{OutOfScope: []string{key.Namespace}})

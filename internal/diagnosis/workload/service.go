@@ -12,12 +12,12 @@ import (
 	"github.com/cainjector/cainjector/internal/deployer"
 )
 
-// Service is what is kept of one.
+// Service is the reduced form of a Service.
 type Service struct {
 	Key              types.NamespacedName
 	Labels, Selector labels.Set
 	Ports            []int32
-	// Addresses has its cluster IPs, its external IPs and the addresses of its load balancer.
+	// Addresses has the Service's cluster IPs, its external IPs and the addresses of its load balancer.
 	Addresses []string
 	Deployer  deployer.Deployer
 }

@@ -60,42 +60,47 @@ func readerOf[T any, P kube.Object[T]](reduce func(P) *Workload) kindReader {
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
-// Workload is what is kept of a Deployment, a StatefulSet or a DaemonSet.
+// Workload is the reduced form of a Deployment, a StatefulSet or a DaemonSet.
 type Workload struct {
 	Kind string
-	// Object has its name, its UID and its resource version.
+	// Object has the workload's name, UID and resource version.
 	Object    corev1.ObjectReference
 	Created   time.Time
 	PodLabels labels.Set
-	// Template is what its Pods are made from.
+	// Template is the reduced Pod template.
 	Template Pod
-	// Role is what the cluster needs it for, if it shows that.
+	// Role is what the rest of the cluster needs the workload for, if its template shows that.
 	Role     Role
 	Deployer deployer.Deployer
-	// Replicas is how many Pods it wants, Ready how many are ready, and MaxUnavailable how many a rollout may take away.
+	// Replicas is how many Pods the workload wants, Ready is how many are ready, and MaxUnavailable is how many a rollout
+	// may take down at once.
 	Replicas, Ready, MaxUnavailable int32
 	Paused, Recreate, OnDelete      bool
-	// UnknownStrategy is true if its rollouts follow one that this release does not know.
+	// UnknownStrategy is true if the workload has an update strategy that this release does not know.
 	UnknownStrategy bool
-	// Operator names what controls it and would undo a change to it, as in "ClusterServiceVersion shop". It is empty if nothing does.
+	// Operator names the operator that controls the workload and would undo a change to it, as in "ClusterServiceVersion
+	// shop". It is empty if there is no operator.
 	Operator string
 	// Partitioned is true if a rollout leaves some Pods as they are.
 	Partitioned bool
-	// RollingOut is true while some Pods are not of the latest template, and Available once all that it wants are available.
+	// RollingOut is true while some Pods do not have the latest template. Available is true once all the wanted Pods are
+	// available.
 	RollingOut, Available bool
-	// HasDeadline is true if Kubernetes judges a rollout's progress, and DeadlineExceeded if it has found none.
+	// HasDeadline is true if Kubernetes tracks the rollout's progress deadline. DeadlineExceeded is true once that deadline
+	// has passed.
 	HasDeadline, DeadlineExceeded bool
 	// RolledOut is when the latest rollout of a Deployment ended, or zero.
 	RolledOut time.Time
-	// CreateFailure is why its Pods cannot be created, if it says.
+	// CreateFailure is the message of the condition that says why the workload's Pods cannot be created, or empty.
 	CreateFailure string
 	Restarts      RestartRecord
-	// RecordUndone is true if Restarts had to be restored from a RestartLog. LastWriter is the latest field manager but ours.
+	// RecordUndone is true if Restarts had to be restored from a RestartLog. LastWriter is the latest field manager other
+	// than ours.
 	RecordUndone bool
 	LastWriter   string
 
 	revision string
-	// template is in protobuf, which takes a fraction of the room.
+	// template is the whole Pod template as protobuf, which takes a fraction of the memory of the Go type.
 	template []byte
 }
 
@@ -109,14 +114,14 @@ func (w *Workload) Describe() string {
 	return w.Kind + " " + w.Key().String()
 }
 
-// Key returns its namespace and name.
+// Key returns the workload's namespace and name.
 func (w *Workload) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: w.Object.Namespace, Name: w.Object.Name}
 }
 
-// PodTemplate returns the whole of it.
+// PodTemplate returns the whole Pod template.
 func (w *Workload) PodTemplate() (template corev1.PodTemplateSpec) {
-	_ = template.Unmarshal(w.template) // It was encoded here.
+	_ = template.Unmarshal(w.template) // newWorkload encoded the template.
 	return template
 }
 
@@ -152,7 +157,7 @@ func operatorOf(meta metav1.ObjectMeta) string {
 	if owner := metav1.GetControllerOf(&meta); owner != nil {
 		return owner.Kind + " " + owner.Name
 	}
-	for key := range meta.Labels { // OLM's owner reference is not a controlling one.
+	for key := range meta.Labels { // OLM's owner reference does not have controller: true.
 		if key == "olm.owner" || key == "olm.managed" || strings.HasPrefix(key, "operators.coreos.com/") {
 			return "OLM"
 		}
@@ -170,12 +175,13 @@ func lastWriter(meta metav1.ObjectMeta) (manager string) {
 	return manager
 }
 
-// isUnknown reports whether a strategy is neither RollingUpdate nor the other one that its kind has.
+// isUnknown reports whether a strategy is neither RollingUpdate nor other, the second strategy of the workload's kind.
 func isUnknown[T ~string](strategy, other T) bool {
 	return strategy != "" && strategy != "RollingUpdate" && strategy != other
 }
 
-// scaled returns a number of Pods that may be given as a percentage. The API server has validated it.
+// scaled returns a number of Pods that may be given as a percentage of total. It ignores errors, since the API server has
+// validated the value.
 func scaled(value *intstr.IntOrString, total int32, roundUp bool) int32 {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.FromInt32(1)), int(total), roundUp)
 	return int32(n)
