@@ -104,7 +104,7 @@ func TestCheckNeverPassesWhatItDidNotRead(t *testing.T) {
 
 func TestCheckLeavesOutWhatKustomizeHasYetToBuild(t *testing.T) {
 	const (
-		// As an object, this is an error.
+		// check reports an error if it reads this placeholder as an object.
 		placeholder = "apiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\n" +
 			"metadata: {annotations: {cert-manager.io/inject-ca-from: NAMESPACE/NAME}}\nwebhooks: [{clientConfig: {}}]\n"
 		leftOut = "Left out 1 file that kustomize changes or uses as patches. `kustomize build DIRECTORY | cainjector check -` gives the full check"

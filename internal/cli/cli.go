@@ -1,4 +1,5 @@
-// Package cli is the command line: the root command, and the exit status. Each command has a package below it.
+// Package cli is the entry point of the command line. It builds the root command, and turns an error into an exit status.
+// Each command has a package below it.
 package cli
 
 import (
@@ -14,9 +15,9 @@ import (
 )
 
 const (
-	// exitFailure is for a daemon that had to stop, and for targets that are not injected.
+	// exitFailure is the status of a daemon that had to stop, and of a command that found a problem.
 	exitFailure = 1
-	// exitError is for a command that could not do its job at all.
+	// exitError is the status of a command that could not do its job.
 	exitError = 2
 )
 

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// kubectl runs a plugin under the first name, and asks the second for its completions.
+	// kubectl runs a plugin under pluginName, and runs completerName for the plugin's completions.
 	pluginName    = "kubectl-cainjector"
 	completerName = "kubectl_complete-cainjector"
 
@@ -43,7 +43,7 @@ With flags and no command, or with no terminal, it runs the daemon too.`
 
 // invocation is how the program was started.
 type invocation struct {
-	// name is that of the executable, without its extension.
+	// name is the name of the executable, without its extension.
 	name string
 	args []string
 	// interactive is true on a terminal outside a Pod.
@@ -64,7 +64,7 @@ func (i invocation) command() *cobra.Command {
 	args := slices.Clip(i.args)
 	var root *cobra.Command
 	if i.name == pluginName || i.name == completerName {
-		// A plugin has no daemon at all: started by mistake on a laptop, that would be a second writer.
+		// The plugin has no daemon, which would be a second writer if someone started it by mistake on a laptop.
 		root = &cobra.Command{Use: "cainjector", Long: summary,
 			Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"}}
 		root.CompletionOptions.DisableDefaultCmd = true

@@ -13,7 +13,7 @@ import (
 )
 
 func TestInvocations(t *testing.T) {
-	// A daemon that is started stops at this, so its error shows that it was.
+	// A daemon that starts fails on the absent kubeconfig, so the error shows whether a daemon was started.
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "absent"))
 	const daemonStarted = "kubeconfig: none was found"
 	for _, c := range []struct {

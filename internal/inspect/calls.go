@@ -14,9 +14,9 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// These steps need the verdicts on several targets, which may come from different checks.
+// The steps in this file need the verdicts on several targets, which may come from different checks.
 
-// itemsNamed returns those that an error could mean by a name.
+// itemsNamed returns the targets that an error could refer to by a name.
 func (e *evaluation) itemsNamed(name string) (named []*Item) {
 	for n, i := range e.Items {
 		if t := i.Decision.Target; t != nil && slices.Contains(t.Names(), name) {
@@ -26,7 +26,7 @@ func (e *evaluation) itemsNamed(name string) (named []*Item) {
 	return named
 }
 
-// clearNamesakes drops a failure that may be another webhook's, if another of the same name is known to fail.
+// clearNamesakes drops an ambiguous failure from a webhook, if another webhook with the same name is known to fail.
 func (e *evaluation) clearNamesakes() {
 	for n := range e.Items {
 		i := &e.Items[n]
@@ -45,7 +45,7 @@ func (e *evaluation) clearNamesakes() {
 	}
 }
 
-// addAggregatedAPIs makes each webhook that is called through an APIService as good as that APIService.
+// addAggregatedAPIs gives each webhook that is called through an APIService the fault of that APIService.
 func (e *evaluation) addAggregatedAPIs(ctx context.Context) {
 	for n := range e.Items {
 		i := &e.Items[n]
@@ -56,7 +56,7 @@ func (e *evaluation) addAggregatedAPIs(ctx context.Context) {
 			return []*finding.Finding{e.throughAPIService(ctx, f.APIService())}
 		}) {
 			entries := target.Entries(found.Fields)
-			if found.Effect.IsFailure() { // It is the cause of what a real call has met.
+			if found.Effect.IsFailure() { // The APIService's fault is the cause of the real call's failure.
 				i.found = slices.DeleteFunc(i.found, func(f *finding.Finding) bool { return f.Effect.IsFailure() && slices.Equal(f.Entries, entries) })
 				found.Finding = found.Behind(found.Fields[0].APIService())
 			}
@@ -65,7 +65,8 @@ func (e *evaluation) addAggregatedAPIs(ctx context.Context) {
 	}
 }
 
-// throughAPIService returns nil for no name, or if nothing is wrong with that APIService.
+// throughAPIService returns the finding for a webhook that is called through the named APIService. It returns nil if name is
+// empty, or nothing is wrong with that APIService.
 func (e *evaluation) throughAPIService(ctx context.Context, name string) *finding.Finding {
 	if name == "" {
 		return nil
@@ -86,13 +87,13 @@ func (e *evaluation) throughAPIService(ctx context.Context, name string) *findin
 	return through.WithEvidence("No aggregated API has that name").WithFix("Install it, or delete the webhook")
 }
 
-// stoppedCalls returns those of an item's calls whose request another webhook has failed.
+// stoppedCalls returns the real calls of a target whose request another webhook has failed.
 func (e *evaluation) stoppedCalls(i *Item) []verify.FieldCall {
 	calls := ptr.Deref(e.checkOf(i), serverCheck{}).report.Calls
 	return slices.DeleteFunc(slices.Clone(calls), func(c verify.FieldCall) bool { return c.Blocker == "" })
 }
 
-// addRefusals takes as evidence each request of ours that a webhook has failed, whatever the request was for.
+// addRefusals uses as evidence each of our requests that a webhook has failed, whatever the request was for.
 func (e *evaluation) addRefusals() {
 	var refusals []probe.CallError
 	for _, message := range e.config.Client.TakeRefusals() {

@@ -24,8 +24,8 @@ var publishedCA = sources.Ref{
 	},
 }
 
-// clusterCA stands in for the kubeconfig source, and gives the CA that a daemon in a Pod has. A user's kubeconfig may have
-// the CA of a proxy instead, so that CA is used only in a cluster which publishes none.
+// clusterCA replaces the kubeconfig source, and returns the CA that a daemon in a Pod would inject. A user's kubeconfig may
+// have the CA of a proxy instead, so the kubeconfig's CA is used only if the cluster publishes no CA.
 type clusterCA struct {
 	sources.Source
 	user *sourceGetter

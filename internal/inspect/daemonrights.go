@@ -17,11 +17,12 @@ import (
 
 // daemonRights asks what the daemon's ServiceAccount may read, since RBAC is part of the daemon's scope.
 type daemonRights struct {
-	// account is zero if it is not known.
+	// account is the daemon's ServiceAccount, or zero if that is not known.
 	account types.NamespacedName
 	reader  *workload.Reader
 	answers kube.Once[scopedRight, bool]
-	// err is why the API server could not be asked. No question follows a failure, since each could wait for a webhook's timeout.
+	// err is the error of the first access review that failed. No further review is made, since each could wait for a
+	// webhook's timeout.
 	err error
 }
 
@@ -30,9 +31,10 @@ type scopedRight struct {
 	key types.NamespacedName
 }
 
-// refusal returns nil unless the daemon is known to be forbidden to read an object.
+// refusal returns the daemon's refusal if it is known that the daemon may not read an object. Otherwise it returns nil.
 func (d *daemonRights) refusal(ctx context.Context, ref sources.Ref) error {
-	// An account that may patch no target has lost its role, or has not got it yet. Its rights then say nothing of the scope.
+	// A ServiceAccount that may patch no target has lost its role, or has not got the role yet. Its rights then say nothing
+	// about the scope.
 	patches := func(kind *target.Kind) bool {
 		return d.has(ctx, finding.RightTo("patch", kind.GroupResource()), types.NamespacedName{})
 	}
@@ -62,7 +64,7 @@ func (d *daemonRights) has(ctx context.Context, right finding.Right, key types.N
 	return allowed
 }
 
-// noteDaemonRights says so if the daemon's rights could not be asked about.
+// noteDaemonRights tells the user if the daemon's rights could not be reviewed.
 func (e *evaluation) noteDaemonRights() {
 	if err := e.recent.daemon.err; err != nil {
 		e.Rights = append(e.Rights, kube.MissingRights(err)...)

@@ -17,7 +17,8 @@ var followFrom = map[finding.Reason][]finding.Reason{
 	finding.WithdrawalBlocked:         {finding.BrokenPEMBlock},
 }
 
-// faultsAmong returns one finding for each fault of a target. The findings are given, and returned, the most urgent first.
+// faultsAmong returns one finding for each fault of a target. Both findings and the result have the most urgent finding
+// first.
 func faultsAmong(findings []*finding.Finding) (faults []*finding.Finding) {
 	for _, f := range findings {
 		follows := slices.ContainsFunc(findings, func(other *finding.Finding) bool { return followsFrom(f, other) })
@@ -28,16 +29,16 @@ func faultsAmong(findings []*finding.Finding) (faults []*finding.Finding) {
 	return faults
 }
 
-// followsFrom reports whether a finding is a consequence of another that is at least as urgent.
+// followsFrom reports whether a finding is a consequence of another finding that is at least as urgent.
 func followsFrom(f, other *finding.Finding) bool {
-	// A server that has not loaded its new certificate still presents one from the retired CA.
+	// A server that has not loaded its new certificate still presents a certificate from the retired CA.
 	keepsRetiredCA := other.Is(finding.ServerCertificateStale) && f.Is(finding.RetiredCAInUse) && f.Endpoint == other.Endpoint
 	return other.Effect >= f.Effect && (keepsRetiredCA || f.Is(followFrom[other.Reason]...))
 }
 
-// accountsFor reports whether a fault leaves nothing for a less urgent finding to say.
+// accountsFor reports whether a fault makes a less urgent finding redundant.
 func accountsFor(fault, f *finding.Finding) bool {
-	// A guess from a Secret, or an offer of another source, would send the reader away from the repair.
+	// A guess from a Secret, or a suggestion of another source, would distract the reader from the repair.
 	isGuess := f.Is(finding.ServingCertificateUntrusted, finding.ServingCertificateNameMismatch)
 	sameCA := fault.Cause == finding.IssuerDistrusted && f.Is(finding.DistrustedCAInSource)
 	isOffer := f.Effect == finding.Suggestion && fault.Fix.Text != finding.AdoptFix
@@ -45,7 +46,7 @@ func accountsFor(fault, f *finding.Finding) bool {
 		fault.Effect >= finding.CallsWillFail && isOffer || fault.Effect.IsFailure() && isGuess
 }
 
-// blameInjection gives the failures that wait for an injection the cause that holds the injection up.
+// blameInjection gives each failure that waits for an injection the cause that holds the injection up.
 func (i *Item) blameInjection() {
 	if len(i.awaitInjection) == 0 {
 		return
@@ -62,8 +63,8 @@ func (i *Item) blameInjection() {
 	}
 }
 
-// judge gives the item its verdict, without the findings that are accepted and those that follow from them. A target whose class
-// an accepted finding would have decided is never called in order.
+// judge sets the target's verdict. It leaves out the accepted findings, and the findings that follow from them. If an
+// accepted finding would have decided the class, the class is Accepted and never InOrder.
 func (i *Item) judge(acceptances target.Acceptances) {
 	key := types.NamespacedName{Namespace: i.Namespace, Name: i.Name}
 	isAccepted := func(f *finding.Finding) bool { return acceptances.Has(f, i.Kind, key) }

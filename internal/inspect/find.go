@@ -15,16 +15,16 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// found is what the mirrors of targets have.
+// found is the result of reading the requested targets.
 type found struct {
 	targets []*target.Target
-	// missing has an item for each name that is no target.
+	// missing has a status for each requested name that is not a target.
 	missing   []Item
 	forbidden []Ref
 	views     []watch.View[targetclient.Found]
 }
 
-// find returns the targets that are asked about.
+// find reads the targets that the query asks about.
 func (s *Inspector) find(ctx context.Context) (f found, _ error) {
 	refs := s.config.Targets
 	if len(refs) == 0 {
@@ -73,7 +73,8 @@ func (s *Inspector) mirror(ref Ref) *watch.Mirror[targetclient.Found] {
 	return s.targets[ref]
 }
 
-// listsWhole reports whether the unannotated targets of a kind are listed. A check of servers lists them even if it only counts them.
+// listsWhole reports whether the unannotated targets of a kind are listed too. A check of servers lists them even if it only
+// counts them.
 func (s *Inspector) listsWhole(ref Ref) bool {
 	return ref.Key.Name == "" && ref.Kind.IsBuiltin() && (s.config.Unmanaged || s.config.Verify)
 }

@@ -1,4 +1,8 @@
-// Package inspect runs the daemon's plan and checks from live reads, for status. Its only writes are dry runs.
+// Package inspect runs the daemon's plan and checks from live reads, and gives each target a verdict. Its only writes are
+// dry runs.
+//
+// The status and inject commands run an Inspector, and so does injector.Query. The Inspector calls packages resolve, plan
+// and diagnosis, as the daemon does.
 package inspect
 
 import (
@@ -28,7 +32,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Ref names a target. Without a name, it means all of the kind.
+// Ref names a target. Without a name, it means all targets of the kind.
 type Ref struct {
 	Kind *target.Kind
 	Key  types.NamespacedName
@@ -38,19 +42,21 @@ type Ref struct {
 type Query struct {
 	Targets []Ref
 	Names   []string
-	// Errors, unless empty, keep the targets that they are about, or all if they are about none.
+	// Errors, unless empty, keeps the targets that the errors are about. If the errors are about no target, all targets are
+	// kept.
 	Errors                               []probe.CallError
 	Selector                             labels.Selector
 	Namespace, Source                    string
 	Unmanaged, Verify, Call, PortForward bool
-	// Accepted are the findings that are not to count.
+	// Accepted are the findings that do not affect the exit status.
 	Accepted target.Acceptances
-	// With either of these, the question is who trusts them. A fingerprint is a certificate's, or a public key's.
+	// If either of these fields is set, the query searches for the objects that trust those certificates. A fingerprint is
+	// that of a certificate or of a public key.
 	RevokedFingerprints []bundle.Fingerprint
 	RevokedCertificates bundle.Set
 }
 
-// Config is a query, and the settings of the daemon that it is to agree with.
+// Config is a query, and the settings of the daemon that the query should agree with.
 type Config struct {
 	Query
 	Client   *kube.Client
@@ -59,38 +65,40 @@ type Config struct {
 	Restarts cause.RestartPolicy
 	// Account is the daemon's ServiceAccount, if that is known.
 	Account types.NamespacedName
-	// PublishedCA takes the API server's CA from the cluster, and not from the kubeconfig source among the Resolver's.
+	// PublishedCA takes the API server's CA from the cluster's kube-root-ca.crt, and not from the kubeconfig.
 	PublishedCA bool
 	// Dial, if set, makes the connections to the servers.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Watch follows what has been read, so that a later run costs few requests.
+	// Watch watches the objects that have been read, so that a later run costs few requests.
 	Watch bool
-	// Progress, if set, may be read during a run.
+	// Progress, if set, is updated during a run.
 	Progress *probe.Progress
 }
 
-// Result is all that one run of a query finds.
+// Result is everything that one run of a query finds.
 type Result struct {
-	// Time is by the API server's clock.
+	// Time is when the run began, by the API server's clock.
 	Time time.Time
-	// Statuses has failing calls first, then those that will fail, and then the rest.
+	// Statuses has the targets whose calls fail first, then the targets whose calls will fail, and then the rest.
 	Statuses []Status
-	// Excluded counts the targets that Options.Exclude left out, and Unannotated those that Verify did without Unmanaged.
+	// Excluded counts the targets that Options.Exclude left out. Unannotated counts the unannotated targets that were left
+	// out because Verify was set without Unmanaged.
 	Excluded, Unannotated int
-	// NotChecked has a sentence on each thing that was not looked at.
+	// NotChecked has a sentence on each thing that was not checked.
 	NotChecked []string
-	// MissingRights lists those whose lack kept something from being checked, as in "get pods/proxy".
+	// MissingRights lists the rights whose lack prevented a check, as in "get pods/proxy".
 	MissingRights []string
 
-	// MissingIssuers are those above the certificates of Trusting that were seen nowhere. With any, the search proves nothing.
+	// MissingIssuers are the issuers above the certificates of Query.Trusting that were not found anywhere. If there is such
+	// an issuer, the search proves nothing.
 	MissingIssuers []string
-	// Distrust is what to add to Options.Distrust, to revoke what Trusting names.
+	// Distrust lists the fingerprints to add to Options.Distrust, in order to revoke the certificates of Query.Trusting.
 	Distrust []bundle.Fingerprint
-	// Quiet is for how long the inspector has seen no object trust that.
+	// Quiet is how long the inspector has seen no object trust the certificates of Query.Trusting.
 	Quiet time.Duration
 }
 
-// Report is a Result, and what its text was made from.
+// Report is a Result, with the findings and the rights as values that have not yet become text.
 type Report struct {
 	Result
 	// Items are in the order of Statuses.
@@ -98,11 +106,11 @@ type Report struct {
 	Rights []finding.Right
 }
 
-// Inspector runs a query any number of times. It is for one goroutine at a time.
+// Inspector runs a query any number of times. It is not safe for concurrent use.
 type Inspector struct {
-	// Leaderless is to be set while it is known that no injector leads, so that no write that is due will be made.
+	// Leaderless should be set while it is known that no injector leads, so that a write that is due will not be made.
 	Leaderless bool
-	// NoDaemon is to be set unless a cainjector is known to lead. Advice on a migration is then left out.
+	// NoDaemon should be set unless a cainjector is known to lead. Advice on a migration is then left out.
 	NoDaemon bool
 	// Revocations, if set, says where a revocation comes from.
 	Revocations Revocations
@@ -113,13 +121,13 @@ type Inspector struct {
 	sources *sourceGetter
 	servers serverChecks
 	search  *search
-	// listed has the targets of each kind that the present run has listed whole.
+	// listed has the targets of each kind that the current run has listed whole.
 	listed  map[string][]*target.Target
 	recent  *recentReads
 	changed chan struct{}
 }
 
-// recentReads are those that no watch follows, and that stand for passingPeriod.
+// recentReads caches the reads that no watch follows, for passingPeriod.
 type recentReads struct {
 	since time.Time
 	// reader reads no Secret.
@@ -130,7 +138,7 @@ type recentReads struct {
 	events    kube.Once[struct{}, map[types.UID]corev1.Event]
 }
 
-// New makes no request.
+// New returns an inspector that makes no request until Run is called.
 func New(config Config) *Inspector {
 	config.Unmanaged = config.Unmanaged || len(config.Names)+len(config.Errors) > 0
 	s := &Inspector{
@@ -159,7 +167,7 @@ func New(config Config) *Inspector {
 	return s
 }
 
-// configure has a mirror report to the inspector, and watch only if that does.
+// configure makes a mirror signal its changes to the inspector, and watch only if the inspector watches.
 func configure[T any](s *Inspector, m *watch.Mirror[T]) {
 	if !s.config.Watch {
 		m.Request = nil
@@ -167,7 +175,7 @@ func configure[T any](s *Inspector, m *watch.Mirror[T]) {
 	m.Changed = s.changed
 }
 
-// Changed has a value when a watch has shown something that the latest run has not.
+// Changed returns a channel that receives when a watch has shown a change since the latest run.
 func (s *Inspector) Changed() <-chan struct{} {
 	return s.changed
 }
@@ -183,8 +191,8 @@ func (s *Inspector) Reset() {
 	s.servers, s.recent = serverChecks{checker: s.servers.checker}, nil
 }
 
-// Run reports on the targets as they are now. A kind that may not be read gives an error together with
-// the result for the others, and so does any that cannot be listed in a search for certificates.
+// Run reports on the targets as they are now. If a kind may not be read, Run returns the result for the other kinds together
+// with an error. In a search for certificates, it does so for a kind that cannot be listed for any reason.
 func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	if s.recent == nil || time.Since(s.recent.since) >= passingPeriod {
 		reader := &workload.Reader{Client: s.config.Client, SecretsIn: func(string) bool { return false }}

@@ -23,26 +23,26 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// maxErrorLength bounds what is repeated of the API server's messages.
+// maxErrorLength is the most that a finding quotes of an API server's error.
 const maxErrorLength = 400
 
-// Item is a target's status, and what that was made from.
+// Item is a target's status, with the decision and the findings that the status was made from.
 type Item struct {
 	Status
 	Verdict Verdict `json:"-"`
-	// Decision has no target if there is none by that name, and nothing else if the target is unmanaged.
+	// Decision has a nil Target if no target has the name. For an unmanaged target it has only the Target.
 	Decision reconcile.Decision `json:"-"`
 
-	// found collects the findings until they are judged. checked is true once it has those on the servers.
+	// found collects the findings until they are judged. checked is true once found includes the findings on the servers.
 	found   []*finding.Finding
 	checked bool
-	// onServers are those of the findings that Verification has as the problems of its servers.
+	// onServers are the findings that Verification reports as the problems of its servers.
 	onServers []*finding.Finding
-	// awaitInjection are those of them whose calls fail for want of the bundle that should have been injected.
+	// awaitInjection are the findings in onServers whose calls fail only because the bundle has not been injected.
 	awaitInjection []*finding.Finding
 }
 
-// Path returns the target as the commands take it.
+// Path returns the target's name in the form that the commands take.
 func (i Item) Path() string {
 	return path.Join(i.Kind, i.Namespace, i.Name)
 }
@@ -52,12 +52,12 @@ func refusedItem(kind string, key types.NamespacedName, problem *finding.Finding
 	return Item{Status: status, found: []*finding.Finding{problem}}
 }
 
-// add skips a finding that is nil.
+// add adds findings, and skips nil findings.
 func (i *Item) add(findings ...*finding.Finding) {
 	i.found = slices.DeleteFunc(slices.Concat(i.found, findings), func(f *finding.Finding) bool { return f == nil })
 }
 
-// amend changes each finding that has one of some reasons.
+// amend replaces each finding that has one of the reasons by the result of change.
 func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...finding.Reason) {
 	for n, f := range i.found {
 		if f.Is(reasons...) {
@@ -77,13 +77,13 @@ type evaluation struct {
 	*Inspector
 	Report
 	resolver *resolve.Resolver
-	// gaps says what could not be read of the servers that pass.
+	// gaps says what could not be read about the servers that pass.
 	gaps workload.Gaps
-	// started is by this machine's clock.
+	// started is when the run began, by this machine's clock.
 	started time.Time
 }
 
-// evaluate adds an item for each target that the filters keep.
+// evaluate resolves and plans each target, and adds the targets that the filters keep.
 func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) error {
 	// A cycle shows only once all its members have been resolved.
 	visited := sets.New[resolve.ObjectID]()
@@ -128,7 +128,7 @@ func (e *evaluation) newItem(ctx context.Context, t *target.Target) (Item, error
 		i.FieldManagers, i.CAExpiry = t.Managers.Writers(), verify.BundleExpiry(t.Fields)
 	}
 
-	if e.config.Unmanaged && !e.config.Verify && t.Unavailable != "" { // A check of servers makes it a problem.
+	if e.config.Unmanaged && !e.config.Verify && t.Unavailable != "" { // A check of servers would report this as a problem.
 		i.add(finding.New(finding.APIServiceUnavailable).WithDetail(t.Unavailable))
 	}
 	return i, nil
@@ -144,7 +144,8 @@ func (e *evaluation) auditBundles(ctx context.Context) {
 	}
 }
 
-// setDecision takes the forbidden read that kept the source from the user, or nil.
+// setDecision sets the target's state and findings from a decision. forbidden is the finding for a source that the user may
+// not read, or nil.
 func (i *Item) setDecision(d reconcile.Decision, forbidden *finding.Finding) {
 	ca, selected := d.Resolved.CA, d.Resolved.Selection
 	i.Decision, i.State, i.CAExpiry = d, d.Plan.State, ca.Certificates.Expiry()
@@ -192,7 +193,7 @@ func writePending(d reconcile.Decision) *finding.Finding {
 	return pending
 }
 
-// keeps applies the filters that need a target's source to have been read.
+// keeps reports whether a target passes the filters that need its source to have been read.
 func (e *evaluation) keeps(item Item) bool {
 	namespace, name, qualified := strings.Cut(item.Reference, "/")
 	namespace, name = strings.TrimSpace(namespace), strings.TrimSpace(name)
@@ -203,7 +204,8 @@ func (e *evaluation) keeps(item Item) bool {
 		slices.ContainsFunc(item.Decision.Target.Fields, func(f target.Field) bool { return f.Server.Service.Namespace == e.config.Namespace })
 }
 
-// resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not they were asked about.
+// resolveUpstream resolves a target, and then the targets that its CA passes through, whether or not the query asks about
+// those targets.
 func (e *evaluation) resolveUpstream(ctx context.Context, t *target.Target, visited sets.Set[resolve.ObjectID]) error {
 	for t != nil && t.Managed {
 		visited.Insert(resolve.TargetID(t))

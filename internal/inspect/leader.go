@@ -11,8 +11,8 @@ import (
 	"github.com/cainjector/cainjector/internal/inject/plan"
 )
 
-// explainMissingLeader says, of each write that is due, why no injector makes it. An injector that is installed and scaled to 0
-// is also a warning on the targets that are up to date.
+// explainMissingLeader adds to each pending write why no injector makes that write. If an injector is installed and scaled
+// to 0, it also warns on the targets that are up to date.
 func (e *evaluation) explainMissingLeader(ctx context.Context) {
 	for n := range e.Items {
 		i := &e.Items[n]

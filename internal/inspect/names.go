@@ -13,11 +13,12 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// AnyKind is the kind in the status of a bare name that no target has.
+// AnyKind is the kind in the status of a bare name that matches no target.
 const AnyKind = "webhook"
 
-// named returns the targets that have one of the names, or that one of the errors is about. If the targets are complete,
-// it adds an item for each name that none has. A log may mention any Service, so such a name is passed over.
+// named returns the targets that have one of the query's names, or that one of its errors is about. If complete is true, it
+// adds a status for each name that no target has. It skips the name of a Service that is only mentioned, since a log may
+// mention any Service.
 func (e *evaluation) named(ctx context.Context, targets []*target.Target, complete bool) (matching []*target.Target) {
 	known, names := sets.New[string](), sets.New(e.config.Names...)
 	for _, t := range targets {
@@ -37,14 +38,14 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 	if names = names.Difference(known); !complete || len(names) == 0 {
 		return matching
 	}
-	if selector := e.config.Selector; selector != nil && !selector.Empty() { // The other targets were not read, and one may have the name.
+	if selector := e.config.Selector; selector != nil && !selector.Empty() { // A target that the selector leaves out may have the name.
 		for name := range names {
 			problem := finding.New(finding.NameNotSelected, text.Quote(selector.String()), text.Quote(name))
 			e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
 		}
 		return matching
 	}
-	counts, _ := probe.ReadCounts(ctx, e.config.Client) // Without them, the name is only unknown.
+	counts, _ := probe.ReadCounts(ctx, e.config.Client) // If this fails, the name is reported as unknown.
 	for name := range names {
 		problem := finding.New(finding.NameUnknown, text.Quote(name))
 		if near := finding.NearNames(name, sets.List(known)); len(near) > 0 {

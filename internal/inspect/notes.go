@@ -14,7 +14,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// notes lists what may break calls or upgrades although the bundle is right.
+// notes lists what may break calls or upgrades, although the bundle is right.
 func notes(d reconcile.Decision) (found []*finding.Finding) {
 	t := d.Target
 	if len(t.Fields) > 0 && len(t.Managers.Others) > 0 {
@@ -27,8 +27,8 @@ func notes(d reconcile.Decision) (found []*finding.Finding) {
 	return found
 }
 
-// servingNotes judges the certificate beside the CA in its Secret. They are guesses, as the
-// server may present another certificate, so the daemon does not warn of them.
+// servingNotes judges the tls.crt in the Secret that holds the CA. The findings are guesses, since the server may present
+// another certificate, so the daemon does not warn of them.
 func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 	var hosts []string
 	for _, f := range d.Target.Fields {
@@ -54,7 +54,8 @@ func servingNotes(d reconcile.Decision) (found []*finding.Finding) {
 	return found
 }
 
-// adoption returns the finding whose fix annotates a target. It is nil unless a Certificate beside its Service covers all that it calls.
+// adoption suggests annotating an unmanaged target. It returns nil unless a Certificate in the Service's namespace covers
+// every host that the target calls.
 func (e *evaluation) adoption(ctx context.Context, t *target.Target) *finding.Finding {
 	if !t.CallsServer() || t.Finding != nil || t.Deployer.Controller != "" || !t.Fields[0].Server.IsService() {
 		return nil

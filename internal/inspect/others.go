@@ -14,10 +14,10 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// maxChain bounds the webhooks that are followed from one to the next.
+// maxChain is the longest chain of webhooks that is followed, where each webhook blocks the previous webhook's server.
 const maxChain = 5
 
-// list is the checker's Lister. It makes no request for a kind that the present run has listed whole.
+// list is the checker's Lister. It makes no request for a kind that the current run has listed whole.
 func (s *Inspector) list(ctx context.Context, kind *target.Kind) ([]*target.Target, error) {
 	if targets, known := s.listed[kind.Name()]; known {
 		return targets, nil
@@ -27,8 +27,8 @@ func (s *Inspector) list(ctx context.Context, kind *target.Kind) ([]*target.Targ
 	})
 }
 
-// verifyChain checks the items' servers, and adds the targets that they depend on, such as a webhook that keeps one of
-// them from having Pods. So the first cause is reported, once, on its own target.
+// verifyChain checks the targets' servers, and adds the targets that they depend on, such as a webhook that refuses a
+// server's Pods. So the root cause is reported once, on its own target.
 func (e *evaluation) verifyChain(ctx context.Context) error {
 	for depth := 0; ; depth++ {
 		unchecked := slices.Clone(e.Items)
@@ -52,8 +52,8 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 	}
 }
 
-// blockingTargets returns those that a finding blames, that have failed one of our dry runs, or that a webhook is called through.
-// It leaves out those that have an item.
+// blockingTargets returns the targets that a finding blames, that have failed one of our dry runs, or that a webhook is
+// called through. It leaves out the targets that are already in the result.
 func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Target) {
 	blamed, present := sets.New[string](), sets.New[types.UID]()
 	for _, i := range e.Items {
@@ -62,7 +62,8 @@ func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Ta
 				blamed.Insert(f.BlockedBy)
 			}
 		}
-		// A query that keeps to the annotated targets takes in another only to explain the failure of one of those.
+		// A query for only the annotated targets adds an unannotated target only if that explains an annotated target's
+		// failure.
 		for _, call := range e.stoppedCalls(&i) {
 			if e.config.Unmanaged {
 				blamed.Insert(call.Blocker)
@@ -76,7 +77,7 @@ func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Ta
 		}
 	}
 	blamed.Delete("")
-	// CRDs come last, and are listed only if a name is still not known. Listing them can take seconds.
+	// CRDs come last, and are listed only if a name is still unknown, since listing them can take seconds.
 	unknown := blamed.Clone()
 	for _, kind := range target.BuiltinKinds() {
 		if len(blamed) == 0 || kind.IsMetadataOnly() && len(unknown) == 0 {
@@ -92,7 +93,8 @@ func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Ta
 	return blocking
 }
 
-// explainCertificates adds, to each refusal of a Certificate's missing or expired Secret, what that Certificate and its issuer say.
+// explainCertificates adds the status of the Certificate and of its issuer to each refusal for a Certificate's missing or
+// expired Secret.
 func (e *evaluation) explainCertificates(ctx context.Context) {
 	for n, i := range e.Items {
 		source := i.Decision.Resolved.Selection.Source

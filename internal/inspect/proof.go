@@ -16,7 +16,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// prove adds an item for each target that trusts a revoked certificate, or anything at all. complete is false if some could not be listed.
+// prove adds each target that trusts a revoked certificate, or that skips verification. complete is false if some targets
+// could not be listed.
 func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	var delivered []*target.Target
 	for _, view := range f.views {
@@ -28,7 +29,7 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	}
 	e.learn(ctx, slices.Concat(f.targets, delivered))
 
-	// A version that has come and gone since the last run has no row, and only restarts the clock.
+	// A version that has come and gone since the last run gets no row. It only restarts the quiet period.
 	missing := slices.Clip(e.Items)
 	disturbed, err := e.addHolders(ctx, delivered)
 	if err != nil {
@@ -44,14 +45,15 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	}
 	e.Distrust, e.Quiet = e.search.toDistrust(), time.Since(e.search.quietSince)
 	if holding || !complete {
-		e.search.quietSince = time.Time{} // The clock starts with the first run that finds none.
+		e.search.quietSince = time.Time{} // The quiet period starts with the first run that finds no holder.
 	}
 	e.MissingIssuers = e.search.orphans
 	e.NotChecked = slices.Concat(e.search.blindSpots(), e.blindSpots(f))
 	return nil
 }
 
-// learn shows the search the bundles. If an issuer is in none of them, the chains in the sources may have it.
+// learn gives the search the certificates in the targets' bundles. If an issuer is in no bundle, it adds the chains in the
+// sources.
 func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 	for _, t := range targets {
 		e.search.see(held(t))
@@ -70,7 +72,7 @@ func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 	e.search.learn(e.Time)
 }
 
-// addHolders reports whether any of the targets that the filters keep trusts a revoked certificate.
+// addHolders adds the targets that trust a revoked certificate and pass the filters, and reports whether there were any.
 func (e *evaluation) addHolders(ctx context.Context, targets []*target.Target) (found bool, _ error) {
 	first := len(e.Items)
 	err := e.evaluate(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target.Target) bool {
@@ -85,7 +87,7 @@ func (e *evaluation) addHolders(ctx context.Context, targets []*target.Target) (
 			found = true
 			e.search.holders.Insert(t.UID)
 		}
-		if skipsVerification(t) && t.Managed { // The audit has said so of the others.
+		if skipsVerification(t) && t.Managed { // The audit reports this for an unmanaged target.
 			item.add(finding.New(finding.InsecureSkipTLSVerify))
 		}
 	}
@@ -96,8 +98,8 @@ func skipsVerification(t *target.Target) bool {
 	return t.CallsServer() && t.Fields[0].SkipsVerification
 }
 
-// mayHaveMissedAHolder reports whether objects that no watch followed have changed between two reads. Any such
-// change may have put a certificate in and taken it out again. A generation, where there is one, rules out most.
+// mayHaveMissedAHolder reports whether objects that no watch followed have changed between two reads. Any such change may
+// have added a certificate and removed it again. For a kind that has a generation, an unchanged generation rules that out.
 func (s *search) mayHaveMissedAHolder(view watch.View[targetclient.Found]) bool {
 	return view.Before != nil && !maps.EqualFunc(view.Before, view.Items, func(before, now targetclient.Found) bool {
 		a, b := before.Target, now.Target
@@ -128,7 +130,7 @@ func (e *evaluation) blindSpots(f found) (sentences []string) {
 	return sentences
 }
 
-// explain says why a target holds a certificate, and what removes it.
+// explain says why a target holds a revoked certificate, and what removes the certificate.
 func (s *search) explain(item Item, c bundle.Certificate) *finding.Finding {
 	d, held, refusal := item.Decision, bundle.Set{c}.Describe(), item.Decision.Plan.Finding
 	switch {

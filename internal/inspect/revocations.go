@@ -5,13 +5,14 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Revocations is what the injectors' Leases and Deployments say of them. installed.Injectors describes its methods.
+// Revocations is what the injectors' Leases and Deployments say about revocations. installed.Injectors describes its
+// methods.
 type Revocations interface {
 	ExplainRevocation(bundle.Set) (evidence []string, lift finding.Fix)
 	UnflaggedRevocations() []string
 }
 
-// explainRevocations adds, to each finding that a revocation has caused, where that revocation is kept and how to lift it.
+// explainRevocations adds to each finding that a revocation has caused where the revocation is recorded, and how to lift it.
 // A search for a revoked certificate gets no such advice.
 func (e *evaluation) explainRevocations() {
 	for n := range e.Items {

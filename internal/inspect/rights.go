@@ -21,7 +21,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// noteGaps says what could not be read of the servers that pass, since it may hide a failure at their next restart or renewal.
+// noteGaps tells the user what could not be read about the servers that pass, since that may hide a failure at their next
+// restart or renewal.
 func (e *evaluation) noteGaps() {
 	e.Rights, e.gaps.MissingRights = append(e.Rights, e.gaps.MissingRights...), nil
 	if e.gaps.Any() {
@@ -29,7 +30,7 @@ func (e *evaluation) noteGaps() {
 	}
 }
 
-// noteMissingRights completes the list from the findings, and from the targets that could not be read.
+// noteMissingRights collects the missing rights from the findings, and from the targets that could not be read.
 func (e *evaluation) noteMissingRights(forbidden []Ref) {
 	for _, ref := range forbidden {
 		verb := "get"
@@ -46,8 +47,8 @@ func (e *evaluation) noteMissingRights(forbidden []Ref) {
 	e.MissingRights = finding.RightNames(e.Rights)
 }
 
-// addEvents adds what the daemon last said of each target that could not be checked, its warning on each write that is due,
-// and an item for each target that it has spoken of among those that may not be read.
+// addEvents adds what the daemon's Events say. A target that could not be checked gets the daemon's latest Event, and a
+// pending write gets the daemon's warning. A target that the user may not read gets a status if an Event names it.
 func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 	unchecked := func(i Item) bool {
 		return i.Decision.Target != nil && i.Decision.Target.Managed &&
@@ -85,7 +86,8 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 	}
 }
 
-// lastEvents returns the daemon's latest on each object. Those of cluster-scoped ones are in the namespace default.
+// lastEvents returns the daemon's latest Event on each object. The Events of cluster-scoped objects are in the namespace
+// "default".
 func (e *evaluation) lastEvents(ctx context.Context) map[types.UID]corev1.Event {
 	latest := map[types.UID]corev1.Event{}
 	for _, namespace := range []string{"", metav1.NamespaceDefault} {
@@ -99,7 +101,8 @@ func (e *evaluation) lastEvents(ctx context.Context) map[types.UID]corev1.Event 
 		}
 		for _, event := range list {
 			about := event.InvolvedObject
-			// An Event elsewhere is not the daemon's, but that of whoever may write in that namespace.
+			// An Event in any other namespace does not come from the daemon. Anyone who may write Events there could have
+			// forged it.
 			genuine := event.Namespace == cmp.Or(about.Namespace, metav1.NamespaceDefault)
 			if genuine && !event.LastTimestamp.Time.Before(latest[about.UID].LastTimestamp.Time) {
 				latest[about.UID] = *event

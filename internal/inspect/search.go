@@ -15,20 +15,23 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// search knows which certificates amount to trusting the revoked ones. It learns more as it sees more.
+// search works out which certificates amount to trusting the revoked certificates. Each certificate that it sees may add to
+// that set.
 type search struct {
 	given []bundle.Fingerprint
-	// revoked are the certificates that are known, and keys the fingerprints of their public keys and those given.
+	// revoked are the revoked certificates that have been seen. keys has the fingerprints of their public keys, and the
+	// fingerprints that were given.
 	revoked bundle.Set
 	keys    sets.Set[bundle.Fingerprint]
-	// issuers has the key of each CA above a revoked certificate, and the certificate that it vouches for.
+	// issuers maps the key of each CA above a revoked certificate to that revoked certificate.
 	issuers map[bundle.Fingerprint]bundle.Certificate
-	// orphans are the names of issuers that were seen nowhere, above which a root could be hiding.
+	// orphans are the names of the issuers that were not found anywhere. A trusted root could be above such an issuer.
 	orphans []string
-	// seen has all certificates by their subject.
+	// seen has every certificate that has been seen, by its subject.
 	seen map[string]bundle.Set
 
-	// holders have been seen to hold one, and quietSince is since when no object is known to have.
+	// holders are the objects that have been seen to hold a revoked certificate. quietSince is the time since which no
+	// object has been seen to hold such a certificate.
 	holders    sets.Set[types.UID]
 	quietSince time.Time
 }
@@ -46,7 +49,8 @@ func newSearch(fingerprints []bundle.Fingerprint, certificates bundle.Set) *sear
 	return s
 }
 
-// held returns all that a target's consumers may trust. Those of a declared kind are not known to be as strict as Go.
+// held returns every certificate that a target's consumers may trust. The consumers of a declared kind may read PEM more
+// leniently than Go does.
 func held(t *target.Target) bundle.Set {
 	all := t.Certificates()
 	for _, f := range t.Fields {
@@ -65,7 +69,8 @@ func (s *search) see(certificates bundle.Set) {
 	}
 }
 
-// learn finds, among all that has been seen, the other certificates for the revoked keys, and the CAs above them.
+// learn finds, among the certificates that have been seen, the other certificates for the revoked keys, and the CAs above
+// those certificates.
 func (s *search) learn(now time.Time) {
 	all := slices.Concat(slices.Collect(maps.Values(s.seen))...)
 	for _, c := range all {
@@ -81,7 +86,7 @@ func (s *search) learn(now time.Time) {
 	}
 }
 
-// climb records the issuers above a certificate, which leads down to a revoked one.
+// climb records the issuers above c, which is the revoked certificate or a CA above it.
 func (s *search) climb(c, revoked bundle.Certificate, visited sets.Set[bundle.Fingerprint]) {
 	child := verify.ParseChain(bundle.Set{c})
 	if visited.Has(c.Fingerprint) || child == nil || bytes.Equal(child[0].RawIssuer, child[0].RawSubject) &&
@@ -101,7 +106,7 @@ func (s *search) climb(c, revoked bundle.Certificate, visited sets.Set[bundle.Fi
 	}
 }
 
-// heldBy returns the certificates by which a target trusts a revoked one.
+// heldBy returns the certificates through which a target trusts a revoked certificate.
 func (s *search) heldBy(t *target.Target) (found bundle.Set) {
 	for _, c := range held(t) {
 		if _, above := s.issuers[c.KeyFingerprint]; above || s.keys.Has(c.KeyFingerprint) {
@@ -111,12 +116,13 @@ func (s *search) heldBy(t *target.Target) (found bundle.Set) {
 	return found
 }
 
-// revokedKeys returns the keys that no server may depend on, once all that heldBy finds has been removed.
+// revokedKeys returns the revoked keys and the keys of the CAs above them. No server may depend on any of these keys.
 func (s *search) revokedKeys() sets.Set[bundle.Fingerprint] {
 	return s.keys.Union(sets.KeySet(s.issuers))
 }
 
-// toDistrust returns the fingerprints of the revoked keys, and of their certificates, which an older release understands too.
+// toDistrust returns the fingerprints of the revoked keys. It adds the fingerprints of their certificates, since an older
+// daemon understands only those.
 func (s *search) toDistrust() []bundle.Fingerprint {
 	all := s.keys.Clone()
 	for _, c := range s.revoked {

@@ -17,11 +17,12 @@ import (
 )
 
 const (
-	// passingPeriod is how long a check that passed stands, unless the target changes, and failingPeriod how long any other does.
+	// passingPeriod is how long the result of a passing check is reused, unless the target changes. failingPeriod is the
+	// same for any other check.
 	passingPeriod = 30 * time.Second
 	failingPeriod = time.Second / 2
-	// With real calls, a check that has not passed stands for a share of the time for which that has been so, up to a limit.
-	// Each takes two reads of the API server's metrics, and is in its audit log.
+	// With real calls, a failing check is reused for longer: for a quarter of the time that it has been failing, up to
+	// maxFailingPeriod. Each such check reads the API server's metrics twice, and appears in its audit log.
 	failingShare, maxFailingPeriod = 4, 15 * time.Second
 )
 
@@ -39,7 +40,7 @@ type serverCheck struct {
 	failingSince time.Time
 }
 
-// update checks the targets that have changed, or whose check no longer stood when the run started.
+// update checks the targets that have changed, or whose latest check had expired when the run started.
 func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]verify.Target, started time.Time) error {
 	var ids []resolve.ObjectID
 	var due []verify.Target
@@ -72,7 +73,7 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 	return nil
 }
 
-// verify adds to each item what its servers show.
+// verify adds to each target the findings on its servers.
 func (e *evaluation) verify(ctx context.Context) error {
 	targets := map[resolve.ObjectID]verify.Target{}
 	for n, item := range e.Items {
@@ -114,7 +115,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 	return nil
 }
 
-// checkOf returns the latest check of an item's servers, or nil.
+// checkOf returns the latest check of a target's servers, or nil.
 func (e *evaluation) checkOf(i *Item) *serverCheck {
 	if i.Decision.Target == nil {
 		return nil

@@ -17,13 +17,14 @@ type sourceGetter struct {
 	inspector *Inspector
 	live      *watch.Live
 	mirrors   map[sources.Ref]*watch.Mirror[watch.SourceResult]
-	// answers are those of the present run, and last is the error of the latest Get.
+	// answers has the objects of the current run. last is the error of the latest Get, and lastRef is the object of that
+	// Get.
 	answers map[sources.Ref]watch.SourceResult
 	last    error
 	lastRef sources.Ref
 }
 
-// nextRun also lets go of the objects that the previous run did not need.
+// nextRun starts a run, and stops watching the objects that the previous run did not need.
 func (g *sourceGetter) nextRun() {
 	for ref, m := range g.mirrors {
 		if _, needed := g.answers[ref]; !needed && len(g.answers) > 0 {
@@ -34,7 +35,7 @@ func (g *sourceGetter) nextRun() {
 	g.answers = map[sources.Ref]watch.SourceResult{}
 }
 
-// Get refuses an object that the daemon may not read, as the daemon would.
+// Get reads a source object as the user. It refuses an object that the daemon may not read, as the daemon would.
 func (g *sourceGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Object, error) {
 	if err := g.inspector.recent.daemon.refusal(ctx, ref); err != nil {
 		g.last = nil
@@ -71,7 +72,8 @@ func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceRe
 	return answer
 }
 
-// hidden returns the forbidden read behind the latest result, if that is why the result is a refusal.
+// hidden returns the finding for a read that the user was forbidden, if that read is why the latest resolution is a refusal.
+// Otherwise it returns nil.
 func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
 	if latest.Finding == nil || sources.ReasonOf(g.last) != finding.SourceForbidden {
 		return nil

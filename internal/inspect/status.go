@@ -19,20 +19,22 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Status is how one target stands. Its JSON form is what `cainjector status -o json` prints.
+// Status describes one target. Its JSON form is what `cainjector status -o json` prints.
 type Status struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
-	// Source is the name of the source, and Reference is what the annotation asks it for.
+	// Source is the name of the source, and Reference is the value of the source's annotation.
 	Source    string `json:"source,omitempty"`
 	Reference string `json:"reference,omitempty"`
-	// Secret is the one behind a Certificate, as NAMESPACE/NAME.
+	// Secret is the Secret of the target's Certificate, as NAMESPACE/NAME.
 	Secret string `json:"secret,omitempty"`
-	// Retention is the one in force, and RetentionFrom is where it was set: "--retain", "the target", or the object that holds the CA.
+	// Retention is the retention in force. RetentionFrom is where it was set: "--retain", "the target", or the object that
+	// holds the CA.
 	Retention     string `json:"retention,omitempty"`
 	RetentionFrom string `json:"retentionFrom,omitempty"`
-	// FieldManagers wrote the bundle of an unmanaged target, and Adopt is the command that has it injected, if one was found.
+	// FieldManagers are the field managers that wrote the bundle of an unmanaged target. Adopt is the command that annotates
+	// the target for injection, if a suitable Certificate was found.
 	FieldManagers []string `json:"fieldManagers,omitempty"`
 	Adopt         string   `json:"adopt,omitempty"`
 
@@ -41,30 +43,33 @@ type Status struct {
 	Class Class `json:"class"`
 	// ExitStatus is what status would exit with for this target alone, without --strict.
 	ExitStatus int `json:"exitStatus"`
-	// Findings has one finding for each fault, the most urgent first. Problem, Warnings and Notes also have what follows from those.
+	// Findings has one finding for each fault, the most urgent first. Problem, Warnings and Notes also have the findings
+	// that follow from those faults.
 	Findings []*sources.Refusal `json:"findings,omitempty"`
-	// Accepted has the findings that --accept names. No other field has them.
+	// Accepted has the findings that --accept names. They appear in no other field.
 	Accepted []*sources.Refusal `json:"accepted,omitempty"`
-	// Cause is the finding that decides the class, if one does.
+	// Cause is the finding that decides the class. It is nil if the target is in order.
 	Cause *sources.Refusal `json:"cause,omitempty"`
 	// Problem is set if the target is not injected.
 	Problem *sources.Refusal `json:"problem,omitempty"`
-	// Warnings are the daemon's, and Notes are found only by Inspect. Neither stops an injection.
+	// Warnings are the findings that the daemon also reports, and Notes are found only by Inspect. Neither stops an
+	// injection.
 	Warnings []*sources.Refusal `json:"warnings,omitempty"`
 	Notes    []*sources.Refusal `json:"notes,omitempty"`
 
 	// CAExpiry is when the last certificate in the source expires, or in an unmanaged target's bundle.
 	CAExpiry time.Time `json:"caExpiry,omitzero"`
-	// Certificates are those in the target now. Add and Drop are what a write would change.
+	// Certificates are the certificates in the target now. Add and Drop are the certificates that a write would add and
+	// remove.
 	Certificates []CertificateStatus `json:"certificates,omitempty"`
 	Add          []CertificateStatus `json:"add,omitempty"`
 	Drop         []CertificateStatus `json:"drop,omitempty"`
 
-	// Trusting says, for each certificate that Query.Trusting asks about, why the target still holds it.
+	// Trusting says, for each certificate that Query.Trusting asks about, why the target still holds that certificate.
 	Trusting []*sources.Refusal `json:"trusting,omitempty"`
 	// Verification is set if the target has servers, and Query.Verify asked for them to be checked.
 	Verification *Verification `json:"verification,omitempty"`
-	// Calls then has an item for each of its webhooks.
+	// Calls has an item for each of the target's webhooks, if the servers were checked.
 	Calls []CallCount `json:"calls,omitempty"`
 }
 
@@ -87,12 +92,14 @@ func (s Status) WillFail(now time.Time) bool {
 	return !overdue.IsZero() && overdue.Sub(now) <= verify.ExpiryNotice || s.Class == WillFail || slices.ContainsFunc(s.Findings, foretells)
 }
 
-// isNote reports whether status lists a finding among the notes. A stale certificate is one, since its server may yet load the new one.
+// isNote reports whether status lists a finding among the notes. A stale certificate is a note, since its server may still
+// load the new certificate.
 func isNote(f *finding.Finding) bool {
 	return f.Effect == finding.Note || f.Effect == finding.OutOfReach || f.Is(finding.ServerCertificateStale)
 }
 
-// withVerdict returns the status with a verdict, whose findings have become text. Those on its servers are no warnings.
+// withVerdict returns the status with a verdict, whose findings are rendered as text. The findings in onServers are left out
+// of Warnings, since Verification has them.
 func (s Status) withVerdict(v Verdict, onServers []*finding.Finding) Status {
 	problem := v.BundleProblem()
 	s.Class, s.ExitStatus, s.Cause, s.Problem = v.Class, v.ExitStatus, v.Cause.Refusal(), problem.Refusal()
@@ -120,13 +127,13 @@ type CertificateStatus struct {
 	Subject     string             `json:"subject"`
 	Fingerprint bundle.Fingerprint `json:"fingerprint"`
 	NotAfter    time.Time          `json:"notAfter"`
-	// Retired is true if the source, having been read, does not hold the certificate.
+	// Retired is true if the source has been read, and does not hold the certificate.
 	Retired bool `json:"retired,omitempty"`
-	// RetiredAt is known only under a finite retention.
+	// RetiredAt is when the certificate left its source. It is known only under a finite retention.
 	RetiredAt time.Time `json:"retiredAt,omitzero"`
 }
 
-// conclude judges the items, and puts those that need attention first.
+// conclude judges the targets, and sorts the targets that need attention first.
 func conclude(items []Item, accepted target.Acceptances) []Item {
 	described := descriptions{}
 	for n := range items {
@@ -144,7 +151,7 @@ func conclude(items []Item, accepted target.Acceptances) []Item {
 	slices.SortFunc(items, byName)
 	items = slices.CompactFunc(items, func(a, b Item) bool { return byName(a, b) == 0 }) // Two declarations may cover one object.
 
-	// Within a class, refusals come first and targets with nothing to say last.
+	// Within a class, the refused targets come first, and the targets without findings last.
 	within := func(i Item) int {
 		return slices.Index([]bool{i.State == plan.StateRefused, len(i.Warnings)+len(i.Notes) > 0, true}, true)
 	}
@@ -157,7 +164,7 @@ func conclude(items []Item, accepted target.Acceptances) []Item {
 // descriptions lets the statuses of targets that share a bundle share its description too.
 type descriptions map[descriptionKey][]CertificateStatus
 
-// descriptionKey is a digest of all that a description depends on.
+// descriptionKey is a digest of everything that a description depends on.
 type descriptionKey [sha256.Size]byte
 
 func (known descriptions) of(d reconcile.Decision, set bundle.Set) []CertificateStatus {

@@ -18,25 +18,26 @@ type Verification struct {
 	Tried  int `json:"tried"`
 	// FailsAt is when calls to the servers that passed will start to fail, if nothing changes.
 	FailsAt time.Time `json:"failsAt,omitzero"`
-	// OverdueFailsAt is the same if the certificates that are not yet due for renewal are renewed in time.
+	// OverdueFailsAt is when calls will start to fail, assuming that each certificate that is not yet due for renewal is
+	// renewed in time.
 	OverdueFailsAt time.Time `json:"overdueFailsAt,omitzero"`
 	// ReviewSeconds is the longest that a webhook took to answer the API server's review, in a real call.
 	ReviewSeconds float64        `json:"reviewSeconds,omitempty"`
 	Servers       []ServerStatus `json:"servers"`
 }
 
-// ServerStatus is the verdict on one ready endpoint, or on a Service whose calls reach none.
+// ServerStatus is the verdict on one ready endpoint, or on a Service that has no ready endpoint.
 type ServerStatus struct {
 	// Server is the name that the API server verifies, and the port.
 	Server  string `json:"server"`
 	Address string `json:"address,omitempty"`
 	// Pod is NAMESPACE/NAME.
 	Pod string `json:"pod,omitempty"`
-	// Certificate is the one that it presented.
+	// Certificate is the certificate that the endpoint presented.
 	Certificate *PresentedCertificate `json:"certificate,omitempty"`
-	// RetiredCA is true if it passed, and would not with the source's certificates alone.
+	// RetiredCA is true if the endpoint passed, and would not pass with the source's certificates alone.
 	RetiredCA bool `json:"retiredCA,omitempty"`
-	// Problem is nil if it passed.
+	// Problem is nil if the endpoint passed.
 	Problem *sources.Refusal `json:"problem,omitempty"`
 }
 
@@ -48,13 +49,13 @@ type PresentedCertificate struct {
 	NotAfter    time.Time          `json:"notAfter"`
 }
 
-// CallCount is what has become of the real calls to a webhook.
+// CallCount summarizes the real calls to a webhook.
 type CallCount struct {
-	// Webhook is the entry's name. It is empty for a CRD's conversions.
+	// Webhook is the webhook's name. It is empty for a CRD's conversion webhook.
 	Webhook string `json:"webhook,omitempty"`
-	// Result is Passed, Failed, NotCalled, or Unused if the cluster serves nothing for which it could be called.
+	// Result is Passed, Failed, NotCalled, or Unused if the cluster serves nothing for which the webhook could be called.
 	Result verify.CallResult `json:"result"`
-	// Request describes the dry run that was made for it, if one was.
+	// Request describes the dry run that was made for the webhook. It is empty if no dry run was made.
 	Request string `json:"request,omitempty"`
 	// Total is how many calls one API server has made since it started, and Failed how many of those failed, open or closed.
 	Total  int64 `json:"total"`

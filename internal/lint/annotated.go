@@ -33,7 +33,7 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 	}
 	if planned.State == plan.StateRefused {
 		problem, severity := c.proven(t, planned.Finding, resolved.CA, objects), SeverityError
-		if problem.Is(finding.NameMisspelt) { // It may be in another chart after all.
+		if problem.Is(finding.NameMisspelt) { // The named Certificate may be in another chart after all.
 			severity = SeverityWarning
 		}
 		c.add(severity, pointer, "", problem)
@@ -53,13 +53,14 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 // noSource is what some charts write in place of a reference when they supply the bundle themselves.
 const noSource = "none"
 
-// optsOut reports whether a target is not meant to be injected, and has no need to be.
+// optsOut reports whether a target names noSource, and has an unexpired bundle of its own.
 func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
 	return resolved.Finding.Is(finding.InvalidReference) && resolved.Selection.Request.Value == noSource &&
 		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 
-// annotationPointer leads to the annotation that names the source, or else to the first that is meant for the injector.
+// annotationPointer returns the JSON pointer of the annotation that names the source, or else of the first annotation that
+// is meant for the injector.
 func annotationPointer(t *target.Target, resolved resolve.Result) string {
 	key := slices.Min(slices.Collect(maps.Keys(t.Annotations)))
 	if source := resolved.Selection.Source; source != nil {
@@ -68,7 +69,8 @@ func annotationPointer(t *target.Target, resolved resolve.Result) string {
 	return target.Pointer("metadata", "annotations", key)
 }
 
-// proven returns what to report of a finding, which is nothing if it rests on what the input leaves out.
+// proven returns the finding to report for a refusal. It returns nil if the refusal rests only on something that the input
+// leaves out.
 func (c *targetCheck) proven(t *target.Target, problem *finding.Finding, ca sources.CA, objects *getter) *finding.Finding {
 	if len(objects.missing) > 0 && objects.missing[0] == objects.asked[0] {
 		return c.missing(t, problem, objects.asked[0])
@@ -87,7 +89,7 @@ func (c *targetCheck) proven(t *target.Target, problem *finding.Finding, ca sour
 	return problem
 }
 
-// missing looks for what was meant by a reference to an object that is not in the input.
+// missing looks for the object that a reference was meant to name, if the named object is not in the input.
 func (c *targetCheck) missing(t *target.Target, problem *finding.Finding, ref sources.Ref) *finding.Finding {
 	if namesakes := c.input.namesakes(ref); namesakes.first != nil {
 		return finding.New(finding.WrongNamespace, ref, describe(namesakes.first))
@@ -117,7 +119,7 @@ func holdsCertificates(object *sources.Object) bool {
 	return false
 }
 
-// checkOwnBundle warns of a bundle in a manifest whose bundle is injected.
+// checkOwnBundle warns of a caBundle in the manifest of a target that is injected.
 func (c *targetCheck) checkOwnBundle(t *target.Target) {
 	for _, f := range t.Fields {
 		switch {

@@ -20,9 +20,10 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// coverage is what the input's Certificates do for one host.
+// coverage lists the input's Certificates for one host.
 type coverage struct {
-	// covering have the host among their dnsNames, by name or by wildcard. forServers is true if a server may use any.
+	// covering are the Certificates that have the host among their dnsNames, by name or by wildcard. forServers is true if
+	// the usages of any of them allow a server.
 	covering   []*manifest.Object
 	forServers bool
 }
@@ -43,11 +44,11 @@ func (in *input) coverageOf(host string) coverage {
 	})
 }
 
-// certificateSummary is what matters of the Certificates behind a source.
+// certificateSummary summarizes the Certificates behind a source.
 type certificateSummary struct {
-	// leaf is one that is no CA, or nil. A CA's own Certificate says nothing of the server's.
+	// leaf is a Certificate that is not a CA, or nil. A CA's own Certificate says nothing about the server's certificate.
 	leaf *manifest.Object
-	// acmeIssuer is set if each of them is from an ACME issuer.
+	// acmeIssuer is set if each of the Certificates has an ACME issuer.
 	acmeIssuer *manifest.Object
 }
 
@@ -70,7 +71,8 @@ func (in *input) certificatesBehind(source sources.Ref) *certificateSummary {
 	})
 }
 
-// issuerWith returns a Certificate's issuer, if the input shows that it is of some type, such as acme.
+// issuerWith returns a Certificate's issuer if the input shows that the issuer has the given type, such as acme. Otherwise
+// it returns nil.
 func (in *input) issuerWith(issuerType string, certificate *manifest.Object, namespace string) *manifest.Object {
 	ref := textMap(certificate, "spec", "issuerRef")
 	kind := schema.GroupKind{Group: cmp.Or(ref["group"], issuerKind.Group), Kind: cmp.Or(ref["kind"], issuerKind.Kind)}
@@ -105,7 +107,8 @@ func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, poi
 	}
 }
 
-// reportUncovered blames the name of the Service, if the input has none by that name and has one that the Certificate is for.
+// reportUncovered reports a host that no Certificate covers. It blames the Service's name in the target if the input has no
+// Service of that name, and has a Service that the Certificate covers.
 func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Object, host, pointer string) {
 	called, mismatch := f.Server.Service, finding.New(finding.CertificateNameMismatch, describe(certificate), host)
 	if c.input.byName[objectName{serviceKind, called.Name}].first == nil {
@@ -121,11 +124,12 @@ func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Obje
 	c.reportIn(f, pointer, mismatch)
 }
 
-// maxRenameCandidates bounds the Certificates for a host that are compared with a missing one.
+// maxRenameCandidates is the most Certificates that are compared with a missing Certificate.
 const maxRenameCandidates = 100
 
-// renamedCertificate returns the Certificate that a missing one has become by a prefix or a suffix, or nil.
-// The evidence is that the target's own name has the same one, or that the Certificate covers what the target calls.
+// renamedCertificate returns the Certificate that a missing Certificate has become through a name prefix or suffix, or nil.
+// The evidence is that the target's own name has the same prefix or suffix, or that the Certificate covers the host that the
+// target calls.
 func (in *input) renamedCertificate(t *target.Target, missing sources.Ref) *manifest.Object {
 	if missing.Resource.Kind != certificateKind.Kind {
 		return nil
@@ -150,7 +154,8 @@ func (in *input) renamedCertificate(t *target.Target, missing sources.Ref) *mani
 	return nil
 }
 
-// misspeltCertificate returns one in the same namespace whose name differs from a missing one's by a few characters, or nil.
+// misspeltCertificate returns a Certificate in the same namespace whose name differs from the missing Certificate's by a few
+// characters, or nil.
 func (in *input) misspeltCertificate(missing sources.Ref) *manifest.Object {
 	beside := slices.Concat(in.certificatesIn[""], in.certificatesIn[missing.Namespace])
 	for _, o := range beside[:min(len(beside), maxRenameCandidates)] {

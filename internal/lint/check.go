@@ -1,5 +1,7 @@
-// Package lint finds mistakes in manifests, with the daemon's own parser and plan and no cluster.
-// It reports only what the input shows: an object that is not there may be in another chart.
+// Package lint finds mistakes in manifests, for the check command. It reports only what the input proves, since an object
+// that is not in the input may be in another chart.
+//
+// Package manifest reads the files. lint then runs the daemon's own resolve and plan on the objects, with no cluster.
 package lint
 
 import (
@@ -27,10 +29,10 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Severity says whether a finding always counts.
+// Severity says whether a finding always affects the exit status, or only under --strict.
 type Severity string
 
-// The severities.
+// The severities of a finding.
 const (
 	SeverityError   Severity = "error"
 	SeverityWarning Severity = "warning"
@@ -45,20 +47,20 @@ type Finding struct {
 	Namespace string   `json:"namespace,omitempty"`
 	Name      string   `json:"name"`
 	sources.Refusal
-	// Accepted is true if the user knows of the finding.
+	// Accepted is true if --accept names the finding.
 	Accepted bool `json:"-"`
 }
 
 // Checker checks the objects of one input.
 type Checker struct {
 	Kinds []*target.Kind
-	// Namespace stands in for a missing one. If it is empty, an object without one matches any.
+	// Namespace is the namespace of the objects that name none. If it is empty, such an object matches any namespace.
 	Namespace string
 	Accepted  target.Acceptances
 	Now       time.Time
 }
 
-// Needs reports whether Run may have a use for objects of some apiVersion and kind.
+// Needs reports whether Run may need an object, judging only by its apiVersion and kind.
 func (c Checker) Needs(o *manifest.Object) bool {
 	gvk := o.GroupVersionKind()
 	return c.properKind(gvk.GroupKind()) != "" ||
@@ -68,7 +70,8 @@ func (c Checker) Needs(o *manifest.Object) bool {
 		})
 }
 
-// properKind returns how a kind that matters here is spelt, whatever its case in the input. It returns "" for any other.
+// properKind returns the correct spelling of a kind that the checks use, whatever its case in the input. It returns "" for
+// any other kind.
 func (c Checker) properKind(given schema.GroupKind) string {
 	known := slices.Concat(relatedKinds, workloadKinds)
 	for _, kind := range c.Kinds {
@@ -84,7 +87,8 @@ func (c Checker) properKind(given schema.GroupKind) string {
 	return ""
 }
 
-// kindOf returns nil for an object that is no target. plurals are those that the input's CRDs give their kinds.
+// kindOf returns the kind of target that an object is, or nil. plurals has the plural names that the input's CRDs give their
+// kinds.
 func (c Checker) kindOf(o *manifest.Object, plurals map[schema.GroupKind]string) *target.Kind {
 	groupKind := o.GroupVersionKind().GroupKind()
 	for _, kind := range c.Kinds {
@@ -107,12 +111,12 @@ func pluralsOf(objects []*manifest.Object) map[schema.GroupKind]string {
 	return plurals
 }
 
-// Run returns the findings in the order of the objects. It fills in their missing namespaces.
+// Run returns the findings in the order of the objects. It fills in the objects' missing namespaces.
 func (c Checker) Run(ctx context.Context, objects []*manifest.Object) ([]Finding, error) {
 	plurals := pluralsOf(objects)
 	for _, o := range objects {
 		if kind := c.kindOf(o, plurals); kind != nil && kind.IsBuiltin() || slices.Contains(clusterKinds, o.GroupVersionKind().GroupKind()) {
-			o.SetNamespace("") // Charts often give one, and the API server ignores it.
+			o.SetNamespace("") // Charts often set a namespace, and the API server ignores it.
 		} else if o.GetNamespace() == "" {
 			o.SetNamespace(c.Namespace)
 		}

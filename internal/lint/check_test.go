@@ -13,7 +13,8 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// working has no mistake. Each row changes it. The cases in test/cases show each mistake, and these rows come close to one.
+// working is a manifest without mistakes, which each row changes. The cases in test/cases show each mistake, and these rows
+// only resemble a mistake.
 const working = `apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -17,7 +17,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// checkCycles plays a cold start of the input. A cycle is an error if the input has all its workloads, and it needs no rotation.
+// checkCycles simulates a cold start of the input. A cycle is an error if the input has all of the cycle's workloads, and
+// the cycle does not depend on a rotation.
 func (in *input) checkCycles(ctx context.Context, checks map[*target.Target]*targetCheck, targets []*target.Target) {
 	for _, cycle := range coldstart.Analyze(targets, in.inventory(targets), ctx.Done()).Cycles {
 		if cycle.Undecided() {
@@ -32,7 +33,8 @@ func (in *input) checkCycles(ctx context.Context, checks map[*target.Target]*tar
 	}
 }
 
-// inventory puts a workload that names no namespace into that of each Service which selects it.
+// inventory returns the input as an inventory. A workload that names no namespace is placed in the namespace of each Service
+// that selects it.
 func (in *input) inventory(targets []*target.Target) workload.Inventory {
 	found := workload.Inventory{
 		Services:   map[types.NamespacedName]workload.Service{},

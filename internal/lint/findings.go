@@ -17,9 +17,10 @@ type targetCheck struct {
 	now    time.Time
 
 	found []located
-	// entries lists the webhook entries in which each finding was made. It has a key for every finding.
+	// entries lists the webhooks in which each finding was made. It has a key for every finding.
 	entries map[finding.ID][]string
-	// blocking is nil unless the object is a configuration that a workload could have to wait for.
+	// blocking is the object as a target, if it is a webhook configuration that a workload could have to wait for. Otherwise
+	// it is nil.
 	blocking *target.Target
 }
 
@@ -37,7 +38,7 @@ func (c *targetCheck) report(pointer string, findings ...*finding.Finding) {
 	}
 }
 
-// reportIn is report for a finding on one CA field's entry.
+// reportIn adds a finding on the webhook of one CA field, with the severity that its reason has.
 func (c *targetCheck) reportIn(f target.Field, pointer string, problem *finding.Finding) {
 	severity := SeverityWarning
 	if finding.EffectOf(problem).IsProblem() {
@@ -46,8 +47,8 @@ func (c *targetCheck) reportIn(f target.Field, pointer string, problem *finding.
 	c.add(severity, pointer, f.Entry(), problem)
 }
 
-// add takes a severity, for where the input shows more or less than the reason alone. entry may be empty, and
-// finding nil. A finding that is made in several entries is given once, at the first.
+// add adds a finding with an explicit severity. entry may be empty, and a nil problem is skipped. A finding that is made in
+// several webhooks is reported once, at the first.
 func (c *targetCheck) add(severity Severity, pointer, entry string, problem *finding.Finding) {
 	if problem == nil {
 		return

@@ -12,10 +12,10 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// getter reads one target's sources from the input, and remembers what it was asked.
+// getter reads one target's sources from the input, and records which objects were requested.
 type getter struct {
 	input *input
-	// asked lists the references in order, and missing those that the input lacks.
+	// asked lists the requested objects in order, and missing lists the requested objects that the input lacks.
 	asked, missing []sources.Ref
 	last           *sources.Object
 }
@@ -35,7 +35,7 @@ func (g *getter) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 		return new(ref.Resource.Reduce(content))
 	})
 	object := *stored
-	// Two Certificates for one Secret may be alternatives, so the one that the target names wins.
+	// Two Certificates for one Secret may be alternatives, so the Certificate that the target names wins.
 	if len(g.asked) > 1 && object.Annotations[sources.CertificateNameAnnotation] != "" && g.asked[0].Resource.Kind == certificateKind.Kind {
 		object.Annotations = maps.Clone(object.Annotations)
 		object.Annotations[sources.CertificateNameAnnotation] = g.asked[0].Name
@@ -64,7 +64,7 @@ func storedSecret(makers []*manifest.Object) *unstructured.Unstructured {
 		annotations[sources.CertificateNameAnnotation] = o.GetName()
 	}
 	if annotations[sources.CertificateNameAnnotation] != "" {
-		clear(data) // The issuer replaces it.
+		clear(data) // The issuer replaces the data.
 	}
 	secret := &unstructured.Unstructured{Object: map[string]any{"data": data}}
 	secret.SetAnnotations(annotations)

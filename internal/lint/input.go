@@ -26,7 +26,8 @@ var (
 	issuerKind        = schema.GroupKind{Group: certificateKind.Group, Kind: "Issuer"}
 	clusterIssuerKind = schema.GroupKind{Group: certificateKind.Group, Kind: "ClusterIssuer"}
 
-	// relatedKinds are those that a target can refer to, directly or not. clusterKinds are the ones without a namespace.
+	// relatedKinds are the kinds that a target can refer to, directly or not. clusterKinds are the related kinds that are
+	// cluster-scoped.
 	clusterKinds = []schema.GroupKind{
 		namespaceKind, clusterIssuerKind, clusterRoleKind, clusterRoleBindingKind, {Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"},
 	}
@@ -44,14 +45,16 @@ type objectName struct {
 	name string
 }
 
-// namesakes are the objects that have one name. There may be several in a namespace, as those of two overlays.
+// namesakes are the objects of one kind that have the same name. A namespace may have several, such as the objects of two
+// overlays.
 type namesakes struct {
-	// first is nil if there is none.
+	// first is nil if no object has the name.
 	first       *manifest.Object
 	byNamespace map[string][]*manifest.Object
 }
 
-// within returns those in a namespace. One that names none may be installed into any.
+// within returns the objects in a namespace. That includes the objects that name no namespace, since they may be installed
+// into any.
 func (n namesakes) within(namespace string) []*manifest.Object {
 	if namespace == "" {
 		return n.byNamespace[""]
@@ -59,12 +62,12 @@ func (n namesakes) within(namespace string) []*manifest.Object {
 	return slices.Concat(n.byNamespace[""], n.byNamespace[namespace])
 }
 
-// has reports whether within would return any.
+// has reports whether within would return any object.
 func (n namesakes) has(namespace string) bool {
 	return len(n.byNamespace[""])+len(n.byNamespace[namespace]) > 0
 }
 
-// input finds the objects of the manifests by name.
+// input indexes the objects of the manifests.
 type input struct {
 	// byName also has each Certificate under the name of the Secret that it is issued into.
 	byName map[objectName]namesakes
@@ -72,13 +75,13 @@ type input struct {
 	byDNSName map[string][]*manifest.Object
 	// byClusterIP has the Services that set their cluster IP.
 	byClusterIP map[string]types.NamespacedName
-	// workloads has those of each namespace.
+	// workloads has the workloads of each namespace.
 	workloads map[string][]*workload.Workload
-	// certificatesIn has those of each namespace.
+	// certificatesIn has the Certificates of each namespace.
 	certificatesIn map[string][]*manifest.Object
 	rbac           clusterRBAC
 
-	// These keep what was worked out from all the objects of a name, so that each target need not go through them again.
+	// These fields cache what was worked out from all the objects of a name, so that it is not repeated for each target.
 	sources      map[sources.Ref]*sources.Object
 	certificates map[sources.Ref]*certificateSummary
 	services     map[types.NamespacedName]serviceSummary
@@ -121,7 +124,8 @@ func newInput(objects []*manifest.Object) *input {
 	return in
 }
 
-// workloadOf keeps just the labels of one that has a variable where the API wants a number.
+// workloadOf decodes a workload. If that fails, as it does for a variable in a numeric field, it keeps only the name and the
+// Pod labels.
 func workloadOf(o *manifest.Object) *workload.Workload {
 	data, _ := o.MarshalJSON() // It was decoded from JSON.
 	w, err := workload.Decode(strings.ToLower(o.GetKind()), data)
@@ -132,12 +136,12 @@ func workloadOf(o *manifest.Object) *workload.Workload {
 	return w
 }
 
-// workloadsIn also returns those that name no namespace.
+// workloadsIn returns the workloads in a namespace, and the workloads that name no namespace.
 func (in *input) workloadsIn(namespace string) []*workload.Workload {
 	return slices.Concat(in.workloads[""], in.workloads[namespace])
 }
 
-// namesakes returns the objects that have a source's name or are issued into it.
+// namesakes returns the objects that have a source's name, and the Certificates that are issued into a Secret of that name.
 func (in *input) namesakes(ref sources.Ref) namesakes {
 	return in.byName[objectName{schema.GroupKind{Group: ref.Resource.Group, Kind: ref.Resource.Kind}, ref.Name}]
 }
@@ -170,7 +174,8 @@ func describe(o *manifest.Object) string {
 	return fmt.Sprintf("%s %s (%s:%d)", o.GetKind(), path.Join(o.GetNamespace(), o.GetName()), o.File, o.Line(""))
 }
 
-// textMap returns a map whose values should be strings. Unlike the library's, it is not lost for one that is not.
+// textMap returns a map field with each value as a string. Unlike unstructured.NestedStringMap, it does not lose the whole
+// map if one value is not a string.
 func textMap(o *manifest.Object, fields ...string) map[string]string {
 	found, _, _ := unstructured.NestedFieldNoCopy(o.Object, fields...)
 	values, _ := found.(map[string]any)

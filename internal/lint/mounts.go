@@ -11,7 +11,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// checkMounts finds a server that does not mount the Secret of the Certificate which its target names, and mounts another in its place.
+// checkMounts finds a server that mounts another Secret in place of the Secret of the Certificate that its target names.
 func (c *targetCheck) checkMounts(t *target.Target, source sources.Ref, pointer string) {
 	leaf := c.input.certificatesBehind(source).leaf
 	for _, f := range t.Fields {
@@ -33,7 +33,7 @@ func (c *targetCheck) checkMounts(t *target.Target, source sources.Ref, pointer 
 	}
 }
 
-// servingPath matches where servers read their own certificate.
+// servingPath matches the mount paths from which servers usually read their certificate.
 var servingPath = regexp.MustCompile(`(?i)\b(tls|certs?|certificates?)\b`)
 
 // certificateFor returns the Certificate that is issued into a Secret, or nil.
@@ -46,7 +46,8 @@ func (in *input) certificateFor(secret, namespace string) *manifest.Object {
 	return nil
 }
 
-// mayShareCA reports whether a Secret is issued for a Certificate that the input does not show to have another CA than the one given.
+// mayShareCA reports whether a Secret may have the same CA as a Certificate. That is so if the Secret is issued for another
+// Certificate, and the input does not show that their CAs differ.
 func (in *input) mayShareCA(certificate *manifest.Object, secret, namespace string) bool {
 	other := in.certificateFor(secret, namespace)
 	if other == nil {

@@ -20,15 +20,17 @@ var (
 	clusterRoleBindingKind = schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"}
 )
 
-// clusterRBAC has the ClusterRoles and the ClusterRoleBindings of the input. Only those can allow a write to a target.
+// clusterRBAC has the ClusterRoles and the ClusterRoleBindings of the input. Only cluster-wide RBAC can allow a write to a
+// built-in target.
 type clusterRBAC struct {
 	roles    []*rbacv1.ClusterRole
 	bindings []*rbacv1.ClusterRoleBinding
-	// rules has the results of rulesOf.
+	// rules caches the results of rulesOf.
 	rules map[string][]rbacv1.PolicyRule
 }
 
-// add leaves out an object that does not fit its type, since such an object grants nothing.
+// add adds a ClusterRole or a ClusterRoleBinding. It skips an object that does not fit its type, since such an object grants
+// nothing.
 func (r *clusterRBAC) add(o *manifest.Object) {
 	role, binding := &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{}
 	if o.GetKind() == clusterRoleKind.Kind && runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, role) == nil {
@@ -39,7 +41,7 @@ func (r *clusterRBAC) add(o *manifest.Object) {
 	}
 }
 
-// rulesOf returns the rules of a ClusterRole, and those of the roles that it aggregates.
+// rulesOf returns the rules of a ClusterRole, including the rules of the roles that it aggregates.
 func (r *clusterRBAC) rulesOf(name string) []rbacv1.PolicyRule {
 	return memo(&r.rules, name, func() []rbacv1.PolicyRule { return r.aggregate(name) })
 }

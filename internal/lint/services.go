@@ -21,13 +21,14 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// serviceSummary is what the Services of one name have between them.
+// serviceSummary merges the Services that have one name.
 type serviceSummary struct {
-	// spec has each of their ports once. anyPort is true if one is a variable, which may stand for any.
+	// spec has each of the Services' ports once. anyPort is true if a port is a variable, which may stand for any number.
 	spec    corev1.ServiceSpec
 	anyPort bool
 	labels  labels.Set
-	// selected returns the first workload that the selector matches, or nil. nearly explains a selector that just misses one.
+	// selected returns the first workload that the selector matches, or nil. nearly explains a selector that just misses a
+	// workload.
 	selected func() *workload.Workload
 	nearly   func() *finding.Finding
 }
@@ -67,7 +68,7 @@ func (in *input) selected(namespace string, selector labels.Set) *workload.Workl
 	return nil
 }
 
-// hasVariable reports whether a name is still to be filled in, by a shell or by kustomize.
+// hasVariable reports whether a name has a variable that a shell or kustomize has yet to fill in.
 func hasVariable(name string) bool {
 	return strings.Contains(name, "$")
 }

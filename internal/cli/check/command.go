@@ -1,4 +1,5 @@
-// Package check is the command that finds mistakes in manifests.
+// Package check is the check command, which finds mistakes in manifests. It reads the files, hands their objects to package
+// lint, and prints the findings.
 package check
 
 import (
@@ -48,7 +49,8 @@ type checkReport struct {
 	// Accepted counts the findings that --accept names.
 	Accepted int      `json:"accepted,omitempty"`
 	Skipped  []string `json:"skipped,omitempty"`
-	// Kustomized are the files that were left out, because only the builds of the Kustomizations have their final objects.
+	// Kustomized are the files that were left out, because kustomize changes their objects. Kustomizations are the
+	// directories to build instead.
 	Kustomized     []string `json:"kustomized,omitempty"`
 	Kustomizations []string `json:"kustomizations,omitempty"`
 }
@@ -121,7 +123,8 @@ func (c *checkFlags) run(cmd *cobra.Command, args []string) error {
 	return command.ErrReported
 }
 
-// kustomizeNotice says what was left out for kustomize, and how to check that. It is empty if nothing was.
+// kustomizeNotice says which files were left out for kustomize, and how to check them. It returns "" if no file was left
+// out.
 func (r checkReport) kustomizeNotice() string {
 	if len(r.Kustomized) == 0 {
 		return ""
@@ -160,7 +163,7 @@ func printFindings(w io.Writer, r checkReport) error {
 	return errors.WithStack(err)
 }
 
-// These escape the parts of a GitHub Actions workflow command. Line ends have been made printable before.
+// These replacers escape the parts of a GitHub Actions workflow command. text.Printable has already escaped any line ends.
 var (
 	workflowMessage  = strings.NewReplacer("%", "%25")
 	workflowProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")

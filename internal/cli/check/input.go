@@ -11,7 +11,7 @@ import (
 	"github.com/cainjector/cainjector/internal/lint/manifest"
 )
 
-// stdinArg stands for standard input among the arguments, and stdinName does in findings.
+// stdinArg stands for standard input among the arguments, and stdinName stands for it in findings.
 const stdinArg, stdinName = "-", "<stdin>"
 
 // manifests is the input of check.
@@ -20,7 +20,7 @@ type manifests struct {
 	ignored []string
 
 	objects []*manifest.Object
-	// total also counts the objects that were not kept, and files those that had any content.
+	// total counts all objects, including those that were not kept. files counts the files that had any content.
 	total, files int
 	// skipped are files below a directory that are not YAML or JSON, and not meant for Kubernetes.
 	skipped []string
@@ -34,7 +34,7 @@ type inputFile struct {
 	found bool
 }
 
-// readAll reports every file that cannot be read.
+// readAll reads all the files. Its error names every file that cannot be read.
 func (m *manifests) readAll(args []string, stdin io.Reader) error {
 	files, err := m.expand(args)
 	errs := []error{err}
@@ -66,7 +66,7 @@ func (m *manifests) readAll(args []string, stdin io.Reader) error {
 	return errors.New("the input is empty, so nothing was checked")
 }
 
-// expand puts the files below each directory in its place.
+// expand replaces each directory among the arguments by the files below that directory.
 func (m *manifests) expand(args []string) (files []inputFile, _ error) {
 	var errs []error
 	for _, arg := range args {
@@ -93,7 +93,8 @@ func (m *manifests) parseOnly(file inputFile) error {
 	return (&manifests{keep: func(*manifest.Object) bool { return false }}).readFile(file)
 }
 
-// readStdin insists on an object, since a command that fails prints none, and its exit status is easily lost in a pipe.
+// readStdin reads standard input, and fails if it has no object. A command that fails prints no object, and its exit status
+// is easily lost in a pipe.
 func (m *manifests) readStdin(stdin io.Reader) error {
 	before := m.total
 	if err := m.read(stdinName, stdin); err != nil || m.total > before {
@@ -102,7 +103,8 @@ func (m *manifests) readStdin(stdin io.Reader) error {
 	return errors.New("standard input is empty, or has no Kubernetes object; did the command before the pipe fail?")
 }
 
-// readFile skips a file that was found below a directory, and that is neither YAML nor JSON nor meant for Kubernetes.
+// readFile reads a file. It skips a file that was found below a directory, if the file is neither YAML nor JSON and is not
+// meant for Kubernetes.
 func (m *manifests) readFile(file inputFile) error {
 	opened, err := os.Open(file.name)
 	if err != nil {

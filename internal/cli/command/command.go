@@ -1,4 +1,5 @@
-// Package command holds what all commands share: their help, their errors and their exit statuses.
+// Package command holds what all the commands share: the layout of their help, the printing of their errors, and the
+// detection of a terminal.
 package command
 
 import (
@@ -25,7 +26,7 @@ const helpWidth = 100
 // ErrReported ends a command that has already said what is wrong, with the exit status 1.
 var ErrReported = errors.New("reported")
 
-// Messages returns what to print of an error: a line for each mistake that it aggregates.
+// Messages returns the lines to print for an error: one line for each error that it aggregates.
 func Messages(err error) []string {
 	var all utilerrors.Aggregate
 	if !errors.As(err, &all) {
@@ -41,7 +42,8 @@ func Messages(err error) []string {
 	return slices.Compact(lines)
 }
 
-// SetUp gives a command its groups of flags, and help that shows them by group. If some are named, help shows only those.
+// SetUp gives a command its groups of flags, and help that lists the flags by group. If shown names any groups, the help
+// lists only those groups.
 func SetUp(cmd *cobra.Command, groups cliflag.NamedFlagSets, shown ...string) {
 	groups.FlagSet("general").BoolP("help", "h", false, "Print this help.")
 	for _, group := range groups.FlagSets {
@@ -52,7 +54,7 @@ func SetUp(cmd *cobra.Command, groups cliflag.NamedFlagSets, shown ...string) {
 		groups.Order = shown
 	}
 	cliflag.SetUsageAndHelpFunc(cmd, groups, helpWidth)
-	// Subcommands inherit these functions, and those that cobra adds have none of the groups.
+	// Subcommands inherit the help functions, but the subcommands that cobra adds have none of the groups.
 	groupedHelp, plainHelp := cmd.HelpFunc(), new(cobra.Command).HelpFunc()
 	cmd.SetHelpFunc(func(c *cobra.Command, args []string) {
 		if c == cmd {
@@ -70,19 +72,20 @@ func Aggregate(errs ...error) error {
 	return utilerrors.NewAggregate(errs)
 }
 
-// IsTerminal reports whether output goes to one.
+// IsTerminal reports whether w is a terminal.
 func IsTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
-// PrintVersion prints the build's.
+// PrintVersion prints the version of the build.
 func PrintVersion(cmd *cobra.Command, _ []string) error {
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), "cainjector %s (%s, %s/%s)\n", version.Get(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return errors.WithStack(err)
 }
 
-// PrintLine escapes its cells: names, references and subjects are other people's text.
+// PrintLine prints cells separated by tabs. It escapes each cell, since names, references and subjects are other people's
+// text.
 func PrintLine(w io.Writer, cells ...string) {
 	printable := make([]string, len(cells))
 	for i, cell := range cells {
@@ -91,7 +94,7 @@ func PrintLine(w io.Writer, cells ...string) {
 	fmt.Fprintln(w, strings.Join(printable, "\t"))
 }
 
-// Width returns that of the terminal that output goes to, or zero if it goes to none.
+// Width returns the width of the terminal that w is, or zero if w is not a terminal.
 func Width(w io.Writer) int {
 	const usual = 80
 	file, isFile := w.(*os.File)

@@ -12,12 +12,12 @@ type Accept struct {
 	items []string
 }
 
-// AddTo adds the flag.
+// AddTo adds --accept to a flag set.
 func (a *Accept) AddTo(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&a.items, "accept", nil, "Known findings that are only to be counted, as REASON or REASON:KIND/NAME.")
 }
 
-// Resolve reports every mistake in the flag.
+// Resolve parses --accept. Its error names every mistake.
 func (a *Accept) Resolve() (target.Acceptances, error) {
 	parsed, err := target.ParseAcceptances(a.items)
 	return parsed, errors.Wrap(err, "--accept")

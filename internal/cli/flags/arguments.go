@@ -19,7 +19,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// targetArg names a target, or with no name all of a kind, before it is known which kinds there are.
+// targetArg is an argument that names a target, before its kind has been looked up. Without a name, it means all targets of
+// the kind.
 type targetArg struct {
 	kind, namespace, name string
 }
@@ -28,23 +29,26 @@ func (t targetArg) isNamed() bool {
 	return t.name != ""
 }
 
-// Arguments are what a command is asked about.
+// Arguments are the targets that a command is asked about.
 type Arguments struct {
-	// words are the arguments, if they are no error message. They may be kubectl's forms, which give targets, or bare names.
+	// words are the arguments, if they are not an error message. They are either bare names, or kubectl's forms, which are
+	// parsed into targets.
 	words   []string
 	targets []targetArg
-	// names are given in the forms that errors have, and errors are what was read of a longer text. That has one at least.
+	// names are the arguments that have a form used in errors, such as hook.shop.svc:443. errors are the errors that were
+	// read from a pasted text. A pasted text always gives at least one error.
 	names  []string
 	errors []probe.CallError
 }
 
-// ParseArguments takes an error message, in any number of words or on standard input, or else names and kubectl's forms.
+// ParseArguments reads a command's arguments. They are an error message, given as any number of words or on standard input,
+// or else names and kubectl's forms.
 func ParseArguments(args []string, stdin io.Reader) (asked Arguments, err error) {
 	message := strings.Join(args, " ")
 	isProse := slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, " \n\"") || strings.HasPrefix(arg, "Kind=") })
 	switch {
 	case isProse && len(strings.Fields(message)) == 2 && isNameInError(message):
-		args = []string{message} // It has a version and a kind.
+		args = []string{message} // The two words are an API version and a kind.
 	case isProse:
 		return readErrors(strings.NewReader(message))
 	case message == "-":
@@ -72,7 +76,7 @@ func readErrors(text io.Reader) (asked Arguments, err error) {
 	return asked, errors.Wrap(err, "reading standard input")
 }
 
-// OnlyNames returns the arguments with the names that their errors have in place of those errors. It fails if those have none.
+// OnlyNames replaces the errors among the arguments by the names in those errors. It fails if the errors have no name.
 func (a Arguments) OnlyNames() (Arguments, error) {
 	if a.errors == nil {
 		return a, nil
@@ -93,7 +97,7 @@ func (a Arguments) namesInErrors() (names []string) {
 	return names
 }
 
-// IsBuiltinKind reports whether an argument begins with such a kind.
+// IsBuiltinKind reports whether an argument begins with the name of a built-in kind.
 func IsBuiltinKind(arg string) bool {
 	kind, _, _ := strings.Cut(arg, "/")
 	return hasKind(target.BuiltinKinds(), kind)
@@ -118,8 +122,8 @@ func (a Arguments) NamesTargets() bool {
 		len(a.words) > 0 && !strings.Contains(a.words[0], ",") && !IsBuiltinKind(a.words[0])
 }
 
-// Narrow has a query keep to the arguments. The words are bare names unless the first names one of all the kinds.
-// A target's kind must be among those that are enabled.
+// Narrow restricts a query to the arguments. The words are bare names, unless the first word names a kind in all. A target's
+// kind must be in enabled.
 func (a Arguments) Narrow(query *inspect.Query, all, enabled []*target.Kind) (err error) {
 	if query.Names, query.Errors = a.BareNames(all), a.errors; len(query.Names) == 0 {
 		query.Targets, err = resolveTargets(a.targets, enabled)
@@ -174,7 +178,7 @@ func parseTargets(args []string) (targets []targetArg, _ error) {
 	return targets, command.Aggregate(errs...)
 }
 
-// resolveTargets finds the kind of each.
+// resolveTargets looks up the kind of each target.
 func resolveTargets(targets []targetArg, kinds []*target.Kind) (refs []inspect.Ref, _ error) {
 	var errs []error
 	for _, t := range targets {

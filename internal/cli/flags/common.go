@@ -1,4 +1,5 @@
-// Package flags holds the flags and files that several commands share, and their validation.
+// Package flags holds the flags and files that several commands share. It validates them, and turns them into the settings
+// of a daemon or of an inspector.
 package flags
 
 import (
@@ -23,7 +24,7 @@ import (
 
 const compatibleGroup = "cert-manager compatibility"
 
-// Client are the flags of every command that connects: the connection and logging.
+// Client holds the flags of every command that connects: the connection and logging.
 type Client struct {
 	Connection
 	logging *logsapi.LoggingConfiguration
@@ -38,13 +39,13 @@ func (c *Client) AddTo(groups *cliflag.NamedFlagSets) {
 	fs.VisitAll(func(f *pflag.Flag) { f.Hidden = strings.HasPrefix(f.Usage, "[Alpha]") })
 }
 
-// Resolve reports every mistake in the flags. It also returns the process's own namespace.
+// Resolve returns the connection, and the process's own namespace. Its error names every mistake in the flags.
 func (c *Client) Resolve() (_ *rest.Config, namespace string, _ error) {
 	config, namespace, err := c.Config()
 	return config, namespace, command.Aggregate(logsapi.Validate(c.logging, nil, field.NewPath("logging")).ToAggregate(), err)
 }
 
-// StartLogging may be called once in a process.
+// StartLogging applies the logging flags. It may be called only once in a process.
 func (c *Client) StartLogging() error {
 	if err := logsapi.ValidateAndApply(c.logging, nil); err != nil {
 		return errors.Wrap(err, "setting up logging")
@@ -58,27 +59,27 @@ func (c *Client) Connect(ctx context.Context, config *rest.Config) (context.Cont
 	if err := cmp.Or(c.StartLogging(), kube.SignIn(ctx, config)); err != nil {
 		return nil, nil, err
 	}
-	config.WarningHandler = rest.NoWarnings{} // They are about the versions and the objects that we chose, so the user cannot act on them.
+	config.WarningHandler = rest.NoWarnings{} // Warnings would be about requests that we chose, so the user cannot act on them.
 	client, err := kube.NewClient(config)
 	return kube.WithRequestTimeout(ctx, config.Timeout), client, err
 }
 
-// Common are the flags of the commands that plan: the client's, what to inject, and the configuration file.
+// Common holds the flags of the commands that plan: the connection, what to inject, and the configuration file.
 type Common struct {
 	Client
 	Plan       Plan
 	configFile string
 }
 
-// Environment is what the common flags amount to.
+// Environment is the result of resolving the common flags.
 type Environment struct {
 	Config *rest.Config
-	// Namespace is the process's own.
+	// Namespace is the process's own namespace.
 	Namespace string
 	Settings  Settings
 }
 
-// AddTo adds the flags to their groups. namespaceFlag names the one that limits where sources are read.
+// AddTo adds the flags to their groups. namespaceFlag is the name to give the flag that limits where sources are read.
 func (c *Common) AddTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
 	c.Plan.addTo(groups, namespaceFlag)
 	c.Client.AddTo(groups)
@@ -86,14 +87,15 @@ func (c *Common) AddTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
 		"A CAInjectorConfiguration file, as YAML or JSON. Flags win over it.")
 }
 
-// Resolve reports every mistake in the flags and their files.
+// Resolve reads the flags and their files. Its error names every mistake.
 func (c *Common) Resolve(fs *pflag.FlagSet) (Environment, error) {
 	settings, settingsErr := c.ResolveSettings(fs, os.ReadFile) // First, since the configuration file can name a kubeconfig.
 	config, namespace, clientErr := c.Client.Resolve()
 	return Environment{Config: config, Namespace: namespace, Settings: settings}, command.Aggregate(settingsErr, clientErr)
 }
 
-// ResolveSettings is Resolve without the connection. Even with an error, it returns the settings that could be made out.
+// ResolveSettings is like Resolve, but leaves out the connection. Even with an error, it returns the settings that could be
+// read.
 func (c *Common) ResolveSettings(fs *pflag.FlagSet, read ReadFile) (Settings, error) {
 	fileErr := applyConfigFile(read, c.configFile, fs, &c.Plan)
 	settings, planErr := c.Plan.resolve(fs, read)

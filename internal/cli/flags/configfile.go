@@ -64,12 +64,13 @@ type configFile struct {
 	} `json:"metricsTLSConfig"`
 }
 
-// setting is the value that a field of the file gives a flag. An empty value gives none.
+// setting is the value that a field of the file gives a flag. An empty value leaves the flag alone.
 type setting struct {
 	flag, value string
 }
 
-// applyConfigFile sets the flags that the command has and the command line left alone.
+// applyConfigFile sets flags from the configuration file. It skips the flags that the command lacks, and the flags that were
+// given on the command line.
 func applyConfigFile(read ReadFile, path string, fs *pflag.FlagSet, plan *Plan) error {
 	if path == "" {
 		return nil
@@ -123,7 +124,7 @@ func (f *configFile) injectables() map[string]**bool {
 	}
 }
 
-// settings resolves relative paths against dir, as cert-manager does.
+// settings returns the file's fields as flags. It resolves relative paths against dir, as cert-manager does.
 func (f *configFile) settings(dir, namespaceFlag string) []setting {
 	path := func(name string) string {
 		if name == "" || filepath.IsAbs(name) {
@@ -178,5 +179,5 @@ func formatDuration(value logsapi.TimeOrMetaDuration) string {
 	return value.Duration.Duration.String()
 }
 
-// DynamicServingPrefix begins the flags of the metrics server's own CA.
+// DynamicServingPrefix begins the names of the flags for the metrics server's own CA.
 const DynamicServingPrefix = "metrics-dynamic-serving-"

@@ -16,7 +16,7 @@ import (
 	"github.com/cainjector/cainjector/internal/version"
 )
 
-// Connection say how to reach the API server.
+// Connection holds the flags that say how to reach the API server.
 type Connection struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
@@ -24,7 +24,7 @@ type Connection struct {
 	burst      int
 }
 
-// addTo adds the flags that the daemon has too.
+// addTo adds the connection flags that all commands have, including the daemon.
 func (c *Connection) addTo(fs *pflag.FlagSet) {
 	fs.StringVar(&c.kubeconfig, "kubeconfig", "",
 		"The kubeconfig file. Without it: $KUBECONFIG, the Pod's service account, then ~/.kube/config.")
@@ -33,7 +33,7 @@ func (c *Connection) addTo(fs *pflag.FlagSet) {
 	fs.IntVar(&c.burst, "kube-api-burst", 0, "Requests that may exceed --kube-api-qps at once. 0 means 10.")
 }
 
-// AddKubectlFlagsTo adds the rest of kubectl's, such as --as and --user.
+// AddKubectlFlagsTo adds the rest of kubectl's connection flags, such as --as and --user.
 func (c *Connection) AddKubectlFlagsTo(fs *pflag.FlagSet) {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	// A flag without a name is left out. --context is there already, and the command has its own --namespace.
@@ -44,7 +44,7 @@ func (c *Connection) AddKubectlFlagsTo(fs *pflag.FlagSet) {
 	clientcmd.BindOverrideFlags(&c.overrides, fs, names)
 }
 
-// Config returns the connection and the namespace that is its own. After a mistake, both are only stand-ins.
+// Config returns the connection and its namespace. After an error, both results are placeholders.
 func (c *Connection) Config() (*rest.Config, string, error) {
 	var errs []error
 	if c.qps < 0 || c.burst < 0 {
@@ -65,7 +65,8 @@ func (c *Connection) Config() (*rest.Config, string, error) {
 		errs = append(errs, errors.Wrap(err, "kubeconfig"))
 		return &rest.Config{}, "default", command.Aggregate(errs...)
 	}
-	// The address is printed and logged, so its password moves out. It wins over a token, as it does when net/http finds it in a URL.
+	// The address is printed and logged, so move any password out of it. The password wins over a token, as it does when
+	// net/http finds it in a URL.
 	if server, _, err := rest.DefaultServerUrlFor(config); err == nil && server.User != nil {
 		config.Username, config.BearerToken, config.BearerTokenFile = server.User.Username(), "", ""
 		config.Password, _ = server.User.Password()
@@ -91,7 +92,7 @@ func (c *Connection) loader() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
 }
 
-// Contexts returns the name of the kubeconfig's context that is in use, and those of all. In a Pod there are none.
+// Contexts returns the name of the kubeconfig's current context, and the names of all contexts. A Pod has no contexts.
 func (c *Connection) Contexts() (current string, all []string) {
 	raw, _ := c.loader().RawConfig() // Resolve reports what is wrong with it.
 	return cmp.Or(c.overrides.CurrentContext, raw.CurrentContext), slices.Sorted(maps.Keys(raw.Contexts))

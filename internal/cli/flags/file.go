@@ -13,11 +13,12 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 )
 
-// ReadFile is os.ReadFile, or what stands in for it where the flags are those of a Pod.
+// ReadFile reads a file that a flag names. It is os.ReadFile, unless the flags come from a Deployment, whose files are in
+// ConfigMaps.
 type ReadFile func(path string) ([]byte, error)
 
-// readDocument returns a YAML or JSON file as JSON. It refuses what would lose part of the
-// file without a word: a key that is given twice, and a second document.
+// readDocument returns a YAML or JSON file as JSON. It rejects a duplicate key and a second document, either of which would
+// silently lose part of the file.
 func readDocument(read ReadFile, path string) (json.RawMessage, error) {
 	data, err := read(path)
 	if err != nil {

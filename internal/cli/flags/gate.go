@@ -12,7 +12,7 @@ import (
 // Gate is a list such as "*,-secret". The first mention of a name wins, and "*" covers the rest.
 type Gate []string
 
-// mention returns what the gate says of a name in particular.
+// mention returns what the gate says about a name that it lists explicitly.
 func (g Gate) mention(name string) (enabled, mentioned bool) {
 	for _, item := range g {
 		if mentioned, off := strings.CutPrefix(normal(item), "-"); mentioned == name {
@@ -22,7 +22,7 @@ func (g Gate) mention(name string) (enabled, mentioned bool) {
 	return false, false
 }
 
-// Enabled reports whether the gate lets a name through.
+// Enabled reports whether the gate enables a name.
 func (g Gate) Enabled(name string) bool {
 	if enabled, mentioned := g.mention(name); mentioned {
 		return enabled
@@ -30,7 +30,7 @@ func (g Gate) Enabled(name string) bool {
 	return slices.ContainsFunc(g, func(item string) bool { return normal(item) == "*" })
 }
 
-// Check reports each name that is not known.
+// Check returns an error for each name in the gate that is not in known.
 func (g Gate) Check(flag string, known []string) error {
 	var errs []error
 	for _, item := range g {

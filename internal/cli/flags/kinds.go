@@ -12,7 +12,7 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// LoadDeclarations reads the file that --extra-kinds names, if it names one.
+// LoadDeclarations reads the file that --extra-kinds names. It returns nil for an empty path.
 func LoadDeclarations(read ReadFile, path string) ([]target.Declaration, error) {
 	if path == "" {
 		return nil, nil

@@ -22,10 +22,10 @@ import (
 
 const mergingGate = "CAInjectorMerging"
 
-// featureGates are those that cert-manager's injector accepts. Only mergingGate has an effect.
+// featureGates are the gates that cert-manager's injector accepts. Only mergingGate has an effect.
 var featureGates = []string{mergingGate, "ServerSideApply", "AllAlpha", "AllBeta"}
 
-// Plan are the flags that shape what a target should hold, and how its servers are checked.
+// Plan holds the flags that decide what a target should hold, and how its servers are checked.
 type Plan struct {
 	sources, controllers         []string
 	namespaces, ignoreNamespaces []string
@@ -33,22 +33,23 @@ type Plan struct {
 	retain, extraKinds           string
 	// namespaceFlag is the name of the flag that limits where sources are read.
 	namespaceFlag string
-	// cert-manager's switches, by the name of the source or kind. They can only turn it off.
+	// switches holds cert-manager's --enable flags, by the name of the source or the kind. They can only turn a source or a
+	// kind off.
 	switches     map[string]*bool
 	featureGates map[string]bool
 
 	Checks
 }
 
-// Checks are the flags on how the daemon checks servers. They need no parsing.
+// Checks holds the flags that say how the daemon checks servers. They need no parsing.
 type Checks struct {
 	VerifyInterval, AuditInterval, RestartDelay time.Duration
-	// RestartMode is empty if the daemon's is not known.
+	// RestartMode is empty if the daemon's mode is not known.
 	RestartMode string
 	Exclude     []string
 }
 
-// AddChecksTo adds those of the flags that the daemon and status share.
+// AddChecksTo adds the flags for checks that the daemon and status share.
 func (c *Checks) AddChecksTo(fs *pflag.FlagSet) {
 	fs.DurationVar(&c.VerifyInterval, "verify-interval", 0, "How often the daemon checks what each target's servers present. 0 means never.")
 	fs.StringVar(&c.RestartMode, "restart-stale-servers", c.RestartMode,
@@ -63,7 +64,7 @@ func AddExcludeTo(fs *pflag.FlagSet, patterns *[]string) {
 		"Targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns, as in 'vwc/gke-*'.")
 }
 
-// AddOwnershipTo adds the flag of the commands that write.
+// AddOwnershipTo adds --release-ownership, for the commands that write.
 func (p *Plan) AddOwnershipTo(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&p.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
 		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
@@ -102,7 +103,7 @@ func injectableFlag(kind string) string {
 	return "enable-" + kind + "s-injectable"
 }
 
-// resolve reports every mistake in the flags.
+// resolve turns the flags into settings. Its error names every mistake.
 func (p *Plan) resolve(fs *pflag.FlagSet, read ReadFile) (Settings, error) {
 	declarations, kindsErr := LoadDeclarations(read, p.extraKinds)
 	only, onlyErr := Namespaces(p.namespaceFlag, p.namespaces)
@@ -176,7 +177,7 @@ func sourceNames() []string {
 	return names
 }
 
-// KindNames returns the name of each.
+// KindNames returns the name of each kind.
 func KindNames(kinds []*target.Kind) []string {
 	names := make([]string, len(kinds))
 	for i, kind := range kinds {

@@ -21,16 +21,17 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// assumedVerifyInterval stands in for the daemon's where that is not known, so that until-unused raises no false warning.
+// assumedVerifyInterval is used if the daemon's --verify-interval is not known, so that until-unused raises no false
+// warning.
 const assumedVerifyInterval = 5 * time.Minute
 
 // podCAFile is where a Pod has the CA that the cluster publishes, so that a command in a Pod need not read the ConfigMap.
 const podCAFile = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
 
-// Settings are what a Plan amounts to.
+// Settings are the resolved values of a Plan's flags.
 type Settings struct {
 	Checks
-	// Sources names those that are enabled, and Disabled names the kinds that are not.
+	// Sources names the enabled sources, and Disabled names the disabled kinds.
 	Sources, Disabled []string
 	Declarations      []target.Declaration
 	Scope             resolve.Scope
@@ -40,25 +41,25 @@ type Settings struct {
 	ReleaseOwnership []string
 }
 
-// Kinds returns all that there are, enabled or not.
+// Kinds returns the built-in and the declared kinds, enabled or not.
 func (s Settings) Kinds() []*target.Kind {
-	declared, _ := KindsOf(s.Declarations) // Only valid ones are kept.
+	declared, _ := KindsOf(s.Declarations) // Only valid declarations are kept.
 	return append(target.BuiltinKinds(), declared...)
 }
 
-// EnabledKinds returns those that are injected into.
+// EnabledKinds returns the kinds that are injected into.
 func (s Settings) EnabledKinds() []*target.Kind {
 	return slices.DeleteFunc(s.Kinds(), func(kind *target.Kind) bool { return slices.Contains(s.Disabled, kind.Name()) })
 }
 
-// BuiltinSources returns the sources, for the API server of a connection.
+// BuiltinSources returns the built-in sources. The kubeconfig source reads the CA in config.
 func (s Settings) BuiltinSources(config *rest.Config) []sources.Source {
 	return sources.Builtin(config, func(name string) bool { return slices.Contains(s.Sources, name) })
 }
 
 // Inspection returns the configuration of an inspector that plans as a daemon with the settings would.
 func (s Settings) Inspection(client *kube.Client, query inspect.Query) inspect.Config {
-	excluded, _ := target.ParseExclusions(s.Exclude) // They have been checked.
+	excluded, _ := target.ParseExclusions(s.Exclude) // resolve has validated the items.
 	return inspect.Config{
 		Query: query, Client: client, Kinds: s.EnabledKinds(), PublishedCA: client.Config.CAFile != podCAFile,
 		Restarts: cause.NewRestartPolicy(s.RestartMode, s.AuditInterval > 0, s.RestartDelay),
@@ -69,7 +70,7 @@ func (s Settings) Inspection(client *kube.Client, query inspect.Query) inspect.C
 	}
 }
 
-// Announced returns what the daemon says of the settings on its Lease.
+// Announced returns the settings in the form that the daemon publishes on its Lease.
 func (s Settings) Announced() lease.Settings {
 	announced := lease.Settings{
 		Sources: s.Sources, Controllers: KindNames(s.EnabledKinds()), ExtraKinds: s.Declarations,
@@ -83,10 +84,10 @@ func (s Settings) Announced() lease.Settings {
 	return announced
 }
 
-// Adopted are a command's settings, with a daemon's in place of the flags that were not given.
+// Adopted are a command's settings, with the daemon's values for the flags that the user did not give.
 type Adopted struct {
 	Settings
-	// Unserved names the kinds that the daemon leaves out. An audit covers them all the same.
+	// Unserved names the kinds that the daemon does not inject into. An audit covers those kinds all the same.
 	Unserved []string
 	// Unknown names the daemon's settings that this release does not know.
 	Unknown []string
@@ -94,7 +95,8 @@ type Adopted struct {
 	fs *pflag.FlagSet
 }
 
-// Adopt completes the settings of the flags from those of a daemon, which may be nil, and adds what is revoked in the cluster.
+// Adopt completes a command's own settings from the daemon's settings, which may be nil. It adds the fingerprints that are
+// revoked in the cluster.
 func (p *Plan) Adopt(own Settings, theirs *lease.Settings, revoked []bundle.Fingerprint, fs *pflag.FlagSet) Adopted {
 	a := Adopted{Settings: own, fs: fs}
 	a.Distrust = slices.Concat(own.Distrust, revoked)
@@ -153,13 +155,13 @@ func (a *Adopted) adoptKinds(theirs *lease.Settings) {
 	}
 }
 
-// Served returns the settings without the kinds that the daemon leaves out.
+// Served returns the settings without the kinds that the daemon does not inject into.
 func (a Adopted) Served() Settings {
 	a.Disabled = slices.Concat(a.Disabled, a.Unserved)
 	return a.Settings
 }
 
-// knows takes note of a setting that is not known.
+// knows returns known. If that is false, it records the setting in Unknown.
 func (a *Adopted) knows(what, value string, known bool) bool {
 	if !known {
 		a.Unknown = append(a.Unknown, "the "+what+" "+text.Quote(value))

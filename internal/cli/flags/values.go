@@ -10,7 +10,7 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/command"
 )
 
-// Positive returns an error unless the value of a flag is.
+// Positive returns an error unless the value of a flag is more than zero.
 func Positive[T int | time.Duration](flag string, value T) error {
 	if value <= 0 {
 		return errors.Errorf("--%s is %v and must be more than zero", flag, value)
@@ -26,7 +26,7 @@ func NotNegative(flag string, value time.Duration) error {
 	return nil
 }
 
-// Namespaces returns the values of a flag, and an error for each that cannot name a namespace.
+// Namespaces returns the trimmed values of a flag, and an error for each value that is not a valid namespace name.
 func Namespaces(flag string, values []string) ([]string, error) {
 	var errs []error
 	var names []string

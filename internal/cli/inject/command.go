@@ -1,4 +1,5 @@
-// Package inject is the command that makes the daemon's writes once, from outside.
+// Package inject is the inject command, which makes the daemon's writes once, with the user's rights. It plans with package
+// inspect, and writes with reconcile.WriteOnce.
 package inject
 
 import (
@@ -33,7 +34,7 @@ Examples:
 
 const mainGroup = "inject"
 
-// maxErrorLength bounds what is repeated of the API server's messages.
+// maxErrorLength is the most that is quoted of an API server's error.
 const maxErrorLength = 400
 
 type injectFlags struct {

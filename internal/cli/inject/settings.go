@@ -10,7 +10,8 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
-// findInjector fails if a revocation or a setting of the daemon's could be hidden from it.
+// findInjector finds the installed injector's settings and revocations. It fails if the user's rights could hide a
+// revocation or a setting.
 func (i *injectFlags) findInjector(ctx context.Context, client *kube.Client) (installed.Injectors, installed.InForce, error) {
 	reader := installed.NewReader(client, i.injectors, false)
 	if !i.leases {

@@ -17,14 +17,15 @@ import (
 	"github.com/cainjector/cainjector/internal/inspect"
 )
 
-// maxRounds allows for a write, a release of ownership, and a few conflicts.
+// maxRounds is the most times that the targets are read and written. It allows for a write, a release of ownership, and a
+// few conflicts.
 const maxRounds = 6
 
 // outcome is what the command did.
 type outcome struct {
 	// written has each target as it was just before a write, so that its Add and Drop say what changed.
 	written []inspect.Item
-	// items are how the targets stand afterwards, and failures has the reason why the latest write to each failed.
+	// items are the targets after the writes. failures has the reason why the latest write to each target failed.
 	items    []inspect.Item
 	failures map[string]*finding.Finding
 	// notChecked has a sentence on each thing that could not be found out.
@@ -45,7 +46,8 @@ func (w writer) inject(ctx context.Context, inspector *inspect.Inspector) (outco
 	done := outcome{failures: map[string]*finding.Finding{}}
 	backoff := kube.Backoff()
 	for round, again := 0, true; again; round++ {
-		// A write may have been refused by a webhook whose bundle has just been written. The API server takes a moment to use that.
+		// A write may have been refused by a webhook whose bundle has just been written. The API server takes a moment to
+		// use the new bundle.
 		if slices.ContainsFunc(slices.Collect(maps.Values(done.failures)), func(f *finding.Finding) bool { return f.Is(finding.WriteFailed) }) {
 			kube.Sleep(ctx, clock.RealClock{}, backoff.Step())
 		}
@@ -75,8 +77,8 @@ func (w writer) inject(ctx context.Context, inspector *inspect.Inspector) (outco
 	return done, nil
 }
 
-// withheld returns nil unless a write would add a certificate that an unconfirmed Lease or Deployment revokes. The whole write
-// is then left out: a part of it could remove a CA, on the word of a tenant.
+// withheld returns a finding if a write would add a certificate that an unconfirmed Lease or Deployment revokes. The whole
+// write is then skipped, since writing only a part could remove a CA on the word of a tenant.
 func (w writer) withheld(d reconcile.Decision) *finding.Finding {
 	for _, r := range w.unconfirmed {
 		if revoked := plan.Distrust(r.Revoked.UnsortedList()).Among(d.Plan.Added); len(revoked) > 0 {

@@ -72,7 +72,8 @@ func (r *Reader) describe(ctx context.Context, d *appsv1.Deployment) deployment 
 	return described
 }
 
-// record ranks the Deployment. A Deployment of cert-manager's chart is ours if one of its Pods has announced itself on its Lease.
+// record returns the Deployment's record with its rank. A Deployment of cert-manager's chart counts as ours if one of its
+// Pods has announced itself on its Lease.
 func (d deployment) record(leases []lease.State) Record {
 	ours := d.fromOurChart || slices.ContainsFunc(leases, func(l lease.State) bool {
 		return l.Key == d.Lease && strings.HasPrefix(l.Announcer, d.Key.Name+"-")
@@ -93,10 +94,10 @@ func (d deployment) record(leases []lease.State) Record {
 	return d.Record
 }
 
-// arguments returns what follows the name of a container's program, with the variables expanded whose values are known.
+// arguments returns the arguments of a container's program. It expands the variables whose values are known.
 func arguments(container corev1.Container, namespace string) []string {
 	var variables []string
-	for _, v := range slices.Backward(container.Env) { // The last of a name wins.
+	for _, v := range slices.Backward(container.Env) { // The last variable of a name wins.
 		switch {
 		case v.ValueFrom == nil:
 			variables = append(variables, "$("+v.Name+")", v.Value)
@@ -114,7 +115,7 @@ func arguments(container corev1.Container, namespace string) []string {
 
 // mountedKey returns the ConfigMap and the key that a container sees as a file.
 func mountedKey(pod corev1.PodSpec, container corev1.Container, file string) (configMap, key string, found bool) {
-	// Of the mounts that cover the file, the deepest hides the others.
+	// If several mounts cover the file, the deepest mount hides the others.
 	var mount corev1.VolumeMount
 	for _, m := range container.VolumeMounts {
 		rest, covers := strings.CutPrefix(path.Clean(file)+"/", path.Clean(m.MountPath)+"/")

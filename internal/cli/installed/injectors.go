@@ -15,14 +15,15 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// maxErrorLength bounds what is repeated of the mistakes in a Deployment's flags.
+// maxErrorLength is the most that is quoted of the mistakes in a Deployment's flags.
 const maxErrorLength = 400
 
 // Injectors is what the Leases and the Deployments of a cluster say. The records are in the order of their rank.
 type Injectors struct {
 	// Unconfirmed are the records that a tenant could have written.
 	Confirmed, Unconfirmed Records
-	// These are true if the user may not list the resource. With RBACUnread, some records might have been confirmed.
+	// LeasesUnread and DeploymentsUnread are true if the user may not list that resource. RBACUnread is true if some record
+	// is unconfirmed only because the user may not read RBAC.
 	LeasesUnread, DeploymentsUnread, RBACUnread bool
 
 	flags Flags
@@ -47,20 +48,22 @@ func (all Injectors) NoneHeld() bool {
 
 func isHeld(r Record) bool { return r.Leader != nil }
 
-// InForce is what a command plans with, so as to agree with the daemon.
+// InForce is what a command plans with, in order to agree with the daemon.
 type InForce struct {
-	// Settings is nil if there is no daemon, or no telling which is meant. From names the object that has them.
+	// Settings is nil if there is no daemon, or it is unclear which daemon is meant. From names the object that has the
+	// settings.
 	Settings *lease.Settings
 	From     string
-	// FromLeader is true if that object is the Lease of a cainjector that leads.
+	// FromLeader is true if the settings come from the Lease of a cainjector that leads.
 	FromLeader bool
 	// Account is the daemon's ServiceAccount, if that is known.
 	Account types.NamespacedName
 	Revoked []bundle.Fingerprint
 }
 
-// InForce returns the settings of the cainjector that leads, or else of the one that is deployed, or else of the one that
-// last led. Every confirmed revocation counts. The error says why the settings may not be the daemon's, and comes with the next best.
+// InForce returns the settings of the cainjector that leads, or else of the cainjector that is deployed, or else of the
+// cainjector that last led. Every confirmed revocation counts. An error says why the settings may not be the daemon's, and
+// comes with the next best settings.
 func (all Injectors) InForce() (InForce, error) {
 	chosen, doubt := all.choose()
 	f := InForce{Revoked: sets.List(all.revoked(chosen.Lease))}
@@ -107,8 +110,8 @@ func (all Injectors) choose() (chosen Record, doubt error) {
 		best[0], text.Clip(strings.Join(command.Messages(best[0].Unreadable), "; "), maxErrorLength), noInjector)
 }
 
-// revoked returns what the confirmed records revoke, for the daemon that uses a Lease. A lift on that Lease also ends what
-// the daemon would inherit from the others.
+// revoked returns the fingerprints that the confirmed records revoke, for the daemon that uses the Lease own. A lift on that
+// Lease also ends the revocations that the daemon would inherit from other Leases.
 func (all Injectors) revoked(own types.NamespacedName) lease.Fingerprints {
 	var lifted lease.Lifted
 	for _, r := range all.Confirmed.Where(func(r Record) bool { return r.Lease == own }) {
@@ -125,7 +128,7 @@ func (all Injectors) revoked(own types.NamespacedName) lease.Fingerprints {
 	return revoked
 }
 
-// Mistakes has a sentence on each confirmed Lease that lifts what is no fingerprint.
+// Mistakes returns a sentence for each confirmed Lease whose lifted annotation has a malformed item.
 func (all Injectors) Mistakes() (sentences []string) {
 	for _, r := range all.Confirmed {
 		if mistake := r.lifted.Mistake(r.Key.String()); mistake != "" {
@@ -135,7 +138,8 @@ func (all Injectors) Mistakes() (sentences []string) {
 	return sentences
 }
 
-// HowToSettle names the flags that settle some unconfirmed records. Only the user can tell which of the two is right.
+// HowToSettle names the two flags that settle whether to believe unconfirmed records. Only the user can tell which flag is
+// right.
 func HowToSettle(unconfirmed Records) string {
 	return fmt.Sprintf("if an injector of yours was installed in %s, give --lease-namespace=%[1]s, "+
 		"and otherwise --ignore-lease-namespace=%[1]s", unconfirmed[0].Key.Namespace)

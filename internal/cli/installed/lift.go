@@ -10,7 +10,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Revoking returns the fingerprints by which a record revokes any of some certificates.
+// Revoking returns the fingerprints by which a record revokes any of the certificates.
 func (r Record) Revoking(certificates bundle.Set) lease.Fingerprints {
 	found := lease.Fingerprints{}
 	for _, c := range certificates {
@@ -19,8 +19,8 @@ func (r Record) Revoking(certificates bundle.Set) lease.Fingerprints {
 	return found.Intersection(r.Revoked)
 }
 
-// ExplainRevocation says which confirmed objects revoke some certificates, and how to lift that. The fix has commands
-// only once no flag names the certificates, since a lift has no effect before.
+// ExplainRevocation says which confirmed objects revoke the certificates, and how to lift the revocation. The fix has
+// commands only once no flag names the certificates, since a lift has no effect before then.
 func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []string, lift finding.Fix) {
 	revoking := all.Confirmed.Where(func(r Record) bool { return len(r.Revoking(certificates)) > 0 })
 	if len(revoking) == 0 {
@@ -34,7 +34,8 @@ func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []stri
 
 	lift.Text = "Only if it was revoked by mistake, lift the revocation"
 	for _, r := range revoking {
-		// The annotation is replaced, so the command repeats what is lifted already. Those items are only hexadecimal digits.
+		// The command replaces the annotation, so it repeats the items that are lifted already. Those items are safe to
+		// print, since they are only hexadecimal digits.
 		items := append(r.lifted.WellFormed(), lease.FormatFingerprints(r.Revoking(certificates))...)
 		lift.Commands = append(lift.Commands, finding.Kubectl("annotate", "lease", "-n", r.Key.Namespace, r.Key.Name, "--overwrite",
 			lease.LiftedAnnotation+"="+strings.Join(items, ",")))
@@ -43,7 +44,7 @@ func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []stri
 	return []string{recorded}, lift
 }
 
-// UnflaggedRevocations has a sentence on each confirmed Lease that records a revocation which no flag names.
+// UnflaggedRevocations returns a sentence for each confirmed Lease that records a revocation which no --distrust names.
 func (all Injectors) UnflaggedRevocations() (sentences []string) {
 	flagged := lease.Fingerprints{}
 	for _, r := range all.Confirmed {

@@ -1,5 +1,7 @@
-// Package installed finds the injectors of a cluster by their Leases and their Deployments, so that a command can plan as the
-// daemon would. An object that a tenant could have written may stop a write or a proof, and is never used to allow one.
+// Package installed finds the injectors of a cluster by their Leases and their Deployments. The status and inject commands
+// use it, so that they plan as the daemon would.
+//
+// An object that a tenant could have written may stop a write or a proof, and is never used to allow either.
 package installed
 
 import (
@@ -23,13 +25,13 @@ import (
 // noInjector is the value of --settings-from that leaves a command with its own flags.
 const noInjector = "none"
 
-// Flags settle what the cluster leaves in doubt.
+// Flags let the user say which injector to believe, where the cluster leaves that in doubt.
 type Flags struct {
 	believed, ignored []string
 	settingsFrom      string
 }
 
-// AddTo adds the flags.
+// AddTo adds the flags to a flag set.
 func (f *Flags) AddTo(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&f.believed, "lease-namespace", nil,
 		"Believe the injectors' Leases and Deployments in these namespaces, without confirming them.")
@@ -43,7 +45,7 @@ func (f *Flags) Chooses() bool {
 	return f.settingsFrom != ""
 }
 
-// NamesNamespaces reports whether the user has said where to believe an injector.
+// NamesNamespaces reports whether the user has given --lease-namespace.
 func (f *Flags) NamesNamespaces() bool {
 	return len(f.believed) > 0
 }
@@ -56,11 +58,12 @@ type Reader struct {
 	deployments lister[appsv1.Deployment]
 
 	hasInjectorIn kube.Once[string, bool]
-	// described has each Deployment at the generation that was last read. A daemon too reads its files only as it starts.
+	// described caches each Deployment at the generation that was last read. A daemon, too, reads its files only when it
+	// starts.
 	described map[types.UID]deployment
 }
 
-// NewReader makes no request. With follow, it watches what it has listed.
+// NewReader returns a reader without making a request. If follow is true, the reader watches what it has listed.
 func NewReader(client *kube.Client, flags Flags, follow bool) *Reader {
 	r := &Reader{
 		Flags: flags, client: client, described: map[types.UID]deployment{},
@@ -74,7 +77,7 @@ func NewReader(client *kube.Client, flags Flags, follow bool) *Reader {
 	return r
 }
 
-// SkipLeases has the reader go by the Deployments alone.
+// SkipLeases makes the reader use only the Deployments.
 func (r *Reader) SkipLeases() {
 	r.leases.mirrors, r.leases.allowed = nil, new(true)
 }
@@ -126,7 +129,7 @@ func (r *Reader) Reset() {
 type lister[T any] struct {
 	right   finding.Right
 	mirrors []*watch.Mirror[T]
-	// allowed is nil until it has been asked.
+	// allowed is nil until the access review has been made.
 	allowed *bool
 }
 

@@ -16,7 +16,7 @@ const (
 	KindDeployment = "Deployment"
 )
 
-// rank orders the records by how likely each is to have the settings of the daemon that is meant.
+// rank orders the records by how likely each is to have the settings of the daemon that the user means.
 type rank int
 
 const (
@@ -24,7 +24,7 @@ const (
 	deployed
 	scaledToZero
 	lastLeader
-	// certManagerLabels is for a Deployment of cert-manager's chart, which may have either injector's image.
+	// certManagerLabels is the rank of a Deployment of cert-manager's chart, which may have either injector's image.
 	certManagerLabels
 	noSettings
 )
@@ -36,7 +36,8 @@ type Record struct {
 	// Settings is nil for the Lease of cert-manager's injector. Unreadable says why the settings of a Deployment are incomplete.
 	Settings   *lease.Settings
 	Unreadable error
-	// Revoked has all that the object revokes. Flagged is the part that a daemon which runs or is deployed has in --distrust.
+	// Revoked has every fingerprint that the object revokes. Flagged has the fingerprints that a running or deployed daemon
+	// has in --distrust.
 	Revoked, Flagged lease.Fingerprints
 	// Lease is the object itself, or the Lease that the Deployment's replicas use.
 	Lease types.NamespacedName
@@ -67,7 +68,7 @@ func (r Record) String() string {
 	return r.Kind + " " + r.Key.String()
 }
 
-// IsOurs reports whether the record is known to be a cainjector's, and not that of cert-manager's injector.
+// IsOurs reports whether the record is known to describe a cainjector, and not cert-manager's injector.
 func (r Record) IsOurs() bool {
 	return r.rank < certManagerLabels
 }
@@ -77,7 +78,7 @@ func compare(a, b Record) int {
 	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.String(), b.String()))
 }
 
-// Records is a list of them.
+// Records is a list of records.
 type Records []Record
 
 // Where returns the records that match.

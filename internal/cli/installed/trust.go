@@ -18,8 +18,9 @@ import (
 // BindingsRight is needed to confirm a Lease or a Deployment.
 var BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
 
-// believes reports whether no tenant can have written the objects of a namespace. Whoever can write in the namespace of a
-// ServiceAccount that may patch targets is as good as an administrator already. answered is false if that may not be read.
+// believes reports whether the objects of a namespace can be trusted, because no tenant can have written them. That is so if
+// the namespace has a ServiceAccount that may patch targets, since whoever can write there is as good as an administrator
+// already. answered is false if the user may not read RBAC.
 func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answered bool, err error) {
 	if namespace == metav1.NamespaceSystem || slices.Contains(r.believed, namespace) {
 		return true, true, nil

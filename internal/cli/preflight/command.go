@@ -1,4 +1,5 @@
-// Package preflight is the command that looks for a deadlock in a cold start.
+// Package preflight is the preflight command, which looks for a deadlock in a cold start. It reads the cluster with package
+// diagnosis, and prints the survey of package coldstart.
 package preflight
 
 import (

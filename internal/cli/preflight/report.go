@@ -51,7 +51,7 @@ type item struct {
 	HeldUp   int      `json:"heldUp"`
 }
 
-// leaveOut removes the findings that match from some lists, and counts them.
+// leaveOut removes the matching findings from the lists, and counts the removed findings.
 func leaveOut(matches func(coldstart.Item) bool, lists ...*[]coldstart.Item) (count int) {
 	for _, list := range lists {
 		count += len(*list)
@@ -61,7 +61,8 @@ func leaveOut(matches func(coldstart.Item) bool, lists ...*[]coldstart.Item) (co
 	return count
 }
 
-// newReport leaves out the findings that are excluded or accepted. Their webhooks still stand in the way of others, as in the audit.
+// newReport builds the report, without the findings that are excluded or accepted. The webhooks of those findings still
+// block other workloads, as they do in the daemon's audit.
 func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, excluded target.Exclusions, accepted target.Acceptances) report {
 	s := analysis.Survey()
 	deadlocks, lists := len(s.Problems)+len(s.Undecided), []*[]coldstart.Item{&s.Problems, &s.Undecided, &s.Notes}
@@ -175,7 +176,7 @@ func (r report) print(page finding.Page) {
 	}
 }
 
-// verdict says what was shown, and no more.
+// verdict returns the report's first sentence, which claims only what the analysis has shown.
 func (r report) verdict() string {
 	const unknown = "It is not known whether the cluster would come back from a cold start"
 	among := " among " + text.Count(r.Webhooks, "webhook") + " and " + text.Count(r.Workloads, "workload")

@@ -1,4 +1,4 @@
-// Package run is the command that runs the daemon.
+// Package run is the run command. It turns the daemon's flags into a daemon.Config, and calls daemon.Run.
 package run
 
 import (
@@ -97,7 +97,8 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 	addRetiredKlogFlagsTo(groups.FlagSet("logging"))
 }
 
-// addRetiredKlogFlagsTo adds those that cert-manager's injector still accepts, so that a Deployment may pass them.
+// addRetiredKlogFlagsTo adds the klog flags that cert-manager's injector still accepts, so that an existing Deployment may
+// pass them.
 func addRetiredKlogFlagsTo(fs *pflag.FlagSet) {
 	retired := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(retired)
@@ -136,7 +137,7 @@ func (d *daemonFlags) resolve(fs *pflag.FlagSet) (daemon.Config, error) {
 	)
 }
 
-// check reports the options that need another.
+// check returns an error for each option that needs another option, or has an unknown value.
 func (d *daemonFlags) check(options injector.Options) error {
 	var errs []error
 	needsChecks := func(given bool, flag, why string) {

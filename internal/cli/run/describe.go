@@ -15,8 +15,8 @@ import (
 	"github.com/cainjector/cainjector/internal/lease"
 )
 
-// Describe returns the settings and the Lease of a daemon that runs in a namespace with some arguments.
-// Even with an error, the settings have what could be made out.
+// Describe returns the settings and the Lease of a daemon that runs in a namespace with the given arguments. Even with an
+// error, it returns the settings that could be read.
 func Describe(namespace string, args []string, read flags.ReadFile) (lease.Settings, types.NamespacedName, error) {
 	var (
 		d      daemonFlags
@@ -30,7 +30,8 @@ func Describe(namespace string, args []string, read flags.ReadFile) (lease.Setti
 	fs.SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
 	fs.SetOutput(io.Discard)
 
-	// The first pass sets nothing, and finds a flag of a later release. The second reads past that flag, to --distrust.
+	// The first pass sets nothing, and only detects a flag of a later release. The second pass skips such a flag, so that
+	// --distrust is still read.
 	unknownErr := fs.ParseAll(args, func(*pflag.Flag, string) error { return nil })
 	if len(fs.Args()) > 0 && !slices.Equal(fs.Args(), []string{"run"}) {
 		unknownErr = errors.New("the container's command is not the daemon with its flags")

@@ -40,7 +40,8 @@ func (e *electionFlags) resolve(fs *pflag.FlagSet, ownNamespace string) (daemon.
 		errs = append(errs, errors.Errorf("--leader-election-id: %q is not a valid name for a lease", e.Name))
 	}
 
-	// Timings that clash with our defaults may have been chosen beside cert-manager's.
+	// Timings that clash with our defaults may have been chosen to go with cert-manager's defaults, so try those for the
+	// flags that were not given.
 	if err := checkTimings(election); err != nil && e.Enabled {
 		for flag, timing := range map[string]struct{ value, fallback *time.Duration }{
 			"leader-election-lease-duration": {&election.LeaseDuration, &certManagerTimings.LeaseDuration},
@@ -55,7 +56,7 @@ func (e *electionFlags) resolve(fs *pflag.FlagSet, ownNamespace string) (daemon.
 			errs = append(errs, err)
 		}
 	}
-	// A lease records whole seconds, and must not seem shorter to a standby than it is.
+	// A Lease records whole seconds. Round up, so that the Lease never seems shorter to a standby than it is.
 	election.LeaseDuration = (election.LeaseDuration + time.Second - 1).Truncate(time.Second)
 	return election, command.Aggregate(errs...)
 }

@@ -80,7 +80,7 @@ func (s *serverFlags) resolve(config *daemon.Config) error {
 	return command.Aggregate(errs...)
 }
 
-// parseAddress returns "" for a server that is turned off.
+// parseAddress validates a listening address. It returns "" for a server that is turned off.
 func parseAddress(flag, value string) (string, error) {
 	if value == "0" {
 		return "", nil
@@ -95,7 +95,7 @@ func parseAddress(flag, value string) (string, error) {
 	return value, nil
 }
 
-// checkDynamic reports what dynamic serving lacks.
+// checkDynamic validates the flags for dynamic serving.
 func (s *serverFlags) checkDynamic() error {
 	errs := []error{flags.Positive(flags.DynamicServingPrefix+"leaf-duration", s.dynamic.LeafDuration)}
 	if s.dynamic.Secret.Namespace == "" || s.dynamic.Secret.Name == "" || len(s.dynamic.DNSNames) == 0 {

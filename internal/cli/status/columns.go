@@ -18,7 +18,7 @@ import (
 
 const (
 	none = "<none>"
-	// subjectsHeader is the only column whose cells have spaces. It comes last, so that awk can split the others.
+	// subjectsHeader is the only column whose cells have spaces. It comes last, so that awk can split the other columns.
 	subjectsHeader = "SUBJECTS"
 )
 
@@ -38,7 +38,7 @@ var (
 	reasonColumn   = column{"REASON", reasonCell}
 )
 
-// Scripts split the rows of --no-headers and -o wide by position, so a new column goes after these.
+// Scripts split the rows of --no-headers and -o wide by position, so add any new column after these columns.
 var (
 	baseColumns = []column{
 		{"KIND", func(s inspect.Item, _ time.Time) string { return s.Kind }},
@@ -75,7 +75,7 @@ func targetCell(s inspect.Item, _ time.Time) string {
 	return s.Path()
 }
 
-// verdictCell gives the class. Only a target that has gone during a watch has none.
+// verdictCell gives the target's class. A target that was deleted during a watch has no class, and gets its state.
 func verdictCell(s inspect.Item, _ time.Time) string {
 	return cmp.Or(string(s.Class), string(s.State))
 }
@@ -90,7 +90,7 @@ func sourceCell(s inspect.Item, _ time.Time) string {
 	return s.Source + ":" + s.Reference
 }
 
-// retentionFromCell writes the origin as one word.
+// retentionFromCell gives the origin of the retention as one word.
 func retentionFromCell(s inspect.Item, _ time.Time) string {
 	switch origin := s.Decision.Resolved.RetentionFrom; {
 	case origin.Flag:
@@ -113,7 +113,8 @@ func timeLeft(end, now time.Time, over string) string {
 	return over
 }
 
-// serversCell gives the endpoints that passed, of those that were tried. The failed call of an APIService is no endpoint.
+// serversCell gives how many endpoints passed, of how many were tried. The failed call of an APIService does not count as an
+// endpoint.
 func serversCell(s inspect.Item, _ time.Time) string {
 	if s.Verification == nil {
 		return "-"
@@ -127,7 +128,7 @@ func serversCell(s inspect.Item, _ time.Time) string {
 	return fmt.Sprintf("%d/%d", s.Verification.Passed, tried)
 }
 
-// certificatesCell returns the cell that joins what describe makes of each certificate, unless that is nothing.
+// certificatesCell returns a cell that joins the descriptions of the target's certificates. It skips empty descriptions.
 func certificatesCell(separator string, describe func(inspect.CertificateStatus) string) func(inspect.Item, time.Time) string {
 	return func(s inspect.Item, _ time.Time) string {
 		var parts []string
@@ -161,7 +162,7 @@ func failsInCell(s inspect.Item, now time.Time) string {
 	return timeLeft(s.Verification.FailsAt, now, "now")
 }
 
-// calledCell gives the webhooks whose real call has passed, of those that anything could call.
+// calledCell gives how many webhooks passed a real call, of how many could be called.
 func calledCell(s inspect.Item, _ time.Time) string {
 	results := map[verify.CallResult]int{}
 	for _, call := range s.Calls {
@@ -193,7 +194,7 @@ func reviewCell(s inspect.Item, _ time.Time) string {
 	return fmt.Sprintf("%gs", s.Verification.ReviewSeconds)
 }
 
-// reasonCell gives the reason of the gravest finding that is more than a note.
+// reasonCell gives the reason of the most urgent finding that is more than a note.
 func reasonCell(s inspect.Item, _ time.Time) string {
 	gravest := s.Verdict.First(func(f *finding.Finding) bool { return f.Effect > finding.Note && f.Effect != finding.LeftOut })
 	if gravest != nil {

@@ -1,4 +1,5 @@
-// Package status is the command that shows how each target stands.
+// Package status is the status command, which shows whether each target's calls pass, and why they fail. It finds the
+// daemon's settings with package installed, runs package inspect, and prints the result.
 package status
 
 import (
@@ -29,7 +30,7 @@ Examples:
 
 "cainjector options" lists the other flags, such as those for the connection.`
 
-// mainGroup has the flags that help shows.
+// mainGroup is the group of flags that --help shows.
 const mainGroup = "status"
 
 type statusFlags struct {

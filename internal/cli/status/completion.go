@@ -38,7 +38,8 @@ func (s *statusFlags) registerCompletions(cmd *cobra.Command) {
 	}
 }
 
-// fromCluster returns the candidates that begin with a prefix. A cluster that cannot be read only has none to offer.
+// fromCluster returns the candidates that begin with a prefix, with the candidates that list reads from the cluster. An
+// unreadable cluster adds no candidates, and is not an error.
 func (s *statusFlags) fromCluster(
 	cmd *cobra.Command, prefix string, candidates []string, list func(context.Context, *kube.Client) []string,
 ) ([]string, cobra.ShellCompDirective) {

@@ -20,9 +20,9 @@ import (
 // inspector reports on a cluster, any number of times.
 type inspector interface {
 	run(context.Context) (report, error)
-	// changed has a value when a watch has shown something new. It may be nil.
+	// changed returns a channel that receives when a watch has shown something new. The channel may be nil.
 	changed() <-chan struct{}
-	// reset has the next run read and check everything.
+	// reset makes the next run read and check everything again.
 	reset()
 }
 
@@ -44,7 +44,7 @@ type clusterInspector struct {
 	progress probe.Progress
 	// latest is nil until the injectors have been looked for.
 	latest *inspect.Inspector
-	// announced is what the injectors said when that inspector was made, and the rest is what came of that.
+	// announced is what the injectors announced when latest was made. config and unknown follow from it.
 	announced announcements
 	config    inspect.Config
 	unknown   []string
@@ -53,7 +53,7 @@ type clusterInspector struct {
 // announcements are the settings that matter to an inspector.
 type announcements struct {
 	inForce installed.InForce
-	// kinds are those that any confirmed injector declares.
+	// kinds are the kinds that any confirmed injector declares.
 	kinds []target.Declaration
 }
 
@@ -141,7 +141,7 @@ func (c *clusterInspector) configure(announced announcements) error {
 	return nil
 }
 
-// filters returns nil if nothing narrows the query.
+// filters returns the query's filters, or nil if it has none.
 func (c *clusterInspector) filters() *filters {
 	f := filters{Selector: c.query.selector, Namespace: c.config.Namespace, Source: c.query.source, Targets: c.args.List()}
 	if f.Selector+f.Namespace+f.Source == "" && len(f.Targets) == 0 {

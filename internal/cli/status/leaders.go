@@ -36,7 +36,7 @@ func describeLeaders(leaders []lease.Leader, now time.Time) string {
 
 const maxNameLength = 63
 
-// setSettings says whose settings were used, and why those may not be all of the daemon's.
+// setSettings records whose settings were used, and why they may differ from the daemon's.
 func (r *report) setSettings(inForce installed.InForce, doubt error, unknown []string) {
 	r.SettingsFrom, r.fromLeader = inForce.From, inForce.FromLeader
 	if doubt != nil {
@@ -47,7 +47,8 @@ func (r *report) setSettings(inForce installed.InForce, doubt error, unknown []s
 	}
 }
 
-// setInjectors names an unconfirmed Lease or Deployment on the page only if believing it could change the report.
+// setInjectors records the leaders and the unconfirmed records. The page names an unconfirmed Lease or Deployment only if
+// believing it could change the report.
 func (r *report) setInjectors(all installed.Injectors) {
 	r.Injectors, r.NotChecked = all.Leaders(), append(r.NotChecked, all.Mistakes()...)
 	for _, record := range all.Unconfirmed {
@@ -65,7 +66,7 @@ func (r *report) setInjectors(all installed.Injectors) {
 	r.MissingRights = finding.RightNames(r.rights)
 }
 
-// dependsOn reports whether a record's holder, revocations or settings could bear on the report.
+// dependsOn reports whether a record's holder, revocations or settings could change the report.
 func (r *report) dependsOn(record installed.Record) bool {
 	holdsRevoked := func(s inspect.Item) bool {
 		d := s.Decision

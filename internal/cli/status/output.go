@@ -29,7 +29,7 @@ type output struct {
 	width int
 	// allNotes also prints the notes on targets that are in order.
 	allNotes bool
-	// classes, unless empty, are the only ones to show. classNames is how they were given.
+	// classes, unless empty, are the only classes to show. classNames has the values of --class.
 	classNames []string
 	classes    []inspect.Class
 	// table is made by the first print, and keeps the later rows of a watch in line.
@@ -68,7 +68,7 @@ func (o *output) print(w io.Writer, r report) error {
 	case "yaml":
 		return finding.WriteYAML(w, r)
 	}
-	buffered := bufio.NewWriter(w) // It keeps the first error.
+	buffered := bufio.NewWriter(w) // Flush returns the first error of any write.
 	idle := 0
 	if o.isDefault() && !o.allNotes && !o.rowsOnly {
 		idle, r.Targets = r.count(isIdle), slices.DeleteFunc(r.Targets, isIdle)
@@ -96,7 +96,7 @@ func (o *output) newTable(r report) *table {
 	return t
 }
 
-// isDefault reports whether the table is the short one, which is for people.
+// isDefault reports whether the output is the short table, which is meant for people.
 func (o *output) isDefault() bool {
 	return o.format == "" && !o.noHeaders
 }
@@ -120,13 +120,13 @@ func (o *output) columns() []column {
 	}
 }
 
-// isIdle reports whether a target has no CA field, and nothing is to be said of it.
+// isIdle reports whether a target has neither a CA field nor a finding.
 func isIdle(s inspect.Item) bool {
 	return s.State == plan.StateNothingToInject && len(s.Verdict.Findings) == 0
 }
 
-// printPage says which cainjector leads, prints a row for each target, then all that there is to say, and last a summary.
-// idle counts the targets that have no row.
+// printPage prints which cainjector leads, a row for each target, the findings, and last a summary. idle counts the targets
+// that have no row.
 func (o *output) printPage(w io.Writer, r report, idle int, summary string) {
 	p := finding.Page{Writer: w, Width: o.width}
 	if slices.ContainsFunc(r.Injectors, lease.Leader.IsOurs) || r.Injectors != nil && o.format == "wide" {

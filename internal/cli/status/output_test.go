@@ -31,7 +31,7 @@ func printed(t *testing.T, o output, items ...inspect.Item) []string {
 	return strings.Split(page.String(), "\n")
 }
 
-// The cases in test/cases have the pages themselves. None of those is printed to a terminal.
+// The cases in test/cases cover the output itself, but none of them prints to a terminal.
 func TestTheTableFits80Columns(t *testing.T) {
 	expiring := finding.New(finding.ServerCertificateExpiring, "").Foretelling(now.Add(20 * 24 * time.Hour))
 	for name, want := range map[string]string{

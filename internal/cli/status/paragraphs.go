@@ -13,10 +13,10 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// The urgencies of paragraphs.
+// The urgencies of paragraphs, the most urgent first.
 const (
 	failingNow = iota
-	// failingInTurn is for what follows from another target's failure.
+	// failingInTurn is the urgency of a failure that another target's failure causes.
 	failingInTurn
 	failingLater
 	otherProblem
@@ -25,9 +25,11 @@ const (
 	urgencies
 )
 
-// paragraphs returns all that there is to say of some targets, the most urgent first. What only a missing right kept
-// from being checked has none, since one line names those rights. Unless all notes are wanted, it returns just
-// the reasons of those on targets that are in order, and of the note on insecureSkipTLSVerify, which bears on no failure.
+// paragraphs returns the findings to print for the targets, the most urgent first. It leaves out the findings that only name
+// a missing right, since one line lists those rights.
+//
+// Unless allNotes is true, it also leaves out the notes on targets that are in order, and the note on insecureSkipTLSVerify.
+// It returns the reasons of those notes in folded.
 func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folded []string) {
 	var byUrgency [urgencies][]finding.Item
 	reasons := sets.New[string]()
@@ -81,7 +83,7 @@ func rank(f *finding.Finding) (label string, urgency int) {
 	return "Warning", warned
 }
 
-// listed has a line for each of the first few certificates.
+// listed returns a line for each of the first few certificates.
 func listed(certificates []inspect.CertificateStatus) (lines []*finding.Finding) {
 	for i, c := range certificates {
 		if i == text.MaxListed {

@@ -13,9 +13,9 @@ import (
 // step is what is safe to do next in a revocation.
 type step string
 
-// The steps, in their order.
+// The steps of a revocation, in order.
 const (
-	// stepCompleteSearch is for a search with a hole in it, which proves nothing.
+	// stepCompleteSearch follows a search that was incomplete, and so proves nothing.
 	stepCompleteSearch step = "complete-search"
 	stepReissue        step = "reissue"
 	stepCheckServers   step = "check-servers"
@@ -29,7 +29,7 @@ func dependsOnRevoked(s inspect.Item) bool {
 	return s.Verdict.Has(finding.RevokedCAInUse)
 }
 
-// hasUnseenServer reports whether a holder has a server whose chain was not seen to pass.
+// hasUnseenServer reports whether a target holds a revoked certificate, and has a server whose chain was not seen to pass.
 func hasUnseenServer(s inspect.Item) bool {
 	v := s.Verification
 	return holdsRevoked(s) && (v != nil && v.Passed < v.Tried || s.Verdict.Has(finding.ControlPlaneURL))
@@ -53,7 +53,7 @@ func (r report) nextStep() step {
 	return stepRemove
 }
 
-// stepFix says how to take the next step. It is zero if there is none.
+// stepFix says how to take the next step. It is zero if there is no step to take.
 func (r report) stepFix() finding.Fix {
 	switch r.NextStep {
 	case stepReissue:

@@ -17,16 +17,16 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// report is the outcome of one run of status. docs/status.md describes its JSON form.
+// report is the outcome of one run of status. docs/status-reference.md describes its JSON form.
 type report struct {
 	OK bool `json:"ok"`
-	// Time is by the API server's clock, Server is its address, and Context is the kubeconfig's.
+	// Time is by the API server's clock. Server is the API server's address, and Context is the kubeconfig's context.
 	Time    time.Time      `json:"time"`
 	Server  string         `json:"server"`
 	Context string         `json:"context"`
 	Filters *filters       `json:"filters,omitempty"`
 	Targets []inspect.Item `json:"targets"`
-	// Injectors is nil if the user may not look for them.
+	// Injectors lists the leaders. It is nil if the user may not list Leases.
 	Injectors []lease.Leader `json:"injectors,omitzero"`
 	// SettingsFrom names the Lease or the Deployment whose settings were used.
 	SettingsFrom string `json:"settingsFrom,omitempty"`
@@ -35,33 +35,33 @@ type report struct {
 	Accepted    int      `json:"accepted,omitempty"`
 	Unannotated int      `json:"unannotated,omitempty"`
 	NotChecked  []string `json:"notChecked,omitempty"`
-	// MissingRights lists those whose lack kept something from being checked.
+	// MissingRights lists the rights whose lack prevented a check.
 	MissingRights []string `json:"missingRights,omitempty"`
-	// UnconfirmedLeases could have been written by a tenant, and nothing of them was used.
+	// UnconfirmedLeases are the Leases that a tenant could have written. Nothing on them was used.
 	UnconfirmedLeases []string `json:"unconfirmedLeases,omitempty"`
 	evidence
 
 	// unconfirmed are the Leases and the Deployments that were not believed, and could change the report.
 	unconfirmed installed.Records
-	// fromLeader is true if the settings are those of the cainjector that leads.
+	// fromLeader is true if the settings come from the cainjector that leads.
 	fromLeader bool
 	// done counts the targets that are in order.
 	done                      int
 	rights                    []finding.Right
 	audited, verified, called bool
-	// notFound says why each name that was asked for is no target, and unlisted is true if some kind may not be read.
+	// notFound says why each requested name is not a target. unlisted is true if the user may not read some kind.
 	notFound []error
 	unlisted bool
 	// unmatched is true if the filters have left nothing to check.
 	unmatched bool
-	// behind counts the targets whose servers --wait is still waiting for, and hopeless is true if waiting cannot help.
+	// behind counts the targets whose servers --wait is still waiting for. hopeless is true if waiting cannot help.
 	behind   int
 	hopeless bool
-	// settling is true if no object trusts a revoked certificate, and that has not lasted yet.
+	// settling is true if no object trusts a revoked certificate now, and that has not yet lasted for quietPeriod.
 	settling bool
 }
 
-// filters are what narrowed a query.
+// filters are the flags and the arguments that narrowed a query.
 type filters struct {
 	Selector  string   `json:"selector,omitempty"`
 	Namespace string   `json:"namespace,omitempty"`
@@ -84,7 +84,8 @@ func newReport(found inspect.Report, strict, proof bool) report {
 			continue
 		}
 		r.Targets, r.Accepted = append(r.Targets, s), r.Accepted+len(s.Accepted)
-		// A proof also lists an APIService that trusts anything, which is only a note, whatever else is wrong with it.
+		// A search also lists an APIService that skips verification. That is only a note, whatever else is wrong with the
+		// APIService.
 		onlyNoted := proof && len(s.Trusting) == 0 && len(s.Notes) > 0
 		if (s.OK() || onlyNoted) && (!strict || len(s.Warnings) == 0 && !slices.ContainsFunc(s.Notes, countsAsStrict)) {
 			r.done++
@@ -94,26 +95,28 @@ func newReport(found inspect.Report, strict, proof bool) report {
 	return r
 }
 
-// countsAsStrict is false for a note that says only what we could not do, or what is about to end by itself.
+// countsAsStrict reports whether a note fails --strict. It is false for a note that says only what we could not check, or
+// that will soon go away by itself.
 func countsAsStrict(note *sources.Refusal) bool {
 	return note.Reason != finding.HandlerNotCalled && note.CauseID != string(finding.SecretJustRenewed)
 }
 
-// requireMatch fails a report whose filters have left nothing to check. They are most likely misspelt, unless a target is awaited.
+// requireMatch fails a report whose filters have left nothing to check. Such filters are most likely misspelt, unless --wait
+// is waiting for a target to appear.
 func (r *report) requireMatch(waiting bool) {
 	if f := r.Filters; f != nil && f.Selector+f.Namespace+f.Source != "" && len(r.Targets)+len(r.notFound)+r.Excluded == 0 {
 		r.OK, r.unmatched = false, !waiting
 	}
 }
 
-// await adds what --wait asks beyond an exit status of 0.
+// await applies the conditions that --wait has in addition to an exit status of 0.
 func (r *report) await(untilRotated bool) {
 	r.behind = r.count(func(s inspect.Item) bool {
 		onOldCA := s.Verdict.Has(finding.RotationIncomplete) || s.Verification != nil &&
 			slices.ContainsFunc(s.Verification.Servers, func(server inspect.ServerStatus) bool { return server.RetiredCA })
 		return s.Verdict.Has(finding.ServerCertificateStale) || untilRotated && onOldCA
 	})
-	// As for kubectl wait, what is being waited for has to exist.
+	// As with kubectl wait, the target that is waited for has to exist.
 	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)
 }
 
@@ -131,7 +134,7 @@ func holdsRevoked(s inspect.Item) bool {
 	return len(s.Trusting) > 0
 }
 
-// incomplete returns an error if something could not be looked at.
+// incomplete returns an error if something could not be checked.
 func (r report) incomplete() error {
 	var errs []error
 	for _, message := range r.Errors {

@@ -9,7 +9,7 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// summary is the last line of the table.
+// summary returns the last line of the page.
 func (r report) summary() string {
 	var sentences []string
 	switch {
@@ -41,7 +41,7 @@ func (r report) summary() string {
 	return strings.Join(sentences, " ")
 }
 
-// uncalled counts the webhooks that no real call has reached, of the targets that do not fail.
+// uncalled counts the webhooks that no real call has reached, among the targets that do not fail.
 func (r report) uncalled() (n int) {
 	for _, s := range r.Targets {
 		for _, call := range s.Calls {
@@ -68,7 +68,7 @@ func (r report) leftOut() (left []string) {
 	return left
 }
 
-// classNames are the words of the summary.
+// classNames has the words for each class in the summary.
 var classNames = map[inspect.Class]string{
 	inspect.Failing: "failing", inspect.WillFail: "will fail", inspect.NotInjected: "not injected", inspect.NotChecked: "not checked",
 	inspect.Accepted: "accepted", inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",

@@ -15,7 +15,7 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// table prints rows in columns. Like kubectl's, it remembers their widths, so that the later rows of a watch line up.
+// table prints rows in columns. Like kubectl, it remembers the columns' widths, so that the later rows of a watch line up.
 type table struct {
 	columns []column
 	gap     int
@@ -45,7 +45,7 @@ func (t *table) print(w io.Writer, r report, header bool) {
 	t.widths = aligned.RememberedWidths()
 }
 
-// measure sets the widths to those that some targets need, and returns the width of the whole table.
+// measure sets the columns' widths to fit a report, and returns the width of the whole table.
 func (t *table) measure(r report) (widest int) {
 	var whole strings.Builder
 	t.widths = nil
@@ -56,15 +56,16 @@ func (t *table) measure(r report) (widest int) {
 	return widest
 }
 
-// withRoomToChange returns a report that also has a row with the longest class and state, which any row of a watch may come to have.
+// withRoomToChange adds a row with the longest class and state to a report, so that the columns are wide enough for any
+// later row of a watch.
 func withRoomToChange(r report) report {
 	longest := inspect.Status{Class: inspect.NotInjected, State: plan.StateNothingToInject}
 	r.Targets = append(slices.Clip(r.Targets), inspect.Item{Status: longest})
 	return r
 }
 
-// fit narrows the default table to a terminal. It closes the gaps, then leaves out the details that follow the verdict, and
-// only then shortens the names.
+// fit narrows the default table to a terminal. It first closes the gaps, then drops the columns after the verdict, and only
+// then shortens the names.
 func (t *table) fit(r report, width int) {
 	const details, minName = 2, 20
 	if t.measure(r) > width {

@@ -23,25 +23,28 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// quietPeriod is how long --trusting --wait must see no holder. A writer that restores a CA does so sooner.
+// quietPeriod is how long --trusting --wait must see no object hold the certificate. A writer that restores a CA does so
+// sooner.
 const quietPeriod = 10 * time.Second
 
 const maxSubjectLength = 200
 
-// evidence is what a report on --trusting adds, so that it can be filed.
+// evidence holds the fields that --trusting adds to a report, so that the report can be filed as proof.
 type evidence struct {
-	// Trusting lists the fingerprints that were looked for, and Kinds where.
+	// Trusting lists the fingerprints that were searched for, and Kinds lists the kinds that were searched.
 	Trusting []bundle.Fingerprint `json:"trusting,omitempty"`
 	Kinds    []string             `json:"kinds,omitempty"`
 	// DeclaredKindsUnknown is true if an injector may declare kinds that were not searched.
 	DeclaredKindsUnknown bool `json:"declaredKindsUnknown,omitempty"`
-	// Distrust is the whole list for --distrust: what is distrusted already, and what was looked for.
+	// Distrust is the whole list for --distrust: the fingerprints that are distrusted already, and the fingerprints that
+	// were searched for.
 	Distrust []bundle.Fingerprint `json:"distrust,omitempty"`
-	// distrustCommand revokes the latter. It is nil if there is nothing to add.
+	// distrustCommand adds the fingerprints that were searched for to --distrust. It is nil if they are all distrusted
+	// already.
 	distrustCommand finding.Command
 	// NextStep is what is safe to do now.
 	NextStep step `json:"nextStep,omitempty"`
-	// Errors lists what could not be looked at.
+	// Errors lists what could not be searched.
 	Errors []string `json:"errors,omitempty"`
 }
 
@@ -57,7 +60,7 @@ func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 			errors.Errorf("--trusting is %s, which is no file (%v) and no fingerprint (%v)", text.Quote(value), pathErr.Err, fingerprintErr)
 	}
 
-	// A bundle may hold a certificate that this Go rejects as a source, so such a one can be looked for too.
+	// A bundle may hold a certificate that this Go rejects as a source, so the search accepts such a certificate too.
 	contents := bundle.Parse(data)
 	wellFormed, _ := bundle.ParseField(data)
 	certificates := contents.Certificates.Union(wellFormed)
@@ -87,7 +90,7 @@ func isAmong(d target.Declaration, others []target.Declaration) bool {
 	return slices.ContainsFunc(others, func(other target.Declaration) bool { return reflect.DeepEqual(d, other) })
 }
 
-// knownKinds leaves out the declarations of a later release, which unsearched reports.
+// knownKinds returns the declared kinds that this release understands. unsearched reports the other declarations.
 func knownKinds(declarations []target.Declaration) (kinds []*target.Kind) {
 	for _, d := range declarations {
 		if kind, err := d.Kind(); err == nil {
@@ -126,7 +129,7 @@ func (c *clusterInspector) unsearched(all installed.Injectors) (errs []error) {
 	return errs
 }
 
-// asProof completes the report of a search for revoked certificates. listErr names the kinds that were not listed.
+// asProof completes the report of a search for revoked certificates. listErr names the kinds that could not be listed.
 func (c *clusterInspector) asProof(r report, found inspect.Report, injectors installed.Injectors, listErr error) report {
 	r.Trusting = slices.Clone(c.config.RevokedFingerprints)
 	for _, certificate := range c.config.RevokedCertificates {
@@ -159,8 +162,9 @@ func (c *clusterInspector) asProof(r report, found inspect.Report, injectors ins
 	return r
 }
 
-// distrustList returns all that is to be distrusted, and the command that revokes what is not yet. The command has the whole
-// list, so that each revocation is in the release as well as on the Lease, and outlives the loss of either.
+// distrustList returns every fingerprint that should be distrusted, and the command that distrusts the new fingerprints. The
+// command has the whole list, so that each revocation is in the Helm release as well as on the Lease, and survives the loss
+// of either.
 func (c *clusterInspector) distrustList(found inspect.Report, all installed.Injectors) ([]bundle.Fingerprint, finding.Command) {
 	already := sets.New(c.config.Resolver.Distrust...)
 	wanted := already.Union(sets.New(found.Distrust...))

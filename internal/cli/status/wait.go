@@ -21,13 +21,14 @@ import (
 )
 
 const (
-	// waitPeriod is the longest pause between two runs of --wait or --watch, which is how they poll what they cannot watch.
+	// waitPeriod is the longest pause between two runs of --wait or --watch. They poll at this rate whatever they cannot
+	// watch.
 	waitPeriod = time.Second
-	// gatherPeriod follows a change, so that a burst of them is looked at once.
+	// gatherPeriod is the pause after a change, so that a burst of changes causes only one run.
 	gatherPeriod = 200 * time.Millisecond
 )
 
-// pause waits for the next run, and reports false if ctx ends first.
+// pause waits until the next run is due. It returns false if ctx ends first.
 func pause(ctx context.Context, cluster inspector) bool {
 	select {
 	case <-ctx.Done():
@@ -38,17 +39,17 @@ func pause(ctx context.Context, cluster inspector) bool {
 	return ctx.Err() == nil
 }
 
-// waitUntilOK runs the query until all is well or the context ends, and then gives the last answer.
+// waitUntilOK runs the query until all is in order or ctx ends, and returns the last result.
 func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last report, lastErr error) {
 	defer fmt.Fprint(progress, clearLine)
 	for started, first := time.Now(), true; ; first = false {
 		result, err := cluster.run(ctx)
-		if err == nil && result.OK && !first { // That may rest on a watch that has stalled, or on an old handshake.
+		if err == nil && result.OK && !first { // The result may rest on a stalled watch or an old handshake.
 			cluster.reset()
 			result, err = cluster.run(ctx)
 		}
 		if deadline, _ := ctx.Deadline(); err != nil && !first && (ctx.Err() != nil || time.Now().After(deadline)) {
-			return last, lastErr // Time ran out during this run, so the one before stands.
+			return last, lastErr // Time ran out during this run, so the previous result stands.
 		}
 		last, lastErr = result, err
 		state := result.progress()
@@ -88,7 +89,7 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 	var last map[string]inspect.Item
 	for failing := false; ; {
 		result, err := cluster.run(ctx)
-		if err == nil && len(result.Errors) > 0 { // What could not be listed has not gone.
+		if err == nil && len(result.Errors) > 0 { // A target that could not be listed must not be shown as gone.
 			err = errors.New(strings.Join(result.Errors, "; "))
 		}
 		switch {
@@ -119,7 +120,7 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 // stateGone is the state in the last row of a target that was deleted, or no longer matches.
 const stateGone plan.State = "Gone"
 
-// changes returns the statuses that differ from the last ones, and all by name.
+// changes returns the targets whose row differs from the previous run's, and all the current targets by name.
 func changes(last map[string]inspect.Item, statuses []inspect.Item) (changed []inspect.Item, current map[string]inspect.Item) {
 	current = map[string]inspect.Item{}
 	for _, s := range statuses {
@@ -136,7 +137,8 @@ func changes(last map[string]inspect.Item, statuses []inspect.Item) (changed []i
 	return changed, current
 }
 
-// rowOf returns what counts as a change of a target: its cells, apart from the times that are left, and its reason.
+// rowOf returns the text whose change counts as a change of the target: its cells and its reason, without the times that
+// count down.
 func rowOf(s inspect.Item) string {
 	cells := []string{string(s.Class), reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
 	for _, c := range slices.Concat(baseColumns, wideColumns) {

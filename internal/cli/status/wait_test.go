@@ -74,7 +74,7 @@ func (s *stubInspector) reset()                              { s.resets++ }
 
 func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// Each look passes once the one before has failed, and fails after a reset.
+		// Each attempt passes once the previous attempt has failed, and fails after a reset.
 		cluster, looks := &stubInspector{}, 0
 		cluster.next = func() (report, error) {
 			looks++

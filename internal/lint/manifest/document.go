@@ -22,18 +22,18 @@ const unrendered = "this is a Helm template, not a manifest; render it first, as
 
 var (
 	yamlErrorLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	// templateAction matches what charts write, and seldom anything else does.
+	// templateAction matches the actions of a Helm template, which seldom occur in anything else.
 	templateAction = regexp.MustCompile(`\{\{-?\s*(\.[A-Z]|\$|/\*|(if|range|with|define|include|template|toYaml|end)\b)`)
-	// shellVariable is what envsubst fills in. Its braces are not valid within YAML's.
+	// shellVariable matches a variable that envsubst fills in. Its braces are not valid within a YAML flow mapping.
 	shellVariable = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
 // document is the text between two separators.
 type document struct {
 	text []byte
-	// offset is the number of lines before it.
+	// offset is the number of lines before the document.
 	offset int
-	// values are what it holds, if it is JSON.
+	// values are the document's values, if it is JSON.
 	values []member
 	isJSON bool
 }
@@ -53,7 +53,7 @@ func (d *document) prepare(file string, aliases *aliasBudget) *Error {
 	return nil
 }
 
-// explain gives the parser's error the line in the file, and recognises a template.
+// explain adds the line in the file to the parser's error, and recognises an unrendered template.
 func (d *document) explain(file string, err error) *Error {
 	if action := templateAction.FindIndex(d.text); action != nil {
 		return &Error{File: file, Line: d.offset + 1 + bytes.Count(d.text[:action[0]], []byte("\n")), Message: unrendered}
@@ -62,7 +62,7 @@ func (d *document) explain(file string, err error) *Error {
 	if match := yamlErrorLine.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 		line, _ = strconv.Atoi(match[1]) // The pattern admits only digits.
 	}
-	// Some of the converter's errors go on to quote the value, which may be a key.
+	// Some of the converter's errors go on to quote the value, which may be a private key.
 	message, _, _ := strings.Cut(yamlErrorLine.ReplaceAllString(err.Error(), ""), ", value: ")
 	return &Error{File: file, Line: d.offset + line, Message: "this is not valid YAML or JSON: " + message}
 }
@@ -96,7 +96,8 @@ func (p *parser) parse(d document) {
 	p.add(converted, position{root: sync.OnceValue(func() *yaml.Node { return parseYAML(text) }), offset: d.offset}, metav1.TypeMeta{}, 0)
 }
 
-// addEach adds the values within some JSON. If the file has that very text, then at has no root, and each value gets its own.
+// addEach adds each of the values in a JSON text. If the text comes straight from the file, at has no root, and each value
+// is parsed separately for its lines.
 func (p *parser) addEach(text []byte, values iter.Seq[member], at position, implied metav1.TypeMeta, depth int) {
 	index, counted := 0, 0
 	for value := range values {
@@ -112,8 +113,8 @@ func (p *parser) addEach(text []byte, values iter.Seq[member], at position, impl
 	}
 }
 
-// add takes a JSON value: an object, a list or an array of them, or something that is not for Kubernetes.
-// implied is the type of a list's items, which the API server leaves out of each.
+// add adds a JSON value, which may be an object, a list, an array of objects, or something that is not meant for Kubernetes.
+// implied is the type of a list's items, which the API server leaves out of each item.
 func (p *parser) add(text []byte, at position, implied metav1.TypeMeta, depth int) {
 	if text[0] != '{' && text[0] != '[' {
 		return
@@ -142,7 +143,7 @@ func (p *parser) add(text []byte, at position, implied metav1.TypeMeta, depth in
 	}
 }
 
-// addObject counts an object, and decodes it if it is wanted.
+// addObject counts an object, and decodes it if keep wants it.
 func (p *parser) addObject(o *Object, text []byte, of metav1.TypeMeta) {
 	p.total++
 	o.SetAPIVersion(of.APIVersion)
@@ -193,7 +194,7 @@ func headerOf(text []byte, implied metav1.TypeMeta) (h header) {
 	return h
 }
 
-// itemType returns the type that a list implies for its items, which is none for a plain List.
+// itemType returns the type that a list implies for its items. A plain List implies no type.
 func (h header) itemType() metav1.TypeMeta {
 	if kind, isList := strings.CutSuffix(h.Kind, "List"); isList && kind != "" {
 		return metav1.TypeMeta{APIVersion: h.APIVersion, Kind: kind}

@@ -11,7 +11,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// member is a value within JSON text. Its key is empty unless it is an object's.
+// member is a value within a JSON object or array. key is empty for an item of an array.
 type member struct {
 	key    string
 	text   []byte
@@ -51,7 +51,7 @@ func nextValue(decoder *json.Decoder, text []byte) (member, error) {
 	return member{text: text[end-int(size) : end], offset: end - int(size)}, errors.WithStack(err)
 }
 
-// splitJSON returns JSON values that follow one another, as jq prints them, and reports whether the text is that.
+// splitJSON splits a stream of JSON values, as jq prints them. It returns false if the text is not such a stream.
 func splitJSON(text []byte) (values []member, ok bool) {
 	if !utilyaml.IsJSONBuffer(text) && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
 		return nil, false
@@ -61,13 +61,14 @@ func splitJSON(text []byte) (values []member, ok bool) {
 		if err != nil {
 			return values, errors.Is(err, io.EOF)
 		}
-		if len(value.text) > len(`{"kind":""}`) { // Anything shorter is no object of ours, and there may be millions.
+		if len(value.text) > len(`{"kind":""}`) { // Skip the values that are too short to be objects: there may be millions.
 			values = append(values, value)
 		}
 	}
 }
 
-// parseJSON returns the root of a valid JSON value, with lines. The YAML parser rejects JSON's escapes of surrogate pairs.
+// parseJSON parses a valid JSON value into nodes that have line numbers. The YAML parser cannot be used, since it rejects
+// JSON's escapes of surrogate pairs.
 func parseJSON(text []byte) *yaml.Node {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	open := []*yaml.Node{{}}

@@ -14,7 +14,7 @@ import (
 // kustomizationNames are the names that kustomize accepts for a kustomization.
 var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
-// harmlessFields are the fields of a kustomization that change nothing which a check looks at.
+// harmlessFields are the fields of a kustomization that change nothing that the checks read.
 var harmlessFields = sets.New("apiVersion", "kind", "metadata", "resources", "bases", "images", "replicas", "buildMetadata", "sortOptions")
 
 // commentedItem matches a file in a list that is commented out, as kubebuilder leaves the patches that are not in use.
@@ -22,23 +22,25 @@ var commentedItem = regexp.MustCompile(`(?m)^[ \t]*#[# \t]*-[ \t]*(?:path:[ \t]*
 
 // Kustomizations knows which files are not applied as they are, because kustomize uses them as patches or changes their objects.
 type Kustomizations struct {
-	// byDirectory has nil for a directory that has no kustomization. All the paths in these fields are canonical.
+	// byDirectory has nil for a directory that has no kustomization. All the paths in Kustomizations are canonical.
 	byDirectory map[string]*kustomization
 	// unfinished has the patches, and the files and directories whose objects some kustomization changes.
 	unfinished sets.Set[string]
 	included   sets.Set[string]
 }
 
-// kustomization has its paths as the file gives them, until Kustomizations makes those of its resources canonical.
+// kustomization is a parsed kustomization file. Its paths are as the file gives them, until Kustomizations.read makes the
+// paths of its resources canonical.
 type kustomization struct {
 	// name is the kustomization's directory, as the user would write it.
 	name               string
 	resources, patches []string
-	// changes is true if it changes its resources' objects. A component does so too, but cannot be built by itself.
+	// changes is true if the kustomization changes the objects of its resources. A component changes objects too, but cannot
+	// be built by itself.
 	changes, isComponent bool
 }
 
-// FindKustomizations reads the kustomizations beside some files, and the kustomizations that those include.
+// FindKustomizations reads the kustomizations in the files' directories, and the kustomizations that they include.
 func FindKustomizations(files []string) *Kustomizations {
 	k := &Kustomizations{byDirectory: map[string]*kustomization{}, unfinished: sets.New[string](), included: sets.New[string]()}
 	for _, file := range files {
@@ -57,12 +59,13 @@ func (k *Kustomizations) IsUnfinished(file string) bool {
 	return k.unfinished.Has(canonical(file))
 }
 
-// IsKustomization reports whether a file is a kustomization, and so no object.
+// IsKustomization reports whether a file is a kustomization, and so holds no Kubernetes object.
 func (k *Kustomizations) IsKustomization(file string) bool {
 	return slices.Contains(kustomizationNames, filepath.Base(file)) && k.byDirectory[canonical(filepath.Dir(file))] != nil
 }
 
-// Roots returns the directories to build: those of the kustomizations that change objects, and that no other kustomization includes.
+// Roots returns the directories to build. Each has a kustomization that changes objects, and that no other kustomization
+// includes.
 func (k *Kustomizations) Roots() (roots []string) {
 	for directory, found := range k.byDirectory {
 		if found != nil && !found.isComponent && !k.included.Has(directory) &&
@@ -107,8 +110,8 @@ func (k *Kustomizations) markUnfinished(path string) {
 	}
 }
 
-// parseKustomization returns nil if the directory has none, or if it does not parse. Reading that file as a manifest
-// then reports the error.
+// parseKustomization reads a directory's kustomization. It returns nil if there is no such file, or the file does not parse.
+// Reading that file as a manifest then reports the error.
 func parseKustomization(directory string) *kustomization {
 	var data []byte
 	for _, name := range kustomizationNames {

@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	// MaxSize bounds one file, in bytes.
+	// MaxSize is the size of the largest file that is read, in bytes.
 	MaxSize = 64 << 20
-	// maxValues bounds what is decoded at once: a YAML document, or one object of a JSON one.
+	// maxValues is the most values that are decoded at once: in a YAML document, or in one object of a JSON document.
 	maxValues = 1_500_000
 	// The aliases of a file may add maxAliasRatio times its size, and at most maxAliasBytes.
 	maxAliasRatio, maxAliasBytes = 100, 8 << 20
-	// valueSize is what each value counts towards that, beside its text.
+	// valueSize is what each value counts towards the budget for aliases, in addition to its text.
 	valueSize = 8
-	// maxListDepth bounds lists within lists.
+	// maxListDepth is the deepest nesting of lists within lists.
 	maxListDepth = 8
 )
 
 var tooManyValues = fmt.Sprintf("the document has more than %d lines and items; check it in parts", maxValues)
 
-// countValues estimates the values in YAML or JSON, without parsing it.
+// countValues estimates the number of values in YAML or JSON, without parsing the text.
 func countValues(text []byte) (n int) {
 	for _, mark := range []string{"\n", "\r ", ",", "[", "{", "- -"} {
 		n += bytes.Count(text, []byte(mark))
@@ -35,10 +35,10 @@ func countValues(text []byte) (n int) {
 // anchor matches where a YAML anchor may begin. It matches some prose too, which costs only a second parse.
 var anchor = regexp.MustCompile(`&[\w-]`)
 
-// aliasBudget is what the aliases of a file may still add, in bytes.
+// aliasBudget is how many bytes the aliases of a file may still add.
 type aliasBudget int
 
-// spend takes what a document's aliases add, and returns the line of the one that exceeds the budget, or zero.
+// spend subtracts what a document's aliases add. It returns the line of the first alias that exceeds the budget, or zero.
 func (b *aliasBudget) spend(text []byte) (line int) {
 	if !bytes.Contains(text, []byte("*")) || !anchor.Match(text) {
 		return 0

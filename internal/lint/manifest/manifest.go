@@ -1,4 +1,5 @@
-// Package manifest reads Kubernetes objects from YAML and JSON files, and remembers the line of each field.
+// Package manifest reads Kubernetes objects from YAML and JSON files, and remembers the line of each field. The check
+// command reads its input with this package, and hands the objects to package lint.
 package manifest
 
 import (
@@ -19,14 +20,15 @@ type Object struct {
 
 // position is where an object is in its file.
 type position struct {
-	// root parses the text that holds the object, which is done only when a line is asked for. It may return nil.
+	// root parses the text that holds the object. It is called only when a line is asked for, and may return nil.
 	root func() *yaml.Node
-	// pointer leads from there to the object, and offset is the number of lines before that text.
+	// pointer is the JSON pointer from root to the object. offset is the number of lines before the text.
 	pointer string
 	offset  int
 }
 
-// Line returns the line of the field at a JSON pointer, or else that of its nearest ancestor.
+// Line returns the line of the field at a JSON pointer. If the field is missing, it returns the line of the nearest
+// ancestor.
 func (o *Object) Line(pointer string) int {
 	node := o.at.root()
 	if node == nil {
@@ -45,10 +47,10 @@ func (o *Object) Line(pointer string) int {
 
 var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
 
-// Error is input that cannot be read.
+// Error describes input that cannot be read.
 type Error struct {
 	File string
-	// Line is zero if the error is not about one.
+	// Line is zero if the error is about the whole file.
 	Line    int
 	Message string
 	// Foreign is true if the file is neither YAML nor JSON, and shows no sign of being meant for Kubernetes.

@@ -16,7 +16,8 @@ func resolved(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-// entries yields the keys and values of a mapping, and of those that it merges. As in kubectl, a later key overrides an earlier one.
+// entries yields the keys and values of a mapping, including the mappings that it merges. As in kubectl, a later key
+// overrides an earlier key.
 func entries(mapping *yaml.Node, yield func(key, value *yaml.Node)) {
 	if mapping.Kind != yaml.MappingNode {
 		return
@@ -45,7 +46,8 @@ func parseYAML(text []byte) *yaml.Node {
 	return document.Content[0]
 }
 
-// child returns the value under a key or an index, and the node that has its line. Both are nil if there is none.
+// child returns the value under a key or an index, and the node that has the value's line. Both are nil if there is no such
+// value.
 func child(parent *yaml.Node, name string) (at, value *yaml.Node) {
 	if index, err := strconv.Atoi(name); err == nil && parent.Kind == yaml.SequenceNode && index >= 0 && index < len(parent.Content) {
 		return parent.Content[index], resolved(parent.Content[index])

@@ -13,14 +13,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ErrEmpty is the error of input that has nothing but separators and comments.
+// ErrEmpty means that the input has nothing but separators and comments.
 var ErrEmpty = errors.New("it is empty")
 
 // content matches a line that is neither blank, a comment nor a bare separator.
 var content = regexp.MustCompile(`(?m)^[ \t]*([^\s#.-]|-[^-]|---[ \t]+[^\s#])`)
 
-// Read returns the objects in a file for which keep is true, and how many objects it has.
-// keep sees only an object's apiVersion and kind. The error is an *Error, or wraps ErrEmpty.
+// Read returns the objects in a file for which keep is true, and the total number of objects. keep sees only an object's
+// apiVersion and kind. The error is an *Error, or wraps ErrEmpty.
 func Read(file string, input io.Reader, keep func(*Object) bool) (kept []*Object, total int, _ error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), MaxSize+1))
 	if err != nil {
@@ -49,8 +49,8 @@ func Read(file string, input io.Reader, keep func(*Object) bool) (kept []*Object
 
 var separator, byteOrderMark = []byte("---"), []byte("\ufeff")
 
-// split cuts at each "---" that begins a line, which YAML allows nowhere within a document.
-// Concatenated files can have a byte order mark on either side of it.
+// split cuts the data at each "---" that begins a line, which YAML allows nowhere within a document. Concatenated files can
+// have a byte order mark on either side of the separator.
 func split(data []byte) iter.Seq[document] {
 	return func(yield func(document) bool) {
 		start, lines := 0, 0
@@ -61,7 +61,7 @@ func split(data []byte) iter.Seq[document] {
 			}
 			d := document{text: bytes.TrimPrefix(text, byteOrderMark), offset: lines}
 			lines += bytes.Count(text, []byte("\n"))
-			directive := bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("%")) // It says nothing that matters here.
+			directive := bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("%")) // A YAML directive is not a document.
 			return directive || yield(d)
 		}
 		for from := 0; ; {
