@@ -10,7 +10,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// deploy pushes the image and installs the chart with it. It keeps to the context that it names, should the current one change meanwhile.
+// deploy pushes the image and installs the chart with that image. It passes the context by name, in case the current context
+// changes meanwhile.
 func (r release) deploy(ctx context.Context, helmFlags []string) error {
 	kubeconfig, err := clientcmd.NewDefaultClientConfigLoadingRules().Load()
 	if err != nil {
@@ -33,7 +34,7 @@ func (r release) deploy(ctx context.Context, helmFlags []string) error {
 	}, helmFlags...)...); err != nil {
 		return err
 	}
-	// The annotated targets are what the injector answers for. It may take a moment to write them.
+	// The injector is responsible only for the annotated targets, and may take a moment to write them.
 	err = show(ctx, "bin/cainjector", "status", "--context", name, "--all=false", "--wait", "--timeout=2m")
 	return errors.Wrap(err, "cainjector is installed, and its targets are not in order")
 }

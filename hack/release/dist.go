@@ -67,7 +67,8 @@ func (r release) chartFile() string {
 	return filepath.Join(r.dir, "cainjector-"+r.chartVersion()+".tgz")
 }
 
-// writeChart packages the chart, with the image if that has a registry, and renders it for those who do not use Helm.
+// writeChart packages the chart, and renders it for users who do not use Helm. The chart names the image if the image has a
+// registry.
 func (r release) writeChart(ctx context.Context, digest string) error {
 	chart, err := os.MkdirTemp("", "cainjector-chart-")
 	if err != nil {
@@ -133,7 +134,7 @@ spec:
 	return r.write("cainjector.yaml", manifest)
 }
 
-// writeChecksums covers every file so far, in the form that sha256sum checks.
+// writeChecksums writes the checksum of every file so far, in the form that sha256sum checks.
 func (r release) writeChecksums() error {
 	files, err := os.ReadDir(r.dir)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Command release builds a release, publishes one, or deploys the checkout. The Makefile runs it.
+// Command release builds a release, publishes a release, or deploys the checkout. The Makefile runs it.
 package main
 
 import (
@@ -16,7 +16,7 @@ import (
 
 const homepage = "https://github.com/cainjector/cainjector"
 
-// release is what is built, and where to.
+// release says what to build, and where to put it.
 type release struct {
 	version, dir, image, charts         string
 	revision, platforms, imagePlatforms string
@@ -30,7 +30,7 @@ func main() {
 	flag.StringVar(&r.image, "image", "", "the image's `name`, with or without a tag")
 	flag.StringVar(&r.charts, "charts", "", "the oci:// `repository` for the chart; by default, charts beside the image")
 	flag.StringVar(&r.platforms, "platforms", "", "the platforms of the command, such as 'linux/amd64 windows/arm64'")
-	flag.StringVar(&r.imagePlatforms, "image-platforms", "", "those of the image")
+	flag.StringVar(&r.imagePlatforms, "image-platforms", "", "the platforms of the image")
 	flag.StringVar(&r.revision, "revision", "", "the commit")
 	flag.StringVar(&r.helm, "helm", "helm", "the `path` of helm")
 	flag.StringVar(&r.imageTool, "image-tool", "", "the `path` of the tool that builds the image")
@@ -56,7 +56,7 @@ func (r release) run(ctx context.Context, verb string, helmFlags []string) error
 	return errors.New("give dist, publish or deploy")
 }
 
-// registry returns the first part of the image's name, if that is a host. A name without one would mean Docker Hub.
+// registry returns the first part of the image's name, if that part is a host. A name without a host would mean Docker Hub.
 func (r release) registry() string {
 	if host, _, found := strings.Cut(r.image, "/"); found && (strings.ContainsAny(host, ".:") || host == "localhost") {
 		return host
@@ -71,7 +71,7 @@ func (r release) repository() string {
 	return dir + last
 }
 
-// buildImage returns its digest.
+// buildImage runs the image tool, and returns the image's digest.
 func (r release) buildImage(ctx context.Context, args ...string) (string, error) {
 	digest, err := output(
 		ctx,
@@ -81,7 +81,7 @@ func (r release) buildImage(ctx context.Context, args ...string) (string, error)
 	return strings.TrimSpace(string(digest)), err
 }
 
-// output runs a program with more environment variables.
+// output runs a program with more environment variables, and returns its standard output.
 func output(ctx context.Context, env []string, program string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
@@ -89,7 +89,7 @@ func output(ctx context.Context, env []string, program string, args ...string) (
 	return printed, errors.Wrapf(err, "%s %s", program, args[0])
 }
 
-// show runs a program with our own output.
+// show runs a program, and passes its output through.
 func show(ctx context.Context, program string, args ...string) error {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr

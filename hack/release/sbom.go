@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// component is CycloneDX's.
+// component is a CycloneDX component.
 type component struct {
 	Type    string `json:"type"`
 	Name    string `json:"name"`

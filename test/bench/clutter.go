@@ -44,7 +44,7 @@ func (b *bench) create(ctx context.Context, objects ...client.Object) error {
 	return quiet(ctx, b.server)
 }
 
-// fill adds to the clutter until it is as wanted.
+// fill creates unrelated objects until the cluster has as many as want says.
 func (b *bench) fill(ctx context.Context, want clutter) error {
 	var objects []client.Object
 	for i := b.filled.secrets; i < want.secrets; i++ {
@@ -68,7 +68,7 @@ func (b *bench) fill(ctx context.Context, want clutter) error {
 	return b.create(ctx, objects...)
 }
 
-// unrelatedSecret holds 2 KB that are new at each call.
+// unrelatedSecret returns a Secret with 2 KB of fresh random data.
 func unrelatedSecret(i int) *corev1.Secret {
 	data := make([]byte, 2000)
 	rand.Read(data)

@@ -31,7 +31,7 @@ func (t *trial) runStatus(ctx context.Context, want string, args ...string) erro
 	return t.runCommand(ctx, want, slices.Concat([]string{"status"}, t.args, args))
 }
 
-// runCommand measures one, which must print what is wanted.
+// runCommand runs a command, and measures its time and memory. The command's output must contain want.
 func (t *trial) runCommand(ctx context.Context, want string, args []string) error {
 	started := time.Now()
 	p, err := process.Start(ctx, t.cluster.Dir, *ourBinary, []string{"KUBECONFIG=" + t.user.Kubeconfig}, args...)
@@ -89,7 +89,8 @@ func (t *trial) watchStatus(ctx context.Context) error {
 	return err
 }
 
-// addServers adds a target for each of a number of TLS servers, and of ports that never answer. They last until ctx ends.
+// addServers adds a target for each of the given numbers of TLS servers and of ports that never answer. The servers run
+// until ctx ends.
 func (t *trial) addServers(ctx context.Context, answering, mute int) (first *webhook.Server, _ error) {
 	s := newSource(t.name+"-servers", false, 0)
 	serving := s.history[0].Issue("127.0.0.1")
@@ -110,7 +111,7 @@ func (t *trial) addServers(ctx context.Context, answering, mute int) (first *web
 		}
 		target := fixture.Holding(fixture.Validating(fmt.Sprint(t.name, "-", i), nil), s.history[0].PEM())
 		target.Webhooks = target.Webhooks[:1]
-		// Each entry selects other objects, so that none shares its real call.
+		// Each webhook selects different objects, so that no two webhooks share a real call.
 		target.Webhooks[0].Name, target.Webhooks[0].Rules = target.Name+".example.com", fixture.Rules("", "configmaps")
 		target.Webhooks[0].ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"guard": target.Name}}
 		if i >= answering { // Its timeout would be all that is measured.

@@ -35,8 +35,9 @@ func (t *trial) patch(ctx context.Context, w workload) error {
 	return each(ctx, len(targets), func(ctx context.Context, i int) error { return send(ctx, targets[i], bundles[i]) })
 }
 
-// rotateInStep is the floor's rotation with an injector's requests: as soon as a Secret is written, it reads that and patches the
-// target. A write of a Secret then finds the API server's list of webhooks out of date. Each source has one target.
+// rotateInStep measures the floor's rotation with an injector's requests: as soon as a Secret is written, it reads that
+// Secret and patches the target. Each write of a Secret then finds the API server's list of webhooks out of date. Each
+// source must have one target.
 func (t *trial) rotateInStep(ctx context.Context) error {
 	if t.who != floor {
 		return nil

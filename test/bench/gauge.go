@@ -13,13 +13,13 @@ import (
 const (
 	// quietWindow is longer than any pause that an injector makes before work that it has put off.
 	quietWindow = 1500 * time.Millisecond
-	// quietLoad, in cores, is above what an API server uses at rest.
+	// quietLoad is the load, in cores, below which the processes count as idle. It is above what an API server uses at rest.
 	quietLoad = 0.1
 
 	anonymousPeriod = 50 * time.Millisecond
 )
 
-// gauge is the id of a process whose use of the machine is read from the operating system.
+// gauge measures the CPU and the memory of the process with this ID.
 type gauge int
 
 // child finds a process that this one started.
@@ -69,8 +69,8 @@ func (g gauge) peakRSS() (float64, error) {
 	return float64(status.VmHWM), errors.WithStack(err)
 }
 
-// peakAnonymous samples the bytes that no file backs until the process has ended, and returns the most.
-// The kernel keeps no such peak. Unlike the pages of the binary, these can be neither dropped nor shared.
+// peakAnonymous samples the process's anonymous memory until the process ends, and returns the peak in bytes. The kernel
+// keeps no such peak. Unlike the pages of the binary, anonymous memory can be neither dropped nor shared.
 func (g gauge) peakAnonymous(ended func() bool) (peak float64) {
 	for ; !ended(); time.Sleep(anonymousPeriod) {
 		if process, err := procfs.NewProc(int(g)); err == nil {

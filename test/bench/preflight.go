@@ -32,7 +32,7 @@ func (g *guardedCluster) addNamespace(name string, workloads int) {
 	}
 }
 
-// addWebhook adds a webhook that guards the Pods of the namespaces that are, or are not, among some names.
+// addWebhook adds a webhook on Pods, whose namespaceSelector applies the operator to the names.
 func (g *guardedCluster) addWebhook(namespace string, operator metav1.LabelSelectorOperator, names []string, withCondition bool) {
 	service := fixture.Service(namespace, "hook")
 	service.Spec.Selector, service.Spec.ClusterIP = map[string]string{"app": "app-0"}, corev1.ClusterIPNone // No call is made.
@@ -58,8 +58,8 @@ func (t *trial) within(ctx context.Context, g guardedCluster, measure func() err
 	return each(ctx, len(g.objects), func(ctx context.Context, i int) error { return t.cluster.Delete(ctx, g.objects[i]) })
 }
 
-// chain has a webhook in each of many namespaces. Each guards the Pods of all namespaces before its own, which makes the
-// longest chain that has no cycle, and every tenth has a condition on the Pod.
+// chain returns a cluster with a webhook in each of many namespaces. Each webhook guards the Pods of all namespaces before
+// its own, which makes the longest chain that has no cycle. Every tenth webhook has a condition on the Pod.
 func (t *trial) chain(workloads int) (g guardedCluster) {
 	earlier := []string{"none"}
 	for i := range guardedNamespaces {
@@ -75,8 +75,8 @@ func (t *trial) preflightOnChain(ctx context.Context) error {
 	return t.within(ctx, t.chain(workloadsEach), func() error { return t.runCommand(ctx, "200. deployment", []string{"preflight"}) })
 }
 
-// preflightOnCycles returns the step that measures ten webhooks which guard every namespace but their own, and so each other.
-// One has a condition on the Pod.
+// preflightOnCycles returns the step that measures ten webhooks which guard every namespace but their own, and so guard each
+// other. The first webhook has a condition on the Pod.
 func preflightOnCycles(workloads int) step {
 	return func(t *trial, ctx context.Context) error {
 		var g guardedCluster

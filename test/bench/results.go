@@ -73,7 +73,7 @@ func (r results) add(scenario string, who contender, measured figures) {
 	}
 }
 
-// ratio returns cainjector's median as a share of the peer's, if there is one to divide by.
+// ratio returns cainjector's median as a share of the peer's. It returns false if the peer's median is missing or zero.
 func (r results) ratio(key row) (float64, bool) {
 	if len(r[key][peer]) == 0 || median(r[key][peer]) == 0 {
 		return 0, false

@@ -21,7 +21,7 @@ type scenario struct {
 	args []string
 	// steps follow the start and the rotation of every source, and come before the restart.
 	steps []step
-	// once is for a scenario that only measures memory, which differs little between rounds.
+	// once runs only one round. It suits a scenario that measures only memory, which differs little between rounds.
 	once bool
 	// only, if set, replaces all the steps.
 	only []step
@@ -30,7 +30,8 @@ type scenario struct {
 // shape counts the annotated targets and their sources, of which half are Certificates.
 type shape struct {
 	webhooks, crds, apiServices, configMaps, sources int
-	// roots is the number of certificates in each source besides its CA, and entries that of each webhook configuration beyond two.
+	// roots is the number of certificates in each source besides its CA. entries is the number of webhooks in each
+	// configuration beyond two.
 	roots, entries int
 }
 
@@ -74,7 +75,7 @@ var (
 	largeClutter   = clutter{secrets: 20_000, certificates: 2000, crds: 300}
 	appliedClutter = clutter{secrets: 20_000, certificates: 2000, crds: 300, lastApplied: true}
 	largeSteps     = []step{(*trial).rotateOne, (*trial).churn}
-	// chartFlags are those in which the chart's defaults differ from the binary's.
+	// chartFlags are the flags whose defaults in the chart differ from the binary's.
 	chartFlags  = []string{"--verify-interval=5m", "--audit-interval=5m"}
 	noStreaming = []string{"KUBE_FEATURE_WatchListClient=false"}
 
@@ -83,7 +84,7 @@ var (
 	everyone = []contender{ours, peer, floor}
 )
 
-// scenarios share a control plane, so each one's clutter includes that of the ones before it.
+// scenarios share a control plane, so each scenario's clutter includes the clutter of the scenarios before it.
 var scenarios = []scenario{
 	{name: wide, shape: wideShape, contenders: everyone},
 	{name: byName, once: true, shape: wideShape, contenders: alone, args: []string{"--source-watch=by-name"},

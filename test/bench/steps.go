@@ -13,7 +13,7 @@ import (
 const (
 	// singleRotations stays below the number of retired certificates that cainjector keeps.
 	singleRotations = 21
-	// singleGap lets one rotation's aftermath pass before the next.
+	// singleGap is the pause between two rotations, so that the Events of the first do not count toward the second.
 	singleGap = 200 * time.Millisecond
 	churned   = 5000
 )

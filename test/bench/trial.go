@@ -24,14 +24,14 @@ type trial struct {
 	observer observer
 	// args are more flags for cainjector.
 	args []string
-	// process is nil for the floor, which runs inside the benchmark.
+	// process is nil when the contender is the floor, which runs inside the benchmark.
 	process *process.Process
-	// anonymous gets the process's peak of anonymous memory when it has ended.
+	// anonymous receives the process's peak of anonymous memory once the process has ended.
 	anonymous chan float64
 	figures   figures
 }
 
-// step adds to a trial's figures.
+// step takes one measurement and adds its figures to a trial.
 type step func(*trial, context.Context) error
 
 func (b *bench) try(ctx context.Context, s scenario, who contender) (_ figures, err error) {
@@ -74,7 +74,7 @@ func (b *bench) try(ctx context.Context, s scenario, who contender) (_ figures, 
 	return t.figures, t.workload.remove(ctx, b.cluster)
 }
 
-// launch starts the binary with default flags, but for leader election and the addresses that it listens on.
+// launch starts the binary. It sets only the flags for leader election and for the listening addresses.
 func (t *trial) launch(ctx context.Context) (err error) {
 	binary, args := *ourBinary, slices.Concat(process.Loopback, t.args)
 	if t.who == peer {
@@ -90,7 +90,7 @@ func (t *trial) launch(ctx context.Context) (err error) {
 	return err
 }
 
-// stop takes note of the process's peak, and ends it.
+// stop records the process's peak memory, and ends the process.
 func (t *trial) stop() error {
 	if t.process == nil {
 		return nil
@@ -117,7 +117,7 @@ func (t *trial) settle(ctx context.Context) error {
 	return quiet(ctx, t.server, t.gauge())
 }
 
-// requestsDuring returns what the contender asks of the API server from do until all is quiet.
+// requestsDuring runs do, and returns the requests that the contender sends until it is idle again.
 func (t *trial) requestsDuring(ctx context.Context, do func() error) ([]cluster.Request, error) {
 	before, err := t.cluster.Requests(t.user.Name)
 	if err != nil {

@@ -22,12 +22,12 @@ const (
 	trialLabel = "example.com/trial"
 )
 
-// source is a Secret, perhaps a Certificate's, and the targets that use it.
+// source is a Secret and the targets that use it. The Secret may belong to a Certificate.
 type source struct {
 	secret      *corev1.Secret
 	certificate client.Object
 	from        fixture.Annotations
-	// history holds every CA so far. Both injectors keep them all in the targets.
+	// history holds every CA that the source has had. Both injectors keep all of these CAs in the targets.
 	history []*pki.Pair
 	// roots is the PEM that precedes the CA, and never changes.
 	roots   string
@@ -70,7 +70,7 @@ func (s *source) add(trial string, target client.Object) {
 // workload is a set of sources with their targets.
 type workload []*source
 
-// newWorkload deals the targets out to the sources in turn.
+// newWorkload assigns the targets to the sources round-robin.
 func newWorkload(trial string, s scenario) workload {
 	name := func(i int) string { return fmt.Sprintf("%s-%d", trial, i) }
 	s.webhooks, s.crds, s.apiServices, s.configMaps = s.webhooks**scale, s.crds**scale, s.apiServices**scale, s.configMaps**scale

@@ -11,33 +11,33 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// testCase is a case.yaml.
+// testCase is the content of a case.yaml file.
 type testCase struct {
 	// name is COMMAND/NAME, which is also its folder below testdata.
 	name string
 
 	// Bases name the files in testdata/bases that its objects.yaml patches, in order.
 	Bases []string `json:"bases"`
-	// Certificates add to the default ones, or replace them.
+	// Certificates adds to the default certificates, or replaces those of the same name.
 	Certificates map[string]certificate `json:"certificates"`
-	// Servers are by the name of a Pod or of its workload. "url" and "sidecar" are servers that are no Pods.
+	// Servers is keyed by the name of a Pod or of its workload. The keys "url" and "sidecar" name servers that are not Pods.
 	Servers map[string]server `json:"servers"`
 	// Network says what becomes of the API server's connections. The first rule that matches applies.
 	Network []networkRule `json:"network"`
-	// ColdStart puts the webhooks in force before any Pod is created. For preflight and check that is always so.
+	// ColdStart puts the webhooks in force before any Pod is created. The cases of preflight and check always do so.
 	ColdStart bool `json:"coldStart"`
 	// NewNode adds the requests of a Node that joins to the real request.
 	NewNode bool `json:"newNode"`
 	// Alone is for a case whose objects would disturb other cases, such as a webhook on Nodes.
 	Alone bool `json:"alone"`
-	// FailedCalls is how many calls have failed earlier, and Traffic keeps making requests while the command runs.
+	// FailedCalls is how many calls fail before the command runs. Traffic keeps making requests while the command runs.
 	FailedCalls int  `json:"failedCalls"`
 	Traffic     bool `json:"traffic"`
 	// JustRenewed leaves the Secrets written just now. Otherwise they date from the case's start, ten minutes ago.
 	JustRenewed bool `json:"justRenewed"`
 	// Deleted is a kind whose objects are deleted after the real request, before the command runs.
 	Deleted string `json:"deleted"`
-	// Then is a command line that is run at the same point.
+	// Then is a command line that runs after the real request, before the command.
 	Then string `json:"then"`
 
 	Args []string `json:"args"`
@@ -49,14 +49,15 @@ type testCase struct {
 }
 
 type expectation struct {
-	// Request is what becomes of a real request, and Error is a part of its error.
+	// Request is the expected outcome of a real request, and Error is a part of its error.
 	Request outcome `json:"request"`
 	Error   string  `json:"error"`
 
 	ExitStatus int `json:"exitStatus"`
 	// Findings are REASON, or REASON/CAUSE where the two differ, in the order of the JSON.
 	Findings []string `json:"findings"`
-	// Causes has the same for the finding that decides the class of each target. It is compared only if it is given.
+	// Causes lists, in the form of Findings, the finding that decides the class of each target. It is compared only if it is
+	// given.
 	Causes []string `json:"causes"`
 	// Repairs is true if a real request passes once the printed commands have been run.
 	Repairs bool `json:"repairs"`

@@ -16,14 +16,14 @@ import (
 
 const day = 24 * time.Hour
 
-// certificate describes one. Its name is its common name, unless it is a server's.
+// certificate describes a certificate of a case. Its name is also its common name, except for a serving certificate.
 type certificate struct {
 	// Issuer names another certificate, or "public-ca". Without it, the certificate signs itself.
 	Issuer string `json:"issuer"`
 	// CommonName is for a CA that shares its name with another.
 	CommonName string `json:"commonName"`
 	IsCA       bool   `json:"isCA"`
-	// Host is what a server's certificate is for, if that is not the Service shop/webhook.
+	// Host is the name that a serving certificate is valid for. The default is the Service shop/webhook.
 	Host string `json:"host"`
 	// From and Until are in days from now. A CA lasts for 365 days unless they say otherwise, and a server's certificate for 90.
 	From  float64 `json:"from"`

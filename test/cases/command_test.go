@@ -77,7 +77,7 @@ func (r *run) runCommand() (page string, said verdict) {
 
 var base64Data = regexp.MustCompile(`[\w+/]{60,}=*`)
 
-// verdict is what is read of the JSON of any of the commands.
+// verdict holds the fields that the tests read from the JSON of each command.
 type verdict struct {
 	command    string
 	exitStatus int

@@ -24,8 +24,8 @@ import (
 	"github.com/cainjector/cainjector/test/internal/kubelet"
 )
 
-// reconcile plays the controller manager, the scheduler and the kubelet, until no more Pods start. Each of their writes
-// passes through admission. It returns the first that is still refused.
+// reconcile acts as the controller manager, the scheduler and the kubelet until no more Pods start. Each of their writes
+// passes through admission. It returns the error of the first write that is still refused.
 func (r *run) reconcile() (refused error) {
 	for before := -1; before != r.network.countEndpoints(); {
 		before, refused = r.network.countEndpoints(), nil
@@ -87,7 +87,8 @@ func (r *run) syncDeployment(d *appsv1.Deployment) (refused error) {
 	return refused
 }
 
-// createPod gives a Pod a fixed name, for the pages. A ReplicaSet gives it only a generateName, so a cold start tries that first.
+// createPod gives a Pod a fixed name, so that the output is stable. A ReplicaSet sets only generateName, so in a cold start
+// createPod first tries the Pod in that form.
 func (r *run) createPod(pod *corev1.Pod, set *appsv1.ReplicaSet) error {
 	if r.ColdStart {
 		unnamed := pod.DeepCopy()

@@ -31,9 +31,9 @@ func TestEveryReasonAndCauseHasACase(t *testing.T) {
 	}
 }
 
-// elsewhere has the test of each reason and cause that no command can have among the findings of a case.
+// elsewhere names the test of each reason and cause that cannot appear among the findings of a case.
 var elsewhere = map[string]string{
-	// Only the daemon reports these.
+	// Only the daemon reports these reasons.
 	"CAInjected":                 "test/e2e/injection_test.go",
 	"CertManagerInjectorRunning": "test/e2e/writers_test.go",
 	"RestartHeld":                "internal/monitor/restarter_test.go",
@@ -50,14 +50,14 @@ var elsewhere = map[string]string{
 	"WriteRejected":              "test/e2e/writers_test.go",
 	"WriteTooLarge":              "internal/inject/reconcile/patcher_test.go",
 
-	// Only inject reports this.
+	// Only inject reports this reason.
 	"RevocationUnconfirmed": "test/e2e/installed_test.go",
 
 	// The API server no longer admits a webhook with side effects, or an endpoint with a link-local address.
 	"SideEffectsDeclared": "internal/diagnosis/dryrun/resources_test.go",
 	"LinkLocalAddress":    "internal/diagnosis/verify/reachability_test.go",
 
-	// These are about a name that was asked for, and go to standard error.
+	// These reasons are about a name that the user asked for, and go to standard error.
 	"APINotRegistered": "test/cases/testdata/status/error-api-not-registered/case.yaml",
 	"KindNotServed":    "test/cases/testdata/status/kind-not-served/case.yaml",
 	"NameNotSelected":  "test/e2e/verify_test.go",

@@ -30,8 +30,8 @@ const (
 
 var targetKinds = []string{validating, mutating, crd, apiService}
 
-// install creates the objects, and starts their Pods. It returns the error of an object that the API server rejects,
-// and after a cold start that of a Pod which it refuses.
+// install creates the objects and starts their Pods. It returns the error of an object that the API server rejects. After a
+// cold start, it also returns the error of a Pod that the API server refuses.
 func (r *run) install() error {
 	var first, targets, last []*unstructured.Unstructured
 	for _, o := range r.objects {
@@ -96,7 +96,7 @@ func (r *run) create(objects []*unstructured.Unstructured) error {
 		if err != nil {
 			return err
 		}
-		// A namespace needs a controller to be deleted, and what is in it disturbs nobody.
+		// Only a controller can finish deleting a namespace, and its contents disturb no other case.
 		if o.GetKind() != "Namespace" && (r.Alone || o.GetNamespace() == "") {
 			r.Cleanup(func() {
 				r.must(client.IgnoreNotFound(r.resourceOf(o).Delete(context.Background(), o.GetName(), metav1.DeleteOptions{})))
@@ -128,7 +128,8 @@ func (r *run) write(o *unstructured.Unstructured, writer metav1.ManagedFieldsEnt
 	return created, err
 }
 
-// backdate has an object's only write date from the case's start. The API server drops a change that is to those times alone.
+// backdate sets the time of an object's only write to the case's start. The API server ignores an update that changes only
+// the times in managedFields.
 func (r *run) backdate(o *unstructured.Unstructured) {
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/managedFields/0/time","value":%q},
 		{"op":"add","path":"/metadata/labels/backdated","value":"true"}]`, r.epoch.UTC().Format(time.RFC3339))
@@ -136,7 +137,7 @@ func (r *run) backdate(o *unstructured.Unstructured) {
 	r.must(err)
 }
 
-// uidOf returns that of an object of the case, or of one of its Pods.
+// uidOf returns the UID of one of the case's objects or Pods.
 func (r *run) uidOf(kind, name string) string {
 	if kind == "Pod" {
 		pod, err := r.typed.CoreV1().Pods(r.own).Get(r.Context(), name, metav1.GetOptions{})
@@ -152,7 +153,7 @@ func isAnnotated(o *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(o.GetAnnotations())), func(key string) bool { return strings.Contains(key, "/inject-") })
 }
 
-// inject stands in for the daemon. What it refuses shows in the real request.
+// inject stands in for the daemon. If it refuses a target, the real request shows the result.
 func (r *run) inject() {
 	r.execute(r.connect(nil, false), "", filepath.Join(r.bin, "cainjector"), "inject")
 }
@@ -176,9 +177,9 @@ webhooks:
   sideEffects: None
 `
 
-// awaitWebhooks returns once the API server has seen all the Services and webhook configurations that have been written
-// or deleted. It sees each kind in order, so it has when it calls a webhook that was created after them.
-// Trying the case's own request until it is called would change the API server's counts.
+// awaitWebhooks returns once the API server has seen every write and deletion of a Service or a webhook configuration. The
+// API server sees each kind in order, so it has seen them all once it calls a webhook that was created later. Retrying the
+// case's own request instead would change the API server's metrics.
 func (r *run) awaitWebhooks() {
 	for _, kind := range []string{validating, mutating} {
 		if len(r.objectsOf(kind)) == 0 {

@@ -29,7 +29,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite each case's output.txt")
 
-// goldenVersion is the API server whose errors the golden files quote. With any other, they are not compared.
+// goldenVersion is the version of the API server whose errors the golden files quote. With any other version, the files are
+// not compared.
 const goldenVersion = "v1.34."
 
 // shared is what all the cases have in common.
@@ -39,7 +40,7 @@ type shared struct {
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
 	version string
-	// bin holds cainjector.
+	// bin is the directory that holds the cainjector binary.
 	bin string
 	// publicCA is the only system root of the API server and of the commands.
 	publicCA *pki.Pair
@@ -87,7 +88,7 @@ func start(t *testing.T) *shared {
 		"egress-selector-config-file":     s.egress.ConfigFile,
 		"service-cluster-ip-range":        "10.96.0.0/16",
 		"kubelet-preferred-address-types": "InternalIP",
-		// Each run of status reads /metrics, and these are most of it.
+		// Each run of status reads /metrics, and these metrics make up most of that page.
 		"disabled-metrics": "apiserver_request_duration_seconds,apiserver_request_sli_duration_seconds,etcd_request_duration_seconds," +
 			"apiserver_request_body_size_bytes,apiserver_response_sizes,apiserver_watch_cache_read_wait_seconds," +
 			"apiserver_watch_list_duration_seconds,apiserver_watch_events_sizes",

@@ -15,10 +15,11 @@ import (
 
 // networkRule says what becomes of some of the API server's connections. A port-forward meets only the rules for the node.
 type networkRule struct {
-	// To is the name of a Pod or of its workload, "service" for any cluster IP, or "node". Empty matches all, and so does no Port.
+	// To is the name of a Pod or of its workload, "service" for any cluster IP, or "node". An empty To matches every
+	// destination, and an empty Port matches every port.
 	To   string `json:"to"`
 	Port int    `json:"port"`
-	// Do is one of actions. Otherwise the tunnel answers with Error.
+	// Do is a key of actions. If Do is empty, the tunnel answers with Error.
 	Do    string `json:"do"`
 	Error string `json:"error"`
 }
@@ -43,13 +44,13 @@ type network struct {
 }
 
 type runningPod struct {
-	// names are the Pod's and its workload's.
+	// names holds the name of the Pod and the name of its workload.
 	names   []string
 	ip, log string
 	ready   bool
-	// addresses say where each port that it listens on is, on loopback.
+	// addresses maps each port that the Pod listens on to an address on loopback.
 	addresses map[int]string
-	// restarted is true once its workload has been restarted.
+	// restarted is true once the Pod's workload has been restarted.
 	restarted atomic.Bool
 }
 
@@ -59,7 +60,7 @@ type routedService struct {
 	connections      atomic.Int64
 }
 
-// apply returns the error of the first rule for a port of something that has some names.
+// apply returns the error of the first rule that matches the port and one of the names.
 func (n *network) apply(port int, names ...string) error {
 	for _, rule := range n.rules {
 		if rule.To != "" && !slices.Contains(names, rule.To) || rule.Port != 0 && rule.Port != port {
@@ -102,7 +103,7 @@ func (n *network) toService(clusterIP string) egress.Route {
 	}
 }
 
-// forward is the kubelet's way to a Pod's port.
+// forward connects to a Pod's port as the kubelet does for a port-forward.
 func (n *network) forward(key types.NamespacedName, port string) string {
 	if pod := n.pod(key); pod != nil {
 		number, _ := strconv.Atoi(port) // Nothing listens on 0.
@@ -117,7 +118,7 @@ func (n *network) pod(key types.NamespacedName) *runningPod {
 	return n.pods[key]
 }
 
-// nextPodIP returns an address in the range of the run that has a number.
+// nextPodIP returns the next free address in the range of the run with the given number.
 func (n *network) nextPodIP(run int) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -30,14 +30,14 @@ func (r *run) rename(text string) string {
 	return strings.ReplaceAll(text, placeholder, r.own)
 }
 
-// render fills in the template that a file or an argument of a case is.
+// render executes a case's file or argument as a template.
 func (r *run) render(text string) string {
 	parsed, err := template.New(r.name).Funcs(template.FuncMap{
 		"pem":         func(name string) string { return r.pair(name).PEM() },
 		"der":         func(name string) string { return string(r.pair(name).Raw) },
 		"key":         func(name string) string { return r.pair(name).KeyPEM() },
 		"fingerprint": func(name string) string { return r.pair(name).Fingerprint() },
-		// These two are the PEM of a CA of the same name that Go does not accept.
+		// These two functions return the PEM of a CA with the same name that Go does not accept.
 		"withWeakKey":        func(name string) string { return r.pair(name).WithWeakKey() },
 		"withNegativeSerial": pki.NegativeSerial,
 
@@ -49,7 +49,8 @@ func (r *run) render(text string) string {
 		"days":    func(days float64) string { return r.inDays(days).UTC().Format(metav1.RFC3339Micro) },
 		"now":     func() string { return time.Now().UTC().Format(metav1.RFC3339Micro) },
 
-		// port is that of the server "url" on 127.0.0.1. Only the API server reaches it at hiddenPort, and only we at blockedPort.
+		// port is the port of the server "url" on 127.0.0.1. Only the API server reaches that server at hiddenPort, and only
+		// the command reaches it at blockedPort.
 		"port":         func() string { return r.urlPort() },
 		"hiddenPort":   func() string { return r.hiddenPort() },
 		"blockedPort":  func() string { return r.blockedPort() },
@@ -70,7 +71,8 @@ func (r *run) renderFile(path string) string {
 	return r.render(string(data))
 }
 
-// loadObjects reads the bases and then objects.yaml. As in kustomize, a document that names an earlier object is a patch of it.
+// loadObjects reads the bases and then objects.yaml. As in kustomize, a document that names an earlier object patches that
+// object.
 func (r *run) loadObjects() (objects []*unstructured.Unstructured) {
 	var documents []string
 	for _, base := range r.Bases {

@@ -80,7 +80,7 @@ func (r *run) admit() (outcome, error) {
 	return passes, nil
 }
 
-// failsOpen reports whether some webhook on ConfigMaps does.
+// failsOpen reports whether some webhook on ConfigMaps has failurePolicy: Ignore.
 func (r *run) failsOpen() bool {
 	for _, o := range r.objectsOf(validating, mutating) {
 		entries, _, _ := unstructured.NestedSlice(o.Object, "webhooks")
@@ -93,7 +93,8 @@ func (r *run) failsOpen() bool {
 	return false
 }
 
-// convert creates and lists Widgets in the CRD's last version, which is not the stored one if it has several.
+// convert creates and lists Widgets in the CRD's last version. If the CRD has several versions, the last is not the storage
+// version.
 func (r *run) convert(definition *unstructured.Unstructured) error {
 	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
 	versions, _, _ := unstructured.NestedSlice(definition.Object, "spec", "versions")
@@ -111,10 +112,11 @@ func (r *run) convert(definition *unstructured.Unstructured) error {
 	return err
 }
 
-// probed are the reasons that an APIService has once the aggregator has seen its endpoints.
+// probed lists the reasons that an APIService can have once the aggregator has seen its endpoints.
 var probed = []string{"Passed", "FailedDiscoveryCheck"}
 
-// callAPI waits for the aggregator to judge an APIService as the case expects. It looks again only if something changes.
+// callAPI waits for the aggregator to judge an APIService as the case expects. The aggregator checks again only if an object
+// changes.
 func (r *run) callAPI(o *unstructured.Unstructured) (err error) {
 	version, group, _ := strings.Cut(o.GetName(), ".")
 	eventually(r.T, func() error {

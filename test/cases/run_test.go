@@ -33,7 +33,7 @@ type run struct {
 	*shared
 	testCase
 
-	// own stands for the placeholder. It is as long, so that tables stay in line.
+	// own replaces the placeholder. It has the same length, so that tables stay aligned.
 	own    string
 	number int
 	// epoch is the time that the case's times are relative to.
@@ -60,7 +60,8 @@ func (r *run) must(err error) {
 	must(r.T, err)
 }
 
-// check sets the case up, makes the real request, and then compares the command's verdict with that and with the case.
+// check sets the case up and makes the real request. It then compares the command's verdict with the request's outcome and
+// with the case.
 func (r *run) check() {
 	r.objects = r.loadObjects()
 	if r.Alone {
@@ -125,7 +126,7 @@ func (r *run) shell(command string) {
 // printedCommand matches a line of a fix that is to be run.
 var printedCommand = regexp.MustCompile(`(?m)^ {8}(?:kubectl|cainjector|sh) .*`)
 
-// repair runs the commands that a page has, as they are printed, and waits until a real request passes.
+// repair runs the commands in the output exactly as printed, and waits until a real request passes.
 func (r *run) repair(page string) {
 	commands := printedCommand.FindAllString(page, -1)
 	if len(commands) == 0 {

@@ -35,10 +35,10 @@ const answered = "the webhook has answered"
 
 // server says how a Pod behaves. By default it is ready, and serves the certificate that it mounts on the default port.
 type server struct {
-	// Certificate is presented in place of the mounted one, until the workload is restarted.
+	// Certificate is presented in place of the mounted certificate, until the workload is restarted.
 	Certificate string `json:"certificate"`
 	Port        int    `json:"port"`
-	// Metrics is served on the port 8443, and knows no path of a webhook or an API. Only its Certificate counts.
+	// Metrics is a server on port 8443 that serves no path of a webhook or an API. Only its Certificate is used.
 	Metrics *server `json:"metrics"`
 	// TLS names one of tlsHabits.
 	TLS   string `json:"tls"`
@@ -46,16 +46,16 @@ type server struct {
 
 	// Ended is the reason why the container of a ready Pod has just been restarted.
 	Ended string `json:"ended"`
-	// Status is that of a Pod that is not ready, and Log is what it has written.
+	// Status is the status of a Pod that is not ready, and Log is the Pod's log.
 	Status *corev1.PodStatus `json:"status"`
 	Log    string            `json:"log"`
 	// Starting is for a Pod that has just started, and is not ready yet.
 	Starting bool `json:"starting"`
 	// JustReady is for a Pod that has only just become ready.
 	JustReady bool `json:"justReady"`
-	// StaleEndpoint keeps such a Pod ready in its EndpointSlice.
+	// StaleEndpoint keeps a Pod that is not ready marked as ready in its EndpointSlice.
 	StaleEndpoint bool `json:"staleEndpoint"`
-	// NoPods leaves a workload without any, and Conditions are those of its status.
+	// NoPods leaves the workload without Pods. Conditions are the conditions in the workload's status.
 	NoPods     bool                         `json:"noPods"`
 	Conditions []appsv1.DeploymentCondition `json:"conditions"`
 }
@@ -94,7 +94,7 @@ var tlsHabits = map[string]func(*tls.Config){
 	},
 }
 
-// serverOf returns the behaviour that the case gives the first of some names.
+// serverOf returns the behaviour of the first of the names that the case has a server for.
 func (r *run) serverOf(names []string) server {
 	for _, name := range names {
 		if spec, given := r.Servers[name]; given {

@@ -15,7 +15,7 @@ var stableEpoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 var (
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?`)
 	digestList = regexp.MustCompile(`[0-9a-f]{64}(,[0-9a-f]{64})+`)
-	// unstable has the rest of what differs between two runs, and what the golden files have in its place.
+	// unstable lists the other text that differs between two runs, and what the golden files have in its place.
 	unstable = []struct {
 		pattern *regexp.Regexp
 		stable  string

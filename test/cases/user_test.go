@@ -18,7 +18,7 @@ import (
 	"github.com/cainjector/cainjector/test/internal/proxy"
 )
 
-// rights are all that the commands have a use for.
+// rights lists every right that the commands use.
 var rights = []string{
 	"get /metrics", "get /apis/*",
 	"get,list validatingwebhookconfigurations.admissionregistration.k8s.io", "get,list mutatingwebhookconfigurations.admissionregistration.k8s.io",
@@ -35,8 +35,9 @@ var rights = []string{
 
 var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-// connect returns the kubeconfig of a user who sees only the case's objects. Without lacks, that is the administrator.
-// If it is for the command under test, a write that is no dry run fails the case, and the path Unreachable gets no answer.
+// connect returns the kubeconfig of a user who sees only the case's objects. If lacks is empty, the user is an
+// administrator. For the command under test, a write that is not a dry run fails the case, and the path Unreachable gets no
+// answer.
 func (r *run) connect(lacks []string, underTest bool) string {
 	user := r.cluster.Admin
 	if len(lacks) > 0 {
@@ -71,7 +72,7 @@ func (r *run) connect(lacks []string, underTest bool) string {
 	return saved.Kubeconfig
 }
 
-// userWithout returns a user who has all the rights but some. Each of those may leave out its resource's group.
+// userWithout returns a user who has all the rights except the given rights, which may omit their resource's group.
 func (r *run) userWithout(lacks []string) cluster.User {
 	role, unused := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: r.own + "-user"}}, sets.New(lacks...)
 	for _, right := range rights {

@@ -31,13 +31,13 @@ type app struct {
 	ca         *pki.Pair
 	secret     *corev1.Secret
 	deployment *appsv1.Deployment
-	// workload is the Deployment, or what stands in its place.
+	// workload is the app's Deployment, StatefulSet or DaemonSet.
 	workload client.Object
 	service  *corev1.Service
 	target   *admissionv1.ValidatingWebhookConfiguration
 }
 
-// newApp describes one that works, with an unannotated target. Nothing exists until it is deployed.
+// newApp describes a working app whose target is not annotated. Nothing exists until the app is deployed.
 func (e env) newApp(args ...string) *app {
 	a := &app{env: e, name: uniqueName(), ca: pki.NewCA("first")}
 	a.host = "hook." + a.name + ".svc"
@@ -89,7 +89,7 @@ func (a *app) newDeployment(name string, args ...string) *appsv1.Deployment {
 	}
 }
 
-// asStatefulSet puts one in the place of the Deployment, with the same Pods.
+// asStatefulSet replaces the app's Deployment by a StatefulSet with the same Pods.
 func (a *app) asStatefulSet(replicas int32) *appsv1.StatefulSet {
 	spec := a.deployment.Spec
 	set := &appsv1.StatefulSet{ObjectMeta: a.deployment.ObjectMeta, Spec: appsv1.StatefulSetSpec{
@@ -99,7 +99,7 @@ func (a *app) asStatefulSet(replicas int32) *appsv1.StatefulSet {
 	return set
 }
 
-// asDaemonSet does the same with one that replaces all its Pods at once, however many nodes there are.
+// asDaemonSet replaces the app's Deployment by a DaemonSet that replaces all its Pods at once, however many nodes there are.
 func (a *app) asDaemonSet() {
 	spec := a.deployment.Spec
 	a.workload = &appsv1.DaemonSet{ObjectMeta: a.deployment.ObjectMeta, Spec: appsv1.DaemonSetSpec{
@@ -108,7 +108,7 @@ func (a *app) asDaemonSet() {
 	}}
 }
 
-// deploy creates it, and waits for its Pods.
+// deploy creates the app's objects, and waits for its Pods.
 func (a *app) deploy() *app {
 	a.Helper()
 	a.create(fixture.Namespace(a.name), a.secret, a.service, a.workload)
@@ -155,7 +155,7 @@ func (a *app) expectCallsFail(words string) {
 	})
 }
 
-// expectCallsPass waits until the webhook itself has admitted ten calls on end, since each goes to any replica.
+// expectCallsPass waits until the webhook itself has admitted ten calls in a row, since each call can go to any replica.
 func (a *app) expectCallsPass() {
 	a.Helper()
 	a.eventually(func() error {
@@ -169,7 +169,7 @@ func (a *app) expectCallsPass() {
 	})
 }
 
-// expectStatus waits until status, asked by the name in the API server's error, ends in some way, and returns its output.
+// expectStatus runs status on the name in the API server's error until status ends as expected, and returns its output.
 func (a *app) expectStatus(want int, words ...string) string {
 	a.Helper()
 	return a.expectCommand([]string{"status", a.entry().Name}, want, words...)
@@ -187,7 +187,7 @@ func (e env) expectCommand(args []string, want int, words ...string) (output str
 	return output
 }
 
-// deployUnready does not wait for the Pods.
+// deployUnready creates the app's objects, and does not wait for its Pods.
 func (a *app) deployUnready() {
 	a.create(fixture.Namespace(a.name), a.secret, a.service, a.deployment, a.target)
 }
@@ -199,7 +199,7 @@ func (a *app) keepCalling() {
 	a.Cleanup(func() { calls.Stop(); pace.Stop() })
 }
 
-// runFix runs the commands that status printed, as they stand.
+// runFix runs the commands that status printed, unchanged.
 func (a *app) runFix(output string) {
 	a.Helper()
 	commands := regexp.MustCompile(`(?m)^ {8}\S.*`).FindAllString(output, -1)
@@ -209,7 +209,7 @@ func (a *app) runFix(output string) {
 	}
 }
 
-// createPod tries that with one like the server's, as a dry run.
+// createPod tries to create a Pod like the server's, as a dry run.
 func (a *app) createPod() error {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: a.name, Name: "tried", Labels: a.deployment.Spec.Template.Labels}, Spec: *a.pod().DeepCopy()}
 	if err := a.client.Create(a.Context(), pod, client.DryRunAll); err != nil && strings.Contains(err.Error(), "webhook") {

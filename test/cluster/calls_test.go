@@ -12,7 +12,7 @@ import (
 	"github.com/cainjector/cainjector/test/internal/fixture"
 )
 
-// testRealCalls is about handlers, which only a real call shows.
+// testRealCalls covers faults in a webhook's handler, which only a real call shows.
 func testRealCalls(e env) {
 	serving := func(e env, path string, timeout int32) *app {
 		a := e.newApp()

@@ -12,7 +12,8 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// testCauses breaks a webhook in each way, and runs the fix that status prints wherever that is a command which mends it.
+// testCauses breaks a webhook in each way. Where status prints a command that repairs the fault, testCauses runs the
+// command.
 func testCauses(e env) {
 	const untrusted, noPod = "unknown authority", "failed to call webhook"
 	rotateAndTrust := func(a *app) {

@@ -16,7 +16,8 @@ import (
 	"github.com/cainjector/cainjector/test/internal/fixture"
 )
 
-// testColdStarts confirms each verdict of preflight by stopping the Pods. That is about the whole cluster, so the cases take turns.
+// testColdStarts confirms each verdict of preflight by stopping the Pods. A verdict is about the whole cluster, so the cases
+// run one at a time.
 func testColdStarts(e env) {
 	preflight := []string{"preflight"}
 	// stepWith changes the first app before it is deployed.
@@ -127,7 +128,7 @@ func testColdStarts(e env) {
 	})
 
 	step("the network plugin", func(a, b *app) {
-		// It bears a plugin's marks, and leaves the node's own alone.
+		// The DaemonSet looks like a network plugin, but does not touch the node's real network.
 		b.deployAgent(func(pod *corev1.PodSpec) {
 			pod.Volumes[0].VolumeSource = corev1.VolumeSource{
 				HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/cainjector-test/cni/net.d", Type: new(corev1.HostPathDirectoryOrCreate)},

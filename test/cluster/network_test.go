@@ -11,7 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// drop gives the API server a firewall, which lasts until the test ends or the result is called.
+// drop adds a firewall rule for the API server's packets. The rule lasts until the test ends or the returned function is
+// called.
 func (e env) drop(matches ...string) (lift func()) {
 	e.Helper()
 	table := "inet " + uniqueName()
@@ -29,7 +30,8 @@ func (a *app) address() string {
 	return "ip daddr " + a.run("kubectl", "get", "pods", "-n", a.name, "-o", "jsonpath={.items[0].status.podIP}")
 }
 
-// testNetwork drops the API server's packets in each way, beside Pods that show how far it still reaches.
+// testNetwork drops the API server's packets in each way. Other Pods run beside the app, to show what the API server still
+// reaches.
 func testNetwork(e env) {
 	e.skipUnless(*nft, "-nft")
 	neighbour, onHost := e.newApp("-listen=:7443"), e.newApp("-listen=:7443")

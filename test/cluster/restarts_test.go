@@ -30,7 +30,7 @@ func (e env) consenting(args ...string) *app {
 	return a
 }
 
-// expectRollouts counts those since the workload was created.
+// expectRollouts checks how many rollouts the workload has had since it was created.
 func (a *app) expectRollouts(want int) {
 	a.Helper()
 	revisions := strings.Fields(a.run("kubectl", "get", "replicasets,controllerrevisions", "-n", a.name, "-o", "name"))
@@ -188,7 +188,8 @@ func (a *app) expectHeldBack(words string) {
 	a.outlast()
 }
 
-// outlast returns once the injector has restarted a server that became stale later. It takes the oldest first.
+// outlast returns once the injector has restarted a server that became stale later than this app. The injector restarts the
+// server that has been stale longest first.
 func (a *app) outlast() {
 	later := a.consenting().deploy()
 	later.expectCallsPass()

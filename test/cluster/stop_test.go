@@ -25,7 +25,8 @@ func (a *app) guardPods(group, resource string, namespaces ...string) {
 	a.update(a.target, func() { a.target.Webhooks = append(a.target.Webhooks, entry) })
 }
 
-// stopPods ends those of some namespaces at once, as a power failure does. Their controllers make new ones only when all are gone.
+// stopPods ends the Pods of some namespaces at once, as a power failure does. Their controllers create new Pods only when
+// all are gone.
 func (e env) stopPods(apps ...*app) {
 	for _, a := range apps {
 		a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=0")
@@ -39,7 +40,7 @@ func (e env) stopPods(apps ...*app) {
 	}
 }
 
-// expectRefusal waits until the API server has refused requests for want of one of some apps' webhooks.
+// expectRefusal waits until the API server has refused requests because it could not call the webhook of one of the apps.
 func (e env) expectRefusal(before string, apps ...*app) {
 	e.Helper()
 	e.eventually(func() error { return unless(e.refusals(apps...) != before, "no request has been refused") })
@@ -68,7 +69,8 @@ func (e env) replaceNodes() {
 	}
 }
 
-// deployAgent adds an idle DaemonSet on the host's network, which change can give the marks of kube-proxy or of a network plugin.
+// deployAgent adds an idle DaemonSet on the host network. change can make the DaemonSet look like kube-proxy or a network
+// plugin.
 func (a *app) deployAgent(change func(*corev1.PodSpec)) {
 	spec := a.newDeployment("agent", "-idle").Spec
 	spec.Template.Spec.HostNetwork, spec.Template.Labels["app"] = true, "agent"

@@ -15,11 +15,11 @@ import (
 	"github.com/cainjector/cainjector/test/internal/fixture"
 )
 
-// testVerdicts lets a real call show the truth, and then compares ours.
+// testVerdicts makes a real call, and compares its outcome with the verdict of status.
 func testVerdicts(e env) {
 	for name, c := range map[string]struct {
 		arg, path string
-		// truth is in the API server's error. It is empty if calls pass.
+		// truth is a part of the API server's error. It is empty if calls pass.
 		truth  string
 		status int
 		words  []string

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// variables stands in for Grafana.
+// variables replaces the dashboard's variables, as Grafana would.
 var variables = strings.NewReplacer("$namespace", ".*", "$__rate_interval", "5m")
 
 type expressionTest struct {

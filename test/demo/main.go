@@ -181,7 +181,7 @@ func (d *demo) catch(ctx context.Context) error {
 	return d.status(ctx, 0, "--until-rotated")
 }
 
-// call makes the API server ask the webhook.
+// call sends a request for which the API server calls the webhook.
 func (d *demo) call(ctx context.Context) error {
 	return errors.WithStack(d.cluster.Create(ctx, fixture.ConfigMap(namespace, "hello", ""), client.DryRunAll))
 }

@@ -60,7 +60,8 @@ func TestWaitingIsCheap(t *testing.T) {
 			s.grant(user, rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{"*"}, Resources: []string{"*"}})
 			watching := s.background(user, "-w", "--verify=false")
 			s.expectOutput(watching, "2 in order")
-			// A watch may be opened after the first table is printed, and the first write that is due has it ask why no injector runs.
+			// status may open a watch after it prints the first table. It also asks why no injector runs when the first
+			// write is due.
 			reads := func(r cluster.Request) bool { return r.Verb != "watch" && r.Object.Resource != "deployments" }
 			before := len(s.requests(user, reads))
 

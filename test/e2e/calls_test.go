@@ -36,7 +36,8 @@ func guardEach(url string, operation admissionv1.OperationType, resources ...str
 	return target
 }
 
-// A validating webhook is called only for an object that is valid, so each call that passes shows that ours was.
+// The API server calls a validating webhook only for a valid object, so each call that passes shows that the generated
+// object was valid.
 func TestRealCallsReachEachResourceAndStoreNothing(t *testing.T) {
 	s := newSuite(t, nil)
 	ca := pki.NewCA("ca")

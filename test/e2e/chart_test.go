@@ -28,7 +28,7 @@ type release struct {
 	chart string
 }
 
-// install also upgrades. No kubelet runs, so no Pod starts.
+// install installs or upgrades the release. No kubelet runs, so no Pod starts.
 func (r release) install(values string) {
 	r.Helper()
 	r.run("helm", "upgrade", "--install", "cainjector", r.chart, "--namespace", r.name, "--set=image.repository=example.com/cainjector", "--values", r.file("values.yaml", values))
@@ -50,7 +50,7 @@ func (r release) serviceAccount() cluster.User {
 	return user
 }
 
-// arguments returns a Pod's, with its ConfigMaps mounted in a temporary directory as a kubelet would mount them.
+// arguments returns the Pod's arguments, with its ConfigMaps mounted in a temporary directory as a kubelet would mount them.
 func (r release) arguments(pod corev1.PodSpec, user cluster.User) []string {
 	r.Helper()
 	args := slices.Clone(pod.Containers[0].Args)

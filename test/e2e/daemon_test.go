@@ -135,7 +135,7 @@ func (s *suite) expectNoSeries(d *daemon, name string, labels ...string) {
 	})
 }
 
-// requests returns those of a user's requests that match.
+// requests returns the user's requests that match a predicate.
 func (s *suite) requests(user cluster.User, match func(cluster.Request) bool) []cluster.Request {
 	s.Helper()
 	requests, err := s.cluster.Requests(user.Name)
@@ -199,7 +199,7 @@ func (s *suite) statuses(want int, args ...string) []injector.Status {
 	return report.Targets
 }
 
-// injection is status for the bundles of annotated targets alone.
+// injection runs status on the bundles of annotated targets only.
 func (s *suite) injection(want int, args ...string) result {
 	s.Helper()
 	return s.status(want, append([]string{"--all=false", "--verify=false"}, args...)...)
@@ -229,7 +229,7 @@ func (s *suite) expectOutput(p *process.Process, pattern string) {
 	})
 }
 
-// runPrinted runs a command line that the product has printed, as it stands.
+// runPrinted runs a command line that the product has printed, unchanged.
 func (s *suite) runPrinted(line string) {
 	s.Helper()
 	kubectl, err := cluster.Tool("kubectl")

@@ -19,7 +19,8 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// TestVerdictsMatchTheAPIServer compares the verdict on unusual chains with a real admission call. test/cases has the usual ones.
+// TestVerdictsMatchTheAPIServer compares the verdict on unusual chains with a real admission call. test/cases has the usual
+// chains.
 func TestVerdictsMatchTheAPIServer(t *testing.T) {
 	s := newSlowSuite(t)
 	const host = "127.0.0.1"

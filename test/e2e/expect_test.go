@@ -16,7 +16,7 @@ import (
 
 const fieldManager = "cert-manager-cainjector"
 
-// newSource creates a Secret with a new CA, and returns them and the annotations that name it.
+// newSource creates a Secret with a new CA. It returns the CA, the Secret, and the annotations that name the Secret.
 func (s *suite) newSource() (*pki.Pair, *corev1.Secret, fixture.Annotations) {
 	s.Helper()
 	ca := pki.NewCA("first")
@@ -76,9 +76,9 @@ func (s *suite) expectUntouched(object client.Object) {
 	s.must(unless(object.GetResourceVersion() == before, "%T %s was written", object, object.GetName()))
 }
 
-// settle returns once the injector has done the write and the Event for a later target of each of the targets' kinds,
-// and then a release of ownership. Each kind has a queue of its own, which is in order. So what the injector
-// has not begun for the given targets by then, it has decided against.
+// settle creates a later target of each of the targets' kinds, and returns once the injector has written it, recorded its
+// Event and released ownership. Each kind has an ordered queue of its own. So the injector has decided against any work on
+// the given targets that it has not begun by then.
 func (s *suite) settle(targets ...client.Object) {
 	s.Helper()
 	ca, _, from := s.newSource()

@@ -27,7 +27,7 @@ func (s *suite) command(want int, args ...string) string {
 	return r.stdout + r.stderr
 }
 
-// alone runs a step that leaves no Lease and no release behind, since the commands look for those in every namespace.
+// alone runs a step that leaves no Lease and no release behind, since the commands look for both in every namespace.
 func (s *suite) alone(name string, test func(*suite, release)) {
 	s.step(name, func(s *suite) {
 		s.Cleanup(func() {
@@ -42,7 +42,7 @@ const declaringConfigMaps = `extraKinds: [{resource: configmaps, fields: ['data[
 
 func TestARevokedCANeverReturns(t *testing.T) {
 	s := newSlowSuite(t)
-	// leaking returns a target that has no bundle yet, and whose source has a leaked CA beside the next.
+	// leaking returns a target that has no bundle yet, and whose source holds a leaked CA and the next CA.
 	leaking := func(s *suite) (leaked, next *pki.Pair, target client.Object) {
 		leaked, secret, from := s.newSource()
 		next, target = pki.NewCA("next"), fixture.Validating(s.name, from)
@@ -74,7 +74,8 @@ func TestARevokedCANeverReturns(t *testing.T) {
 		s.expectAll("the proof", s.command(1, append(proof, believe)...), holder.Name)
 		s.command(0, append(proof, ignore)...)
 
-		// A tenant could have written the same Lease, so it removes nothing and gets no command of its own.
+		// A tenant could have written the same Lease, so inject removes nothing for it and prints no command that takes
+		// values from it.
 		s.update(target, func() { fixture.Holding(target, pki.Bundle(leaked, next)) })
 		s.command(0, "inject")
 		s.must(s.holds(target, leaked, next))
@@ -197,7 +198,7 @@ func TestInjectDoesWhatTheDaemonWould(t *testing.T) {
 		s.expectUntouched(target)
 		s.expectAll("the page", s.command(1, bundles...), "SourceForbidden", forbidden)
 
-		// Without the right to ask, the daemon's own word is the evidence.
+		// A user who may not review the daemon's access learns of the missing right from the daemon's own Event.
 		d := r.start()
 		s.expectEvent(target, "SourceForbidden")
 		reader := s.user()

@@ -132,7 +132,7 @@ func TestKubectlHabits(t *testing.T) {
 func TestDynamicServing(t *testing.T) {
 	s := newSuite(t, nil)
 	user := s.user()
-	// These are the rights that cert-manager's chart adds for it.
+	// cert-manager's chart adds these rights for dynamic serving.
 	s.grant(user, rule(reading+" update", "secrets", "metrics-ca"), rule("create", "secrets"))
 	const prefix = "--metrics-dynamic-serving-"
 	args := []string{"--leader-elect=false", "-v=8", prefix + "ca-secret-namespace=" + s.name, prefix + "ca-secret-name=metrics-ca", prefix + "dns-names=metrics.example", prefix + "leaf-duration=6s"}

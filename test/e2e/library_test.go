@@ -41,7 +41,7 @@ func TestLibrary(t *testing.T) {
 		ctx, stop := context.WithCancel(klog.NewContext(s.Context(), logr.Discard()))
 		defer stop()
 		done := make(chan error)
-		// Goroutines inherit the label, which tells them from those of the other tests.
+		// Goroutines inherit the label, which distinguishes them from the goroutines of other tests.
 		go pprof.Do(ctx, pprof.Labels("owner", s.name), func(ctx context.Context) { done <- injector.Run(ctx, config, injector.Options{}) })
 		running := func() (stacks []string) {
 			var profile bytes.Buffer

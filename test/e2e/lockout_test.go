@@ -89,7 +89,7 @@ func TestLockOut(t *testing.T) {
 		injector.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: refusal.Error()}}
 		s.must(s.cluster.Status().Update(s.Context(), injector))
 
-		// The other tests' leases are not its own, so it is shown none.
+		// The Leases of other tests do not belong to this injector, so the proxy hides all Leases.
 		user, p := s.proxied()
 		p.Inject(proxy.When(proxy.Names("/leases"), func(w http.ResponseWriter, _ *http.Request) bool { _, err := w.Write([]byte("{}")); return err == nil }))
 		name := "validatingwebhookconfiguration/" + s.name
@@ -144,7 +144,7 @@ func TestLockOut(t *testing.T) {
 	})
 }
 
-// An access review is a CREATE, so such a webhook refuses even that.
+// An access review is a CREATE, so a webhook on everything refuses the review too.
 func TestAWebhookOnEverythingEndsNoCommand(t *testing.T) {
 	s := newSuite(t, nil)
 	ca, _, from := s.newSource()

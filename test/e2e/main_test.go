@@ -18,8 +18,8 @@ import (
 var (
 	soak = flag.Bool("soak", false, "run the soak tests at full length")
 
-	// These folders last, so that go build links only what has changed. Under go test -race, the race detector is in the
-	// programs that go on running. It would treble the time of the commands that answer and exit.
+	// These folders are kept between runs, so that go build links only what has changed. Under go test -race, only the
+	// long-running programs have the race detector. It would treble the time of the commands that answer and exit.
 	raced, plain = cluster.Path(".tools", "e2e", "race"), cluster.Path(".tools", "e2e", "plain")
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// crowd creates targets that name more Secrets than are watched by name. Only the first target's exists.
+// crowd creates targets that name more Secrets than are watched by name. Only the first target's Secret exists.
 func (s *suite) crowd() (ca *pki.Pair, secret *corev1.Secret, targets []client.Object) {
 	s.Helper()
 	ca, secret, from := s.newSource()

@@ -45,7 +45,7 @@ func TestOutages(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		fault proxy.Fault
-		// enough faults to bring the backoff to its longest, or each watch to its deadline.
+		// enough is how many faults bring the backoff to its longest, or each watch to its deadline.
 		enough int64
 	}{
 		"answers 429":     {proxy.Answer(http.StatusTooManyRequests), 60},

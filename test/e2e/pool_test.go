@@ -21,8 +21,8 @@ import (
 	"github.com/cainjector/cainjector/test/internal/cluster"
 )
 
-// pool has a place for each control plane that may run, which takes 300 MB. A nil one has not been started.
-// Starting one costs more than most tests do, so they take turns.
+// pool has a slot for each control plane that may run, which takes 300 MB. A nil slot has not been started. Starting a
+// control plane costs more than most tests do, so the tests take turns.
 var pool = make(chan *cluster.Cluster, 9)
 
 func fillPool() {
@@ -41,7 +41,8 @@ func drainPool() {
 	stopping.Wait()
 }
 
-// borrow returns a control plane for a place that was taken from the pool, until the test ends. One with flags of its own is not lent again.
+// borrow returns a control plane for a slot that was taken from the pool, until the test ends. A control plane with flags of
+// its own is not lent again.
 func borrow(t *testing.T, c *cluster.Cluster, serverFlags map[string]string) *cluster.Cluster {
 	t.Cleanup(func() { pool <- c })
 	if c != nil && serverFlags == nil && empty(t.Context(), c) == nil {

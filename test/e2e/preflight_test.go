@@ -15,7 +15,8 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// TestBlockingMatchesTheAPIServer compares what check says of a webhook's own Pods with the creation of one.
+// TestBlockingMatchesTheAPIServer compares what check says about a webhook's own Pods with what happens when such a Pod is
+// created.
 func TestBlockingMatchesTheAPIServer(t *testing.T) {
 	s := newSuite(t, nil)
 	type entry = admissionv1.ValidatingWebhook
@@ -59,7 +60,7 @@ func TestBlockingMatchesTheAPIServer(t *testing.T) {
 func TestTheAuditFindsAStartupCycle(t *testing.T) {
 	s := newSuite(t, nil)
 
-	// Each guards the other's namespace. No Pod is ever created, so neither is called.
+	// Each webhook guards the other's namespace. No Pod is ever created, so neither webhook is called.
 	for name, other := range map[string]string{"left": "right", "right": "left"} {
 		service, own := fixture.Service(name, "hook"), map[string]string{"app": "hook"}
 		service.Spec.Selector = own

@@ -18,7 +18,7 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// lease creates one that an injector with some settings has announced itself on. It is held only if renewed is recent.
+// lease creates a Lease on which an injector has announced the given settings. The Lease is held only if renewed is recent.
 func (s *suite) lease(renewed time.Time, settings string) {
 	s.Helper()
 	s.create(&coordinationv1.Lease{

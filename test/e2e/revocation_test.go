@@ -13,14 +13,15 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-// TestRevocation follows the steps in docs/rotation.md.
+// TestRevocation follows the steps in docs/revocation.md.
 func TestRevocation(t *testing.T) {
 	s := newSuite(t, nil)
 	s.create(fixture.CertificateCRD())
 	d := s.start()
 	leaked, next := pki.NewCA("leaked"), pki.NewCA("next")
 
-	// 30 targets on 5 sources. The last source has only one, which is to be refused. One has no annotation.
+	// There are 30 targets on 5 sources. The last source has only one target, which is to be refused. One target has no
+	// annotation.
 	var secrets []*corev1.Secret
 	var targets []client.Object
 	for i := range 5 {
@@ -80,7 +81,7 @@ func TestRevocation(t *testing.T) {
 	s.update(unannotated, func() { fixture.Holding(unannotated, next.PEM()) })
 	s.expectAll("the proof", s.status(0, "--trusting", file, "--wait", "-o", "json").stdout, `"time"`, s.cluster.Admin.Config.Host, leaked.Fingerprint())
 
-	// An old manifest is restored, and a later rotation overlaps as ever.
+	// An old manifest is restored, and a later rotation overlaps as usual.
 	s.update(targets[1], func() { fixture.Holding(targets[1], leaked.PEM()) })
 	s.expectBundle(targets[1], next)
 	s.status(0, "--trusting", file)

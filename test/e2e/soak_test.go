@@ -23,8 +23,8 @@ func length(short, long int) int {
 	return short
 }
 
-// TestSoakRotation rotates under until-unused and a stream of admission calls, each with a fresh handshake.
-// The webhook has two replicas, which take up each certificate late, and one later than the other.
+// TestSoakRotation rotates under until-unused and a stream of admission calls, each with a fresh handshake. The webhook has
+// two replicas, which load each certificate late and at different times.
 func TestSoakRotation(t *testing.T) {
 	s := newSuite(t, nil)
 	launch := func() *daemon {

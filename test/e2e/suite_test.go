@@ -32,7 +32,7 @@ var names atomic.Int64
 type suite struct {
 	*testing.T
 	cluster *cluster.Cluster
-	// name is the test's own, both as a namespace and for cluster-scoped objects.
+	// name is unique to the test. It names the test's namespace and its cluster-scoped objects.
 	name string
 	// crowded is the namespace of enough sources that an injector watches Secrets as metadata, or empty.
 	crowded string
@@ -45,7 +45,8 @@ func newSuite(t *testing.T, serverFlags map[string]string) *suite {
 	return (&suite{cluster: borrow(t, <-pool, serverFlags)}).on(t)
 }
 
-// newSlowSuite is for the few tests that take longest. They get the first control planes, so that they do not end the run alone.
+// newSlowSuite is newSuite for the few tests that take longest. They get the first control planes, so that they do not
+// prolong the run.
 func newSlowSuite(t *testing.T) *suite {
 	c := <-pool
 	t.Parallel()
@@ -173,7 +174,7 @@ func (s *suite) file(name, content string) string {
 	return path
 }
 
-// unless returns an error unless ok.
+// unless returns an error if ok is false.
 func unless(ok bool, format string, args ...any) error {
 	if ok {
 		return nil

@@ -35,7 +35,7 @@ func (s *suite) verified(options injector.Options) *injector.Verification {
 	return statuses[0].Verification
 }
 
-// replicas are the Pods a, b and so on of a Service, as servers on loopback.
+// replicas stands in for the Pods a, b and so on of a Service, as servers on loopback.
 type replicas struct {
 	service *corev1.Service
 	slice   *discoveryv1.EndpointSlice

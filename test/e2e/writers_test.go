@@ -67,7 +67,7 @@ func TestOtherWriters(t *testing.T) {
 		})
 		s.expectEvent(target, "WriteConflict", `"argocd"`)
 		s.expectMetric(d, 1, "cainjector_target_warning", `target="`+target.GetName()+`"`, `reason="WriteConflict"`)
-		// The injection and eight repairs. The next is more than half a minute away.
+		// Wait for the injection and eight repairs. The next repair is more than half a minute away.
 		s.eventually(func() error {
 			return unless(s.writes(d, target.GetName()) >= 9, "the repairs have not reached their slowest pace")
 		})
@@ -88,7 +88,7 @@ func TestOtherWriters(t *testing.T) {
 
 	s.parallel("cert-manager's injector and ours settle", func(s *suite) {
 		first, secret, target := s.injected()
-		// Like the real one, it applies again on every change to the object.
+		// Like cert-manager's injector, the rival applies again on every change to the object.
 		stop := s.rival(target.GetName(), func(current *admissionv1.ValidatingWebhookConfiguration) {
 			if !isApplied(current) {
 				_ = s.applyAsCertManager(current, *fixture.Fields(current)[0]) // It fails only as the test ends.
@@ -102,7 +102,8 @@ func TestOtherWriters(t *testing.T) {
 		s.settle(target)
 		s.must(unless(s.writes(d, target.GetName()) == 3, "%d writes, want one more for the rotation", s.writes(d, target.GetName())))
 
-		// It stops, and releases its Lease. Without that Lease, the next release of ownership would be ten minutes away.
+		// The rival stops and releases its Lease. Without that Lease, the next release of ownership would be ten minutes
+		// away.
 		stop()
 		s.create(&coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: defaultLease},

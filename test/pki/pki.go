@@ -21,7 +21,8 @@ import (
 	"time"
 )
 
-// KeyMarks are how a private key from this package begins: as PEM, as its content, and as a Secret's data.
+// KeyMarks are the first bytes of a private key from this package in three encodings: PEM, the PEM block's content, and a
+// Secret's base64 data.
 var KeyMarks = []string{"BEGIN PRIVATE KEY", "MIGHAgEAMBMG", "LS0tLS1CRUdJTiBQUklWQVRF"}
 
 // Pair is a certificate and its private key.
@@ -113,8 +114,8 @@ func (p *Pair) Chain() []*x509.Certificate {
 	return append([]*x509.Certificate{p.Certificate}, must(x509.ParseCertificates(slices.Concat(p.chain...)))...)
 }
 
-// Patched returns the certificate as PEM, with bytes of its encoding replaced. That makes ones that Go will not, though their
-// signature is wrong.
+// Patched returns the certificate as PEM, with some bytes of its encoding replaced. It makes certificates that crypto/x509
+// refuses to create. Their signatures are invalid.
 func (p *Pair) Patched(from, to string) string {
 	der := bytes.Replace(p.Raw, []byte(from), []byte(to), 1)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
@@ -135,7 +136,7 @@ func sign(issuer *Pair, template *x509.Certificate) *Pair {
 	return &Pair{Certificate: must(x509.ParseCertificate(der)), key: key}
 }
 
-// must is for calls that fail only if this package is wrong.
+// must panics on an error. It wraps calls that fail only if this package has a bug.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)

@@ -22,7 +22,7 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-// spec is all that an image depends on, beside the source.
+// spec is everything that an image depends on, besides the source.
 type spec struct {
 	pkg, version, revision string
 }
@@ -66,7 +66,7 @@ func (s spec) compile(ctx context.Context, platform *v1.Platform) ([]byte, error
 	return data, errors.WithStack(err)
 }
 
-// image has what the Dockerfile's has.
+// image assembles an image with the same contents as the Dockerfile gives.
 func (s spec) image(platform *v1.Platform, binary []byte) (v1.Image, error) {
 	license, err := os.ReadFile("LICENSE")
 	if err != nil {
@@ -111,7 +111,8 @@ func (s spec) config() v1.Config {
 	}
 }
 
-// publicCAs returns Mozilla's, as pinned in go.mod. It leaves out those with a constraint, which PEM cannot express.
+// publicCAs returns Mozilla's roots, as pinned in go.mod. It leaves out the roots with a constraint, which PEM cannot
+// express.
 func publicCAs() (encoded []byte) {
 	for root := range bundle.Roots() {
 		if root.Constraint == nil {

@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// fromDockerfile returns the configuration and the files of its last stage.
+// fromDockerfile returns the configuration and the files of the Dockerfile's last stage.
 func fromDockerfile(t *testing.T, arguments map[string]string) (config v1.Config, files []string) {
 	t.Helper()
 	data, err := os.ReadFile("Dockerfile")

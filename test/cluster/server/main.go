@@ -1,4 +1,4 @@
-// Command server is the webhook that the tests on real Pods deploy. Its flags give it one fault or another.
+// Command server is the webhook that the tests on real Pods deploy. Its flags select the fault that it shows.
 package main
 
 import (

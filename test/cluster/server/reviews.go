@@ -15,12 +15,12 @@ import (
 // slowTime is just within a timeout of 3 s.
 const slowTime = 2700 * time.Millisecond
 
-// isUsers tells the tests' own requests from the one that status builds.
+// isUsers reports whether a request comes from a test, and is not the dry run that status sends.
 func isUsers(request *reviewv1.AdmissionRequest) bool {
 	return request.Name != "cainjector-dry-run"
 }
 
-// admitting returns a handler that admits everything, once work has had the request.
+// admitting returns a handler that passes each request to work and then admits it.
 func admitting(work func(*reviewv1.AdmissionRequest)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var review reviewv1.AdmissionReview

@@ -27,8 +27,8 @@ import (
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Almighty is the group whose members RBAC allows everything. Unlike those
-// of system:masters, they are subject to priority and fairness, as a Pod is.
+// Almighty is the group whose members RBAC allows everything. Unlike the members of system:masters, they are subject to API
+// Priority and Fairness, as a Pod is.
 const Almighty = "almighty"
 
 // errorLine matches a line in which the API server or etcd reports an error.
@@ -51,14 +51,15 @@ type Cluster struct {
 	signing sync.Mutex // envtest's CA is not safe for concurrent use
 }
 
-// User is a way to connect.
+// User holds one user's credentials for the API server.
 type User struct {
 	Name       string
 	Config     *rest.Config
 	Kubeconfig string
 }
 
-// TradeMemoryForSpeed has the control planes collect garbage less often. envtest gives them this process's environment.
+// TradeMemoryForSpeed makes etcd and the API server collect garbage less often. It sets this process's environment, which
+// envtest passes on to them.
 func TradeMemoryForSpeed() {
 	_ = os.Setenv("GOGC", "400") // The name is valid.
 }

@@ -12,9 +12,9 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
-// A control plane's ports lie below those that the kernel hands out, which begin at 32768.
-// A port is unbound until its server starts, and again during a restart. One of the kernel's,
-// such as envtest would pick, can go meanwhile to any listener on port 0 or to any connection.
+// A control plane's ports lie below the kernel's ephemeral range, which begins at 32768. A port is unbound until its server
+// starts, and again during a restart. In that time the kernel could give an ephemeral port, such as envtest would pick, to
+// another listener or connection.
 const firstPort, portCount = 20000, 10000
 
 var (
@@ -23,8 +23,9 @@ var (
 	portsTried atomic.Int64
 )
 
-// FreeAddress returns a loopback address that nothing listens on, and another at each call.
-// It dials to find that out: a process that is forked meanwhile would inherit a listener, and hold the port until its exec.
+// FreeAddress returns a loopback address that nothing listens on. Each call returns a different address. It tests the port
+// by dialling, not by listening, because a process forked meanwhile would inherit the listener and hold the port until its
+// exec.
 func FreeAddress(ctx context.Context) (*url.URL, error) {
 	for range 100 {
 		host := fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%portCount)

@@ -34,8 +34,8 @@ func Tool(name string) (string, error) {
 	return path, errors.Wrapf(err, "finding %s, which `make tools` provides", name)
 }
 
-// IsAtLeast reports whether the API server's binary is of some release of Kubernetes 1, or a later one.
-// It is for choosing flags. Once a control plane runs, discovery says what it has.
+// IsAtLeast reports whether the API server's binary is Kubernetes 1.minor or later. Use it to choose flags. Once a control
+// plane runs, use discovery instead.
 func IsAtLeast(ctx context.Context, minor uint) (bool, error) {
 	path, err := Tool("kube-apiserver")
 	if err != nil {

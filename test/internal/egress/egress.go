@@ -24,7 +24,8 @@ egressSelections:
 - {name: controlplane, connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %[1]q}}}}
 `
 
-// The errors by which a Route loses a connection. The API server is given the text of any other error.
+// A Route returns one of these errors to refuse or drop a connection. The proxy passes the text of any other error to the
+// API server.
 var (
 	ErrDropped = errors.New("the packets are dropped")
 	ErrClosed  = errors.New("the connection is accepted and closed")

@@ -16,8 +16,8 @@ import (
 	"k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// Start serves until the result is closed. backend returns the loopback address behind a port of a Pod, or "" if
-// nothing listens there. log returns what a Pod has written.
+// Start serves until the returned server is closed. backend returns the loopback address behind a port of a Pod, or "" if
+// nothing listens there. log returns a Pod's log.
 func Start(backend func(pod types.NamespacedName, port string) string, log func(pod types.NamespacedName) string) *httptest.Server {
 	podOf := func(r *http.Request) types.NamespacedName {
 		return types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")}

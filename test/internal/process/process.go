@@ -101,7 +101,7 @@ func (p *Process) Address(server string) (string, error) {
 	return match[1], nil
 }
 
-// Get returns a page of one of the servers. The error of a status other than 200 holds the page.
+// Get fetches a path from one of the process's servers. For a status other than 200, the error includes the response body.
 func (p *Process) Get(ctx context.Context, server, path string) (string, error) {
 	address, err := p.Address(server)
 	if err != nil {

@@ -85,7 +85,7 @@ func (p *Proxy) Inject(fault Fault) {
 	p.fault.Store(&fault)
 }
 
-// Heal lets new requests through again. Those that hang go on hanging.
+// Heal lets new requests through again. Requests that already hang keep hanging.
 func (p *Proxy) Heal() {
 	p.fault.Store(nil)
 }
@@ -95,7 +95,7 @@ func (p *Proxy) Disconnect() {
 	p.server.CloseClientConnections()
 }
 
-// Blackhole makes the open connections fall silent without closing. New ones work.
+// Blackhole makes the open connections fall silent without closing them. New connections work.
 func (p *Proxy) Blackhole() {
 	p.era.Add(1)
 }
@@ -110,7 +110,7 @@ func IsWatch(r *http.Request) bool {
 	return r.URL.Query().Get("watch") == "true"
 }
 
-// Names returns the test for requests whose path or selector has a name in it.
+// Names returns a predicate that matches the requests whose path or selector contains a name.
 func Names(name string) func(*http.Request) bool {
 	return func(r *http.Request) bool { return strings.Contains(r.URL.RequestURI(), name) }
 }

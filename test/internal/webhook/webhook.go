@@ -35,7 +35,7 @@ type Server struct {
 	*httptest.Server
 	// Admitted counts the admission calls that got through the handshake.
 	Admitted atomic.Int64
-	// Last is the latest of their requests.
+	// Last is the request of the most recent admission call.
 	Last atomic.Pointer[admissionv1.AdmissionRequest]
 
 	handshakes  atomic.Int64
