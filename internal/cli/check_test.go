@@ -35,7 +35,7 @@ func TestCheckCommand(t *testing.T) {
 		{"good --strict --accept=BundleEmpty", "Checked 1 object: 0 errors, 0 warnings, 1 accepted finding.", 0},
 		{"good --strict --accept=BundleEmpty:mwc/other", "0 errors, 1 warning.", 1},
 		{"good bad --accept=InvalidReference:mwc/100* -o json", `"accepted": 1`, 0},
-		{"good --accept=Empty", `--accept: "Empty" is no reason`, 2},
+		{"good --accept=Empty", `--accept: "Empty" is not the reason`, 2},
 		{"bad -o json", `"reason": "InvalidReference"`, 1},
 		{"bad -o github", `::error file=bad/a%2Cb.yaml,line=4,title=InvalidReference::MutatingWebhookConfiguration 100%25\n::x: `, 1},
 		{"good chart", "error: chart/webhook.yaml:1: this is a Helm template", 2},
@@ -85,7 +85,7 @@ func TestCheckNeverPassesWhatItDidNotRead(t *testing.T) {
 		line, want string
 		status     int
 	}{
-		{"linked", "is empty, and no public CA vouches for a Service [webhook bare]", 0},
+		{"linked", "is empty, and no public CA signs certificates for a Service's name [webhook bare]", 0},
 		{"noisy", "Skipped 3 files", 0},
 		{"noisy/tsconfig.json", "not valid", 2},
 		{"broken", "not valid", 2},

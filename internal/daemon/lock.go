@@ -176,7 +176,7 @@ func (l *leaseLock) note(ctx context.Context, a *attempts, err error) {
 func (l *leaseLock) explain(err error) error {
 	if apierrors.IsForbidden(err) {
 		return errors.Wrapf(err,
-			"the lease %s is forbidden; grant create on leases and get and update on this one, "+
+			"the lease %s is forbidden; grant create on leases and get and update on this lease, "+
 				"or correct --leader-election-namespace and --leader-election-id", l.Describe())
 	}
 	return errors.Wrapf(err, "the lease %s cannot be used", l.Describe())

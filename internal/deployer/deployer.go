@@ -106,20 +106,20 @@ func (d Deployer) Advice(object, change string) string {
 	managed := fmt.Sprintf("The %s is managed by %s", object, d)
 	switch {
 	case d.Controller != "":
-		return fmt.Sprintf("The %s is written by %s, so the change lasts only until that controller writes the %s again. "+
+		return fmt.Sprintf("The %s is written by %s, so this fix lasts only until that controller writes the %s again. "+
 			"In the controller's settings, %s", object, d.Controller, object, change)
 	case d.Tool == Helm && d.Conflicts:
-		return fmt.Sprintf("%s. Its next upgrade will stop half applied, on a conflict with this change, unless the chart has the value "+
-			"in exactly this form. In its chart or values, %s, and give that upgrade --force-conflicts", managed, change)
+		return fmt.Sprintf("%s. The next upgrade will conflict with this fix and stop half applied, unless the chart has the value "+
+			"in exactly this form. In the chart or its values, %s, and give that upgrade --force-conflicts", managed, change)
 	case d.Conflicts:
-		return fmt.Sprintf("The %s was applied server-side. The next apply will fail on a conflict with this change, unless the manifest has "+
+		return fmt.Sprintf("The %s was applied server-side. The next apply will conflict with this fix and fail, unless the manifest has "+
 			"the value in exactly this form. In the manifest, %s, and give that apply --force-conflicts", object, change)
 	case d.Tool == Helm:
-		return fmt.Sprintf("%s, which may undo that at its next upgrade. In its chart or values, %s", managed, change)
+		return fmt.Sprintf("%s, which may undo this fix at its next upgrade. In the chart or its values, %s", managed, change)
 	case d.Tool == FluxKustomization:
-		return fmt.Sprintf("%s, which undoes that at its next sync. In Git, %s", managed, change)
+		return fmt.Sprintf("%s, which undoes this fix at its next sync. In Git, %s", managed, change)
 	case d.Tool != "":
-		return fmt.Sprintf("%s, which may undo that at its next sync. In Git, %s", managed, change)
+		return fmt.Sprintf("%s, which may undo this fix at its next sync. In Git, %s", managed, change)
 	}
 	return ""
 }

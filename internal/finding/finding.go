@@ -162,7 +162,7 @@ func (f *Finding) AlsoIn(d deployer.Deployer, object, change string) *Finding {
 
 // Citing returns a copy that has the sentence of another finding as evidence.
 func (f *Finding) Citing(other *Finding) *Finding {
-	return f.WithEvidence(other.About("It"))
+	return f.WithEvidence(other.About(other.Endpoint.noun()))
 }
 
 // Foretelling returns a copy that says when calls will start to fail.

@@ -102,8 +102,11 @@ var (
 	wordings = map[Cause]Wording{}
 )
 
-// reason declares a reason, and the cause of the same name. The sentence is empty for a reason whose refusals a source words
-// itself.
+// reason declares a reason, and the cause of the same name. The sentence is empty if every finding with the reason has
+// another cause, or is worded by a source.
+//
+// docs/reasons.md is generated from the declarations. It describes a reason by a comment of the form "NAME means that …",
+// or by its sentence if it has no such comment.
 func reason(name Reason, effect Effect, reach Reach, sentence, fix string) Reason {
 	reasons[name] = Info{effect, reach}
 	cause(Cause(name), name, sentence, fix)

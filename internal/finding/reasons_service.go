@@ -3,49 +3,73 @@ package finding
 // Why calls to a Service reach no server.
 var (
 	ServiceNotFound = reason("ServiceNotFound", CallsFail, Event,
-		"Service {service} does not exist", "Create it, correct the target, or delete the target if its application is gone")
-	WrongService       = cause("WrongService", ServiceNotFound, "The target names the wrong Service", "Point it at that one")
+		"Service {service} does not exist",
+		"Create Service {service}, correct the target, or delete the target if its application is gone")
+	WrongService = cause("WrongService", ServiceNotFound,
+		"The target names the wrong Service",
+		"Point the target at the right Service")
 	SeveralServicesFit = cause("SeveralServicesFit", ServiceNotFound,
-		"The target may name the wrong Service", "Point it at the one that serves it")
-	Leftover      = cause("Leftover", ServiceNotFound, "The target is {leftover}: its Service is gone, or was never made", "")
+		"The target may name the wrong Service",
+		"Point the target at the Service in front of its server")
+	Leftover      = cause("Leftover", ServiceNotFound, "The target is {leftover}: its Service is gone, or was never created", "")
 	NamespaceGone = cause("NamespaceGone", ServiceNotFound, "The target is {leftover}: its namespace {namespace} is gone", "")
 
-	ServicePortNotFound = reason("ServicePortNotFound", CallsFail, Event, "Service {service} has no TCP port {port}",
-		"Set the target's service.port to the Service's port, not its targetPort; it defaults to 443")
-	ServiceHeadless = reason("ServiceHeadless", Unknown, Event, "{server} passes, but Service {service} is headless, so calls fail "+
-		"unless the API server runs with --enable-aggregator-routing", "Give the Service a cluster IP")
-	ServiceExternalName = reason("ServiceExternalName", Note, CommandOnly, "Service {service} is an ExternalName Service, so calls fail "+
-		"if the API server runs with --enable-aggregator-routing, which cannot be seen from here", "Nothing, if calls work. Otherwise use a url")
-	// NotCalled has the cause that would make calls fail.
+	ServicePortNotFound = reason("ServicePortNotFound", CallsFail, Event,
+		"Service {service} has no TCP port {port}",
+		"Set the target's service.port to the Service's port, not its targetPort. The default is 443")
+	ServiceHeadless = reason("ServiceHeadless", Unknown, Event,
+		"{server} is healthy, but Service {service} is headless, so calls fail unless the API server runs with --enable-aggregator-routing",
+		"Give Service {service} a cluster IP")
+	ServiceExternalName = reason("ServiceExternalName", Note, CommandOnly,
+		"Service {service} is an ExternalName Service, so calls fail if the API server runs with --enable-aggregator-routing, "+
+			"which cannot be seen from here",
+		"Nothing is needed if calls work. Otherwise use clientConfig.url in place of the Service")
+	// NotCalled means that calls would fail, but nothing calls the webhook: it has no rules, or the CRD has one version. Its
+	// cause says why calls would fail.
 	NotCalled = reason("NotCalled", Note, CommandOnly, "", "")
 
 	NoEndpoints = reason("NoEndpoints", CallsFail, Event,
-		"Service {service} has no ready endpoint for port {port}", "Check its selector, and that its Pods are ready")
+		"Service {service} has no ready endpoint for port {port}",
+		"Check the selector of Service {service}, and that its Pods are ready")
 	NoSelector = cause("NoSelector", NoEndpoints,
-		"The Service has no selector, and nothing has listed endpoints for it", "Give it a selector, or an EndpointSlice")
+		"The Service has no selector, and nothing has listed endpoints for it",
+		"Give the Service a selector, or an EndpointSlice")
 	NoPodSelected = cause("NoPodSelected", NoEndpoints,
-		"No Pod matches the Service's selector {selector}", "Correct the selector, or install the server")
-	NoNodeSuits  = cause("NoNodeSuits", NoEndpoints, "No node suits the {workload}", "Correct its nodeSelector, affinity or tolerations")
+		"No Pod matches the Service's selector {selector}",
+		"Correct the selector, or install the server")
+	NoNodeSuits = cause("NoNodeSuits", NoEndpoints,
+		"No node suits the {workload}",
+		"Correct the nodeSelector, affinity or tolerations of the {workload}")
 	ScaledToZero = cause("ScaledToZero", NoEndpoints, "The {workload} is scaled to 0", "")
-	NoPodCreated = cause("NoPodCreated", NoEndpoints, "The {workload} has not created a Pod", "See why")
-	PodsRefused  = cause("PodsRefused", NoEndpoints, "The Pods of the {workload} cannot be created",
-		"Remove what stands in the way, such as a quota or a missing ServiceAccount")
+	NoPodCreated = cause("NoPodCreated", NoEndpoints,
+		"The {workload} has not created a Pod",
+		"Read the Events of the {workload}")
+	PodsRefused = cause("PodsRefused", NoEndpoints,
+		"The Pods of the {workload} cannot be created",
+		"Remove the obstacle that the error names, such as a quota or a missing ServiceAccount")
 	PodsRefusedByWebhook = cause("PodsRefusedByWebhook", NoEndpoints,
-		"The Pods of the {workload} cannot be created: the webhook {webhook} is in the way", "Repair that webhook first, or have it admit them")
+		"The Pods of the {workload} cannot be created, because the webhook {webhook} does not admit them",
+		"Repair the webhook {webhook} first, or have it admit these Pods")
 	PodsWaitForSecret = cause("PodsWaitForSecret", NoEndpoints,
-		"Its Pods are waiting for Secret {secret}, which does not exist", restoreSecret)
+		"The server's Pods are waiting for Secret {secret}, which does not exist", restoreSecret)
 	PodsCrashing = cause("PodsCrashing", NoEndpoints,
-		"Its Pods are crashing: container {container} of Pod {pod} ended ({how})", "Read the rest of its log")
-	PodsPending = cause("PodsPending", NoEndpoints, "Its Pods are pending, as Pod {pod} shows ({why})",
-		"Correct what keeps the Pod from starting. This has its Events")
-	PodsNotReady = cause("PodsNotReady", NoEndpoints, "Its Pods are running and not ready, as Pod {pod} shows",
-		"Correct what the log and the readiness probe complain of. This has the whole log")
-	PodsStarting   = cause("PodsStarting", NoEndpoints, "Its Pods have only just started, as Pod {pod} shows", "Wait until it is ready")
-	CycleClosed    = cause("CycleClosed", NoEndpoints, "A cycle has closed: these wait for each other, and none can start", "")
+		"The server's Pods are crashing: container {container} of Pod {pod} ended ({how})",
+		"Read the whole log of container {container}")
+	PodsPending = cause("PodsPending", NoEndpoints,
+		"The server's Pods are pending, as Pod {pod} shows ({why})",
+		"Read the Events of Pod {pod}, and correct what keeps it from starting")
+	PodsNotReady = cause("PodsNotReady", NoEndpoints,
+		"The server's Pods are running but not ready, as Pod {pod} shows",
+		"Read the whole log of Pod {pod}, and correct what makes its readiness probe fail")
+	PodsStarting = cause("PodsStarting", NoEndpoints,
+		"The server's Pods have only just started, as Pod {pod} shows",
+		"Wait until Pod {pod} is ready")
+	CycleClosed = cause("CycleClosed", NoEndpoints,
+		"Webhooks and workloads are deadlocked: they wait for each other, and none can start", "")
 	OwnPodsBlocked = cause("OwnPodsBlocked", NoEndpoints,
-		"The webhook blocks its own Pods: it fails closed, so none can start while none is ready", "")
+		"The webhook blocks its own Pods: it fails closed, so no Pod can start while none is ready", "")
 
 	SelectorTooWide = cause("SelectorTooWide", "",
-		"{server} is no server, so the selector of Service {service} is too wide: it also matches {workload}",
-		"Give the server's Pods a label that tells them apart, and add it to the selector")
+		"{server} is not a replica of the server. The selector of Service {service} is too wide, and also matches {workload}",
+		"Give the server's Pods a label that the other Pods lack, and add it to the selector")
 )

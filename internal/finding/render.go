@@ -27,6 +27,14 @@ func (e Endpoint) String() string {
 	return "Pod " + e.Pod + " at " + e.Address
 }
 
+// noun names the endpoint in a sentence that follows the endpoint's full name.
+func (e Endpoint) noun() string {
+	if e.Pod == "" {
+		return "The server"
+	}
+	return "The Pod"
+}
+
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // String returns the command quoted for a shell, on one line and with no backquote in it.
@@ -100,7 +108,7 @@ func support(findings ...*Finding) (evidence, consequences []string) {
 	for _, f := range findings {
 		consequences = appendNew(consequences, f.Consequences...)
 		for _, symptom := range f.symptoms {
-			symptoms = appendNew(symptoms, symptom.render("It", f.Secret))
+			symptoms = appendNew(symptoms, symptom.render(f.Endpoint.noun(), f.Secret))
 		}
 	}
 	evidence = appendNew(symptoms, findings[0].Evidence...)

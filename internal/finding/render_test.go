@@ -100,10 +100,10 @@ vwc/a
     Fix: Restart the Pod:
         kubectl delete pod a
         kubectl delete pod b
-  Problem (ServerUnreachable): Pod shop/c at c:1 is of an old ReplicaSet, so the rollout of deployment/hook is stuck [webhook v.example.com].
-    - It does not answer
+  Problem (ServerUnreachable): Pod shop/c at c:1 belongs to an old ReplicaSet, so the rollout of deployment/hook is stuck [webhook v.example.com].
+    - The Pod does not answer
     - The error is: dial c
-    Fix: Follow it.
+    Fix: Watch the rollout of deployment/hook.
 `
 	if page.String() != want {
 		t.Errorf("got %s", &page)

@@ -84,7 +84,7 @@ func (e *evaluation) throughAPIService(ctx context.Context, name string) *findin
 	if _, err := e.list(ctx, target.BuiltinKind(target.KindAPIService)); err != nil {
 		return through.WithReason(finding.ServerNotChecked).WithDetail(err.Error())
 	}
-	return through.WithEvidence("No aggregated API has that name").WithFix("Install it, or delete the webhook")
+	return through.WithEvidence("No aggregated API has that name").WithFix("Install the aggregated API, or delete the webhook")
 }
 
 // stoppedCalls returns the real calls of a target whose request another webhook has failed.
@@ -113,11 +113,11 @@ func (e *evaluation) addRefusals() {
 		switch {
 		case refusal.Kind != probe.CallFailure || told.Has(refusal.Name):
 		case len(named) == 0:
-			e.NotChecked = append(e.NotChecked, "The webhook "+refusal.Name+" was not checked, and a request of ours has met its failure: "+
+			e.NotChecked = append(e.NotChecked, "The webhook "+refusal.Name+" was not checked, but it failed one of this command's requests: "+
 				text.ClipMiddle(refusal.Text, maxErrorLength)+".")
 		case !slices.ContainsFunc(named, func(i *Item) bool { return finding.EffectOf(i.found...).IsFailure() }):
 			for _, i := range named {
-				i.add(finding.New(finding.CallsFailing).WithEvidence("Another request of ours has met that").WithDetail(refusal.Text).
+				i.add(finding.New(finding.CallsFailing).WithEvidence("The webhook failed another request of this command").WithDetail(refusal.Text).
 					In([]string{refusal.Name}))
 			}
 		}

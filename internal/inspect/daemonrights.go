@@ -48,7 +48,7 @@ func (d *daemonRights) refusal(ctx context.Context, ref sources.Ref) error {
 		scopes := []types.NamespacedName{{}, {Namespace: ref.Namespace}, {Namespace: ref.Namespace, Name: ref.Name}}
 		if !slices.ContainsFunc(scopes, covers) && d.err == nil {
 			return sources.Refuse(finding.SourceForbidden, "The injector's ServiceAccount %s may not read %s", d.account, ref).
-				WithFix("Grant it get, list and watch on that; for a Secret, the chart's secretAccess does that")
+				WithFix("Grant the ServiceAccount get, list and watch on %s. For a Secret, use the chart's secretAccess", ref)
 		}
 	}
 	return nil

@@ -187,7 +187,7 @@ func writePending(d reconcile.Decision) *finding.Finding {
 		pending = finding.New(finding.OtherPEMHeld, d.Resolved.CA.Origin)
 	}
 	if size := plan.Size(d.Target, d.Plan.Change); size > plan.DefaultEtcdLimit {
-		return pending.WithEvidence(fmt.Sprintf("It would take %s, more than the %s that etcd takes by default",
+		return pending.WithEvidence(fmt.Sprintf("The target would take %s, more than the %s that etcd accepts by default",
 			text.Bytes(size), text.Bytes(plan.DefaultEtcdLimit)))
 	}
 	return pending

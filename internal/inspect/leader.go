@@ -24,7 +24,7 @@ func (e *evaluation) explainMissingLeader(ctx context.Context) {
 		if scaledToZero != nil && i.State == plan.StateInjected && e.search == nil {
 			i.add(scaledToZero.WithConsequence("So the next change of the CA will not reach the target"))
 		}
-		inject := finding.NewFix("Write the CA from here", finding.Command{"cainjector", "inject", i.Path()})
+		inject := finding.NewFix("Inject the CA yourself, without the daemon", finding.Command{"cainjector", "inject", i.Path()})
 		i.amend(func(pending *finding.Finding) *finding.Finding {
 			switch {
 			case scaledToZero == nil:

@@ -32,7 +32,7 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 		}
 	}
 	if len(matching)+len(names) == 0 {
-		e.NotChecked = append(e.NotChecked, "The text names no webhook or aggregated API of this cluster, so all of them were checked.")
+		e.NotChecked = append(e.NotChecked, "The text names no webhook or aggregated API of this cluster, so every target was checked.")
 		return targets
 	}
 	if names = names.Difference(known); !complete || len(names) == 0 {

@@ -120,7 +120,8 @@ func (e *evaluation) blindSpots(f found) (sentences []string) {
 	}
 	if systemRoots > 0 {
 		sentences = append(sentences,
-			fmt.Sprintf("The API server's system roots cannot be seen, and an empty bundle means those in %s.", text.Count(systemRoots, "object")))
+			fmt.Sprintf("The API server's own root CAs cannot be seen from here. It uses them for the empty bundles in %s.",
+				text.Count(systemRoots, "object")))
 	}
 	if e.config.Watch && slices.ContainsFunc(f.views, func(v watch.View[targetclient.Found]) bool { return !v.Watched }) {
 		sentences = append(sentences,

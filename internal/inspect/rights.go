@@ -26,7 +26,8 @@ import (
 func (e *evaluation) noteGaps() {
 	e.Rights, e.gaps.MissingRights = append(e.Rights, e.gaps.MissingRights...), nil
 	if e.gaps.Any() {
-		e.NotChecked = append(e.NotChecked, "Not all that the servers need for their next restart or renewal was checked: "+e.gaps.String()+".")
+		e.NotChecked = append(e.NotChecked,
+			"Some objects that the servers need for their next restart or renewal were not checked: "+e.gaps.String()+".")
 	}
 }
 

@@ -137,7 +137,7 @@ func (s *search) blindSpots() (sentences []string) {
 		if !slices.ContainsFunc(s.revoked, func(c bundle.Certificate) bool { return c.Fingerprint == given || c.KeyFingerprint == given }) {
 			sentences = append(sentences,
 				fmt.Sprintf("No certificate %.12s was seen, so its key and its issuer are unknown. "+
-					"Only a file can find renewals for that key, or a root above it.", given))
+					"Give the certificate as a file to also search for other certificates with its key, and for its root.", given))
 		}
 	}
 	return sentences

@@ -66,8 +66,8 @@ func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceRe
 		answer.Err = cmp.Or(err, watch.NotFound(ref))
 	case sources.ReasonOf(answer.Err) == finding.SourceForbidden:
 		answer.Err = sources.Refuse(finding.SourceForbidden,
-			"You may not read %s, so the target cannot be compared with it. This says nothing of the injector's own rights", ref).
-			WithFix("Run this as someone who may get %s, or read the target's Events", ref.Resource.GroupResource)
+			"You may not read %s, so the target cannot be compared with its source. The injector's own rights may differ", ref).
+			WithFix("Run this command as someone who may get %s, or read the target's Events", ref.Resource.GroupResource)
 	}
 	return answer
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// These annotations of a Lease list fingerprints. They are stored in users' clusters: see docs/rotation.md before changing them.
+// These annotations of a Lease list fingerprints. They are stored in users' clusters: see docs/revocation.md before changing them.
 const (
 	revokedAnnotation = sources.AnnotationPrefix + "revoked"
 	// LiftedAnnotation is written by a person, to end revocations.

@@ -112,7 +112,7 @@ func (c *targetCheck) checkCertificate(t *target.Target, source sources.Ref, poi
 func (c *targetCheck) reportUncovered(f target.Field, certificate *manifest.Object, host, pointer string) {
 	called, mismatch := f.Server.Service, finding.New(finding.CertificateNameMismatch, describe(certificate), host)
 	if c.input.byName[objectName{serviceKind, called.Name}].first == nil {
-		mismatch = mismatch.WithFix("Correct the name of the Service if it is wrong, and otherwise add %s to them", host)
+		mismatch = mismatch.WithFix("Correct the name of the Service if it is wrong, and otherwise add %s to the Certificate's dnsNames", host)
 		for _, dnsName := range textsAt(certificate, "spec", "dnsNames") {
 			name, inNamespace := strings.CutSuffix(dnsName, "."+called.Namespace+".svc")
 			if meant := c.input.byName[objectName{serviceKind, name}]; inNamespace && meant.has(called.Namespace) {

@@ -203,7 +203,7 @@ func (c *targetCheck) checkUnannotated(kind *target.Kind, content target.Content
 			c.add(SeverityWarning, f.Pointer, f.Entry(), problem)
 		case !c.input.fillsOwnBundle(kind, c.object.GetName(), f.Server.Service.Namespace):
 			c.add(SeverityWarning, f.Pointer, f.Entry(),
-				problem.WithFix("Unless an operator fills it in, annotate the target, as with %s", sources.CertificateAnnotation))
+				problem.WithFix("Unless an operator fills in the bundle, annotate the target, for example with %s", sources.CertificateAnnotation))
 		}
 	}
 }

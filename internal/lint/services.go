@@ -53,7 +53,7 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 		s.selected = sync.OnceValue(func() *workload.Workload { return in.selected(name.Namespace, s.spec.Selector) })
 		s.nearly = sync.OnceValue(func() *finding.Finding {
 			near := cause.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
-			return near.WithFix("If that is the server, correct the selector") // A manifest is edited, and not patched.
+			return near.WithFix("If those Pods are the server, correct the selector") // A manifest is edited, and not patched.
 		})
 		return s
 	})

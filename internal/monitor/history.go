@@ -149,7 +149,7 @@ func isUnverified(r verify.Result) bool {
 
 func unverified(r verify.Result) *finding.Finding {
 	return r.Finding.WithReason(finding.UnverifiedServer).
-		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so nothing is known of its calls",
+		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so it is not known whether calls pass",
 			r.Server, int(unverifiedAfter.Minutes()))).
-		WithFix("Let the injector reach and read it, or leave the target out with --exclude")
+		WithFix("Let the injector reach the server and read its endpoints, or leave the target out with --exclude")
 }

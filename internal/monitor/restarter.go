@@ -180,7 +180,7 @@ func (r *Restarter) due() (due []dueRestart) {
 func (r *Restarter) resume(ctx context.Context) bool {
 	all, err := r.api.restarted(ctx)
 	if err != nil && ctx.Err() == nil {
-		klog.FromContext(ctx).Error(err, "Cannot tell whether a restart is under way, so none is begun; retrying")
+		klog.FromContext(ctx).Error(err, "Cannot tell whether a restart is under way, so no restart begins; retrying")
 	}
 	for _, w := range all {
 		if w.Restarting(r.clock.Now()) {

@@ -52,9 +52,9 @@ func parseAcceptance(item string) (acceptance, error) {
 		}
 	}
 	if len(near) > 0 {
-		return acceptance{}, errors.Errorf("%s is no reason of a finding; did you mean %s?", text.Quote(reason), slices.Min(near))
+		return acceptance{}, errors.Errorf("%s is not the reason of any finding; did you mean %s?", text.Quote(reason), slices.Min(near))
 	}
-	return acceptance{}, errors.Errorf("%s is no reason of a finding; a finding has its reason in parentheses", text.Quote(reason))
+	return acceptance{}, errors.Errorf("%s is not the reason of any finding; status prints each reason in parentheses", text.Quote(reason))
 }
 
 // Has reports whether a finding on an object is accepted. It takes the object's kind as the command prints it.

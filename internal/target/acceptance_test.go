@@ -39,7 +39,7 @@ func TestAcceptances(t *testing.T) {
 		}
 	}
 	for item, want := range map[string]string{
-		"":                       "is no reason",
+		"":                       "is not the reason",
 		"BundleEmtpy":            "did you mean BundleEmpty?",
 		"vwc/policy":             "neither REASON nor",
 		"BundleEmpty=vwc/policy": "neither REASON nor",

@@ -151,8 +151,14 @@ func parseText(encoding Encoding, value string) parsedValue {
 // PlainPEM and NotBase64 describe a wrong value in a field that takes base64. Such a value can occur in a manifest, or under
 // a schema that does not check the encoding.
 var (
-	PlainPEM  = &bundle.Unsupported{What: "plain PEM, and the field needs base64", Remedy: "Encode it with `base64 -w0`, or Helm's b64enc"}
-	NotBase64 = &bundle.Unsupported{What: "text that is not base64", Remedy: "Put the CA's certificate there, as PEM in base64"}
+	PlainPEM = &bundle.Unsupported{
+		What:   "plain PEM, and the field needs base64",
+		Remedy: "Encode the PEM with `base64 -w0`, or Helm's b64enc",
+	}
+	NotBase64 = &bundle.Unsupported{
+		What:   "text that is not base64",
+		Remedy: "Replace the text with the CA's certificate, as PEM in base64",
+	}
 )
 
 func parseValue(data []byte, empty bool) parsedValue {

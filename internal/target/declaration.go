@@ -110,7 +110,7 @@ func (k *Kind) addPath(field string) error {
 		return errors.Errorf("%s cannot hold a CA", path[0].key)
 	}
 	if slices.ContainsFunc(k.paths, path.overlaps) {
-		return errors.New("it repeats or overlaps another field")
+		return errors.New("the path repeats or overlaps another field")
 	}
 	if k.resource == configMaps && path[0].key == "data" {
 		if len(path) != 2 {

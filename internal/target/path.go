@@ -36,7 +36,7 @@ func parsePath(text string) (fieldPath, error) {
 		rest = rest[len(match[0]):]
 	}
 	if path[len(path)-1].each {
-		return nil, errors.New("it must end in a key, not in [*]")
+		return nil, errors.New("the path must end in a key, not in [*]")
 	}
 	return path, nil
 }

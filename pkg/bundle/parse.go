@@ -140,11 +140,11 @@ func unsupported(block *pem.Block, err error) *Unsupported {
 	case certificateBlock:
 	case "TRUSTED CERTIFICATE", "X509 CERTIFICATE":
 		return &Unsupported{What: "a block of type " + block.Type + ", which TLS clients ignore",
-			Remedy: "Convert it with `openssl x509 -in FILE -out ca.crt`"}
+			Remedy: "Convert the block with `openssl x509 -in FILE -out ca.crt`"}
 	case "PKCS7":
-		return &Unsupported{What: "a PKCS #7 container", Remedy: "Convert it with `openssl pkcs7 -print_certs -in FILE -out ca.crt`"}
+		return &Unsupported{What: "a PKCS #7 container", Remedy: "Convert the container with `openssl pkcs7 -print_certs -in FILE -out ca.crt`"}
 	default:
-		return &Unsupported{What: "a PEM block of another type than CERTIFICATE", Remedy: "Remove it, or store the certificate itself"}
+		return &Unsupported{What: "a PEM block of another type than CERTIFICATE", Remedy: "Remove the block, or store the certificate itself"}
 	}
 	switch _, intact := wellFormedCertificate(block.Bytes); {
 	case !intact:
@@ -155,7 +155,7 @@ func unsupported(block *pem.Block, err error) *Unsupported {
 	}
 	return &Unsupported{
 		What: fmt.Sprintf("a certificate that Go rejects (%.100s)", err),
-		Remedy: "No conversion helps: issue it again, with an RSA, P-256, P-384 or Ed25519 key, " +
+		Remedy: "No conversion helps: issue the certificate again, with an RSA, P-256, P-384 or Ed25519 key, " +
 			"as with `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256`",
 	}
 }

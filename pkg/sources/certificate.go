@@ -48,7 +48,8 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 	secret, err := objects.Get(ctx, secretRef)
 	if ReasonOf(err) == ReasonNotFound {
 		return CA{}, Refuse(ReasonNotFound, "%s does not exist, so %s has not been issued", secretRef, ref).
-			WithFix("Wait for the issuer, or see why").withKubectl("describe", "certificate", "-n", ref.Namespace, ref.Name)
+			WithFix("Wait for the issuer, or read the Certificate's status and Events").
+			withKubectl("describe", "certificate", "-n", ref.Namespace, ref.Name)
 	} else if err != nil {
 		return CA{}, err
 	}
@@ -62,6 +63,6 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 			WithFix("Wait for the issuer, or name the Secret itself with %s", SecretAnnotation)
 	default:
 		return CA{}, Refuse(ReasonSecretMismatch, "%s belongs to Certificate %s, not to %s", secretRef, text.Quote(owner), ref).
-			WithFix("Refer to that Certificate, or give each Certificate a spec.secretName of its own")
+			WithFix("Name the Certificate that owns the Secret, or give each Certificate a spec.secretName of its own")
 	}
 }

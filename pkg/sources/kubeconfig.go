@@ -30,7 +30,7 @@ func (s kubeconfigSource) Read(_ context.Context, _ Getter, request Request) (CA
 		return CA{Contents: bundle.Parse(s.data), Origin: "the kubeconfig's certificate-authority-data"}, nil
 	case s.file == "":
 		return CA{}, Refuse(ReasonNotFound, "The injector's kubeconfig names no CA").
-			WithFix("Set certificate-authority or certificate-authority-data in it, or use another source")
+			WithFix("Set certificate-authority or certificate-authority-data in the kubeconfig, or use another source")
 	}
 
 	data, err := os.ReadFile(s.file)

@@ -141,10 +141,10 @@ func (o *Object) caAt(key string) (CA, error) {
 	}
 
 	refusal := Refuse(ReasonKeyMissing, "%s has no key %q", o.Ref, key)
-	fix := "Put the CA there"
+	fix := "Put the CA under that key"
 	if _, issued := o.Data[corev1.TLSCertKey]; issued && key == corev1.ServiceAccountRootCAKey {
 		refusal.Cause += ", as with ACME issuers and others that do not publish their CA"
-		fix = "Use an issuer that does, such as a CA or SelfSigned one"
+		fix = "Use an issuer that publishes its CA, such as a CA issuer or a SelfSigned issuer"
 	}
 	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(o.Data)), func(key string) bool { return len(o.Data[key].Certificates) == 0 })
 	if len(candidates) == 0 {

@@ -71,7 +71,7 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 	}
 	if secret.Annotations[ConsentAnnotation] != "true" {
 		return CA{}, Refuse(ReasonNoConsent, "%s does not allow direct injection%s", ref, secret.consentHint).
-			WithFix("%s", strings.TrimSuffix("Annotate it with "+ConsentAnnotation+". "+secret.consentAdvice, ". ")).
+			WithFix("%s", strings.TrimSuffix("Annotate the Secret with "+ConsentAnnotation+". "+secret.consentAdvice, ". ")).
 			withKubectl("annotate", "secret", "-n", ref.Namespace, ref.Name, "--overwrite", ConsentAnnotation+"=true")
 	}
 	return secret.caAt(request.Key)

@@ -82,5 +82,5 @@ type disabled struct{ Source }
 func (d disabled) Read(context.Context, Getter, Request) (CA, error) {
 	info := d.Info()
 	return CA{}, Refuse(ReasonDisabled, "%s asks for the %s source, which is disabled", info.Annotation, info.Name).
-		WithFix("Enable it with --sources, or use another source")
+		WithFix("Enable the %s source with --sources, or use another source", info.Name)
 }

@@ -24,7 +24,7 @@ func testRealCalls(e env) {
 		a := serving(e, "/panic", 10).deploy()
 		a.expectCallsFail("failed calling webhook")
 		failure := a.call(a.Context()).Error()
-		a.runFix(a.expectStatus(1, "as after a panic"))
+		a.runFix(a.expectStatus(1, "as it would after a panic"))
 		a.update(a.target, func() { a.entry().ClientConfig.Service.Path = new("/admit") })
 		a.expectCallsPass()
 		a.run(cluster.Path("bin", "cainjector"), "status", a.entry().Name, "--strict")
@@ -35,7 +35,7 @@ func testRealCalls(e env) {
 		a := serving(e, "/panic-for-users", 10).deploy()
 		a.expectCallsFail("failed calling webhook")
 		a.keepCalling()
-		a.expectCommand([]string{"status", a.entry().Name, "--call=false"}, 1, "CallsFailing", "while this ran")
+		a.expectCommand([]string{"status", a.entry().Name, "--call=false"}, 1, "CallsFailing", "while this command ran")
 	})
 
 	e.parallel("a controller's Event quotes the error", func(e env) {

@@ -49,7 +49,7 @@ func testCauses(e env) {
 			a.update(a.secret, func() { a.secret.Data = a.issue(a.ca) })
 			a.run("kubectl", "rollout", "restart", "-n", a.name, "deployment/hook")
 			a.awaitRollout("deployment/hook")
-		}, untrusted, []string{"an earlier certificate of the server's"}, true},
+		}, untrusted, []string{"the server's previous certificate"}, true},
 		"a CA for each replica": {func(a *app) {
 			a.deployment.Spec.Replicas, a.pod().Containers[0].Args = new(int32(2)), []string{"-own-ca=" + a.host}
 			a.pod().Volumes, a.pod().Containers[0].VolumeMounts = nil, nil
@@ -79,7 +79,7 @@ func testCauses(e env) {
 			get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt32(8443), Path: "/readyz"}
 			a.pod().Containers[0].ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: 1}
 			a.deployUnready()
-		}, noPod, []string{"running and not ready", "statuscode: 404"}, false},
+		}, noPod, []string{"running but not ready", "statuscode: 404"}, false},
 		"no image": {func(a *app) {
 			a.pod().Containers[0].Image, a.pod().Containers[0].ImagePullPolicy = "absent.invalid/none", corev1.PullNever
 			a.deployUnready()
@@ -118,7 +118,7 @@ func testCauses(e env) {
 		a.target.Annotations = fixture.Annotations{"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "apps"}
 		a.create(fixture.Namespace(a.name), a.target)
 		a.expectCallsFail("not found")
-		a.runFix(a.expectStatus(1, "leftover of the Helm release apps/shop", "configmaps then stop being enforced"))
+		a.runFix(a.expectStatus(1, "leftover of the Helm release apps/shop", "no longer check configmaps"))
 		a.eventually(func() error { return a.call(a.Context()) })
 	})
 

@@ -46,7 +46,7 @@ func testColdStarts(e env) {
 		a.stopPods(a, b)
 		a.expectRefusal("", a)
 		a.expectRefusal("", b)
-		a.expectStatus(1, "A cycle has closed", "kubectl patch")
+		a.expectStatus(1, "are deadlocked", "kubectl patch")
 		a.runFix(output)
 	})
 
@@ -109,7 +109,7 @@ func testColdStarts(e env) {
 			a.replaceNodes()
 			a.run("kubectl", "scale", "-n", a.name, "deployment/hook", "--replicas=1")
 			a.expectRefusal("", a)
-			a.expectStatus(1, "A cycle has closed", "Unschedulable")
+			a.expectStatus(1, "are deadlocked", "Unschedulable")
 			a.runFix(output)
 		})
 	}
@@ -122,7 +122,7 @@ func testColdStarts(e env) {
 		lift := a.drop("ct original ip daddr " + a.service.Spec.ClusterIP) // The rules are lost with the Pod.
 		b.run("kubectl", "delete", "pods", "-n", b.name, "-l", "app=agent", "--grace-period=0", "--force")
 		a.expectRefusal("", a)
-		a.runFix(a.expectStatus(1, "A cycle has closed", "the Services' proxy"))
+		a.runFix(a.expectStatus(1, "are deadlocked", "the Services' proxy"))
 		b.awaitRollout("daemonset/agent")
 		lift()
 	})

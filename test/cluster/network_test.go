@@ -73,7 +73,7 @@ func testNetwork(e env) {
 	step("a tunnel", func(a *app) {
 		a.drop(a.address(), neighbour.address(), "tcp dport { 7443, 10250 }")
 		a.expectCallsFail(lost)
-		a.expectStatus(1, "its tunnel")
+		a.expectStatus(1, "the API server's tunnel")
 	})
 
 	step("an overlay", func(a *app) {

@@ -131,7 +131,7 @@ func testRestarts(e env) {
 		a := e.consenting()
 		a.entry().Rules = append(a.entry().Rules, fixture.Rules("", "pods")...)
 		a.deploy().revoke()
-		a.expectStatus(1, "does not restart it", "its calls fail and it blocks its own Pods")
+		a.expectStatus(1, "does not restart the Pod", "calls to the webhook fail, and the webhook blocks its own Pods")
 		a.outlast()
 		a.expectRollouts(0)
 	})

@@ -78,7 +78,7 @@ func TestTheShortCommand(t *testing.T) {
 			s.eventually(func() error {
 				r := s.execute(binary(), nil, "status", "--kubeconfig", viewer.Kubeconfig)
 				role := map[bool]string{true: "list validatingwebhookconfigurations.admissionregistration.k8s.io. The chart's rbac.viewRole", false: "get secrets, get services"}[rights == nil]
-				return unless(r.status == 2 && strings.Contains(r.stdout, role) && strings.Contains(r.stdout, "ago, the daemon said ServiceNotFound") &&
+				return unless(r.status == 2 && strings.Contains(r.stdout, role) && strings.Contains(r.stdout, "ago, the daemon recorded the Event ServiceNotFound") &&
 					strings.Contains(r.stdout, "1 not checked") && !strings.Contains(r.stdout+r.stderr, "Problem") && !strings.Contains(r.stderr, "forbidden"), "got %+v", r)
 			})
 		}

@@ -204,7 +204,7 @@ func TestInjectDoesWhatTheDaemonWould(t *testing.T) {
 		reader := s.user()
 		s.grant(reader, rule("get", validating), rule("get", "secrets"), rule("list", "events"), rule("list", "leases.coordination.k8s.io"), rule("list", "deployments.apps"))
 		s.expectAll("the page", s.injection(1, "vwc/"+s.name, "--kubeconfig", reader.Kubeconfig).stdout,
-			"the daemon said SourceForbidden", "Whether the injector may read the sources is not known")
+			"the daemon recorded the Event SourceForbidden", "Whether the injector may read the sources is not known")
 		s.must(d.Stop())
 
 		r.install(naming(secret.Name))

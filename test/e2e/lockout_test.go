@@ -94,7 +94,7 @@ func TestLockOut(t *testing.T) {
 		p.Inject(proxy.When(proxy.Names("/leases"), func(w http.ResponseWriter, _ *http.Request) bool { _, err := w.Write([]byte("{}")); return err == nil }))
 		name := "validatingwebhookconfiguration/" + s.name
 		table := s.status(1, name, "--kubeconfig", user.Kubeconfig).stdout
-		s.expectAll("the table", table, "cannot be created: the webhook "+s.name+".example.com is in the way", "\n        cainjector inject "+name+"\n")
+		s.expectAll("the table", table, "because the webhook "+s.name+".example.com does not admit them", "\n        cainjector inject "+name+"\n")
 		s.expectNone("the table", table, "will pass once")
 
 		s.expectAll("the dry run", s.inject(0, name, "--dry-run").stdout, "(dry run); added CN=first")

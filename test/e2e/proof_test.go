@@ -60,7 +60,7 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 	s.step("a fingerprint finds renewals once its certificate is seen", func(s *suite) {
 		leaked := pki.NewCA("leaked")
 		holding(s, "renewed", leaked.Renewed())
-		s.expectAll("the proof", s.status(0, "--trusting", leaked.Fingerprint()).stdout, "Only a file can find renewals")
+		s.expectAll("the proof", s.status(0, "--trusting", leaked.Fingerprint()).stdout, "Give the certificate as a file")
 		holding(s, "original", leaked)
 		s.must(unless(len(s.statuses(1, "--trusting", "sha256 Fingerprint="+strings.ToUpper(leaked.Fingerprint()))) == 2, "the renewal is not listed"))
 	})
@@ -110,8 +110,8 @@ func TestTheProofNeverPassesWrongly(t *testing.T) {
 		step(1, "check-servers", "--verify=false")
 		s.expectAll("the proof", step(1, "reissue"), "(RevokedCAInUse): The server at "+server.Listener.Addr().String(), "do not distrust it yet")
 		server.Present(next.Issue("127.0.0.1"))
-		s.expectAll("the proof", step(1, "distrust"), "No server depends on it")
-		s.expectAll("the proof", step(0, "done", "mwc"), "No CA field of these kinds trusts it", "ConfigMap")
+		s.expectAll("the proof", step(1, "distrust"), "No server depends on the CA")
+		s.expectAll("the proof", step(0, "done", "mwc"), "No bundle of these kinds trusts the CA", "ConfigMap")
 	})
 
 	for name, verbs := range map[string]string{"with a watch": "list watch", "without one": "list"} {

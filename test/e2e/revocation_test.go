@@ -52,7 +52,7 @@ func TestRevocation(t *testing.T) {
 		}
 		s.expectAll("the explanations", explanations.String(), words...)
 	}
-	s.expectAll("the list", s.status(1, "--trusting", leaked.Fingerprint()).stdout, "because its source still does", "is refused with SecretMismatch", "has no annotation")
+	s.expectAll("the list", s.status(1, "--trusting", leaked.Fingerprint()).stdout, "because its source still does", "is not injected because of SecretMismatch", "has no annotation")
 
 	// Three leaves are reissued, and the CA is distrusted.
 	for _, secret := range secrets[:3] {
@@ -62,7 +62,7 @@ func TestRevocation(t *testing.T) {
 	expectTrusting(30)
 	s.must(d.Stop())
 	s.start(distrust)
-	expectTrusting(9, "no other CA to put in its place", "cmctl renew")
+	expectTrusting(9, "no other CA to replace it", "cmctl renew")
 	s.expectEvent(targets[0], "CAInjected", "dropped CN=leaked ("+leaked.Fingerprint()+")")
 	s.expectEvent(refused, "CADistrusted", "SecretMismatch")
 	s.must(s.holds(refused, leaked))

@@ -27,7 +27,7 @@ func TestStartup(t *testing.T) {
 		s.create(target)
 		d := s.start()
 		s.injected()
-		s.expectEvent(target, "SourceNotServed", "Install its CRD")
+		s.expectEvent(target, "SourceNotServed", "Install the resource's CRD")
 
 		s.timed("serving a Certificate after its CRD arrived", func() {
 			whole.create(fixture.CertificateCRD())

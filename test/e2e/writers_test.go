@@ -137,7 +137,7 @@ func TestOtherWriters(t *testing.T) {
 			s.expectMetric(d, 1, "cainjector_target_status", `target="`+s.name+`"`, `state="Refused"`, `reason="BundleTooLarge"`)
 			s.expectMetric(d, 1, "cainjector_writes_total", `kind="validatingwebhookconfiguration"`, `result="rejected"`)
 			if output := s.injection(1, "validatingwebhookconfiguration/"+s.name).stdout; size == 30 {
-				s.expectAll("status", output, "that etcd takes by default", "Would add: 25 more")
+				s.expectAll("status", output, "that etcd accepts by default", "Would add: 25 more")
 			} else {
 				s.expectAll("status", output, "BundleTooLarge")
 			}

@@ -26,7 +26,7 @@ func (i *injectFlags) findInjector(ctx context.Context, client *kube.Client) (in
 	case all.LeasesUnread:
 		err = errors.New("you may not list Leases, which record what is revoked; where no daemon has ever run, give --leases=false")
 	case all.DeploymentsUnread && i.leases && !inForce.FromLeader && !i.injectors.Chooses():
-		err = errors.New("no cainjector leads, and you may not list Deployments, which have the settings of one that is installed; " +
+		err = errors.New("no cainjector leads, and you may not list Deployments, which hold an installed injector's settings; " +
 			"to go on with your own flags, give --settings-from=none")
 	case all.RBACUnread && len(unconfirmed) > 0 && !i.injectors.Chooses() && (inForce.Settings == nil || !i.injectors.NamesNamespaces()):
 		err = errors.Errorf("%s may have the injector's settings, and you may not confirm it; %s",
@@ -37,7 +37,7 @@ func (i *injectFlags) findInjector(ctx context.Context, client *kube.Client) (in
 
 // describeSettings says whose settings the command uses, and what it could not find out about the daemon.
 func describeSettings(all installed.Injectors, inForce installed.InForce) []string {
-	sentences := []string{"Using the settings of no injector: only this command's flags count."}
+	sentences := []string{"No injector's settings are used, so only this command's flags count."}
 	if inForce.Settings != nil {
 		sentences = []string{fmt.Sprintf("Using the settings of %s.", inForce.From)}
 	}

@@ -83,7 +83,7 @@ func (w writer) withheld(d reconcile.Decision) *finding.Finding {
 	for _, r := range w.unconfirmed {
 		if revoked := plan.Distrust(r.Revoked.UnsortedList()).Among(d.Plan.Added); len(revoked) > 0 {
 			return finding.New(finding.RevocationUnconfirmed, revoked.Describe(), r).
-				WithFix("Run this again: %s", installed.HowToSettle(installed.Records{r}))
+				WithFix("Run this command again: %s", installed.HowToSettle(installed.Records{r}))
 		}
 	}
 	return nil

@@ -86,7 +86,7 @@ func (all Injectors) choose() (chosen Record, doubt error) {
 	case "":
 	default:
 		if candidates = candidates.Where(func(r Record) bool { return r.Key.String() == asked }); len(candidates) == 0 {
-			return Record{}, errors.Errorf("--settings-from is %s, which is no confirmed Lease or Deployment with settings", text.Quote(asked))
+			return Record{}, errors.Errorf("--settings-from is %s, which is not a confirmed Lease or Deployment with settings", text.Quote(asked))
 		}
 	}
 	if len(candidates) == 0 {

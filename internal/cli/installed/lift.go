@@ -28,11 +28,12 @@ func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []stri
 	}
 	flagging := revoking.Where(func(r Record) bool { return len(r.Revoking(certificates).Intersection(r.Flagged)) > 0 })
 	if len(flagging) > 0 {
-		return []string{fmt.Sprintf("The injector's --distrust revokes it, as %s shows", flagging[len(flagging)-1])},
-			finding.NewFix("If it was revoked by mistake, take it out of --distrust, and run status again for the command that lifts it")
+		return []string{fmt.Sprintf("The injector's --distrust revokes the CA, as %s shows", flagging[len(flagging)-1])},
+			finding.NewFix("If the CA was revoked by mistake, take it out of --distrust. " +
+				"Then run status again for the command that lifts the revocation")
 	}
 
-	lift.Text = "Only if it was revoked by mistake, lift the revocation"
+	lift.Text = "Only if the CA was revoked by mistake, lift the revocation"
 	for _, r := range revoking {
 		// The command replaces the annotation, so it repeats the items that are lifted already. Those items are safe to
 		// print, since they are only hexadecimal digits.
@@ -40,7 +41,7 @@ func (all Injectors) ExplainRevocation(certificates bundle.Set) (evidence []stri
 		lift.Commands = append(lift.Commands, finding.Kubectl("annotate", "lease", "-n", r.Key.Namespace, r.Key.Name, "--overwrite",
 			lease.LiftedAnnotation+"="+strings.Join(items, ",")))
 	}
-	recorded := fmt.Sprintf("No flag of the injector names it now. Its revocation is recorded on %s, and outlives a rollback", revoking)
+	recorded := fmt.Sprintf("No flag of the injector names the CA now. The revocation is recorded on %s, and outlives a rollback", revoking)
 	return []string{recorded}, lift
 }
 
@@ -53,7 +54,7 @@ func (all Injectors) UnflaggedRevocations() (sentences []string) {
 	for _, r := range all.Confirmed {
 		if unflagged := r.Revoked.Difference(flagged); len(unflagged) > 0 {
 			sentences = append(sentences, fmt.Sprintf("%s records %s as revoked, which may have removed the server's CA. "+
-				"A CA that has left its source does not return by being lifted", r, text.List(lease.FormatFingerprints(unflagged))))
+				"Lifting a revocation does not bring back a CA that has left its source", r, text.List(lease.FormatFingerprints(unflagged))))
 		}
 	}
 	return sentences

@@ -156,10 +156,10 @@ func (r report) print(page finding.Page) {
 
 	closing := r.NotChecked
 	if slices.ContainsFunc(slices.Concat(r.survey.Problems, r.survey.Undecided), func(i coldstart.Item) bool { return i.BacksOff }) {
-		closing = append(closing, "The patches work after a cycle has closed too. "+finding.ReplicaSetBackOff+".")
+		closing = append(closing, "The patches also work after the deadlock has happened. "+finding.ReplicaSetBackOff+".")
 	}
 	if r.More {
-		closing = append(closing, "There are more cycles. Apply these patches in order, and run it again.")
+		closing = append(closing, "There are more cycles. Apply these patches in order, and run preflight again.")
 	}
 	if r.Accepted > 0 {
 		closing = append(closing, "--accept left out "+text.Count(r.Accepted, "finding")+".")

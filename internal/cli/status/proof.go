@@ -57,40 +57,40 @@ func (r report) nextStep() step {
 func (r report) stepFix() finding.Fix {
 	switch r.NextStep {
 	case stepReissue:
-		return finding.NewFix("Next, reissue the certificates of the servers above from a new CA, and have them load those")
+		return finding.NewFix("Next, reissue the certificates of the servers above from a new CA, and have the servers load the new certificates")
 	case stepCheckServers:
-		return finding.NewFix("Next, have every server checked, or leave out with --exclude those that you know to be safe")
+		return finding.NewFix("Next, check every server, or use --exclude to leave out the targets that you know to be safe")
 	case stepDistrust:
 		if r.count(func(s inspect.Item) bool { return holdsRevoked(s) && !flags.IsBuiltinKind(s.Kind) }) > 0 {
-			return finding.NewFix("Next, check that no user of the declared kinds' bundles depends on it, and distrust it", r.distrustCommand)
+			return finding.NewFix("Next, check that no user of the declared kinds' bundles depends on the CA, and distrust it", r.distrustCommand)
 		}
-		return finding.NewFix("Next, distrust it and its key", r.distrustCommand)
+		return finding.NewFix("Next, distrust the CA and its key", r.distrustCommand)
 	case stepRemove:
-		return finding.NewFix("It is distrusted already. Next, deal with each object above")
+		return finding.NewFix("The CA is already distrusted. Next, apply the fix for each object above")
 	case stepCompleteSearch, stepWait, stepDone:
 	}
 	return finding.Fix{}
 }
 
 func (r report) proofSummary() []string {
-	holders := "It is trusted by " + text.Count(r.count(holdsRevoked), "object") + "."
+	holders := "The CA is trusted by " + text.Count(r.count(holdsRevoked), "object") + "."
 	switch r.NextStep {
 	case stepCompleteSearch:
 		return []string{"Not proven: nothing was found, but the search was not complete."}
 	case stepWait:
 		return []string{"Not proven: " + r.progress() + "."}
 	case stepDone:
-		return []string{"No CA field of these kinds trusts it: " + strings.Join(r.Kinds, ", ") + ".",
-			"No other object was searched, such as a ConfigMap or a Secret of no declared kind, and no file was, " +
+		return []string{"No bundle of these kinds trusts the CA: " + strings.Join(r.Kinds, ", ") + ".",
+			"Other objects were not searched, such as Secrets, or ConfigMaps of no declared kind. Neither were files, " +
 				"such as the manifests from which an API server can load webhooks."}
 	case stepReissue:
 		return []string{
 			holders,
-			fmt.Sprintf("Servers of %s depend on it: do not distrust it yet.", text.Count(r.count(dependsOnRevoked), "object")),
+			fmt.Sprintf("Servers of %s depend on the CA, so do not distrust it yet.", text.Count(r.count(dependsOnRevoked), "object")),
 		}
 	case stepCheckServers:
-		return []string{holders, "Not every server was seen to pass without it: do not distrust it yet."}
+		return []string{holders, "Not every server was seen to work without the CA, so do not distrust it yet."}
 	case stepDistrust, stepRemove:
 	}
-	return []string{holders, "No server depends on it."}
+	return []string{holders, "No server depends on the CA."}
 }

@@ -156,9 +156,9 @@ func (r report) incomplete() error {
 func (r report) progress() string {
 	switch {
 	case r.settling:
-		return fmt.Sprintf("no object trusts it now, but that has not held for %s on end", quietPeriod)
+		return fmt.Sprintf("no object trusts the CA now, but that has not yet held for %s", quietPeriod)
 	case len(r.Trusting) > 0:
-		return "it is still trusted by " + text.Count(r.count(holdsRevoked), "object")
+		return "the CA is still trusted by " + text.Count(r.count(holdsRevoked), "object")
 	case len(r.Targets) == 0:
 		return "no target matches"
 	case r.done == len(r.Targets) && r.behind > 0:

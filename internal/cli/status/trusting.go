@@ -57,7 +57,7 @@ func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 	data, err := os.ReadFile(value)
 	if pathErr := new(fs.PathError); errors.As(err, &pathErr) { // Its own message would repeat the value, which may be a pasted key.
 		return nil, nil,
-			errors.Errorf("--trusting is %s, which is no file (%v) and no fingerprint (%v)", text.Quote(value), pathErr.Err, fingerprintErr)
+			errors.Errorf("--trusting is %s, which is neither a file (%v) nor a fingerprint (%v)", text.Quote(value), pathErr.Err, fingerprintErr)
 	}
 
 	// A bundle may hold a certificate that this Go rejects as a source, so the search accepts such a certificate too.
@@ -66,7 +66,7 @@ func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 	certificates := contents.Certificates.Union(wellFormed)
 	switch {
 	case contents.Broken > len(certificates)-len(contents.Certificates):
-		return nil, nil, errors.Errorf("--trusting %s: the file has a PEM block that is no readable certificate", value)
+		return nil, nil, errors.Errorf("--trusting %s: the file has a PEM block that is not a readable certificate", value)
 	case len(certificates) == 0:
 		return nil, nil,
 			errors.Errorf("--trusting %s: the file holds no PEM certificate; DER can be converted with `openssl x509 -inform der`", value)

@@ -136,17 +136,17 @@ func explain(ref sources.Ref, err error) error {
 	case errors.Is(err, kube.ErrNotServed):
 		return sources.Refuse(finding.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",
 			ref, ref.Resource.GroupResource, strings.Join(ref.Resource.Versions, " or ")).
-			WithFix("Install its CRD or enable its API, or use another source")
+			WithFix("Install the resource's CRD or enable its API, or use another source")
 	case apierrors.IsNotFound(err):
 		return NotFound(ref)
 	case apierrors.IsForbidden(err):
 		return sources.Refuse(finding.SourceForbidden, "Reading %s is forbidden", ref).
-			WithFix("Grant get, list and watch on it; for a Secret, the chart's secretAccess does that")
+			WithFix("Grant the injector get, list and watch on %s. For a Secret, use the chart's secretAccess", ref)
 	}
 	return errors.Wrapf(err, "reading %s", ref)
 }
 
 // NotFound returns the refusal for a source object that does not exist.
 func NotFound(ref sources.Ref) error {
-	return sources.Refuse(finding.SourceNotFound, "%s does not exist", ref).WithFix("Create it, or correct the annotation")
+	return sources.Refuse(finding.SourceNotFound, "%s does not exist", ref).WithFix("Create %s, or correct the annotation", ref)
 }

@@ -70,7 +70,8 @@ func (s *Source) Run(ctx context.Context) error {
 	for failing := false; ; {
 		ca, err := s.ensureCA(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			logger.Error(err, "Cannot get the CA of the metrics server; retrying. It needs create on Secrets, and get and update on this one")
+			logger.Error(err, "Cannot get the CA of the metrics server; retrying. "+
+				"The daemon needs create on Secrets, and get and update on this Secret")
 		}
 		failing = err != nil
 		if err := s.renew(cmp.Or(ca, s.ca)); err != nil {

@@ -67,7 +67,7 @@ func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Findin
 	if len(patch) == 0 {
 		return found
 	}
-	fix := finding.NewFix("Remove "+strings.Join(flags, ", ")+" from the server, which then takes the cluster's own settings",
+	fix := finding.NewFix("Remove "+strings.Join(flags, ", ")+" from the server, so that it reads the cluster's own settings",
 		onWorkload("patch", w, "--type=json", "-p", toJSON(patch)))
 	return found.FixedBy(fix.AlsoIn(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
 }

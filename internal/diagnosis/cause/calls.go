@@ -72,7 +72,7 @@ func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
 	switch {
 	case f.siblingPasses():
 	case proxy != nil:
-		return found.WithEvidence("The API server's Pod has the proxy " + proxy.Host + ", and its NO_PROXY does not cover that name")
+		return found.WithEvidence("The API server's Pod has the proxy " + proxy.Host + ", and its NO_PROXY does not cover the host")
 	case f.Call.Outcome == probe.ProxyFailed,
 		slices.ContainsFunc(f.seen.Endpoints, func(e probe.Endpoint) bool { return e.Proxied.Outcome == probe.ProxyFailed }):
 		return found
@@ -97,7 +97,7 @@ func (f facts) podJustReady() *finding.Finding {
 		return nil
 	}
 	pod := replicas[i].pod
-	return finding.New(finding.PodJustReady, pod.Key).WithEvidence("It became ready " + verify.Ago(pod.ReadySince, f.now)).
+	return finding.New(finding.PodJustReady, pod.Key).WithEvidence("The Pod became ready " + verify.Ago(pod.ReadySince, f.now)).
 		WithCommands(finding.Command{"cainjector", "status", "--wait", f.target.Kind.Name() + "/" + f.target.Key.Name})
 }
 
@@ -133,7 +133,7 @@ func (f facts) lostOnTheWay() *finding.Finding {
 	}
 	switch {
 	case outcome == probe.NotTried:
-		return found.WithEvidence("A reply that the API server rejects, or a handler that panics, would be counted the same")
+		return found.WithEvidence("The metrics would look the same for a reply that the API server rejects, or a handler that panics")
 	case outcome != probe.Silent || unconnected:
 		return found
 	case hasClusterIP:

@@ -24,7 +24,7 @@ func writeDue(f facts) *finding.Finding {
 	if !f.AwaitsInjection {
 		return nil
 	}
-	return &finding.Finding{Fix: finding.NewFix("Have the CA injected")}
+	return &finding.Finding{Fix: finding.NewFix("Have the injector write the CA")}
 }
 
 // distrustedIssuer explains a server whose CA is in the source, and is kept out of the bundle because it is distrusted.
@@ -117,7 +117,7 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 		return fix, false
 	}
 
-	fix.Text = "With an injector running, have the CA injected"
+	fix.Text = "Make sure that an injector runs, and annotate the target so that the CA is injected"
 	wanted := map[string]string{sources.SecretAnnotation: secret.Key.String()}
 	if secret.IssuedFor != "" {
 		wanted = map[string]string{sources.CertificateAnnotation: secret.Key.Namespace + "/" + secret.IssuedFor}
@@ -141,7 +141,7 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 		}
 	}
 	fix.Commands = append(fix.Commands, append(f.onTarget("annotate", "--overwrite"), changes...))
-	return f.inTarget(fix, "annotate it with "+strings.Join(changes, " ")+", and remove caBundle"), true
+	return f.inTarget(fix, "annotate the target with "+strings.Join(changes, " ")+", and remove caBundle"), true
 }
 
 // ownCAs explains replicas that each make their own CA. It returns nil unless every mounted Secret was read, since the

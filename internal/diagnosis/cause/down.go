@@ -28,7 +28,7 @@ func noReadyPod(f facts) *finding.Finding {
 	}
 	found := finding.New(finding.NoPodSelected, labels.Set(f.seen.Selector))
 	if near := NearlySelected(f.Server.Service, f.seen.Selector, f.evidence.Unselected); near != nil {
-		return found.WithEvidence(near.Evidence...).FixedBy(near.Fix).AlsoIn(f.seen.Deployer, "Service", "correct its selector")
+		return found.WithEvidence(near.Evidence...).FixedBy(near.Fix).AlsoIn(f.seen.Deployer, "Service", "correct the Service's selector")
 	}
 	return found
 }
@@ -53,7 +53,8 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 }
 
 func scaleUp(w *workload.Workload) finding.Fix {
-	return finding.NewFix("Scale it up", onWorkload("scale", w, "--replicas=1")).AlsoIn(w.Deployer, w.Kind, "give it replicas")
+	return finding.NewFix("Scale up the "+w.Describe(), onWorkload("scale", w, "--replicas=1")).
+		AlsoIn(w.Deployer, w.Kind, "set replicas to 1 or more")
 }
 
 func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
@@ -61,7 +62,7 @@ func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
 	detail := text.ClipMiddle(pod.Detail, maxQuoteLength)
 	var evidence []string
 	if pod.Warning != "" && !strings.Contains(pod.Detail, pod.Warning) {
-		evidence = []string{"Its latest Event says: " + text.ClipMiddle(strings.TrimSpace(pod.Warning), maxQuoteLength)}
+		evidence = []string{"The Pod's latest Event says: " + text.ClipMiddle(strings.TrimSpace(pod.Warning), maxQuoteLength)}
 	}
 	evidence = append(evidence, logEvidence(pod)...)
 	missing := slices.IndexFunc(pod.Mounts, isMissing)
@@ -76,7 +77,8 @@ func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
 		}
 		return crashing.WithCommands(logs)
 	case f.isStarting(pod):
-		return finding.New(finding.PodsStarting, pod.Key).WithEvidence("It started " + verify.Ago(pod.Started, f.now)).WithEvidence(evidence...).
+		return finding.New(finding.PodsStarting, pod.Key).
+			WithEvidence("The Pod started " + verify.Ago(pod.Started, f.now)).WithEvidence(evidence...).
 			WithCommands(finding.Kubectl("wait", "-n", pod.Key.Namespace, "pod/"+pod.Key.Name, "--for=condition=Ready", "--timeout=2m"))
 	case pod.State == workload.Pending:
 		return finding.New(finding.PodsPending, pod.Key, cmp.Or(detail, "no reason is given")).WithEvidence(evidence...).

@@ -21,7 +21,7 @@ func containerEnded(f facts) *finding.Finding {
 	end := f.pod.LastEnd
 	if end.Container == "" || end.Replaced && f.now.Sub(end.Time) > verify.RecentFailure {
 		if f.pod.State > workload.Terminating { // A webhook may refuse the update of the EndpointSlice.
-			return f.whyPodIsNotReady(f.pod).WithEvidence("The Service's EndpointSlice still has the Pod as ready")
+			return f.whyPodIsNotReady(f.pod).WithEvidence("The Service's EndpointSlice still lists the Pod as ready")
 		}
 		return nil
 	}
@@ -41,7 +41,7 @@ func (c Case) outOfMemory(now time.Time) (found []*finding.Finding) {
 	for _, pod := range c.pods() {
 		if end := pod.LastEnd; end.OutOfMemory && now.Sub(end.Time) < recentChange {
 			found = append(found, finding.New(finding.ServerOutOfMemory, end.Container, pod.Key).
-				WithEvidence("It ended "+verify.Ago(end.Time, now)+" ("+end.How+")"))
+				WithEvidence("The container ended "+verify.Ago(end.Time, now)+" ("+end.How+")"))
 		}
 	}
 	return found

@@ -97,7 +97,7 @@ func describeError(e probe.CallError, seen probe.Observation, now time.Time) []s
 	if e.Time.IsZero() {
 		return []string{sentence}
 	}
-	return []string{sentence, "It happened " + verify.Ago(e.Time, now)}
+	return []string{sentence, "Your error happened " + verify.Ago(e.Time, now)}
 }
 
 // changesAround lists the recent changes to the target and its servers, oldest first. If the error is older than

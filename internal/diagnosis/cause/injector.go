@@ -21,13 +21,13 @@ func ScaledDownInjector(injectors workload.Evidence) *finding.Finding {
 func WhyNoLeader(injectors workload.Evidence) []string {
 	switch down := whyDown(injectors); {
 	case !injectors.Listed:
-		return []string{"No injector leads, and why is not known: " + injectors.Gaps.String()}
+		return []string{"No injector leads, and the reason is not known: " + injectors.Gaps.String()}
 	case len(injectors.Workloads) == 0:
-		return []string{"No injector leads, and no Deployment has the labels of one"}
+		return []string{"No injector leads, and no Deployment has an injector's labels"}
 	case down == nil:
-		return []string{"No injector leads, though a Pod of one runs. Its log says why it cannot have the Lease"}
+		return []string{"No injector leads, though an injector's Pod is running. That Pod's log says why it cannot take the Lease"}
 	default:
-		return append([]string{"No injector leads, because none has a Pod that runs", down.Sentence()}, down.Evidence...)
+		return append([]string{"No injector leads, because no injector has a running Pod", down.Sentence()}, down.Evidence...)
 	}
 }
 

@@ -34,7 +34,7 @@ func ExplainIssuance(found *finding.Finding, issuance *workload.Issuance, isSour
 	case c.Trouble != "":
 		found = found.WithEvidence("The status of Certificate " + c.Key.String() + " says: " + text.ClipMiddle(c.Trouble, maxQuoteLength))
 	}
-	return found.FixedBy(finding.NewFix("See why cert-manager has not issued Certificate "+c.Key.String(),
+	return found.FixedBy(finding.NewFix("Find out why cert-manager has not issued Certificate "+c.Key.String(),
 		finding.Kubectl("describe", "certificate.cert-manager.io/"+c.Key.Name, "-n", c.Key.Namespace)))
 }
 
@@ -64,7 +64,7 @@ func issuerNotFound(c workload.Certificate, isSource bool) *finding.Finding {
 	}{Spec: map[string]struct{}{"selfSigned": {}}}
 	selfSigned.SetGroupVersionKind(workload.CertManagerAPI.WithKind(workload.NamespacedIssuer))
 	selfSigned.Namespace, selfSigned.Name = c.Key.Namespace, c.IssuerRef.Name
-	return found.FixedBy(found.Fix.Then(finding.NewFix("If self-signed certificates will do, this creates it", apply(selfSigned))))
+	return found.FixedBy(found.Fix.Then(finding.NewFix("If self-signed certificates will do, create a self-signed issuer", apply(selfSigned))))
 }
 
 // notRenewed explains a Pod that presents the certificate in its Secret, when that certificate has expired.
@@ -86,7 +86,7 @@ func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
 		}
 	}
 	if presented := f.presented(); presented != nil {
-		remark = remark.WithEvidence("The Pod has that certificate from " + presented.secret)
+		remark = remark.WithEvidence("The Pod gets the certificate from " + presented.secret)
 	}
 	inject, possible := f.injectFix()
 	switch trustsLeaf := f.Fields[0].Certificates.Has(bundle.Certificate{Fingerprint: bundle.FingerprintOf(f.Endpoint.Chain[0].Raw)}); {
@@ -94,7 +94,8 @@ func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
 		return remark.WithEvidence("The server manages its own certificate and bundle, and should have renewed them by now").
 			FixedBy(f.restartFix())
 	case trustsLeaf && possible && !f.target.Managed:
-		return remark.WithEvidence("The bundle is that same certificate, so its renewal alone would make calls fail").FixedBy(inject)
+		return remark.WithEvidence("The bundle holds the same certificate, so calls would fail if only the certificate were renewed").
+			FixedBy(inject)
 	}
 	return remark
 }

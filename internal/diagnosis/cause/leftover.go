@@ -27,20 +27,21 @@ func leftover(f facts) *finding.Finding {
 	found = found.WithEvidence("No other Service is called by a related target, or covered by its certificates")
 
 	var fix finding.Fix
-	const unless = "Unless its application is to come back, "
+	const unless = "Unless you will install its application again, "
 	switch gone := f.goneFields(); f.target.Kind.Name() {
 	case target.KindAPIService:
-		fix = finding.NewFix(unless+"delete it. Its API is then no longer listed", f.onTarget("delete"))
+		fix = finding.NewFix(unless+"delete the APIService. Its API is then no longer listed", f.onTarget("delete"))
 	case target.KindCustomResourceDefinition: // Deleting a CRD would delete all its objects.
 		w := f.Fields[0].Webhook
 		if len(w.Conversion.Served) != 1 || !slices.Equal(w.Conversion.Served, w.Conversion.Stored) {
-			return found.WithFix("Bring its conversion webhook back. Without conversion, objects stored as %s would be served as %s unchanged, "+
-				"and a client that wrote one back would lose the fields that differ", text.List(w.Conversion.Stored), text.List(w.Conversion.Served))
+			return found.WithFix("Restore the CRD's conversion webhook. Without conversion, objects stored as %s would be served as %s unchanged, "+
+				"and a client that wrote an object back would lose the fields that differ",
+				text.List(w.Conversion.Stored), text.List(w.Conversion.Served))
 		}
 		fix = finding.NewFix(unless+"turn conversion off, which is safe since "+w.Conversion.Served[0]+" alone is stored and served",
 			f.onTarget("patch", "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
 	default:
-		fix = finding.NewFix(unless+"remove it. Its rules on "+target.DescribeResources(gone)+" then stop being enforced", f.removeEntries(gone))
+		fix = finding.NewFix(unless+"remove the webhook. It will then no longer check "+target.DescribeResources(gone), f.removeEntries(gone))
 	}
 	return found.FixedBy(f.inTarget(fix, "remove the webhook"))
 }

@@ -110,8 +110,8 @@ func (f facts) notLoaded(s *stored) *finding.Finding {
 	}
 	found := finding.New(finding.MountNotLoaded, s.secret).FixedBy(f.restartFix())
 	if s.mount.SubPath {
-		return found.WithEvidence("The mount is by subPath, which is never updated").
-			After(finding.NewFix("Mount the Secret as a directory, for the next renewal"))
+		return found.WithEvidence("The Secret is mounted by subPath, which the kubelet never updates").
+			After(finding.NewFix("Mount the Secret as a directory, so that the next renewal reaches the Pod"))
 	}
 	return found
 }
@@ -122,7 +122,7 @@ func (f facts) restartFix() finding.Fix {
 		return finding.NewFix("Delete the Pod and create it again, since no workload owns it")
 	case w != nil && w.Operator != "":
 		return finding.NewFix(
-			"Delete its Pods one at a time, each once the last one's successor is ready. "+w.Operator+" would undo a rollout restart",
+			"Delete the Pods one at a time, and wait for each replacement to be ready. "+w.Operator+" would undo a rollout restart",
 			verify.DeletePod(f.Endpoint).Commands...)
 	case w == nil || w.OnDelete:
 		return verify.DeletePod(f.Endpoint)
@@ -159,5 +159,5 @@ func (f facts) staleFinding(s *stored) *finding.Finding {
 		return found.Narrowed(finding.New(finding.SecretJustRenewed, s.secret)).WithEffect(finding.Note)
 	}
 	return found.WithEvidence(verify.Presented(f.Endpoint.Chain, f.Forecast.FailsAt)).Narrowed(f.notLoaded(s)).Foretelling(f.Forecast.FailsAt).
-		WithConsequence("Unless it loads that, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
+		WithConsequence("Unless the server loads the new certificate, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
 }

@@ -26,7 +26,7 @@ func meshSidecar(f facts) *finding.Finding {
 	case f.Finding.Is(finding.ServerIntercepted):
 	case f.Finding.Is(finding.ServerRejectsAPIServer) && f.Endpoint.Proxied.Outcome == probe.Dropped && f.isInMesh():
 		found = finding.New(finding.SidecarRejects, f.Endpoint.Port()).
-			WithEvidence("A port-forward goes round the sidecar, and the port is not excluded from the mesh")
+			WithEvidence("A port-forward bypasses the sidecar, and the port is not excluded from the mesh")
 	default:
 		return nil
 	}
@@ -37,7 +37,7 @@ func meshSidecar(f facts) *finding.Finding {
 				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
 				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
 				found = found.WithCommands(onWorkload("patch", w, "-p", toJSON(patch))).
-					AlsoIn(w.Deployer, w.Kind, "give its Pods the annotation "+key+"="+ports)
+					AlsoIn(w.Deployer, w.Kind, "give the Pods the annotation "+key+"="+ports)
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func (f facts) withSecretRestored(found *finding.Finding, pod *workload.Pod, mou
 	if !f.target.SelfManaged || len(pod.Mounts) > 1 || len(validation.IsDNS1123Subdomain(mount.Name)) > 0 {
 		return found
 	}
-	return found.FixedBy(finding.NewFix("Create the Secret empty, so that the server fills it. The server then makes a new CA, "+
+	return found.FixedBy(finding.NewFix("Create an empty Secret for the server to fill. The server then makes a new CA, "+
 		"and calls fail until the kubelet has updated its Pods, which can take two minutes",
 		finding.Kubectl("create", "secret", "generic", "-n", pod.Key.Namespace, mount.Name)))
 }

@@ -56,17 +56,17 @@ func (f facts) severalFit(policy *finding.Finding, reachesPods bool) *finding.Fi
 	several := &finding.Finding{Fix: f.Finding.Fix}
 	for _, c := range fits {
 		if c != nil {
-			several = several.WithEvidence("The evidence fits this: " + c.About("it"))
+			several = several.WithEvidence("One possible cause: " + c.About("the Pod"))
 		}
 	}
 	if f.evidence.Policies == nil {
-		several = several.WithEvidence("The evidence fits a NetworkPolicy too, since those could not be read")
+		several = several.WithEvidence("One possible cause: a NetworkPolicy, since the NetworkPolicies could not be read")
 	}
 	return several
 }
 
 func (f facts) tunnelDown() *finding.Finding {
-	found := finding.New(finding.TunnelDown).WithEvidence("It reaches no Pod on any port that was tried, and no kubelet")
+	found := finding.New(finding.TunnelDown).WithEvidence("The API server reaches no kubelet, and no Pod on any port that was tried")
 	var agents []string
 	for _, agent := range f.network.TunnelAgents {
 		agents = append(agents, agent.Key.String()+map[bool]string{false: " (not ready)"}[agent.State == workload.Ready])
@@ -76,16 +76,17 @@ func (f facts) tunnelDown() *finding.Finding {
 	}
 	agent := f.network.TunnelAgents[0].Key
 	return found.WithEvidence("The tunnel's agents are " + text.List(agents)).
-		FixedBy(finding.NewFix("See why its agents are not connected", finding.Kubectl("describe", "pod", "-n", agent.Namespace, agent.Name)))
+		FixedBy(finding.NewFix("Find out why the tunnel's agents are not connected",
+			finding.Kubectl("describe", "pod", "-n", agent.Namespace, agent.Name)))
 }
 
 func (f facts) portFirewall() *finding.Finding {
-	const reached = "The API server reaches other Pods, or this one on another port"
+	const reached = "The API server reaches other Pods, or this Pod on another port"
 	found := finding.New(finding.PortFirewalled, f.Endpoint.Port())
 	switch names, blocks := f.closingPolicies(f.Endpoint.Port()); {
 	case len(names) > 0 && f.blockedByPolicy() == nil:
-		return found.WithEvidence("The NetworkPolicy " + text.List(names) + " does not admit the API server either. It is not enforced, " +
-			"since the API server reaches another port that it closes")
+		return found.WithEvidence("The NetworkPolicy " + text.List(names) + " does not admit the API server either. " +
+			"But the policy is not enforced, since the API server reaches another port that the policy closes")
 	case len(names) == 0 && len(blocks) > 0:
 		return found.WithEvidence(reached, "A NetworkPolicy would look the same: the Pod admits only the ipBlock "+text.List(blocks)+
 			", and the API server's calls may arrive from a tunnel's address")

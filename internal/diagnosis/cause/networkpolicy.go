@@ -40,9 +40,9 @@ func (f facts) blockedByPolicy() *finding.Finding {
 			},
 		},
 	}
-	evidence := "That selects the Pod, and admits no source outside the cluster on port " + f.Endpoint.Port()
+	evidence := "The policy selects the Pod, and admits no source outside the cluster on port " + f.Endpoint.Port()
 	if len(blocks) > 0 {
-		evidence = fmt.Sprintf("That selects the Pod, and admits only the ipBlock %s on port %s. The API server is at %s",
+		evidence = fmt.Sprintf("The policy selects the Pod, and admits only the ipBlock %s on port %s. The API server is at %s",
 			text.List(blocks), f.Endpoint.Port(), text.List(f.apiServerAddresses()))
 	}
 	found := finding.New(finding.NetworkPolicyDenies, text.List(names)).WithEvidence(evidence)

@@ -41,7 +41,7 @@ func (f facts) issuedByOldCA() *finding.Finding {
 	if f.bundleFollows(ca) {
 		return found
 	}
-	found = found.WithEvidence("The target does not trust the new CA, and is not injected from it")
+	found = found.WithEvidence("The target does not trust the new CA, and its source does not hold the new CA")
 	if inject, possible := f.injectFix(); possible {
 		return found.After(inject)
 	}
@@ -78,7 +78,7 @@ func (f facts) rotationIncomplete() *finding.Finding {
 		return found.WithConsequence("So the old CA is still needed")
 	}
 	return found.WithEffect(finding.CallsWillFail).Foretelling(end).
-		WithConsequence("Unless that is put right, calls will fail from " + verify.FormatTime(end))
+		WithConsequence("Unless the Certificate is renewed, calls will fail from " + verify.FormatTime(end))
 }
 
 // followsFromOldCA reports whether an incomplete rotation of the endpoint's certificate accounts for a remark.

@@ -106,7 +106,7 @@ func otherPort(f facts) *finding.Finding {
 	wrong := cmp.Or(current, text.Quote(f.seen.TargetPort.StrVal))
 	patch := fmt.Sprintf(`{"spec":{"ports":[{"port":%d,"targetPort":%s}]}}`, f.Server.Port, port)
 	return finding.New(finding.WrongTargetPort, f.Server.Service, wrong, port).WithCommands(f.onService("patch", "-p", patch)).
-		AlsoIn(f.seen.Deployer, "Service", "set its targetPort to "+port)
+		AlsoIn(f.seen.Deployer, "Service", "set the Service's targetPort to "+port)
 }
 
 // otherPortForetold warns of an aggregated API that passes although its targetPort is wrong. The API server keeps its
@@ -117,7 +117,7 @@ func (f facts) otherPortForetold() *finding.Finding {
 		return nil
 	}
 	return otherPort(f).WithReason(finding.OldConnectionInUse).
-		WithConsequence("So calls pass only over a connection that was already open, and will fail once the API server makes another")
+		WithConsequence("So calls pass only over a connection that was already open, and will fail once the API server connects again")
 }
 
 // portMoved returns the fix for a Service that lacks the port which the target calls. It patches the target if the target
@@ -133,7 +133,7 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 		return slices.ContainsFunc(t.Fields, func(field target.Field) bool { return field.Server == offered })
 	})
 	found := &finding.Finding{
-		Evidence: []string{fmt.Sprintf("The Service has port %d, and its Pods pass on their port %s", offered.Port, podPort)},
+		Evidence: []string{fmt.Sprintf("The Service has port %d, and its Pods pass the checks on port %s", offered.Port, podPort)},
 	}
 	if i >= 0 && (isCalled || podPort == fmt.Sprint(f.Server.Port)) {
 		var patch []patchOperation
@@ -154,7 +154,7 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 	}
 	return found.WithFix("Move the Service's port to %d", f.Server.Port).
 		WithCommands(f.onService("patch", "--type=json", "-p", toJSON(patch))).
-		AlsoIn(f.seen.Deployer, "Service", fmt.Sprintf("set its port to %d", f.Server.Port))
+		AlsoIn(f.seen.Deployer, "Service", fmt.Sprintf("set the Service's port to %d", f.Server.Port))
 }
 
 // noPortPasses lists the declared ports of a Pod that does not listen on the Service's targetPort, if no other port is known
@@ -164,5 +164,5 @@ func noPortPasses(f facts) *finding.Finding {
 		return nil
 	}
 	return (&finding.Finding{Fix: f.Finding.Fix}).
-		WithEvidence("The ports that its containers declare are: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none"))
+		WithEvidence("The Pod's containers declare these ports: " + cmp.Or(strings.Join(f.pod.Ports, ", "), "none"))
 }

@@ -74,7 +74,7 @@ func (p RestartPolicy) Due(pod StalePod, since time.Time) time.Time {
 // sentence says what the injector will do about a stale Pod. changed is when the Pod's Secret changed.
 func (p RestartPolicy) sentence(pod StalePod, changed time.Time) string {
 	if pod.Hold != "" {
-		return "The injector does not restart it, because " + string(pod.Hold)
+		return "The injector does not restart the Pod, because " + string(pod.Hold)
 	}
 	return fmt.Sprintf("A restart of %s by the injector is due, at %s or soon after", pod.Owner, verify.FormatTime(p.Due(pod, changed)))
 }
@@ -99,24 +99,24 @@ type Hold string
 
 // The conditions that hold a restart back.
 const (
-	HoldNotOlder        Hold = "the certificate that it presents is not older than the Secret's"
-	HoldNoWorkload      Hold = "it is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
-	HoldRestarting      Hold = "it has done so already, and that rollout is under way"
-	HoldRestarted       Hold = "it has restarted its workload for this certificate before"
-	HoldOperator        Hold = "an operator controls its workload, and would undo that"
-	HoldUnknownStrategy Hold = "its workload has a strategy that this release does not know"
+	HoldNotOlder        Hold = "the Pod's certificate is not older than the Secret's certificate"
+	HoldNoWorkload      Hold = "the Pod is not known to belong to a Deployment, StatefulSet or DaemonSet in the Service's namespace"
+	HoldRestarting      Hold = "a restart by the injector is already under way"
+	HoldRestarted       Hold = "the injector has restarted the workload for this certificate before"
+	HoldOperator        Hold = "an operator controls the workload, and would undo the restart"
+	HoldUnknownStrategy Hold = "the workload has a strategy that this release does not know"
 	HoldUnread          Hold = "a target that may call the same workload could not be checked"
-	HoldPaused          Hold = "its workload is paused"
-	HoldOnDelete        Hold = "its workload has the strategy OnDelete, or a partition"
-	HoldRollingOut      Hold = "its workload is in a rollout"
+	HoldPaused          Hold = "the workload is paused"
+	HoldOnDelete        Hold = "the workload has the strategy OnDelete, or a partition"
+	HoldRollingOut      Hold = "the workload is in a rollout"
 	HoldOptedOut        Hold = "another target of the same workload opts out"
 	HoldOtherTarget     Hold = "another target of the same workload would not accept the new certificate"
 	HoldRecreate        Hold = "the strategy Recreate would cause an outage"
 	HoldSinglePod       Hold = "replacing a single Pod would cause an outage"
-	HoldMaxUnavailable  Hold = "its maxUnavailable covers every ready replica, which would cause an outage"
-	HoldLockOut         Hold = "its calls fail and it blocks its own Pods"
-	HoldCycle           Hold = "its workload is on a cycle with another webhook, which cainjector preflight shows"
-	HoldMayLockOut      Hold = "its calls fail and it may block its own Pods"
+	HoldMaxUnavailable  Hold = "the workload's maxUnavailable covers every ready replica, which would cause an outage"
+	HoldLockOut         Hold = "calls to the webhook fail, and the webhook blocks its own Pods"
+	HoldCycle           Hold = "the workload is on a cycle with another webhook, which cainjector preflight shows"
+	HoldMayLockOut      Hold = "calls to the webhook fail, and the webhook may block its own Pods"
 )
 
 // RestartFacts is everything that the decision on a restart depends on, apart from consent and time.
@@ -229,7 +229,7 @@ func RestartFailure(w *workload.Workload) *finding.Finding {
 	switch {
 	case w.RecordUndone:
 		return finding.New(finding.RestartUndone, w.Describe()).
-			WithEvidence(fmt.Sprintf("Its record is gone, and the latest field manager is %q", w.LastWriter))
+			WithEvidence(fmt.Sprintf("The workload's record of the restart is gone, and the latest field manager is %q", w.LastWriter))
 	case !w.Finished():
 		return finding.New(finding.RestartStuck, w.Describe()).WithCommands(rollout("status", w))
 	}

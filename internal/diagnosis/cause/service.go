@@ -40,9 +40,9 @@ func selectorTooWide(f facts) *finding.Finding {
 		found := finding.New(finding.SelectorTooWide, service, cmp.Or(f.pod.Controller, "pod/"+f.pod.Key.Name))
 		if key := distinguishingLabel(server, f.pod); key != "" {
 			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
-			return found.WithFix("Add a label that tells them apart").
+			return found.WithFix("Add a label to the selector that only the server's Pods have").
 				WithCommands(f.onService("patch", "-p", toJSON(patch))).
-				AlsoIn(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to its selector")
+				AlsoIn(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to the Service's selector")
 		}
 		return found
 	}

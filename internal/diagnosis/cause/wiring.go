@@ -34,7 +34,7 @@ func NearlySelected(service types.NamespacedName, selector labels.Set, workloads
 		}
 		patch := map[string]map[string]map[string]*string{"spec": {"selector": {key: value}}}
 		found = append(found, finding.New(finding.SelectorMatchesNothing, selector).
-			WithEvidence(fmt.Sprintf("Those of %s nearly do, and %s", w, has)).
+			WithEvidence(fmt.Sprintf("The Pods of %s nearly match, but %s", w, has)).
 			WithCommands(finding.Kubectl("patch", "service", "-n", service.Namespace, service.Name, "-p", toJSON(patch))))
 	}
 	if len(found) != 1 {
@@ -50,5 +50,5 @@ func UndeclaredPort(service types.NamespacedName, targetPort intstr.IntOrString,
 		return nil
 	}
 	return finding.New(finding.TargetPortNotDeclared, service, text.Quote(targetPort.StrVal)).
-		WithEvidence("The names that they declare are: " + cmp.Or(text.List(slices.Sorted(maps.Keys(pod.PortNames))), "none"))
+		WithEvidence("The Pods declare these port names: " + cmp.Or(text.List(slices.Sorted(maps.Keys(pod.PortNames))), "none"))
 }

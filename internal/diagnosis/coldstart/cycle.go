@@ -113,9 +113,9 @@ func (c Cycle) BacksOff() bool {
 func (c Cycle) Steps() []string {
 	steps := make([]string, len(c.waits))
 	for i, w := range c.waits {
-		steps[i] = fmt.Sprintf("%s waits for %s, %s", w.from, w.on, w.why)
+		steps[i] = fmt.Sprintf("The %s waits for the %s, %s", w.from, w.on, w.why)
 		if w.doubt != "" {
-			steps[i] = fmt.Sprintf("%s waits for %s, %s, if %s", w.from, w.on, w.why, w.doubt)
+			steps[i] += ", if " + w.doubt
 		}
 	}
 	return steps

@@ -29,8 +29,8 @@ const (
 // kube-proxy from starting.
 func (s *surveyor) addDelays() {
 	const (
-		staleEndpoints = "Calls take that long while their Service still has the endpoints of Nodes that do not answer"
-		untilRemoved   = staleEndpoints + ". They are refused at once when those endpoints have been removed"
+		staleEndpoints = "Calls run into their timeout while the Service still lists endpoints on Nodes that do not answer"
+		untilRemoved   = staleEndpoints + ". Calls are refused at once after those endpoints have been removed"
 	)
 	slow := slices.DeleteFunc(slices.Clone(s.failOpen), func(n *node) bool { return n.service.Name == "" })
 	judge := func(list *[]Item, r request, what string, limit time.Duration, evidence string) {
@@ -41,7 +41,7 @@ func (s *surveyor) addDelays() {
 		slow = slices.DeleteFunc(slow, func(n *node) bool { return slices.Contains(called, n) })
 		found := finding.New(finding.TimeoutsTooLong, what, total, limit)
 		for _, n := range called {
-			found = found.WithEvidence(fmt.Sprintf("%s has a timeout of %s", n, n.field.Webhook.Timeout))
+			found = found.WithEvidence(fmt.Sprintf("The %s has a timeout of %s", n, n.field.Webhook.Timeout))
 		}
 		*list = append(*list, called[0].item(found.WithEvidence(evidence).FixedBy(shorten(called, r, limit))))
 	}
@@ -54,7 +54,7 @@ func (s *surveyor) addDelays() {
 		for _, r := range s.podRequests(proxy.workload) {
 			if r.doubt == "" && !s.APIServer.AggregatorRouting {
 				judge(&s.Undecided, r, "a request for a Pod of "+proxy.String(), requestLimit,
-					"Calls take that long if the API server dials a cluster IP, and its host has lost kube-proxy's rules")
+					"Calls run into their timeout if the API server dials a cluster IP, and its host has lost kube-proxy's rules")
 			}
 		}
 	}
@@ -100,7 +100,7 @@ func shorten(slow []*node, r request, limit time.Duration) (fix finding.Fix) {
 	}
 	fix.Text = fmt.Sprintf("Give each webhook a timeout of %d s at most. A call that takes longer is then skipped", seconds)
 	if isLease {
-		fix.Text = "Leave the namespaces kube-system and kube-node-lease out of each webhook. The webhooks will then check nothing there"
+		fix.Text = "Exclude kube-system and kube-node-lease from each webhook. The webhooks will then not check anything in those namespaces"
 	}
 	return fix
 }

@@ -87,7 +87,7 @@ func (n *node) String() string {
 	case n.webhook != nil:
 		return "webhook " + n.field.Entry()
 	case n.workload.Kind == "":
-		return "the workload behind Service " + n.workload.Key().String()
+		return "workload behind Service " + n.workload.Key().String()
 	}
 	return n.workload.Describe()
 }
@@ -217,7 +217,7 @@ func (g *graph) oneOrAll(role workload.Role, why, doubt string) (needs []need) {
 		needs = []need{need{anyOf: all, why: why}.onlyIf(doubt)}
 	}
 	for i := 0; len(all) > 1 && i < len(all); i++ {
-		needs = append(needs, need{anyOf: all[i : i+1], why: why}.onlyIf("the others of its kind cannot do without it"))
+		needs = append(needs, need{anyOf: all[i : i+1], why: why}.onlyIf("the other DaemonSets of the same role cannot replace it"))
 	}
 	return needs
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/cainjector/cainjector/internal/diagnosis/match"
 )
 
-const unknownMatch = "that webhook's conditions and selectors match, which cannot be told in advance"
+const unknownMatch = "that webhook's conditions and selectors match the request, which cannot be told in advance"
 
 // guards returns a need for each webhook that guards any of the requests. The requests must all be in the same namespace.
 func (g *graph) guards(requests []request) (needs []need) {

@@ -71,8 +71,9 @@ func (h *webhook) leaveOut(namespaces ...string) change {
 		metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: namespaces})
 	last := namespaces[len(namespaces)-1]
 	return change{
-		advice:  fmt.Sprintf("Leave the namespace %s out of %s. The webhook will then check nothing in %[1]s", last, h.field.Entry()),
-		summary: "leave the namespace " + last + " out of its namespaceSelector",
+		advice: fmt.Sprintf("Exclude the namespace %s from the webhook %s. The webhook will then not check anything in %[1]s",
+			last, h.field.Entry()),
+		summary: "exclude the namespace " + last + " in the webhook's namespaceSelector",
 		field:   "namespaceSelector", value: toJSON(selector),
 	}
 }
@@ -92,7 +93,7 @@ func (h *webhook) spareNodes() change {
 	}
 	if !slices.ContainsFunc(h.field.Webhook.Rules, guardsMore) {
 		return change{
-			advice:  "Let " + h.field.Entry() + " fail open. The webhook will then check nothing while it is down",
+			advice:  "Let " + h.field.Entry() + " fail open. Requests will then pass unchecked while the webhook is down",
 			summary: "set failurePolicy to Ignore", field: "failurePolicy", value: toJSON(admissionv1.Ignore),
 		}
 	}
@@ -111,14 +112,14 @@ func (h *webhook) spareAccount(account types.NamespacedName) change {
 func (h *webhook) addCondition(requests string, condition admissionv1.MatchCondition) change {
 	return change{
 		advice:  fmt.Sprintf("Have %s skip %s. The webhook will then never check those requests", h.field.Entry(), requests),
-		summary: "add that matchCondition", field: "matchConditions", value: toJSON([]admissionv1.MatchCondition{condition}),
+		summary: "add the same matchCondition", field: "matchConditions", value: toJSON([]admissionv1.MatchCondition{condition}),
 	}
 }
 
 func (h *webhook) readGenerateName() change {
 	return change{
 		advice:  "Have the conditions of " + h.field.Entry() + " read generateName where a Pod has no name",
-		summary: "change its matchConditions in the same way",
+		summary: "change the webhook's matchConditions in the same way",
 		field:   "matchConditions", value: toJSON(match.WithGenerateName(h.field.Webhook.MatchConditions)),
 	}
 }

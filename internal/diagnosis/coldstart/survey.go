@@ -98,7 +98,7 @@ func (s *surveyor) addServer(n *node) {
 	case certain > 0 && found.Is(finding.NeverStarts):
 		s.Problems = append(s.Problems, n.holding(found, certain))
 	case worst > 0:
-		item := n.item(found.WithEvidence("It may hold up " + text.Count(worst, "other workload")))
+		item := n.item(found.WithEvidence(text.Count(worst, "other workload") + " may be blocked too"))
 		item.HeldUp = worst
 		s.Undecided = append(s.Undecided, item)
 	case found.Is(finding.NeverStarts):
@@ -128,11 +128,11 @@ func (h *webhook) item(f *finding.Finding) Item {
 }
 
 func (h *webhook) holding(f *finding.Finding, heldUp int) Item {
-	others := "no other workload"
+	others := "No other workload would be blocked"
 	if heldUp > 0 {
-		others = text.Count(heldUp, "other workload")
+		others = text.Count(heldUp, "other workload") + " would be blocked too"
 	}
-	item := h.item(f.WithEvidence("It would hold up " + others))
+	item := h.item(f.WithEvidence(others))
 	item.HeldUp = heldUp
 	return item
 }

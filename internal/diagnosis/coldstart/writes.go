@@ -50,7 +50,7 @@ func (g *graph) ownWrites(n *node) (needs []need) {
 			needs = append(needs, need{
 				anyOf: g.closed[i : i+1], why: "which guards " + text.List(sets.List(sets.New(guarded[namespace]...))),
 				namespace: namespace, exemption: exemption{account: account},
-			}.onlyIf("its Pods have to make such a write, which their ServiceAccount may, before they are ready"))
+			}.onlyIf("its Pods must write such an object before they are ready, which their ServiceAccount is allowed to do"))
 		}
 	}
 	return needs

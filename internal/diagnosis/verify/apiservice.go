@@ -52,7 +52,7 @@ func (t Target) withAPICall(results []Result, server target.Server, seen probe.O
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	} else if seen.StaleDiscovery[t.Key.Name] && !slices.ContainsFunc(results, Result.Fails) {
 		problem := finding.New(finding.DiscoveryStale, group+"/"+version).
-			WithConsequence("So clients do not find its resources, and namespaces cannot finish deleting")
+			WithConsequence("So clients do not find the API's resources, and namespaces cannot finish deleting")
 		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	return results

@@ -127,7 +127,7 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 	if f.Webhook.Conversion != nil {
 		why = "the CRD has one version"
 	}
-	return problem.WithReason(finding.NotCalled).WithOnlyConsequence("Nothing calls it, since " + why).
+	return problem.WithReason(finding.NotCalled).WithOnlyConsequence("Nothing calls the webhook, since " + why).
 		WithFix("Remove the webhook, if it is a leftover")
 }
 
@@ -139,7 +139,7 @@ func (t Target) serverRemarks(server target.Server, seen probe.Observation, resu
 	empty := t.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
 	if len(empty) > 0 && slices.ContainsFunc(results, func(r Result) bool { return r.Server == server && r.Finding == nil }) {
 		remarks = append(remarks, t.about(empty, finding.New(finding.SystemRoots).
-			WithEvidence("Those cannot be seen from here, and this machine's were used instead")))
+			WithEvidence("The API server's root CAs cannot be seen from here, so this machine's root CAs were used instead")))
 	}
 	return remarks
 }
@@ -202,7 +202,7 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 func (t Target) about(fields []target.Field, f *finding.Finding) *finding.Finding {
 	f = f.In(target.Entries(fields))
 	if effect := finding.EffectOf(f); effect == finding.CallsMayFail {
-		return f.WithConsequence(consequences("If the API server cannot reach it, ", t.Kind, fields)...)
+		return f.WithConsequence(consequences("If the API server cannot reach the server, ", t.Kind, fields)...)
 	} else if effect == finding.CallsFail {
 		return f.WithConsequence(consequences("So ", t.Kind, fields)...)
 	}

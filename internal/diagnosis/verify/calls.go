@@ -69,7 +69,7 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 	case c.Failure.IsFailure():
 		c.Outcome, c.Finding, ambiguous = c.Failure.Outcome(), t.failure(c), call.Ambiguous
 		if c.FailedRequest != nil {
-			c.Finding = c.Finding.WithEvidence("Our request was a dry run: " + c.FailedRequest.String())
+			c.Finding = c.Finding.WithEvidence("cainjector sent this dry run: " + c.FailedRequest.String())
 		}
 	case rise.Unapplied > 0 && f.Webhook.TakesDryRun(): // A dry run that the API server refuses is counted the same.
 		c.Finding = finding.New(finding.PatchFailed).WithEvidence(counted).WithDetail(c.Error.Text)
@@ -81,7 +81,7 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 		}
 	case now.Sub(c.Event.Time) < RecentFailure && c.Event.Time.After(changed) && !c.Event.IsCheckable():
 		c.Failure, c.Outcome = c.Event.CallError, c.Event.Outcome()
-		c.Finding = t.failure(c).WithEvidence("An Event of " + c.Event.Object + " said so " + Ago(c.Event.Time, now))
+		c.Finding = t.failure(c).WithEvidence("An Event of " + c.Event.Object + " reported the failure " + Ago(c.Event.Time, now))
 	case c.Unused:
 		c.Result = Unused
 	default:
@@ -93,7 +93,7 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 	return c
 }
 
-const counted = "The API server has counted that while this ran, and keeps the error for its log"
+const counted = "The API server's metrics counted a failed call while this command ran. Only the API server's log has the error"
 
 // countsEarlierTimeouts reports whether calls are answered now, and the failures that were counted meanwhile are timeouts of
 // calls that began earlier.
@@ -193,7 +193,7 @@ func (t Target) TimeoutFix(w *target.Webhook) finding.Fix {
 	if patch == "" {
 		return finding.NewFix("Make the handler faster, since no timeout can be longer")
 	}
-	return finding.NewFix("If the handler is slow, make it faster, or give it longer",
+	return finding.NewFix("If the handler is slow, make it faster, or raise the webhook's timeout",
 		finding.Kubectl("patch", t.Kind.Name(), t.Key.Name, "-p", patch)).
 		AlsoIn(t.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", int(timeout.Seconds())))
 }

@@ -48,8 +48,10 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 	unusable := BundleFinding(failing[0], now)
 	if unusable != nil && (fault.Is(finding.ServerUntrusted) || fault.Cause == finding.IssuerExpired) {
 		fault = unusable.WithReason(fault.Reason)
-	} else if fault.Is(finding.ServerUntrusted) && !failing[0].Empty { // Nothing here shows whether the certificate or the bundle is wrong.
-		fault = fault.FixedBy(finding.Fix{})
+	} else if fault.Is(finding.ServerUntrusted) && !failing[0].Empty {
+		// Nothing here shows whether the certificate or the bundle is wrong, so the fix names both.
+		fault = fault.WithFix("If the certificate is the right one, put its CA in the bundle. " +
+			"Otherwise issue the certificate again from a CA in the bundle")
 	}
 	presented := Presented(e.Chain)
 	if fault.Cause == finding.Cause(finding.ServerCertificateExpired) {
@@ -76,5 +78,5 @@ func (t Target) revocationRemark(e probe.Endpoint, verdict Verdict) *finding.Fin
 		return nil
 	}
 	return t.about(t.Fields, finding.New(finding.RevokedCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).
-		WithConsequence("So its calls will fail once that is distrusted"))
+		WithConsequence("So calls to the server will fail once the CA is distrusted"))
 }

@@ -78,7 +78,7 @@ func Presented(chain probe.Chain, stated ...time.Time) string {
 // server does not validate the Pod that an EndpointSlice names.
 func DeletePod(e probe.Endpoint) finding.Fix {
 	if len(validation.IsDNS1123Subdomain(e.Pod.Name))+len(validation.IsDNS1123Label(e.Pod.Namespace)) > 0 {
-		return finding.NewFix("Restart the server, so that it loads that certificate")
+		return finding.NewFix("Restart the server, so that it loads the new certificate")
 	}
 	return finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", "-n", e.Pod.Namespace, e.Pod.Name))
 }
@@ -96,7 +96,7 @@ func consequences(prefix string, kind *target.Kind, fields []target.Field) (sent
 		sentences = append(sentences, prefix+"requests are refused (failurePolicy: Fail)")
 	}
 	if slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen }) {
-		sentences = append(sentences, prefix+"the webhook is being skipped in silence (failurePolicy: Ignore)")
+		sentences = append(sentences, prefix+"the API server silently skips the webhook (failurePolicy: Ignore)")
 	}
 	return sentences
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
+const answersOnlyUs = "The server answers cainjector, but not the API server"
+
 // reachability compares our own connection to an endpoint with the API server's. It returns nil if calls get through and the
 // chain was seen. The caller sets the finding's endpoint.
 func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Finding {
@@ -14,7 +16,8 @@ func (t Target) reachability(e probe.Endpoint, server target.Server) *finding.Fi
 		return t.apiServerPath(e)
 	case own == probe.NoTLS && e.Proxied.Outcome != probe.Answered:
 	case own == probe.Refused && !server.IsService() && probe.IsLoopback(server.URLHost):
-		return finding.New(finding.ControlPlaneURL).WithEvidence("It refuses us, as it would behind a tunnel")
+		return finding.New(finding.ControlPlaneURL).
+			WithEvidence("The address refuses connections from this machine, as it would if the API server is behind a tunnel")
 	case e.Proxied.Outcome == probe.Answered:
 		return certificateNotSeen(e)
 	case e.Proxied.Outcome == probe.Refused:
@@ -35,7 +38,7 @@ func ownPath(e probe.Endpoint) *finding.Finding {
 	switch e.Own.Outcome { //nolint:exhaustive // The other outcomes all mean that the endpoint did not answer.
 	case probe.Forbidden:
 		return notForwarded.Lacking(probe.PortForwardRight).
-			WithFix("Get the right to get and create pods/portforward, or run this inside the cluster")
+			WithFix("Get the right to get and create pods/portforward, or run this command inside the cluster")
 	case probe.NotMade:
 		return notForwarded
 	case probe.Intercepted:
@@ -58,15 +61,15 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	switch {
 	case e.Proxied.FromSidecar && !IsMeshCertificate(e.Chain[0]):
 		return finding.New(finding.ServerIntercepted, e.Port()).
-			WithEvidence("By the API server's path a sidecar reads the request, so it ends TLS in the server's place")
+			WithEvidence("A sidecar reads the requests that come from the API server, so the sidecar terminates TLS in the server's place")
 	case proxied == probe.Refused, proxied == probe.Dropped && !turnedAway && !e.NeedsSNI:
 		return finding.New(finding.ServerRejectsAPIServer, e.Port()).
-			WithEvidence("It answers us, and not the API server").WithDetail(e.Proxied.Detail)
+			WithEvidence(answersOnlyUs).WithDetail(e.Proxied.Detail)
 	case proxied == probe.NoTunnel, proxied == probe.Silent && !e.IgnoresGet:
-		return finding.New(finding.ServerBlocked, e.Port()).WithDetail(e.Proxied.Detail).WithEvidence("It answers us, and not the API server")
+		return finding.New(finding.ServerBlocked, e.Port()).WithDetail(e.Proxied.Detail).WithEvidence(answersOnlyUs)
 	case turnedAway && t.Kind.Name() != target.KindAPIService: // An APIService gets the front proxy's certificate.
 		return finding.New(finding.ClientCertificateRequired).
-			WithConsequence("Calls fail unless the API server was given a client certificate, which we cannot see")
+			WithConsequence("Calls fail unless the API server was given a client certificate, which cannot be seen from here")
 	case proxied == probe.Unrecognized:
 		return finding.New(finding.ProxyErrorUnknown).WithDetail(e.Proxied.Detail)
 	}
@@ -79,12 +82,12 @@ func guarded(f *finding.Finding, subresource string, reply probe.Reply) *finding
 	if entry := probe.WebhookInError(reply.Detail); entry != "" {
 		guard = "The webhook " + entry
 	}
-	return f.WithEvidence(guard + " guards " + subresource + ", and did not let us through").WithDetail(reply.Detail).
-		WithFix("Repair that webhook, or have it admit you")
+	return f.WithEvidence(guard + " guards " + subresource + ", and did not admit cainjector's request").WithDetail(reply.Detail).
+		WithFix("Repair that webhook, or have it admit your requests")
 }
 
 func certificateNotSeen(e probe.Endpoint) *finding.Finding {
-	return finding.New(finding.CertificateNotSeen).WithEvidence("Our own connection to it did not complete a handshake").
+	return finding.New(finding.CertificateNotSeen).WithEvidence("cainjector's own connection to the server did not complete a handshake").
 		WithDetail(e.Own.Detail).Lacking(ownPath(e).Rights...)
 }
 
@@ -92,16 +95,18 @@ func certificateNotSeen(e probe.Endpoint) *finding.Finding {
 func pathRemark(e probe.Endpoint) *finding.Finding {
 	switch {
 	case e.IgnoresGet:
-		return finding.New(finding.APIServerPathNotChecked).WithEvidence("It does not answer GET / by any path")
+		return finding.New(finding.APIServerPathNotChecked).
+			WithEvidence("The server does not answer GET /, either directly or through the API server")
 	case e.Proxied.Outcome == probe.Forbidden:
 		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail).Lacking(probe.ProxyRight).
-			WithConsequence("So a firewall that only the API server meets would go unseen").WithFix("Get that right")
+			WithConsequence("So a firewall that blocks only the API server would go unnoticed").
+			WithFix("Get the right to %s", probe.ProxyRight)
 	case e.Proxied.Outcome == probe.Intercepted:
 		return guarded(finding.New(finding.APIServerPathNotChecked), "pods/proxy", e.Proxied)
 	case e.Proxied.Outcome == probe.ProxyFailed:
 		return finding.New(finding.APIServerUsesProxy).WithDetail(e.Proxied.Detail).
-			WithEvidence("The API server sends what is for the Pod's IP to its HTTPS_PROXY",
-				"Real calls go there unless NO_PROXY has the Service's name")
+			WithEvidence("The API server sends requests for the Pod's IP to its HTTPS_PROXY",
+				"Real calls also go to the proxy, unless NO_PROXY has the Service's name")
 	case e.Proxied.Outcome == probe.NotMade:
 		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail)
 	}

@@ -23,7 +23,7 @@ func serviceFinding(server target.Server, seen probe.Observation) *finding.Findi
 		return finding.New(finding.URLNamesMissingService, name).
 			WithConsequence("Calls fail, unless the control plane has a Service of its own by that name")
 	case seen.NamedService.Name != "": // The API server resolves a URL with its own host's DNS.
-		return finding.New(finding.URLNamesService, name).WithConsequence("Whether this one can cannot be seen from here")
+		return finding.New(finding.URLNamesService, name).WithConsequence("It cannot be seen from here whether this API server resolves the name")
 	case seen.Lookup == probe.NoService:
 		return finding.New(finding.ServiceNotFound, name)
 	case seen.Lookup == probe.NoPort:

@@ -78,7 +78,7 @@ func (t Target) accountsFor(report *Report, c FieldCall) (accounted bool) {
 			if namesService {
 				r.Finding = r.Finding.WithReason(finding.CallsFailing)
 			} else if r.Finding.Is(finding.ServerUnreachable) {
-				r.Finding = r.Finding.WithFix("Check that it listens on that port, and that nothing is in the way")
+				r.Finding = r.Finding.WithFix("Check that the server listens on that port, and that no firewall or NetworkPolicy is in the way")
 			}
 			report.Results[i].Finding = r.Finding.WithEffect(finding.CallsFail).WithEvidence("A real call has failed").
 				WithDetail(cmp.Or(c.Failure.Text, r.Finding.Detail)).WithOnlyConsequence(consequences("So ", t.Kind, r.Fields)...)
@@ -109,7 +109,7 @@ func (t Target) settlePassed(report *Report, server target.Server) {
 			r.Finding = r.Finding.WithEffect(finding.OutOfReach).WithOnlyConsequence("A real call has passed, and the certificate was not seen")
 		case r.Finding.Is(finding.ServerBlocked, finding.ServerRejectsAPIServer, finding.ServerIntercepted) && allFail:
 			r.Finding = r.Finding.WithEffect(finding.CallsWillFail).
-				WithOnlyConsequence("A real call has passed, by another way than pods/proxy or over a connection that was already open")
+				WithOnlyConsequence("A real call has passed, either by another route than pods/proxy or over a connection that was already open")
 		}
 	}
 	entries := target.Entries(t.only(func(f target.Field) bool { return f.Server == server && f.IsCalled() }).Fields)

@@ -32,7 +32,7 @@ func rejection(err error, d Decision) *finding.Finding {
 		return plan.TooLarge(d.Target, d.Plan.Change, finding.WriteTooLarge, size, message, size-plan.DefaultEtcdLimit)
 	case apierrors.IsForbidden(err):
 		return finding.New(finding.WriteRejected, message).
-			WithFix("Grant the injector patch on the target, or exempt it from the policy that denies it")
+			WithFix("Grant the injector patch on the target, or exempt the injector from the policy that denies the write")
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsMethodNotSupported(err):
 		return finding.New(finding.WriteRejected, message)
 	}

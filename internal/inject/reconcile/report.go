@@ -102,12 +102,12 @@ func (r *reporter) announce(
 ) {
 	message := "Injected the CA from " + ca.Origin
 	if len(written.Trust.Current) == 0 {
-		message = "Removed what is distrusted"
+		message = "Removed the distrusted certificates"
 	}
 	message += describeChange(written)
 	if len(written.Restored()) > 0 {
-		message += ". That restores a retired CA which another writer removed, since a server may still need it. " +
-			"To remove it for good, name it in --distrust or " + resolve.DistrustAnnotation
+		message += ". This write restores a retired CA that another writer removed, since a server may still need it. " +
+			"To remove the CA for good, name it in --distrust or " + resolve.DistrustAnnotation
 	}
 	message = text.Printable(message)
 	klog.FromContext(ctx).Info(message, "reason", finding.CAInjected)

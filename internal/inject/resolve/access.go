@@ -26,10 +26,10 @@ func (s Scope) check(ref sources.Ref) error {
 	case ref.Namespace == "":
 	case slices.Contains(s.Ignored, ref.Namespace):
 		return sources.Refuse(finding.SourceOutOfScope, "%s is in a namespace that the injector ignores", ref).
-			WithFix("Move it, or take %s out of --ignore-namespaces", ref.Namespace)
+			WithFix("Move the source, or take %s out of --ignore-namespaces", ref.Namespace)
 	case len(s.Namespaces) > 0 && !slices.Contains(s.Namespaces, ref.Namespace):
 		return sources.Refuse(finding.SourceOutOfScope, "%s is outside the namespaces that the injector reads", ref).
-			WithFix("Move it, or add %s to --namespace, which limits where sources are read", ref.Namespace)
+			WithFix("Move the source, or add %s to --namespace, which limits where sources are read", ref.Namespace)
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (g *accessGuard) read(ctx context.Context, selected Selection) (sources.CA,
 		return sources.CA{}, sources.Refuse(finding.NamespaceNotAllowed,
 			"The source %s is in another namespace, and does not exist or does not allow namespace %s",
 			text.Quote(selected.Request.Value), g.tenant).
-			WithFix("Use a source in %s, or have its owner add %s to the annotation %s on the object that holds the CA",
+			WithFix("Use a source in %s, or have the source's owner add %s to the annotation %s on the object that holds the CA",
 				g.tenant, g.tenant, AllowNamespacesAnnotation)
 	}
 	return ca, err

@@ -26,7 +26,7 @@ func caWarnings(ca sources.CA) []*finding.Finding {
 		warnings = append(warnings, finding.New(finding.PrivateKeyInSource, ca.Origin))
 	}
 	if ca.Broken > 0 && len(ca.Certificates) > 0 {
-		skipped, fix := text.Count(ca.Broken, "broken PEM block"), "Repair or remove what is broken"
+		skipped, fix := text.Count(ca.Broken, "broken PEM block"), "Repair or remove each broken block"
 		if ca.Unsupported != nil {
 			skipped, fix = text.Count(ca.Broken, "PEM block")+", including "+ca.Unsupported.What+",", ca.Unsupported.Remedy
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrEmpty means that the input has nothing but separators and comments.
-var ErrEmpty = errors.New("it is empty")
+var ErrEmpty = errors.New("the file is empty")
 
 // content matches a line that is neither blank, a comment nor a bare separator.
 var content = regexp.MustCompile(`(?m)^[ \t]*([^\s#.-]|-[^-]|---[ \t]+[^\s#])`)
@@ -28,7 +28,7 @@ func Read(file string, input io.Reader, keep func(*Object) bool) (kept []*Object
 	}
 	foreign := !bytes.Contains(data, []byte("apiVersion")) && !bytes.Contains(data, []byte("{{"))
 	if len(data) > MaxSize {
-		return nil, 0, &Error{File: file, Message: fmt.Sprintf("it is larger than the limit of %d MiB; check it in parts", MaxSize>>20)}
+		return nil, 0, &Error{File: file, Message: fmt.Sprintf("the file is larger than the limit of %d MiB; check it in parts", MaxSize>>20)}
 	}
 	if !content.Match(data) {
 		return nil, 0, errors.Wrap(ErrEmpty, file)

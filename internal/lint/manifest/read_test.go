@@ -36,7 +36,7 @@ func TestRead(t *testing.T) {
 	bomb := strings.Join(levels, "")
 
 	for name, c := range map[string]struct{ text, want string }{
-		"nothing":                {"", "f: it is empty"},
+		"nothing":                {"", "f: the file is empty"},
 		"several documents":      {"---\n# empty\n---\n" + service("a") + "--- # next\n" + service("b") + "...\n---", "a@7 b@12"},
 		"CRLF and a mark":        {"\ufeff" + strings.ReplaceAll(service("a")+"---\n"+service("b"), "\n", "\r\n"), "a@4 b@9"},
 		"a directive":            {"%YAML 1.1\n---\n" + service("a"), "a@6"},
