@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/cainjector/cainjector/internal/cli/check"
@@ -23,22 +24,28 @@ const (
 	pluginName    = "kubectl-cainjector"
 	completerName = "kubectl_complete-cainjector"
 
-	summary = `cainjector keeps the caBundle of admission webhooks, APIServices and CRD conversion webhooks
-up to date with the CA that an annotation on each names, and finds out why calls to them fail.`
+	summary = `cainjector finds out why calls to admission webhooks, APIServices and CRD conversion webhooks fail.
+As a daemon, it keeps the caBundle of each of them up to date with the CA that its annotation names.`
 
 	rootHelp = summary + `
 
 Commands:
-  status       Find out which webhook calls fail or will, and why
+  status       Find out which webhook calls fail or will fail, and why
   preflight    Look for a deadlock that would keep the cluster from starting
-  inject       Write the CAs that are due, once, with no daemon
-  check        Find mistakes in manifests, with no cluster
-  options      List the other flags of status
-  run          Run the daemon, which has the flags below
+  inject       Write the CAs that are due, once, without the daemon
+  check        Find mistakes in manifests, without a cluster
+  run          Run the daemon
+  options      List the other flags of status, preflight and inject
   version      Print the version
   completion   Print the completion script for a shell
 
-With flags and no command, or with no terminal, it runs the daemon too.`
+Examples:
+  cainjector status                                      # check every webhook in the cluster
+  kubectl apply -f app.yaml 2>&1 | cainjector status -   # explain the error of a failed call
+  cainjector run --verify-interval=5m                    # run the daemon
+
+With no command, cainjector runs the daemon if it is given flags or has no terminal.
+"cainjector run --help" lists all of the daemon's flags.`
 )
 
 // invocation is how the program was started.
@@ -65,12 +72,18 @@ func (i invocation) command() *cobra.Command {
 	var root *cobra.Command
 	if i.name == pluginName || i.name == completerName {
 		// The plugin has no daemon, which would be a second writer if someone started it by mistake on a laptop.
-		root = &cobra.Command{Use: "cainjector", Long: summary,
-			Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"}}
+		root = &cobra.Command{
+			Use:         "cainjector",
+			Long:        summary,
+			Example:     "  kubectl cainjector status\n  kubectl apply -f app.yaml 2>&1 | kubectl cainjector status -",
+			Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl cainjector"},
+			RunE:        func(cmd *cobra.Command, _ []string) error { return errors.WithStack(cmd.Help()) },
+		}
+		command.RejectArguments(root)
 		root.CompletionOptions.DisableDefaultCmd = true
 	} else {
-		root = run.NewCommand("cainjector", rootHelp)
-		root.AddCommand(run.NewCommand("run", run.Help))
+		root = run.NewRootCommand(rootHelp)
+		root.AddCommand(run.NewCommand())
 	}
 	root.AddCommand(status.NewCommand(), status.NewOptionsCommand(), preflight.NewCommand(), inject.NewCommand(), check.NewCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: command.PrintVersion})

@@ -43,6 +43,27 @@ func TestInvocations(t *testing.T) {
 	}
 }
 
+func TestAWrongArgumentIsTheOnlyError(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "absent"))
+	const suggestion = `unknown command "stauts"; did you mean "status"?`
+	for _, c := range []struct{ name, line, want string }{
+		{"cainjector", "stauts", suggestion},
+		{"cainjector", "stauts -n shop", suggestion},
+		{"cainjector", "--kubeconfig=absent stauts", suggestion},
+		{pluginName, "stauts", suggestion},
+		{pluginName, "stauts -n shop", suggestion},
+		{"cainjector", "diagnose", `unknown command "diagnose"; --help lists the commands`},
+		{"cainjector", "run --leader-elect false", `unexpected argument "false"; a boolean flag is written --flag=false`},
+		{"cainjector", "status vwc/policy --bogus", "unknown flag: --bogus"},
+	} {
+		var output bytes.Buffer
+		status := invocation{name: c.name, args: strings.Fields(c.line)}.run(t.Context(), &output, &output)
+		if want := "error: " + c.want + "\n"; status != 2 || output.String() != want {
+			t.Errorf("%s %s exited with %d and printed %q, want %q", c.name, c.line, status, &output, want)
+		}
+	}
+}
+
 func TestEachMessageKeepsTheContextOfItsAggregate(t *testing.T) {
 	err := command.Aggregate(errors.Wrap(command.Aggregate(errors.New("a"), errors.New("b")), "reading"), errors.New("c"))
 	if got, want := command.Messages(err), []string{"reading: a", "reading: b", "c"}; !slices.Equal(got, want) {
@@ -56,11 +77,11 @@ func TestCommands(t *testing.T) {
 		status     int
 	}{
 		{"--version", "cainjector v", 0},
-		{"--help", "Leader election flags:", 0},
-		{"status --kubeconfig=absent --trusting=abcdef", "no fingerprint (a SHA-256 fingerprint has 64", 2},
-		{"status --kubeconfig=absent --trusting=", "no file", 2},
+		{"--help", "--verify-interval duration", 0},
+		{"run --help", "Leader election flags:", 0},
+		{"status --kubeconfig=absent --trusting=abcdef", "nor a fingerprint (a SHA-256 fingerprint has 64", 2},
+		{"status --kubeconfig=absent --trusting=", "neither a file", 2},
 		{"status -h", "--wait", 0},
-		{"--kubeconfig=absent stauts", `error: unexpected argument "stauts"`, 2},
 		{"status --kubeconfig=absent -o xml a/b/c/d", `error: "a/b/c/d" is not KIND/NAME`, 2},
 	} {
 		var output bytes.Buffer

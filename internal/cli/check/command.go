@@ -23,12 +23,12 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-const checkHelp = `Find mistakes in manifests before they are applied. It needs no cluster.
+const checkHelp = `Find mistakes in manifests before they are applied. check needs no cluster.
 
-It reads files, the YAML and JSON files below directories, and standard input for "-". An object that is
-not in the input is no finding, so charts can be checked one at a time.
+It reads files, the YAML and JSON files below directories, and standard input for "-". It does not
+report a reference to an object outside the input, so charts can be checked one at a time.
 
-Exit status: 0 if there is no error, 1 if there is one, 2 if the input is empty or cannot be read.
+Exit status: 0 if there is no error, 1 if there is an error, 2 if the input is empty or cannot be read.
 
 Examples:
   helm template my-release ./chart | cainjector check -
@@ -66,14 +66,19 @@ func NewCommand() *cobra.Command {
 		groups cliflag.NamedFlagSets
 	)
 	fs := groups.FlagSet("check")
-	fs.StringVarP(&c.output, "output", "o", "", "The format: json, or github for workflow annotations. Without it, text.")
-	fs.StringVarP(&c.namespace, "namespace", "n", "", "The namespace of the objects that name none. Without it, they match any.")
+	fs.StringVarP(&c.output, "output", "o", "", "The output format: json, or github for workflow annotations. The default is text.")
+	fs.StringVarP(&c.namespace, "namespace", "n", "", "The namespace of the objects that name none. By default they match any namespace.")
 	fs.StringVar(&c.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds of target.")
 	fs.StringSliceVar(&c.ignored, "ignore", nil, "Below a directory, leave out the files and directories with these names or patterns.")
 	fs.BoolVar(&c.strict, "strict", false, "Let warnings count towards the exit status.")
 	c.accept.AddTo(fs)
 
-	cmd := &cobra.Command{Use: "check FILE|DIRECTORY|-...", Short: "Find mistakes in manifests, with no cluster", Long: checkHelp, RunE: c.run}
+	cmd := &cobra.Command{
+		Use:   "check FILE|DIRECTORY|-...",
+		Short: "Find mistakes in manifests, without a cluster",
+		Long:  checkHelp,
+		RunE:  c.run,
+	}
 	command.SetUp(cmd, groups)
 	return cmd
 }

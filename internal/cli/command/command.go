@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -21,7 +22,11 @@ import (
 	"github.com/cainjector/cainjector/internal/version"
 )
 
-const helpWidth = 100
+const (
+	helpWidth = 100
+	// maxTypos is the greatest edit distance at which a subcommand is suggested.
+	maxTypos = 2
+)
 
 // ErrReported ends a command that has already said what is wrong, with the exit status 1.
 var ErrReported = errors.New("reported")
@@ -65,6 +70,31 @@ func SetUp(cmd *cobra.Command, groups cliflag.NamedFlagSets, shown ...string) {
 		}
 	})
 	cmd.Args = cobra.ArbitraryArgs // Each command checks its arguments together with its flags.
+}
+
+// RejectArguments makes a command refuse every argument with a single error. If the argument is close to the name of a
+// subcommand, the error suggests that subcommand.
+func RejectArguments(cmd *cobra.Command) {
+	cmd.SuggestionsMinimumDistance = maxTypos
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		if _, err := strconv.ParseBool(args[0]); err == nil {
+			return errors.Errorf("unexpected argument %q; a boolean flag is written --flag=%s", args[0], args[0])
+		}
+		if suggestions := cmd.SuggestionsFor(args[0]); len(suggestions) > 0 {
+			return errors.Errorf("unknown command %q; did you mean %q?", args[0], suggestions[0])
+		}
+		return errors.Errorf("unknown command %q; --help lists the commands", args[0])
+	}
+	// The flags that follow a misspelt subcommand are unknown too, but the subcommand is the mistake to report.
+	cmd.SetFlagErrorFunc(func(failed *cobra.Command, err error) error {
+		if failed != cmd {
+			return err
+		}
+		return cmp.Or(cmd.ValidateArgs(cmd.Flags().Args()), err)
+	})
 }
 
 // Aggregate joins the errors that are not nil, so that one attempt shows all that is wrong with a command line.

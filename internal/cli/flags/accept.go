@@ -14,7 +14,7 @@ type Accept struct {
 
 // AddTo adds --accept to a flag set.
 func (a *Accept) AddTo(fs *pflag.FlagSet) {
-	fs.StringSliceVar(&a.items, "accept", nil, "Known findings that are only to be counted, as REASON or REASON:KIND/NAME.")
+	fs.StringSliceVar(&a.items, "accept", nil, "Known findings to count but not report, as REASON or REASON:KIND/NAME.")
 }
 
 // Resolve parses --accept. Its error names every mistake.

@@ -84,7 +84,7 @@ func (c *Common) AddTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
 	c.Plan.addTo(groups, namespaceFlag)
 	c.Client.AddTo(groups)
 	groups.FlagSet(compatibleGroup).StringVar(&c.configFile, "config", "",
-		"A CAInjectorConfiguration file, as YAML or JSON. Flags win over it.")
+		"A CAInjectorConfiguration file, as YAML or JSON. A flag overrides the same setting in the file.")
 }
 
 // Resolve reads the flags and their files. Its error names every mistake.

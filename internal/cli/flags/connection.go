@@ -27,8 +27,8 @@ type Connection struct {
 // addTo adds the connection flags that all commands have, including the daemon.
 func (c *Connection) addTo(fs *pflag.FlagSet) {
 	fs.StringVar(&c.kubeconfig, "kubeconfig", "",
-		"The kubeconfig file. Without it: $KUBECONFIG, the Pod's service account, then ~/.kube/config.")
-	fs.StringVar(&c.overrides.CurrentContext, "context", "", "The kubeconfig's context to use, if not its current one.")
+		"The kubeconfig file. The default is $KUBECONFIG, then the Pod's service account, then ~/.kube/config.")
+	fs.StringVar(&c.overrides.CurrentContext, "context", "", "The kubeconfig context to use. The default is the current context.")
 	fs.Float32Var(&c.qps, "kube-api-qps", 0, "Requests per second to the API server. 0 leaves throttling to the server.")
 	fs.IntVar(&c.burst, "kube-api-burst", 0, "Requests that may exceed --kube-api-qps at once. 0 means 10.")
 }

@@ -51,23 +51,25 @@ type Checks struct {
 
 // AddChecksTo adds the flags for checks that the daemon and status share.
 func (c *Checks) AddChecksTo(fs *pflag.FlagSet) {
-	fs.DurationVar(&c.VerifyInterval, "verify-interval", 0, "How often the daemon checks what each target's servers present. 0 means never.")
+	fs.DurationVar(&c.VerifyInterval, "verify-interval", 0,
+		"How often the daemon checks the certificates that each target's servers present. 0 means never.")
 	fs.StringVar(&c.RestartMode, "restart-stale-servers", c.RestartMode,
-		"Whose servers the daemon restarts if they do not load a new certificate: never, annotated or always.")
-	fs.DurationVar(&c.RestartDelay, "restart-delay", c.RestartDelay, "How long a server whose calls still pass is given to load it.")
+		"Whether the daemon restarts a server that does not load its new certificate: never, annotated or always.")
+	fs.DurationVar(&c.RestartDelay, "restart-delay", c.RestartDelay,
+		"How long the daemon waits for a server to load its new certificate before restarting it, while calls still pass.")
 	AddExcludeTo(fs, &c.Exclude)
 }
 
 // AddExcludeTo adds the flag --exclude.
 func AddExcludeTo(fs *pflag.FlagSet, patterns *[]string) {
 	fs.StringSliceVar(patterns, "exclude", nil,
-		"Targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns, as in 'vwc/gke-*'.")
+		"Targets to leave out of audits and checks of servers, as KIND/NAME. The kind and the name may be patterns, as in 'vwc/gke-*'.")
 }
 
 // AddOwnershipTo adds --release-ownership, for the commands that write.
 func (p *Plan) AddOwnershipTo(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&p.releaseOwnership, "release-ownership", []string{target.KindCustomResourceDefinition},
-		"The kinds whose field ownership is given up after a write, in the form of --controllers. Empty means none.")
+		"The kinds whose field ownership is given up after each write. It takes the same names as --controllers. Empty means none.")
 }
 
 func (p *Plan) addTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
@@ -77,10 +79,10 @@ func (p *Plan) addTo(groups *cliflag.NamedFlagSets, namespaceFlag string) {
 		"The sources to read, such as '*,-secret'. The first mention of a name wins and * covers the rest. Names: "+
 			strings.Join(sourceNames(), ", ")+".")
 	fs.StringSliceVar(&p.controllers, "controllers", []string{"*"},
-		"The kinds to inject into, in the same form. Names: "+strings.Join(KindNames(target.BuiltinKinds()), ", ")+
+		"The kinds to inject into, such as '*,-apiservice'. Names: "+strings.Join(KindNames(target.BuiltinKinds()), ", ")+
 			". A declared kind runs unless it is named with a minus.")
 	fs.StringVar(&p.extraKinds, "extra-kinds", "", "A YAML file that declares more kinds to inject into.")
-	fs.StringSliceVar(&p.namespaces, namespaceFlag, nil, "Read sources only in these namespaces. Without it, in all.")
+	fs.StringSliceVar(&p.namespaces, namespaceFlag, nil, "Read sources only in these namespaces. The default is all namespaces.")
 	fs.StringSliceVar(&p.ignoreNamespaces, "ignore-namespaces", nil, "Never read sources in these namespaces.")
 	fs.StringVar(&p.retain, "retain", bundle.Retention{}.String(),
 		"How long a certificate stays in a target after it has left its source: until-expiry, until-unused, or a duration such as 0s or 48h.")

@@ -19,10 +19,11 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-const help = `Write the CA of each annotated target that lacks it, once, with your rights and no lease.
+const help = `Write the CA into each annotated target that lacks it, once, with your own rights.
 
-It is for a cluster in which a webhook keeps the injector from starting, for a bootstrap, and for a job with no daemon.
-It takes names as status does, plans with the settings and the revocations of the installed injector, and says whose those are.
+Use inject when a webhook keeps the daemon from starting, to bootstrap a cluster, or in a Job where
+no daemon runs. It takes the same names as status. It uses the settings and the revocations of the
+installed injector, and says which injector that is.
 
 Exit status: 0 if every target is then injected, 1 if not, 2 if the command failed.
 
@@ -59,7 +60,7 @@ func NewCommand() *cobra.Command {
 	i.Plan.AddOwnershipTo(groups.FlagSet("injection"))
 	i.AddKubectlFlagsTo(groups.FlagSet("connection"))
 
-	cmd := &cobra.Command{Use: "inject [TARGET...]", Short: "Write the CAs that are due, once, with no daemon", Long: help, RunE: i.run}
+	cmd := &cobra.Command{Use: "inject [TARGET...]", Short: "Write the CAs that are due, once, without the daemon", Long: help, RunE: i.run}
 	command.SetUp(cmd, groups, mainGroup)
 	return cmd
 }

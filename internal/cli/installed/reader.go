@@ -34,10 +34,11 @@ type Flags struct {
 // AddTo adds the flags to a flag set.
 func (f *Flags) AddTo(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&f.believed, "lease-namespace", nil,
-		"Believe the injectors' Leases and Deployments in these namespaces, without confirming them.")
+		"Trust the injectors' Leases and Deployments in these namespaces, without confirming them.")
 	fs.StringSliceVar(&f.ignored, "ignore-lease-namespace", nil, "Disregard the unconfirmed Leases and Deployments in these namespaces.")
 	fs.StringVar(&f.settingsFrom, "settings-from", "",
-		"Use the settings of the injector whose Lease or Deployment is NAMESPACE/NAME, or of none. Revocations count all the same.")
+		"Use the settings of the injector whose Lease or Deployment is NAMESPACE/NAME. With none, use no injector's settings. "+
+			"Revocations always count.")
 }
 
 // Chooses reports whether the user has said whose settings to use.

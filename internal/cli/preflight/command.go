@@ -21,10 +21,19 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-const help = `Play a cold start: every Pod has stopped and every Node is new, and a workload starts once every fail-closed
-webhook in its way has. It shows what would never start and the patch that mends it, or else the order. It changes nothing.
+const help = `Find out whether the cluster would come back from a cold start, in which every Pod has stopped
+and every Node is new.
 
-Exit status: 0 if no deadlock was found, 1 if the cluster would not come back, 2 if something could not be read or decided.
+A workload can start only after each fail-closed webhook that must admit it. preflight prints each
+deadlock with a patch that breaks it, or else the order in which the workloads would start. It
+changes nothing.
+
+Exit status: 0 if no deadlock was found, 1 if the cluster would not come back, 2 if something
+could not be read or decided.
+
+Examples:
+  cainjector preflight
+  cainjector preflight --strict --accept=BlocksOwnPods:vwc/policy
 
 "cainjector options" lists the flags for the connection.`
 
@@ -46,7 +55,7 @@ func NewCommand() *cobra.Command {
 		groups cliflag.NamedFlagSets
 	)
 	fs := groups.FlagSet(mainGroup)
-	fs.StringVarP(&p.output, "output", "o", "", "The format: json or yaml.")
+	fs.StringVarP(&p.output, "output", "o", "", "The output format: json or yaml. The default is text.")
 	fs.BoolVar(&p.strict, "strict", false, "Let notes count towards the exit status.")
 	fs.DurationVar(&p.timeout, "timeout", 5*time.Minute, "How long the command may take.")
 	p.accept.AddTo(fs)

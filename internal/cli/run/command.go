@@ -19,8 +19,14 @@ import (
 	"github.com/cainjector/cainjector/pkg/injector"
 )
 
-// Help describes the command.
-const Help = `Run the daemon, which keeps the CA bundles of annotated targets up to date until it is stopped.`
+const help = `Run the daemon, which keeps the CA bundles of annotated targets up to date until it is stopped.
+
+Examples:
+  cainjector run --verify-interval=5m --retain=until-unused
+  cainjector run --kubeconfig=admin.conf --leader-elect=false`
+
+// commonFlags are the daemon's flags that the root command's help shows.
+var commonFlags = []string{"kubeconfig", "leader-election-namespace", "namespace", "retain", "distrust", "verify-interval"}
 
 type daemonFlags struct {
 	flags.Common
@@ -33,8 +39,29 @@ type daemonFlags struct {
 	verifyThroughAPIServer                      bool
 }
 
-// NewCommand returns a command that runs the daemon.
-func NewCommand(use, help string) *cobra.Command {
+// NewCommand returns the run command. Its help lists all of the daemon's flags.
+func NewCommand() *cobra.Command {
+	cmd, groups := newCommand("run", help)
+	command.SetUp(cmd, groups)
+	command.RejectArguments(cmd)
+	return cmd
+}
+
+// NewRootCommand returns a root command that runs the daemon, as cert-manager's injector does. It takes all of the daemon's
+// flags, and its help lists only the common flags.
+func NewRootCommand(help string) *cobra.Command {
+	const commonGroup = "common daemon"
+	cmd, groups := newCommand("cainjector", help)
+	common := groups.FlagSet(commonGroup)
+	command.SetUp(cmd, groups, commonGroup, "general")
+	for _, name := range commonFlags {
+		common.AddFlag(cmd.Flags().Lookup(name))
+	}
+	command.RejectArguments(cmd)
+	return cmd
+}
+
+func newCommand(use, help string) (*cobra.Command, cliflag.NamedFlagSets) {
 	var (
 		d      daemonFlags
 		groups cliflag.NamedFlagSets
@@ -43,23 +70,18 @@ func NewCommand(use, help string) *cobra.Command {
 	wantsVersion := groups.FlagSet("general").Bool("version", false, "Print the version.")
 
 	cmd := &cobra.Command{Use: use, Short: "Run the daemon", Long: help, ValidArgsFunction: cobra.NoFileCompletions}
-	command.SetUp(cmd, groups)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *wantsVersion {
 			return command.PrintVersion(cmd, nil)
 		}
-		return d.run(cmd, args)
+		return d.run(cmd)
 	}
-	return cmd
+	return cmd, groups
 }
 
-func (d *daemonFlags) run(cmd *cobra.Command, args []string) error {
-	var errs []error
-	for _, arg := range args {
-		errs = append(errs, errors.Errorf("unexpected argument %q; --help lists the commands, and a boolean flag is written --flag=false", arg))
-	}
+func (d *daemonFlags) run(cmd *cobra.Command) error {
 	config, err := d.resolve(cmd.Flags())
-	if err := command.Aggregate(append(errs, err)...); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := d.StartLogging(); err != nil {
@@ -79,16 +101,17 @@ func (d *daemonFlags) addTo(groups *cliflag.NamedFlagSets) {
 		"How often to audit the bundles of the targets that have no annotation. 0 means never.")
 
 	injection.BoolVar(&d.verifyThroughAPIServer, "verify-through-apiserver", false,
-		"Have the API server reach each Pod too, when servers are checked. It needs the right to get pods/proxy.")
+		"When checking servers, also connect to each Pod through the API server. This needs the right to get pods/proxy.")
 	fs := groups.FlagSet("capacity")
 	fs.StringVar(&d.sourceWatch, "source-watch", "auto",
-		"by-name watches each source object by its name. auto does so for up to 200 of one resource, and beyond that uses one watch of metadata.")
+		"How to watch sources: by-name opens a watch for each source object. "+
+			"auto does so for up to 200 objects of a resource, and beyond that uses one watch of metadata.")
 	fs.IntVar(&d.workers, "workers", injector.DefaultWorkers, "How many targets of each kind are handled at once.")
 	fs.DurationVar(&d.resyncPeriod, "resync-period", injector.DefaultResyncPeriod,
 		"The longest time between two reconciles of a target. A reconcile costs no request.")
 	fs.IntVar(&d.maxWatches, "max-watches", injector.DefaultMaxWatches, "The most source objects to watch by name.")
-	fs.IntVar(&d.maxWatchesPerNamespace, "max-watches-per-namespace",
-		injector.DefaultMaxWatchesPerNamespace, "The most source objects to watch for the targets in one namespace.")
+	fs.IntVar(&d.maxWatchesPerNamespace, "max-watches-per-namespace", injector.DefaultMaxWatchesPerNamespace,
+		"The most source objects to watch for the targets in one namespace.")
 
 	d.election.addTo(groups.FlagSet("leader election"))
 	d.servers.addTo(groups.FlagSet("metrics and probes"))

@@ -20,12 +20,15 @@ type electionFlags struct {
 }
 
 func (e *electionFlags) addTo(fs *pflag.FlagSet) {
-	fs.BoolVar(&e.Enabled, "leader-elect", true, "Write only while holding a lease, so that several replicas can run.")
-	fs.StringVar(&e.Namespace, "leader-election-namespace", "", "The lease's namespace. Without it, the Pod's or the kubeconfig context's.")
-	fs.StringVar(&e.Name, "leader-election-id", lease.DefaultName, "The lease's name.")
-	fs.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a silent leader.")
-	fs.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline", 10*time.Second, "How long a leader that cannot renew goes on writing.")
-	fs.DurationVar(&e.RetryPeriod, "leader-election-retry-period", 2*time.Second, "The time between attempts to take or renew the lease.")
+	fs.BoolVar(&e.Enabled, "leader-elect", true, "Write only while holding a Lease, so that several replicas can run.")
+	fs.StringVar(&e.Namespace, "leader-election-namespace", "",
+		"The Lease's namespace. The default is the namespace of the Pod or of the kubeconfig context.")
+	fs.StringVar(&e.Name, "leader-election-id", lease.DefaultName, "The Lease's name.")
+	fs.DurationVar(&e.LeaseDuration, "leader-election-lease-duration", 15*time.Second,
+		"How long a standby waits before it replaces a silent leader.")
+	fs.DurationVar(&e.RenewDeadline, "leader-election-renew-deadline", 10*time.Second,
+		"How long a leader keeps writing while it cannot renew the Lease.")
+	fs.DurationVar(&e.RetryPeriod, "leader-election-retry-period", 2*time.Second, "The time between attempts to take or renew the Lease.")
 }
 
 // certManagerTimings are the defaults of cert-manager's injector.

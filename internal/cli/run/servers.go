@@ -29,23 +29,25 @@ type serverFlags struct {
 }
 
 func (s *serverFlags) addTo(fs *pflag.FlagSet) {
-	fs.StringVar(&s.metrics, "metrics-listen-address", ":9402", "Where to serve /metrics. 0 turns it off.")
-	fs.StringVar(&s.probes, "health-probe-bind-address", ":9403", "Where to serve /healthz and /readyz. 0 turns them off.")
+	fs.StringVar(&s.metrics, "metrics-listen-address", ":9402", "The address on which to serve /metrics. 0 turns metrics off.")
+	fs.StringVar(&s.probes, "health-probe-bind-address", ":9403", "The address on which to serve /healthz and /readyz. 0 turns them off.")
 	fs.BoolVar(&s.profiling, "enable-profiling", false, "Serve Go's profiles under /debug/pprof/.")
-	fs.StringVar(&s.profiler, "profiler-address", "localhost:6060", "Where to serve profiles.")
-	fs.StringVar(&s.certFile, "metrics-tls-cert-file", "", "Serve metrics over TLS with this certificate. It is read again when it changes.")
+	fs.StringVar(&s.profiler, "profiler-address", "localhost:6060", "The address on which to serve profiles.")
+	fs.StringVar(&s.certFile, "metrics-tls-cert-file", "",
+		"Serve metrics over TLS with the certificate in this file. The file is read again when it changes.")
 	fs.StringVar(&s.keyFile, "metrics-tls-private-key-file", "", "The private key of --metrics-tls-cert-file.")
 	fs.StringVar(&s.dynamic.Secret.Namespace, flags.DynamicServingPrefix+"ca-secret-namespace", "",
-		"The namespace of the Secret that the next flag names.")
+		"The namespace of the Secret that holds the metrics server's CA.")
 	fs.StringVar(&s.dynamic.Secret.Name, flags.DynamicServingPrefix+"ca-secret-name", "",
-		"Serve metrics over TLS, with certificates from a CA that is made and kept in this Secret.")
-	fs.StringSliceVar(&s.dynamic.DNSNames, flags.DynamicServingPrefix+"dns-names", nil, "The names that those certificates cover.")
-	fs.DurationVar(&s.dynamic.LeafDuration, flags.DynamicServingPrefix+"leaf-duration",
-		7*24*time.Hour, "How long each lasts. It is renewed after two thirds of that.")
-	fs.StringSliceVar(&s.cipherSuites, "metrics-tls-cipher-suites",
-		nil, "The cipher suites for TLS 1.2 and below, by their IANA names. Without it, Go's.")
+		"Serve metrics over TLS, with certificates from a CA that the daemon creates and keeps in this Secret.")
+	fs.StringSliceVar(&s.dynamic.DNSNames, flags.DynamicServingPrefix+"dns-names", nil,
+		"The DNS names that the metrics server's certificates cover.")
+	fs.DurationVar(&s.dynamic.LeafDuration, flags.DynamicServingPrefix+"leaf-duration", 7*24*time.Hour,
+		"How long each of the metrics server's certificates lasts. It is renewed after two thirds of that time.")
+	fs.StringSliceVar(&s.cipherSuites, "metrics-tls-cipher-suites", nil,
+		"The cipher suites for TLS 1.2 and below, by their IANA names. The default is Go's list.")
 	fs.StringVar(&s.minVersion, "metrics-tls-min-version", "",
-		"The lowest TLS version: "+strings.Join(cliflag.TLSPossibleVersions(), ", ")+". Without it, VersionTLS12.")
+		"The lowest TLS version: "+strings.Join(cliflag.TLSPossibleVersions(), ", ")+". The default is VersionTLS12.")
 }
 
 func (s *serverFlags) resolve(config *daemon.Config) error {

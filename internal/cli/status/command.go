@@ -17,10 +17,12 @@ import (
 	"github.com/cainjector/cainjector/internal/cli/installed"
 )
 
-const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook: its bundle, what its servers
-present, the API server's path to them, and a real call through a dry run. It changes nothing.
+const statusHelp = `Check every admission webhook, APIService and CRD conversion webhook, and say why its calls fail.
 
-Exit status: 0 if all is in order, 1 if not, 2 if something could not be checked.
+status checks each target's bundle, the certificates of its servers and the API server's network
+path to them. It then has the API server call the webhook in a dry run. It changes nothing.
+
+Exit status: 0 if every target is in order, 1 if not, 2 if something could not be checked.
 
 Examples:
   cainjector status                              # every webhook in the cluster
@@ -45,12 +47,13 @@ type statusFlags struct {
 func (s *statusFlags) groups() (groups cliflag.NamedFlagSets) {
 	main, more := groups.FlagSet(mainGroup), groups.FlagSet("more status")
 	s.query.addTo(main, more)
-	main.StringVarP(&s.output.format, "output", "o", "", "The format: wide, name, json or yaml.")
-	main.StringSliceVar(&s.output.classNames, "class", nil, "Show only these classes, such as failing,will-fail,not-checked.")
-	main.BoolVar(&s.wait, "wait", false, "Wait until all is in order, and no server is stale.")
-	main.BoolVarP(&s.watch, "watch", "w", false, "Go on, and print each target again when it changes.")
+	main.StringVarP(&s.output.format, "output", "o", "", "The output format: wide, name, json or yaml.")
+	main.StringSliceVar(&s.output.classNames, "class", nil,
+		"Show only the targets with these verdicts, such as failing,will-fail,not-checked.")
+	main.BoolVar(&s.wait, "wait", false, "Wait until every target is in order, and every server has loaded its certificate.")
+	main.BoolVarP(&s.watch, "watch", "w", false, "Keep running, and print each target again when it changes.")
 	main.DurationVar(&s.timeout, "timeout", 5*time.Minute, "How long the command may take.")
-	more.BoolVar(&s.untilRotated, "until-rotated", false, "Wait, also until no server depends on a retired CA.")
+	more.BoolVar(&s.untilRotated, "until-rotated", false, "Like --wait, but also wait until no server depends on a retired CA.")
 	more.BoolVar(&s.output.noHeaders, "no-headers", false, "Print only the rows of the table.")
 	more.BoolVar(&s.strict, "strict", false, "Let warnings and notes count towards the exit status.")
 	s.injectors.AddTo(more)
@@ -66,7 +69,7 @@ func NewCommand() *cobra.Command {
 	var s statusFlags
 	cmd := &cobra.Command{
 		Use:               "status [NAME... | ERROR | - | KIND[,KIND...] [NAME...] | KIND/NAME...]",
-		Short:             "Find out which webhook calls fail or will, and why",
+		Short:             "Find out which webhook calls fail or will fail, and why",
 		Long:              statusHelp,
 		RunE:              s.run,
 		ValidArgsFunction: s.completeTargets,
@@ -80,7 +83,7 @@ func NewCommand() *cobra.Command {
 func NewOptionsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "options",
-		Short: "List the other flags of status",
+		Short: "List the other flags of status, preflight and inject",
 		Args:  cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			command.PrintOptions(cmd.OutOrStdout(), new(statusFlags).groups(), mainGroup)

@@ -28,16 +28,17 @@ type queryFlags struct {
 }
 
 func (q *queryFlags) addTo(main, more *pflag.FlagSet) {
-	main.StringVarP(&q.namespace, "namespace", "n", "", "Only the targets whose Service or source is in this namespace.")
-	main.StringVarP(&q.selector, "selector", "l", "", "Only the targets that match this label selector.")
+	main.StringVarP(&q.namespace, "namespace", "n", "", "Check only the targets whose Service or source is in this namespace.")
+	main.StringVarP(&q.selector, "selector", "l", "", "Check only the targets that match this label selector.")
 	main.BoolVar(&q.all, "all", true, "Include the targets that have no annotation.")
-	main.BoolVar(&q.verify, "verify", true, "Make a handshake with each server.")
+	main.BoolVar(&q.verify, "verify", true, "Make a TLS handshake with each server.")
 	main.BoolVar(&q.call, "call", true, "Have the API server call each webhook, in a dry run.")
-	main.StringVar(&q.trusting, "trusting", "", "List what trusts a certificate: a PEM file, or a fingerprint.")
+	main.StringVar(&q.trusting, "trusting", "", "List the objects that trust a certificate, given as a PEM file or a fingerprint.")
 	q.accept.AddTo(main)
 	more.StringVar(&q.namespace, "in-namespace", "", "The same as --namespace.")
-	more.BoolVarP(&q.allNamespaces, "all-namespaces", "A", false, "Show the targets of all namespaces, which is the default. It wins over -n.")
-	more.StringVar(&q.source, "source", "", "Only the targets that use this source, given as NAMESPACE/NAME.")
+	more.BoolVarP(&q.allNamespaces, "all-namespaces", "A", false,
+		"Show the targets of all namespaces, which is the default. This overrides -n.")
+	more.StringVar(&q.source, "source", "", "Check only the targets that use this source, given as NAMESPACE/NAME.")
 	more.StringVar(&q.dial, "dial", dialAuto,
 		"How to reach Pods: direct, port-forward, or auto, which is direct in a Pod and port-forward elsewhere.")
 }
