@@ -6,7 +6,7 @@ KUBERNETES_VERSION := 1.34.3
 ifndef KUBEBUILDER_ASSETS
 export KUBEBUILDER_ASSETS := $(CURDIR)/.tools/kubernetes-$(KUBERNETES_VERSION)/bin
 endif
-# The latest release, whose exported API later ones must keep.
+# The latest release, whose exported API later releases must keep.
 RELEASED := fd47e79
 
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || \
@@ -47,7 +47,7 @@ dist: $(TOOLS)/image $(TOOLS)/helm ## Write a release to dist, whose chart names
 	$(if $(filter dist,$(DIST)),rm -rf dist)
 	@$(RELEASE) dist
 
-publish: $(TOOLS)/image $(TOOLS)/helm ## Do that, and push IMAGE and the chart, to CHARTS or beside the image
+publish: $(TOOLS)/image $(TOOLS)/helm ## Write a release to dist, push IMAGE, and push the chart to CHARTS or beside the image
 	$(if $(filter dist,$(DIST)),rm -rf dist)
 	@$(RELEASE) publish
 
@@ -61,7 +61,7 @@ test: $(CONTROL_PLANE) $(TOOLS)/helm ## Run the unit tests, the end-to-end tests
 		go test -race=$(RACE) -count=1 -timeout=30m ./test/e2e $$(go list ./... | grep -v /test/cases)
 	@$(MAKE) --no-print-directory test-cases
 
-test-cases: $(CONTROL_PLANE) ## Run the cases of status, preflight and check that match RUN; UPDATE=true rewrites their pages
+test-cases: $(CONTROL_PLANE) ## Run the cases of status, preflight and check that match RUN; UPDATE=true rewrites their golden files
 	CGO_ENABLED=0 go test -count=1 -timeout=30m -run './$(RUN)' ./test/cases -update=$(or $(UPDATE),false)
 
 test-release: $(TOOLS)/image $(TOOLS)/helm ## Test the image, and publish a release to a registry on loopback
@@ -70,7 +70,7 @@ test-release: $(TOOLS)/image $(TOOLS)/helm ## Test the image, and publish a rele
 RESTART_DELAY ?= 2m
 TEST_PLATFORM ?= linux/$(shell go env GOARCH)
 LOAD ?= $(if $(filter kind-%,$(CONTEXT)),kind load image-archive --name $(CONTEXT:kind-%=%),ctr --namespace k8s.io images import)
-# No node can pull these, and each run has its own.
+# No node can pull the test images, and each run has its own tag.
 TEST_TAG := $(shell date +%s)
 test-cluster: build $(TOOLS)/image ## Test the image on real Pods in the cluster CONTEXT, which LOAD puts it into; needs helm and kubectl
 	$(if $(filter command line,$(origin CONTEXT)),,$(error name the kubeconfig's context on the command line, as in make test-cluster CONTEXT=kind-kind))

@@ -1,9 +1,9 @@
 image:
-  # Required. `make deploy` builds and pushes one, and sets this and the digest.
+  # Required. `make deploy` builds and pushes an image, and sets repository and digest.
   repository: ""
   # Empty means the chart's appVersion.
   tag: ""
-  # sha256:..., which wins over the tag.
+  # A digest such as sha256:..., which overrides the tag.
   digest: ""
   pullPolicy: IfNotPresent
 # Such as [{name: registry}].
@@ -16,12 +16,12 @@ global:
   # Added to imagePullSecrets. Each is a name, or {name: ...}.
   imagePullSecrets: []
 
-# More than one brings warm standbys, a PodDisruptionBudget, and spreading over nodes and zones.
+# More than one replica adds warm standbys, a PodDisruptionBudget, and spreading over nodes and zones.
 replicaCount: 1
-# The Deployment's. Empty means Kubernetes' default, or with hostNetwork no surge.
+# The Deployment's strategy. Empty means Kubernetes' default, or no surge if hostNetwork is set.
 strategy: {}
 
-# Where CAs may come from. Each switch sets --sources and trims the RBAC alike.
+# Where CAs may come from. A source that is switched off is left out of both --sources and the RBAC.
 sources:
   secret: true
   certificate: true
@@ -29,26 +29,26 @@ sources:
   configmap: true
   clustertrustbundle: true
 
-# What is injected into. Each switch sets --controllers and trims the RBAC alike.
+# The kinds to inject into. A kind that is switched off is left out of both --controllers and the RBAC.
 controllers:
   mutatingwebhookconfiguration: true
   validatingwebhookconfiguration: true
   apiservice: true
   customresourcedefinition: true
 
-# More kinds to inject into. The RBAC follows from them.
+# More kinds to inject into. The chart grants the rights for them.
 #   - resource: providers.externaldata.gatekeeper.sh
 #     fields: [spec.caBundle]
 #     encoding: base64     # or pem
 #     selector: ""         # a label selector
 extraKinds: []
 
-# Which Secrets the injector may read, those of Certificates included.
+# Which Secrets the injector may read, including the Secrets of Certificates.
 # The items of the two lists are templates, such as "{{ .Release.Namespace }}/webhook-tls".
 secretAccess:
-  # cluster: all of them. namespaces: those in the namespaces below. named: only the Secrets below.
+  # cluster: every Secret. namespaces: the Secrets in the namespaces below. named: only the Secrets below.
   level: cluster
-  # For the level namespaces. They must exist.
+  # For the level namespaces. These namespaces must exist.
   namespaces: []
   # For the level named, as namespace/name. The namespaces must exist; the Secrets need not.
   secrets: []
@@ -57,21 +57,22 @@ secretAccess:
 retain: until-expiry
 
 # The SHA-256 fingerprints of certificates, or of public keys, that no target may hold. The injector records them on its Lease, and
-# taking one out of here does not lift its revocation: see docs/rotation.md.
+# taking a fingerprint out of this list does not lift its revocation: see docs/revocation.md.
 distrust: []
 
-# How often the leader checks what each target's servers present. It brings the rights to read Services, EndpointSlices,
-# Pods, their owners and Namespaces, and networkPolicy.verifyEgress. 0s turns all that off.
+# How often the leader checks what each target's servers present. The chart then grants the rights to read Services,
+# EndpointSlices, Pods, their owners and Namespaces, and applies networkPolicy.verifyEgress. 0s turns the checks off.
 verifyInterval: 5m
-# Also have the API server reach each Pod, which shows a firewall that only it meets. It brings the right to get pods/proxy.
+# Also have the API server reach each Pod, which shows a firewall that blocks only the API server.
+# The chart then grants the right to get pods/proxy.
 verifyThroughAPIServer: false
-# Targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns, as in vwc/gke-*.
+# Targets to leave out of audits and checks of servers, as KIND/NAME. The kind and the name may be patterns, as in vwc/gke-*.
 exclude: []
 
-# Whose servers to restart if they do not load a new certificate: never, annotated or always.
-# Any but never brings the right to patch Deployments, StatefulSets and DaemonSets. See docs/security.md.
+# Whether to restart a server that does not load its new certificate: never, annotated or always.
+# With annotated or always, the chart grants the right to patch Deployments, StatefulSets and DaemonSets. See docs/security.md.
 restartStaleServers: never
-# How long a server whose calls still pass is given to load it.
+# How long to wait for a server to load its new certificate before restarting it, while calls still pass.
 restartDelay: 10m
 
 # How often the leader lists the targets that have no annotation, to audit their bundles and check their servers. 0s is never.
@@ -95,10 +96,10 @@ metrics:
   service:
     enabled: false
     annotations: {}
-  # For the Prometheus Operator. It brings the Service with it.
+  # For the Prometheus Operator. Enabling the ServiceMonitor also creates the Service.
   serviceMonitor:
     enabled: false
-    # Empty means the injector's.
+    # Empty means the injector's namespace.
     namespace: ""
     labels: {}
     # More fields of the endpoint, such as interval, scheme or relabelings.
@@ -107,13 +108,13 @@ metrics:
   prometheusRule:
     enabled: false
     labels: {}
-    # The label matchers that pick this release's series. Empty means those that the ServiceMonitor gives.
+    # The label matchers that pick this release's series. Empty means the labels that the ServiceMonitor gives.
     matchers: ""
-    # Those that pick the API servers' series, such as job="apiserver". Empty means any.
+    # The label matchers that pick the API servers' series, such as job="apiserver". Empty means any.
     apiServerMatchers: ""
     # Alert when a CA expires, or calls will start to fail, within this many days.
     expiryDays: 7
-    # Labels for every alert, and for single ones by name, such as {CainjectorNoLeader: {severity: warning}}.
+    # Labels for every alert, and for single alerts by name, such as {CainjectorNoLeader: {severity: warning}}.
     ruleLabels: {}
     alertLabels: {}
     # Where the docs are, for each alert's runbook_url. Empty means none.
@@ -121,7 +122,7 @@ metrics:
   # A ConfigMap with the Grafana dashboard, for Grafana's sidecar.
   dashboard:
     enabled: false
-    # Empty means the injector's.
+    # Empty means the injector's namespace.
     namespace: ""
     labels:
       grafana_dashboard: "1"
@@ -134,14 +135,15 @@ networkPolicy:
   enabled: false
   # The peers that may scrape the metrics. Empty means any.
   metricsFrom: []
-  # The way to the API server, and to DNS for clusters that give it a name.
+  # The egress rules to the API server, and to DNS for clusters that give it a name.
   egress:
     - ports:
         - {protocol: TCP, port: 443}
         - {protocol: TCP, port: 6443}
         - {protocol: TCP, port: 53}
         - {protocol: UDP, port: 53}
-  # The way to the webhooks, while verifyInterval is on: any Pod, on any port. Add those on a host's network or outside.
+  # The egress rules to the webhooks, while verifyInterval is on. The default allows any Pod on any port.
+  # Add rules for webhooks on the host network or outside the cluster.
   verifyEgress:
     - to: [{namespaceSelector: {}}]
 
@@ -163,7 +165,7 @@ rbac:
   # A ClusterRole, bound to nobody, with all that `cainjector status` uses. It reaches every Pod, and reads Secrets as the injector does.
   statusRole: false
 
-# These two pass Pod Security's restricted level. The image's own user is not root.
+# These two security contexts pass Pod Security's restricted level. The image's own user is not root.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:
@@ -193,7 +195,7 @@ podLabels: {}
 deploymentAnnotations: {}
 podAnnotations: {}
 
-# More flags, such as --workers=8. `helm test` is given those that `cainjector status` takes too.
+# More flags, such as --workers=8. `helm test` is given the flags that `cainjector status` takes too.
 extraArgs: []
 extraEnv: []
 extraVolumes: []

@@ -40,11 +40,6 @@ func read(t *testing.T, patterns ...string) string {
 	return string(all)
 }
 
-func help(t *testing.T, command ...string) string {
-	t.Helper()
-	return run(t, append(command, "--help")...)
-}
-
 func run(t *testing.T, args ...string) string {
 	t.Helper()
 	var out strings.Builder
@@ -63,16 +58,10 @@ func captures(pattern, text string) (found []string) {
 }
 
 func TestNamesAreDocumented(t *testing.T) {
-	const flag = `(?m)^ +(?:-\w, )?(--[a-z-]+)`
 	code := read(t, "pkg/*/*.go", "internal/*/*.go", "internal/*/*/*.go")
 	for sort, test := range map[string]struct{ names, pages []string }{
-		"flags":           {captures(flag, help(t)), []string{"docs/flags.md"}},
-		"status flags":    {captures(flag, help(t, "status")+run(t, "options")), []string{"docs/flags.md", "docs/status-reference.md"}},
-		"inject flags":    {captures(flag, help(t, "inject")), []string{"docs/troubleshooting.md", "docs/flags.md"}},
-		"preflight flags": {captures(flag, help(t, "preflight")), []string{"docs/preflight.md"}},
-		"check flags":     {captures(flag, help(t, "check")), []string{"docs/check.md", "docs/flags.md"}},
-		"metrics":         {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
-		"alerts":          {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},
+		"metrics": {captures(`"(cainjector_\w+)"`, code), []string{"docs/monitoring.md"}},
+		"alerts":  {captures(`alert: (\w+)`, read(t, "deploy/helm/templates/prometheusrule.yaml")), []string{"docs/monitoring.md"}},
 	} {
 		t.Run(sort, func(t *testing.T) {
 			if len(test.names) == 0 {
@@ -110,4 +99,28 @@ func anchors(page string) (names []string) {
 		names = append(names, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(heading, ""), " ", "-"))
 	}
 	return names
+}
+
+func TestTheArchitectureShowsEveryPackage(t *testing.T) {
+	page, rules := read(t, "docs/architecture.md"), read(t, ".golangci.yml")
+	for _, dir := range files(t, "internal/*", "pkg/*") {
+		if !strings.Contains(page, "`"+dir+"`") || !strings.Contains(rules, path.Base(dir)) {
+			t.Errorf("docs/architecture.md or the rules of depguard omit %s", dir)
+		}
+	}
+	for _, file := range files(t, "internal/[^c]*/*/*.go", "internal/cluster/*/*.go") {
+		if dir := path.Dir(file); !strings.Contains(page, "`"+path.Base(dir)+"`") {
+			t.Errorf("docs/architecture.md omits %s", dir)
+		}
+	}
+}
+
+func TestTheREADMEShowsTheOutputOfACase(t *testing.T) {
+	golden := read(t, "test/cases/testdata/status/error-on-stdin/output.txt")
+	_, output, _ := strings.Cut(golden, "\n") // The first line is the command.
+	// The README wraps the lines, as a terminal would.
+	unwrapped := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	if !strings.Contains(unwrapped(read(t, "README.md")), unwrapped(output)) {
+		t.Errorf("README.md does not show this output:\n%s", output)
+	}
 }

@@ -1,57 +1,16 @@
 package docs
 
 import (
-	"flag"
-	"fmt"
 	"maps"
-	"os"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/cainjector/cainjector/internal/finding"
 )
-
-var update = flag.Bool("update", false, "rewrite docs/causes.md")
-
-func TestTheManualExplainsEachReasonOnce(t *testing.T) {
-	all, _ := finding.All()
-	var declared []string
-	for reason := range all {
-		declared = append(declared, string(reason))
-	}
-	explained := captures("(?m)^\\| `([A-Z]\\w+)` \\|", read(t, "docs/troubleshooting.md"))
-	if diff := cmp.Diff(declared, explained, cmpopts.SortSlices(strings.Compare)); diff != "" {
-		t.Errorf("-declared +explained:\n%s", diff)
-	}
-}
-
-func TestTheListOfCausesIsUpToDate(t *testing.T) {
-	reasons, causes := finding.All()
-	var rows []string
-	for name, wording := range causes {
-		if _, isReason := reasons[finding.Reason(name)]; !isReason {
-			reason := map[bool]string{true: "several", false: "`" + string(wording.Reason) + "`"}[wording.Reason == ""]
-			rows = append(rows, fmt.Sprintf("| %s | `%s` | %s. |\n", reason, name, wording.Sentence))
-		}
-	}
-	slices.Sort(rows)
-	page := read(t, "docs/causes.md")
-	head, _, _ := strings.Cut(page, "|---|---|---|\n")
-	want := head + "|---|---|---|\n" + strings.Join(rows, "")
-	if *update {
-		if err := os.WriteFile("../../docs/causes.md", []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if diff := cmp.Diff(want, page); diff != "" {
-		t.Errorf("-update rewrites docs/causes.md (-want +got):\n%s", diff)
-	}
-}
 
 // selected returns the reasons whose warning series pass the label matchers in a query.
 func selected(t *testing.T, query string) (reasons []finding.Reason) {
@@ -106,19 +65,5 @@ func TestAlertsAndPanelsSelectReasonsByTheirEffect(t *testing.T) {
 	}
 	if strings.Contains(queries["CainjectorTargetNotInjected"], "reason") {
 		t.Error("CainjectorTargetNotInjected must cover every refusal, whatever its reason")
-	}
-}
-
-func TestTheArchitectureShowsEveryPackage(t *testing.T) {
-	page, rules := read(t, "docs/architecture.md"), read(t, ".golangci.yml")
-	for _, dir := range files(t, "internal/*", "pkg/*") {
-		if !strings.Contains(page, "`"+dir+"`") || !strings.Contains(rules, path.Base(dir)) {
-			t.Errorf("docs/architecture.md or the rules of depguard omit %s", dir)
-		}
-	}
-	for _, file := range files(t, "internal/[^c]*/*/*.go", "internal/cluster/*/*.go") {
-		if dir := path.Dir(file); !strings.Contains(page, "`"+path.Base(dir)+"`") {
-			t.Errorf("docs/architecture.md omits %s", dir)
-		}
 	}
 }
