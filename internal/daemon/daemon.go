@@ -69,12 +69,12 @@ func Run(ctx context.Context, config Config) error {
 	}
 }
 
-// part is a component of the daemon. It runs until its context ends.
-type part func(context.Context) error
+// runnable is a component of the daemon. It runs until its context ends.
+type runnable func(context.Context) error
 
 // assemble builds the daemon's components. Every step that can fail permanently is here, so that a mistake shows before
 // anything is written.
-func assemble(ctx context.Context, config Config) ([]part, error) {
+func assemble(ctx context.Context, config Config) ([]runnable, error) {
 	config.Injector.Metrics = metrics.Registry
 	core, err := injector.New(config.REST, config.Injector)
 	if err != nil {

@@ -71,8 +71,8 @@ func (e Election) campaign(ctx context.Context, lease *leaseLock, lead func(cont
 	select {
 	case term := <-won:
 		// The elector would go on leading until its renew deadline, even after it has seen a successor.
-		lease.onUsurped(depose)
-		defer lease.onUsurped(nil)
+		lease.onLeaseLost(depose)
+		defer lease.onLeaseLost(nil)
 		lead(term)
 	case <-over:
 	}

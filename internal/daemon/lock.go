@@ -41,8 +41,8 @@ type leaseLock struct {
 	mu            sync.Mutex
 	record        resourcelock.LeaderElectionRecord
 	renewed       bool // the holder has been seen to renew, whatever its clock says
-	reads, writes attempts
-	usurped       func()
+	reads, writes requestHealth
+	leaseLost     func()
 	// heldUntil is when this replica must stop writing: renewDeadline after the latest successful renewal was sent.
 	heldUntil time.Time
 	// read is when the latest successful read was sent. changed is when the Lease's holder or renewal time was last seen to
@@ -52,8 +52,8 @@ type leaseLock struct {
 	duration time.Duration
 }
 
-// attempts tracks the latest result of the reads, or of the writes, of the Lease.
-type attempts struct {
+// requestHealth tracks the latest result of the reads, or of the writes, of the Lease.
+type requestHealth struct {
 	err    error
 	denial kube.Denial
 }
@@ -100,7 +100,7 @@ func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord
 	sent := l.clock.Now()
 	record, raw, err := l.Interface.Get(ctx)
 	failure := client.IgnoreNotFound(err)
-	l.note(ctx, &l.reads, failure)
+	l.recordResult(ctx, &l.reads, failure)
 	if failure != nil {
 		return record, raw, err
 	}
@@ -125,7 +125,7 @@ func (l *leaseLock) write(
 	sent := l.clock.Now()
 	err := send(ctx, record)
 	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) { // Losing a race is no failure.
-		l.note(ctx, &l.writes, err)
+		l.recordResult(ctx, &l.writes, err)
 	}
 	if err == nil {
 		l.observe(record)
@@ -139,8 +139,8 @@ func (l *leaseLock) write(
 func (l *leaseLock) extend(sent time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.usurped != nil && l.lapsed() {
-		l.usurped()
+	if l.leaseLost != nil && l.lapsed() {
+		l.leaseLost()
 		return
 	}
 	l.heldUntil = sent.Add(l.renewDeadline)
@@ -160,8 +160,8 @@ func (l *leaseLock) lapsed() bool {
 	return !now.Before(l.heldUntil) || !now.Round(0).Before(l.heldUntil)
 }
 
-// note records the result of a request, and logs a failure when it begins or changes.
-func (l *leaseLock) note(ctx context.Context, a *attempts, err error) {
+// recordResult records the result of a request, and logs a failure when it begins or changes.
+func (l *leaseLock) recordResult(ctx context.Context, a *requestHealth, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if errors.Is(ctx.Err(), context.Canceled) || a.denial.InGracePeriod(err, l.clock.Now()) {
@@ -195,21 +195,21 @@ func (l *leaseLock) observe(record resourcelock.LeaderElectionRecord) {
 	}
 
 	if l.renewed {
-		l.writes = attempts{} // A standby does not write, so an old failure would never be cleared.
+		l.writes = requestHealth{} // A standby does not write, so an old failure would never be cleared.
 	}
 	if record.HolderIdentity != before.HolderIdentity {
 		l.logger.Info("Standing by", "holder", record.HolderIdentity)
 	}
-	if l.usurped != nil {
-		l.usurped()
+	if l.leaseLost != nil {
+		l.leaseLost()
 	}
 }
 
-// onUsurped sets the function to call when the Lease is seen to have another holder, or to have lapsed.
-func (l *leaseLock) onUsurped(usurped func()) {
+// onLeaseLost sets the function to call when the Lease is seen to have another holder, or to have lapsed.
+func (l *leaseLock) onLeaseLost(usurped func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.usurped = usurped
+	l.leaseLost = usurped
 }
 
 // forbidden returns an error if RBAC keeps this replica from ever leading.
@@ -224,8 +224,8 @@ func (l *leaseLock) forbidden() error {
 	return nil
 }
 
-// standing reports whether another live replica holds the Lease. If no replica holds the Lease, the error says why.
-func (l *leaseLock) standing(now time.Time) (standby bool, err error) {
+// isStandby reports whether another live replica holds the Lease. If no replica holds the Lease, the error says why.
+func (l *leaseLock) isStandby(now time.Time) (standby bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	expiry := l.record.RenewTime.Add(time.Duration(l.record.LeaseDurationSeconds) * time.Second)

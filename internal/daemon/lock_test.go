@@ -40,14 +40,14 @@ func TestTheLeaseHoldsOnlyByTheClock(t *testing.T) {
 
 	expect("before the election", false, false)
 	renew()
-	l.onUsurped(func() { deposed = true })
+	l.onLeaseLost(func() { deposed = true })
 	fake.Step(8 * time.Second)
 	expect("9 s after the renewal was sent", true, false)
 	fake.Step(time.Second)
 	expect("10 s after it was sent", false, false)
 	renew()
 	expect("after a renewal that came too late", false, true)
-	l.onUsurped(nil)
+	l.onLeaseLost(nil)
 	renew()
 	expect("after the next campaign", true, true)
 }

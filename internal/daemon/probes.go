@@ -53,7 +53,7 @@ func (r *readiness) startedUp() error {
 		return err
 	}
 	if r.lease != nil {
-		if standby, err := r.lease.standing(time.Now()); standby || err != nil {
+		if standby, err := r.lease.isStandby(time.Now()); standby || err != nil {
 			return err
 		}
 	}

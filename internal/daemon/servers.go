@@ -35,8 +35,8 @@ type server struct {
 }
 
 // listen binds the servers that have an address.
-func listen(ctx context.Context, config Config, probes http.Handler) ([]part, error) {
-	var parts []part
+func listen(ctx context.Context, config Config, probes http.Handler) ([]runnable, error) {
+	var parts []runnable
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 	metricsServer := server{name: "metrics", address: config.MetricsAddress, handler: mux}
@@ -74,7 +74,7 @@ func listen(ctx context.Context, config Config, probes http.Handler) ([]part, er
 	return parts, nil
 }
 
-func (s server) bind(ctx context.Context) (part, error) {
+func (s server) bind(ctx context.Context) (runnable, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.address)
 	if err != nil {
 		return nil, errors.Wrapf(err, "serving %s", s.name)

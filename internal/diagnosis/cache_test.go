@@ -23,7 +23,7 @@ func brokenWebhookOnPods(uid types.UID, version string) cause.Case {
 	}}
 	t := verify.Target{Target: target.Target{Kind: target.BuiltinKinds()[1], UID: uid, ResourceVersion: version}}
 	t.Fields = []target.Field{{Server: server, Webhook: &target.Webhook{Rules: rules}, SkipsVerification: true}}
-	return cause.Case{Target: t, Report: verify.Assess(t, probe.Observations{server: {Lookup: probe.NoService}}, time.Now())}
+	return cause.Case{Target: t, Verdict: verify.Assess(t, probe.Observations{server: {Lookup: probe.NoService}}, time.Now())}
 }
 
 func TestAnAnalysisIsReadOnceForEachFaultAndInterval(t *testing.T) {

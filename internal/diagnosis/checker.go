@@ -54,7 +54,7 @@ type Checker struct {
 }
 
 // Check returns a diagnosis for each target. It gathers the facts first, and leaves all judgement to pure functions.
-func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Report {
+func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Diagnosis {
 	targets = slices.Clone(targets)
 	for i := range targets {
 		targets[i].Fields = probe.ResolveBlankBundles(ctx, c.Prober.Client, targets[i].Fields)
@@ -65,10 +65,10 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	sample := sync.OnceValue(func() workload.Sample { return reader.Sample(ctx) })
 	proxy := sync.OnceValue(func() httpproxy.Config { return reader.APIServer(ctx).Proxy })
 	kube.InParallel(targets, func(i int, t verify.Target) {
-		cases[i] = cause.Case{Target: t, Seen: seen, Report: c.assess(t, seen, now), Evidence: map[target.Server]workload.Evidence{}}
+		cases[i] = cause.Case{Target: t, Seen: seen, Verdict: c.assess(t, seen, now), Evidence: map[target.Server]workload.Evidence{}}
 		for _, server := range t.Servers() {
 			if server.IsService() {
-				request := cases[i].Request(server, c.Investigate || c.Thorough || c.Restarts.Covers(t))
+				request := cases[i].EvidenceRequest(server, c.Investigate || c.Thorough || c.Restarts.Covers(t))
 				request.Investigate = c.Investigate
 				cases[i].Evidence[server] = reader.Gather(ctx, request)
 			}
@@ -77,7 +77,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 		if c.Investigate {
 			found := &cases[i]
 			found.Calls, found.Errors, found.Investigated = calls[t.UID], c.Errors, true
-			if found.Report = t.WithCalls(found.Report, found.Calls, found.Changed(), now); len(found.Report.FailedCalls) > 0 {
+			if found.Verdict = t.WithCalls(found.Verdict, found.Calls, found.Changed(), now); len(found.Verdict.FailedCalls) > 0 {
 				found.Proxy = proxy()
 			}
 			*found = c.investigate(ctx, *found, sample)
@@ -87,7 +87,7 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Rep
 	return cause.Explain(cases, c.Restarts, now)
 }
 
-func (c Checker) assess(t verify.Target, seen probe.Observations, now time.Time) verify.Report {
+func (c Checker) assess(t verify.Target, seen probe.Observations, now time.Time) verify.TargetVerdict {
 	report := verify.Assess(t, seen, now)
 	if c.NeedsProxy {
 		report.RequireProxy()
@@ -107,7 +107,7 @@ func (c Checker) gather(ctx context.Context, targets []verify.Target) (seen prob
 		}
 		calling.Go(func() { calls = caller.Call(ctx, called) })
 	}
-	seen = c.Prober.Probe(ctx, verify.Requests(targets))
+	seen = c.Prober.Probe(ctx, verify.ProbeOptions(targets))
 	calling.Wait()
 	return seen, calls
 }

@@ -30,7 +30,7 @@ func (c Checker) investigate(ctx context.Context, found cause.Case, sample func(
 		ports := found.PortsToTry(server)
 		found.OtherPorts[server] = c.Prober.TryPorts(ctx, ports[:min(len(ports), maxOtherPorts)], server, api)
 	}
-	for _, r := range found.Report.Results {
+	for _, r := range found.Verdict.Verdicts {
 		if r.Finding.Is(finding.ServiceNotFound, finding.ServicePortNotFound) {
 			found.Others, _ = c.List.All(ctx, target.BuiltinKinds()) // If this fails, no target is called a leftover.
 		}

@@ -30,7 +30,7 @@ func (c Checker) withRenewals(ctx context.Context, reader *workload.Reader, foun
 		t.SelfManaged = t.Managers.WrittenByController() && (allowed || err != nil)
 	}
 	if t.SelfManaged || len(t.Renewals) > 0 {
-		found.Report = c.assess(*t, found.Seen, now)
+		found.Verdict = c.assess(*t, found.Seen, now)
 	}
 	return found
 }

@@ -150,23 +150,24 @@ func (f *Finding) WithCommands(commands ...Command) *Finding {
 	return f.with(func(f *Finding) { f.Fix.Commands = slices.Concat(f.Fix.Commands, commands) })
 }
 
-// After returns a copy whose fix comes after the fix first.
-func (f *Finding) After(first Fix) *Finding {
+// WithFixFirst returns a copy whose fix comes after the fix first.
+func (f *Finding) WithFixFirst(first Fix) *Finding {
 	return f.with(func(f *Finding) { f.Fix = first.Then(f.Fix) })
 }
 
-// AlsoIn returns a copy whose fix says how to make a change last, if a deploy tool or a controller would undo the change.
-func (f *Finding) AlsoIn(d deployer.Deployer, object, change string) *Finding {
-	return f.with(func(f *Finding) { f.Fix = f.Fix.AlsoIn(d, object, change) })
+// WithDeployerAdvice returns a copy whose fix says how to make a change last, if a deploy tool or a controller would undo
+// the change.
+func (f *Finding) WithDeployerAdvice(d deployer.Deployer, object, change string) *Finding {
+	return f.with(func(f *Finding) { f.Fix = f.Fix.WithDeployerAdvice(d, object, change) })
 }
 
 // Citing returns a copy that has the sentence of another finding as evidence.
 func (f *Finding) Citing(other *Finding) *Finding {
-	return f.WithEvidence(other.About(other.Endpoint.noun()))
+	return f.WithEvidence(other.SentenceAbout(other.Endpoint.noun()))
 }
 
-// Foretelling returns a copy that says when calls will start to fail.
-func (f *Finding) Foretelling(failsAt time.Time) *Finding {
+// WithFailureAt returns a copy that says when calls will start to fail.
+func (f *Finding) WithFailureAt(failsAt time.Time) *Finding {
 	return f.with(func(f *Finding) { f.FailsAt = failsAt })
 }
 
@@ -180,13 +181,13 @@ func (f *Finding) InSecret(secret string) *Finding {
 	return f.with(func(f *Finding) { f.Secret = secret })
 }
 
-// Lacking returns a copy that lists more missing rights.
-func (f *Finding) Lacking(rights ...Right) *Finding {
+// WithMissingRights returns a copy that lists more missing rights.
+func (f *Finding) WithMissingRights(rights ...Right) *Finding {
 	return f.with(func(f *Finding) { f.Rights = slices.Concat(f.Rights, rights) })
 }
 
-// Behind returns a copy that names the webhook whose failure causes the finding.
-func (f *Finding) Behind(entry string) *Finding {
+// WithBlocker returns a copy that names the webhook whose failure causes the finding.
+func (f *Finding) WithBlocker(entry string) *Finding {
 	return f.with(func(f *Finding) { f.BlockedBy = entry })
 }
 
@@ -200,8 +201,8 @@ func (f *Finding) At(endpoint Endpoint) *Finding {
 	return f.with(func(f *Finding) { f.Endpoint = endpoint })
 }
 
-// In returns a copy that is about the named webhooks of a configuration.
-func (f *Finding) In(entries []string) *Finding {
+// ForWebhooks returns a copy that is about the named webhooks of a configuration.
+func (f *Finding) ForWebhooks(entries []string) *Finding {
 	return f.with(func(f *Finding) { f.Entries = entries })
 }
 
@@ -217,13 +218,13 @@ func (f *Finding) Because(deeper *Finding) *Finding {
 	})
 }
 
-// Narrowed is like Because, but drops the finding's own sentence, which would add nothing to the deeper finding's sentence.
-func (f *Finding) Narrowed(deeper *Finding) *Finding {
+// NarrowedTo is like Because, but drops the finding's own sentence, which would add nothing to the deeper finding's sentence.
+func (f *Finding) NarrowedTo(deeper *Finding) *Finding {
 	return f.Because(deeper).with(func(f *Finding) { f.symptoms = deeper.symptoms })
 }
 
-// Covering returns a copy that has the sentence of another finding among its symptoms.
-func (f *Finding) Covering(other *Finding) *Finding {
+// WithSymptom returns a copy that has the sentence of another finding among its symptoms.
+func (f *Finding) WithSymptom(other *Finding) *Finding {
 	return f.with(func(f *Finding) { f.symptoms = append(slices.Clip(f.symptoms), other.statement) })
 }
 

@@ -10,9 +10,9 @@ import (
 type Fix struct {
 	Text     string
 	Commands []Command
-	// Lasting has a sentence for each change that a deploy tool would undo. The sentence says where to make the change
+	// DeployerAdvice has a sentence for each change that a deploy tool would undo. The sentence says where to make the change
 	// instead.
-	Lasting []string
+	DeployerAdvice []string
 }
 
 // Command is a program and its arguments.
@@ -34,13 +34,17 @@ func (f Fix) Then(next Fix) Fix {
 	if f.Text != "" && next.Text != "" {
 		f.Text += ". "
 	}
-	return Fix{Text: f.Text + next.Text, Commands: slices.Concat(f.Commands, next.Commands), Lasting: slices.Concat(f.Lasting, next.Lasting)}
+	return Fix{
+		Text:           f.Text + next.Text,
+		Commands:       slices.Concat(f.Commands, next.Commands),
+		DeployerAdvice: slices.Concat(f.DeployerAdvice, next.DeployerAdvice),
+	}
 }
 
-// AlsoIn returns the fix with advice on making a change last, if a deploy tool or a controller would undo the change.
-func (f Fix) AlsoIn(d deployer.Deployer, object, change string) Fix {
+// WithDeployerAdvice returns the fix with advice on making a change last, if a deploy tool or a controller would undo the change.
+func (f Fix) WithDeployerAdvice(d deployer.Deployer, object, change string) Fix {
 	if advice := d.Advice(object, change); advice != "" {
-		f.Lasting = append(slices.Clip(f.Lasting), advice)
+		f.DeployerAdvice = append(slices.Clip(f.DeployerAdvice), advice)
 	}
 	return f
 }

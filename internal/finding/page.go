@@ -64,17 +64,17 @@ func (p Page) fix(indent string, fix Fix) {
 	}
 }
 
-// Item is a finding on a target, under a label such as "Problem".
-type Item struct {
+// LabeledFinding is a finding on a target, under a label such as "Problem".
+type LabeledFinding struct {
 	Target, Label string
 	*Finding
 }
 
 // paragraph is a group of items that have the same cause, evidence and fix. Their targets and endpoints may differ.
-type paragraph []Item
+type paragraph []LabeledFinding
 
 // Findings prints the items in order, each paragraph below the names of its targets.
-func (p Page) Findings(items []Item) {
+func (p Page) Findings(items []LabeledFinding) {
 	var paragraphs []paragraph
 	index := map[string]int{}
 	for _, item := range items {
@@ -135,13 +135,13 @@ func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) 
 		heading += " (" + string(first.Reason) + ")"
 	}
 	var findings []*Finding
-	var others, lasting []string
+	var others, advice []string
 	for _, item := range g {
-		if findings, lasting = append(findings, item.Finding), appendNew(lasting, item.Fix.Lasting...); item.Endpoint != first.Endpoint {
+		if findings, advice = append(findings, item.Finding), appendNew(advice, item.Fix.DeployerAdvice...); item.Endpoint != first.Endpoint {
 			others = appendNew(others, strings.TrimPrefix(item.Endpoint.Pod+" at "+item.Endpoint.Address, " at "))
 		}
 	}
-	evidence, consequences := support(findings...)
+	evidence, consequences := supportingSentences(findings...)
 	if !first.hasSteps {
 		evidence = withoutRepeats(evidence, first.Cause, said)
 	}
@@ -157,7 +157,7 @@ func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) 
 		p.fix(supportIndent, Fix{Text: "Fix: " + first.Fix.Text, Commands: g.commands()})
 	}
 
-	for _, sentence := range lasting {
+	for _, sentence := range advice {
 		p.wrap(supportIndent, sentence+".")
 	}
 }

@@ -23,8 +23,8 @@ const (
 	Note
 	// Warning is a mistake that stops nothing.
 	Warning
-	// LeftOut means that the user has excluded the target's servers from the checks.
-	LeftOut
+	// Excluded means that the user has excluded the target's servers from the checks.
+	Excluded
 	// OutOfReach means that something was not checked, through no fault of the target. Either only the control plane can
 	// reach the server, or another target's failure prevents the check.
 	OutOfReach
@@ -80,8 +80,8 @@ const (
 	Event
 )
 
-// Info holds the properties of a reason.
-type Info struct {
+// ReasonInfo holds the properties of a reason.
+type ReasonInfo struct {
 	Effect Effect
 	Reach  Reach
 }
@@ -98,7 +98,7 @@ type Wording struct {
 
 // The declarations in reasons_*.go fill these maps.
 var (
-	reasons  = map[Reason]Info{}
+	reasons  = map[Reason]ReasonInfo{}
 	wordings = map[Cause]Wording{}
 )
 
@@ -108,7 +108,7 @@ var (
 // docs/reasons.md is generated from the declarations. It describes a reason by a comment of the form "NAME means that …",
 // or by its sentence if it has no such comment.
 func reason(name Reason, effect Effect, reach Reach, sentence, fix string) Reason {
-	reasons[name] = Info{effect, reach}
+	reasons[name] = ReasonInfo{effect, reach}
 	cause(Cause(name), name, sentence, fix)
 	return name
 }
@@ -123,15 +123,15 @@ func cause(name Cause, of Reason, sentence, fix string) Cause {
 }
 
 // All returns every reason, and every cause.
-func All() (map[Reason]Info, map[Cause]Wording) {
+func All() (map[Reason]ReasonInfo, map[Cause]Wording) {
 	return maps.Clone(reasons), maps.Clone(wordings)
 }
 
 // Lookup returns the properties of a reason. An undeclared reason counts as a refusal, since it comes from an embedding
 // program's source.
-func Lookup(reason Reason) Info {
+func Lookup(reason Reason) ReasonInfo {
 	if info, declared := reasons[reason]; declared {
 		return info
 	}
-	return Info{Effect: Refused, Reach: Event}
+	return ReasonInfo{Effect: Refused, Reach: Event}
 }

@@ -87,7 +87,7 @@ var (
 	ControlPlaneURL = reason("ControlPlaneURL", OutOfReach, CommandOnly,
 		"{server} is on the API server's own loopback, so it cannot be checked from here", "")
 	// ServersExcluded means that --exclude leaves the target's servers unchecked. It appears only in JSON.
-	ServersExcluded = reason("ServersExcluded", LeftOut, CommandOnly, "--exclude leaves the target's servers unchecked", "")
+	ServersExcluded = reason("ServersExcluded", Excluded, CommandOnly, "--exclude leaves the target's servers unchecked", "")
 	LastEvent       = reason("LastEvent", Note, CommandOnly, "{age} ago, the daemon recorded the Event {reason} on the target", "")
 )
 

@@ -76,7 +76,7 @@ func (f Fix) String() string {
 	if len(commands) > 0 {
 		sentences[0] += ": " + strings.Join(commands, ", then ")
 	}
-	for _, sentence := range f.Lasting {
+	for _, sentence := range f.DeployerAdvice {
 		sentences = append(sentences, escape(sentence))
 	}
 	return strings.Join(sentences, ". ")
@@ -93,17 +93,17 @@ func (s statement) render(server, secret string) string {
 
 // Sentence returns the finding's cause in words. The result is not escaped.
 func (f *Finding) Sentence() string {
-	return f.About(f.Endpoint.String())
+	return f.SentenceAbout(f.Endpoint.String())
 }
 
-// About returns the finding's sentence with another subject in place of the endpoint.
-func (f *Finding) About(subject string) string {
+// SentenceAbout returns the finding's sentence with another subject in place of the endpoint.
+func (f *Finding) SentenceAbout(subject string) string {
 	return f.render(subject, f.Secret)
 }
 
-// support returns the evidence and the consequences of findings that share a cause. It quotes only the first finding's
-// error.
-func support(findings ...*Finding) (evidence, consequences []string) {
+// supportingSentences returns the evidence and the consequences of findings that share a cause. It quotes only the first
+// finding's error.
+func supportingSentences(findings ...*Finding) (evidence, consequences []string) {
 	var symptoms []string
 	for _, f := range findings {
 		consequences = appendNew(consequences, f.Consequences...)
@@ -134,7 +134,7 @@ func (f *Finding) Refusal() *sources.Refusal {
 	if f == nil {
 		return nil
 	}
-	evidence, consequences := support(f)
+	evidence, consequences := supportingSentences(f)
 	cause := strings.Join(slices.Concat([]string{f.Sentence()}, evidence, consequences), ". ") + entriesSuffix(f.Entries)
 	return &sources.Refusal{Reason: f.Reason, CauseID: string(f.Cause), Cause: escape(cause), Fix: f.Fix.String()}
 }

@@ -37,12 +37,12 @@ func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		bad := func() string { return hostile(random) }
 		ours := finding.Kubectl("get", bad())
-		f := finding.New(finding.ServiceNotFound, bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).In([]string{bad(), bad()}).
+		f := finding.New(finding.ServiceNotFound, bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).ForWebhooks([]string{bad(), bad()}).
 			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).Because(finding.New(finding.ScaledToZero, bad())).
-			FixedBy(finding.NewFix(bad(), ours).AlsoIn(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad()))
+			FixedBy(finding.NewFix(bad(), ours).WithDeployerAdvice(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad()))
 
 		var page, asJSON, asYAML strings.Builder
-		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.Item{
+		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.LabeledFinding{
 			{Target: bad(), Label: "Problem", Finding: f}, {Target: bad(), Label: "Problem", Finding: f.At(finding.Endpoint{Pod: bad(), Address: bad()})},
 		})
 		// JSON holds a subject unchanged, and a subject is not part of a finding.
@@ -85,13 +85,13 @@ func TestAShellReadsACommandAsItsArguments(t *testing.T) {
 func TestFindingsAreGroupedByTheirFields(t *testing.T) {
 	at := func(pod string) *finding.Finding {
 		return finding.New(finding.ServerUnreachable).At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).
-			In([]string{"v.example.com"}).WithDetail("dial " + pod).FixedBy(finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", pod)))
+			ForWebhooks([]string{"v.example.com"}).WithDetail("dial " + pod).FixedBy(finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", pod)))
 	}
-	item := func(f *finding.Finding) finding.Item {
-		return finding.Item{Target: "vwc/a", Label: "Problem", Finding: f}
+	item := func(f *finding.Finding) finding.LabeledFinding {
+		return finding.LabeledFinding{Target: "vwc/a", Label: "Problem", Finding: f}
 	}
 	var page strings.Builder
-	finding.Page{Writer: &page}.Findings([]finding.Item{item(at("a")), item(at("b")), item(at("c").Because(finding.New(finding.OldReplicaSet, "deployment/hook", "stuck")))})
+	finding.Page{Writer: &page}.Findings([]finding.LabeledFinding{item(at("a")), item(at("b")), item(at("c").Because(finding.New(finding.OldReplicaSet, "deployment/hook", "stuck")))})
 	const want = `
 vwc/a
   Problem (ServerUnreachable): Pod shop/a at a:1 does not answer [webhook v.example.com].

@@ -47,34 +47,34 @@ func accountsFor(fault, f *finding.Finding) bool {
 }
 
 // blameInjection gives each failure that waits for an injection the cause that holds the injection up.
-func (i *Item) blameInjection() {
+func (i *TargetStatus) blameInjection() {
 	if len(i.awaitInjection) == 0 {
 		return
 	}
-	problem := Judge(i.found).BundleProblem()
+	problem := Judge(i.findings).BundleProblem()
 	if finding.EffectOf(problem) != finding.Refused {
 		return
 	}
-	for n, f := range i.found {
+	for n, f := range i.findings {
 		if slices.Contains(i.awaitInjection, f) {
-			i.found[n] = f.Because(problem)
-			i.onServers = append(i.onServers, i.found[n])
+			i.findings[n] = f.Because(problem)
+			i.onServers = append(i.onServers, i.findings[n])
 		}
 	}
 }
 
 // judge sets the target's verdict. It leaves out the accepted findings, and the findings that follow from them. If an
 // accepted finding would have decided the class, the class is Accepted and never InOrder.
-func (i *Item) judge(acceptances target.Acceptances) {
+func (i *TargetStatus) judge(acceptances target.Acceptances) {
 	key := types.NamespacedName{Namespace: i.Namespace, Name: i.Name}
 	isAccepted := func(f *finding.Finding) bool { return acceptances.Has(f, i.Kind, key) }
-	accepted := Judge(slices.DeleteFunc(slices.Clone(i.found), func(f *finding.Finding) bool { return !isAccepted(f) }))
-	i.found = slices.DeleteFunc(slices.Clone(i.found), func(f *finding.Finding) bool {
+	accepted := Judge(slices.DeleteFunc(slices.Clone(i.findings), func(f *finding.Finding) bool { return !isAccepted(f) }))
+	i.findings = slices.DeleteFunc(slices.Clone(i.findings), func(f *finding.Finding) bool {
 		return isAccepted(f) || slices.ContainsFunc(accepted.Findings, func(fault *finding.Finding) bool {
 			return fault.Effect >= f.Effect && (followsFrom(f, fault) || accountsFor(fault, f))
 		})
 	})
-	i.Verdict = Judge(i.found)
+	i.Verdict = Judge(i.findings)
 	if i.Verdict.Cause == nil && accepted.Cause != nil {
 		i.Verdict.Class = Accepted
 	}

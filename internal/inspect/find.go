@@ -15,17 +15,17 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// found is the result of reading the requested targets.
-type found struct {
+// foundTargets is the result of reading the requested targets.
+type foundTargets struct {
 	targets []*target.Target
 	// missing has a status for each requested name that is not a target.
-	missing   []Item
+	missing   []TargetStatus
 	forbidden []Ref
 	views     []watch.View[targetclient.Found]
 }
 
 // find reads the targets that the query asks about.
-func (s *Inspector) find(ctx context.Context) (f found, _ error) {
+func (s *Inspector) find(ctx context.Context) (f foundTargets, _ error) {
 	refs := s.config.Targets
 	if len(refs) == 0 {
 		for _, kind := range s.config.Kinds {
@@ -52,7 +52,7 @@ func (s *Inspector) find(ctx context.Context) (f found, _ error) {
 			if entry.Target != nil {
 				f.targets = append(f.targets, entry.Target)
 			} else {
-				f.missing = append(f.missing, refusedItem(ref.Kind.Name(), key, entry.Finding))
+				f.missing = append(f.missing, refusedTarget(ref.Kind.Name(), key, entry.Finding))
 			}
 		}
 		slices.SortFunc(f.targets[first:], func(a, b *target.Target) int { return cmp.Compare(a.Key.String(), b.Key.String()) })

@@ -75,8 +75,8 @@ type Config struct {
 	Progress *probe.Progress
 }
 
-// Result is everything that one run of a query finds.
-type Result struct {
+// QueryResult is everything that one run of a query finds.
+type QueryResult struct {
 	// Time is when the run began, by the API server's clock.
 	Time time.Time
 	// Statuses has the targets whose calls fail first, then the targets whose calls will fail, and then the rest.
@@ -98,12 +98,12 @@ type Result struct {
 	Quiet time.Duration
 }
 
-// Report is a Result, with the findings and the rights as values that have not yet become text.
-type Report struct {
-	Result
-	// Items are in the order of Statuses.
-	Items  []Item
-	Rights []finding.Right
+// Inspection is a QueryResult, with the findings and the rights as values that have not yet become text.
+type Inspection struct {
+	QueryResult
+	// Targets are in the order of Statuses.
+	Targets []TargetStatus
+	Rights  []finding.Right
 }
 
 // Inspector runs a query any number of times. It is not safe for concurrent use.
@@ -193,7 +193,7 @@ func (s *Inspector) Reset() {
 
 // Run reports on the targets as they are now. If a kind may not be read, Run returns the result for the other kinds together
 // with an error. In a search for certificates, it does so for a kind that cannot be listed for any reason.
-func (s *Inspector) Run(ctx context.Context) (Report, error) {
+func (s *Inspector) Run(ctx context.Context) (Inspection, error) {
 	if s.recent == nil || time.Since(s.recent.since) >= passingPeriod {
 		reader := &workload.Reader{Client: s.config.Client, SecretsIn: func(string) bool { return false }}
 		s.recent = &recentReads{since: time.Now(), reader: reader, daemon: daemonRights{account: s.config.Account, reader: reader}}
@@ -202,17 +202,17 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 	s.sources.nextRun()
 	found, findErr := s.find(ctx)
 	if s.search == nil && utilerrors.FilterOut(findErr, apierrors.IsForbidden) != nil {
-		return Report{}, findErr
+		return Inspection{}, findErr
 	}
 	e := &evaluation{Inspector: s, resolver: resolve.New(s.config.Resolver), started: time.Now()}
-	e.Time, e.Items = s.config.Client.Now(), found.missing
+	e.Time, e.Targets = s.config.Client.Now(), found.missing
 	if len(s.config.Names)+len(s.config.Errors) > 0 {
 		found.targets = e.named(ctx, found.targets, len(found.forbidden) == 0)
 	}
 
 	var err error
 	if s.search != nil {
-		err = e.prove(ctx, found, findErr == nil)
+		err = e.searchHolders(ctx, found, findErr == nil)
 	} else {
 		err = e.evaluate(ctx, found.targets)
 	}
@@ -223,22 +223,22 @@ func (s *Inspector) Run(ctx context.Context) (Report, error) {
 		}
 	}
 	if err != nil {
-		return Report{}, err
+		return Inspection{}, err
 	}
 	e.addRefusals()
 	e.auditBundles(ctx)
 	e.explainMissingLeader(ctx)
 	e.explainRevocations()
 	e.addEvents(ctx, found.forbidden)
-	e.Items = conclude(e.Items, s.config.Accepted)
+	e.Targets = conclude(e.Targets, s.config.Accepted)
 	e.noteGaps()
 	e.noteDaemonRights()
 	e.noteMissingRights(found.forbidden)
-	for _, i := range e.Items {
+	for _, i := range e.Targets {
 		e.Statuses = append(e.Statuses, i.Status)
 		if i.Class == Excluded {
 			e.Excluded++
 		}
 	}
-	return e.Report, findErr
+	return e.Inspection, findErr
 }

@@ -14,8 +14,8 @@ import (
 // explainMissingLeader adds to each pending write why no injector makes that write. If an injector is installed and scaled
 // to 0, it also warns on the targets that are up to date.
 func (e *evaluation) explainMissingLeader(ctx context.Context) {
-	for n := range e.Items {
-		i := &e.Items[n]
+	for n := range e.Targets {
+		i := &e.Targets[n]
 		if !e.Leaderless || i.State != plan.StateInjected && i.State != plan.StateOutOfDate {
 			continue
 		}
@@ -30,7 +30,7 @@ func (e *evaluation) explainMissingLeader(ctx context.Context) {
 			case scaledToZero == nil:
 				return pending.WithEvidence(cause.WhyNoLeader(injectors)...).FixedBy(inject)
 			case len(i.awaitInjection) > 0 && slices.ContainsFunc(i.Decision.Target.Fields, coldstart.MayBlock):
-				return pending.Because(scaledToZero.After(inject)) // The failing webhook may refuse the injector's Pods.
+				return pending.Because(scaledToZero.WithFixFirst(inject)) // The failing webhook may refuse the injector's Pods.
 			}
 			return pending.Because(scaledToZero)
 		}, finding.WritePending)

@@ -41,7 +41,7 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 	if selector := e.config.Selector; selector != nil && !selector.Empty() { // A target that the selector leaves out may have the name.
 		for name := range names {
 			problem := finding.New(finding.NameNotSelected, text.Quote(selector.String()), text.Quote(name))
-			e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
+			e.Targets = append(e.Targets, refusedTarget(AnyKind, types.NamespacedName{Name: name}, problem))
 		}
 		return matching
 	}
@@ -60,7 +60,7 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 				problem = finding.New(finding.NameOnlyCounted, text.Quote(name), text.Count(int(count.Total), "call"), count.Failed())
 			}
 		}
-		e.Items = append(e.Items, refusedItem(AnyKind, types.NamespacedName{Name: name}, problem))
+		e.Targets = append(e.Targets, refusedTarget(AnyKind, types.NamespacedName{Name: name}, problem))
 	}
 	return matching
 }

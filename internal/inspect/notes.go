@@ -69,5 +69,5 @@ func (e *evaluation) adoption(ctx context.Context, t *target.Target) *finding.Fi
 	}
 	annotation := sources.CertificateAnnotation + "=" + namespace + "/" + name
 	return finding.New(finding.CertificateCoversService).WithCommands(finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
-		AlsoIn(t.Deployer.WithoutConflict(), "target", "add the annotation "+annotation+" and remove caBundle")
+		WithDeployerAdvice(t.Deployer.WithoutConflict(), "target", "add the annotation "+annotation+" and remove caBundle")
 }

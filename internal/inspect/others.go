@@ -31,7 +31,7 @@ func (s *Inspector) list(ctx context.Context, kind *target.Kind) ([]*target.Targ
 // server's Pods. So the root cause is reported once, on its own target.
 func (e *evaluation) verifyChain(ctx context.Context) error {
 	for depth := 0; ; depth++ {
-		unchecked := slices.Clone(e.Items)
+		unchecked := slices.Clone(e.Targets)
 		if err := e.verify(ctx); err != nil {
 			return err
 		}
@@ -41,13 +41,13 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 			e.addAggregatedAPIs(ctx)
 			return nil
 		}
-		e.Items = unchecked
+		e.Targets = unchecked
 		for _, t := range blocking {
-			i, err := e.newItem(ctx, t)
+			i, err := e.newTargetStatus(ctx, t)
 			if err != nil {
 				return err
 			}
-			e.Items = append(e.Items, i)
+			e.Targets = append(e.Targets, i)
 		}
 	}
 }
@@ -56,8 +56,8 @@ func (e *evaluation) verifyChain(ctx context.Context) error {
 // called through. It leaves out the targets that are already in the result.
 func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Target) {
 	blamed, present := sets.New[string](), sets.New[types.UID]()
-	for _, i := range e.Items {
-		for _, f := range i.found {
+	for _, i := range e.Targets {
+		for _, f := range i.findings {
 			if f.Effect.IsFailure() {
 				blamed.Insert(f.BlockedBy)
 			}
@@ -96,12 +96,12 @@ func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Ta
 // explainCertificates adds the status of the Certificate and of its issuer to each refusal for a Certificate's missing or
 // expired Secret.
 func (e *evaluation) explainCertificates(ctx context.Context) {
-	for n, i := range e.Items {
+	for n, i := range e.Targets {
 		source := i.Decision.Resolved.Selection.Source
 		if source == nil || source.Info().Annotation != sources.CertificateAnnotation {
 			continue
 		}
-		e.Items[n].amend(func(refusal *finding.Finding) *finding.Finding {
+		e.Targets[n].amend(func(refusal *finding.Finding) *finding.Finding {
 			return cause.ExplainIssuance(refusal, e.recent.reader.Issuance(ctx, i.Decision.Target.SourceCertificate()), true)
 		}, finding.SourceNotFound, finding.CAExpired)
 	}

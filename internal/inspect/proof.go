@@ -16,9 +16,9 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// prove adds each target that trusts a revoked certificate, or that skips verification. complete is false if some targets
+// searchHolders adds each target that trusts a revoked certificate, or that skips verification. complete is false if some targets
 // could not be listed.
-func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
+func (e *evaluation) searchHolders(ctx context.Context, f foundTargets, complete bool) error {
 	var delivered []*target.Target
 	for _, view := range f.views {
 		for _, version := range view.Delivered {
@@ -30,12 +30,12 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	e.learn(ctx, slices.Concat(f.targets, delivered))
 
 	// A version that has come and gone since the last run gets no row. It only restarts the quiet period.
-	missing := slices.Clip(e.Items)
+	missing := slices.Clip(e.Targets)
 	disturbed, err := e.addHolders(ctx, delivered)
 	if err != nil {
 		return err
 	}
-	e.Items = missing
+	e.Targets = missing
 	holding, err := e.addHolders(ctx, f.targets)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 	if holding || !complete {
 		e.search.quietSince = time.Time{} // The quiet period starts with the first run that finds no holder.
 	}
-	e.MissingIssuers = e.search.orphans
+	e.MissingIssuers = e.search.missingIssuers
 	e.NotChecked = slices.Concat(e.search.blindSpots(), e.blindSpots(f))
 	return nil
 }
@@ -56,16 +56,16 @@ func (e *evaluation) prove(ctx context.Context, f found, complete bool) error {
 // sources.
 func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 	for _, t := range targets {
-		e.search.see(held(t))
+		e.search.addCertificates(trustedBy(t))
 	}
-	if e.search.learn(e.Time); len(e.search.orphans) == 0 {
+	if e.search.learn(e.Time); len(e.search.missingIssuers) == 0 {
 		return
 	}
 	for _, t := range targets {
 		// A source that cannot be read leaves the blind spot, which is reported.
 		if resolved, _ := e.resolver.Resolve(ctx, e.sources, t, e.Time); resolved.CA.Holder != nil {
 			for _, contents := range resolved.CA.Holder.Data {
-				e.search.see(contents.Certificates)
+				e.search.addCertificates(contents.Certificates)
 			}
 		}
 	}
@@ -74,16 +74,16 @@ func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 
 // addHolders adds the targets that trust a revoked certificate and pass the filters, and reports whether there were any.
 func (e *evaluation) addHolders(ctx context.Context, targets []*target.Target) (found bool, _ error) {
-	first := len(e.Items)
+	first := len(e.Targets)
 	err := e.evaluate(ctx, slices.DeleteFunc(slices.Clone(targets), func(t *target.Target) bool {
 		return len(e.search.heldBy(t)) == 0 && !skipsVerification(t)
 	}))
-	for i := first; i < len(e.Items); i++ {
-		item := &e.Items[i]
+	for i := first; i < len(e.Targets); i++ {
+		item := &e.Targets[i]
 		t := item.Decision.Target
 		for _, c := range e.search.heldBy(t) {
 			holding := slices.DeleteFunc(slices.Clone(t.Fields), func(f target.Field) bool { return !f.Certificates.Has(c) && !f.Lenient.Has(c) })
-			item.add(e.search.explain(*item, c).In(target.Entries(holding)))
+			item.add(e.search.explain(*item, c).ForWebhooks(target.Entries(holding)))
 			found = true
 			e.search.holders.Insert(t.UID)
 		}
@@ -111,7 +111,7 @@ func (s *search) mayHaveMissedAHolder(view watch.View[targetclient.Found]) bool 
 	})
 }
 
-func (e *evaluation) blindSpots(f found) (sentences []string) {
+func (e *evaluation) blindSpots(f foundTargets) (sentences []string) {
 	systemRoots := 0
 	for _, t := range f.targets {
 		if slices.ContainsFunc(t.Fields, func(f target.Field) bool { return f.Empty && f.Server.URLHost != "" }) {
@@ -132,7 +132,7 @@ func (e *evaluation) blindSpots(f found) (sentences []string) {
 }
 
 // explain says why a target holds a revoked certificate, and what removes the certificate.
-func (s *search) explain(item Item, c bundle.Certificate) *finding.Finding {
+func (s *search) explain(item TargetStatus, c bundle.Certificate) *finding.Finding {
 	d, held, refusal := item.Decision, bundle.Set{c}.Describe(), item.Decision.Plan.Finding
 	switch {
 	case !s.keys.Has(c.KeyFingerprint):

@@ -15,8 +15,8 @@ type Revocations interface {
 // explainRevocations adds to each finding that a revocation has caused where the revocation is recorded, and how to lift it.
 // A search for a revoked certificate gets no such advice.
 func (e *evaluation) explainRevocations() {
-	for n := range e.Items {
-		i := &e.Items[n]
+	for n := range e.Targets {
+		i := &e.Targets[n]
 		if e.Revocations == nil || e.search != nil || i.Decision.Target == nil || !i.Decision.Target.Managed {
 			continue
 		}

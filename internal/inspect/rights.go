@@ -40,8 +40,8 @@ func (e *evaluation) noteMissingRights(forbidden []Ref) {
 		}
 		e.Rights = append(e.Rights, finding.RightTo(verb, ref.Kind.GroupResource()))
 	}
-	for _, i := range e.Items {
-		for _, f := range i.found {
+	for _, i := range e.Targets {
+		for _, f := range i.findings {
 			e.Rights = append(e.Rights, f.Rights...)
 		}
 	}
@@ -51,12 +51,12 @@ func (e *evaluation) noteMissingRights(forbidden []Ref) {
 // addEvents adds what the daemon's Events say. A target that could not be checked gets the daemon's latest Event, and a
 // pending write gets the daemon's warning. A target that the user may not read gets a status if an Event names it.
 func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
-	unchecked := func(i Item) bool {
+	unchecked := func(i TargetStatus) bool {
 		return i.Decision.Target != nil && i.Decision.Target.Managed &&
-			slices.ContainsFunc(i.found, func(f *finding.Finding) bool { return f.Effect == finding.Unknown })
+			slices.ContainsFunc(i.findings, func(f *finding.Finding) bool { return f.Effect == finding.Unknown })
 	}
-	pending := func(i Item) bool { return i.State == plan.StateOutOfDate && !e.Leaderless }
-	if e.search != nil || len(forbidden) == 0 && !slices.ContainsFunc(e.Items, unchecked) && !slices.ContainsFunc(e.Items, pending) {
+	pending := func(i TargetStatus) bool { return i.State == plan.StateOutOfDate && !e.Leaderless }
+	if e.search != nil || len(forbidden) == 0 && !slices.ContainsFunc(e.Targets, unchecked) && !slices.ContainsFunc(e.Targets, pending) {
 		return
 	}
 	latest, _ := e.recent.events.Do(struct{}{}, func() (map[types.UID]corev1.Event, error) { return e.lastEvents(ctx), nil })
@@ -64,8 +64,8 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 		about := event.InvolvedObject
 		said := finding.New(finding.LastEvent, duration.HumanDuration(max(0, e.Time.Sub(event.LastTimestamp.Time))),
 			text.Clip(event.Reason, maxErrorLength)).WithEvidence(strings.TrimSuffix(text.Clip(event.Message, 3*maxErrorLength), "."))
-		for i := range e.Items {
-			switch item := &e.Items[i]; {
+		for i := range e.Targets {
+			switch item := &e.Targets[i]; {
 			case item.Decision.Target == nil || item.Decision.Target.UID != about.UID:
 			case unchecked(*item):
 				item.add(said)
@@ -77,11 +77,11 @@ func (e *evaluation) addEvents(ctx context.Context, forbidden []Ref) {
 		}
 		for _, ref := range forbidden {
 			if ref.Kind.HasName(about.Kind) && (ref.Key.Name == "" || ref.Key.Name == about.Name) {
-				unread := finding.New(finding.TargetUnread).Lacking(finding.RightTo("list", ref.Kind.GroupResource()))
-				i := refusedItem(ref.Kind.Name(), types.NamespacedName{Namespace: about.Namespace, Name: about.Name}, unread)
+				unread := finding.New(finding.TargetUnread).WithMissingRights(finding.RightTo("list", ref.Kind.GroupResource()))
+				i := refusedTarget(ref.Kind.Name(), types.NamespacedName{Namespace: about.Namespace, Name: about.Name}, unread)
 				i.State = plan.StateUnknown
 				i.add(said)
-				e.Items = append(e.Items, i)
+				e.Targets = append(e.Targets, i)
 			}
 		}
 	}

@@ -25,8 +25,8 @@ type search struct {
 	keys    sets.Set[bundle.Fingerprint]
 	// issuers maps the key of each CA above a revoked certificate to that revoked certificate.
 	issuers map[bundle.Fingerprint]bundle.Certificate
-	// orphans are the names of the issuers that were not found anywhere. A trusted root could be above such an issuer.
-	orphans []string
+	// missingIssuers are the names of the issuers that were not found anywhere. A trusted root could be above such an issuer.
+	missingIssuers []string
 	// seen has every certificate that has been seen, by its subject.
 	seen map[string]bundle.Set
 
@@ -49,9 +49,9 @@ func newSearch(fingerprints []bundle.Fingerprint, certificates bundle.Set) *sear
 	return s
 }
 
-// held returns every certificate that a target's consumers may trust. The consumers of a declared kind may read PEM more
+// trustedBy returns every certificate that a target's consumers may trust. The consumers of a declared kind may read PEM more
 // leniently than Go does.
-func held(t *target.Target) bundle.Set {
+func trustedBy(t *target.Target) bundle.Set {
 	all := t.Certificates()
 	for _, f := range t.Fields {
 		if len(f.Lenient) > 0 && !t.Kind.IsBuiltin() {
@@ -61,7 +61,7 @@ func held(t *target.Target) bundle.Set {
 	return all
 }
 
-func (s *search) see(certificates bundle.Set) {
+func (s *search) addCertificates(certificates bundle.Set) {
 	for _, c := range certificates {
 		if !s.seen[c.Subject].Has(c) {
 			s.seen[c.Subject] = append(s.seen[c.Subject], c)
@@ -79,15 +79,15 @@ func (s *search) learn(now time.Time) {
 		}
 	}
 	s.revoked = s.revoked.Union(slices.DeleteFunc(all, func(c bundle.Certificate) bool { return !s.keys.Has(c.KeyFingerprint) }))
-	s.see(s.revoked)
-	s.orphans = nil
+	s.addCertificates(s.revoked)
+	s.missingIssuers = nil
 	for _, c := range s.revoked.Unexpired(now) {
-		s.climb(c, c, sets.New[bundle.Fingerprint]())
+		s.recordIssuers(c, c, sets.New[bundle.Fingerprint]())
 	}
 }
 
-// climb records the issuers above c, which is the revoked certificate or a CA above it.
-func (s *search) climb(c, revoked bundle.Certificate, visited sets.Set[bundle.Fingerprint]) {
+// recordIssuers records the issuers above c, which is the revoked certificate or a CA above it.
+func (s *search) recordIssuers(c, revoked bundle.Certificate, visited sets.Set[bundle.Fingerprint]) {
 	child := verify.ParseChain(bundle.Set{c})
 	if visited.Has(c.Fingerprint) || child == nil || bytes.Equal(child[0].RawIssuer, child[0].RawSubject) &&
 		verify.Signed(child[0], child[0]) {
@@ -98,17 +98,17 @@ func (s *search) climb(c, revoked bundle.Certificate, visited sets.Set[bundle.Fi
 	for _, candidate := range s.seen[issuer] {
 		if parent := verify.ParseChain(bundle.Set{candidate}); parent != nil && verify.Signed(parent[0], child[0]) {
 			s.issuers[candidate.KeyFingerprint], found = revoked, true
-			s.climb(candidate, revoked, visited)
+			s.recordIssuers(candidate, revoked, visited)
 		}
 	}
-	if !found && !slices.Contains(s.orphans, issuer) {
-		s.orphans = append(s.orphans, issuer)
+	if !found && !slices.Contains(s.missingIssuers, issuer) {
+		s.missingIssuers = append(s.missingIssuers, issuer)
 	}
 }
 
 // heldBy returns the certificates through which a target trusts a revoked certificate.
 func (s *search) heldBy(t *target.Target) (found bundle.Set) {
-	for _, c := range held(t) {
+	for _, c := range trustedBy(t) {
 		if _, above := s.issuers[c.KeyFingerprint]; above || s.keys.Has(c.KeyFingerprint) {
 			found = append(found, c)
 		}

@@ -34,7 +34,7 @@ type serverChecks struct {
 
 type serverCheck struct {
 	checked verify.Target
-	report  cause.Report
+	report  cause.Diagnosis
 	until   time.Time
 	// failingSince is zero if the check has passed.
 	failingSince time.Time
@@ -76,7 +76,7 @@ func (c *serverChecks) update(ctx context.Context, targets map[resolve.ObjectID]
 // verify adds to each target the findings on its servers.
 func (e *evaluation) verify(ctx context.Context) error {
 	targets := map[resolve.ObjectID]verify.Target{}
-	for n, item := range e.Items {
+	for n, item := range e.Targets {
 		t := item.Decision.Target
 		if t == nil || e.search != nil && len(e.search.heldBy(t)) == 0 {
 			continue
@@ -86,7 +86,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 			checked.Revoked = e.search.revokedKeys()
 		}
 		if e.servers.checker.Excluded.Has(t.Kind, t.Key.Name) {
-			e.Items[n].add(finding.New(finding.ServersExcluded))
+			e.Targets[n].add(finding.New(finding.ServersExcluded))
 		} else if t.CallsServer() {
 			targets[resolve.TargetID(t)] = checked
 		}
@@ -94,13 +94,13 @@ func (e *evaluation) verify(ctx context.Context) error {
 	if err := e.servers.update(ctx, targets, e.started); err != nil {
 		return err
 	}
-	for i := range e.Items {
-		item := &e.Items[i]
+	for i := range e.Targets {
+		item := &e.Targets[i]
 		if check := e.checkOf(item); check != nil {
 			report := check.report
 			item.Verification, item.checked = newVerification(report), true
 			item.add(report.Findings()...)
-			for _, r := range slices.Concat(report.Results, report.FailedCalls) {
+			for _, r := range slices.Concat(report.Verdicts, report.FailedCalls) {
 				item.onServers = append(item.onServers, r.Finding)
 				if r.AwaitsInjection {
 					item.awaitInjection = append(item.awaitInjection, r.Finding)
@@ -116,7 +116,7 @@ func (e *evaluation) verify(ctx context.Context) error {
 }
 
 // checkOf returns the latest check of a target's servers, or nil.
-func (e *evaluation) checkOf(i *Item) *serverCheck {
+func (e *evaluation) checkOf(i *TargetStatus) *serverCheck {
 	if i.Decision.Target == nil {
 		return nil
 	}

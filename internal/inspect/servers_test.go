@@ -72,7 +72,7 @@ func TestWhenAServerIsCheckedAgain(t *testing.T) {
 			if err := checks.update(t.Context(), map[resolve.ObjectID]verify.Target{id: subject}, time.Now()); err != nil {
 				t.Fatal(err)
 			}
-			if finding := checks.latest[id].report.Results[0].Finding; dialled != step.dialled || (finding == nil) != step.passes {
+			if finding := checks.latest[id].report.Verdicts[0].Finding; dialled != step.dialled || (finding == nil) != step.passes {
 				t.Errorf("%s: dialled is %t, and the finding %v", step.name, dialled, finding)
 			}
 		}

@@ -72,9 +72,9 @@ func (g *sourceGetter) read(ctx context.Context, ref sources.Ref) watch.SourceRe
 	return answer
 }
 
-// hidden returns the finding for a read that the user was forbidden, if that read is why the latest resolution is a refusal.
-// Otherwise it returns nil.
-func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
+// forbiddenRead returns the finding for a read that the user was forbidden, if that read is why the latest resolution is a
+// refusal. Otherwise it returns nil.
+func (g *sourceGetter) forbiddenRead(latest resolve.Resolution) *finding.Finding {
 	if latest.Finding == nil || sources.ReasonOf(g.last) != finding.SourceForbidden {
 		return nil
 	}
@@ -82,5 +82,5 @@ func (g *sourceGetter) hidden(latest resolve.Result) *finding.Finding {
 	if why := latest.Finding.Reason; why != finding.SourceForbidden && why != finding.NamespaceNotAllowed {
 		return nil
 	}
-	return finding.FromError(g.last).Lacking(finding.RightTo("get", g.lastRef.Resource.GroupResource))
+	return finding.FromError(g.last).WithMissingRights(finding.RightTo("get", g.lastRef.Resource.GroupResource))
 }

@@ -134,7 +134,7 @@ type CertificateStatus struct {
 }
 
 // conclude judges the targets, and sorts the targets that need attention first.
-func conclude(items []Item, accepted target.Acceptances) []Item {
+func conclude(items []TargetStatus, accepted target.Acceptances) []TargetStatus {
 	described := descriptions{}
 	for n := range items {
 		i := &items[n]
@@ -145,17 +145,17 @@ func conclude(items []Item, accepted target.Acceptances) []Item {
 		i.judge(accepted)
 		i.Status = i.withVerdict(i.Verdict, i.onServers)
 	}
-	byName := func(a, b Item) int {
+	byName := func(a, b TargetStatus) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}
 	slices.SortFunc(items, byName)
-	items = slices.CompactFunc(items, func(a, b Item) bool { return byName(a, b) == 0 }) // Two declarations may cover one object.
+	items = slices.CompactFunc(items, func(a, b TargetStatus) bool { return byName(a, b) == 0 }) // Two declarations may cover one object.
 
 	// Within a class, the refused targets come first, and the targets without findings last.
-	within := func(i Item) int {
+	within := func(i TargetStatus) int {
 		return slices.Index([]bool{i.State == plan.StateRefused, len(i.Warnings)+len(i.Notes) > 0, true}, true)
 	}
-	slices.SortStableFunc(items, func(a, b Item) int {
+	slices.SortStableFunc(items, func(a, b TargetStatus) int {
 		return cmp.Or(slices.Index(Classes, a.Class)-slices.Index(Classes, b.Class), within(a)-within(b))
 	})
 	return items

@@ -45,7 +45,7 @@ var classByEffect = map[finding.Effect]Class{
 	finding.Refused:       NotInjected,
 	finding.Unknown:       NotChecked,
 	finding.OutOfReach:    NotChecked,
-	finding.LeftOut:       Excluded,
+	finding.Excluded:      Excluded,
 	finding.Warning:       InOrder,
 	finding.Note:          InOrder,
 	finding.Suggestion:    InOrder,

@@ -12,7 +12,7 @@ func TestJudge(t *testing.T) {
 	type findings = []*finding.Finding
 	of := func(reason finding.Reason) *finding.Finding { return finding.Quote("").WithReason(reason) }
 	soon, later := time.Now().Add(time.Hour), time.Now().Add(2*time.Hour)
-	expiring, stale := of(finding.ServerCertificateExpiring).Foretelling(later), of(finding.ServerCertificateStale).Foretelling(soon)
+	expiring, stale := of(finding.ServerCertificateExpiring).WithFailureAt(later), of(finding.ServerCertificateStale).WithFailureAt(soon)
 	note, misspelt, excluded := of(finding.SharedOwnership), of(finding.UnknownAnnotation), of(finding.ServersExcluded)
 	unseen, untrusted, refused := of(finding.ServerNotChecked), of(finding.ServerUntrusted), of(finding.SourceNotFound)
 	outOfReach := of(finding.ControlPlaneURL)

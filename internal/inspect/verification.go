@@ -70,15 +70,15 @@ func newCallCount(c verify.FieldCall) CallCount {
 	return count
 }
 
-func newVerification(report cause.Report) *Verification {
-	if len(report.Results) == 0 {
+func newVerification(report cause.Diagnosis) *Verification {
+	if len(report.Verdicts) == 0 {
 		return nil
 	}
-	v := &Verification{Tried: len(report.Results), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
+	v := &Verification{Tried: len(report.Verdicts), FailsAt: report.Forecast.FailsAt, OverdueFailsAt: report.FirstOverdue().FailsAt}
 	for _, c := range report.Calls {
 		v.ReviewSeconds = max(v.ReviewSeconds, math.Ceil(c.Seconds()*1000)/1000)
 	}
-	for _, r := range report.Results {
+	for _, r := range report.Verdicts {
 		server := ServerStatus{Server: r.Server.String(), Address: r.Endpoint.Address, Pod: target.DisplayName(r.Endpoint.Pod),
 			RetiredCA: r.NeedsRetiredCA, Problem: r.Finding.Refusal()}
 		if chain := r.Endpoint.Chain; chain != nil {

@@ -76,15 +76,15 @@ func (c *Client) inherit(ctx context.Context, name string) (Fingerprints, error)
 
 // Create implements coordinationclient.LeaseInterface.
 func (c *Client) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
-	return c.LeaseInterface.Create(ctx, c.announced(lease), options)
+	return c.LeaseInterface.Create(ctx, c.withAnnouncement(lease), options)
 }
 
 // Update implements coordinationclient.LeaseInterface.
 func (c *Client) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
-	return c.LeaseInterface.Update(ctx, c.announced(lease), options)
+	return c.LeaseInterface.Update(ctx, c.withAnnouncement(lease), options)
 }
 
-func (c *Client) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
+func (c *Client) withAnnouncement(lease *coordinationv1.Lease) *coordinationv1.Lease {
 	lease = lease.DeepCopy()
 	c.revoked.write(&lease.ObjectMeta)
 	metav1.SetMetaDataLabel(&lease.ObjectMeta, leaseLabel, "true")
@@ -96,7 +96,7 @@ func (c *Client) announced(lease *coordinationv1.Lease) *coordinationv1.Lease {
 // if the Lease does not exist. Record creates a Lease only if there is a revocation to record. If another replica holds the
 // Lease, Record keeps that replica's announcement.
 func (c *Client) Record(ctx context.Context, lease *coordinationv1.Lease) (err error) {
-	next := c.announced(lease)
+	next := c.withAnnouncement(lease)
 	if _, held := leaderOf(*lease, announcement{}, time.Now()); held {
 		next.Annotations[announcementAnnotation] = lease.Annotations[announcementAnnotation]
 	}

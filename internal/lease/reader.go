@@ -67,12 +67,12 @@ var ListRight = finding.RightTo("list", leases.GroupResource())
 func Mirrors(client *kube.Client) []*watch.Mirror[coordinationv1.Lease] {
 	return []*watch.Mirror[coordinationv1.Lease]{
 		watch.MirrorOf[coordinationv1.Lease](client, func() *rest.Request { return client.Get(leases, "").Param("labelSelector", leaseLabel) }),
-		watch.MirrorOf[coordinationv1.Lease](client, func() *rest.Request { return unannounced(client) }),
+		watch.MirrorOf[coordinationv1.Lease](client, func() *rest.Request { return certManagerLeases(client) }),
 	}
 }
 
-// unannounced returns the request for the Leases of cert-manager's injector, in all namespaces.
-func unannounced(client *kube.Client) *rest.Request {
+// certManagerLeases returns the request for the Leases of cert-manager's injector, in all namespaces.
+func certManagerLeases(client *kube.Client) *rest.Request {
 	return watch.ByName(client.Get(leases, "").Param("labelSelector", "!"+leaseLabel), DefaultName)
 }
 

@@ -21,8 +21,8 @@ type Rival struct {
 	read, stopped time.Time
 }
 
-// Stopped returns when cert-manager's injector last renewed its Lease, if that Lease has since expired or been released. It is zero
-// while the Lease is held, and if no such Lease can be read.
+// Stopped returns when cert-manager's injector last renewed its Lease, if that Lease has since expired or been released. It
+// is zero while the Lease is held, and if no such Lease can be read.
 func (r *Rival) Stopped(ctx context.Context) time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -34,7 +34,7 @@ func (r *Rival) Stopped(ctx context.Context) time.Time {
 
 func (r *Rival) readStopped(ctx context.Context) (stopped time.Time) {
 	var found coordinationv1.LeaseList
-	if err := kube.Read(ctx, unannounced(r.Client), &found); err != nil {
+	if err := kube.Read(ctx, certManagerLeases(r.Client), &found); err != nil {
 		klog.FromContext(ctx).V(2).Info("Cannot read the Lease of cert-manager's injector", "err", err)
 	}
 	for _, lease := range found.Items {

@@ -32,7 +32,7 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 		return nil
 	}
 	if planned.State == plan.StateRefused {
-		problem, severity := c.proven(t, planned.Finding, resolved.CA, objects), SeverityError
+		problem, severity := c.provenRefusal(t, planned.Finding, resolved.CA, objects), SeverityError
 		if problem.Is(finding.NameMisspelt) { // The named Certificate may be in another chart after all.
 			severity = SeverityWarning
 		}
@@ -54,14 +54,14 @@ func (c *targetCheck) checkAnnotated(ctx context.Context, resolver *resolve.Reso
 const noSource = "none"
 
 // optsOut reports whether a target names noSource, and has an unexpired bundle of its own.
-func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Result) bool {
+func (c *targetCheck) optsOut(t *target.Target, resolved resolve.Resolution) bool {
 	return resolved.Finding.Is(finding.InvalidReference) && resolved.Selection.Request.Value == noSource &&
 		!slices.ContainsFunc(t.Fields, func(f target.Field) bool { return len(f.Certificates.Unexpired(c.now)) == 0 })
 }
 
 // annotationPointer returns the JSON pointer of the annotation that names the source, or else of the first annotation that
 // is meant for the injector.
-func annotationPointer(t *target.Target, resolved resolve.Result) string {
+func annotationPointer(t *target.Target, resolved resolve.Resolution) string {
 	key := slices.Min(slices.Collect(maps.Keys(t.Annotations)))
 	if source := resolved.Selection.Source; source != nil {
 		key = source.Info().Annotation
@@ -69,9 +69,9 @@ func annotationPointer(t *target.Target, resolved resolve.Result) string {
 	return target.Pointer("metadata", "annotations", key)
 }
 
-// proven returns the finding to report for a refusal. It returns nil if the refusal rests only on something that the input
+// provenRefusal returns the finding to report for a refusal. It returns nil if the refusal rests only on something that the input
 // leaves out.
-func (c *targetCheck) proven(t *target.Target, problem *finding.Finding, ca sources.CA, objects *getter) *finding.Finding {
+func (c *targetCheck) provenRefusal(t *target.Target, problem *finding.Finding, ca sources.CA, objects *getter) *finding.Finding {
 	if len(objects.missing) > 0 && objects.missing[0] == objects.asked[0] {
 		return c.missing(t, problem, objects.asked[0])
 	}

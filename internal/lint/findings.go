@@ -16,7 +16,7 @@ type targetCheck struct {
 	object *manifest.Object
 	now    time.Time
 
-	found []located
+	found []locatedFinding
 	// entries lists the webhooks in which each finding was made. It has a key for every finding.
 	entries map[finding.ID][]string
 	// blocking is the object as a target, if it is a webhook configuration that a workload could have to wait for. Otherwise
@@ -24,8 +24,8 @@ type targetCheck struct {
 	blocking *target.Target
 }
 
-// located is a finding at a line of the object.
-type located struct {
+// locatedFinding is a finding at a line of the object.
+type locatedFinding struct {
 	*finding.Finding
 	line     int
 	severity Severity
@@ -55,7 +55,7 @@ func (c *targetCheck) add(severity Severity, pointer, entry string, problem *fin
 	}
 	entries, repeated := c.entries[problem.ID()]
 	if !repeated {
-		c.found = append(c.found, located{problem, c.object.Line(pointer), severity})
+		c.found = append(c.found, locatedFinding{problem, c.object.Line(pointer), severity})
 	}
 	if entry != "" {
 		entries = append(entries, entry)
@@ -68,7 +68,7 @@ func (c *targetCheck) findings(accepted target.Acceptances) (named []Finding) {
 	for _, f := range c.found {
 		named = append(named, Finding{
 			File: c.object.File, Line: f.line, Severity: f.severity, Kind: c.object.GetKind(), Namespace: key.Namespace, Name: key.Name,
-			Refusal: *f.In(c.entries[f.ID()]).Refusal(), Accepted: accepted.Has(f.Finding, c.object.GetKind(), key),
+			Refusal: *f.ForWebhooks(c.entries[f.ID()]).Refusal(), Accepted: accepted.Has(f.Finding, c.object.GetKind(), key),
 		})
 	}
 	return named

@@ -30,7 +30,7 @@ type serviceSummary struct {
 	// selected returns the first workload that the selector matches, or nil. nearly explains a selector that just misses a
 	// workload.
 	selected func() *workload.Workload
-	nearly   func() *finding.Finding
+	nearMiss func() *finding.Finding
 }
 
 func (in *input) service(name types.NamespacedName) serviceSummary {
@@ -51,7 +51,7 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 		s.spec.Ports = ports.UnsortedList()
 		slices.SortFunc(s.spec.Ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.TargetPort.String(), b.TargetPort.String()) })
 		s.selected = sync.OnceValue(func() *workload.Workload { return in.selected(name.Namespace, s.spec.Selector) })
-		s.nearly = sync.OnceValue(func() *finding.Finding {
+		s.nearMiss = sync.OnceValue(func() *finding.Finding {
 			near := cause.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
 			return near.WithFix("If those Pods are the server, correct the selector") // A manifest is edited, and not patched.
 		})
@@ -106,7 +106,7 @@ func (c *targetCheck) checkWiring(f target.Field, pointer string) {
 		c.reportIn(f, pointer+"/port", finding.New(finding.ServicePortNotFound, f.Server.Service, f.Server.Port))
 	case hasVariable(fmt.Sprint(service.spec.Selector, port.TargetPort)):
 	case w == nil:
-		c.reportIn(f, pointer, service.nearly())
+		c.reportIn(f, pointer, service.nearMiss())
 	case len(w.Template.Containers) > 0:
 		c.reportIn(f, pointer+"/port", cause.UndeclaredPort(f.Server.Service, port.TargetPort, &w.Template))
 	}

@@ -67,7 +67,7 @@ func (a *Auditor) run(ctx context.Context) {
 	a.repeat(ctx, func(ctx context.Context, round bool) (time.Time, bool) {
 		for id, audit := range a.snapshot() {
 			if !round && audit.isDue(a.clock.Now()) {
-				a.beat()
+				a.heartbeat()
 				a.reread(ctx, id)
 			}
 		}

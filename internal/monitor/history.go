@@ -49,8 +49,8 @@ type findingKey struct {
 	certificate bundle.Fingerprint
 }
 
-// lasting holds the findings on a target that have lasted long enough to be reported.
-type lasting struct {
+// confirmedFindings holds the findings on a target that have lasted long enough to be reported.
+type confirmedFindings struct {
 	reconcile.ServerFindings
 	// Unused are the retired CAs that no endpoint needed in the last two checks.
 	Unused bundle.Set
@@ -63,7 +63,7 @@ type lasting struct {
 }
 
 // confirm adds a finding on a server that has lasted long enough. since is when the finding was first seen.
-func (l *lasting) confirm(f *finding.Finding, since time.Time) {
+func (l *confirmedFindings) confirm(f *finding.Finding, since time.Time) {
 	l.Warnings = append(l.Warnings, f)
 	if !f.Effect.IsInconclusive() && since.After(l.FailingSince) {
 		l.FailingSince = since
@@ -71,7 +71,7 @@ func (l *lasting) confirm(f *finding.Finding, since time.Time) {
 }
 
 // graceFor returns how long an endpoint's finding has to last before it is confirmed. usual is the default period.
-func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
+func (h *history) graceFor(r verify.EndpointVerdict, usual time.Duration) time.Duration {
 	if r.Finding.Is(finding.NoEndpoints) && h.served.Has(r.Server) {
 		return usual / 3 // A server that had an endpoint has stopped, so the very next check confirms the finding.
 	} else if r.Starting {
@@ -81,9 +81,9 @@ func (h *history) graceFor(r verify.Result, usual time.Duration) time.Duration {
 }
 
 // Add records the verdict of the next check. A problem is confirmed once it has been seen twice, at least grace apart.
-func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) lasting {
+func (h *history) Add(report verify.TargetVerdict, grace time.Duration, now time.Time) confirmedFindings {
 	forecast := cmp.Or(report.FirstOverdue(), report.Forecast)
-	findings := lasting{ServerFindings: reconcile.ServerFindings{FailsAt: forecast.FailsAt, RenewalDue: forecast.RenewalDue},
+	findings := confirmedFindings{ServerFindings: reconcile.ServerFindings{FailsAt: forecast.FailsAt, RenewalDue: forecast.RenewalDue},
 		Unused:    report.Unused.Without(report.Unused.Without(h.unused)),
 		Unsettled: len(report.Unused) > 0}
 	since := map[findingKey]time.Time{}
@@ -96,7 +96,7 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 		return seen && now.Sub(first) >= period
 	}
 
-	for _, r := range report.Results {
+	for _, r := range report.Verdicts {
 		if r.Endpoint.Ready {
 			h.served = h.served.Union(sets.New(r.Server))
 		}
@@ -119,7 +119,7 @@ func (h *history) Add(report verify.Report, grace time.Duration, now time.Time) 
 			}
 		}
 	}
-	for _, r := range report.Results {
+	for _, r := range report.Verdicts {
 		// This key has no address or Pod, so the finding lasts while Pods come and go.
 		key := findingKey{reason: finding.UnverifiedServer, server: r.Server}
 		if _, counted := since[key]; !counted && isUnverified(r) && lasted(key, unverifiedAfter) {
@@ -143,11 +143,11 @@ func isServerEvent(remark *finding.Finding) bool {
 }
 
 // isUnverified reports whether a server could not be checked, for a reason that gets no Event of its own.
-func isUnverified(r verify.Result) bool {
+func isUnverified(r verify.EndpointVerdict) bool {
 	return finding.EffectOf(r.Finding).IsInconclusive() && finding.Lookup(r.Finding.Reason).Reach < finding.Event
 }
 
-func unverified(r verify.Result) *finding.Finding {
+func unverified(r verify.EndpointVerdict) *finding.Finding {
 	return r.Finding.WithReason(finding.UnverifiedServer).
 		WithConsequence(fmt.Sprintf("%s could not be checked for %d minutes, so it is not known whether calls pass",
 			r.Server, int(unverifiedAfter.Minutes()))).

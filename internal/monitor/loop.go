@@ -37,7 +37,7 @@ type loop struct {
 func (l *loop) repeat(ctx context.Context, step func(ctx context.Context, round bool) (early time.Time, complete bool)) {
 	for nextRound := l.clock.Now(); ctx.Err() == nil; {
 		round := !l.clock.Now().Before(nextRound)
-		l.beat()
+		l.heartbeat()
 		early, complete := step(ctx, round)
 		if round && complete {
 			l.lastRound.Store(new(l.clock.Now()))
@@ -55,8 +55,8 @@ func backOff(since, checked time.Time, least time.Duration) time.Duration {
 	return max(least, checked.Sub(since))
 }
 
-// beat records that the loop is alive.
-func (l *loop) beat() {
+// heartbeat records that the loop is alive.
+func (l *loop) heartbeat() {
 	l.due.Store(new(l.clock.Now()))
 }
 

@@ -42,7 +42,7 @@ func (c clusterRestarts) callers(ctx context.Context, w *workload.Workload) (cal
 	}
 	for i, report := range c.checker.Check(ctx, inputs) {
 		if _, calls := report.Workloads[w.Object.UID]; calls {
-			callers = append(callers, caller{target: targets[i], report: report})
+			callers = append(callers, caller{target: targets[i], diagnosis: report})
 		}
 	}
 	return callers, errors.WithStack(ctx.Err())

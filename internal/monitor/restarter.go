@@ -66,8 +66,8 @@ type dueRestart struct {
 
 // caller is a target that calls a workload, with the report of a check that was made just now.
 type caller struct {
-	target *target.Target
-	report cause.Report
+	target    *target.Target
+	diagnosis cause.Diagnosis
 }
 
 // restartAPI is everything that a Restarter needs from the cluster.
@@ -184,7 +184,7 @@ func (r *Restarter) resume(ctx context.Context) bool {
 	}
 	for _, w := range all {
 		if w.Restarting(r.clock.Now()) {
-			r.follow(ctx, w, cause.StalePod{})
+			r.awaitOutcome(ctx, w, cause.StalePod{})
 		}
 	}
 	return err == nil
@@ -196,7 +196,7 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 	logger := klog.FromContext(ctx).WithValues("workload", due.Owner.Object.Namespace+"/"+due.Owner.String())
 	basis := r.basisOf(due)
 	callers, err := r.api.callers(ctx, due.Owner)
-	pod, stillStale := confirm(due, callers)
+	pod, stillStale := confirmStale(due, callers)
 	if err != nil {
 		logger.Error(err, "Cannot check the targets of a stale workload; retrying")
 		pod, stillStale = due.StalePod, ctx.Err() == nil
@@ -222,15 +222,15 @@ func (r *Restarter) attempt(ctx context.Context, due dueRestart) bool {
 		return false
 	}
 	r.announce(ctx, pod.Owner, callers, finding.New(finding.RestartStarted, pod.Owner.Describe(), pod.Pod, pod.Stored, pod.Secret))
-	r.follow(ctx, pod.Owner, pod)
+	r.awaitOutcome(ctx, pod.Owner, pod)
 	return true
 }
 
-// confirm returns the stale Pod as the fresh check found it. It returns false unless the Pod still presents the same stale
+// confirmStale returns the stale Pod as the fresh check found it. It returns false unless the Pod still presents the same stale
 // certificate.
-func confirm(due dueRestart, callers []caller) (cause.StalePod, bool) {
+func confirmStale(due dueRestart, callers []caller) (cause.StalePod, bool) {
 	for _, c := range callers {
-		for _, pod := range c.report.Stale {
+		for _, pod := range c.diagnosis.Stale {
 			if resolve.TargetID(c.target) == due.target && pod.Pod == due.Pod && pod.Presented == due.Presented {
 				return pod, true
 			}
@@ -239,8 +239,8 @@ func confirm(due dueRestart, callers []caller) (cause.StalePod, bool) {
 	return cause.StalePod{}, false
 }
 
-// follow waits until a restart has finished or has passed its deadline, and reports the outcome.
-func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale cause.StalePod) {
+// awaitOutcome waits until a restart has finished or has passed its deadline, and reports the outcome.
+func (r *Restarter) awaitOutcome(ctx context.Context, w *workload.Workload, stale cause.StalePod) {
 	for restarting := true; restarting; {
 		if !r.pause(ctx, restartPeriod) {
 			return
@@ -255,7 +255,7 @@ func (r *Restarter) follow(ctx context.Context, w *workload.Workload, stale caus
 		callers, _ := r.api.callers(ctx, w) // If this fails, the outcome is reported as unknown.
 		var seen []cause.Presentation
 		for _, c := range callers {
-			seen = append(seen, c.report.Workloads[w.Object.UID]...)
+			seen = append(seen, c.diagnosis.Workloads[w.Object.UID]...)
 		}
 		outcome := cause.RestartOutcome(w, stale, seen)
 		if outcome.Is(finding.RestartSucceeded) || ctx.Err() == nil && r.clock.Now().After(deadline) {

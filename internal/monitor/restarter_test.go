@@ -58,10 +58,10 @@ func (c *fakeCluster) restarted(ctx context.Context) (all []*workload.Workload, 
 	return all, nil
 }
 
-func (c *fakeCluster) report(ctx context.Context, name string) cause.Report {
+func (c *fakeCluster) report(ctx context.Context, name string) cause.Diagnosis {
 	w, _ := c.get(ctx, c.workloads[name])
 	healthy := !w.Restarts.Time.IsZero() && !w.RollingOut && !c.staysStale
-	report := cause.Report{Workloads: map[types.UID][]cause.Presentation{w.Object.UID: {{Certificate: "new"}}}}
+	report := cause.Diagnosis{Workloads: map[types.UID][]cause.Presentation{w.Object.UID: {{Certificate: "new"}}}}
 	if !healthy {
 		report.Workloads[w.Object.UID][0] = cause.Presentation{Certificate: "old", Unloaded: "new"}
 		hold := cause.Decide(cause.RestartFacts{Owner: w, Stored: "new", Older: true}, time.Now())
@@ -82,7 +82,7 @@ func (c *fakeCluster) callers(ctx context.Context, w *workload.Workload) ([]call
 	if c.asked++; c.vetoed {
 		report.Stale[0].Hold = cause.HoldOptedOut
 	}
-	return []caller{{target: targetNamed(w.Object.Name), report: report}}, nil
+	return []caller{{target: targetNamed(w.Object.Name), diagnosis: report}}, nil
 }
 
 func (c *fakeCluster) restart(_ context.Context, pod cause.StalePod) error {
@@ -102,7 +102,7 @@ func (c *fakeCluster) lead(t *testing.T, period time.Duration) {
 	checker := diagnosis.Checker{Restarts: cause.RestartPolicy{Annotated: true, Delay: 10 * time.Minute}}
 	m := newMonitor(Config{Checker: checker, VerifyInterval: 5 * time.Minute, Events: c})
 	v, r := m.Verifier, m.Restarter
-	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []cause.Report) {
+	v.checkAll = func(ctx context.Context, targets []verify.Target) (reports []cause.Diagnosis) {
 		for _, s := range targets {
 			reports = append(reports, c.report(ctx, s.Key.Name))
 		}

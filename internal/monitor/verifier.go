@@ -36,7 +36,7 @@ type Verifier struct {
 	loop
 	checker diagnosis.Checker
 	// checkAll is checker.Check, and readyAddresses is the prober's ReadyAddresses. Tests replace both.
-	checkAll       func(context.Context, []verify.Target) []cause.Report
+	checkAll       func(context.Context, []verify.Target) []cause.Diagnosis
 	readyAddresses func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error)
 	// reread, if set, reads a target again and tracks the result. It is called before a finding is confirmed, for targets
 	// that are not watched.
@@ -55,7 +55,7 @@ type verifierEntry struct {
 	// early, unless zero, is when to check the target ahead of the next full round.
 	early    time.Time
 	history  history
-	findings lasting
+	findings confirmedFindings
 	checked  time.Time
 	// endpoints are the endpoints that were checked to find findings.Unused.
 	endpoints map[target.Server][]probe.Endpoint
@@ -217,9 +217,9 @@ func (v *Verifier) nextEarly() (next time.Time) {
 
 func (v *Verifier) check(ctx context.Context, ids []resolve.ObjectID, targets []verify.Target) {
 	for i, report := range v.checkAll(ctx, targets) {
-		failing := slices.ContainsFunc(report.Results, func(r verify.Result) bool { return r.Finding != nil })
+		failing := slices.ContainsFunc(report.Verdicts, func(r verify.EndpointVerdict) bool { return r.Finding != nil })
 		if v.reread != nil && (failing || !report.FirstOverdue().FailsAt.IsZero()) {
-			v.beat()
+			v.heartbeat()
 			v.reread(ctx, ids[i])
 		}
 		before := v.Findings(ids[i]).Warnings
@@ -237,7 +237,7 @@ func (v *Verifier) check(ctx context.Context, ids []resolve.ObjectID, targets []
 
 // store adds a diagnosis to a target's history. It returns false, and stores nothing, if the target has changed since the
 // check began.
-func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.Report, now time.Time) bool {
+func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.Diagnosis, now time.Time) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	entry := v.entries[id]
@@ -245,7 +245,7 @@ func (v *Verifier) store(id resolve.ObjectID, input verify.Target, report cause.
 		return false
 	}
 	delay := min(v.interval, recheckDelay)
-	entry.findings, entry.checked = entry.history.Add(report.Report, 2*delay, now), now
+	entry.findings, entry.checked = entry.history.Add(report.TargetVerdict, 2*delay, now), now
 	entry.endpoints, entry.stale = report.Endpoints, stillStale(entry.stale, report.Stale, now)
 	entry.early = plan.Earliest(entry.early, entry.findings.Next)
 	// An early check is needed only until a restart is due, since the restarter then makes its own check. A restart that is

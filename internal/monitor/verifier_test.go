@@ -38,11 +38,11 @@ func TestVerifierSchedule(t *testing.T) {
 		server := target.Server{URLHost: "hook", Port: 443}
 		m := newMonitor(Config{VerifyInterval: time.Hour})
 		v := m.Verifier
-		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
+		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Diagnosis {
 			mu.Lock()
 			defer mu.Unlock()
 			checks = append(checks, time.Since(start))
-			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: seen}, time.Now())}}
+			return []cause.Diagnosis{{TargetVerdict: verify.Assess(targets[0], probe.Observations{server: seen}, time.Now())}}
 		}
 		// after advances the clock, and returns the times of the checks that ran meanwhile.
 		after := func(period time.Duration) (times []time.Duration) {
@@ -108,10 +108,10 @@ func TestAServerThatHasCrashedIsReportedWithinAMinute(t *testing.T) {
 			}
 			return probe.Addresses{server.Service: {"a"}}, nil
 		}
-		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
+		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Diagnosis {
 			checks.Add(1)
 			e := probe.Endpoint{Ready: time.Now().Before(crash), Chain: pki.SelfSigned("hook").Chain()}
-			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
+			return []cause.Diagnosis{{TargetVerdict: verify.Assess(targets[0], probe.Observations{server: {Endpoints: []probe.Endpoint{e}}}, time.Now())}}
 		}
 		v.Track(id, reconcile.Decision{Target: &target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}})
 		go m.Run(t.Context())
@@ -131,7 +131,7 @@ func TestAStalledLoopIsUnhealthy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stalled atomic.Bool
 		loops := newMonitor(Config{VerifyInterval: time.Hour})
-		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []cause.Report {
+		loops.Verifier.checkAll = func(ctx context.Context, _ []verify.Target) []cause.Diagnosis {
 			if stalled.Load() {
 				<-ctx.Done()
 			}
@@ -163,9 +163,9 @@ func TestAFaultThatLastsIsCheckedOnlyInTheRounds(t *testing.T) {
 		m := newMonitor(Config{VerifyInterval: 10 * time.Minute})
 		v := m.Verifier
 		v.readyAddresses = func(context.Context, sets.Set[types.NamespacedName]) (probe.Addresses, error) { return nil, nil }
-		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Report {
+		v.checkAll = func(_ context.Context, targets []verify.Target) []cause.Diagnosis {
 			checks <- time.Since(start)
-			return []cause.Report{{Report: verify.Assess(targets[0], probe.Observations{server: {Lookup: probe.NoService}}, time.Now())}}
+			return []cause.Diagnosis{{TargetVerdict: verify.Assess(targets[0], probe.Observations{server: {Lookup: probe.NoService}}, time.Now())}}
 		}
 		v.Track(resolve.ObjectID{}, reconcile.Decision{Target: &target.Target{Kind: target.BuiltinKinds()[0], Content: target.Content{Fields: []target.Field{{Server: server, SkipsVerification: true}}}}})
 		go m.Run(t.Context())

@@ -85,7 +85,7 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 	return c
 }
 
-func newField(kind *Kind, object map[string]any, at place, parsed *parsedValue) Field {
+func newField(kind *Kind, object map[string]any, at fieldLocation, parsed *parsedValue) Field {
 	f := parsed.field(at.pointer)
 	f.ParentMissing, f.Server = at.parent == nil, serverOf(at.parent)
 	f.FailsOpen, f.SkipsVerification = at.grandparent["failurePolicy"] == "Ignore", at.parent["insecureSkipTLSVerify"] == true

@@ -37,8 +37,8 @@ type Managers struct {
 
 const argoCDPrefix = "argocd"
 
-// forces reports whether a field manager belongs to Argo CD or Flux, which always apply with force.
-func forces(manager string) bool {
+// appliesWithForce reports whether a field manager belongs to Argo CD or Flux, which always apply with force.
+func appliesWithForce(manager string) bool {
 	return strings.HasPrefix(manager, argoCDPrefix) || manager == "kustomize-controller" || manager == "helm-controller"
 }
 
@@ -54,7 +54,7 @@ func managersOf(kind *Kind, object metav1.Object) Managers {
 			if !kind.ownedBy(entry) {
 				continue
 			}
-			m.ApplierConflicts = m.ApplierConflicts || entry.Operation == metav1.ManagedFieldsOperationApply && !forces(entry.Manager)
+			m.ApplierConflicts = m.ApplierConflicts || entry.Operation == metav1.ManagedFieldsOperationApply && !appliesWithForce(entry.Manager)
 			if entry.Time != nil && !entry.Time.Time.Before(m.Written) {
 				m.Writer, m.Written = entry.Manager, entry.Time.Time
 			}

@@ -8,15 +8,15 @@ import (
 	"github.com/pkg/errors"
 )
 
-// step is one key of a path.
-type step struct {
+// pathSegment is one key of a path.
+type pathSegment struct {
 	key    string
 	each   bool // the value is a list, and the path goes on in each element
 	create bool // the value is a map that is made if it is missing
 }
 
 // fieldPath leads from an object to any number of CA fields.
-type fieldPath []step
+type fieldPath []pathSegment
 
 var stepSyntax = regexp.MustCompile(`^(?:\.([\w-]+)|\["([^"\\]+)"\]|\['([^'\\]+)'\])(\[\*\])?`)
 
@@ -32,7 +32,7 @@ func parsePath(text string) (fieldPath, error) {
 		if match == nil {
 			return nil, errors.Errorf(`cannot read it from %q on; write key.key, key[*].key or key["other.key"]`, rest)
 		}
-		path = append(path, step{key: match[1] + match[2] + match[3], each: match[4] != ""})
+		path = append(path, pathSegment{key: match[1] + match[2] + match[3], each: match[4] != ""})
 		rest = rest[len(match[0]):]
 	}
 	if path[len(path)-1].each {
@@ -51,8 +51,8 @@ func (p fieldPath) overlaps(other fieldPath) bool {
 	return true
 }
 
-// place is the location of one CA field in an object.
-type place struct {
+// fieldLocation is the location of one CA field in an object.
+type fieldLocation struct {
 	// pointer is the field's JSON pointer.
 	pointer string
 	// parent is the map that holds the field. It is nil if the map has to be created.
@@ -63,16 +63,16 @@ type place struct {
 }
 
 // find returns each location that the path leads to in an object. The field itself need not exist.
-func (p fieldPath) find(object map[string]any) []place {
+func (p fieldPath) find(object map[string]any) []fieldLocation {
 	return p.descend(object, nil, "")
 }
 
-func (p fieldPath) descend(object, above map[string]any, pointer string) []place {
+func (p fieldPath) descend(object, above map[string]any, pointer string) []fieldLocation {
 	step, rest := p[0], p[1:]
 	value := object[step.key]
 	pointer += Pointer(step.key)
 	if len(rest) == 0 {
-		return []place{{pointer: pointer, parent: object, grandparent: above, value: value}}
+		return []fieldLocation{{pointer: pointer, parent: object, grandparent: above, value: value}}
 	}
 	if !step.each {
 		if child, ok := value.(map[string]any); ok || step.create {
@@ -81,7 +81,7 @@ func (p fieldPath) descend(object, above map[string]any, pointer string) []place
 		return nil
 	}
 
-	var places []place
+	var places []fieldLocation
 	elements, _ := value.([]any)
 	for i, element := range elements {
 		if child, ok := element.(map[string]any); ok {

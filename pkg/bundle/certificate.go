@@ -42,8 +42,8 @@ func newCertificate(der []byte) (Certificate, error) {
 	}, nil
 }
 
-// structure is the ASN.1 outline of a certificate (RFC 5280, section 4.1).
-type structure struct {
+// certificateOutline is the ASN.1 outline of a certificate (RFC 5280, section 4.1).
+type certificateOutline struct {
 	Signed struct {
 		Version   int `asn1:"optional,explicit,tag:0"`
 		Serial    asn1.RawValue
@@ -60,7 +60,7 @@ type structure struct {
 // wellFormedCertificate accepts anything that has the structure of a certificate. An API server that was built with an older
 // Go may trust a certificate that this Go rejects, such as one with a negative serial number.
 func wellFormedCertificate(der []byte) (Certificate, bool) {
-	var parsed structure
+	var parsed certificateOutline
 	if rest, err := asn1.Unmarshal(der, &parsed); err != nil || len(rest) > 0 {
 		return Certificate{}, false
 	}
@@ -75,7 +75,7 @@ func wellFormedCertificate(der []byte) (Certificate, bool) {
 
 // PublicKey returns the DER encoding of the certificate's public key, or nil if the certificate is malformed.
 func (c Certificate) PublicKey() []byte {
-	var parsed structure
+	var parsed certificateOutline
 	if _, err := asn1.Unmarshal(c.DER, &parsed); err != nil {
 		return nil
 	}

@@ -44,7 +44,7 @@ func Merge(field, source Set, policy Policy, now time.Time) Merged {
 	retired := field.Without(current)
 	hold := policy.Hold || len(current) == 0
 	if !hold {
-		retired = slices.DeleteFunc(retired, func(c Certificate) bool { return policy.isOver(c, now) })
+		retired = slices.DeleteFunc(retired, func(c Certificate) bool { return policy.retentionEnded(c, now) })
 	}
 	excess := 0
 	if len(current) > 0 {
@@ -82,8 +82,8 @@ func (m *Merged) changesAt(t time.Time) {
 	}
 }
 
-// isOver reports whether a retired certificate is due to be removed.
-func (p Policy) isOver(c Certificate, now time.Time) bool {
+// retentionEnded reports whether a retired certificate is due to be removed.
+func (p Policy) retentionEnded(c Certificate, now time.Time) bool {
 	return c.Expired(now) || p.Retention.untilUnused && p.Unused.Has(c) ||
 		p.Retention.finite && now.Sub(p.retiredAt(c, now)) >= p.Retention.period
 }

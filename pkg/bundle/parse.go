@@ -58,12 +58,12 @@ type Unsupported struct {
 // Parse reads PEM as people save it: with a byte order mark, in UTF-16, with any line ending,
 // with comments or indentation, or concatenated without final newlines.
 func Parse(data []byte) Contents {
-	text := tidy(data)
+	text := normalize(data)
 	blocks := bytes.Split(text, beginMarker)
 	// An end marker before any begin marker belongs to a block whose first lines are missing.
 	contents := Contents{Format: FormatPEM, Broken: bytes.Count(blocks[0], endMarker)}
 	if len(blocks) == 1 && contents.Broken == 0 {
-		return Contents{Format: diagnose(data, text)}
+		return Contents{Format: detectFormat(data, text)}
 	}
 	for _, block := range blocks[1:] {
 		contents.add(block)
@@ -72,8 +72,8 @@ func Parse(data []byte) Contents {
 	return contents
 }
 
-// tidy returns data as UTF-8 lines without comments or surrounding space.
-func tidy(data []byte) []byte {
+// normalize returns data as UTF-8 lines without comments or surrounding space.
+func normalize(data []byte) []byte {
 	// These decoders replace what they cannot decode; they do not fail.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 
@@ -160,15 +160,15 @@ func unsupported(block *pem.Block, err error) *Unsupported {
 	}
 }
 
-// diagnose names the format of data that holds no PEM block.
-func diagnose(data, text []byte) Format {
+// detectFormat names the format of data that holds no PEM block.
+func detectFormat(data, text []byte) Format {
 	if len(text) == 0 {
 		return FormatEmpty
 	}
 	if _, err := x509.ParseCertificates(data); err == nil {
 		return FormatDER
 	}
-	if decoded, err := base64.StdEncoding.AppendDecode(nil, text); err == nil && bytes.Contains(tidy(decoded), beginMarker) {
+	if decoded, err := base64.StdEncoding.AppendDecode(nil, text); err == nil && bytes.Contains(normalize(decoded), beginMarker) {
 		return FormatBase64
 	}
 	return FormatUnknown
@@ -191,7 +191,7 @@ func ParseField(data []byte) (certificates Set, clean bool) {
 // byte order mark, a TRUSTED CERTIFICATE block or DER. Use Scan to search for a certificate, and never to trust it.
 func Scan(data []byte) (found Set) {
 	encodings := [][]byte{data}
-	for _, text := range bytes.Split(tidy(data), beginMarker)[1:] {
+	for _, text := range bytes.Split(normalize(data), beginMarker)[1:] {
 		if block, _ := pem.Decode(slices.Concat(beginMarker, text, []byte("\n"))); block != nil {
 			encodings = append(encodings, block.Bytes)
 		}

@@ -98,8 +98,8 @@ func (c *controller) enqueue(keys ...types.NamespacedName) {
 	}
 }
 
-// work runs the workers until ctx ends.
-func (c *controller) work(ctx context.Context) error {
+// runWorkers runs the workers until ctx ends.
+func (c *controller) runWorkers(ctx context.Context) error {
 	logger := klog.FromContext(ctx)
 	workers, err := runtimecontroller.NewUnmanaged(c.kind.Name(), runtimecontroller.Options{
 		Reconciler:              c.reconciler,
@@ -141,7 +141,7 @@ func (c *controller) watch(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			current, stop = served, c.fill(ctx, client, served)
+			current, stop = served, c.startCache(ctx, client, served)
 		case errors.Is(err, kube.ErrNotServed):
 			stop()
 			current = target.Served{}
@@ -157,8 +157,8 @@ func (c *controller) watch(ctx context.Context) error {
 	}
 }
 
-// fill fills the cache from a client in the background, until stop is called.
-func (c *controller) fill(ctx context.Context, client *targetclient.Client, served target.Served) (stop func()) {
+// startCache fills the cache from a client in the background, until stop is called.
+func (c *controller) startCache(ctx context.Context, client *targetclient.Client, served target.Served) (stop func()) {
 	c.client.Store(client)
 	ctx, cancel := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("version", served.Version)))
 	var running sync.WaitGroup

@@ -82,7 +82,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	if i.events, err = reconcile.NewEvents(client, i.gate, i.addGate, tracker, i.clock); err != nil {
 		return nil, err
 	}
-	resolving := options.resolver()
+	resolving := options.resolverConfig()
 	resolving.Requeue = i.requeue
 	i.resolver = resolve.New(resolving)
 	finder := targetclient.Finder{Client: client, Managed: i.resolver.Target, Unmanaged: true, Revisions: &targetclient.Revisions{}}
@@ -91,7 +91,7 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 		NeedsProxy: options.VerifyThroughAPIServer,
 		SecretsIn:  resolving.Scope.Has,
 		Excluded:   resolving.Excluded,
-		Restarts:   options.restarts(),
+		Restarts:   options.restartPolicy(),
 		Restarted:  &workload.RestartLog{},
 		List:       finder.List,
 		Now:        time.Now,
@@ -140,7 +140,7 @@ func (i *Injector) Run(ctx context.Context) error {
 	for _, c := range i.controllers {
 		ctx := klog.NewContext(ctx, klog.FromContext(ctx).WithValues("kind", c.kind.Name()))
 		group.Go(func() error { return c.watch(ctx) })
-		group.Go(func() error { return c.work(ctx) })
+		group.Go(func() error { return c.runWorkers(ctx) })
 	}
 	return errors.WithStack(group.Wait())
 }

@@ -81,7 +81,8 @@ type Options struct {
 	VerifyThroughAPIServer bool
 	// Exclude lists the targets to leave out of audits and checks of servers, as KIND/NAME. Both may be patterns.
 	Exclude []string
-	// RestartStaleServers restarts a workload whose Pods have not loaded their certificate for RestartDelay. It needs a VerifyInterval.
+	// RestartStaleServers restarts a workload whose Pods have not loaded their certificate for RestartDelay. It needs a
+	// VerifyInterval.
 	RestartStaleServers RestartMode
 	RestartDelay        time.Duration
 	// Dial, if set, makes the connections to the servers that are checked.
@@ -142,8 +143,8 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 	return o, nil
 }
 
-// resolver returns the configuration of the resolver that completed options describe.
-func (o Options) resolver() resolve.Config {
+// resolverConfig returns the configuration of the resolver that completed options describe.
+func (o Options) resolverConfig() resolve.Config {
 	excluded, _ := target.ParseExclusions(o.Exclude) // complete has validated the items.
 	return resolve.Config{
 		Sources:       o.Sources,
@@ -156,7 +157,7 @@ func (o Options) resolver() resolve.Config {
 	}
 }
 
-func (o Options) restarts() cause.RestartPolicy {
+func (o Options) restartPolicy() cause.RestartPolicy {
 	return cause.NewRestartPolicy(string(o.RestartStaleServers), o.AuditInterval > 0, o.RestartDelay)
 }
 

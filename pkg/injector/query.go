@@ -91,7 +91,8 @@ func (q Query) NewSession(ctx context.Context, config *rest.Config, options Opti
 		return nil, err
 	}
 	c := inspect.Config{
-		Client: client, Kinds: options.kinds(), Resolver: options.resolver(), Restarts: options.restarts(), Dial: options.Dial, Watch: watch,
+		Client: client, Kinds: options.kinds(), Resolver: options.resolverConfig(), Restarts: options.restartPolicy(),
+		Dial: options.Dial, Watch: watch,
 		Query: inspect.Query{
 			Names: q.Names, Selector: q.Selector, Namespace: q.Namespace, Source: q.Source,
 			Unmanaged: q.Unmanaged, Verify: q.Verify || q.Call, Call: q.Call, PortForward: q.PortForward,
@@ -118,7 +119,7 @@ type Session struct {
 // with an error. In a search for certificates, it does so for a kind that cannot be listed for any reason.
 func (s *Session) Run(ctx context.Context) (Result, error) {
 	report, err := s.inspector.Run(kube.WithRequestTimeout(ctx, s.requestTimeout))
-	return report.Result, err
+	return report.QueryResult, err
 }
 
 // Changed returns a channel that receives when a watch has shown a change since the latest run.

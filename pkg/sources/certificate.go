@@ -34,7 +34,7 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 	ref, certificate, err := get(ctx, objects, certificates, CertificateAnnotation, request)
 	if err != nil {
 		if s.suggestSecret {
-			err = suggest(ctx, objects, err, ref, secrets, SecretAnnotation)
+			err = suggestAnnotation(ctx, objects, err, ref, secrets, SecretAnnotation)
 		}
 		return CA{}, err
 	}
@@ -57,7 +57,7 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 	// Without this check, whoever can create a Certificate could publish the CA of any Secret in the same namespace.
 	switch owner := secret.Annotations[CertificateNameAnnotation]; owner {
 	case ref.Name:
-		return secret.caAt(request.Key)
+		return secret.caUnderKey(request.Key)
 	case "":
 		return CA{}, Refuse(ReasonSecretMismatch, "%s was not issued for %s: it has no %s annotation", secretRef, ref, CertificateNameAnnotation).
 			WithFix("Wait for the issuer, or name the Secret itself with %s", SecretAnnotation)

@@ -35,5 +35,5 @@ func (configMapSource) Read(ctx context.Context, objects Getter, request Request
 	if err != nil {
 		return CA{}, err
 	}
-	return configMap.caAt(request.Key)
+	return configMap.caUnderKey(request.Key)
 }

@@ -134,8 +134,8 @@ func checkKey(key string) error {
 	return nil
 }
 
-// caAt returns the CA under a key of a Secret or ConfigMap.
-func (o *Object) caAt(key string) (CA, error) {
+// caUnderKey returns the CA under a key of a Secret or ConfigMap.
+func (o *Object) caUnderKey(key string) (CA, error) {
 	if contents, ok := o.Data[key]; ok {
 		return CA{Contents: contents, Origin: "key " + text.Quote(key) + " of " + o.Ref.String(), Holder: o, Field: []string{"data", key}}, nil
 	}

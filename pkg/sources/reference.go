@@ -55,9 +55,9 @@ func get(ctx context.Context, objects Getter, resource *Resource, annotation str
 	return ref, object, err
 }
 
-// suggest explains err, the failure to read ref, when the user picked the wrong annotation. If an object of the other
+// suggestAnnotation explains err, the failure to read ref, when the user picked the wrong annotation. If an object of the other
 // resource has the same name, it returns a refusal that names the annotation for that resource. Otherwise it returns err.
-func suggest(ctx context.Context, objects Getter, err error, ref Ref, other *Resource, annotation string) error {
+func suggestAnnotation(ctx context.Context, objects Getter, err error, ref Ref, other *Resource, annotation string) error {
 	if reason := ReasonOf(err); reason != ReasonNotFound && reason != ReasonNotServed {
 		return err
 	}

@@ -65,7 +65,7 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 	ref, secret, err := get(ctx, objects, secrets, SecretAnnotation, request)
 	if err != nil {
 		if s.suggestCertificate {
-			err = suggest(ctx, objects, err, ref, certificates, CertificateAnnotation)
+			err = suggestAnnotation(ctx, objects, err, ref, certificates, CertificateAnnotation)
 		}
 		return CA{}, err
 	}
@@ -74,7 +74,7 @@ func (s secretSource) Read(ctx context.Context, objects Getter, request Request)
 			WithFix("%s", strings.TrimSuffix("Annotate the Secret with "+ConsentAnnotation+". "+secret.consentAdvice, ". ")).
 			withKubectl("annotate", "secret", "-n", ref.Namespace, ref.Name, "--overwrite", ConsentAnnotation+"=true")
 	}
-	return secret.caAt(request.Key)
+	return secret.caUnderKey(request.Key)
 }
 
 // failedConsent describes a mistaken attempt to set ConsentAnnotation, as the end of a sentence. It returns "" if there was

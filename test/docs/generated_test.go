@@ -105,7 +105,7 @@ func oneLine(comment *ast.CommentGroup) string {
 
 var (
 	effects = map[finding.Effect]string{
-		finding.Suggestion: "Suggestion", finding.Note: "Note", finding.Warning: "Warning", finding.LeftOut: "Excluded",
+		finding.Suggestion: "Suggestion", finding.Note: "Note", finding.Warning: "Warning", finding.Excluded: "Excluded",
 		finding.OutOfReach: "Out of reach", finding.Unknown: "Not checked", finding.Refused: "Not injected",
 		finding.CallsWillFail: "Calls will fail", finding.TrustsRevoked: "Trusts the CA", finding.CallsMayFail: "Calls may fail",
 		finding.CallsFail: "Calls fail",

@@ -15,7 +15,7 @@ type Gate []string
 // mention returns what the gate says about a name that it lists explicitly.
 func (g Gate) mention(name string) (enabled, mentioned bool) {
 	for _, item := range g {
-		if mentioned, off := strings.CutPrefix(normal(item), "-"); mentioned == name {
+		if mentioned, off := strings.CutPrefix(normalize(item), "-"); mentioned == name {
 			return !off, true
 		}
 	}
@@ -27,20 +27,20 @@ func (g Gate) Enabled(name string) bool {
 	if enabled, mentioned := g.mention(name); mentioned {
 		return enabled
 	}
-	return slices.ContainsFunc(g, func(item string) bool { return normal(item) == "*" })
+	return slices.ContainsFunc(g, func(item string) bool { return normalize(item) == "*" })
 }
 
 // Check returns an error for each name in the gate that is not in known.
 func (g Gate) Check(flag string, known []string) error {
 	var errs []error
 	for _, item := range g {
-		if name := normal(item); name != "*" && !slices.Contains(known, strings.TrimPrefix(name, "-")) {
+		if name := normalize(item); name != "*" && !slices.Contains(known, strings.TrimPrefix(name, "-")) {
 			errs = append(errs, errors.Errorf("--%s: unknown name %q; the names are %s", flag, item, strings.Join(known, ", ")))
 		}
 	}
 	return command.Aggregate(errs...)
 }
 
-func normal(item string) string {
+func normalize(item string) string {
 	return strings.ToLower(strings.TrimSpace(item))
 }

@@ -107,7 +107,7 @@ func (p *Plan) Adopt(own Settings, theirs *lease.Settings, revoked []bundle.Fing
 	}
 
 	known := slices.DeleteFunc(slices.Clone(theirs.Sources), func(name string) bool {
-		return !a.knows("source", name, slices.Contains(sourceNames(), name))
+		return !a.recordIfUnknown("source", name, slices.Contains(sourceNames(), name))
 	})
 	if len(known) > 0 {
 		adopt(fs, "sources", &a.Sources, slices.DeleteFunc(known, func(name string) bool { return !p.sourceEnabled(name) }))
@@ -115,13 +115,13 @@ func (p *Plan) Adopt(own Settings, theirs *lease.Settings, revoked []bundle.Fing
 	a.adoptKinds(theirs)
 	for _, item := range theirs.Distrust {
 		_, err := bundle.ParseFingerprint(item)
-		a.knows("fingerprint", item, err == nil)
+		a.recordIfUnknown("fingerprint", item, err == nil)
 	}
 	retention, err := bundle.ParseRetention(theirs.Retain)
-	if merging, set := p.featureGates[mergingGate]; a.knows("retention", theirs.Retain, err == nil) && (merging || !set) {
+	if merging, set := p.featureGates[mergingGate]; a.recordIfUnknown("retention", theirs.Retain, err == nil) && (merging || !set) {
 		adopt(fs, "retain", &a.Retention, retention)
 	}
-	if mode := cmp.Or(theirs.RestartStaleServers, cause.RestartNever); a.knows("restart mode", mode, cause.IsRestartMode(mode)) {
+	if mode := cmp.Or(theirs.RestartStaleServers, cause.RestartNever); a.recordIfUnknown("restart mode", mode, cause.IsRestartMode(mode)) {
 		adopt(fs, "restart-stale-servers", &a.RestartMode, mode)
 	}
 	adopt(fs, p.namespaceFlag, &a.Scope.Namespaces, theirs.Namespaces)
@@ -138,14 +138,14 @@ func (p *Plan) Adopt(own Settings, theirs *lease.Settings, revoked []bundle.Fing
 func (a *Adopted) adoptKinds(theirs *lease.Settings) {
 	daemon := Settings{Declarations: slices.DeleteFunc(slices.Clone(theirs.ExtraKinds), func(d target.Declaration) bool {
 		_, err := d.Kind()
-		return !a.knows("kind", d.Resource, err == nil)
+		return !a.recordIfUnknown("kind", d.Resource, err == nil)
 	})}
 	adopt(a.fs, "extra-kinds", &a.Declarations, daemon.Declarations)
 
 	names := KindNames(daemon.Kinds())
 	for _, name := range theirs.Controllers {
 		declared := slices.ContainsFunc(theirs.ExtraKinds, func(d target.Declaration) bool { return d.Resource == name })
-		a.knows("kind", name, declared || slices.Contains(names, name))
+		a.recordIfUnknown("kind", name, declared || slices.Contains(names, name))
 	}
 	if a.fs.Changed("extra-kinds") { // The daemon has no say on the kinds that the user declares.
 		names = KindNames(target.BuiltinKinds())
@@ -161,8 +161,8 @@ func (a Adopted) Served() Settings {
 	return a.Settings
 }
 
-// knows returns known. If that is false, it records the setting in Unknown.
-func (a *Adopted) knows(what, value string, known bool) bool {
+// recordIfUnknown returns known. If that is false, it records the setting in Unknown.
+func (a *Adopted) recordIfUnknown(what, value string, known bool) bool {
 	if !known {
 		a.Unknown = append(a.Unknown, "the "+what+" "+text.Quote(value))
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // describe says what a write adds and drops.
-func describe(s inspect.Item) (changes string) {
+func describe(s inspect.TargetStatus) (changes string) {
 	for i, certificates := range [][]inspect.CertificateStatus{s.Add, s.Drop} {
 		var names []string
 		for _, c := range certificates {
@@ -33,7 +33,7 @@ func (i *injectFlags) report(page finding.Page, done outcome, failure error) err
 		page.Text(s.Path() + " injected" + describe(s))
 	}
 	errs, injected := []error{failure}, 0
-	var problems []finding.Item
+	var problems []finding.LabeledFinding
 	for _, s := range done.items {
 		problem := s.Verdict.BundleProblem()
 		if s.State == plan.StateOutOfDate {
@@ -51,7 +51,7 @@ func (i *injectFlags) report(page finding.Page, done outcome, failure error) err
 			problem = finding.New(finding.NotAnnotated)
 			fallthrough
 		default:
-			problems = append(problems, finding.Item{Target: s.Path(), Label: "Problem", Finding: problem})
+			problems = append(problems, finding.LabeledFinding{Target: s.Path(), Label: "Problem", Finding: problem})
 		}
 	}
 	if failure == nil {

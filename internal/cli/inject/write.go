@@ -24,9 +24,9 @@ const maxRounds = 6
 // outcome is what the command did.
 type outcome struct {
 	// written has each target as it was just before a write, so that its Add and Drop say what changed.
-	written []inspect.Item
+	written []inspect.TargetStatus
 	// items are the targets after the writes. failures has the reason why the latest write to each target failed.
-	items    []inspect.Item
+	items    []inspect.TargetStatus
 	failures map[string]*finding.Finding
 	// notChecked has a sentence on each thing that could not be found out.
 	notChecked []string
@@ -52,14 +52,14 @@ func (w writer) inject(ctx context.Context, inspector *inspect.Inspector) (outco
 			kube.Sleep(ctx, clock.RealClock{}, backoff.Step())
 		}
 		report, err := inspector.Run(ctx)
-		done.items, done.notChecked, again = report.Items, report.NotChecked, false
-		for _, item := range report.Items {
+		done.items, done.notChecked, again = report.Targets, report.NotChecked, false
+		for _, item := range report.Targets {
 			done.failures[item.Path()] = cmp.Or(w.withheld(item.Decision), done.failures[item.Path()])
 		}
 		if err != nil || w.dryRun || round == maxRounds {
 			return done, err
 		}
-		for _, item := range report.Items {
+		for _, item := range report.Targets {
 			t, last := item.Decision.Target, done.failures[item.Path()]
 			if t == nil || !t.Managed || item.State == plan.StateUnknown || last != nil && !last.Is(finding.WriteFailed) {
 				continue

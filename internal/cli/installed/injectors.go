@@ -94,7 +94,7 @@ func (all Injectors) choose() (chosen Record, doubt error) {
 	}
 
 	best := candidates.Where(func(r Record) bool { return r.rank == candidates[0].rank })
-	if named := best.Where(func(r Record) bool { return slices.Contains(all.flags.believed, r.Key.Namespace) }); len(named) > 0 {
+	if named := best.Where(func(r Record) bool { return slices.Contains(all.flags.trustedNamespaces, r.Key.Namespace) }); len(named) > 0 {
 		best = named
 	}
 	if len(best) > 1 {

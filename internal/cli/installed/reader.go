@@ -27,13 +27,13 @@ const noInjector = "none"
 
 // Flags let the user say which injector to believe, where the cluster leaves that in doubt.
 type Flags struct {
-	believed, ignored []string
-	settingsFrom      string
+	trustedNamespaces, ignored []string
+	settingsFrom               string
 }
 
 // AddTo adds the flags to a flag set.
 func (f *Flags) AddTo(fs *pflag.FlagSet) {
-	fs.StringSliceVar(&f.believed, "lease-namespace", nil,
+	fs.StringSliceVar(&f.trustedNamespaces, "lease-namespace", nil,
 		"Trust the injectors' Leases and Deployments in these namespaces, without confirming them.")
 	fs.StringSliceVar(&f.ignored, "ignore-lease-namespace", nil, "Disregard the unconfirmed Leases and Deployments in these namespaces.")
 	fs.StringVar(&f.settingsFrom, "settings-from", "",
@@ -48,7 +48,7 @@ func (f *Flags) Chooses() bool {
 
 // NamesNamespaces reports whether the user has given --lease-namespace.
 func (f *Flags) NamesNamespaces() bool {
-	return len(f.believed) > 0
+	return len(f.trustedNamespaces) > 0
 }
 
 // Reader finds the injectors, any number of times.
@@ -106,7 +106,7 @@ func (r *Reader) Read(ctx context.Context) (Injectors, error) {
 
 	found := Injectors{flags: r.Flags, LeasesUnread: !leasesRead, DeploymentsUnread: !deploymentsRead}
 	for _, record := range all {
-		switch trusted, answered, err := r.believes(ctx, record.Key.Namespace); {
+		switch trusted, answered, err := r.trusts(ctx, record.Key.Namespace); {
 		case err != nil:
 			return Injectors{}, err
 		case trusted:

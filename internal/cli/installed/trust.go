@@ -18,11 +18,11 @@ import (
 // BindingsRight is needed to confirm a Lease or a Deployment.
 var BindingsRight = finding.RightTo("list", rbacv1.Resource("clusterrolebindings"))
 
-// believes reports whether the objects of a namespace can be trusted, because no tenant can have written them. That is so if
+// trusts reports whether the objects of a namespace can be trusted, because no tenant can have written them. That is so if
 // the namespace has a ServiceAccount that may patch targets, since whoever can write there is as good as an administrator
 // already. answered is false if the user may not read RBAC.
-func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answered bool, err error) {
-	if namespace == metav1.NamespaceSystem || slices.Contains(r.believed, namespace) {
+func (r *Reader) trusts(ctx context.Context, namespace string) (trusted, answered bool, err error) {
+	if namespace == metav1.NamespaceSystem || slices.Contains(r.trustedNamespaces, namespace) {
 		return true, true, nil
 	}
 	trusted, err = r.hasInjectorIn.Do(namespace, func() (bool, error) { return r.hasInjector(ctx, namespace) })
@@ -37,7 +37,7 @@ func (r *Reader) believes(ctx context.Context, namespace string) (trusted, answe
 // hasInjector reports whether a ClusterRoleBinding lets a ServiceAccount of a namespace patch targets.
 func (r *Reader) hasInjector(ctx context.Context, namespace string) (bool, error) {
 	if !r.client.MayTry(ctx, BindingsRight, "") {
-		return false, kube.Lacking(BindingsRight)
+		return false, kube.MissingRightError(BindingsRight)
 	}
 	bindings, err := kube.List[rbacv1.ClusterRoleBinding](ctx, r.client)
 	if err != nil {

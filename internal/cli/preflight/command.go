@@ -119,10 +119,10 @@ func (p *preflightFlags) run(cmd *cobra.Command, args []string) error {
 	return command.ErrReported
 }
 
-func read(ctx context.Context, client *kube.Client, excluded target.Exclusions, accepted target.Acceptances) (report, error) {
+func read(ctx context.Context, client *kube.Client, excluded target.Exclusions, accepted target.Acceptances) (preflightReport, error) {
 	targets, err := diagnosis.NewLister(client).All(ctx, target.AdmissionKinds())
 	if err != nil {
-		return report{}, err
+		return preflightReport{}, err
 	}
 	analysis, inventory := diagnosis.ReadColdStart(ctx, client, targets, coldstart.Everything)
 	r := newReport(analysis, inventory, excluded, accepted)

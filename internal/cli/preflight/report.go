@@ -14,8 +14,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// report is what -o json prints.
-type report struct {
+// preflightReport is what -o json prints.
+type preflightReport struct {
 	OK        bool      `json:"ok"`
 	Time      time.Time `json:"time"`
 	Server    string    `json:"server"`
@@ -24,10 +24,10 @@ type report struct {
 	Workloads int       `json:"workloads"`
 	// Assumed has a clause on each thing that the result takes for granted.
 	Assumed   []string          `json:"assumed"`
-	Problems  []item            `json:"problems"`
+	Problems  []reportedFinding `json:"problems"`
 	More      bool              `json:"more,omitempty"`
-	Undecided []item            `json:"undecided,omitempty"`
-	Notes     []item            `json:"notes,omitempty"`
+	Undecided []reportedFinding `json:"undecided,omitempty"`
+	Notes     []reportedFinding `json:"notes,omitempty"`
 	Order     []coldstart.Stage `json:"order,omitempty"`
 	// Excluded counts the findings on the targets that --exclude names, and Accepted the findings that --accept names.
 	Excluded      int      `json:"excluded,omitempty"`
@@ -41,7 +41,7 @@ type report struct {
 	hasGaps, hidesDeadlock bool
 }
 
-type item struct {
+type reportedFinding struct {
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
 	Webhook string `json:"webhook"`
@@ -52,7 +52,7 @@ type item struct {
 }
 
 // leaveOut removes the matching findings from the lists, and counts the removed findings.
-func leaveOut(matches func(coldstart.Item) bool, lists ...*[]coldstart.Item) (count int) {
+func leaveOut(matches func(coldstart.WebhookFinding) bool, lists ...*[]coldstart.WebhookFinding) (count int) {
 	for _, list := range lists {
 		count += len(*list)
 		*list = slices.DeleteFunc(*list, matches)
@@ -63,13 +63,17 @@ func leaveOut(matches func(coldstart.Item) bool, lists ...*[]coldstart.Item) (co
 
 // newReport builds the report, without the findings that are excluded or accepted. The webhooks of those findings still
 // block other workloads, as they do in the daemon's audit.
-func newReport(analysis *coldstart.Analysis, inventory workload.Inventory, excluded target.Exclusions, accepted target.Acceptances) report {
+func newReport(analysis *coldstart.Analysis, inventory workload.Inventory,
+	excluded target.Exclusions, accepted target.Acceptances,
+) preflightReport {
 	s := analysis.Survey()
-	deadlocks, lists := len(s.Problems)+len(s.Undecided), []*[]coldstart.Item{&s.Problems, &s.Undecided, &s.Notes}
-	excludedCount := leaveOut(func(i coldstart.Item) bool { return excluded.Has(i.Target.Kind, i.Target.Key.Name) }, lists...)
-	acceptedCount := leaveOut(func(i coldstart.Item) bool { return accepted.Has(i.Finding, i.Target.Kind.Name(), i.Target.Key) }, lists...)
+	deadlocks, lists := len(s.Problems)+len(s.Undecided), []*[]coldstart.WebhookFinding{&s.Problems, &s.Undecided, &s.Notes}
+	excludedCount := leaveOut(func(i coldstart.WebhookFinding) bool { return excluded.Has(i.Target.Kind, i.Target.Key.Name) }, lists...)
+	acceptedCount := leaveOut(func(i coldstart.WebhookFinding) bool {
+		return accepted.Has(i.Finding, i.Target.Kind.Name(), i.Target.Key)
+	}, lists...)
 	rights := slices.Concat(inventory.Gaps.MissingRights, inventory.ReferenceRights, inventory.GrantRights)
-	r := report{
+	r := preflightReport{
 		Webhooks: s.Webhooks, Workloads: len(inventory.Workloads), Assumed: assumptions(s, inventory),
 		Excluded: excludedCount, Accepted: acceptedCount, More: analysis.More,
 		Problems: itemsOf(s.Problems), Undecided: itemsOf(s.Undecided), Notes: itemsOf(s.Notes), MissingRights: finding.RightNames(rights),
@@ -103,10 +107,10 @@ func assumptions(s coldstart.Survey, inventory workload.Inventory) []string {
 	return assumed
 }
 
-func itemsOf(found []coldstart.Item) []item {
-	items := make([]item, len(found))
+func itemsOf(found []coldstart.WebhookFinding) []reportedFinding {
+	items := make([]reportedFinding, len(found))
 	for i, f := range found {
-		items[i] = item{
+		items[i] = reportedFinding{
 			Kind:     f.Target.Kind.Name(),
 			Name:     f.Target.Key.Name,
 			Webhook:  f.Entries[0],
@@ -121,7 +125,7 @@ func itemsOf(found []coldstart.Item) []item {
 	return items
 }
 
-func (r report) print(page finding.Page) {
+func (r preflightReport) print(page finding.Page) {
 	page.Text(r.verdict())
 	page.Text("Assumed: " + strings.Join(r.Assumed, "; ") + ".")
 	if len(r.Order) > 0 {
@@ -143,10 +147,10 @@ func (r report) print(page finding.Page) {
 		page.Text(line)
 	}
 
-	var items []finding.Item
-	add := func(label string, found []coldstart.Item) {
+	var items []finding.LabeledFinding
+	add := func(label string, found []coldstart.WebhookFinding) {
 		for _, f := range found {
-			items = append(items, finding.Item{Target: f.Target.Kind.Name() + "/" + f.Target.Key.Name, Label: label, Finding: f.Finding})
+			items = append(items, finding.LabeledFinding{Target: f.Target.Kind.Name() + "/" + f.Target.Key.Name, Label: label, Finding: f.Finding})
 		}
 	}
 	add("Problem", r.survey.Problems)
@@ -155,7 +159,7 @@ func (r report) print(page finding.Page) {
 	page.Findings(items)
 
 	closing := r.NotChecked
-	if slices.ContainsFunc(slices.Concat(r.survey.Problems, r.survey.Undecided), func(i coldstart.Item) bool { return i.BacksOff }) {
+	if slices.ContainsFunc(slices.Concat(r.survey.Problems, r.survey.Undecided), func(i coldstart.WebhookFinding) bool { return i.BacksOff }) {
 		closing = append(closing, "The patches also work after the deadlock has happened. "+finding.ReplicaSetBackOff+".")
 	}
 	if r.More {
@@ -177,7 +181,7 @@ func (r report) print(page finding.Page) {
 }
 
 // verdict returns the report's first sentence, which claims only what the analysis has shown.
-func (r report) verdict() string {
+func (r preflightReport) verdict() string {
 	const unknown = "It is not known whether the cluster would come back from a cold start"
 	among := " among " + text.Count(r.Webhooks, "webhook") + " and " + text.Count(r.Workloads, "workload")
 	switch {
@@ -196,6 +200,6 @@ func (r report) verdict() string {
 }
 
 // isIncomplete reports whether something could not be read or decided.
-func (r report) isIncomplete() bool {
+func (r preflightReport) isIncomplete() bool {
 	return r.More && len(r.Problems) == 0 || len(r.Undecided) > 0 || r.hasGaps
 }

@@ -25,33 +25,33 @@ const (
 // column is one column of the table. No cell is empty.
 type column struct {
 	header string
-	cell   func(s inspect.Item, now time.Time) string
+	cell   func(s inspect.TargetStatus, now time.Time) string
 }
 
 // The default table has these columns.
 var (
 	targetColumn   = column{"TARGET", targetCell}
 	verdictColumn  = column{"VERDICT", verdictCell}
-	stateColumn    = column{"STATE", func(s inspect.Item, _ time.Time) string { return string(s.State) }}
+	stateColumn    = column{"STATE", func(s inspect.TargetStatus, _ time.Time) string { return string(s.State) }}
 	serversColumn  = column{"SERVERS", serversCell}
-	foretoldColumn = column{"FAILS-IN", func(s inspect.Item, now time.Time) string { return timeLeft(s.Verdict.FailsAt, now, "now") }}
+	foretoldColumn = column{"FAILS-IN", func(s inspect.TargetStatus, now time.Time) string { return timeLeft(s.Verdict.FailsAt, now, "now") }}
 	reasonColumn   = column{"REASON", reasonCell}
 )
 
 // Scripts split the rows of --no-headers and -o wide by position, so add any new column after these columns.
 var (
 	baseColumns = []column{
-		{"KIND", func(s inspect.Item, _ time.Time) string { return s.Kind }},
-		{"NAME", func(s inspect.Item, _ time.Time) string { return path.Join(s.Namespace, s.Name) }},
+		{"KIND", func(s inspect.TargetStatus, _ time.Time) string { return s.Kind }},
+		{"NAME", func(s inspect.TargetStatus, _ time.Time) string { return path.Join(s.Namespace, s.Name) }},
 		{"SOURCE", sourceCell},
 		stateColumn,
-		{"CAS", func(s inspect.Item, _ time.Time) string { return strconv.Itoa(len(s.Certificates)) }},
-		{"EXPIRES", func(s inspect.Item, now time.Time) string { return timeLeft(s.CAExpiry, now, "expired") }},
+		{"CAS", func(s inspect.TargetStatus, _ time.Time) string { return strconv.Itoa(len(s.Certificates)) }},
+		{"EXPIRES", func(s inspect.TargetStatus, now time.Time) string { return timeLeft(s.CAExpiry, now, "expired") }},
 	}
 	verifyColumns = []column{serversColumn, {"FAILS-IN", failsInCell}}
 	wideColumns   = []column{
-		{"SECRET", func(s inspect.Item, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
-		{"RETENTION", func(s inspect.Item, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
+		{"SECRET", func(s inspect.TargetStatus, _ time.Time) string { return cmp.Or(s.Secret, "-") }},
+		{"RETENTION", func(s inspect.TargetStatus, _ time.Time) string { return cmp.Or(s.Retention, "-") }},
 		{"SET-BY", retentionFromCell},
 		{"FINGERPRINTS", certificatesCell(",", func(c inspect.CertificateStatus) string { return string(c.Fingerprint) })},
 		{"RETIRED", certificatesCell(",", func(c inspect.CertificateStatus) string {
@@ -66,7 +66,7 @@ var (
 )
 
 // targetCell names a target as the commands take it, with the short name of a built-in kind.
-func targetCell(s inspect.Item, _ time.Time) string {
+func targetCell(s inspect.TargetStatus, _ time.Time) string {
 	for _, builtin := range target.BuiltinKinds() {
 		if builtin.Name() == s.Kind {
 			return builtin.ShortName() + "/" + s.Name
@@ -76,11 +76,11 @@ func targetCell(s inspect.Item, _ time.Time) string {
 }
 
 // verdictCell gives the target's class. A target that was deleted during a watch has no class, and gets its state.
-func verdictCell(s inspect.Item, _ time.Time) string {
+func verdictCell(s inspect.TargetStatus, _ time.Time) string {
 	return cmp.Or(string(s.Class), string(s.State))
 }
 
-func sourceCell(s inspect.Item, _ time.Time) string {
+func sourceCell(s inspect.TargetStatus, _ time.Time) string {
 	if len(s.FieldManagers) > 0 {
 		return "manager:" + strings.Join(s.FieldManagers, ",")
 	}
@@ -91,7 +91,7 @@ func sourceCell(s inspect.Item, _ time.Time) string {
 }
 
 // retentionFromCell gives the origin of the retention as one word.
-func retentionFromCell(s inspect.Item, _ time.Time) string {
+func retentionFromCell(s inspect.TargetStatus, _ time.Time) string {
 	switch origin := s.Decision.Resolved.RetentionFrom; {
 	case origin.Flag:
 		return "--retain"
@@ -115,7 +115,7 @@ func timeLeft(end, now time.Time, over string) string {
 
 // serversCell gives how many endpoints passed, of how many were tried. The failed call of an APIService does not count as an
 // endpoint.
-func serversCell(s inspect.Item, _ time.Time) string {
+func serversCell(s inspect.TargetStatus, _ time.Time) string {
 	if s.Verification == nil {
 		return "-"
 	}
@@ -129,8 +129,8 @@ func serversCell(s inspect.Item, _ time.Time) string {
 }
 
 // certificatesCell returns a cell that joins the descriptions of the target's certificates. It skips empty descriptions.
-func certificatesCell(separator string, describe func(inspect.CertificateStatus) string) func(inspect.Item, time.Time) string {
-	return func(s inspect.Item, _ time.Time) string {
+func certificatesCell(separator string, describe func(inspect.CertificateStatus) string) func(inspect.TargetStatus, time.Time) string {
+	return func(s inspect.TargetStatus, _ time.Time) string {
 		var parts []string
 		for _, c := range s.Certificates {
 			if part := describe(c); part != "" {
@@ -146,7 +146,7 @@ func short(c inspect.CertificateStatus) string {
 	return fmt.Sprintf("%.12s", c.Fingerprint)
 }
 
-func failsInCell(s inspect.Item, now time.Time) string {
+func failsInCell(s inspect.TargetStatus, now time.Time) string {
 	switch v := s.Verification; {
 	case s.Class == inspect.Failing:
 		return "failing"
@@ -163,7 +163,7 @@ func failsInCell(s inspect.Item, now time.Time) string {
 }
 
 // calledCell gives how many webhooks passed a real call, of how many could be called.
-func calledCell(s inspect.Item, _ time.Time) string {
+func calledCell(s inspect.TargetStatus, _ time.Time) string {
 	results := map[verify.CallResult]int{}
 	for _, call := range s.Calls {
 		results[call.Result]++
@@ -171,7 +171,7 @@ func calledCell(s inspect.Item, _ time.Time) string {
 	return share(int64(results[verify.CallPassed]), int64(len(s.Calls)-results[verify.Unused]))
 }
 
-func callsCell(s inspect.Item, _ time.Time) string {
+func callsCell(s inspect.TargetStatus, _ time.Time) string {
 	var failed, total int64
 	for _, count := range s.Calls {
 		failed, total = failed+count.Failed, total+count.Total
@@ -187,7 +187,7 @@ func share(part, whole int64) string {
 }
 
 // reviewCell gives the longest that a real call took.
-func reviewCell(s inspect.Item, _ time.Time) string {
+func reviewCell(s inspect.TargetStatus, _ time.Time) string {
 	if s.Verification == nil || s.Verification.ReviewSeconds == 0 {
 		return "-"
 	}
@@ -195,8 +195,8 @@ func reviewCell(s inspect.Item, _ time.Time) string {
 }
 
 // reasonCell gives the reason of the most urgent finding that is more than a note.
-func reasonCell(s inspect.Item, _ time.Time) string {
-	gravest := s.Verdict.First(func(f *finding.Finding) bool { return f.Effect > finding.Note && f.Effect != finding.LeftOut })
+func reasonCell(s inspect.TargetStatus, _ time.Time) string {
+	gravest := s.Verdict.First(func(f *finding.Finding) bool { return f.Effect > finding.Note && f.Effect != finding.Excluded })
 	if gravest != nil {
 		return string(gravest.Reason)
 	}

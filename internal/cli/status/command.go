@@ -125,7 +125,7 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 		installed: installed.NewReader(client, s.injectors, s.wait || s.watch),
 	}
 
-	var result report
+	var result statusReport
 	switch {
 	case s.watch:
 		return watch(ctx, cluster, &s.output, cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -145,14 +145,14 @@ func (s *statusFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // conclude prints the report, and returns the error that gives the exit status.
-func (s *statusFlags) conclude(cmd *cobra.Command, result report) error {
+func (s *statusFlags) conclude(cmd *cobra.Command, result statusReport) error {
 	if err := s.output.print(cmd.OutOrStdout(), result); err != nil {
 		return errors.Wrap(err, "printing")
 	}
 	if result.OK {
 		return nil
 	}
-	if s.wait && !result.hopeless {
+	if s.wait && !result.permanentFailure {
 		cmd.PrintErrf("Gave up waiting: %s.\n", result.progress())
 	}
 	return cmp.Or(result.incomplete(), command.ErrReported)

@@ -19,17 +19,17 @@ import (
 
 // inspector reports on a cluster, any number of times.
 type inspector interface {
-	run(context.Context) (report, error)
+	run(context.Context) (statusReport, error)
 	// changed returns a channel that receives when a watch has shown something new. The channel may be nil.
 	changed() <-chan struct{}
 	// reset makes the next run read and check everything again.
 	reset()
 }
 
-// permanent marks an error that waiting will not cure.
-type permanent struct{ error }
+// permanentError marks an error that waiting will not cure.
+type permanentError struct{ error }
 
-func (p permanent) Unwrap() error { return p.error }
+func (p permanentError) Unwrap() error { return p.error }
 
 // clusterInspector runs the query with the settings of whichever injector leads, since --wait may be waiting for it to start.
 type clusterInspector struct {
@@ -74,18 +74,18 @@ func (c *clusterInspector) isProof() bool {
 	return c.fs.Changed("trusting")
 }
 
-func (c *clusterInspector) run(ctx context.Context) (report, error) {
+func (c *clusterInspector) run(ctx context.Context) (statusReport, error) {
 	injectors, err := c.installed.Read(ctx)
 	if err != nil {
-		return report{}, errors.Wrap(err, "looking for the injector")
+		return statusReport{}, errors.Wrap(err, "looking for the injector")
 	}
 	inForce, doubt := injectors.InForce()
 	if doubt != nil && c.injectors.Chooses() {
-		return report{}, permanent{doubt}
+		return statusReport{}, permanentError{doubt}
 	}
 	if latest := (announcements{inForce, declaredKinds(injectors.Confirmed)}); c.latest == nil || !reflect.DeepEqual(latest, c.announced) {
 		if err := c.configure(latest); err != nil {
-			return report{}, permanent{err}
+			return statusReport{}, permanentError{err}
 		}
 		c.reset()
 		c.latest = inspect.New(c.config)
@@ -95,7 +95,7 @@ func (c *clusterInspector) run(ctx context.Context) (report, error) {
 	c.latest.Revocations = injectors
 	found, err := c.latest.Run(ctx)
 	if err != nil && (ctx.Err() != nil || found.Time.IsZero()) {
-		return report{}, err
+		return statusReport{}, err
 	}
 
 	r := newReport(found, c.strict, c.isProof())

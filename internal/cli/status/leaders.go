@@ -37,7 +37,7 @@ func describeLeaders(leaders []lease.Leader, now time.Time) string {
 const maxNameLength = 63
 
 // setSettings records whose settings were used, and why they may differ from the daemon's.
-func (r *report) setSettings(inForce installed.InForce, doubt error, unknown []string) {
+func (r *statusReport) setSettings(inForce installed.InForce, doubt error, unknown []string) {
 	r.SettingsFrom, r.fromLeader = inForce.From, inForce.FromLeader
 	if doubt != nil {
 		r.NotChecked = append(r.NotChecked, fmt.Sprintf("The injector's settings are not known: %s.", doubt))
@@ -49,7 +49,7 @@ func (r *report) setSettings(inForce installed.InForce, doubt error, unknown []s
 
 // setInjectors records the leaders and the unconfirmed records. The page names an unconfirmed Lease or Deployment only if
 // believing it could change the report.
-func (r *report) setInjectors(all installed.Injectors) {
+func (r *statusReport) setInjectors(all installed.Injectors) {
 	r.Injectors, r.NotChecked = all.Leaders(), append(r.NotChecked, all.Mistakes()...)
 	for _, record := range all.Unconfirmed {
 		if record.Kind == installed.KindLease {
@@ -67,12 +67,14 @@ func (r *report) setInjectors(all installed.Injectors) {
 }
 
 // dependsOn reports whether a record's holder, revocations or settings could change the report.
-func (r *report) dependsOn(record installed.Record) bool {
-	holdsRevoked := func(s inspect.Item) bool {
+func (r *statusReport) dependsOn(record installed.Record) bool {
+	holdsRevoked := func(s inspect.TargetStatus) bool {
 		d := s.Decision
 		return d.Target != nil && d.Target.Managed && len(record.Revoking(d.Target.Certificates().Union(d.Plan.Added))) > 0
 	}
-	notInjected := func(s inspect.Item) bool { return s.State == plan.StateOutOfDate || s.State == plan.StateRefused }
+	notInjected := func(s inspect.TargetStatus) bool {
+		return s.State == plan.StateOutOfDate || s.State == plan.StateRefused
+	}
 	// The settings of an injector that does not lead count only while no cainjector leads.
 	bySettings := record.IsOurs() &&
 		(len(r.Trusting) > 0 || !r.fromLeader && (len(record.Settings.ExtraKinds) > 0 || r.count(notInjected) > 0))

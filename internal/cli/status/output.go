@@ -57,9 +57,9 @@ func (o *output) isTable() bool {
 	return o.format != "json" && o.format != "yaml"
 }
 
-func (o *output) print(w io.Writer, r report) error {
+func (o *output) print(w io.Writer, r statusReport) error {
 	summary := r.summary() // A filter by class narrows what is shown, and never the verdict.
-	r.Targets = slices.DeleteFunc(slices.Clone(r.Targets), func(s inspect.Item) bool {
+	r.Targets = slices.DeleteFunc(slices.Clone(r.Targets), func(s inspect.TargetStatus) bool {
 		return len(o.classes) > 0 && !slices.Contains(o.classes, s.Class)
 	})
 	switch o.format {
@@ -84,7 +84,7 @@ func (o *output) print(w io.Writer, r report) error {
 	return errors.WithStack(buffered.Flush())
 }
 
-func (o *output) newTable(r report) *table {
+func (o *output) newTable(r statusReport) *table {
 	t := &table{columns: o.columns(), gap: 3}
 	if o.watching {
 		r = withRoomToChange(r)
@@ -110,7 +110,7 @@ func (o *output) columns() []column {
 	}
 	switch wide := o.format == "wide"; {
 	case o.format == "name":
-		return []column{{cell: func(s inspect.Item, _ time.Time) string { return s.Path() }}}
+		return []column{{cell: func(s inspect.TargetStatus, _ time.Time) string { return s.Path() }}}
 	case o.isDefault():
 		return slices.Concat([]column{targetColumn, verdictColumn},
 			only(o.verified, serversColumn, foretoldColumn), only(!o.verified, stateColumn), only(o.watching, reasonColumn))
@@ -121,13 +121,13 @@ func (o *output) columns() []column {
 }
 
 // isIdle reports whether a target has neither a CA field nor a finding.
-func isIdle(s inspect.Item) bool {
+func isIdle(s inspect.TargetStatus) bool {
 	return s.State == plan.StateNothingToInject && len(s.Verdict.Findings) == 0
 }
 
 // printPage prints which cainjector leads, a row for each target, the findings, and last a summary. idle counts the targets
 // that have no row.
-func (o *output) printPage(w io.Writer, r report, idle int, summary string) {
+func (o *output) printPage(w io.Writer, r statusReport, idle int, summary string) {
 	p := finding.Page{Writer: w, Width: o.width}
 	if slices.ContainsFunc(r.Injectors, lease.Leader.IsOurs) || r.Injectors != nil && o.format == "wide" {
 		p.Text(describeLeaders(r.Injectors, r.Time))

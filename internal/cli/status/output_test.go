@@ -15,17 +15,17 @@ import (
 
 var now = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func itemNamed(name string, findings ...*finding.Finding) inspect.Item {
+func itemNamed(name string, findings ...*finding.Finding) inspect.TargetStatus {
 	verdict := inspect.Judge(findings)
-	return inspect.Item{Verdict: verdict, Status: inspect.Status{
+	return inspect.TargetStatus{Verdict: verdict, Status: inspect.Status{
 		Kind: target.KindValidatingWebhookConfiguration, Name: name, State: plan.StateInjected, Class: verdict.Class,
 		Source: "certificate", Reference: "policy-system/serving-cert", Verification: &inspect.Verification{Passed: 3, Tried: 3},
 	}}
 }
 
-func printed(t *testing.T, o output, items ...inspect.Item) []string {
+func printed(t *testing.T, o output, items ...inspect.TargetStatus) []string {
 	var page strings.Builder
-	if err := o.print(&page, report{Time: now, Targets: items}); err != nil {
+	if err := o.print(&page, statusReport{Time: now, Targets: items}); err != nil {
 		t.Fatal(err)
 	}
 	return strings.Split(page.String(), "\n")
@@ -33,7 +33,7 @@ func printed(t *testing.T, o output, items ...inspect.Item) []string {
 
 // The cases in test/cases cover the output itself, but none of them prints to a terminal.
 func TestTheTableFits80Columns(t *testing.T) {
-	expiring := finding.New(finding.ServerCertificateExpiring, "").Foretelling(now.Add(20 * 24 * time.Hour))
+	expiring := finding.New(finding.ServerCertificateExpiring, "").WithFailureAt(now.Add(20 * 24 * time.Hour))
 	for name, want := range map[string]string{
 		"gatekeeper-validating-webhook-configuration":             "vwc/gatekeeper-validating-webhook-configuration   WillFail   3/3       20d",
 		"opentelemetry-operator-validating-webhook-conf":          "vwc/opentelemetry-operator-validating-webhook-conf  WillFail  3/3      20d",

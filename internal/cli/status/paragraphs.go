@@ -30,18 +30,18 @@ const (
 //
 // Unless allNotes is true, it also leaves out the notes on targets that are in order, and the note on insecureSkipTLSVerify.
 // It returns the reasons of those notes in folded.
-func paragraphs(statuses []inspect.Item, allNotes bool) (_ []finding.Item, folded []string) {
-	var byUrgency [urgencies][]finding.Item
+func paragraphs(statuses []inspect.TargetStatus, allNotes bool) (_ []finding.LabeledFinding, folded []string) {
+	var byUrgency [urgencies][]finding.LabeledFinding
 	reasons := sets.New[string]()
 	for _, s := range statuses {
 		add := func(label string, urgency int, findings ...*finding.Finding) {
 			for _, f := range findings {
-				byUrgency[urgency] = append(byUrgency[urgency], finding.Item{Target: s.Path(), Label: label, Finding: f})
+				byUrgency[urgency] = append(byUrgency[urgency], finding.LabeledFinding{Target: s.Path(), Label: label, Finding: f})
 			}
 		}
 		for _, f := range s.Verdict.Faults {
 			switch foldable := !allNotes && (s.Class == inspect.InOrder || s.Class == inspect.Accepted || f.Is(finding.InsecureSkipTLSVerify)); {
-			case f.Effect == finding.LeftOut, f.Rights != nil && !f.Effect.IsFailure():
+			case f.Effect == finding.Excluded, f.Rights != nil && !f.Effect.IsFailure():
 			case f.Effect == finding.Suggestion && foldable:
 				reasons.Insert("a Certificate to inject from")
 			case f.Effect == finding.Note && foldable && !f.Is(finding.PassesNow, finding.RequestDenied, finding.ServerCertificateStale):

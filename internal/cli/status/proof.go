@@ -10,32 +10,32 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// step is what is safe to do next in a revocation.
-type step string
+// revocationStep is what is safe to do next in a revocation.
+type revocationStep string
 
 // The steps of a revocation, in order.
 const (
 	// stepCompleteSearch follows a search that was incomplete, and so proves nothing.
-	stepCompleteSearch step = "complete-search"
-	stepReissue        step = "reissue"
-	stepCheckServers   step = "check-servers"
-	stepDistrust       step = "distrust"
-	stepRemove         step = "remove"
-	stepWait           step = "wait"
-	stepDone           step = "done"
+	stepCompleteSearch revocationStep = "complete-search"
+	stepReissue        revocationStep = "reissue"
+	stepCheckServers   revocationStep = "check-servers"
+	stepDistrust       revocationStep = "distrust"
+	stepRemove         revocationStep = "remove"
+	stepWait           revocationStep = "wait"
+	stepDone           revocationStep = "done"
 )
 
-func dependsOnRevoked(s inspect.Item) bool {
+func dependsOnRevoked(s inspect.TargetStatus) bool {
 	return s.Verdict.Has(finding.RevokedCAInUse)
 }
 
 // hasUnseenServer reports whether a target holds a revoked certificate, and has a server whose chain was not seen to pass.
-func hasUnseenServer(s inspect.Item) bool {
+func hasUnseenServer(s inspect.TargetStatus) bool {
 	v := s.Verification
 	return holdsRevoked(s) && (v != nil && v.Passed < v.Tried || s.Verdict.Has(finding.ControlPlaneURL))
 }
 
-func (r report) nextStep() step {
+func (r statusReport) nextStep() revocationStep {
 	switch holders := r.count(holdsRevoked); {
 	case r.count(dependsOnRevoked) > 0:
 		return stepReissue
@@ -54,14 +54,14 @@ func (r report) nextStep() step {
 }
 
 // stepFix says how to take the next step. It is zero if there is no step to take.
-func (r report) stepFix() finding.Fix {
+func (r statusReport) stepFix() finding.Fix {
 	switch r.NextStep {
 	case stepReissue:
 		return finding.NewFix("Next, reissue the certificates of the servers above from a new CA, and have the servers load the new certificates")
 	case stepCheckServers:
 		return finding.NewFix("Next, check every server, or use --exclude to leave out the targets that you know to be safe")
 	case stepDistrust:
-		if r.count(func(s inspect.Item) bool { return holdsRevoked(s) && !flags.IsBuiltinKind(s.Kind) }) > 0 {
+		if r.count(func(s inspect.TargetStatus) bool { return holdsRevoked(s) && !flags.IsBuiltinKind(s.Kind) }) > 0 {
 			return finding.NewFix("Next, check that no user of the declared kinds' bundles depends on the CA, and distrust it", r.distrustCommand)
 		}
 		return finding.NewFix("Next, distrust the CA and its key", r.distrustCommand)
@@ -72,7 +72,7 @@ func (r report) stepFix() finding.Fix {
 	return finding.Fix{}
 }
 
-func (r report) proofSummary() []string {
+func (r statusReport) proofSummary() []string {
 	holders := "The CA is trusted by " + text.Count(r.count(holdsRevoked), "object") + "."
 	switch r.NextStep {
 	case stepCompleteSearch:

@@ -17,15 +17,15 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// report is the outcome of one run of status. docs/status-reference.md describes its JSON form.
-type report struct {
+// statusReport is the outcome of one run of status. docs/status-reference.md describes its JSON form.
+type statusReport struct {
 	OK bool `json:"ok"`
 	// Time is by the API server's clock. Server is the API server's address, and Context is the kubeconfig's context.
-	Time    time.Time      `json:"time"`
-	Server  string         `json:"server"`
-	Context string         `json:"context"`
-	Filters *filters       `json:"filters,omitempty"`
-	Targets []inspect.Item `json:"targets"`
+	Time    time.Time              `json:"time"`
+	Server  string                 `json:"server"`
+	Context string                 `json:"context"`
+	Filters *filters               `json:"filters,omitempty"`
+	Targets []inspect.TargetStatus `json:"targets"`
 	// Injectors lists the leaders. It is nil if the user may not list Leases.
 	Injectors []lease.Leader `json:"injectors,omitzero"`
 	// SettingsFrom names the Lease or the Deployment whose settings were used.
@@ -39,7 +39,7 @@ type report struct {
 	MissingRights []string `json:"missingRights,omitempty"`
 	// UnconfirmedLeases are the Leases that a tenant could have written. Nothing on them was used.
 	UnconfirmedLeases []string `json:"unconfirmedLeases,omitempty"`
-	evidence
+	searchEvidence
 
 	// unconfirmed are the Leases and the Deployments that were not believed, and could change the report.
 	unconfirmed installed.Records
@@ -54,9 +54,9 @@ type report struct {
 	unlisted bool
 	// unmatched is true if the filters have left nothing to check.
 	unmatched bool
-	// behind counts the targets whose servers --wait is still waiting for. hopeless is true if waiting cannot help.
-	behind   int
-	hopeless bool
+	// staleTargets counts the targets whose servers --wait is still waiting for. permanentFailure is true if waiting cannot help.
+	staleTargets     int
+	permanentFailure bool
 	// settling is true if no object trusts a revoked certificate now, and that has not yet lasted for quietPeriod.
 	settling bool
 }
@@ -69,12 +69,12 @@ type filters struct {
 	Targets   []string `json:"targets,omitempty"`
 }
 
-func newReport(found inspect.Report, strict, proof bool) report {
-	r := report{
-		Time: found.Time.UTC().Truncate(time.Second), Targets: []inspect.Item{}, // [] and not null
+func newReport(found inspect.Inspection, strict, proof bool) statusReport {
+	r := statusReport{
+		Time: found.Time.UTC().Truncate(time.Second), Targets: []inspect.TargetStatus{}, // [] and not null
 		Excluded: found.Excluded, Unannotated: found.Unannotated, NotChecked: found.NotChecked, rights: found.Rights,
 	}
-	for _, s := range found.Items {
+	for _, s := range found.Targets {
 		if problem := s.Verdict.BundleProblem(); problem.Is(finding.TargetNotFound) {
 			message := problem.String()
 			if s.Kind != inspect.AnyKind {
@@ -91,7 +91,7 @@ func newReport(found inspect.Report, strict, proof bool) report {
 			r.done++
 		}
 	}
-	r.OK = r.done == len(found.Items)
+	r.OK = r.done == len(found.Targets)
 	return r
 }
 
@@ -103,25 +103,25 @@ func countsAsStrict(note *sources.Refusal) bool {
 
 // requireMatch fails a report whose filters have left nothing to check. Such filters are most likely misspelt, unless --wait
 // is waiting for a target to appear.
-func (r *report) requireMatch(waiting bool) {
+func (r *statusReport) requireMatch(waiting bool) {
 	if f := r.Filters; f != nil && f.Selector+f.Namespace+f.Source != "" && len(r.Targets)+len(r.notFound)+r.Excluded == 0 {
 		r.OK, r.unmatched = false, !waiting
 	}
 }
 
 // await applies the conditions that --wait has in addition to an exit status of 0.
-func (r *report) await(untilRotated bool) {
-	r.behind = r.count(func(s inspect.Item) bool {
+func (r *statusReport) await(untilRotated bool) {
+	r.staleTargets = r.count(func(s inspect.TargetStatus) bool {
 		onOldCA := s.Verdict.Has(finding.RotationIncomplete) || s.Verification != nil &&
 			slices.ContainsFunc(s.Verification.Servers, func(server inspect.ServerStatus) bool { return server.RetiredCA })
 		return s.Verdict.Has(finding.ServerCertificateStale) || untilRotated && onOldCA
 	})
 	// As with kubectl wait, the target that is waited for has to exist.
-	r.OK = r.OK && r.behind == 0 && (r.Filters == nil || len(r.Targets) > 0)
+	r.OK = r.OK && r.staleTargets == 0 && (r.Filters == nil || len(r.Targets) > 0)
 }
 
 // count returns the number of targets that match.
-func (r report) count(match func(inspect.Item) bool) (n int) {
+func (r statusReport) count(match func(inspect.TargetStatus) bool) (n int) {
 	for _, s := range r.Targets {
 		if match(s) {
 			n++
@@ -130,12 +130,12 @@ func (r report) count(match func(inspect.Item) bool) (n int) {
 	return n
 }
 
-func holdsRevoked(s inspect.Item) bool {
+func holdsRevoked(s inspect.TargetStatus) bool {
 	return len(s.Trusting) > 0
 }
 
 // incomplete returns an error if something could not be checked.
-func (r report) incomplete() error {
+func (r statusReport) incomplete() error {
 	var errs []error
 	for _, message := range r.Errors {
 		errs = append(errs, errors.New(message))
@@ -147,13 +147,13 @@ func (r report) incomplete() error {
 	if r.unlisted {
 		errs = append(errs, errors.New("some kinds of target may not be read, so they were not checked"))
 	}
-	if unchecked := r.count(func(s inspect.Item) bool { return s.ExitStatus == inspect.ExitNotChecked }); unchecked > 0 {
+	if unchecked := r.count(func(s inspect.TargetStatus) bool { return s.ExitStatus == inspect.ExitNotChecked }); unchecked > 0 {
 		errs = append(errs, errors.Errorf("%s could not be checked", text.Count(unchecked, "target")))
 	}
 	return command.Aggregate(errs...)
 }
 
-func (r report) progress() string {
+func (r statusReport) progress() string {
 	switch {
 	case r.settling:
 		return fmt.Sprintf("no object trusts the CA now, but that has not yet held for %s", quietPeriod)
@@ -161,11 +161,11 @@ func (r report) progress() string {
 		return "the CA is still trusted by " + text.Count(r.count(holdsRevoked), "object")
 	case len(r.Targets) == 0:
 		return "no target matches"
-	case r.done == len(r.Targets) && r.behind > 0:
-		return fmt.Sprintf("servers of %s do not have their new certificate yet", text.Count(r.behind, "target"))
+	case r.done == len(r.Targets) && r.staleTargets > 0:
+		return fmt.Sprintf("servers of %s do not have their new certificate yet", text.Count(r.staleTargets, "target"))
 	}
 	goal := "injected"
-	if r.count(func(s inspect.Item) bool { return s.Verification != nil || s.State == plan.StateUnmanaged }) > 0 {
+	if r.count(func(s inspect.TargetStatus) bool { return s.Verification != nil || s.State == plan.StateUnmanaged }) > 0 {
 		goal = "in order"
 	}
 	return fmt.Sprintf("%d of %s %s", r.done, text.Count(len(r.Targets), "target"), goal)

@@ -10,7 +10,7 @@ import (
 )
 
 // summary returns the last line of the page.
-func (r report) summary() string {
+func (r statusReport) summary() string {
 	var sentences []string
 	switch {
 	case len(r.Trusting) > 0:
@@ -26,7 +26,7 @@ func (r report) summary() string {
 	default:
 		sentences = []string{text.Count(len(r.Targets), "target") + ": " + r.tally() + "."}
 	}
-	if unlisted := r.Excluded - r.count(func(s inspect.Item) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
+	if unlisted := r.Excluded - r.count(func(s inspect.TargetStatus) bool { return s.Class == inspect.Excluded }); unlisted > 0 {
 		sentences = append(sentences, fmt.Sprintf("--exclude left out %s.", text.Count(unlisted, "target")))
 	}
 	if r.Accepted > 0 {
@@ -42,7 +42,7 @@ func (r report) summary() string {
 }
 
 // uncalled counts the webhooks that no real call has reached, among the targets that do not fail.
-func (r report) uncalled() (n int) {
+func (r statusReport) uncalled() (n int) {
 	for _, s := range r.Targets {
 		for _, call := range s.Calls {
 			if call.Result == verify.NotCalled && !s.CallsFail() && s.Class != inspect.Accepted {
@@ -54,7 +54,7 @@ func (r report) uncalled() (n int) {
 }
 
 // leftOut lists what the flags kept from being checked.
-func (r report) leftOut() (left []string) {
+func (r statusReport) leftOut() (left []string) {
 	if r.Unannotated > 0 {
 		left = append(left, text.Count(r.Unannotated, "unannotated target")+", which --all adds")
 	} else if !r.audited && !r.verified {
@@ -74,10 +74,10 @@ var classNames = map[inspect.Class]string{
 	inspect.Accepted: "accepted", inspect.InOrder: "in order", inspect.Excluded: "excluded", inspect.Trusting: "trusting",
 }
 
-func (r report) tally() string {
+func (r statusReport) tally() string {
 	var parts []string
 	for _, class := range inspect.Classes {
-		if n := r.count(func(s inspect.Item) bool { return s.Class == class }); n > 0 {
+		if n := r.count(func(s inspect.TargetStatus) bool { return s.Class == class }); n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", classNames[class]))
 		}
 	}

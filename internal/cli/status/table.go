@@ -22,7 +22,7 @@ type table struct {
 	widths  []int
 }
 
-func (t *table) print(w io.Writer, r report, header bool) {
+func (t *table) print(w io.Writer, r statusReport, header bool) {
 	aligned := tabwriter.NewWriter(w, 0, 0, t.gap, ' ', tabwriter.RememberWidths).SetRememberedWidths(t.widths)
 	row := func(cell func(column) string) {
 		var cells []string
@@ -46,7 +46,7 @@ func (t *table) print(w io.Writer, r report, header bool) {
 }
 
 // measure sets the columns' widths to fit a report, and returns the width of the whole table.
-func (t *table) measure(r report) (widest int) {
+func (t *table) measure(r statusReport) (widest int) {
 	var whole strings.Builder
 	t.widths = nil
 	t.print(&whole, r, true)
@@ -58,15 +58,15 @@ func (t *table) measure(r report) (widest int) {
 
 // withRoomToChange adds a row with the longest class and state to a report, so that the columns are wide enough for any
 // later row of a watch.
-func withRoomToChange(r report) report {
+func withRoomToChange(r statusReport) statusReport {
 	longest := inspect.Status{Class: inspect.NotInjected, State: plan.StateNothingToInject}
-	r.Targets = append(slices.Clip(r.Targets), inspect.Item{Status: longest})
+	r.Targets = append(slices.Clip(r.Targets), inspect.TargetStatus{Status: longest})
 	return r
 }
 
 // fit narrows the default table to a terminal. It first closes the gaps, then drops the columns after the verdict, and only
 // then shortens the names.
-func (t *table) fit(r report, width int) {
+func (t *table) fit(r statusReport, width int) {
 	const details, minName = 2, 20
 	if t.measure(r) > width {
 		t.gap = 2
@@ -79,7 +79,7 @@ func (t *table) fit(r report, width int) {
 		return
 	}
 	room := max(minName, t.widths[0]-t.gap-excess)
-	t.columns[0].cell = func(s inspect.Item, now time.Time) string {
+	t.columns[0].cell = func(s inspect.TargetStatus, now time.Time) string {
 		name := []rune(text.Printable(targetCell(s, now)))
 		if len(name) <= room {
 			return string(name)

@@ -29,8 +29,8 @@ const quietPeriod = 10 * time.Second
 
 const maxSubjectLength = 200
 
-// evidence holds the fields that --trusting adds to a report, so that the report can be filed as proof.
-type evidence struct {
+// searchEvidence holds the fields that --trusting adds to a report, so that the report can be filed as proof.
+type searchEvidence struct {
 	// Trusting lists the fingerprints that were searched for, and Kinds lists the kinds that were searched.
 	Trusting []bundle.Fingerprint `json:"trusting,omitempty"`
 	Kinds    []string             `json:"kinds,omitempty"`
@@ -43,7 +43,7 @@ type evidence struct {
 	// already.
 	distrustCommand finding.Command
 	// NextStep is what is safe to do now.
-	NextStep step `json:"nextStep,omitempty"`
+	NextStep revocationStep `json:"nextStep,omitempty"`
 	// Errors lists what could not be searched.
 	Errors []string `json:"errors,omitempty"`
 }
@@ -130,7 +130,7 @@ func (c *clusterInspector) unsearched(all installed.Injectors) (errs []error) {
 }
 
 // asProof completes the report of a search for revoked certificates. listErr names the kinds that could not be listed.
-func (c *clusterInspector) asProof(r report, found inspect.Report, injectors installed.Injectors, listErr error) report {
+func (c *clusterInspector) asProof(r statusReport, found inspect.Inspection, injectors installed.Injectors, listErr error) statusReport {
 	r.Trusting = slices.Clone(c.config.RevokedFingerprints)
 	for _, certificate := range c.config.RevokedCertificates {
 		r.Trusting = append(r.Trusting, certificate.Fingerprint)
@@ -150,7 +150,7 @@ func (c *clusterInspector) asProof(r report, found inspect.Report, injectors ins
 		errs = append(errs, errors.Errorf("the issuer %s was seen nowhere, and a root above it may be trusted; "+
 			"give a file that has the whole chain, up to its root", text.Clip(issuer, maxSubjectLength)))
 	}
-	r.hopeless = len(errs) > 1
+	r.permanentFailure = len(errs) > 1
 	if err := command.Aggregate(errs...); err != nil {
 		r.OK, r.Errors = false, command.Messages(err)
 	}
@@ -165,7 +165,7 @@ func (c *clusterInspector) asProof(r report, found inspect.Report, injectors ins
 // distrustList returns every fingerprint that should be distrusted, and the command that distrusts the new fingerprints. The
 // command has the whole list, so that each revocation is in the Helm release as well as on the Lease, and survives the loss
 // of either.
-func (c *clusterInspector) distrustList(found inspect.Report, all installed.Injectors) ([]bundle.Fingerprint, finding.Command) {
+func (c *clusterInspector) distrustList(found inspect.Inspection, all installed.Injectors) ([]bundle.Fingerprint, finding.Command) {
 	already := sets.New(c.config.Resolver.Distrust...)
 	wanted := already.Union(sets.New(found.Distrust...))
 	if wanted.Equal(already) {

@@ -40,7 +40,7 @@ func pause(ctx context.Context, cluster inspector) bool {
 }
 
 // waitUntilOK runs the query until all is in order or ctx ends, and returns the last result.
-func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last report, lastErr error) {
+func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (last statusReport, lastErr error) {
 	defer fmt.Fprint(progress, clearLine)
 	for started, first := time.Now(), true; ; first = false {
 		result, err := cluster.run(ctx)
@@ -57,7 +57,7 @@ func waitUntilOK(ctx context.Context, cluster inspector, progress io.Writer) (la
 			state = "the cluster cannot be read"
 		}
 		fmt.Fprintf(progress, "%sWaiting for %s: %s", clearLine, time.Since(started).Round(time.Second), state)
-		if err == nil && (result.OK || result.hopeless) || errors.As(err, new(permanent)) || !pause(ctx, cluster) {
+		if err == nil && (result.OK || result.permanentFailure) || errors.As(err, new(permanentError)) || !pause(ctx, cluster) {
 			return last, lastErr
 		}
 	}
@@ -86,7 +86,7 @@ func terminalOnly(w io.Writer) io.Writer {
 
 // watch prints a report, and then the targets that change, until ctx ends. A later failure is printed once, and retried.
 func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr io.Writer) error {
-	var last map[string]inspect.Item
+	var last map[string]inspect.TargetStatus
 	for failing := false; ; {
 		result, err := cluster.run(ctx)
 		if err == nil && len(result.Errors) > 0 { // A target that could not be listed must not be shown as gone.
@@ -121,8 +121,9 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 const stateGone plan.State = "Gone"
 
 // changes returns the targets whose row differs from the previous run's, and all the current targets by name.
-func changes(last map[string]inspect.Item, statuses []inspect.Item) (changed []inspect.Item, current map[string]inspect.Item) {
-	current = map[string]inspect.Item{}
+func changes(last map[string]inspect.TargetStatus, statuses []inspect.TargetStatus,
+) (changed []inspect.TargetStatus, current map[string]inspect.TargetStatus) {
+	current = map[string]inspect.TargetStatus{}
 	for _, s := range statuses {
 		if current[s.Path()] = s; rowOf(s) != rowOf(last[s.Path()]) {
 			changed = append(changed, s)
@@ -131,7 +132,7 @@ func changes(last map[string]inspect.Item, statuses []inspect.Item) (changed []i
 	for _, name := range slices.Sorted(maps.Keys(last)) {
 		if _, remains := current[name]; !remains {
 			gone := inspect.Status{Kind: last[name].Kind, Namespace: last[name].Namespace, Name: last[name].Name, State: stateGone}
-			changed = append(changed, inspect.Item{Status: gone})
+			changed = append(changed, inspect.TargetStatus{Status: gone})
 		}
 	}
 	return changed, current
@@ -139,7 +140,7 @@ func changes(last map[string]inspect.Item, statuses []inspect.Item) (changed []i
 
 // rowOf returns the text whose change counts as a change of the target: its cells and its reason, without the times that
 // count down.
-func rowOf(s inspect.Item) string {
+func rowOf(s inspect.TargetStatus) string {
 	cells := []string{string(s.Class), reasonCell(s, time.Time{}), serversCell(s, time.Time{})}
 	for _, c := range slices.Concat(baseColumns, wideColumns) {
 		cells = append(cells, c.cell(s, time.Time{}))

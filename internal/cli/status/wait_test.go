@@ -17,12 +17,12 @@ import (
 func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		states := []int{-1, inspect.ExitProblem, 0}
-		next := func() (report, error) {
+		next := func() (statusReport, error) {
 			state := states[0]
 			if states = states[min(1, len(states)-1):]; state < 0 {
-				return report{}, errors.New("connection refused")
+				return statusReport{}, errors.New("connection refused")
 			}
-			return newReport(inspect.Report{Items: []inspect.Item{{Status: inspect.Status{ExitStatus: state}}, {}}}, false, false), nil
+			return newReport(inspect.Inspection{Targets: []inspect.TargetStatus{{Status: inspect.Status{ExitStatus: state}}, {}}}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -38,17 +38,17 @@ func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 
 func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		status := func(name string, state plan.State) inspect.Item {
-			return inspect.Item{Status: inspect.Status{Kind: "k", Name: name, State: state}}
+		status := func(name string, state plan.State) inspect.TargetStatus {
+			return inspect.TargetStatus{Status: inspect.Status{Kind: "k", Name: name, State: state}}
 		}
 		a := status("a", plan.StateInjected)
-		answers := [][]inspect.Item{{a, status("b", plan.StateOutOfDate)}, nil, nil, {a, status("b", plan.StateInjected)}, {a}}
-		next := func() (report, error) {
+		answers := [][]inspect.TargetStatus{{a, status("b", plan.StateOutOfDate)}, nil, nil, {a, status("b", plan.StateInjected)}, {a}}
+		next := func() (statusReport, error) {
 			answer := answers[0]
 			if answers = answers[min(1, len(answers)-1):]; answer == nil {
-				return report{}, errors.New("connection refused")
+				return statusReport{}, errors.New("connection refused")
 			}
-			return newReport(inspect.Report{Items: answer}, false, false), nil
+			return newReport(inspect.Inspection{Targets: answer}, false, false), nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -64,21 +64,21 @@ func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 
 // stubInspector gives prepared answers, and counts how often it was reset.
 type stubInspector struct {
-	next   func() (report, error)
+	next   func() (statusReport, error)
 	resets int
 }
 
-func (s *stubInspector) run(context.Context) (report, error) { return s.next() }
-func (*stubInspector) changed() <-chan struct{}              { return nil }
-func (s *stubInspector) reset()                              { s.resets++ }
+func (s *stubInspector) run(context.Context) (statusReport, error) { return s.next() }
+func (*stubInspector) changed() <-chan struct{}                    { return nil }
+func (s *stubInspector) reset()                                    { s.resets++ }
 
 func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// Each attempt passes once the previous attempt has failed, and fails after a reset.
 		cluster, looks := &stubInspector{}, 0
-		cluster.next = func() (report, error) {
+		cluster.next = func() (statusReport, error) {
 			looks++
-			return report{OK: looks%2 == 0}, nil
+			return statusReport{OK: looks%2 == 0}, nil
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute+time.Millisecond)
 		defer cancel()
@@ -90,9 +90,9 @@ func TestWaitingBelievesOnlyAFreshLook(t *testing.T) {
 
 func TestAWatchedProofPrintsNoRowsWhileAListFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		next := report{Targets: []inspect.Item{{Status: inspect.Status{Kind: "k", Name: "a"}}}}
-		cluster := &stubInspector{next: func() (now report, _ error) {
-			now, next = next, report{evidence: evidence{Errors: []string{"listing k: forbidden"}}}
+		next := statusReport{Targets: []inspect.TargetStatus{{Status: inspect.Status{Kind: "k", Name: "a"}}}}
+		cluster := &stubInspector{next: func() (now statusReport, _ error) {
+			now, next = next, statusReport{searchEvidence: searchEvidence{Errors: []string{"listing k: forbidden"}}}
 			return now, nil
 		}}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

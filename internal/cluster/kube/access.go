@@ -21,8 +21,8 @@ const (
 	maxRefusals = 32
 )
 
-// reviewsFail is the key in Client.recent that pauses access reviews.
-type reviewsFail struct{}
+// reviewsPausedKey is the key in Client.recent that pauses access reviews.
+type reviewsPausedKey struct{}
 
 // Allowed asks the API server whether the client has a right in a namespace, or in all namespaces if namespace is empty.
 // Asking first keeps denied requests out of the cluster's audit log.
@@ -43,12 +43,12 @@ func (c *Client) Allowed(ctx context.Context, right finding.Right, namespace str
 // MayTry reports false only if the client is known to lack a right. An access review is a CREATE, which a broken webhook can
 // refuse. MayTry then reports true, so that the caller finds out by making its request.
 func (c *Client) MayTry(ctx context.Context, right finding.Right, namespace string) bool {
-	if _, paused := c.recent.Get(reviewsFail{}); paused {
+	if _, paused := c.recent.Get(reviewsPausedKey{}); paused {
 		return true
 	}
 	allowed, err := c.Allowed(ctx, right, namespace)
 	if err != nil && ctx.Err() == nil {
-		c.recent.Set(reviewsFail{}, true, reviewPause)
+		c.recent.Set(reviewsPausedKey{}, true, reviewPause)
 		c.NoteRefusal(err.Error())
 	}
 	return allowed || err != nil

@@ -70,19 +70,19 @@ type ReadError struct {
 
 func (e ReadError) Unwrap() error { return e.error }
 
-// Needing wraps err in a ReadError. It returns nil if err is nil.
-func Needing(right finding.Right, err error) error {
+// WithRight wraps err in a ReadError. It returns nil if err is nil.
+func WithRight(right finding.Right, err error) error {
 	if err == nil {
 		return nil
 	}
 	return ReadError{errors.WithStack(err), right}
 }
 
-// Lacking returns the error for a read that was not tried, because a right is missing. The error is a ReadError, and
+// MissingRightError returns the error for a read that was not tried, because a right is missing. The error is a ReadError, and
 // satisfies apierrors.IsForbidden.
-func Lacking(right finding.Right) error {
+func MissingRightError(right finding.Right) error {
 	resource := schema.GroupResource{Group: right.Group, Resource: right.Resource}
-	return Needing(right, apierrors.NewForbidden(resource, "", errors.Errorf("the right to %s is missing", right)))
+	return WithRight(right, apierrors.NewForbidden(resource, "", errors.Errorf("the right to %s is missing", right)))
 }
 
 // MissingRights returns the right that each forbidden read among errs needs.
@@ -95,8 +95,8 @@ func MissingRights(errs ...error) (rights []finding.Right) {
 	return rights
 }
 
-// describe returns the kind of a built-in type, and the right to use a verb on that kind.
-func describe[T any, P Object[T]](verb string) (schema.GroupVersionKind, finding.Right) {
+// kindAndRight returns the kind of a built-in type, and the right to use a verb on that kind.
+func kindAndRight[T any, P Object[T]](verb string) (schema.GroupVersionKind, finding.Right) {
 	kind, _ := apiutil.GVKForObject(P(new(T)), scheme.Scheme) // The request reports a type that is not built in.
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	return kind, finding.RightTo(verb, resource.GroupResource())
@@ -106,9 +106,9 @@ func describe[T any, P Object[T]](verb string) (schema.GroupVersionKind, finding
 func Get[T any, P Object[T]](ctx context.Context, c *Client, namespace, name string) (P, error) {
 	ctx, cancel := RequestContext(ctx, ReadTimeout)
 	defer cancel()
-	_, right := describe[T, P]("get")
+	_, right := kindAndRight[T, P]("get")
 	object := P(new(T))
-	return object, Needing(right, c.Objects.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object))
+	return object, WithRight(right, c.Objects.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object))
 }
 
 // IsMissing reports whether a built-in object does not exist. It reads only the object's metadata, and the error is a ReadError.
@@ -122,7 +122,7 @@ func IsMissing(ctx context.Context, c *Client, kind schema.GroupVersionKind, key
 	object.SetGroupVersionKind(kind)
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	err := c.Objects.Get(ctx, key, object)
-	return apierrors.IsNotFound(err), Needing(finding.RightTo("get", resource.GroupResource()), client.IgnoreNotFound(err))
+	return apierrors.IsNotFound(err), WithRight(finding.RightTo("get", resource.GroupResource()), client.IgnoreNotFound(err))
 }
 
 // List returns built-in objects. A client.Limit bounds the total, and not the size of a page. The error is a ReadError.
@@ -133,7 +133,7 @@ func List[T any, P Object[T]](ctx context.Context, c *Client, options ...client.
 // ListAs lists built-in objects, and returns what reduce keeps of each. It holds one page of whole objects at a time. The
 // result is nil only with an error.
 func ListAs[T any, P Object[T], R any](ctx context.Context, c *Client, reduce func(P) R, options ...client.ListOption) ([]R, error) {
-	kind, right := describe[T, P]("list")
+	kind, right := kindAndRight[T, P]("list")
 	wanted := cmp.Or(new(client.ListOptions).ApplyOptions(options).Limit, math.MaxInt64)
 	found := []R{}
 	err := EachListed(ctx, min(wanted, pageSize), func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
@@ -146,7 +146,7 @@ func ListAs[T any, P Object[T], R any](ctx context.Context, c *Client, reduce fu
 		return list, errors.WithStack(err)
 	}, func(object P) { found = append(found, reduce(object)) })
 	if err != nil {
-		return nil, Needing(right, err)
+		return nil, WithRight(right, err)
 	}
 	return found, nil
 }

@@ -15,7 +15,7 @@ func SignIn(ctx context.Context, config *rest.Config) error {
 		return nil
 	}
 	config = rest.CopyConfig(config)
-	config.WrapTransport = func(http.RoundTripper) http.RoundTripper { return unsent{} }
+	config.WrapTransport = func(http.RoundTripper) http.RoundTripper { return discardTransport{} }
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return errors.Wrap(err, "signing in")
@@ -31,9 +31,9 @@ func SignIn(ctx context.Context, config *rest.Config) error {
 	return errors.WithStack(response.Body.Close())
 }
 
-// unsent answers a request without sending it. It stands below the transport that adds the credentials.
-type unsent struct{}
+// discardTransport answers a request without sending it. It stands below the transport that adds the credentials.
+type discardTransport struct{}
 
-func (unsent) RoundTrip(*http.Request) (*http.Response, error) {
+func (discardTransport) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
 }

@@ -157,7 +157,7 @@ func (f Finder) Mirror(kind *target.Kind, key types.NamespacedName) *watch.Mirro
 	return &watch.Mirror[Found]{
 		Client: f.Client,
 		Single: single,
-		Read: func(ctx context.Context) (read watch.Collected[Found], err error) {
+		Read: func(ctx context.Context) (read watch.Listing[Found], err error) {
 			read.Items = map[types.NamespacedName]Found{}
 			if single {
 				read.Items[key], err = f.Get(ctx, kind, key)

@@ -43,14 +43,14 @@ type Cache[T any] struct {
 	mu    sync.RWMutex
 	items map[types.NamespacedName]*T
 	// lists and watches are tracked separately, because a kind's list may succeed while its watch fails.
-	lists, watches health
+	lists, watches requestHealth
 	// restart stops the running reflector, and restarted is when Relist last called restart.
 	restart   context.CancelFunc
 	restarted time.Time
 }
 
-// health tracks the latest result of the lists, or of the watches, of a collection.
-type health struct {
+// requestHealth tracks the latest result of the lists, or of the watches, of a collection.
+type requestHealth struct {
 	err    error
 	denial kube.Denial
 }
@@ -58,7 +58,10 @@ type health struct {
 // NewCache returns an empty cache. reduce is called for each object as it arrives, and returns nil to drop the object.
 // notify is called when an item is added, changed or removed, and must not block.
 func NewCache[T any](clock clock.Clock, reduce func(client.Object) *T, notify func(types.NamespacedName)) *Cache[T] {
-	return &Cache[T]{clock: clock, reduce: reduce, notify: notify, items: map[types.NamespacedName]*T{}, lists: health{err: ErrNotSynced}}
+	return &Cache[T]{
+		clock: clock, reduce: reduce, notify: notify,
+		items: map[types.NamespacedName]*T{}, lists: requestHealth{err: ErrNotSynced},
+	}
 }
 
 // Run keeps the cache up to date with a collection until ctx ends. It can be run again, on another collection.
@@ -133,7 +136,7 @@ func (c *Cache[T]) Report(ctx context.Context, err error) {
 }
 
 // record notes the result of a request, and logs if that changes the cache's error.
-func (c *Cache[T]) record(ctx context.Context, h *health, result error) {
+func (c *Cache[T]) record(ctx context.Context, h *requestHealth, result error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if ctx.Err() != nil || h.denial.InGracePeriod(result, c.clock.Now()) {

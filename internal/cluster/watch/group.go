@@ -18,8 +18,8 @@ const (
 	// DefaultByName is roughly the number of watches by name that cost the API server as much as one watch of the whole
 	// resource.
 	DefaultByName = 200
-	// gatherPause is how long a new group waits for another object, before it concludes that its objects are few.
-	gatherPause = 10 * time.Millisecond
+	// debouncePause is how long a new group waits for another object, before it concludes that its objects are few.
+	debouncePause = 10 * time.Millisecond
 	// reviewPeriod is how often a group with many objects checks again whether RBAC allows a watch of metadata.
 	reviewPeriod = time.Minute
 	// minPerNamespace is the fewest objects in a namespace for which a watch of that namespace is considered. It does not
@@ -27,63 +27,65 @@ const (
 	minPerNamespace = 10
 )
 
-// group chooses whether the objects of one resource are watched by name, or through a watch of metadata. The Pool's lock
+// resourceGroup chooses whether the objects of one resource are watched by name, or through a watch of metadata. The Pool's lock
 // guards it.
-type group struct {
+type resourceGroup struct {
 	pool     *Pool
 	resource *sources.Resource
 	// size counts the resource's objects in the pool. refused has some of the objects that a limit kept out of the pool.
 	size    int
 	refused sets.Set[sources.Ref]
-	// feeds has the watches of metadata by namespace. The key of the cluster-wide watch is "".
-	feeds map[string]*feed
+	// metadataWatches has the watches of metadata by namespace. The key of the cluster-wide watch is "".
+	metadataWatches map[string]*metadataWatch
 	// cancel stops the watches of metadata. It is nil while the objects are few.
 	cancel context.CancelFunc
 	// deciding is true until it is known whether the objects are many, and if so which watches RBAC allows.
 	deciding bool
 }
 
-func (p *Pool) groupOf(ref sources.Ref) *group {
+func (p *Pool) groupOf(ref sources.Ref) *resourceGroup {
 	if p.groups[ref.Resource] == nil {
-		p.groups[ref.Resource] = &group{pool: p, resource: ref.Resource, refused: sets.New[sources.Ref](), feeds: map[string]*feed{}}
+		p.groups[ref.Resource] = &resourceGroup{
+			pool: p, resource: ref.Resource, refused: sets.New[sources.Ref](), metadataWatches: map[string]*metadataWatch{},
+		}
 	}
 	return p.groups[ref.Resource]
 }
 
-func (g *group) feedFor(ref sources.Ref) *feed {
-	return cmp.Or(g.feeds[""], g.feeds[ref.Namespace])
+func (g *resourceGroup) metadataWatchFor(ref sources.Ref) *metadataWatch {
+	return cmp.Or(g.metadataWatches[""], g.metadataWatches[ref.Namespace])
 }
 
 // needsNoWatchFor reports whether an object could be added without opening a watch by name.
-func (g *group) needsNoWatchFor(ref sources.Ref) bool {
-	return g.deciding || g.feedFor(ref) != nil
+func (g *resourceGroup) needsNoWatchFor(ref sources.Ref) bool {
+	return g.deciding || g.metadataWatchFor(ref) != nil
 }
 
-func (g *group) add(watch *sourceWatch) {
+func (g *resourceGroup) add(watch *sourceWatch) {
 	if g.size++; g.size == 1 && g.pool.limits.ByName > 0 && g.cancel == nil {
-		g.gather()
+		g.debounce()
 	}
 	g.refused.Delete(watch.ref)
 	g.widenIfMany()
-	if f := g.feedFor(watch.ref); f != nil {
+	if f := g.metadataWatchFor(watch.ref); f != nil {
 		f.add(watch)
 	} else if !g.deciding { // While deciding, wait, so that a start does not open thousands of watches only to close them.
 		g.pool.follow(watch)
 	}
 }
 
-// gather delays the watches by name for as long as objects keep arriving, as they do at a start. The Pool's lock must be
+// debounce delays the watches by name for as long as objects keep arriving, as they do at a start. The Pool's lock must be
 // held.
-func (g *group) gather() {
+func (g *resourceGroup) debounce() {
 	p, size := g.pool, g.size
 	g.deciding = true
-	p.clock.AfterFunc(gatherPause, func() {
+	p.clock.AfterFunc(debouncePause, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		switch {
 		case g.cancel != nil || !g.deciding: // The objects are many, or the pool is closed.
 		case g.size > size:
-			g.gather()
+			g.debounce()
 		default:
 			g.deciding = false
 			g.assign()
@@ -92,7 +94,7 @@ func (g *group) gather() {
 }
 
 // refuse counts an object that a limit kept out of the pool, since a watch of metadata may make room for the object.
-func (g *group) refuse(ref sources.Ref) {
+func (g *resourceGroup) refuse(ref sources.Ref) {
 	if g.cancel == nil && len(g.refused) <= g.pool.limits.ByName {
 		g.refused.Insert(ref)
 		g.widenIfMany()
@@ -101,23 +103,23 @@ func (g *group) refuse(ref sources.Ref) {
 
 // remove counts a removed object. The group returns to watches by name only at half the threshold, so that the mode does not
 // flap.
-func (g *group) remove() {
+func (g *resourceGroup) remove() {
 	if g.size--; g.cancel != nil && g.size+len(g.refused) < g.pool.limits.ByName/2 && g.size+g.pool.named <= g.pool.limits.Total {
 		g.stop()
 		g.assign()
 	}
 }
 
-func (g *group) stop() {
+func (g *resourceGroup) stop() {
 	if g.cancel != nil {
 		g.cancel()
 	}
 	g.cancel, g.deciding = nil, false
-	clear(g.feeds)
+	clear(g.metadataWatches)
 	clear(g.refused)
 }
 
-func (g *group) widenIfMany() {
+func (g *resourceGroup) widenIfMany() {
 	if threshold := g.pool.limits.ByName; threshold > 0 && g.cancel == nil && g.size+len(g.refused) > threshold {
 		var ctx context.Context
 		ctx, g.cancel = g.pool.newContext()
@@ -127,7 +129,7 @@ func (g *group) widenIfMany() {
 }
 
 // review opens the watches of metadata that RBAC allows, and checks again every reviewPeriod.
-func (g *group) review(ctx context.Context) {
+func (g *resourceGroup) review(ctx context.Context) {
 	for p := g.pool; ctx.Err() == nil; kube.Sleep(ctx, p.clock, reviewPeriod) {
 		var allowed []string
 		for _, scope := range g.scopes() {
@@ -153,17 +155,17 @@ func (p *Pool) locked(ctx context.Context, do func()) {
 
 // scopes returns the namespaces that have no watch of metadata and would gain from one. "" stands for the whole cluster, and
 // comes first.
-func (g *group) scopes() (scopes []string) {
+func (g *resourceGroup) scopes() (scopes []string) {
 	p := g.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	counts := map[string]int{}
 	for _, ref := range slices.AppendSeq(g.refused.UnsortedList(), maps.Keys(p.watches)) {
-		if ref.Resource == g.resource && g.feedFor(ref) == nil {
+		if ref.Resource == g.resource && g.metadataWatchFor(ref) == nil {
 			counts[ref.Namespace]++
 		}
 	}
-	if g.feeds[""] != nil || g.cancel == nil {
+	if g.metadataWatches[""] != nil || g.cancel == nil {
 		return nil
 	}
 	if len(p.limits.Namespaces) == 0 || counts[""] > 0 {
@@ -177,7 +179,7 @@ func (g *group) scopes() (scopes []string) {
 	return scopes
 }
 
-func (g *group) mayWatch(ctx context.Context, namespace string) bool {
+func (g *resourceGroup) mayWatch(ctx context.Context, namespace string) bool {
 	return !slices.ContainsFunc([]string{"watch", "list", "get"}, func(verb string) bool {
 		// If the access review fails, the objects are watched by name until the next review.
 		allowed, _ := g.pool.live.client.Allowed(ctx, finding.RightTo(verb, g.resource.GroupResource), namespace)
@@ -185,15 +187,15 @@ func (g *group) mayWatch(ctx context.Context, namespace string) bool {
 	})
 }
 
-func (g *group) open(ctx context.Context, scopes []string) {
+func (g *resourceGroup) open(ctx context.Context, scopes []string) {
 	for _, scope := range scopes {
 		if scope == "" {
-			for _, f := range g.feeds {
+			for _, f := range g.metadataWatches {
 				f.cancel()
 			}
-			clear(g.feeds)
+			clear(g.metadataWatches)
 		}
-		g.feeds[scope] = startFeed(ctx, g, scope)
+		g.metadataWatches[scope] = startMetadataWatch(ctx, g, scope)
 		g.pool.logger.Info("Watching sources through one watch of metadata", "resource", g.resource.String(), "namespace", scope)
 	}
 	if g.deciding || len(scopes) > 0 {
@@ -203,22 +205,22 @@ func (g *group) open(ctx context.Context, scopes []string) {
 	}
 }
 
-// withdraw ends a watch of metadata that has turned out to be forbidden. Its objects are then watched by name.
-func (g *group) withdraw(f *feed) {
+// dropForbidden ends a watch of metadata that has turned out to be forbidden. Its objects are then watched by name.
+func (g *resourceGroup) dropForbidden(f *metadataWatch) {
 	g.pool.logger.Info("The watch of metadata is forbidden; watching sources by name", "resource",
 		g.resource.String(), "namespace", f.namespace)
 	f.cancel()
-	delete(g.feeds, f.namespace)
+	delete(g.metadataWatches, f.namespace)
 	g.assign()
 }
 
 // assign hands each object to its watch of metadata, or else starts a watch by name. Both read the object afresh, so no
 // change is lost in the switch.
-func (g *group) assign() {
+func (g *resourceGroup) assign() {
 	p := g.pool
 	var excess []*sourceWatch
 	for ref, watch := range p.watches {
-		switch f := g.feedFor(ref); {
+		switch f := g.metadataWatchFor(ref); {
 		case ref.Resource != g.resource:
 		case f != nil:
 			p.unfollow(watch)
@@ -232,6 +234,6 @@ func (g *group) assign() {
 		}
 	}
 	for _, watch := range excess {
-		p.turnAway(watch)
+		p.revoke(watch)
 	}
 }

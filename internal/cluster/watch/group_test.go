@@ -26,7 +26,7 @@ func TestTheModeDoesNotFlapAtTheThreshold(t *testing.T) {
 		}
 
 		read(reader, "0")
-		advance(2 * gatherPause)
+		advance(2 * debouncePause)
 		hold(threshold)
 		opened("at the threshold", 1, 0)
 		for range 5 {
@@ -49,7 +49,7 @@ func TestAStartWithManyObjectsOpensNoWatchByName(t *testing.T) {
 		reader := pool.NewReader("", func() {})
 		for i := range threshold + 1 {
 			read(reader, strconv.Itoa(i))
-			advance(gatherPause / 2)
+			advance(debouncePause / 2)
 		}
 		expect(t, "the version", read(reader, "0"), "0")
 		expect(t, "watches of the first Secret opened", len(server.watches["0"]), 0)

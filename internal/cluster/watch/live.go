@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	// probePeriod is how often discovery is repeated for a resource that is not served, however many watches wait for that
+	// discoveryPeriod is how often discovery is repeated for a resource that is not served, however many watches wait for that
 	// resource.
-	probePeriod = 4 * time.Second
+	discoveryPeriod = 4 * time.Second
 	// maxConnecting is the most watches of one resource that list and open at once, which is when a watch costs both ends
 	// most. It cannot be much lower, since a consistent list may wait 100 ms for the API server's cache.
 	maxConnecting = 64
@@ -69,17 +69,17 @@ func (l *Live) read(ctx context.Context, ref sources.Ref) snapshot {
 	if ref.Resource.ReduceSecret != nil {
 		secret, err := kube.Get[corev1.Secret](ctx, l.client, ref.Namespace, ref.Name)
 		if err != nil {
-			return snapshot{err: explain(ref, err)}
+			return snapshot{err: asRefusal(ref, err)}
 		}
 		return newSnapshot(ref, ref.Resource.ReduceSecret(secret), secret.ResourceVersion)
 	}
 	resource, err := l.locate(ctx, ref.Resource)
 	if err != nil {
-		return snapshot{err: explain(ref, err)}
+		return snapshot{err: asRefusal(ref, err)}
 	}
 	var content map[string]any
 	if err := kube.Read(ctx, l.client.Get(resource, ref.Namespace).Name(ref.Name), &content); err != nil {
-		return snapshot{err: explain(ref, err)}
+		return snapshot{err: asRefusal(ref, err)}
 	}
 	return reduce(ref, content)
 }
@@ -101,7 +101,7 @@ func (l *Live) locate(ctx context.Context, resource *sources.Resource) (schema.G
 	at := l.location(resource)
 	at.mu.Lock()
 	defer at.mu.Unlock()
-	if at.stale && l.clock.Since(at.asked) >= probePeriod {
+	if at.stale && l.clock.Since(at.asked) >= discoveryPeriod {
 		asked := l.clock.Now()
 		served, err := l.client.Discover(ctx, resource.GroupResource, resource.Versions...)
 		if ctx.Err() != nil { // The answer is shared, so it must not be one caller's cancellation.
@@ -130,8 +130,8 @@ func newSnapshot(ref sources.Ref, object sources.Object, version string) snapsho
 	return snapshot{object: &object, version: version}
 }
 
-// explain turns a failed read into a refusal if a person has to act. It wraps any other error.
-func explain(ref sources.Ref, err error) error {
+// asRefusal turns a failed read into a refusal if a person has to act. It wraps any other error.
+func asRefusal(ref sources.Ref, err error) error {
 	switch {
 	case errors.Is(err, kube.ErrNotServed):
 		return sources.Refuse(finding.SourceNotServed, "%s cannot be read: the API server does not serve %s at %s",

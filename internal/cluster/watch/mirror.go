@@ -25,8 +25,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-// Collected is a collection's items at one resource version.
-type Collected[T any] struct {
+// Listing is a collection's items at one resource version.
+type Listing[T any] struct {
 	Items   map[types.NamespacedName]T
 	Version string
 }
@@ -36,7 +36,7 @@ type Collected[T any] struct {
 type Mirror[T any] struct {
 	Client *kube.Client
 	// Read returns the objects as they are now.
-	Read func(context.Context) (Collected[T], error)
+	Read func(context.Context) (Listing[T], error)
 	// Request selects the same objects for a watch. It is nil if the objects are not to be watched, and returns nil if they
 	// cannot be watched now.
 	Request func(context.Context) *rest.Request
@@ -48,7 +48,7 @@ type Mirror[T any] struct {
 	Changed chan<- struct{}
 
 	forbidden bool
-	following *following[T]
+	watch     *mirrorWatch[T]
 }
 
 // MirrorOf returns a mirror that keeps whole the objects that a request lists. Use it only for a few objects.
@@ -56,13 +56,13 @@ func MirrorOf[T any, P kube.Object[T]](c *kube.Client, request func() *rest.Requ
 	return &Mirror[T]{
 		Client:  c,
 		Request: func(context.Context) *rest.Request { return request() },
-		Read: func(ctx context.Context) (Collected[T], error) {
+		Read: func(ctx context.Context) (Listing[T], error) {
 			var list struct {
 				Metadata metav1.ListMeta `json:"metadata"`
 				Items    []T             `json:"items"`
 			}
 			err := kube.Read(ctx, request(), &list)
-			found := Collected[T]{Items: map[types.NamespacedName]T{}, Version: list.Metadata.ResourceVersion}
+			found := Listing[T]{Items: map[types.NamespacedName]T{}, Version: list.Metadata.ResourceVersion}
 			for _, item := range list.Items {
 				found.Items[client.ObjectKeyFromObject(P(&item))] = item
 			}
@@ -75,8 +75,8 @@ func MirrorOf[T any, P kube.Object[T]](c *kube.Client, request func() *rest.Requ
 	}
 }
 
-// following holds the items as one watch has updated them.
-type following[T any] struct {
+// mirrorWatch holds the items as one watch has updated them.
+type mirrorWatch[T any] struct {
 	stop func()
 
 	mu        sync.Mutex
@@ -101,12 +101,12 @@ type View[T any] struct {
 // View returns the current objects. It is not safe for concurrent use. A watch that View opens lasts until ctx ends, or Stop
 // is called.
 func (m *Mirror[T]) View(ctx context.Context) (View[T], error) {
-	last := m.following.view()
+	last := m.watch.view()
 	if last.Watched {
 		return last, nil
 	}
 	var events io.ReadCloser
-	next := &following[T]{stop: func() {}}
+	next := &mirrorWatch[T]{stop: func() {}}
 	if m.Single { // Open the watch before the read, so that no change falls between them.
 		events, next.stop = m.open(ctx, "")
 	}
@@ -118,14 +118,14 @@ func (m *Mirror[T]) View(ctx context.Context) (View[T], error) {
 	if !m.Single {
 		events, next.stop = m.open(ctx, read.Version)
 	}
-	next.items, next.ended, m.following = maps.Clone(read.Items), events == nil, next
+	next.items, next.ended, m.watch = maps.Clone(read.Items), events == nil, next
 	if events != nil {
 		go m.follow(next, events)
 	}
 	return View[T]{Items: read.Items, Delivered: last.Delivered, Before: last.Items, Watched: events != nil}, nil
 }
 
-func (f *following[T]) view() View[T] {
+func (f *mirrorWatch[T]) view() View[T] {
 	if f == nil {
 		return View[T]{}
 	}
@@ -184,7 +184,7 @@ func readEvent(events *bufio.Reader) (apiwatch.EventType, *unstructured.Unstruct
 	return e.Type, object, nil
 }
 
-func (m *Mirror[T]) follow(f *following[T], stream io.Reader) {
+func (m *Mirror[T]) follow(f *mirrorWatch[T], stream io.Reader) {
 	defer f.end()
 	for events := bufio.NewReader(stream); ; {
 		eventType, object, err := readEvent(events)
@@ -208,7 +208,7 @@ func (m *Mirror[T]) follow(f *following[T], stream io.Reader) {
 	}
 }
 
-func (f *following[T]) end() {
+func (f *mirrorWatch[T]) end() {
 	f.stop()
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -217,8 +217,8 @@ func (f *following[T]) end() {
 
 // Stop ends the watch, so that the next view is read afresh.
 func (m *Mirror[T]) Stop() {
-	if m.following != nil {
-		m.following.end()
+	if m.watch != nil {
+		m.watch.end()
 	}
 }
 
@@ -238,13 +238,13 @@ func (l *Live) Mirror(ref sources.Ref) *Mirror[SourceResult] {
 	return &Mirror[SourceResult]{
 		Client: l.client,
 		Single: true,
-		Read: func(ctx context.Context) (Collected[SourceResult], error) {
+		Read: func(ctx context.Context) (Listing[SourceResult], error) {
 			s := l.read(ctx, ref)
 			if s.err != nil && sources.AsRefusal(s.err) == nil {
-				return Collected[SourceResult]{}, s.err
+				return Listing[SourceResult]{}, s.err
 			}
 			key := types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}
-			return Collected[SourceResult]{Items: map[types.NamespacedName]SourceResult{key: {s.object, s.err}}}, nil
+			return Listing[SourceResult]{Items: map[types.NamespacedName]SourceResult{key: {s.object, s.err}}}, nil
 		},
 		Request: func(ctx context.Context) *rest.Request {
 			resource, err := l.locate(ctx, ref.Resource)

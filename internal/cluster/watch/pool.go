@@ -49,7 +49,7 @@ type Pool struct {
 	watches map[sources.Ref]*sourceWatch
 	tenants map[string]map[sources.Ref]int // how many of a tenant's readers hold each object
 	waiting sets.Set[*Reader]              // the readers that have reached a limit
-	groups  map[*sources.Resource]*group
+	groups  map[*sources.Resource]*resourceGroup
 	// named counts the objects that are watched by name.
 	named int
 }
@@ -65,7 +65,7 @@ func NewPool(live *Live, limits Limits) *Pool {
 		watches:     map[sources.Ref]*sourceWatch{},
 		tenants:     map[string]map[sources.Ref]int{},
 		waiting:     sets.New[*Reader](),
-		groups:      map[*sources.Resource]*group{},
+		groups:      map[*sources.Resource]*resourceGroup{},
 	}
 }
 
@@ -144,8 +144,8 @@ func (p *Pool) follow(watch *sourceWatch) {
 	var ctx context.Context
 	ctx, watch.cancel = p.newContext()
 	p.named++
-	f := &follower{pool: p, watch: watch, backoff: kube.Backoff()}
-	f.run(ctx, (*follower).connect)
+	f := &nameWatch{pool: p, watch: watch, backoff: kube.Backoff()}
+	f.run(ctx, (*nameWatch).connect)
 }
 
 // unfollow stops the object's watch by name, if it has one.
@@ -157,10 +157,10 @@ func (p *Pool) unfollow(watch *sourceWatch) {
 	}
 }
 
-// turnAway takes a watch from its readers and wakes them, so that they ask for the object again.
-func (p *Pool) turnAway(watch *sourceWatch) {
+// revoke takes a watch from its readers and wakes them, so that they ask for the object again.
+func (p *Pool) revoke(watch *sourceWatch) {
 	for _, reader := range slices.Clone(watch.readers) {
-		reader.drop(func(h hold) bool { return h.sourceWatch == watch })
+		reader.drop(func(h heldWatch) bool { return h.sourceWatch == watch })
 		reader.wake()
 	}
 }
@@ -186,7 +186,7 @@ func (p *Pool) evict() bool {
 	for _, held := range p.tenants {
 		for ref := range held {
 			if watch := p.watches[ref]; watch.cancel != nil && !slices.ContainsFunc(watch.readers, func(r *Reader) bool { return r.tenant == "" }) {
-				p.turnAway(watch)
+				p.revoke(watch)
 				return true
 			}
 		}

@@ -13,11 +13,11 @@ type Reader struct {
 	pool   *Pool
 	tenant string
 	wake   func()
-	held   []hold // guarded by the pool's lock
+	held   []heldWatch // guarded by the pool's lock
 }
 
-// hold is a watch that a reader holds.
-type hold struct {
+// heldWatch is a watch that a reader holds.
+type heldWatch struct {
 	*sourceWatch
 	read bool // since the last Sweep
 }
@@ -42,7 +42,7 @@ func (r *Reader) Get(_ context.Context, ref sources.Ref) (*sources.Object, error
 	if err != nil {
 		return nil, err
 	}
-	r.held = append(r.held, hold{sourceWatch: watch, read: true})
+	r.held = append(r.held, heldWatch{sourceWatch: watch, read: true})
 	return watch.result(r.pool.clock.Now())
 }
 
@@ -86,7 +86,7 @@ func (g confirmingGetter) Get(ctx context.Context, ref sources.Ref) (*sources.Ob
 func (r *Reader) Sweep() {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	if r.drop(func(h hold) bool { return !h.read }) {
+	if r.drop(func(h heldWatch) bool { return !h.read }) {
 		r.pool.wakeWaiting()
 	}
 	for i := range r.held {
@@ -116,7 +116,7 @@ func (r *Reader) Close() {
 }
 
 // drop releases the watches that match, and reports whether any matched.
-func (r *Reader) drop(match func(hold) bool) bool {
+func (r *Reader) drop(match func(heldWatch) bool) bool {
 	before := len(r.held)
 	for _, h := range r.held {
 		if match(h) {
@@ -127,7 +127,7 @@ func (r *Reader) drop(match func(hold) bool) bool {
 	return len(r.held) < before
 }
 
-func always(hold) bool { return true }
+func always(heldWatch) bool { return true }
 
 func (p *Pool) wakeWaiting() {
 	for reader := range p.waiting {

@@ -101,7 +101,7 @@ func (p *Pool) Refresh() {
 		}
 	}
 	for _, g := range p.groups {
-		for _, f := range g.feeds {
+		for _, f := range g.metadataWatches {
 			f.disconnect()
 		}
 	}

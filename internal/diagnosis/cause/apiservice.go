@@ -33,7 +33,7 @@ func probeStatus(t verify.Target, seen probe.Observation) int {
 
 // frontProxyRejected explains an aggregated API that does not authenticate the API server. The aggregator probes as a member
 // of system:masters, so a 403 means that the server took the probe for anonymous.
-func frontProxyRejected(f facts) *finding.Finding {
+func frontProxyRejected(f endpointFacts) *finding.Finding {
 	status := probeStatus(f.target, f.seen)
 	if !f.Finding.Is(finding.ServerCallFailed) || status != http.StatusUnauthorized && status != http.StatusForbidden {
 		return nil
@@ -51,7 +51,7 @@ func frontProxyRejected(f facts) *finding.Finding {
 
 // withoutRequestHeaderFlags replaces the finding's fix if the server has --requestheader flags. Those flags override the
 // front proxy settings that the cluster publishes.
-func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Finding {
+func (f endpointFacts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Finding {
 	var patch []patchOperation
 	var flags []string
 	w := f.owner()
@@ -69,11 +69,11 @@ func (f facts) withoutRequestHeaderFlags(found *finding.Finding) *finding.Findin
 	}
 	fix := finding.NewFix("Remove "+strings.Join(flags, ", ")+" from the server, so that it reads the cluster's own settings",
 		onWorkload("patch", w, "--type=json", "-p", toJSON(patch)))
-	return found.FixedBy(fix.AlsoIn(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
+	return found.FixedBy(fix.WithDeployerAdvice(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
 }
 
 // probedTooEarly explains an APIService whose last probe or call got no answer, because its Pod has only just become ready.
-func probedTooEarly(f facts) *finding.Finding {
+func probedTooEarly(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerCallFailed) || f.target.Unavailable == "" && !f.seen.APICalls[f.target.Key.Name].IsLost() {
 		return nil
 	}
@@ -83,19 +83,19 @@ func probedTooEarly(f facts) *finding.Finding {
 // clusterIPUnreachable explains an APIService whose cluster IP does not answer, although the API server reaches each Pod at
 // the Pod's own address. It accepts a lost call as evidence too, since a call may be lost before the aggregator's next probe
 // is.
-func clusterIPUnreachable(f facts) *finding.Finding {
+func clusterIPUnreachable(f endpointFacts) *finding.Finding {
 	address := net.JoinHostPort(f.seen.ClusterIP, strconv.Itoa(int(f.Server.Port)))
 	lost := strings.Contains(f.target.Unavailable, "https://"+address+"/") || f.seen.APICalls[f.target.Key.Name].IsLost()
 	replicas := f.replicas()
 	if !f.Finding.Is(finding.ServerCallFailed) || !lost || len(replicas) == 0 ||
-		slices.ContainsFunc(replicas, func(r facts) bool { return r.Fails() || !r.Endpoint.Proxied.Outcome.Arrived() }) {
+		slices.ContainsFunc(replicas, func(r endpointFacts) bool { return r.Fails() || !r.Endpoint.Proxied.Outcome.Arrived() }) {
 		return nil
 	}
 	return finding.New(finding.ClusterIPUnreachable, f.seen.ClusterIP)
 }
 
 // probeRejected points to the server's log, for an aggregated API that answers with an error that no other rule explains.
-func probeRejected(f facts) *finding.Finding {
+func probeRejected(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerCallFailed) || probeStatus(f.target, f.seen) == 0 {
 		return nil
 	}
@@ -103,7 +103,7 @@ func probeRejected(f facts) *finding.Finding {
 }
 
 // loggedErrors returns the error lines of the server's log, as evidence. The log of only one replica is read.
-func (f facts) loggedErrors() (evidence []string) {
+func (f endpointFacts) loggedErrors() (evidence []string) {
 	for _, replica := range f.replicas() {
 		evidence = append(evidence, logEvidence(replica.pod)...)
 	}

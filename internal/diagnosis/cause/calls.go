@@ -18,9 +18,9 @@ import (
 const settlingTime = time.Minute
 
 // explainCall explains real calls that fail although every endpoint passes its own checks.
-func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
+func explainCall(f endpointFacts, proxy httpproxy.Config) *finding.Finding {
 	if wrongPort := otherPort(f); wrongPort != nil {
-		return f.Finding.Narrowed(wrongPort)
+		return f.Finding.NarrowedTo(wrongPort)
 	}
 	if f.Finding.Cause == finding.PathNotServed {
 		return f.withVersions(f.Finding)
@@ -31,28 +31,28 @@ func explainCall(f facts, proxy httpproxy.Config) *finding.Finding {
 	for _, replica := range f.replicas() {
 		replica.Finding = f.Finding
 		if ended := containerEnded(replica); ended != nil {
-			return f.Finding.Narrowed(ended)
+			return f.Finding.NarrowedTo(ended)
 		}
 	}
-	lost := f.lostOnTheWay()
+	lost := f.lostInNetwork()
 	if cycle := f.cutOff(); cycle != nil && !f.siblingPasses() && (lost != nil || !f.Server.IsService()) {
 		return f.Finding.Because(cycle)
 	}
 	if deeper := cmp.Or(f.sentToProxy(proxy), f.calledTooEarly(), lost); deeper != nil {
-		return f.withLogs(f.Finding.Narrowed(deeper))
+		return f.withLogs(f.Finding.NarrowedTo(deeper))
 	}
 	return f.Finding
 }
 
 // withLogs adds the kubectl logs commands to a finding whose fix is to read the server's log.
-func (f facts) withLogs(found *finding.Finding) *finding.Finding {
+func (f endpointFacts) withLogs(found *finding.Finding) *finding.Finding {
 	if !slices.Contains([]finding.Cause{finding.ReplyRejected, finding.HandlerAborts, finding.Cause(finding.ConversionFailed)}, found.Cause) {
 		return found
 	}
 	return f.withLogCommands(found)
 }
 
-func (f facts) withLogCommands(found *finding.Finding) *finding.Finding {
+func (f endpointFacts) withLogCommands(found *finding.Finding) *finding.Finding {
 	for _, replica := range f.replicas() {
 		pod := replica.pod.Key
 		found = found.WithCommands(finding.Kubectl("logs", "-n", pod.Namespace, pod.Name, "--all-containers", "--tail=50"))
@@ -62,7 +62,7 @@ func (f facts) withLogCommands(found *finding.Finding) *finding.Finding {
 
 // sentToProxy explains calls that the API server sends to its HTTPS_PROXY. The evidence is the call's error, the environment
 // of the API server's Pod, or the result of pods/proxy.
-func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
+func (f endpointFacts) sentToProxy(settings httpproxy.Config) *finding.Finding {
 	domain := f.Server.Host()
 	if f.Server.IsService() {
 		domain = ".svc"
@@ -81,7 +81,7 @@ func (f facts) sentToProxy(settings httpproxy.Config) *finding.Finding {
 }
 
 // calledTooEarly explains a real call whose connection was refused, because a Pod has only just become ready.
-func (f facts) calledTooEarly() *finding.Finding {
+func (f endpointFacts) calledTooEarly() *finding.Finding {
 	if f.Call.Outcome != probe.Refused {
 		return nil
 	}
@@ -90,10 +90,10 @@ func (f facts) calledTooEarly() *finding.Finding {
 
 // podJustReady explains a request that may have come before kube-proxy knew of a new Pod, or before that Pod listened. It
 // returns nil unless every replica passes now.
-func (f facts) podJustReady() *finding.Finding {
+func (f endpointFacts) podJustReady() *finding.Finding {
 	replicas := f.replicas()
-	i := slices.IndexFunc(replicas, func(r facts) bool { return f.now.Sub(r.pod.ReadySince).Abs() < settlingTime })
-	if i < 0 || slices.ContainsFunc(replicas, facts.Fails) {
+	i := slices.IndexFunc(replicas, func(r endpointFacts) bool { return f.now.Sub(r.pod.ReadySince).Abs() < settlingTime })
+	if i < 0 || slices.ContainsFunc(replicas, endpointFacts.Fails) {
 		return nil
 	}
 	pod := replicas[i].pod
@@ -103,20 +103,20 @@ func (f facts) podJustReady() *finding.Finding {
 
 // siblingPasses reports whether a real call to another webhook of the same server has passed, which proves that the network
 // path works.
-func (f facts) siblingPasses() bool {
-	return slices.ContainsFunc(f.report.Calls, func(c verify.FieldCall) bool {
+func (f endpointFacts) siblingPasses() bool {
+	return slices.ContainsFunc(f.verdict.Calls, func(c verify.FieldCall) bool {
 		return c.Field.Server == f.Server && c.Result == verify.CallPassed
 	})
 }
 
-// lostOnTheWay explains a failed real call by the part of its path that our own checks bypass, such as the cluster IP. It
+// lostInNetwork explains a failed real call by the part of its path that our own checks bypass, such as the cluster IP. It
 // returns nil unless our checks have proved the rest of the path.
-func (f facts) lostOnTheWay() *finding.Finding {
+func (f endpointFacts) lostInNetwork() *finding.Finding {
 	w, outcome, hasClusterIP := f.Call.Field.Webhook, f.Call.Outcome, f.seen.ClusterIP != ""
 	// These errors mean that the API server never got a connection.
 	unconnected := f.Call.Failure.Dialled() != "" || strings.Contains(f.Call.Failure.Text, "waiting for connection")
-	results := slices.DeleteFunc(slices.Clone(f.report.Results), func(r verify.Result) bool { return r.Server != f.Server })
-	unproven := len(results) == 0 || slices.ContainsFunc(results, func(r verify.Result) bool {
+	results := slices.DeleteFunc(slices.Clone(f.verdict.Verdicts), func(r verify.EndpointVerdict) bool { return r.Server != f.Server })
+	unproven := len(results) == 0 || slices.ContainsFunc(results, func(r verify.EndpointVerdict) bool {
 		return r.Finding != nil || hasClusterIP && !r.Endpoint.Proxied.Outcome.Arrived()
 	})
 	switch {
@@ -124,7 +124,7 @@ func (f facts) lostOnTheWay() *finding.Finding {
 		return finding.New(finding.HandlerAborts, w.Path)
 	case outcome == probe.Silent && !unconnected && f.siblingPasses():
 		return finding.New(finding.HandlerTooSlow, w.Path, w.Timeout).FixedBy(f.timeoutFix())
-	case unproven || f.siblingPasses() || f.Call.Rise != nil && f.Call.Rise.Answered > 0:
+	case unproven || f.siblingPasses() || f.Call.Increase != nil && f.Call.Increase.Answered > 0:
 		return nil
 	}
 	found := finding.New(finding.URLUnreachable, f.Server.Host())
@@ -145,7 +145,7 @@ func (f facts) lostOnTheWay() *finding.Finding {
 }
 
 // timeoutFix returns the fix that raises the timeout of each of the endpoint's webhooks.
-func (f facts) timeoutFix() finding.Fix {
+func (f endpointFacts) timeoutFix() finding.Fix {
 	fix := f.target.TimeoutFix(f.Fields[0].Webhook)
 	for _, field := range f.Fields[1:] {
 		fix.Commands = append(fix.Commands, f.target.TimeoutFix(field.Webhook).Commands...)

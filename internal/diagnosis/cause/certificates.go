@@ -20,7 +20,7 @@ import (
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
-func writeDue(f facts) *finding.Finding {
+func writeDue(f endpointFacts) *finding.Finding {
 	if !f.AwaitsInjection {
 		return nil
 	}
@@ -28,7 +28,7 @@ func writeDue(f facts) *finding.Finding {
 }
 
 // distrustedIssuer explains a server whose CA is in the source, and is kept out of the bundle because it is distrusted.
-func distrustedIssuer(f facts) *finding.Finding {
+func distrustedIssuer(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || f.Endpoint.Chain == nil {
 		return nil
 	}
@@ -41,7 +41,7 @@ func distrustedIssuer(f facts) *finding.Finding {
 }
 
 // unusableBundle adds the commands that inject a CA to a finding on a bundle with which no server could pass.
-func unusableBundle(f facts) *finding.Finding {
+func unusableBundle(f endpointFacts) *finding.Finding {
 	unusable := verify.BundleFinding(f.Fields[0], f.now)
 	if f.target.Managed || unusable == nil || !f.Finding.Covers(unusable) {
 		return nil
@@ -50,20 +50,20 @@ func unusableBundle(f facts) *finding.Finding {
 }
 
 // pinnedLeaf explains an untrusted server whose bundle is an earlier certificate of the server itself.
-func pinnedLeaf(f facts) *finding.Finding {
-	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.report.Remarks, f.isOwnPinnedLeaf) {
+func pinnedLeaf(f endpointFacts) *finding.Finding {
+	if !f.Finding.Is(finding.ServerUntrusted) || !slices.ContainsFunc(f.verdict.Remarks, f.isOwnPinnedLeaf) {
 		return nil
 	}
 	return f.withInjectFix(finding.New(finding.PinnedLeafRenewed))
 }
 
 // isOwnPinnedLeaf reports whether a remark says that the bundle of one of the endpoint's fields is a leaf certificate.
-func (f facts) isOwnPinnedLeaf(remark *finding.Finding) bool {
+func (f endpointFacts) isOwnPinnedLeaf(remark *finding.Finding) bool {
 	return remark.Is(finding.BundlePinsLeaf) && (len(remark.Entries) == 0 || sets.New(remark.Entries...).HasAny(target.Entries(f.Fields)...))
 }
 
 // withInjectFix replaces a finding's fix by the commands that have the CA injected, if the Pod's Secret holds the CA.
-func (f facts) withInjectFix(found *finding.Finding) *finding.Finding {
+func (f endpointFacts) withInjectFix(found *finding.Finding) *finding.Finding {
 	if fix, possible := f.injectFix(); possible {
 		return found.FixedBy(fix)
 	}
@@ -72,7 +72,7 @@ func (f facts) withInjectFix(found *finding.Finding) *finding.Finding {
 
 // wrongBundle explains an untrusted server by a wrong bundle. It needs the Pod's Secret to hold the right CA. Otherwise the
 // server may only be failing to send an intermediate.
-func wrongBundle(f facts) *finding.Finding {
+func wrongBundle(f endpointFacts) *finding.Finding {
 	fix, possible := f.injectFix()
 	if !f.Finding.Is(finding.ServerUntrusted) || !possible {
 		return nil
@@ -93,7 +93,7 @@ func wrongBundle(f facts) *finding.Finding {
 
 // caKey returns the key of a Secret whose value, as the bundle, would let the presented chain pass. It returns "" if no key
 // would.
-func (f facts) caKey(secret *workload.Secret) string {
+func (f endpointFacts) caKey(secret *workload.Secret) string {
 	held := secret.Certificates
 	for _, key := range slices.Concat([]string{corev1.ServiceAccountRootCAKey}, slices.Sorted(maps.Keys(held))) {
 		isLeaf := verify.PinnedLeaf(target.Field{Certificates: held[key]}) != nil
@@ -106,7 +106,7 @@ func (f facts) caKey(secret *workload.Secret) string {
 
 // injectFix returns the fix that has the target injected from the Secret whose certificate the Pod presents. possible is
 // false unless that Secret holds the CA.
-func (f facts) injectFix() (fix finding.Fix, possible bool) {
+func (f endpointFacts) injectFix() (fix finding.Fix, possible bool) {
 	presented := f.presented()
 	if presented == nil {
 		return fix, false
@@ -124,7 +124,7 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 	} else if !secret.Consents {
 		fix.Commands = append(fix.Commands,
 			finding.Kubectl("annotate", "secret", "-n", secret.Key.Namespace, secret.Key.Name, "--overwrite", sources.ConsentAnnotation+"=true"))
-		fix = fix.AlsoIn(secret.Deployer.WithoutConflict(), "Secret", "add the annotation "+sources.ConsentAnnotation+"=true")
+		fix = fix.WithDeployerAdvice(secret.Deployer.WithoutConflict(), "Secret", "add the annotation "+sources.ConsentAnnotation+"=true")
 	}
 	if key != corev1.ServiceAccountRootCAKey {
 		wanted[target.KeyAnnotation] = key
@@ -141,13 +141,13 @@ func (f facts) injectFix() (fix finding.Fix, possible bool) {
 		}
 	}
 	fix.Commands = append(fix.Commands, append(f.onTarget("annotate", "--overwrite"), changes...))
-	return f.inTarget(fix, "annotate the target with "+strings.Join(changes, " ")+", and remove caBundle"), true
+	return f.withTargetAdvice(fix, "annotate the target with "+strings.Join(changes, " ")+", and remove caBundle"), true
 }
 
-// ownCAs explains replicas that each make their own CA. It returns nil unless every mounted Secret was read, since the
+// caPerReplica explains replicas that each make their own CA. It returns nil unless every mounted Secret was read, since the
 // evidence is that no Secret holds the presented certificate.
-func ownCAs(f facts) *finding.Finding {
-	differs := func(other facts) bool {
+func caPerReplica(f endpointFacts) *finding.Finding {
+	differs := func(other endpointFacts) bool {
 		return other.Endpoint.Chain != nil && other.presented() == nil && !sameIssuer(f.Endpoint.Chain[0], other.Endpoint.Chain[0])
 	}
 	if !f.Finding.Is(finding.ServerUntrusted) || f.pod == nil || f.evidence.Gaps.Any() || f.presented() != nil ||

@@ -13,16 +13,16 @@ import (
 
 // NeedsColdStart reports whether the analysis of a cold start could explain a failure of the target, or affect a restart.
 func (c Case) NeedsColdStart() bool {
-	return slices.ContainsFunc(c.Target.Fields, coldstart.MayBlock) && slices.ContainsFunc(c.Report.Results, c.needsOwner)
+	return slices.ContainsFunc(c.Target.Fields, coldstart.MayBlock) && slices.ContainsFunc(c.Verdict.Verdicts, c.needsOwner)
 }
 
 // cycles returns the cycles that any of the endpoint's fields is part of, including the undecided cycles.
-func (f facts) cycles() []coldstart.Cycle {
+func (f endpointFacts) cycles() []coldstart.Cycle {
 	return f.coldStart.Through(&f.target.Target, f.Fields...)
 }
 
 // cyclesWhere returns the cycles for which holds is true with any of the endpoint's fields.
-func (f facts) cyclesWhere(holds func(coldstart.Cycle, *target.Target, target.Field) bool) []coldstart.Cycle {
+func (f endpointFacts) cyclesWhere(holds func(coldstart.Cycle, *target.Target, target.Field) bool) []coldstart.Cycle {
 	return slices.DeleteFunc(f.cycles(), func(c coldstart.Cycle) bool {
 		return !slices.ContainsFunc(f.Fields, func(field target.Field) bool { return holds(c, &f.target.Target, field) })
 	})
@@ -30,7 +30,7 @@ func (f facts) cyclesWhere(holds func(coldstart.Cycle, *target.Target, target.Fi
 
 // closedCycles returns the cycles that keep the server down, given that it is down. A cycle through new Nodes counts only if
 // the server has no Node. An undecided cycle counts if Kubernetes has named the webhook as what refuses the server's Pods.
-func (f facts) closedCycles() []coldstart.Cycle {
+func (f endpointFacts) closedCycles() []coldstart.Cycle {
 	worst := f.evidence.Worst()
 	lacksNode := f.Finding.Is(finding.NoEndpoints) && (worst == nil || worst.IsUnschedulable())
 	return f.cyclesWhere(func(c coldstart.Cycle, t *target.Target, field target.Field) bool {
@@ -42,7 +42,7 @@ func (f facts) closedCycles() []coldstart.Cycle {
 }
 
 // refusedBy returns the webhook that Kubernetes names as having refused a request for the server's Pods, or "".
-func (f facts) refusedBy() string {
+func (f endpointFacts) refusedBy() string {
 	if worst := f.evidence.Worst(); worst != nil {
 		return probe.WebhookInError(worst.Warning)
 	} else if len(f.evidence.Workloads) > 0 {
@@ -52,7 +52,7 @@ func (f facts) refusedBy() string {
 }
 
 // blocksItself says whether any of the endpoint's webhooks would block new Pods of its own server.
-func (f facts) blocksItself() (result match.Result) {
+func (f endpointFacts) blocksItself() (result match.Certainty) {
 	for _, field := range f.Fields {
 		result = max(result, f.coldStart.BlocksItself(&f.target.Target, field))
 	}
@@ -62,7 +62,7 @@ func (f facts) blocksItself() (result match.Result) {
 // cycleRemarks warns of the cycles that a server with a ready endpoint is part of. If the server has no endpoint,
 // closedCycle reports the cycle as the cause instead. It leaves out the undecided cycles, and each cycle whose patch is
 // already in the fix of a failure.
-func (f facts) cycleRemarks(failures []*finding.Finding) (remarks []*finding.Finding) {
+func (f endpointFacts) cycleRemarks(failures []*finding.Finding) (remarks []*finding.Finding) {
 	if f.Endpoint.Address == "" {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (f facts) cycleRemarks(failures []*finding.Finding) (remarks []*finding.Fin
 
 // admitOwnPods returns the fix that must come before any fix that needs new Pods. It is zero unless the failing webhook
 // would block those Pods.
-func (f facts) admitOwnPods() finding.Fix {
+func (f endpointFacts) admitOwnPods() finding.Fix {
 	return breakAll(f.closedCycles())
 }
 
@@ -111,7 +111,7 @@ func describeClosed(closed []coldstart.Cycle) *finding.Finding {
 
 // closedCycle explains a server that is down because of a cycle. The cycle is the cause if no Pod can be created. If the
 // Pods exist and crash, the crash is the cause, and the cycle is what blocks new Pods.
-func closedCycle(f facts) *finding.Finding {
+func closedCycle(f endpointFacts) *finding.Finding {
 	if f.Finding.Is(finding.ServerBlocked) || !f.Server.IsService() && f.Endpoint.Chain == nil {
 		return f.cutOff()
 	}
@@ -126,7 +126,7 @@ func closedCycle(f facts) *finding.Finding {
 	case worst == nil:
 		return cycle.Citing(other).FixedBy(cycle.Fix.Then(other.Fix))
 	case worst.State == workload.Crashing:
-		return other.Citing(cycle).After(cycle.Fix)
+		return other.Citing(cycle).WithFixFirst(cycle.Fix)
 	default:
 		return cycle.Citing(other)
 	}
@@ -134,7 +134,7 @@ func closedCycle(f facts) *finding.Finding {
 
 // cutOff explains calls that reach no server although no Service is known to lack endpoints. A closed cycle may keep down
 // kube-proxy, the agents of a tunnel, or the workload behind a URL.
-func (f facts) cutOff() *finding.Finding {
+func (f endpointFacts) cutOff() *finding.Finding {
 	if closed := f.cyclesWhere(coldstart.Cycle.CutsOff); len(closed) > 0 {
 		return describeClosed(closed)
 	}

@@ -17,7 +17,7 @@ import (
 
 // noReadyPod explains a Service without ready endpoints. It examines the Pods that the Service selects, or else the
 // workloads that should have created those Pods.
-func noReadyPod(f facts) *finding.Finding {
+func noReadyPod(f endpointFacts) *finding.Finding {
 	switch {
 	case !f.Finding.Is(finding.NoEndpoints) || !f.evidence.Listed:
 		return nil
@@ -28,12 +28,13 @@ func noReadyPod(f facts) *finding.Finding {
 	}
 	found := finding.New(finding.NoPodSelected, labels.Set(f.seen.Selector))
 	if near := NearlySelected(f.Server.Service, f.seen.Selector, f.evidence.Unselected); near != nil {
-		return found.WithEvidence(near.Evidence...).FixedBy(near.Fix).AlsoIn(f.seen.Deployer, "Service", "correct the Service's selector")
+		return found.WithEvidence(near.Evidence...).FixedBy(near.Fix).
+			WithDeployerAdvice(f.seen.Deployer, "Service", "correct the Service's selector")
 	}
 	return found
 }
 
-func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
+func (f endpointFacts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 	refusal := text.ClipMiddle(w.CreateFailure, maxQuoteLength)
 	switch blocker := probe.WebhookInError(w.CreateFailure); {
 	case w.Replicas == 0 && w.Kind == workload.DaemonSet:
@@ -45,7 +46,7 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 	case len(f.closedCycles()) > 0: // The workload's controller is backing off, and a restart ends the wait.
 		return finding.New(finding.NoPodCreated, w.Describe()).WithFix("Have the %s try again", w.Describe()).WithCommands(rollout("restart", w))
 	case blocker != "":
-		return finding.New(finding.PodsRefusedByWebhook, w.Describe(), blocker).WithEvidence(refusal).Behind(blocker)
+		return finding.New(finding.PodsRefusedByWebhook, w.Describe(), blocker).WithEvidence(refusal).WithBlocker(blocker)
 	case refusal != "":
 		return finding.New(finding.PodsRefused, w.Describe()).WithEvidence(refusal)
 	}
@@ -54,10 +55,10 @@ func (f facts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 
 func scaleUp(w *workload.Workload) finding.Fix {
 	return finding.NewFix("Scale up the "+w.Describe(), onWorkload("scale", w, "--replicas=1")).
-		AlsoIn(w.Deployer, w.Kind, "set replicas to 1 or more")
+		WithDeployerAdvice(w.Deployer, w.Kind, "set replicas to 1 or more")
 }
 
-func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
+func (f endpointFacts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
 	logs := finding.Kubectl("logs", "-n", pod.Key.Namespace, pod.Key.Name, "-c", cmp.Or(pod.Container, pod.ContainerAt("").Name))
 	detail := text.ClipMiddle(pod.Detail, maxQuoteLength)
 	var evidence []string
@@ -93,7 +94,7 @@ func (f facts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
 const usualStartup = time.Minute
 
 // isStarting reports whether a Pod that is not ready may only need time.
-func (f facts) isStarting(pod *workload.Pod) bool {
+func (f endpointFacts) isStarting(pod *workload.Pod) bool {
 	isCreating := pod.Detail == "ContainerCreating" || pod.Detail == "PodInitializing"
 	isNew := f.now.Sub(pod.Started).Abs() < usualStartup+pod.StartupTime
 	return isNew && (pod.State == workload.NotReady || pod.State == workload.Pending && isCreating)

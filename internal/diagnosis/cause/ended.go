@@ -13,7 +13,7 @@ const recentChange = time.Hour
 
 // containerEnded explains an endpoint that is down although it still counts as ready, because its container has just ended.
 // The container may be back in a moment, and then fail again.
-func containerEnded(f facts) *finding.Finding {
+func containerEnded(f endpointFacts) *finding.Finding {
 	isDown := f.Finding.Is(finding.ServerNotListening, finding.ServerUnreachable, finding.ServerRejectsAPIServer, finding.CallsFailing)
 	if f.pod == nil || !isDown {
 		return nil

@@ -17,15 +17,15 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// lead is how long before an error a change still counts as a possible cause of the error.
-const lead = 5 * time.Minute
+// changeWindow is how long before an error a change still counts as a possible cause of the error.
+const changeWindow = 5 * time.Minute
 
 // explainErrors says whether each error that the user pasted still happens. It adds that finding to the targets that do not
 // fail now.
-func explainErrors(cases []Case, reports []Report, now time.Time) {
+func explainErrors(cases []Case, reports []Diagnosis, now time.Time) {
 	// The error for a patch that does not apply names no webhook, but the API server's counters do.
 	isCounted := func(c verify.FieldCall) bool { return c.Count.Unapplied > 0 }
-	patchCounted := slices.ContainsFunc(reports, func(r Report) bool { return slices.ContainsFunc(r.Calls, isCounted) })
+	patchCounted := slices.ContainsFunc(reports, func(r Diagnosis) bool { return slices.ContainsFunc(r.Calls, isCounted) })
 	for i, c := range cases {
 		report := &reports[i]
 		if finding.EffectOf(report.Findings()...).IsFailure() {
@@ -36,20 +36,20 @@ func explainErrors(cases []Case, reports []Report, now time.Time) {
 				return !e.IsAbout(&c.Target.Target, f) || e.Kind == probe.PatchFailure && patchCounted && c.Calls[f.Entry()].Count.Unapplied == 0
 			})
 			if len(fields) > 0 {
-				report.addRemarks(c.errorFinding(e, fields, report.Report, now).In(target.Entries(fields)))
+				report.addRemarks(c.errorFinding(e, fields, report.TargetVerdict, now).ForWebhooks(target.Entries(fields)))
 			}
 		}
 	}
 }
 
-func (c Case) errorFinding(e probe.CallError, fields []target.Field, report verify.Report, now time.Time) *finding.Finding {
+func (c Case) errorFinding(e probe.CallError, fields []target.Field, report verify.TargetVerdict, now time.Time) *finding.Finding {
 	calls := slices.DeleteFunc(slices.Clone(report.Calls), func(call verify.FieldCall) bool {
 		return !slices.ContainsFunc(fields, func(f target.Field) bool { return f.Webhook == call.Field.Webhook })
 	})
 	passed := slices.ContainsFunc(calls, func(call verify.FieldCall) bool { return call.Result == verify.CallPassed }) ||
 		c.Seen[fields[0].Server].APICalls[c.Target.Key.Name].Status == http.StatusOK
 	// For a checkable error, our own checks cover everything that could have caused it.
-	cleared := e.IsCheckable() && len(report.Results) > 0 && !finding.EffectOf(report.Findings()...).IsProblem()
+	cleared := e.IsCheckable() && len(report.Verdicts) > 0 && !finding.EffectOf(report.Findings()...).IsProblem()
 	// Our request to a mutating webhook has no annotations where possible, so it repeats the case of a patch that needs
 	// them.
 	retried := strings.Contains(e.Text, "/metadata/annotations/") && !slices.ContainsFunc(calls, func(call verify.FieldCall) bool {
@@ -73,8 +73,8 @@ func (c Case) errorFinding(e probe.CallError, fields []target.Field, report veri
 	return found.WithEvidence(describeError(e, c.Seen[fields[0].Server], now)...).WithEvidence(c.changesAround(e.Time, now)...)
 }
 
-// failures describes each outcome of a failed call, for use after "Your error was".
-var failures = map[probe.Outcome]string{
+// failureDescriptions describes each outcome of a failed call, for use after "Your error was".
+var failureDescriptions = map[probe.Outcome]string{
 	probe.Refused: "a connection that was refused", probe.Silent: "a timeout", probe.Dropped: "a connection that ended too soon",
 	probe.ProxyFailed: "from the API server's HTTPS_PROXY", probe.NoTunnel: "from the API server's tunnel",
 }
@@ -84,7 +84,7 @@ func describeError(e probe.CallError, seen probe.Observation, now time.Time) []s
 	if !e.IsFailure() {
 		return nil
 	}
-	sentence := "Your error was " + cmp.Or(failures[e.Outcome()], "this: "+text.ClipMiddle(e.Text, maxQuoteLength))
+	sentence := "Your error was " + cmp.Or(failureDescriptions[e.Outcome()], "this: "+text.ClipMiddle(e.Text, maxQuoteLength))
 	if host, _, err := net.SplitHostPort(e.Dialled()); err == nil {
 		sentence += ", at " + e.Dialled()
 		isEndpoint := slices.ContainsFunc(seen.Endpoints, func(known probe.Endpoint) bool { return known.Address == e.Dialled() })
@@ -104,8 +104,8 @@ func describeError(e probe.CallError, seen probe.Observation, now time.Time) []s
 // recentChange, the list starts shortly before the error.
 func (c Case) changesAround(errorTime, now time.Time) (sentences []string) {
 	since := now.Add(-recentChange)
-	if !errorTime.IsZero() && errorTime.Add(-lead).Before(since) {
-		since = errorTime.Add(-lead)
+	if !errorTime.IsZero() && errorTime.Add(-changeWindow).Before(since) {
+		since = errorTime.Add(-changeWindow)
 	}
 	changes := map[string]time.Time{"The target, which holds the bundle, was written": c.Target.Managers.Changed}
 	for _, pod := range c.pods() {

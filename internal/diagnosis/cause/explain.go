@@ -24,7 +24,7 @@ import (
 type Case struct {
 	Target   verify.Target
 	Seen     probe.Observations
-	Report   verify.Report
+	Verdict  verify.TargetVerdict
 	Evidence map[target.Server]workload.Evidence
 	// Access says whether the server may write the target. It is zero unless that affects a finding.
 	Access Access
@@ -47,9 +47,9 @@ type Case struct {
 	Investigated bool
 }
 
-// Report is a verdict whose findings have their causes.
-type Report struct {
-	verify.Report
+// Diagnosis is a verdict whose findings have their causes.
+type Diagnosis struct {
+	verify.TargetVerdict
 	// Stale lists the Pods that have not loaded their certificate, if the target consents to restarts.
 	Stale []StalePod
 	// Workloads has the certificates that each workload's Pods present, by the workload's UID.
@@ -59,11 +59,11 @@ type Report struct {
 	Gaps workload.Gaps
 }
 
-// Request says what has to be read to explain the results of one server. If thorough is true, it asks for the owners and
+// EvidenceRequest says what has to be read to explain the results of one server. If thorough is true, it asks for the owners and
 // Secrets even of Pods that pass.
-func (c Case) Request(server target.Server, thorough bool) workload.Request {
-	request := workload.Request{Namespace: server.Service.Namespace}
-	for _, r := range c.Report.Results {
+func (c Case) EvidenceRequest(server target.Server, thorough bool) workload.EvidenceRequest {
+	request := workload.EvidenceRequest{Namespace: server.Service.Namespace}
+	for _, r := range c.Verdict.Verdicts {
 		if r.Server != server {
 			continue
 		}
@@ -96,7 +96,7 @@ func (c Case) Changed() time.Time {
 
 // pods returns the Pods behind the target's endpoints that were read, without repeats.
 func (c Case) pods() (pods []*workload.Pod) {
-	for _, r := range c.Report.Results {
+	for _, r := range c.Verdict.Verdicts {
 		pod := c.Evidence[r.Server].Pods[r.Endpoint.Pod]
 		if pod != nil && !slices.ContainsFunc(pods, func(other *workload.Pod) bool { return other.Key == pod.Key }) {
 			pods = append(pods, pod)
@@ -106,18 +106,18 @@ func (c Case) pods() (pods []*workload.Pod) {
 }
 
 // needsOwner reports whether an endpoint has a fault that its Pod's owner or Secrets could explain.
-func (c Case) needsOwner(r verify.Result) bool {
+func (c Case) needsOwner(r verify.EndpointVerdict) bool {
 	serving := verify.ServingChain(c.Target.Serving, r.Server.Host())
 	presentsAnother := serving != nil && r.Endpoint.Chain != nil && !serving[0].Equal(r.Endpoint.Chain[0])
 	return r.Fails() || presentsAnother || r.NeedsRetiredCA || !r.Overdue.FailsAt.IsZero() ||
-		slices.ContainsFunc(c.Report.Remarks, func(f *finding.Finding) bool { return f.Is(finding.BundlePinsLeaf, finding.RevokedCAInUse) })
+		slices.ContainsFunc(c.Verdict.Remarks, func(f *finding.Finding) bool { return f.Is(finding.BundlePinsLeaf, finding.RevokedCAInUse) })
 }
 
 // Explain returns a diagnosis for each case. The cases are judged together, since one workload may serve several targets.
-func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
-	byOwner := map[types.UID][]facts{}
+func Explain(cases []Case, policy RestartPolicy, now time.Time) []Diagnosis {
+	byOwner := map[types.UID][]endpointFacts{}
 	for _, c := range cases {
-		for _, r := range c.Report.Results {
+		for _, r := range c.Verdict.Verdicts {
 			if f := c.facts(r, now); f.owner() != nil {
 				byOwner[f.owner().Object.UID] = append(byOwner[f.owner().Object.UID], f)
 			} else if f.hasUnknownOwner() {
@@ -125,7 +125,7 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 			}
 		}
 	}
-	reports := make([]Report, len(cases))
+	reports := make([]Diagnosis, len(cases))
 	for i, c := range cases {
 		reports[i] = c.explain(policy, byOwner, now)
 	}
@@ -133,11 +133,11 @@ func Explain(cases []Case, policy RestartPolicy, now time.Time) []Report {
 	return reports
 }
 
-func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now time.Time) Report {
-	report := Report{Report: c.Report, Workloads: map[types.UID][]Presentation{}}
-	report.Results, report.FailedCalls = slices.Clone(c.Report.Results), slices.Clone(c.Report.FailedCalls)
-	for i, r := range c.Report.Results {
-		f, explained := c.facts(r, now), &report.Results[i]
+func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]endpointFacts, now time.Time) Diagnosis {
+	report := Diagnosis{TargetVerdict: c.Verdict, Workloads: map[types.UID][]Presentation{}}
+	report.Verdicts, report.FailedCalls = slices.Clone(c.Verdict.Verdicts), slices.Clone(c.Verdict.FailedCalls)
+	for i, r := range c.Verdict.Verdicts {
+		f, explained := c.facts(r, now), &report.Verdicts[i]
 		if w := f.owner(); w != nil {
 			report.Workloads[w.Object.UID] = append(report.Workloads[w.Object.UID], f.presentation())
 		}
@@ -147,7 +147,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 		var restart []string
 		if unloaded.isMounted() && policy.Covers(c.Target) {
 			pod := f.stalePod(unloaded, byOwner)
-			report.Stale, restart = append(report.Stale, pod), []string{policy.sentence(pod, unloaded.mount.Secret.Changed)}
+			report.Stale, restart = append(report.Stale, pod), []string{policy.describe(pod, unloaded.mount.Secret.Changed)}
 			if pod.Hold == HoldRestarted {
 				report.addRemarks(RestartFailure(pod.Owner))
 			}
@@ -167,11 +167,11 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 			report.Gaps.Add(f.evidence.Gaps)
 		}
 	}
-	for i, r := range c.Report.FailedCalls {
+	for i, r := range c.Verdict.FailedCalls {
 		report.FailedCalls[i].Finding = explainCall(c.facts(r, now), c.Proxy)
 	}
 	failures := slices.DeleteFunc(report.Findings(), func(f *finding.Finding) bool { return !f.Effect.IsFailure() })
-	for _, r := range c.Report.Results {
+	for _, r := range c.Verdict.Verdicts {
 		report.addRemarks(c.facts(r, now).cycleRemarks(failures)...)
 	}
 	report.addRemarks(c.unconfirmedSelfManagement(now))
@@ -183,7 +183,7 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]facts, now t
 
 // explainRemarks adds what the endpoint's Pod shows to the remarks about that endpoint. It drops the remarks that a more
 // urgent finding replaces.
-func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (explained []*finding.Finding) {
+func (f endpointFacts) explainRemarks(remarks []*finding.Finding, unloaded *storedCertificate) (explained []*finding.Finding) {
 	presented := f.presented()
 	for _, remark := range remarks {
 		here := remark.Endpoint == verify.At(f.Endpoint)
@@ -207,17 +207,17 @@ func (f facts) explainRemarks(remarks []*finding.Finding, unloaded *stored) (exp
 }
 
 // addUpkeepRemarks warns of what will make a passing server fail at its next restart, renewal or connection.
-func (r *Report) addUpkeepRemarks(f facts) {
+func (r *Diagnosis) addUpkeepRemarks(f endpointFacts) {
 	if incomplete := f.rotationIncomplete(); incomplete != nil {
 		r.Remarks = slices.DeleteFunc(slices.Clone(r.Remarks), f.followsFromOldCA)
 		r.addRemarks(incomplete)
 	}
 	r.addRemarks(f.missingMounts()...)
-	r.addRemarks(f.issuerMissing(), f.otherPortForetold())
+	r.addRemarks(f.issuerMissing(), f.oldConnectionInUse())
 }
 
 // addRemarks adds remarks, and skips nil and repeated remarks.
-func (r *Report) addRemarks(remarks ...*finding.Finding) {
+func (r *Diagnosis) addRemarks(remarks ...*finding.Finding) {
 	for _, remark := range remarks {
 		if remark != nil && !remark.IsAmong(r.Remarks) {
 			r.Remarks = append(r.Remarks, remark)
@@ -225,12 +225,12 @@ func (r *Report) addRemarks(remarks ...*finding.Finding) {
 	}
 }
 
-// facts is the verdict on one endpoint, with everything else that is known about the endpoint and its target.
-type facts struct {
-	verify.Result
+// endpointFacts is the verdict on one endpoint, with everything else that is known about the endpoint and its target.
+type endpointFacts struct {
+	verify.EndpointVerdict
 	target verify.Target
-	// report is the verdict on the whole target, including this endpoint.
-	report     verify.Report
+	// verdict is the verdict on the whole target, including this endpoint.
+	verdict    verify.TargetVerdict
 	seen       probe.Observation
 	evidence   workload.Evidence
 	others     []*target.Target
@@ -244,16 +244,16 @@ type facts struct {
 	now time.Time
 }
 
-func (c Case) facts(r verify.Result, now time.Time) facts {
+func (c Case) facts(r verify.EndpointVerdict, now time.Time) endpointFacts {
 	evidence := c.Evidence[r.Server]
-	return facts{
-		Result: r, target: c.Target, report: c.Report, seen: c.Seen[r.Server], evidence: evidence, others: c.Others, network: c.Network[r.Server],
-		otherPorts: c.OtherPorts[r.Server], access: c.Access, source: c.Source, coldStart: c.ColdStart,
-		pod: evidence.Pods[r.Endpoint.Pod], now: now,
+	return endpointFacts{
+		EndpointVerdict: r, target: c.Target, verdict: c.Verdict, seen: c.Seen[r.Server], evidence: evidence,
+		others: c.Others, network: c.Network[r.Server], otherPorts: c.OtherPorts[r.Server],
+		access: c.Access, source: c.Source, coldStart: c.ColdStart, pod: evidence.Pods[r.Endpoint.Pod], now: now,
 	}
 }
 
-func (f facts) owner() *workload.Workload {
+func (f endpointFacts) owner() *workload.Workload {
 	if f.pod == nil {
 		return nil
 	}
@@ -261,10 +261,10 @@ func (f facts) owner() *workload.Workload {
 }
 
 // replicas returns the facts on the server's other endpoints whose Pods were read.
-func (f facts) replicas() (others []facts) {
-	for _, r := range f.report.Results {
+func (f endpointFacts) replicas() (others []endpointFacts) {
+	for _, r := range f.verdict.Verdicts {
 		if other := f; r.Server == f.Server && r.Endpoint.Address != f.Endpoint.Address {
-			if other.Result, other.pod = r, f.evidence.Pods[r.Endpoint.Pod]; other.pod != nil {
+			if other.EndpointVerdict, other.pod = r, f.evidence.Pods[r.Endpoint.Pod]; other.pod != nil {
 				others = append(others, other)
 			}
 		}

@@ -103,7 +103,7 @@ func (s *scene) without(why finding.Reason) {
 func (s *scene) toCase() cause.Case {
 	seen := probe.Observations{server: s.seen}
 	return cause.Case{
-		Target: s.target, Seen: seen, Report: verify.Assess(s.target, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
+		Target: s.target, Seen: seen, Verdict: verify.Assess(s.target, seen, time.Now()), Evidence: map[target.Server]workload.Evidence{server: s.evidence},
 		ColdStart: coldstart.Analyze([]*target.Target{&s.target.Target}, workload.Inventory{
 			Workloads: []*workload.Workload{s.owner}, Services: map[types.NamespacedName]workload.Service{server.Service: {Key: server.Service, Selector: s.seen.Selector}},
 		}, nil),
@@ -185,7 +185,7 @@ func TestSecretsAreReadOnlyWhereSomethingIsAmiss(t *testing.T) {
 		"on a retired CA": {func(s *scene) { s.present(old); s.trust(oldCA, ca); s.target.Current = set(ca) }, true},
 	} {
 		s := newScene()
-		if c.change(s); s.toCase().Request(server, false).Owners != c.want {
+		if c.change(s); s.toCase().EvidenceRequest(server, false).Owners != c.want {
 			t.Errorf("%s: want %t", name, c.want)
 		}
 	}

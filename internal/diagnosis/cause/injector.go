@@ -37,5 +37,6 @@ func whyDown(controller workload.Evidence) *finding.Finding {
 	if len(controller.Workloads) == 0 || slices.ContainsFunc(controller.Selected, runs) {
 		return nil
 	}
-	return noReadyPod(facts{Result: verify.Result{Finding: &finding.Finding{Reason: finding.NoEndpoints}}, evidence: controller})
+	down := verify.EndpointVerdict{Finding: &finding.Finding{Reason: finding.NoEndpoints}}
+	return noReadyPod(endpointFacts{EndpointVerdict: down, evidence: controller})
 }

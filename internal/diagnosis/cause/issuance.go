@@ -27,18 +27,18 @@ func ExplainIssuance(found *finding.Finding, issuance *workload.Issuance, isSour
 		return found.Because(finding.New(finding.CertManagerDown, c.Key).Citing(down).WithEvidence(down.Evidence...).FixedBy(down.Fix))
 	case issuance.IssuerMissing:
 		return found.Because(issuerNotFound(c, isSource))
-	case issuance.IssuerTrouble != "":
+	case issuance.IssuerMessage != "":
 		return found.Because(finding.New(finding.IssuerNotReady, issuerOf(c), c.Key).
-			WithEvidence("The issuer's status says: " + text.ClipMiddle(issuance.IssuerTrouble, maxQuoteLength)).
+			WithEvidence("The issuer's status says: " + text.ClipMiddle(issuance.IssuerMessage, maxQuoteLength)).
 			WithCommands(finding.Kubectl("describe", strings.ToLower(c.IssuerRef.Kind)+".cert-manager.io/"+c.IssuerRef.Name, "-n", c.Key.Namespace)))
-	case c.Trouble != "":
-		found = found.WithEvidence("The status of Certificate " + c.Key.String() + " says: " + text.ClipMiddle(c.Trouble, maxQuoteLength))
+	case c.FailureMessage != "":
+		found = found.WithEvidence("The status of Certificate " + c.Key.String() + " says: " + text.ClipMiddle(c.FailureMessage, maxQuoteLength))
 	}
 	return found.FixedBy(finding.NewFix("Find out why cert-manager has not issued Certificate "+c.Key.String(),
 		finding.Kubectl("describe", "certificate.cert-manager.io/"+c.Key.Name, "-n", c.Key.Namespace)))
 }
 
-func (f facts) explainIssuance(found *finding.Finding, issuance *workload.Issuance) *finding.Finding {
+func (f endpointFacts) explainIssuance(found *finding.Finding, issuance *workload.Issuance) *finding.Finding {
 	return ExplainIssuance(found, issuance, issuance != nil && issuance.Certificate.Key == f.target.SourceCertificate())
 }
 
@@ -68,7 +68,7 @@ func issuerNotFound(c workload.Certificate, isSource bool) *finding.Finding {
 }
 
 // notRenewed explains a Pod that presents the certificate in its Secret, when that certificate has expired.
-func notRenewed(f facts) *finding.Finding {
+func notRenewed(f endpointFacts) *finding.Finding {
 	issuance := f.issuance()
 	if f.Finding.Cause != finding.Cause(finding.ServerCertificateExpired) || issuance == nil {
 		return nil
@@ -77,7 +77,7 @@ func notRenewed(f facts) *finding.Finding {
 }
 
 // whyNotRenewed adds to a remark on an expiring certificate who should have renewed the certificate.
-func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
+func (f endpointFacts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
 	for _, issuance := range lineage(f.issuance()) {
 		stored := storedChain(issuance)
 		isOverdue := stored != nil && stored[0].NotAfter.Equal(remark.FailsAt) && issuance.Certificate.RenewalTime.Before(f.now)
@@ -102,18 +102,18 @@ func (f facts) whyNotRenewed(remark *finding.Finding) *finding.Finding {
 
 // issuerMissing foretells the expiry of a presented certificate whose issuer does not exist. It returns nil if another
 // remark already foretells that expiry.
-func (f facts) issuerMissing() *finding.Finding {
+func (f endpointFacts) issuerMissing() *finding.Finding {
 	issuance := f.issuance()
 	if issuance == nil || !issuance.IssuerMissing || f.Forecast.FailsAt.IsZero() {
 		return nil
 	}
 	expiry := f.Endpoint.Chain[0].NotAfter
-	if slices.ContainsFunc(f.report.Remarks, func(r *finding.Finding) bool {
+	if slices.ContainsFunc(f.verdict.Remarks, func(r *finding.Finding) bool {
 		return r.Is(finding.ServerCertificateExpiring) && r.FailsAt.Equal(expiry)
 	}) {
 		return nil
 	}
 	return issuerNotFound(issuance.Certificate, issuance.Certificate.Key == f.target.SourceCertificate()).
-		WithReason(finding.CertificateNotRenewable).Foretelling(expiry).
+		WithReason(finding.CertificateNotRenewable).WithFailureAt(expiry).
 		WithConsequence("So calls will fail when the certificate expires, at " + verify.FormatTime(expiry))
 }

@@ -11,7 +11,7 @@ import (
 
 // leftover explains a missing Service by a target that an uninstall left behind. It returns nil unless all Services could be
 // searched, and no Service of the same release remains.
-func leftover(f facts) *finding.Finding {
+func leftover(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServiceNotFound) || f.others == nil || f.evidence.Services == nil ||
 		slices.ContainsFunc(f.evidence.Services, func(s workload.Service) bool { return f.hasDeployer(s.Deployer) }) {
 		return nil
@@ -43,12 +43,12 @@ func leftover(f facts) *finding.Finding {
 	default:
 		fix = finding.NewFix(unless+"remove the webhook. It will then no longer check "+target.DescribeResources(gone), f.removeEntries(gone))
 	}
-	return found.FixedBy(f.inTarget(fix, "remove the webhook"))
+	return found.FixedBy(f.withTargetAdvice(fix, "remove the webhook"))
 }
 
 // removeEntries returns the command that removes webhooks from their configuration. It deletes the configuration if no other
 // webhook would remain.
-func (f facts) removeEntries(fields []target.Field) finding.Command {
+func (f endpointFacts) removeEntries(fields []target.Field) finding.Command {
 	if len(fields) == len(f.target.Fields) {
 		return f.onTarget("delete")
 	}
@@ -60,8 +60,8 @@ func (f facts) removeEntries(fields []target.Field) finding.Command {
 }
 
 // goneFields returns the fields whose Services do not exist.
-func (f facts) goneFields() (gone []target.Field) {
-	for _, r := range f.report.Results {
+func (f endpointFacts) goneFields() (gone []target.Field) {
+	for _, r := range f.verdict.Verdicts {
 		if r.Finding.Is(finding.ServiceNotFound) {
 			gone = append(gone, f.target.FieldsOf(r.Server)...)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// stored is a certificate for the server's name, in a Secret.
-type stored struct {
+// storedCertificate is a certificate for the server's name, in a Secret.
+type storedCertificate struct {
 	// secret names the Secret, as in "Secret shop/tls".
 	secret string
 	chain  probe.Chain
@@ -21,12 +21,12 @@ type stored struct {
 	mount *workload.Mount
 }
 
-func (s *stored) isMounted() bool {
+func (s *storedCertificate) isMounted() bool {
 	return s != nil && s.mount != nil
 }
 
 // mountedCertificates returns the certificates in the Pod's mounted Secrets that cover the name which the API server calls.
-func (f facts) mountedCertificates() (found []*stored) {
+func (f endpointFacts) mountedCertificates() (found []*storedCertificate) {
 	if f.pod == nil {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (f facts) mountedCertificates() (found []*stored) {
 				continue
 			}
 			if chain := verify.ParseChain(mount.Secret.Certificates[key]); chain != nil && verify.NameFault(chain[0], f.Server.Host()) == nil {
-				found = append(found, &stored{secret: "Secret " + mount.Secret.Key.String(), chain: chain, mount: &mount})
+				found = append(found, &storedCertificate{secret: "Secret " + mount.Secret.Key.String(), chain: chain, mount: &mount})
 				break
 			}
 		}
@@ -50,7 +50,7 @@ func (f facts) mountedCertificates() (found []*stored) {
 }
 
 // presented returns the mounted certificate that the Pod presents, or nil.
-func (f facts) presented() *stored {
+func (f endpointFacts) presented() *storedCertificate {
 	for _, s := range f.mountedCertificates() {
 		if f.Endpoint.Chain != nil && s.chain[0].Equal(f.Endpoint.Chain[0]) {
 			return s
@@ -60,7 +60,7 @@ func (f facts) presented() *stored {
 }
 
 // passes reports whether calls would pass if the server presented a chain.
-func (f facts) passes(chain probe.Chain) bool {
+func (f endpointFacts) passes(chain probe.Chain) bool {
 	return !slices.ContainsFunc(f.target.FieldsOf(f.Server), func(field target.Field) bool {
 		return field.IsCalled() && verify.JudgeField(chain, field, f.now).Fault != nil
 	})
@@ -69,13 +69,13 @@ func (f facts) passes(chain probe.Chain) bool {
 // unloaded returns a stored certificate that would pass and that the endpoint has not loaded, or nil. It prefers a Secret
 // that the Pod mounts to the target's source. A Pod that presents a mounted certificate is up to date, whatever the source
 // holds.
-func (f facts) unloaded() *stored {
+func (f endpointFacts) unloaded() *storedCertificate {
 	if f.Endpoint.Chain == nil || f.presented() != nil || verify.IsMeshCertificate(f.Endpoint.Chain[0]) {
 		return nil
 	}
 	candidates := f.mountedCertificates()
 	if chain := verify.ServingChain(f.target.Serving, f.Server.Host()); chain != nil && !chain[0].Equal(f.Endpoint.Chain[0]) {
-		candidates = append(candidates, &stored{secret: f.target.Secret, chain: chain})
+		candidates = append(candidates, &storedCertificate{secret: f.target.Secret, chain: chain})
 	}
 	for _, s := range candidates {
 		if f.passes(s.chain) {
@@ -85,38 +85,38 @@ func (f facts) unloaded() *stored {
 	return nil
 }
 
-func mountNotLoaded(f facts) *finding.Finding {
+func mountNotLoaded(f endpointFacts) *finding.Finding {
 	if !f.unloaded().isMounted() {
 		return nil
 	}
 	return sourceNotLoaded(f)
 }
 
-func sourceNotLoaded(f facts) *finding.Finding {
+func sourceNotLoaded(f endpointFacts) *finding.Finding {
 	s := f.unloaded()
 	if s == nil || f.passes(f.Endpoint.Chain) {
 		return nil
 	}
-	found := f.notLoaded(s).After(f.admitOwnPods())
+	found := f.notLoaded(s).WithFixFirst(f.admitOwnPods())
 	if f.mayYetLoad(s) {
 		return found.WithEvidence("The Secret changed less than two minutes ago, so a server that reloads it may recover by itself")
 	}
 	return found
 }
 
-func (f facts) notLoaded(s *stored) *finding.Finding {
+func (f endpointFacts) notLoaded(s *storedCertificate) *finding.Finding {
 	if !s.isMounted() {
 		return finding.New(finding.SourceNotLoaded, s.secret).FixedBy(f.restartFix())
 	}
 	found := finding.New(finding.MountNotLoaded, s.secret).FixedBy(f.restartFix())
 	if s.mount.SubPath {
 		return found.WithEvidence("The Secret is mounted by subPath, which the kubelet never updates").
-			After(finding.NewFix("Mount the Secret as a directory, so that the next renewal reaches the Pod"))
+			WithFixFirst(finding.NewFix("Mount the Secret as a directory, so that the next renewal reaches the Pod"))
 	}
 	return found
 }
 
-func (f facts) restartFix() finding.Fix {
+func (f endpointFacts) restartFix() finding.Fix {
 	switch w := f.owner(); {
 	case f.pod != nil && f.pod.Controller == "":
 		return finding.NewFix("Delete the Pod and create it again, since no workload owns it")
@@ -134,12 +134,12 @@ func (f facts) restartFix() finding.Fix {
 }
 
 // isStale reports whether the endpoint's calls still pass, although its certificate has been replaced in the Secret.
-func (f facts) isStale(unloaded *stored) bool {
+func (f endpointFacts) isStale(unloaded *storedCertificate) bool {
 	return unloaded != nil && !f.Fails() && !f.Forecast.FailsAt.IsZero()
 }
 
 // changed returns when the certificate was stored. For a Secret that is not mounted, it uses the certificate's notBefore.
-func (s *stored) changed() time.Time {
+func (s *storedCertificate) changed() time.Time {
 	if s.isMounted() {
 		return s.mount.Secret.Changed
 	}
@@ -148,16 +148,17 @@ func (s *stored) changed() time.Time {
 
 // mayYetLoad reports whether a certificate was stored so recently that the kubelet may not have updated the Pod's volume
 // yet.
-func (f facts) mayYetLoad(s *stored) bool {
+func (f endpointFacts) mayYetLoad(s *storedCertificate) bool {
 	return f.now.Sub(s.changed()) < volumeDelay && (!s.isMounted() || !s.mount.SubPath)
 }
 
 // staleFinding foretells the failure of an endpoint whose calls still pass with a stale certificate.
-func (f facts) staleFinding(s *stored) *finding.Finding {
-	found := finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).In(target.Entries(f.Fields))
+func (f endpointFacts) staleFinding(s *storedCertificate) *finding.Finding {
+	found := finding.New(finding.ServerCertificateStale).At(verify.At(f.Endpoint)).ForWebhooks(target.Entries(f.Fields))
 	if f.mayYetLoad(s) && f.Forecast.FailsAt.Sub(f.now) > volumeDelay {
-		return found.Narrowed(finding.New(finding.SecretJustRenewed, s.secret)).WithEffect(finding.Note)
+		return found.NarrowedTo(finding.New(finding.SecretJustRenewed, s.secret)).WithEffect(finding.Note)
 	}
-	return found.WithEvidence(verify.Presented(f.Endpoint.Chain, f.Forecast.FailsAt)).Narrowed(f.notLoaded(s)).Foretelling(f.Forecast.FailsAt).
+	return found.WithEvidence(verify.Presented(f.Endpoint.Chain, f.Forecast.FailsAt)).NarrowedTo(f.notLoaded(s)).
+		WithFailureAt(f.Forecast.FailsAt).
 		WithConsequence("Unless the server loads the new certificate, calls will fail from " + verify.FormatTime(f.Forecast.FailsAt))
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// otherServiceMeant explains a missing Service by a wrong name in the target, if the server runs behind another Service.
-func otherServiceMeant(f facts) *finding.Finding {
+// wrongServiceName explains a missing Service by a wrong name in the target, if the server runs behind another Service.
+func wrongServiceName(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServiceNotFound) {
 		return nil
 	}
@@ -41,8 +41,8 @@ func otherServiceMeant(f facts) *finding.Finding {
 		}
 		sentence := fmt.Sprintf(evidence.sentence, text.List(names))
 		if len(meant) == 1 {
-			return finding.New(finding.WrongService).WithEvidence(sentence).WithCommands(f.pointAt(meant[0])).
-				AlsoIn(f.target.Deployer, "target", "name the Service "+meant[0].Key.String())
+			return finding.New(finding.WrongService).WithEvidence(sentence).WithCommands(f.servicePatch(meant[0])).
+				WithDeployerAdvice(f.target.Deployer, "target", "name the Service "+meant[0].Key.String())
 		} else if len(meant) > 1 {
 			return finding.New(finding.SeveralServicesFit).WithEvidence(sentence)
 		}
@@ -50,11 +50,11 @@ func otherServiceMeant(f facts) *finding.Finding {
 	return nil
 }
 
-func (f facts) hasDeployer(d deployer.Deployer) bool {
+func (f endpointFacts) hasDeployer(d deployer.Deployer) bool {
 	return f.target.Deployer.IsSameRelease(d)
 }
 
-func (f facts) hasCertificateFor(s workload.Service) bool {
+func (f endpointFacts) hasCertificateFor(s workload.Service) bool {
 	host := target.Server{Service: s.Key}.Host()
 	serving := f.target.Serving[:min(1, len(f.target.Serving))]
 	return slices.ContainsFunc(slices.Concat(serving, target.Content{Fields: f.Fields}.Certificates()), func(c bundle.Certificate) bool {
@@ -66,7 +66,7 @@ func (f facts) hasCertificateFor(s workload.Service) bool {
 // isCalledBySibling reports whether a related target calls a Service. A target is related if it has the same name or
 // release, or covers exactly the same API groups. Having the same bundle is no evidence, since one CA may serve any number
 // of applications.
-func (f facts) isCalledBySibling(s workload.Service) bool {
+func (f endpointFacts) isCalledBySibling(s workload.Service) bool {
 	own := groupsOf(&f.target.Target, f.Fields)
 	return slices.ContainsFunc(f.others, func(other *target.Target) bool {
 		calling := slices.DeleteFunc(slices.Clone(other.Fields), func(field target.Field) bool { return field.Server.Service != s.Key })
@@ -78,7 +78,7 @@ func (f facts) isCalledBySibling(s workload.Service) bool {
 }
 
 // definesGroup reports whether each of the groups has a CRD with a conversion webhook. Such a group belongs to one operator.
-func (f facts) definesGroup(groups sets.Set[string]) bool {
+func (f endpointFacts) definesGroup(groups sets.Set[string]) bool {
 	defined := sets.New[string]()
 	for _, t := range append(slices.Clip(f.others), &f.target.Target) {
 		if t.Kind.Name() == target.KindCustomResourceDefinition {
@@ -102,9 +102,9 @@ func groupsOf(t *target.Target, fields []target.Field) sets.Set[string] {
 	return groups
 }
 
-// pointAt returns the patch that makes the endpoint's fields call another Service. The patch fails if the fields' Service
+// servicePatch returns the patch that makes the endpoint's fields call another Service. The patch fails if the fields' Service
 // has been changed meanwhile.
-func (f facts) pointAt(s workload.Service) finding.Command {
+func (f endpointFacts) servicePatch(s workload.Service) finding.Command {
 	var patch []patchOperation
 	for _, field := range f.target.FieldsOf(f.Server) {
 		service := path.Dir(field.Pointer) + "/service"

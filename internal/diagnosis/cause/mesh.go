@@ -18,7 +18,7 @@ var meshAnnotations = map[string]string{
 	"linkerd-proxy": "config.linkerd.io/skip-inbound-ports",
 }
 
-func meshSidecar(f facts) *finding.Finding {
+func meshSidecar(f endpointFacts) *finding.Finding {
 	found := finding.New(finding.SidecarAnswers, f.Endpoint.Port())
 	switch {
 	case f.Endpoint.Chain != nil && verify.IsMeshCertificate(f.Endpoint.Chain[0]):
@@ -37,7 +37,7 @@ func meshSidecar(f facts) *finding.Finding {
 				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
 				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
 				found = found.WithCommands(onWorkload("patch", w, "-p", toJSON(patch))).
-					AlsoIn(w.Deployer, w.Kind, "give the Pods the annotation "+key+"="+ports)
+					WithDeployerAdvice(w.Deployer, w.Kind, "give the Pods the annotation "+key+"="+ports)
 			}
 		}
 	}
@@ -45,7 +45,7 @@ func meshSidecar(f facts) *finding.Finding {
 }
 
 // isInMesh reports whether the Pod has a sidecar that the endpoint's port does not bypass.
-func (f facts) isInMesh() bool {
+func (f endpointFacts) isInMesh() bool {
 	return f.pod != nil && slices.ContainsFunc(f.pod.Containers, func(container workload.Container) bool {
 		key, isSidecar := meshAnnotations[container.Name]
 		return isSidecar && !slices.Contains(strings.Split(strings.ReplaceAll(f.pod.InboundPorts[key], " ", ""), ","), f.Endpoint.Port())

@@ -16,7 +16,7 @@ func isMissing(m workload.Mount) bool {
 
 // missingMounts foretells that a running Pod cannot be replaced, because a Secret that it mounts is missing. A Secret that
 // the workload's template no longer mounts does not count.
-func (f facts) missingMounts() (remarks []*finding.Finding) {
+func (f endpointFacts) missingMounts() (remarks []*finding.Finding) {
 	if f.pod == nil {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (f facts) missingMounts() (remarks []*finding.Finding) {
 }
 
 // withSecretRestored gives a finding on a missing Secret the fix that brings the Secret back.
-func (f facts) withSecretRestored(found *finding.Finding, pod *workload.Pod, mount workload.Mount) *finding.Finding {
+func (f endpointFacts) withSecretRestored(found *finding.Finding, pod *workload.Pod, mount workload.Mount) *finding.Finding {
 	if mount.Issuance != nil {
 		return f.explainIssuance(found, mount.Issuance)
 	}

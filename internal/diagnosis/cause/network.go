@@ -21,7 +21,7 @@ type Network struct {
 }
 
 // unreachable explains why the API server cannot reach a Pod. If the evidence fits several causes, it lists them all.
-func unreachable(f facts) *finding.Finding {
+func unreachable(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerBlocked) || f.pod == nil {
 		return nil
 	}
@@ -44,11 +44,11 @@ func unreachable(f facts) *finding.Finding {
 		return f.outsideOverlay()
 	}
 
-	return f.severalFit(policy, reachesPods)
+	return f.possibleCauses(policy, reachesPods)
 }
 
-// severalFit lists the causes that the evidence leaves open. policy may be nil.
-func (f facts) severalFit(policy *finding.Finding, reachesPods bool) *finding.Finding {
+// possibleCauses lists the causes that the evidence leaves open. policy may be nil.
+func (f endpointFacts) possibleCauses(policy *finding.Finding, reachesPods bool) *finding.Finding {
 	fits := []*finding.Finding{policy, f.portFirewall()}
 	if !reachesPods && !f.pod.HostNetwork {
 		fits = append(fits, f.outsideOverlay())
@@ -56,7 +56,7 @@ func (f facts) severalFit(policy *finding.Finding, reachesPods bool) *finding.Fi
 	several := &finding.Finding{Fix: f.Finding.Fix}
 	for _, c := range fits {
 		if c != nil {
-			several = several.WithEvidence("One possible cause: " + c.About("the Pod"))
+			several = several.WithEvidence("One possible cause: " + c.SentenceAbout("the Pod"))
 		}
 	}
 	if f.evidence.Policies == nil {
@@ -65,7 +65,7 @@ func (f facts) severalFit(policy *finding.Finding, reachesPods bool) *finding.Fi
 	return several
 }
 
-func (f facts) tunnelDown() *finding.Finding {
+func (f endpointFacts) tunnelDown() *finding.Finding {
 	found := finding.New(finding.TunnelDown).WithEvidence("The API server reaches no kubelet, and no Pod on any port that was tried")
 	var agents []string
 	for _, agent := range f.network.TunnelAgents {
@@ -80,7 +80,7 @@ func (f facts) tunnelDown() *finding.Finding {
 			finding.Kubectl("describe", "pod", "-n", agent.Namespace, agent.Name)))
 }
 
-func (f facts) portFirewall() *finding.Finding {
+func (f endpointFacts) portFirewall() *finding.Finding {
 	const reached = "The API server reaches other Pods, or this Pod on another port"
 	found := finding.New(finding.PortFirewalled, f.Endpoint.Port())
 	switch names, blocks := f.closingPolicies(f.Endpoint.Port()); {
@@ -94,12 +94,12 @@ func (f facts) portFirewall() *finding.Finding {
 	return found.WithEvidence(reached + ", and no NetworkPolicy is in the way")
 }
 
-func (f facts) outsideOverlay() *finding.Finding {
+func (f endpointFacts) outsideOverlay() *finding.Finding {
 	const onHost = `{"spec":{"template":{"spec":{"hostNetwork":true,"dnsPolicy":"ClusterFirstWithHostNet"}}}}`
 	found := finding.New(finding.OutsideOverlay).WithEvidence("The API server reaches Pods on the hosts' network, and no others")
 	if w := f.owner(); w != nil {
 		return found.WithCommands(onWorkload("patch", w, "-p", onHost)).
-			AlsoIn(w.Deployer, w.Kind, "set hostNetwork: true").After(f.admitOwnPods())
+			WithDeployerAdvice(w.Deployer, w.Kind, "set hostNetwork: true").WithFixFirst(f.admitOwnPods())
 	}
 	return found
 }

@@ -18,7 +18,7 @@ import (
 
 // blockedByPolicy explains a blocked endpoint by the NetworkPolicies that close its port. It returns nil if the API server
 // reaches another port that the policies close, since the policies then do not apply to the API server.
-func (f facts) blockedByPolicy() *finding.Finding {
+func (f endpointFacts) blockedByPolicy() *finding.Finding {
 	names, blocks := f.closingPolicies(f.Endpoint.Port())
 	for port, outcome := range f.network.OtherPorts {
 		if closing, _ := f.closingPolicies(port); outcome.Arrived() && len(closing) > 0 {
@@ -55,7 +55,7 @@ func (f facts) blockedByPolicy() *finding.Finding {
 // closingPolicies returns the names of the NetworkPolicies that select the Pod for ingress. names is nil if any policy may
 // admit the API server on the port. blocks are the only address ranges that the policies admit on the port, and are returned
 // even if they may include the API server.
-func (f facts) closingPolicies(port string) (names, blocks []string) {
+func (f endpointFacts) closingPolicies(port string) (names, blocks []string) {
 	covers := func(p networkingv1.NetworkPolicyPort) bool { return coversPort(p, f.pod, port) }
 	var admitted []*networkingv1.IPBlock
 	for _, policy := range f.evidence.Policies {
@@ -107,7 +107,7 @@ func describeBlock(block *networkingv1.IPBlock) string {
 	return block.CIDR + " except " + text.List(block.Except)
 }
 
-func (f facts) apiServerAddresses() (addresses []string) {
+func (f endpointFacts) apiServerAddresses() (addresses []string) {
 	for _, address := range f.evidence.APIServers {
 		addresses = append(addresses, address.String())
 	}

@@ -13,7 +13,7 @@ import (
 // outdated returns the next Certificate to renew because a CA above it has been replaced, and the issuance of that CA.
 // cert-manager does not renew such a Certificate by itself. An intermediate comes before its leaf. Both results are nil if
 // the presented chain is up to date.
-func (f facts) outdated() (next, ca *workload.Issuance) {
+func (f endpointFacts) outdated() (next, ca *workload.Issuance) {
 	issuances := lineage(f.issuance())
 	for i, issuance := range slices.Backward(issuances) {
 		for depth, certificate := range storedChain(issuance) {
@@ -31,7 +31,7 @@ func (f facts) outdated() (next, ca *workload.Issuance) {
 
 // issuedByOldCA explains a presented chain that comes from a CA which its issuer no longer signs with. It returns nil for
 // any other chain.
-func (f facts) issuedByOldCA() *finding.Finding {
+func (f endpointFacts) issuedByOldCA() *finding.Finding {
 	next, ca := f.outdated()
 	if next == nil {
 		return nil
@@ -43,13 +43,13 @@ func (f facts) issuedByOldCA() *finding.Finding {
 	}
 	found = found.WithEvidence("The target does not trust the new CA, and its source does not hold the new CA")
 	if inject, possible := f.injectFix(); possible {
-		return found.After(inject)
+		return found.WithFixFirst(inject)
 	}
 	return found.WithFix("Add the new CA to the target's bundle, and only then renew the Certificate")
 }
 
 // bundleFollows reports whether the target trusts a new CA, or will be given it once a Certificate has been renewed.
-func (f facts) bundleFollows(ca *workload.Issuance) bool {
+func (f endpointFacts) bundleFollows(ca *workload.Issuance) bool {
 	trusted := f.target.Certificates().Union(f.target.Current)
 	isSource := func(i *workload.Issuance) bool {
 		return i.Secret != nil && f.target.Secret == "Secret "+i.Secret.Key.String()
@@ -59,7 +59,7 @@ func (f facts) bundleFollows(ca *workload.Issuance) bool {
 }
 
 // oldCA explains calls that fail because the old CA has been removed from the bundle, or has expired.
-func oldCA(f facts) *finding.Finding {
+func oldCA(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted, finding.ServerCertificateExpired) || len(f.Fields[0].Certificates) == 0 ||
 		f.Finding.Cause == finding.Cause(finding.ServerCertificateExpired) {
 		return nil
@@ -68,7 +68,7 @@ func oldCA(f facts) *finding.Finding {
 }
 
 // rotationIncomplete warns of a passing endpoint whose certificate still comes from an old CA.
-func (f facts) rotationIncomplete() *finding.Finding {
+func (f endpointFacts) rotationIncomplete() *finding.Finding {
 	found := f.issuedByOldCA()
 	if found == nil {
 		return nil
@@ -77,18 +77,19 @@ func (f facts) rotationIncomplete() *finding.Finding {
 	if end.IsZero() {
 		return found.WithConsequence("So the old CA is still needed")
 	}
-	return found.WithEffect(finding.CallsWillFail).Foretelling(end).
+	return found.WithEffect(finding.CallsWillFail).WithFailureAt(end).
 		WithConsequence("Unless the Certificate is renewed, calls will fail from " + verify.FormatTime(end))
 }
 
 // followsFromOldCA reports whether an incomplete rotation of the endpoint's certificate accounts for a remark.
-func (f facts) followsFromOldCA(remark *finding.Finding) bool {
+func (f endpointFacts) followsFromOldCA(remark *finding.Finding) bool {
 	return remark.Cause == finding.SecretOnRetiredCA || remark.Endpoint == verify.At(f.Endpoint) &&
 		(remark.Is(finding.RetiredCAInUse, finding.RetiredCALeaving) || remark.Cause == finding.IssuerExpiring)
 }
 
-// endOfOldCA returns when calls will fail for a chain from an old CA. It is zero if the leaf's next renewal ends the rotation in time.
-func (f facts) endOfOldCA() time.Time {
+// endOfOldCA returns when calls will fail for a chain from an old CA. It is zero if the leaf's next renewal ends the
+// rotation in time.
+func (f endpointFacts) endOfOldCA() time.Time {
 	next, ca := f.outdated()
 	end, renewal := f.Forecast.FailsAt, next.Certificate.RenewalTime
 	switch {

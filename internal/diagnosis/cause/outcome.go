@@ -22,7 +22,7 @@ type Presentation struct {
 	Unloaded bundle.Fingerprint
 }
 
-func (f facts) presentation() Presentation {
+func (f endpointFacts) presentation() Presentation {
 	p := Presentation{Pod: f.Endpoint.Pod}
 	if f.Endpoint.Chain != nil {
 		p.Certificate = bundle.FingerprintOf(f.Endpoint.Chain[0].Raw)

@@ -21,13 +21,13 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// operational matches the name of a port for metrics or probes. Such a port may present the server's certificate, and yet
+// metricsOrProbePort matches the name of a port for metrics or probes. Such a port may present the server's certificate, and yet
 // serves no webhook.
-var operational = regexp.MustCompile(`metric|prom|health|probe|pprof|debug`)
+var metricsOrProbePort = regexp.MustCompile(`metric|prom|health|probe|pprof|debug`)
 
-func isOperational(pod *workload.Pod, port string) bool {
+func isMetricsOrProbePort(pod *workload.Pod, port string) bool {
 	for name, number := range pod.PortNames {
-		if number == port && operational.MatchString(name) {
+		if number == port && metricsOrProbePort.MatchString(name) {
 			return true
 		}
 	}
@@ -37,7 +37,7 @@ func isOperational(pod *workload.Pod, port string) bool {
 // PortsToTry returns the other ports of one of a server's Pods, if the server's calls may go to the wrong port. For a server
 // that passes, it returns the current port too.
 func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
-	for _, r := range slices.Concat(c.Report.Results, c.Report.FailedCalls) {
+	for _, r := range slices.Concat(c.Verdict.Verdicts, c.Verdict.FailedCalls) {
 		f := c.facts(r, time.Time{})
 		pod, current := f.podWithWrongPort()
 		if r.Server != server || pod == nil {
@@ -49,7 +49,7 @@ func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
 		}
 		slices.Sort(ports)
 		for _, port := range slices.Compact(ports) {
-			if port == current && !r.Fails() || port != "" && port != current && !isOperational(pod, port) {
+			if port == current && !r.Fails() || port != "" && port != current && !isMetricsOrProbePort(pod, port) {
 				endpoints = append(endpoints, probe.Endpoint{Pod: pod.Key, Address: net.JoinHostPort(pod.IP, port)})
 			}
 		}
@@ -60,7 +60,7 @@ func (c Case) PortsToTry(server target.Server) (endpoints []probe.Endpoint) {
 
 // podWithWrongPort returns a ready Pod of a server whose calls may go to the wrong port. It also returns the port that gets
 // the calls, if any port does.
-func (f facts) podWithWrongPort() (_ *workload.Pod, port string) {
+func (f endpointFacts) podWithWrongPort() (_ *workload.Pod, port string) {
 	switch worst := f.evidence.Worst(); {
 	case f.Finding.Is(finding.ServicePortNotFound, finding.NoEndpoints) && worst != nil && worst.State == workload.Ready:
 		return worst, ""
@@ -68,13 +68,13 @@ func (f facts) podWithWrongPort() (_ *workload.Pod, port string) {
 		f.Finding.Is(finding.ServerUnreachable) && f.Endpoint.Own.Outcome == probe.Refused,
 		f.Fails() && f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) != nil:
 		return f.pod, f.Endpoint.Port()
-	case f.Finding == nil && f.target.Kind.Name() == target.KindAPIService && f.pod != nil && isOperational(f.pod, f.Endpoint.Port()):
+	case f.Finding == nil && f.target.Kind.Name() == target.KindAPIService && f.pod != nil && isMetricsOrProbePort(f.pod, f.Endpoint.Port()):
 		return f.pod, f.Endpoint.Port()
 	case f.Finding.Is(finding.ServerCallFailed):
 		// The port has passed the handshake. Only its name, or an aggregated API's answer, can show that it is the wrong
 		// port.
 		for _, replica := range f.replicas() {
-			if port := replica.Endpoint.Port(); isOperational(replica.pod, port) || f.Call == nil {
+			if port := replica.Endpoint.Port(); isMetricsOrProbePort(replica.pod, port) || f.Call == nil {
 				return replica.pod, port
 			}
 		}
@@ -91,11 +91,11 @@ func targetPortOf(p corev1.ServicePort, pod *workload.Pod) string {
 }
 
 // otherPort explains a failure by a wrong port, if the Pod passes on exactly one other port.
-func otherPort(f facts) *finding.Finding {
+func otherPort(f endpointFacts) *finding.Finding {
 	pod, current := f.podWithWrongPort()
 	passing := slices.DeleteFunc(slices.Clone(f.otherPorts), func(e probe.Endpoint) bool { return !f.passes(e.Chain) })
 	// Another targetPort would take the calls away from a replica that serves them, as during a rollout.
-	servedElsewhere := f.Fails() && f.pod != nil && slices.ContainsFunc(f.replicas(), func(r facts) bool { return !r.Fails() })
+	servedElsewhere := f.Fails() && f.pod != nil && slices.ContainsFunc(f.replicas(), func(r endpointFacts) bool { return !r.Fails() })
 	if pod == nil || len(passing) != 1 || passing[0].Port() == current || servedElsewhere {
 		return nil
 	}
@@ -106,14 +106,14 @@ func otherPort(f facts) *finding.Finding {
 	wrong := cmp.Or(current, text.Quote(f.seen.TargetPort.StrVal))
 	patch := fmt.Sprintf(`{"spec":{"ports":[{"port":%d,"targetPort":%s}]}}`, f.Server.Port, port)
 	return finding.New(finding.WrongTargetPort, f.Server.Service, wrong, port).WithCommands(f.onService("patch", "-p", patch)).
-		AlsoIn(f.seen.Deployer, "Service", "set the Service's targetPort to "+port)
+		WithDeployerAdvice(f.seen.Deployer, "Service", "set the Service's targetPort to "+port)
 }
 
-// otherPortForetold warns of an aggregated API that passes although its targetPort is wrong. The API server keeps its
+// oldConnectionInUse warns of an aggregated API that passes although its targetPort is wrong. The API server keeps its
 // connection to the earlier port for as long as that Pod runs, and an APIService that skips verification accepts any port's
 // certificate.
-func (f facts) otherPortForetold() *finding.Finding {
-	if f.Finding != nil || slices.ContainsFunc(f.report.Results, verify.Result.Fails) {
+func (f endpointFacts) oldConnectionInUse() *finding.Finding {
+	if f.Finding != nil || slices.ContainsFunc(f.verdict.Verdicts, verify.EndpointVerdict.Fails) {
 		return nil
 	}
 	return otherPort(f).WithReason(finding.OldConnectionInUse).
@@ -123,7 +123,7 @@ func (f facts) otherPortForetold() *finding.Finding {
 // portMoved returns the fix for a Service that lacks the port which the target calls. It patches the target if the target
 // names the Pod's own port, or if another target calls the port that the Service has. Otherwise it patches the Service,
 // which repairs all of that Service's targets.
-func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
+func (f endpointFacts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 	i := slices.IndexFunc(f.seen.Ports, func(p corev1.ServicePort) bool { return targetPortOf(p, pod) == podPort })
 	if i < 0 && len(f.seen.Ports) != 1 {
 		return nil
@@ -143,7 +143,7 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 				patchOperation{"replace", port, intstr.FromInt32(offered.Port)})
 		}
 		return found.WithFix("Have the target call port %d", offered.Port).WithCommands(f.onTarget("patch", "--type=json", "-p", toJSON(patch))).
-			AlsoIn(f.target.Deployer, "target", fmt.Sprintf("set the Service's port to %d", offered.Port))
+			WithDeployerAdvice(f.target.Deployer, "target", fmt.Sprintf("set the Service's port to %d", offered.Port))
 	}
 	item := fmt.Sprintf("/spec/ports/%d/", max(i, 0))
 	patch := []patchOperation{
@@ -154,12 +154,12 @@ func (f facts) portMoved(pod *workload.Pod, podPort string) *finding.Finding {
 	}
 	return found.WithFix("Move the Service's port to %d", f.Server.Port).
 		WithCommands(f.onService("patch", "--type=json", "-p", toJSON(patch))).
-		AlsoIn(f.seen.Deployer, "Service", fmt.Sprintf("set the Service's port to %d", f.Server.Port))
+		WithDeployerAdvice(f.seen.Deployer, "Service", fmt.Sprintf("set the Service's port to %d", f.Server.Port))
 }
 
 // noPortPasses lists the declared ports of a Pod that does not listen on the Service's targetPort, if no other port is known
 // to be right.
-func noPortPasses(f facts) *finding.Finding {
+func noPortPasses(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerNotListening) || f.pod == nil {
 		return nil
 	}

@@ -17,14 +17,14 @@ import (
 // is not known to mount its Secret.
 func (c Case) UnmountedSource() (_ types.NamespacedName, needed bool) {
 	source, serving := c.Target.SourceCertificate(), verify.ParseChain(c.Target.Serving)
-	return source, source.Name != "" && serving != nil && slices.ContainsFunc(c.Report.Results, func(r verify.Result) bool {
+	return source, source.Name != "" && serving != nil && slices.ContainsFunc(c.Verdict.Verdicts, func(r verify.EndpointVerdict) bool {
 		return r.Endpoint.Chain != nil && r.Endpoint.Chain[0].Equal(serving[0]) && c.facts(r, time.Time{}).presented() == nil
 	})
 }
 
 // expiresSoon reports whether calls are forecast to fail within verify.ExpiryNotice, so that the times of renewal matter.
 func (c Case) expiresSoon(now time.Time) bool {
-	failsAt := c.Report.Forecast.FailsAt
+	failsAt := c.Verdict.Forecast.FailsAt
 	return !failsAt.IsZero() && failsAt.Sub(now) <= verify.ExpiryNotice
 }
 
@@ -46,7 +46,7 @@ func (c Case) CertificateNamespaces(now time.Time) []string {
 // Renewals returns the planned renewals of the given Certificates, and of the Certificates in the chains that the servers
 // present.
 func (c Case) Renewals(certificates []workload.Certificate) (renewals []verify.Renewal) {
-	for _, r := range c.Report.Results {
+	for _, r := range c.Verdict.Verdicts {
 		for _, issuance := range lineage(c.facts(r, time.Time{}).issuance()) {
 			certificates = append(certificates, issuance.Certificate)
 		}
@@ -60,7 +60,7 @@ func (c Case) Renewals(certificates []workload.Certificate) (renewals []verify.R
 }
 
 // issuance returns the issuance of the certificate that the endpoint presents, or nil.
-func (f facts) issuance() *workload.Issuance {
+func (f endpointFacts) issuance() *workload.Issuance {
 	if presented := f.presented(); presented != nil {
 		return presented.mount.Issuance
 	}

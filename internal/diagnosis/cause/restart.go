@@ -71,8 +71,8 @@ func (p RestartPolicy) Due(pod StalePod, since time.Time) time.Time {
 	return since.Add(p.Delay)
 }
 
-// sentence says what the injector will do about a stale Pod. changed is when the Pod's Secret changed.
-func (p RestartPolicy) sentence(pod StalePod, changed time.Time) string {
+// describe says what the injector will do about a stale Pod. changed is when the Pod's Secret changed.
+func (p RestartPolicy) describe(pod StalePod, changed time.Time) string {
 	if pod.Hold != "" {
 		return "The injector does not restart the Pod, because " + string(pod.Hold)
 	}
@@ -131,7 +131,7 @@ type RestartFacts struct {
 	// of the workload's Pods passes.
 	CallsPass, OptedOut, BreaksAnother, Unread bool
 	// LockOut says whether a webhook whose calls fail would block the new Pods.
-	LockOut match.Result
+	LockOut match.Certainty
 	// InCycle is true if the new Pods need another webhook, whose server in turn needs these Pods.
 	InCycle bool
 }
@@ -175,7 +175,7 @@ func Decide(f RestartFacts, now time.Time) Hold {
 
 // stalePod decides whether the endpoint's Pod may be restarted. byOwner has the facts on all endpoints, by the UID of their
 // Pod's workload. The endpoints whose workload is unknown are under the empty UID.
-func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
+func (f endpointFacts) stalePod(m *storedCertificate, byOwner map[types.UID][]endpointFacts) StalePod {
 	presented, next := f.Endpoint.Chain[0], m.chain[0]
 	known := RestartFacts{
 		Owner: f.owner(), ServiceNamespace: f.Server.Service.Namespace, Stored: bundle.FingerprintOf(next.Raw),
@@ -184,7 +184,7 @@ func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 	}
 	if known.Owner != nil {
 		known.InCycle = f.coldStart.WaitsInCycle(known.Owner) == match.Yes
-		known.Unread = slices.ContainsFunc(byOwner[""], func(other facts) bool { return other.namespace() == known.ServiceNamespace })
+		known.Unread = slices.ContainsFunc(byOwner[""], func(other endpointFacts) bool { return other.namespace() == known.ServiceNamespace })
 		for _, other := range byOwner[known.Owner.Object.UID] {
 			known.Unread = known.Unread ||
 				other.Server != f.Server && other.Endpoint.Chain == nil && finding.EffectOf(other.Finding).IsInconclusive()
@@ -206,18 +206,18 @@ func (f facts) stalePod(m *stored, byOwner map[types.UID][]facts) StalePod {
 
 // wouldFailAfterRestart reports whether a new Pod would present a certificate that the target rejects. replaced is the stale
 // certificate that the restart is meant to replace.
-func (f facts) wouldFailAfterRestart(replaced *x509.Certificate) bool {
+func (f endpointFacts) wouldFailAfterRestart(replaced *x509.Certificate) bool {
 	return f.Endpoint.Chain != nil && f.presented() == nil && !f.unloaded().isMounted() &&
 		(len(f.mountedCertificates()) > 0 || f.Endpoint.Chain[0].Equal(replaced))
 }
 
 // namespace returns the namespace of the server's Service, or of the Service that its URL names.
-func (f facts) namespace() string {
+func (f endpointFacts) namespace() string {
 	return cmp.Or(f.Server.Service, f.seen.NamedService).Namespace
 }
 
 // hasUnknownOwner reports whether calls go to a workload that a failed read kept us from identifying.
-func (f facts) hasUnknownOwner() bool {
+func (f endpointFacts) hasUnknownOwner() bool {
 	if f.Endpoint.Pod.Name == "" {
 		return f.Endpoint.Address == "" && f.Finding.Is(finding.ServerNotChecked)
 	}

@@ -11,12 +11,12 @@ import (
 
 // rule explains one way in which calls fail. It returns nil unless the facts show that cause. Its finding has no cause if
 // the rule adds only evidence or a fix to the symptom.
-type rule func(facts) *finding.Finding
+type rule func(endpointFacts) *finding.Finding
 
 // rules are tried in order, and the first rule that returns a finding wins. So a rule must come after any rule whose cause
 // could produce the same facts.
 var rules = []rule{
-	otherServiceMeant,
+	wrongServiceName,
 	leftover,
 	noSelector,
 	closedCycle,
@@ -35,7 +35,7 @@ var rules = []rule{
 	unusableBundle,
 	pinnedLeaf,
 	wrongBundle,
-	ownCAs,
+	caPerReplica,
 	sourceNotLoaded,
 	notRenewed,
 	noPortPasses,
@@ -45,13 +45,13 @@ var rules = []rule{
 	clusterIPUnreachable,
 }
 
-func explainFailure(f facts) *finding.Finding {
-	symptom := f.Finding.Lacking(f.evidence.Gaps.MissingRights...)
+func explainFailure(f endpointFacts) *finding.Finding {
+	symptom := f.Finding.WithMissingRights(f.evidence.Gaps.MissingRights...)
 	for _, rule := range rules {
 		if deeper := rule(f); deeper != nil {
 			// These causes already state their symptom, so the symptom's sentence is dropped.
 			if deeper.Cause == finding.SidecarRejects || deeper.Cause != "" && symptom.Is(finding.ServerBlocked) {
-				return symptom.Narrowed(deeper)
+				return symptom.NarrowedTo(deeper)
 			}
 			return f.coveringOwnBundle(symptom.Because(deeper))
 		}
@@ -64,13 +64,13 @@ func explainFailure(f facts) *finding.Finding {
 
 // onTarget returns a kubectl command on the target. The target's name is safe as an argument, since the API server has
 // validated it.
-func (f facts) onTarget(verb string, args ...string) finding.Command {
+func (f endpointFacts) onTarget(verb string, args ...string) finding.Command {
 	return append(finding.Kubectl(verb, f.target.Kind.Name(), f.target.Key.Name), args...)
 }
 
-// inTarget adds the advice of the target's deploy tool to a fix that annotates the target or removes a part of it.
-func (f facts) inTarget(fix finding.Fix, change string) finding.Fix {
-	return fix.AlsoIn(f.target.Deployer.WithoutConflict(), "target", change)
+// withTargetAdvice adds the advice of the target's deploy tool to a fix that annotates the target or removes a part of it.
+func (f endpointFacts) withTargetAdvice(fix finding.Fix, change string) finding.Fix {
+	return fix.WithDeployerAdvice(f.target.Deployer.WithoutConflict(), "target", change)
 }
 
 // onWorkload returns a kubectl command on a workload.
@@ -84,7 +84,7 @@ func rollout(verb string, w *workload.Workload) finding.Command {
 
 // onService returns a kubectl command on the server's Service. The Service must exist, so that its name is known to be
 // valid.
-func (f facts) onService(verb string, args ...string) finding.Command {
+func (f endpointFacts) onService(verb string, args ...string) finding.Command {
 	return append(finding.Kubectl(verb, "service", "-n", f.Server.Service.Namespace, f.Server.Service.Name), args...)
 }
 

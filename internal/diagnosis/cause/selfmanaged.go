@@ -34,7 +34,7 @@ func (c Case) AccountToReview(now time.Time) (_ types.NamespacedName, needed boo
 	if c.Target.Managed || !lacksBundle && !c.Target.Managers.WrittenByController() {
 		return types.NamespacedName{}, false
 	}
-	for _, r := range c.Report.Results {
+	for _, r := range c.Verdict.Verdicts {
 		pod := c.facts(r, now).somePod()
 		if pod != nil && (r.Fails() || c.dependsOnSelfManagement(now) || slices.ContainsFunc(pod.Mounts, isMissing)) {
 			return pod.Account(), true
@@ -50,7 +50,7 @@ func (c Case) dependsOnSelfManagement(now time.Time) bool {
 
 // somePod returns the endpoint's Pod. For a server with no endpoint, it returns a Pod that the Service selects or would select,
 // or nil.
-func (f facts) somePod() *workload.Pod {
+func (f endpointFacts) somePod() *workload.Pod {
 	if pod := cmp.Or(f.pod, f.evidence.Worst()); pod != nil || len(f.evidence.Workloads) == 0 {
 		return pod
 	}
@@ -63,25 +63,25 @@ func (c Case) unconfirmedSelfManagement(now time.Time) *finding.Finding {
 	if !c.Target.SelfManaged || !c.Access.Unknown || !c.dependsOnSelfManagement(now) {
 		return nil
 	}
-	return finding.New(finding.SelfManagementUnconfirmed, text.Quote(c.Target.Managers.Writer)).Lacking(c.Access.MissingRights...)
+	return finding.New(finding.SelfManagementUnconfirmed, text.Quote(c.Target.Managers.Writer)).WithMissingRights(c.Access.MissingRights...)
 }
 
 // ownBundleLost explains a server that writes its bundle when it starts, and whose target has been changed since. A target
 // that was created again has no trace of the earlier writer, so the server's right to write the target is evidence enough.
-func ownBundleLost(f facts) *finding.Finding {
+func ownBundleLost(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.ServerUntrusted) || !f.access.Allowed || f.pod == nil || f.pod.ReadySince.After(f.target.Managers.Changed) {
 		return nil
 	}
 	return finding.New(finding.OwnBundleLost).WithEvidence("The ServiceAccount " + f.pod.ServiceAccount + " may write the target").
-		FixedBy(f.restartFix()).After(f.admitOwnPods())
+		FixedBy(f.restartFix()).WithFixFirst(f.admitOwnPods())
 }
 
 // coveringOwnBundle adds an unusable bundle to the symptoms of a server that is down, if the server would write that bundle
 // once it runs.
-func (f facts) coveringOwnBundle(down *finding.Finding) *finding.Finding {
+func (f endpointFacts) coveringOwnBundle(down *finding.Finding) *finding.Finding {
 	unusable := verify.BundleFinding(f.Fields[0], f.now)
 	if !down.Is(finding.NoEndpoints) || !f.access.Allowed || unusable == nil {
 		return down
 	}
-	return down.Covering(unusable).WithEvidence("The server may write its own bundle once it runs")
+	return down.WithSymptom(unusable).WithEvidence("The server may write its own bundle once it runs")
 }

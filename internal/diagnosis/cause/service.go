@@ -16,7 +16,7 @@ import (
 // maxQuoteLength is the most that a finding quotes of a message or a name from the cluster.
 const maxQuoteLength = 300
 
-func noSelector(f facts) *finding.Finding {
+func noSelector(f endpointFacts) *finding.Finding {
 	if !f.Finding.Is(finding.NoEndpoints) || len(f.seen.Selector)+len(f.seen.Endpoints) > 0 {
 		return nil
 	}
@@ -25,7 +25,7 @@ func noSelector(f facts) *finding.Finding {
 
 // selectorTooWide explains a failing Pod that the Service selects by mistake. It needs a passing Pod of another workload, to
 // tell which workload is the server.
-func selectorTooWide(f facts) *finding.Finding {
+func selectorTooWide(f endpointFacts) *finding.Finding {
 	// A Pod that has a certificate for the name is meant to serve it.
 	if f.pod == nil || f.Endpoint.Chain != nil && verify.NameFault(f.Endpoint.Chain[0], f.Server.Host()) == nil {
 		return nil
@@ -42,7 +42,7 @@ func selectorTooWide(f facts) *finding.Finding {
 			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
 			return found.WithFix("Add a label to the selector that only the server's Pods have").
 				WithCommands(f.onService("patch", "-p", toJSON(patch))).
-				AlsoIn(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to the Service's selector")
+				WithDeployerAdvice(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to the Service's selector")
 		}
 		return found
 	}
@@ -51,21 +51,21 @@ func selectorTooWide(f facts) *finding.Finding {
 
 // distinguishingLabel returns the key of a label in the server's Pod template that the stranger lacks, or "". It avoids
 // labels that change with a release.
-func distinguishingLabel(server facts, stranger *workload.Pod) string {
+func distinguishingLabel(server endpointFacts, stranger *workload.Pod) string {
 	if server.owner() == nil {
 		return ""
 	}
 	own := server.owner().PodLabels
 	for _, key := range slices.Concat([]string{"app.kubernetes.io/component", "app.kubernetes.io/name"}, slices.Sorted(maps.Keys(own))) {
-		lasting := !strings.Contains(key, "version") && !strings.Contains(key, "chart")
-		if own.Has(key) && own[key] == server.pod.Labels[key] && own[key] != stranger.Labels[key] && lasting {
+		isStable := !strings.Contains(key, "version") && !strings.Contains(key, "chart")
+		if own.Has(key) && own[key] == server.pod.Labels[key] && own[key] != stranger.Labels[key] && isStable {
 			return key
 		}
 	}
 	return ""
 }
 
-func oldReplicaSet(f facts) *finding.Finding {
+func oldReplicaSet(f endpointFacts) *finding.Finding {
 	if f.owner() == nil || !f.pod.Outdated {
 		return nil
 	}
@@ -73,5 +73,5 @@ func oldReplicaSet(f facts) *finding.Finding {
 	if f.owner().DeadlineExceeded {
 		state = "stuck"
 	}
-	return finding.New(finding.OldReplicaSet, f.owner(), state).WithCommands(rollout("status", f.owner())).After(f.admitOwnPods())
+	return finding.New(finding.OldReplicaSet, f.owner(), state).WithCommands(rollout("status", f.owner())).WithFixFirst(f.admitOwnPods())
 }

@@ -11,7 +11,7 @@ import (
 
 // withVersions adds the target's version and the server's image to a finding on a handler that the server lacks. A chart
 // labels its Pods with the chart's version too, so only the image's tag shows which version runs.
-func (f facts) withVersions(found *finding.Finding) *finding.Finding {
+func (f endpointFacts) withVersions(found *finding.Finding) *finding.Finding {
 	replicas, labelled := f.replicas(), f.target.Version
 	if len(replicas) == 0 {
 		return found
@@ -34,7 +34,7 @@ func (f facts) withVersions(found *finding.Finding) *finding.Finding {
 	}
 	return found.Because(finding.New(finding.ImageOlderThanTarget, text.Clip(container.Image, maxQuoteLength), labelled).
 		WithCommands(finding.Kubectl("set", "image", "-n", owner.Object.Namespace, owner.String(), container.Name+"="+repository+":"+newTag)).
-		AlsoIn(owner.Deployer, owner.Kind, "set the image's tag to "+newTag).After(f.admitOwnPods()))
+		WithDeployerAdvice(owner.Deployer, owner.Kind, "set the image's tag to "+newTag).WithFixFirst(f.admitOwnPods()))
 }
 
 // splitImage splits an image into its repository and its tag, and drops any digest. The tag is empty if the image has no

@@ -37,7 +37,7 @@ func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan
 	// Look for the most certain cycles first, so that the patch for a less certain cycle does not hide them.
 	for _, assumed := range []assumption{always, newNodes, newNodes | worstCase, newNodes | worstCase | caRotated} {
 		for !g.stopped() {
-			s := g.play(assumed, exempt)
+			s := g.simulate(assumed, exempt)
 			waits := s.shortestCycle()
 			if waits == nil {
 				break
@@ -48,7 +48,7 @@ func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan
 			}
 			cut := s.bestCut(waits)
 			exempt[cut.on] = append(exempt[cut.on], cut.exemption)
-			a.Cycles = append(a.Cycles, Cycle{waits: waits, cut: cut, change: cut.on.changeFor(exempt[cut.on]), lacksNodes: lacksNodes})
+			a.Cycles = append(a.Cycles, Cycle{edges: waits, cut: cut, change: cut.on.changeFor(exempt[cut.on]), lacksNodes: lacksNodes})
 		}
 	}
 	return a
@@ -57,15 +57,15 @@ func Analyze(targets []*target.Target, inventory workload.Inventory, stop <-chan
 // bestCut returns the edge of a cycle that the cycle's patch should remove. It prefers an edge after which the workload
 // needs nothing more from that webhook, then an edge for the creation of Pods, and then the edge whose removal leaves the
 // fewest workloads unguarded.
-func (s *simulation) bestCut(cycle []wait) wait {
-	rank := func(w wait) []int {
+func (s *simulation) bestCut(cycle []blockedEdge) blockedEdge {
+	rank := func(w blockedEdge) []int {
 		writesToo := slices.ContainsFunc(w.from.needs, func(other need) bool {
 			return other.isOwnWrite() && other.anyOf[0] == w.on && !w.exemption.frees(&other)
 		})
 		return []int{penalty(writesToo), penalty(w.step != createPod), len(s.byNamespace[w.namespace])}
 	}
-	guards := slices.DeleteFunc(slices.Clone(cycle), func(w wait) bool { return !w.isGuard() })
-	return slices.MinFunc(guards, func(a, b wait) int {
+	guards := slices.DeleteFunc(slices.Clone(cycle), func(w blockedEdge) bool { return !w.isGuard() })
+	return slices.MinFunc(guards, func(a, b blockedEdge) int {
 		return cmp.Or(slices.Compare(rank(a), rank(b)), cmp.Compare(a.namespace, b.namespace))
 	})
 }
@@ -87,25 +87,25 @@ func (a *Analysis) Through(t *target.Target, fields ...target.Field) []Cycle {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(a.Cycles), func(c Cycle) bool {
-		return !slices.ContainsFunc(fields, func(f target.Field) bool { return c.waitOf(t, f) != nil })
+		return !slices.ContainsFunc(fields, func(f target.Field) bool { return c.edgeFrom(t, f) != nil })
 	})
 }
 
 // BlocksItself says whether a field's webhook, while its calls fail, would block the replacement of its own server.
-func (a *Analysis) BlocksItself(t *target.Target, f target.Field) match.Result {
-	return a.onPresentNodes(func(s *simulation, all waits) bool {
+func (a *Analysis) BlocksItself(t *target.Target, f target.Field) match.Certainty {
+	return a.onPresentNodes(func(s *simulation, all blockedEdges) bool {
 		i := slices.IndexFunc(s.blocking, func(n *node) bool { return n.is(t, f) })
 		return i >= 0 && all.path(s.blocking[i], s.blocking[i]) != nil
 	})
 }
 
 // WaitsInCycle says whether a workload is on a cycle with a webhook that another workload serves.
-func (a *Analysis) WaitsInCycle(w *workload.Workload) match.Result {
-	return a.onPresentNodes(func(s *simulation, all waits) bool {
+func (a *Analysis) WaitsInCycle(w *workload.Workload) match.Certainty {
+	return a.onPresentNodes(func(s *simulation, all blockedEdges) bool {
 		i := slices.IndexFunc(s.nodes, func(n *node) bool {
 			return n.workload != nil && n.workload.Kind == w.Kind && n.workload.Key() == w.Key()
 		})
-		return i >= 0 && slices.ContainsFunc(all[i], func(other wait) bool {
+		return i >= 0 && slices.ContainsFunc(all[i], func(other blockedEdge) bool {
 			return other.on.webhook != nil && !slices.Contains(other.on.servers, other.from) && all.path(other.on, other.from) != nil
 		})
 	})
@@ -115,23 +115,23 @@ func (a *Analysis) WaitsInCycle(w *workload.Workload) match.Result {
 // patches have been applied.
 func (a *Analysis) RefusesRestart(w *workload.Workload) bool {
 	update := &match.Action{Operation: admission.Update, Resource: appsv1.SchemeGroupVersion.WithResource(w.Kind + "s"), Namespaced: true}
-	return slices.ContainsFunc(a.graph.closed, func(n *node) bool {
+	return slices.ContainsFunc(a.graph.failClosed, func(n *node) bool {
 		isDown := len(n.servers) > 0 && !slices.ContainsFunc(n.servers, func(server *node) bool { return hasReadyPod(server.workload) })
 		leftOut := slices.ContainsFunc(a.Cycles, func(c Cycle) bool { return c.cut.on == n && c.cut.exemption.namespace == w.Object.Namespace })
-		return isDown && !leftOut && n.matcher.Selects(match.Request{Action: update, Namespace: w.Object.Namespace}) != match.No
+		return isDown && !leftOut && n.matcher.Selects(match.AdmissionRequest{Action: update, Namespace: w.Object.Namespace}) != match.No
 	})
 }
 
 // onPresentNodes simulates a start of all Pods on the existing Nodes. It returns Yes if holds is true for certain, Undecided
 // if holds is true only in the worst case, and No otherwise.
-func (a *Analysis) onPresentNodes(holds func(*simulation, waits) bool) match.Result {
+func (a *Analysis) onPresentNodes(holds func(*simulation, blockedEdges) bool) match.Certainty {
 	if a == nil || len(a.Cycles) == 0 {
 		return match.No
 	}
-	if s := a.graph.play(always, nil); holds(s, s.waits()) {
+	if s := a.graph.simulate(always, nil); holds(s, s.blockedEdges()) {
 		return match.Yes
 	}
-	if s := a.graph.play(worstCase|caRotated, nil); holds(s, s.waits()) {
+	if s := a.graph.simulate(worstCase|caRotated, nil); holds(s, s.blockedEdges()) {
 		return match.Undecided
 	}
 	return match.No

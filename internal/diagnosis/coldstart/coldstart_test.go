@@ -39,7 +39,9 @@ func expectVerdicts(t *testing.T, rows map[string]row) {
 				t.Fatalf("got %q, want %q", got, c.want)
 			}
 			found := slices.Concat(survey.Problems, survey.Undecided, survey.Notes)
-			if slices.ContainsFunc(found, func(i coldstart.Item) bool { return len(i.Fix.Commands) == 0 || i.Fix.Commands[0][1] != "patch" }) {
+			if slices.ContainsFunc(found, func(i coldstart.WebhookFinding) bool {
+				return len(i.Fix.Commands) == 0 || i.Fix.Commands[0][1] != "patch"
+			}) {
 				return
 			}
 			w.apply(t, found)
@@ -52,7 +54,7 @@ func expectVerdicts(t *testing.T, rows map[string]row) {
 
 func summarize(s coldstart.Survey) string {
 	var got []string
-	for i, items := range [][]coldstart.Item{s.Problems, s.Undecided, s.Notes} {
+	for i, items := range [][]coldstart.WebhookFinding{s.Problems, s.Undecided, s.Notes} {
 		for _, item := range items {
 			got = append(got, fmt.Sprintf([]string{"%s %d", "?%s %d", "(%s %d)"}[i], item.Cause, item.HeldUp))
 		}

@@ -11,9 +11,9 @@ import (
 
 // Cycle is a ring of webhooks and workloads, each of which waits for the next.
 type Cycle struct {
-	waits []wait
+	edges []blockedEdge
 	// cut is the edge that the cycle's patch removes, and change is the edit that the patch makes to the webhook.
-	cut    wait
+	cut    blockedEdge
 	change change
 	// lacksNodes is true if the cluster was seen to be short of ready Nodes.
 	lacksNodes bool
@@ -26,7 +26,7 @@ func (c Cycle) Entry() (*target.Target, target.Field) {
 
 // assumed returns the assumptions under which the cycle holds.
 func (c Cycle) assumed() (all assumption) {
-	for _, w := range c.waits {
+	for _, w := range c.edges {
 		all |= w.when
 	}
 	return all
@@ -49,7 +49,7 @@ func (c Cycle) NeedsNewNodes() bool {
 
 // Workloads returns the workloads on the cycle. The Kind of a workload is empty if it is only known to stand behind a Service.
 func (c Cycle) Workloads() (all []*workload.Workload) {
-	for _, w := range c.waits {
+	for _, w := range c.edges {
 		if w.from.workload != nil {
 			all = append(all, w.from.workload)
 		}
@@ -62,10 +62,10 @@ func (c Cycle) Inferred() bool {
 	return slices.ContainsFunc(c.Workloads(), func(w *workload.Workload) bool { return w.Kind == "" })
 }
 
-// waitOf returns the edge from a field's webhook, or nil if that webhook is not on the cycle.
-func (c Cycle) waitOf(t *target.Target, f target.Field) *wait {
-	if i := slices.IndexFunc(c.waits, func(w wait) bool { return w.from.is(t, f) }); i >= 0 {
-		return &c.waits[i]
+// edgeFrom returns the edge from a field's webhook, or nil if that webhook is not on the cycle.
+func (c Cycle) edgeFrom(t *target.Target, f target.Field) *blockedEdge {
+	if i := slices.IndexFunc(c.edges, func(w blockedEdge) bool { return w.from.is(t, f) }); i >= 0 {
+		return &c.edges[i]
 	}
 	return nil
 }
@@ -74,14 +74,14 @@ func (c Cycle) waitOf(t *target.Target, f target.Field) *wait {
 // workload on the cycle has a ready Pod. For an undecided cycle, it also needs two workloads that want Pods to be down at
 // the same time.
 func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
-	own := c.waitOf(t, f)
+	own := c.edgeFrom(t, f)
 	if own == nil || c.NeedsRotation() || c.NeedsNewNodes() && !c.lacksNodes {
 		return false
 	}
 	others := slices.DeleteFunc(c.Workloads(), func(w *workload.Workload) bool {
 		return slices.ContainsFunc(own.from.servers, func(server *node) bool { return server.workload == w })
 	})
-	isScaledToZero := func(w *workload.Workload) bool { return !isWanted(w) }
+	isScaledToZero := func(w *workload.Workload) bool { return !wantsPods(w) }
 	if c.Undecided() && (len(others) == 0 || slices.ContainsFunc(c.Workloads(), isScaledToZero)) {
 		return false
 	}
@@ -91,7 +91,7 @@ func (c Cycle) HasClosed(t *target.Target, f target.Field) bool {
 // CutsOff reports whether the cycle has closed, and keeps down a workload that calls through the field depend on, such as
 // kube-proxy.
 func (c Cycle) CutsOff(t *target.Target, f target.Field) bool {
-	return c.HasClosed(t, f) && !c.Inferred() && c.waitOf(t, f).on.workload != nil && !slices.ContainsFunc(c.Workloads(), hasReadyPod)
+	return c.HasClosed(t, f) && !c.Inferred() && c.edgeFrom(t, f).on.workload != nil && !slices.ContainsFunc(c.Workloads(), hasReadyPod)
 }
 
 func hasReadyPod(w *workload.Workload) bool {
@@ -100,22 +100,22 @@ func hasReadyPod(w *workload.Workload) bool {
 
 // IsOwn reports whether the cycle is a single webhook that blocks its own Pods.
 func (c Cycle) IsOwn() bool {
-	return len(c.waits) == 2 && slices.Contains(c.cut.on.servers, c.cut.from) &&
+	return len(c.edges) == 2 && slices.Contains(c.cut.on.servers, c.cut.from) &&
 		slices.Contains([]*step{createPod, bindPod, reportPod, deletePod, issueToken}, c.cut.step)
 }
 
 // BacksOff reports whether a ReplicaSet on the cycle is refused its Pods once the cycle has closed.
 func (c Cycle) BacksOff() bool {
-	return slices.ContainsFunc(c.waits, func(w wait) bool { return w.step == createPod && w.from.workload.Kind == workload.Deployment })
+	return slices.ContainsFunc(c.edges, func(w blockedEdge) bool { return w.step == createPod && w.from.workload.Kind == workload.Deployment })
 }
 
 // Steps returns a sentence for each edge of the cycle.
 func (c Cycle) Steps() []string {
-	steps := make([]string, len(c.waits))
-	for i, w := range c.waits {
+	steps := make([]string, len(c.edges))
+	for i, w := range c.edges {
 		steps[i] = fmt.Sprintf("The %s waits for the %s, %s", w.from, w.on, w.why)
-		if w.doubt != "" {
-			steps[i] += ", if " + w.doubt
+		if w.condition != "" {
+			steps[i] += ", if " + w.condition
 		}
 	}
 	return steps

@@ -33,7 +33,7 @@ func (s *surveyor) addDelays() {
 		untilRemoved   = staleEndpoints + ". Calls are refused at once after those endpoints have been removed"
 	)
 	slow := slices.DeleteFunc(slices.Clone(s.failOpen), func(n *node) bool { return n.service.Name == "" })
-	judge := func(list *[]Item, r request, what string, limit time.Duration, evidence string) {
+	judge := func(list *[]WebhookFinding, r startupRequest, what string, limit time.Duration, evidence string) {
 		total, called := delay(slow, r)
 		if total < limit {
 			return
@@ -43,7 +43,7 @@ func (s *surveyor) addDelays() {
 		for _, n := range called {
 			found = found.WithEvidence(fmt.Sprintf("The %s has a timeout of %s", n, n.field.Webhook.Timeout))
 		}
-		*list = append(*list, called[0].item(found.WithEvidence(evidence).FixedBy(shorten(called, r, limit))))
+		*list = append(*list, called[0].newFinding(found.WithEvidence(evidence).FixedBy(shorten(called, r, limit))))
 	}
 
 	for _, name := range s.Leases {
@@ -52,7 +52,7 @@ func (s *surveyor) addDelays() {
 	}
 	for _, proxy := range s.byRole[workload.KubeProxy] {
 		for _, r := range s.podRequests(proxy.workload) {
-			if r.doubt == "" && !s.APIServer.AggregatorRouting {
+			if r.condition == "" && !s.APIServer.AggregatorRouting {
 				judge(&s.Undecided, r, "a request for a Pod of "+proxy.String(), requestLimit,
 					"Calls run into their timeout if the API server dials a cluster IP, and its host has lost kube-proxy's rules")
 			}
@@ -64,10 +64,10 @@ func (s *surveyor) addDelays() {
 
 // delay returns how long a request takes if none of the webhooks answers, and which of them are called. The API server calls
 // mutating webhooks in turn, and validating webhooks in parallel.
-func delay(webhooks []*node, r request) (_ time.Duration, called []*node) {
+func delay(webhooks []*node, r startupRequest) (_ time.Duration, called []*node) {
 	var mutating, validating time.Duration
 	for _, n := range webhooks {
-		if n.matcher.Match(r.Request) != match.Yes {
+		if n.matcher.Match(r.AdmissionRequest) != match.Yes {
 			continue
 		}
 		called = append(called, n)
@@ -81,7 +81,7 @@ func delay(webhooks []*node, r request) (_ time.Duration, called []*node) {
 }
 
 // shorten returns the patches that bring the webhooks' total delay within a limit.
-func shorten(slow []*node, r request, limit time.Duration) (fix finding.Fix) {
+func shorten(slow []*node, r startupRequest, limit time.Duration) (fix finding.Fix) {
 	turns := 1
 	for _, n := range slow {
 		if n.field.Webhook.Mutating {
@@ -92,7 +92,7 @@ func shorten(slow []*node, r request, limit time.Duration) (fix finding.Fix) {
 	isLease := r.step == renewLease || r.step == renewNodeLease
 	for _, n := range slow {
 		if isLease {
-			fix = fix.Then(n.patch(n.leaveOut(corev1.NamespaceNodeLease, metav1.NamespaceSystem)))
+			fix = fix.Then(n.patch(n.excludeNamespaces(corev1.NamespaceNodeLease, metav1.NamespaceSystem)))
 		} else if n.field.Webhook.Timeout > time.Duration(seconds)*time.Second {
 			value := strconv.Itoa(seconds)
 			fix = fix.Then(n.patch(change{summary: "set timeoutSeconds to " + value, field: "timeoutSeconds", value: value}))

@@ -33,7 +33,7 @@ func (g *graph) dependents() (groups []*dependents) {
 	}
 	bySignature := map[string]*dependents{}
 	for _, w := range g.Workloads {
-		if !isWanted(w) || g.stopped() {
+		if !wantsPods(w) || g.stopped() {
 			continue
 		}
 		group := &dependents{provider: g.providers[w], endpointNeeds: endpointNeeds[w]}
@@ -64,7 +64,7 @@ func signature(needs []need) string {
 
 // heldUp counts the workloads that cannot start while the nodes in by never start. It does not count those nodes themselves.
 func (s *simulation) heldUp(groups []*dependents, by ...*node) (count int) {
-	stuck := s.behind(by)
+	stuck := s.blockedBy(by)
 	for _, group := range groups {
 		if !slices.Contains(by, group.provider) && (s.needsAny(group.needs, stuck) || s.needsAny(group.endpointNeeds, stuck)) {
 			count += group.count

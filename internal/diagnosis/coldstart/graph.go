@@ -42,9 +42,9 @@ type node struct {
 type need struct {
 	anyOf []*node
 	when  assumption
-	// why says what the needed nodes are to the node that waits, as in "its server". doubt is the condition under which an
-	// undecided need applies, worded to follow "if".
-	why, doubt string
+	// why says what the needed nodes are to the node that waits, as in "its server". condition says when an
+	// undecided need applies, and is worded to follow "if".
+	why, condition string
 
 	// The fields from here on are zero unless the need is for a webhook that guards a request. step is nil for a server's
 	// own writes. namespace is empty for a cluster-scoped request.
@@ -54,10 +54,11 @@ type need struct {
 	exemption exemption
 }
 
-// onlyIf returns the need as undecided, with doubt as its condition. It returns the need unchanged if doubt is empty.
-func (n need) onlyIf(doubt string) need {
-	if doubt != "" {
-		n.when, n.doubt = n.when|worstCase, cmp.Or(n.doubt, doubt)
+// onlyIf returns the need as undecided, so that it applies only under the condition. It returns the need unchanged if
+// condition is empty.
+func (n need) onlyIf(condition string) need {
+	if condition != "" {
+		n.when, n.condition = n.when|worstCase, cmp.Or(n.condition, condition)
 	}
 	return n
 }
@@ -101,9 +102,9 @@ type graph struct {
 
 	nodes     []*node
 	providers map[*workload.Workload]*node
-	// closed are the webhooks that fail closed. blocking are the closed webhooks that have a rule on some step of a cold
+	// failClosed are the webhooks that fail closed. blocking are the closed webhooks that have a rule on some step of a cold
 	// start.
-	closed, blocking []*node
+	failClosed, blocking []*node
 	// failOpen are the webhooks that can only cause a delay.
 	failOpen []*node
 
@@ -159,25 +160,25 @@ func (g *graph) add(n *node) *node {
 // except for a DaemonSet in a cluster that has no Nodes.
 func (g *graph) addRoles() {
 	hasNodes := len(g.Nodes) > 0 || slices.ContainsFunc(g.Workloads, func(w *workload.Workload) bool {
-		return w.Ready > 0 || w.Kind == workload.DaemonSet && isWanted(w)
+		return w.Ready > 0 || w.Kind == workload.DaemonSet && wantsPods(w)
 	})
 	g.byRole = map[workload.Role][]*node{}
 	for _, w := range g.Workloads {
-		if w.Role != workload.NoRole && (isWanted(w) || !hasNodes && w.Kind == workload.DaemonSet) {
-			g.byRole[w.Role] = append(g.byRole[w.Role], g.provide(w))
+		if w.Role != workload.NoRole && (wantsPods(w) || !hasNodes && w.Kind == workload.DaemonSet) {
+			g.byRole[w.Role] = append(g.byRole[w.Role], g.nodeOf(w))
 		}
 	}
 }
 
-// provide returns the node of a workload, and adds that node to the graph on first use.
-func (g *graph) provide(w *workload.Workload) *node {
+// nodeOf returns the node of a workload, and adds that node to the graph on first use.
+func (g *graph) nodeOf(w *workload.Workload) *node {
 	if g.providers[w] == nil {
 		g.providers[w] = g.add(&node{workload: w})
 	}
 	return g.providers[w]
 }
 
-func isWanted(w *workload.Workload) bool {
+func wantsPods(w *workload.Workload) bool {
 	return w.Replicas > 0
 }
 
@@ -191,7 +192,7 @@ func (g *graph) addWebhook(t *target.Target, f target.Field) {
 		return
 	}
 	n.servers = g.serversOf(n.service)
-	g.closed = append(g.closed, g.add(n))
+	g.failClosed = append(g.failClosed, g.add(n))
 	if MayBlock(f) {
 		g.blocking = append(g.blocking, n)
 	}
@@ -207,14 +208,14 @@ func (g *graph) platform(w *workload.Workload) []need {
 }
 
 // oneOrAll returns the needs for the workloads of a role. One of them is needed for certain. In the worst case each is
-// needed, since they may be alternatives or a chain. doubt may be empty.
-func (g *graph) oneOrAll(role workload.Role, why, doubt string) (needs []need) {
+// needed, since they may be alternatives or a chain. condition may be empty.
+func (g *graph) oneOrAll(role workload.Role, why, condition string) (needs []need) {
 	all := g.byRole[role]
-	if !slices.ContainsFunc(all, func(n *node) bool { return isWanted(n.workload) }) {
-		doubt = cmp.Or(doubt, "that DaemonSet runs on the Nodes once there are any")
+	if !slices.ContainsFunc(all, func(n *node) bool { return wantsPods(n.workload) }) {
+		condition = cmp.Or(condition, "that DaemonSet runs on the Nodes once there are any")
 	}
 	if len(all) > 0 {
-		needs = []need{need{anyOf: all, why: why}.onlyIf(doubt)}
+		needs = []need{need{anyOf: all, why: why}.onlyIf(condition)}
 	}
 	for i := 0; len(all) > 1 && i < len(all); i++ {
 		needs = append(needs, need{anyOf: all[i : i+1], why: why}.onlyIf("the other DaemonSets of the same role cannot replace it"))

@@ -11,7 +11,7 @@ import (
 const unknownMatch = "that webhook's conditions and selectors match the request, which cannot be told in advance"
 
 // guards returns a need for each webhook that guards any of the requests. The requests must all be in the same namespace.
-func (g *graph) guards(requests []request) (needs []need) {
+func (g *graph) guards(requests []startupRequest) (needs []need) {
 	for i, n := range g.blocking {
 		if g.stopped() {
 			break
@@ -24,17 +24,17 @@ func (g *graph) guards(requests []request) (needs []need) {
 // guard returns the need on this webhook for the first request that it is certain to guard, or else for the first request
 // that it may guard. If a matchCondition fails on a Pod that has no name yet, a need for that failure comes first. self
 // holds the webhook's node.
-func (h *webhook) guard(self []*node, requests []request) (needs []need) {
+func (h *webhook) guard(self []*node, requests []startupRequest) (needs []need) {
 	var doubtful []need
 	for _, r := range requests {
-		fails, result := h.matcher.FailsWithoutName(r.Request)
+		fails, result := h.matcher.FailsWithoutName(r.AdmissionRequest)
 		if fails {
 			needs = []need{{
 				anyOf: self, why: "whose matchConditions fail on the creation of its Pods, which have no name yet",
 				step: r.step, namespace: r.Namespace, exemption: exemption{unnamedPods: true},
 			}}
 		} else {
-			result = h.matcher.Match(r.Request)
+			result = h.matcher.Match(r.AdmissionRequest)
 		}
 		if result == match.No {
 			continue
@@ -42,11 +42,11 @@ func (h *webhook) guard(self []*node, requests []request) (needs []need) {
 		found := need{
 			anyOf: self, when: r.step.when, why: r.step.why,
 			step: r.step, namespace: r.Namespace, exemption: exemption{namespace: r.Namespace, nodes: r.Namespace == ""},
-		}.onlyIf(r.doubt)
+		}.onlyIf(r.condition)
 		if result == match.Undecided {
 			found = found.onlyIf(unknownMatch)
 		}
-		if found.doubt == "" {
+		if found.condition == "" {
 			return append(needs, found)
 		} else if doubtful == nil {
 			doubtful = []need{found}
@@ -69,7 +69,7 @@ func (g *graph) nodeGuards(needsReadyNode bool) (needs []need) {
 				found = append(found, n.guard(g.blocking[i:i+1], nodeRequests(set, needsReadyNode))...)
 			}
 		}
-		certain := slices.DeleteFunc(slices.Clone(found), func(f need) bool { return f.doubt != "" })
+		certain := slices.DeleteFunc(slices.Clone(found), func(f need) bool { return f.condition != "" })
 		if len(certain) == len(nodeLabels) {
 			needs = append(needs, certain[0])
 		} else if len(found) > 0 {

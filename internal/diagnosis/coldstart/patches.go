@@ -49,11 +49,11 @@ type change struct {
 func (h *webhook) changeFor(exemptions []exemption) change {
 	switch last := exemptions[len(exemptions)-1]; {
 	case last.nodes:
-		return h.spareNodes()
+		return h.excludeNodeRequests()
 	case last.unnamedPods:
 		return h.readGenerateName()
 	case last.namespace == "":
-		return h.spareAccount(last.account)
+		return h.excludeServiceAccount(last.account)
 	}
 	var namespaces []string
 	for _, e := range exemptions {
@@ -61,11 +61,11 @@ func (h *webhook) changeFor(exemptions []exemption) change {
 			namespaces = append(namespaces, e.namespace)
 		}
 	}
-	return h.leaveOut(namespaces...)
+	return h.excludeNamespaces(namespaces...)
 }
 
-// leaveOut returns the edit that excludes namespaces from the webhook. The advice names only the last namespace.
-func (h *webhook) leaveOut(namespaces ...string) change {
+// excludeNamespaces returns the edit that excludes namespaces from the webhook. The advice names only the last namespace.
+func (h *webhook) excludeNamespaces(namespaces ...string) change {
 	selector := cmp.Or(h.field.Webhook.NamespaceSelector.DeepCopy(), &metav1.LabelSelector{})
 	selector.MatchExpressions = append(selector.MatchExpressions,
 		metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: namespaces})
@@ -78,9 +78,9 @@ func (h *webhook) leaveOut(namespaces ...string) change {
 	}
 }
 
-// spareNodes returns the edit that lets a new Node's requests pass. A webhook that guards nothing else is set to fail open,
-// since a matchCondition would leave it nothing to check.
-func (h *webhook) spareNodes() change {
+// excludeNodeRequests returns the edit that lets a new Node's requests pass. A webhook that guards nothing else is set to
+// fail open, since a matchCondition would leave it nothing to check.
+func (h *webhook) excludeNodeRequests() change {
 	names, tests := sets.New[string](), sets.New[string]()
 	for _, s := range joinSteps {
 		if match.Rules(h.field.Webhook, &s.Action) {
@@ -102,7 +102,7 @@ func (h *webhook) spareNodes() change {
 	})
 }
 
-func (h *webhook) spareAccount(account types.NamespacedName) change {
+func (h *webhook) excludeServiceAccount(account types.NamespacedName) change {
 	name := strings.TrimRight(text.Clip("not-"+account.Namespace+"."+account.Name, validation.LabelValueMaxLength), "-.")
 	return h.addCondition("the requests of ServiceAccount "+account.String(),
 		admissionv1.MatchCondition{Name: name, Expression: "request.userInfo.username != " + toJSON(workload.UserOf(account).GetName())})
@@ -129,7 +129,7 @@ func (h *webhook) readGenerateName() change {
 func (h *webhook) patch(c change) finding.Fix {
 	patch := fmt.Sprintf(`{"webhooks":[{"name":%s,%q:%s}]}`, toJSON(h.field.Entry()), c.field, c.value)
 	return finding.NewFix(c.advice, finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", patch)).
-		AlsoIn(h.target.Deployer, "target", c.summary)
+		WithDeployerAdvice(h.target.Deployer, "target", c.summary)
 }
 
 // edit words an edit as advice for a manifest.

@@ -47,24 +47,23 @@ func controller(name string) user.Info {
 	return workload.UserOf(types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: name})
 }
 
-// request is a step of a cold start, for one particular object.
-type request struct {
-	match.Request
+// startupRequest is a step of a cold start, for one particular object.
+type startupRequest struct {
+	match.AdmissionRequest
 	step *step
-	// doubt is the condition under which the request is needed, worded to follow "if". It is empty if the request is always
-	// needed.
-	doubt string
+	// condition says when the request is needed, and is worded to follow "if". It is empty if the request is always needed.
+	condition string
 }
 
-// onlyIf returns the request with doubt as the condition under which it is needed.
-func (r request) onlyIf(doubt string) request {
-	r.doubt = doubt
+// onlyIf returns the request with condition as the condition under which it is needed.
+func (r startupRequest) onlyIf(condition string) startupRequest {
+	r.condition = condition
 	return r
 }
 
 // newRequest returns a request whose object has only metadata.
-func newRequest(s *step, sender user.Info, namespace, name string, set labels.Set) request {
-	r := match.Request{Action: &s.Action, User: sender, Namespace: namespace, Name: name, Labels: set}
+func newRequest(s *step, sender user.Info, namespace, name string, set labels.Set) startupRequest {
+	r := match.AdmissionRequest{Action: &s.Action, User: sender, Namespace: namespace, Name: name, Labels: set}
 	r.Object = func() map[string]any {
 		var object unstructured.Unstructured
 		object.SetGroupVersionKind(s.Resource.GroupVersion().WithKind(s.Kind))
@@ -73,11 +72,11 @@ func newRequest(s *step, sender user.Info, namespace, name string, set labels.Se
 		object.SetLabels(set)
 		return object.Object
 	}
-	return request{Request: r, step: s}
+	return startupRequest{AdmissionRequest: r, step: s}
 }
 
 // podCreation returns the request with which a workload's controller creates a Pod.
-func podCreation(w *workload.Workload) request {
+func podCreation(w *workload.Workload) startupRequest {
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: w.Object.Kind, Name: w.Object.Name, Controller: new(true)}
 	sender, revision, suffix := daemonSetController, appsv1.ControllerRevisionHashLabelKey, someSuffix
 	switch w.Kind {
@@ -88,7 +87,7 @@ func podCreation(w *workload.Workload) request {
 		owner.Kind, owner.Name = "ReplicaSet", owner.Name+"-"+someHash
 		sender, revision = replicaSetController, appsv1.DefaultDeploymentUniqueLabelKey
 	}
-	r := match.Request{
+	r := match.AdmissionRequest{
 		Action: &createPod.Action, User: sender, Namespace: w.Object.Namespace,
 		Name: owner.Name + "-" + suffix, NameIsGenerated: w.Kind != workload.StatefulSet,
 	}
@@ -103,18 +102,18 @@ func podCreation(w *workload.Workload) request {
 		fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod) // A built-in type always converts.
 		return fields
 	})
-	return request{Request: r, step: createPod}
+	return startupRequest{AdmissionRequest: r, step: createPod}
 }
 
 // podRequests returns the requests that must pass before a workload has a ready Pod. The creation of the Pod is the first.
-func (g *graph) podRequests(w *workload.Workload) []request {
+func (g *graph) podRequests(w *workload.Workload) []startupRequest {
 	create, namespace, pod := podCreation(w), w.Object.Namespace, &w.Template
-	onPod := func(s *step, sender user.Info) request {
+	onPod := func(s *step, sender user.Info) startupRequest {
 		r := create
 		r.step, r.Action, r.User, r.NameIsGenerated = s, &s.Action, sender, false
 		return r
 	}
-	requests := []request{create}
+	requests := []startupRequest{create}
 	if pod.Node == "" {
 		requests = append(requests, newRequest(bindPod, scheduler, namespace, create.Name, labels.Set{}))
 	}
@@ -132,12 +131,12 @@ func (g *graph) podRequests(w *workload.Workload) []request {
 }
 
 // endpointRequests returns the requests that make a Service's Pods its endpoints.
-func (g *graph) endpointRequests(s workload.Service) []request {
+func (g *graph) endpointRequests(s workload.Service) []startupRequest {
 	own := labels.Set{discoveryv1.LabelServiceName: s.Key.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"}
-	slice := func(write *step) request {
+	slice := func(write *step) startupRequest {
 		return newRequest(write, sliceController, s.Key.Namespace, s.Key.Name+"-"+someSuffix, labels.Merge(s.Labels, own))
 	}
-	requests := []request{slice(updateSlice), slice(createSlice)}
+	requests := []startupRequest{slice(updateSlice), slice(createSlice)}
 	if g.APIServer.AggregatorRouting || !g.APIServer.FlagsSeen {
 		requests = append(requests, newRequest(updateEndpoints, endpointsController, s.Key.Namespace, s.Key.Name, labels.Merge(s.Labels, nil)).
 			onlyIf("the API server has aggregator routing and is older than 1.34"))
@@ -145,12 +144,12 @@ func (g *graph) endpointRequests(s workload.Service) []request {
 	return requests
 }
 
-func leaseRequest(name string) request {
+func leaseRequest(name string) startupRequest {
 	return newRequest(renewLease, component(name), metav1.NamespaceSystem, name, labels.Set{})
 }
 
 // controlPlaneRequests returns the requests without which no Pod is created or scheduled.
-func (g *graph) controlPlaneRequests() (requests []request) {
+func (g *graph) controlPlaneRequests() (requests []startupRequest) {
 	for _, name := range g.Leases {
 		requests = append(requests, leaseRequest(name))
 	}
@@ -159,17 +158,17 @@ func (g *graph) controlPlaneRequests() (requests []request) {
 }
 
 // nodeRequests returns the cluster-scoped requests that must pass before a new Node can run its first Pod.
-func nodeRequests(nodeLabels labels.Set, needsReadyNode bool) []request {
-	becomingReady := []request{
+func nodeRequests(nodeLabels labels.Set, needsReadyNode bool) []startupRequest {
+	becomingReady := []startupRequest{
 		newRequest(untaintNode, nodeController, "", someNode, nodeLabels),
 		newRequest(reportNode, kubelet, "", someNode, nodeLabels),
 		newRequest(createCSINode, kubelet, "", someNode, labels.Set{}),
 	}
 	for i := 0; i < len(becomingReady) && !needsReadyNode; i++ {
-		becomingReady[i].doubt = "its Pods cannot run on a Node that is not ready, although they tolerate that"
+		becomingReady[i].condition = "its Pods cannot run on a Node that is not ready, although they tolerate that"
 	}
 	const bootstraps = "a new kubelet requests its certificate"
-	return slices.Concat([]request{newRequest(createNode, kubelet, "", someNode, nodeLabels)}, becomingReady, []request{
+	return slices.Concat([]startupRequest{newRequest(createNode, kubelet, "", someNode, nodeLabels)}, becomingReady, []startupRequest{
 		newRequest(createCSR, component("bootstrap:abcdef"), "", "csr-"+someSuffix, labels.Set{}).onlyIf(bootstraps),
 		newRequest(approveCSR, controller("certificate-controller"), "", "csr-"+someSuffix, labels.Set{}).onlyIf(bootstraps),
 		newRequest(signCSR, controller("certificate-controller"), "", "csr-"+someSuffix, labels.Set{}).onlyIf(bootstraps),
@@ -178,7 +177,7 @@ func nodeRequests(nodeLabels labels.Set, needsReadyNode bool) []request {
 
 // heartbeatRequests returns the requests on a Node's Lease. While they fail, the Node is NotReady for a part of every
 // minute.
-func heartbeatRequests() (requests []request) {
+func heartbeatRequests() (requests []startupRequest) {
 	for _, s := range []*step{renewNodeLease, createNodeLease} {
 		requests = append(requests, newRequest(s, kubelet, corev1.NamespaceNodeLease, someNode, labels.Set{}).
 			onlyIf("its Pods cannot start on a Node that turns NotReady every minute"))

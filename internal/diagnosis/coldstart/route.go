@@ -16,20 +16,20 @@ func (g *graph) route(h *webhook) []need {
 // the network plugin.
 func (g *graph) serviceProxy(h *webhook) []need {
 	onHost := slices.ContainsFunc(h.servers, func(n *node) bool { return n.workload.Template.HostNetwork })
-	var doubt string
+	var condition string
 	switch flags := g.APIServer; {
 	case !h.field.Server.IsService():
 	case flags.AggregatorRouting && onHost:
 		return nil
 	case flags.AggregatorRouting:
-		doubt = "its server needs a cluster IP in order to become ready"
+		condition = "its server needs a cluster IP in order to become ready"
 	case onHost && !flags.FlagsSeen:
-		doubt = "the API server dials the cluster IP, as it does without aggregator routing"
+		condition = "the API server dials the cluster IP, as it does without aggregator routing"
 	}
 	if len(g.byRole[workload.KubeProxy]) == 0 && onHost {
 		return g.oneOrAll(workload.NetworkPlugin, "the network plugin", "that plugin does the work of kube-proxy")
 	}
-	return g.oneOrAll(workload.KubeProxy, "the Services' proxy", doubt)
+	return g.oneOrAll(workload.KubeProxy, "the Services' proxy", condition)
 }
 
 // tunnel returns the need for the agents of a tunnel such as Konnectivity. A tunnel carries the calls to Services, and not

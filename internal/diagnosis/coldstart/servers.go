@@ -51,19 +51,19 @@ func (g *graph) serversOf(key types.NamespacedName) (servers []*node) {
 	case len(selected) == 0 && len(pods) > 0 && strings.HasPrefix(pods[0].Controller, "node/"):
 		return nil
 	case len(selected) == 0:
-		return []*node{g.provide(standIn(key, pods))}
+		return []*node{g.nodeOf(placeholderWorkload(key, pods))}
 	}
-	anyWanted := slices.ContainsFunc(selected, isWanted)
+	anyWanted := slices.ContainsFunc(selected, wantsPods)
 	for _, w := range selected {
-		if isWanted(w) || !anyWanted {
-			servers = append(servers, g.provide(w))
+		if wantsPods(w) || !anyWanted {
+			servers = append(servers, g.nodeOf(w))
 		}
 	}
 	return servers
 }
 
-// standIn returns a placeholder workload for a Service whose Pods are unknown, or do not belong to a known workload.
-func standIn(service types.NamespacedName, pods []*workload.Pod) *workload.Workload {
+// placeholderWorkload returns a placeholder workload for a Service whose Pods are unknown, or do not belong to a known workload.
+func placeholderWorkload(service types.NamespacedName, pods []*workload.Pod) *workload.Workload {
 	w := &workload.Workload{Object: corev1.ObjectReference{Namespace: service.Namespace, Name: service.Name}, Replicas: 1}
 	if len(pods) > 0 {
 		w.PodLabels, w.Template = pods[0].Labels, *pods[0]
@@ -97,16 +97,16 @@ func (g *graph) whyNoStart(h *webhook) *finding.Finding {
 		return nil
 	case len(h.servers) == 0:
 		return h.withStatus(finding.New(finding.NeverStarts, "Service "+h.service.String()+" does not exist"))
-	case !isWanted(h.servers[0].workload) && h.servers[0].workload.Kind == workload.DaemonSet:
+	case !wantsPods(h.servers[0].workload) && h.servers[0].workload.Kind == workload.DaemonSet:
 		return h.withStatus(finding.New(finding.NeverStarts, h.servers[0].String()+" runs on no Node"))
-	case !isWanted(h.servers[0].workload):
+	case !wantsPods(h.servers[0].workload):
 		return h.withStatus(finding.New(finding.NeverStarts, h.servers[0].String()+" is scaled to 0"))
 	case h.servers[0].workload.Kind == "" && len(pods) == 0 && g.Complete:
 		return h.withStatus(finding.New(finding.NeverStarts, "Service "+h.service.String()+" selects no workload"))
 	case h.servers[0].workload.Kind == "" && len(pods) > 0 && !slices.ContainsFunc(pods, hasController):
 		return finding.New(finding.ServerIsBarePod, pods[0].Key)
 	case !slices.ContainsFunc(h.servers, func(n *node) bool { return len(g.Missing[n.workload]) == 0 }):
-		return h.lacking(h.servers[0], g.Missing[h.servers[0].workload])
+		return h.missingObjects(h.servers[0], g.Missing[h.servers[0].workload])
 	}
 	if i := slices.IndexFunc(pods, isBroken); i >= 0 && !slices.ContainsFunc(pods, isReady) {
 		return h.withStatus(finding.New(finding.ServerFailsToStart, pods[i].Key, text.ClipMiddle(pods[i].Detail, maxDetailLength)))
@@ -120,7 +120,7 @@ func isBroken(pod *workload.Pod) bool {
 	return pod.State == workload.Crashing || strings.Contains(reason, "Image") || strings.HasSuffix(reason, "Error")
 }
 
-func (h *webhook) lacking(server *node, missing []workload.Reference) *finding.Finding {
+func (h *webhook) missingObjects(server *node, missing []workload.Reference) *finding.Finding {
 	var names []string
 	for _, reference := range missing {
 		names = append(names, reference.String())

@@ -20,9 +20,9 @@ type simulation struct {
 	rounds []int
 }
 
-// play simulates a cold start. In each round it starts every node whose needs were met in earlier rounds, until no further
+// simulate simulates a cold start. In each round it starts every node whose needs were met in earlier rounds, until no further
 // node starts.
-func (g *graph) play(assumed assumption, exempt exemptions) *simulation {
+func (g *graph) simulate(assumed assumption, exempt exemptions) *simulation {
 	s := &simulation{graph: g, assumed: assumed, exempt: exempt, rounds: slices.Repeat([]int{never}, len(g.nodes))}
 	// met counts how many of each node's leading needs are met. A need that is met stays met, and is not checked again.
 	met := make([]int, len(g.nodes))
@@ -58,22 +58,22 @@ func (s *simulation) metAt(needed *need) int {
 	return earliest
 }
 
-// wait records that from needs on, which never starts.
-type wait struct {
+// blockedEdge records that from needs on, which never starts.
+type blockedEdge struct {
 	from, on *node
 	*need
 }
 
-// waits has the blocked edges from each node, by the node's index.
-type waits [][]wait
+// blockedEdges has the blocked edges from each node, by the node's index.
+type blockedEdges [][]blockedEdge
 
-func (s *simulation) waits() waits {
-	all := make(waits, len(s.nodes))
+func (s *simulation) blockedEdges() blockedEdges {
+	all := make(blockedEdges, len(s.nodes))
 	for _, n := range s.nodes {
 		for i := range n.needs {
 			if needed := &n.needs[i]; s.metAt(needed) == never {
 				for _, other := range needed.anyOf {
-					all[n.index] = append(all[n.index], wait{from: n, on: other, need: needed})
+					all[n.index] = append(all[n.index], blockedEdge{from: n, on: other, need: needed})
 				}
 			}
 		}
@@ -83,10 +83,10 @@ func (s *simulation) waits() waits {
 
 // shortestCycle returns the shortest cycle of blocked edges, or nil if everything starts. Every cycle has a webhook, and the
 // result begins with that webhook.
-func (s *simulation) shortestCycle() (shortest []wait) {
+func (s *simulation) shortestCycle() (shortest []blockedEdge) {
 	const ownCycle = 2 // A webhook and its own server. No cycle is shorter.
-	all := s.waits()
-	for _, n := range s.closed {
+	all := s.blockedEdges()
+	for _, n := range s.failClosed {
 		cycle := all.path(n, n)
 		if cycle != nil && (shortest == nil || len(cycle) < len(shortest)) {
 			shortest = cycle
@@ -99,8 +99,8 @@ func (s *simulation) shortestCycle() (shortest []wait) {
 }
 
 // path returns the shortest chain of blocked edges from one node to another, or nil.
-func (all waits) path(from, to *node) (found []wait) {
-	reachedBy := make([]wait, len(all))
+func (all blockedEdges) path(from, to *node) (found []blockedEdge) {
+	reachedBy := make([]blockedEdge, len(all))
 	for queue := []*node{from}; len(queue) > 0 && reachedBy[to.index].on == nil; queue = queue[1:] {
 		for _, w := range all[queue[0].index] {
 			if reachedBy[w.on.index].on == nil {
@@ -118,8 +118,8 @@ func (all waits) path(from, to *node) (found []wait) {
 	return found
 }
 
-// behind reports, by index, which nodes cannot start if the nodes in first never start. That includes the nodes in first.
-func (s *simulation) behind(first []*node) (stuck []bool) {
+// blockedBy reports, by index, which nodes cannot start if the nodes in first never start. That includes the nodes in first.
+func (s *simulation) blockedBy(first []*node) (stuck []bool) {
 	stuck = make([]bool, len(s.nodes))
 	for _, n := range first {
 		stuck[n.index] = true

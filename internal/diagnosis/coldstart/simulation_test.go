@@ -80,7 +80,7 @@ func TestARestartIsNotLedIntoACycle(t *testing.T) {
 	w.guard("b", "pods", "a", "c")
 	w.guard("c", "pods", "c")
 	analysis := coldstart.Analyze(w.targets, w.Inventory, nil)
-	for i, want := range []match.Result{match.Yes, match.Yes, match.No} {
+	for i, want := range []match.Certainty{match.Yes, match.Yes, match.No} {
 		if got := analysis.WaitsInCycle(w.Workloads[i]); got != want {
 			t.Errorf("%s: got %v", w.Workloads[i].Key(), got)
 		}

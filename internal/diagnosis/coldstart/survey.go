@@ -8,8 +8,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// Item is a finding on a webhook configuration, with its effect on a cold start.
-type Item struct {
+// WebhookFinding is a finding on a webhook configuration, with its effect on a cold start.
+type WebhookFinding struct {
 	Target *target.Target
 	*finding.Finding
 	// HeldUp counts the other workloads that would not start.
@@ -25,7 +25,7 @@ type Survey struct {
 	Webhooks  int
 	AssumedUp []string
 	// Problems keep the cluster from coming back, Undecided findings may, and Notes are about lesser risks.
-	Problems, Undecided, Notes []Item
+	Problems, Undecided, Notes []WebhookFinding
 	// Order is the order in which the workloads start. It is empty if there is a problem.
 	Order []Stage
 }
@@ -42,12 +42,12 @@ type surveyor struct {
 // Survey reports on the whole cluster. The analysis must have been made from an inventory of every workload.
 func (a *Analysis) Survey() Survey {
 	g := a.graph
-	s := &surveyor{graph: g, groups: g.dependents(), certain: g.play(newNodes, nil), worst: g.play(newNodes|worstCase, nil)}
-	s.Webhooks = len(g.closed) + len(g.failOpen)
+	s := &surveyor{graph: g, groups: g.dependents(), certain: g.simulate(newNodes, nil), worst: g.simulate(newNodes|worstCase, nil)}
+	s.Webhooks = len(g.failClosed) + len(g.failOpen)
 	for _, c := range a.Cycles {
 		s.addCycle(c)
 	}
-	for _, n := range g.closed {
+	for _, n := range g.failClosed {
 		if g.stopped() {
 			return Survey{}
 		}
@@ -65,10 +65,10 @@ func (a *Analysis) Survey() Survey {
 
 func (s *surveyor) addCycle(c Cycle) {
 	var members []*node
-	for _, w := range c.waits {
+	for _, w := range c.edges {
 		members = append(members, w.from)
 	}
-	item := c.cut.on.holding(c.Finding(), s.play(c.assumed(), nil).heldUp(s.groups, members...))
+	item := c.cut.on.findingHoldingUp(c.Finding(), s.simulate(c.assumed(), nil).heldUp(s.groups, members...))
 	item.BacksOff = c.BacksOff()
 	switch {
 	case c.NeedsRotation():
@@ -96,13 +96,13 @@ func (s *surveyor) addServer(n *node) {
 	down := append([]*node{n}, n.servers...)
 	switch certain, worst := s.certain.heldUp(s.groups, down...), s.worst.heldUp(s.groups, down...); {
 	case certain > 0 && found.Is(finding.NeverStarts):
-		s.Problems = append(s.Problems, n.holding(found, certain))
+		s.Problems = append(s.Problems, n.findingHoldingUp(found, certain))
 	case worst > 0:
-		item := n.item(found.WithEvidence(text.Count(worst, "other workload") + " may be blocked too"))
+		item := n.newFinding(found.WithEvidence(text.Count(worst, "other workload") + " may be blocked too"))
 		item.HeldUp = worst
 		s.Undecided = append(s.Undecided, item)
 	case found.Is(finding.NeverStarts):
-		s.Notes = append(s.Notes, n.holding(found, 0))
+		s.Notes = append(s.Notes, n.findingHoldingUp(found, 0))
 	}
 }
 
@@ -117,22 +117,22 @@ func (s *surveyor) addUnnamedPods(n *node) {
 	}
 	if refused > 0 {
 		found := finding.New(finding.ConditionReadsName).WithReason(finding.MatchConditionFailed)
-		item := n.holding(found.FixedBy(n.patch(n.readGenerateName())), refused)
+		item := n.findingHoldingUp(found.FixedBy(n.patch(n.readGenerateName())), refused)
 		item.BacksOff = true
 		s.Problems = append(s.Problems, item)
 	}
 }
 
-func (h *webhook) item(f *finding.Finding) Item {
-	return Item{Target: h.target, Finding: f.In([]string{h.field.Entry()})}
+func (h *webhook) newFinding(f *finding.Finding) WebhookFinding {
+	return WebhookFinding{Target: h.target, Finding: f.ForWebhooks([]string{h.field.Entry()})}
 }
 
-func (h *webhook) holding(f *finding.Finding, heldUp int) Item {
+func (h *webhook) findingHoldingUp(f *finding.Finding, heldUp int) WebhookFinding {
 	others := "No other workload would be blocked"
 	if heldUp > 0 {
 		others = text.Count(heldUp, "other workload") + " would be blocked too"
 	}
-	item := h.item(f.WithEvidence(others))
+	item := h.newFinding(f.WithEvidence(others))
 	item.HeldUp = heldUp
 	return item
 }

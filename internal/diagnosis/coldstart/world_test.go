@@ -88,7 +88,7 @@ func (w *world) survey() coldstart.Survey {
 }
 
 // apply makes the changes that the findings' patches would make.
-func (w *world) apply(t *testing.T, items []coldstart.Item) {
+func (w *world) apply(t *testing.T, items []coldstart.WebhookFinding) {
 	t.Helper()
 	for _, item := range items {
 		for _, command := range item.Fix.Commands {

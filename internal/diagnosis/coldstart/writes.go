@@ -34,21 +34,21 @@ func (g *graph) ownWrites(n *node) (needs []need) {
 	}
 	account := n.workload.Template.Account()
 	sender := workload.UserOf(account)
-	for i, h := range g.closed {
+	for i, h := range g.failClosed {
 		if slices.Contains(h.servers, n) || len(h.servers) == 0 || g.stopped() {
 			continue
 		}
 		guarded := map[string][]string{}
 		for _, grant := range g.Grants[account] {
 			for action := range grantedActions(grant, h.field.Webhook.Rules) {
-				if h.matcher.Match(match.Request{Action: action, Namespace: grant.Namespace, User: sender}) != match.No {
+				if h.matcher.Match(match.AdmissionRequest{Action: action, Namespace: grant.Namespace, User: sender}) != match.No {
 					guarded[grant.Namespace] = append(guarded[grant.Namespace], path.Join(action.Resource.Resource, action.Subresource))
 				}
 			}
 		}
 		for _, namespace := range slices.Sorted(maps.Keys(guarded)) {
 			needs = append(needs, need{
-				anyOf: g.closed[i : i+1], why: "which guards " + text.List(sets.List(sets.New(guarded[namespace]...))),
+				anyOf: g.failClosed[i : i+1], why: "which guards " + text.List(sets.List(sets.New(guarded[namespace]...))),
 				namespace: namespace, exemption: exemption{account: account},
 			}.onlyIf("its Pods must write such an object before they are ready, which their ServiceAccount is allowed to do"))
 		}

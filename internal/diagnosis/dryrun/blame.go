@@ -26,12 +26,12 @@ func (s *session) blame(ctx context.Context, asked []*webhook, rise func(*webhoo
 		}
 		suspects := s.suspects(ctx, sent, all, rise)
 		for _, w := range suspects {
-			if !w.Failure.IsFailure() || w.Request == sent.Request {
-				w.Failure, w.FailedRequest, w.Ambiguous = sent.err, sent.Request, len(suspects) > 1
+			if !w.Failure.IsFailure() || w.Request == sent.ProbeRequest {
+				w.Failure, w.FailedRequest, w.Ambiguous = sent.err, sent.ProbeRequest, len(suspects) > 1
 			}
 		}
 		for _, w := range asked {
-			if w.Request == sent.Request && len(suspects) > 0 && !slices.Contains(suspects, w) {
+			if w.Request == sent.ProbeRequest && len(suspects) > 0 && !slices.Contains(suspects, w) {
 				w.Blocker = suspects[0].name()
 			}
 		}
@@ -56,7 +56,7 @@ func (s *session) withOthers(ctx context.Context, asked []*webhook) []*webhook {
 
 // suspects returns the webhooks that could have failed a request, judging by the request's error and the API server's
 // counters.
-func (s *session) suspects(ctx context.Context, sent *answer, all []*webhook, rise func(*webhook) probe.Count) []*webhook {
+func (s *session) suspects(ctx context.Context, sent *sentRequest, all []*webhook, rise func(*webhook) probe.Count) []*webhook {
 	suspects := slices.DeleteFunc(slices.Clone(all), func(w *webhook) bool {
 		return !sent.err.IsAbout(w.target, w.Field) || w.FailsOpen && sent.err.Kind != probe.PatchFailure
 	})

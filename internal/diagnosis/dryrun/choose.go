@@ -20,8 +20,8 @@ import (
 	"github.com/cainjector/cainjector/internal/text"
 )
 
-// choice searches for requests that the API server would send to one webhook.
-type choice struct {
+// requestChooser searches for requests that the API server would send to one webhook.
+type requestChooser struct {
 	*session
 	*webhook
 	// matcher is nil for a conversion webhook, which takes any object.
@@ -34,18 +34,18 @@ type choice struct {
 
 // requestsFor yields the requests that the user may make, the best first, and whether each is certain to reach the webhook.
 // If it runs out of requests, it records why in the webhook's Obstacle.
-func (s *session) requestsFor(ctx context.Context, w *webhook) iter.Seq2[*Request, bool] {
-	return func(yield func(*Request, bool) bool) {
+func (s *session) requestsFor(ctx context.Context, w *webhook) iter.Seq2[*ProbeRequest, bool] {
+	return func(yield func(*ProbeRequest, bool) bool) {
 		resources := s.resourcesFor(ctx, w)
 		if len(resources) == 0 {
 			return
 		}
-		c := &choice{session: s, webhook: w}
+		c := &requestChooser{session: s, webhook: w}
 		if w.Webhook.Conversion == nil {
 			c.matcher = match.New(w.Webhook, s.namespaceLabels(ctx))
 		}
 		c.namespace = c.chooseNamespace(ctx)
-		for _, propose := range []func(context.Context, resource) []*Request{c.onExisting, c.onNew} {
+		for _, propose := range []func(context.Context, resource) []*ProbeRequest{c.onExisting, c.onNew} {
 			for _, r := range resources {
 				for _, request := range propose(ctx, r) {
 					// Only some fields of the object are known, and a matchCondition may read any field. So a match is
@@ -65,7 +65,7 @@ func (s *session) requestsFor(ctx context.Context, w *webhook) iter.Seq2[*Reques
 	}
 }
 
-func (c *choice) match(r *Request) match.Result {
+func (c *requestChooser) match(r *ProbeRequest) match.Certainty {
 	if c.matcher == nil {
 		return match.Yes
 	}
@@ -78,7 +78,7 @@ func (c *choice) match(r *Request) match.Result {
 
 // chooseNamespace returns a namespace that the webhook selects, and prefers "default". If the namespaces cannot be listed,
 // it also tries the namespaces that the webhook names.
-func (c *choice) chooseNamespace(ctx context.Context) string {
+func (c *requestChooser) chooseNamespace(ctx context.Context) string {
 	names := slices.Sorted(maps.Keys(c.namespaceLabels(ctx)))
 	if len(names) == 0 {
 		selected := match.LabelsFor(c.Webhook.NamespaceSelector, nil)[corev1.LabelMetadataName]
@@ -96,20 +96,20 @@ func (c *choice) chooseNamespace(ctx context.Context) string {
 }
 
 // permitted returns the request in a slice, or nil if the user may not make the request.
-func (c *choice) permitted(ctx context.Context, r *Request) []*Request {
+func (c *requestChooser) permitted(ctx context.Context, r *ProbeRequest) []*ProbeRequest {
 	right := finding.RightTo("create", r.Resource.GroupResource())
 	if r.Operation == admission.Update {
 		right.Verb, right.Subresource = "patch", r.Subresource
 	}
 	if !c.may(ctx, right, r.Object.GetNamespace()) {
-		c.errs = append(c.errs, kube.Lacking(right))
+		c.errs = append(c.errs, kube.MissingRightError(right))
 		return nil
 	}
-	return []*Request{r}
+	return []*ProbeRequest{r}
 }
 
 // onExisting proposes an empty patch of an existing object, and the creation of a copy of that object.
-func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Request) {
+func (c *requestChooser) onExisting(ctx context.Context, r resource) (requests []*ProbeRequest) {
 	isSecret := r.GroupResource() == corev1.Resource("secrets")
 	if isSecret && r.create != nil { // Never send a real Secret to a webhook if a made-up Secret will do.
 		return nil
@@ -119,7 +119,7 @@ func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Reques
 		return nil
 	}
 	if r.update != nil {
-		requests = c.permitted(ctx, &Request{Action: *r.update, Object: object})
+		requests = c.permitted(ctx, &ProbeRequest{Action: *r.update, Object: object})
 	}
 	// A patch that adds an annotation may fail on an object that has no annotations. So a mutating webhook is sent such an
 	// object where possible.
@@ -138,11 +138,11 @@ func (c *choice) onExisting(ctx context.Context, r resource) (requests []*Reques
 	if delete(duplicate.Object, "status"); bare {
 		duplicate.SetAnnotations(nil)
 	}
-	return append(c.permitted(ctx, &Request{Action: *r.create, Object: duplicate}), requests...)
+	return append(c.permitted(ctx, &ProbeRequest{Action: *r.create, Object: duplicate}), requests...)
 }
 
 // existing returns the metadata of an object that the webhook selects, or nil.
-func (c *choice) existing(ctx context.Context, r resource) *unstructured.Unstructured {
+func (c *requestChooser) existing(ctx context.Context, r resource) *unstructured.Unstructured {
 	key := listKey{resource: r.GroupVersionResource, selector: match.Selector(c.Webhook.ObjectSelector)}
 	if conversion := c.Webhook.Conversion; conversion != nil {
 		key.resource.Version = conversion.Storage // Listing the storage version needs no conversion.
@@ -157,7 +157,7 @@ func (c *choice) existing(ctx context.Context, r resource) *unstructured.Unstruc
 			object := r.newObject(found.Namespace, found.Name)
 			object.SetLabels(found.Labels)
 			object.SetAnnotations(found.Annotations)
-			if c.match(&Request{Action: *r.action(), Object: object}) != match.No {
+			if c.match(&ProbeRequest{Action: *r.action(), Object: object}) != match.No {
 				return object
 			}
 		}
@@ -173,18 +173,18 @@ func (c *choice) existing(ctx context.Context, r resource) *unstructured.Unstruc
 
 // onNew proposes the creation of a minimal valid object, with the labels and in the namespace that the webhook's selectors
 // ask for.
-func (c *choice) onNew(ctx context.Context, r resource) []*Request {
+func (c *requestChooser) onNew(ctx context.Context, r resource) []*ProbeRequest {
 	if r.create == nil || r.create.Namespaced && c.namespace == "" {
 		return nil
 	}
-	request := &Request{Action: *r.create, Object: r.newObject("", newName)}
+	request := &ProbeRequest{Action: *r.create, Object: r.newObject("", dryRunObjectName)}
 	wanted := match.LabelsFor(c.Webhook.ObjectSelector, nil)
 	if r.create.Namespaced {
 		request.Object.SetNamespace(c.namespace)
 	} else if r.GroupVersionResource == namespaces {
-		wanted[corev1.LabelMetadataName] = newName
+		wanted[corev1.LabelMetadataName] = dryRunObjectName
 		wanted = match.LabelsFor(c.Webhook.NamespaceSelector, wanted)
-		request.Object.SetName(cmp.Or(wanted[corev1.LabelMetadataName], newName))
+		request.Object.SetName(cmp.Or(wanted[corev1.LabelMetadataName], dryRunObjectName))
 	}
 	if len(wanted) > 0 {
 		request.Object.SetLabels(wanted)
@@ -198,5 +198,5 @@ func (c *choice) onNew(ctx context.Context, r resource) []*Request {
 		c.errs = append(c.errs, err)
 		return nil
 	}
-	return []*Request{request}
+	return []*ProbeRequest{request}
 }

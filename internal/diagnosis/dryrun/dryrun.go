@@ -44,7 +44,7 @@ type Calls map[string]Call
 type Call struct {
 	// Request is the last request that was sent for the webhook. It is nil if no request was sent, and Obstacle may then say
 	// why.
-	Request  *Request
+	Request  *ProbeRequest
 	Obstacle *finding.Finding
 	// Certain is true if the API server must call the webhook for Request, so that no counter has to confirm the call.
 	Certain bool
@@ -59,7 +59,7 @@ type Call struct {
 	// Failure is the error of any of our requests that this webhook has failed. FailedRequest is that request, or nil for a
 	// list.
 	Failure       probe.CallError
-	FailedRequest *Request
+	FailedRequest *ProbeRequest
 	// Ambiguous is true if Failure may belong to another webhook. HasNamesake is true if the counters and the Event may
 	// belong to another webhook with the same name.
 	Ambiguous, HasNamesake bool
@@ -68,11 +68,11 @@ type Call struct {
 	Converted     bool
 	Unconvertible types.NamespacedName
 
-	// Count covers the time since the API server started. Rise is the increase during Period, between our two reads. It is
+	// Count covers the time since the API server started. Increase is the increase during Period, between our two reads. It is
 	// nil if the increase is not known.
-	Count  probe.Count
-	Rise   *probe.Count
-	Period time.Duration
+	Count    probe.Count
+	Increase *probe.Count
+	Period   time.Duration
 	// Event is the latest Event that quotes a failed call to the webhook. Events are read only if Request has not passed.
 	Event probe.FailedCall
 	// MissingRights are the rights whose lack kept the counters or the Events from being read.
@@ -134,7 +134,7 @@ func (c Caller) Call(ctx context.Context, targets []*target.Target) map[types.UI
 	for _, w := range asked {
 		w.Count, w.Event, w.MissingRights = after.ByWebhook[w.key()], events[w.name()], kube.MissingRights(countsErr, eventsErr)
 		if countsErr == nil && after.Started == before.Started { // The counters of two API servers cannot be compared.
-			w.Rise, w.Period = new(w.Count.Since(before.ByWebhook[w.key()])), time.Since(firstRead)
+			w.Increase, w.Period = new(w.Count.Since(before.ByWebhook[w.key()])), time.Since(firstRead)
 		}
 	}
 	s.blame(ctx, asked, func(w *webhook) probe.Count { return after.ByWebhook[w.key()].Since(before.ByWebhook[w.key()]) })

@@ -22,8 +22,8 @@ import (
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 )
 
-// newName is the name of every object that is built for a dry run.
-const newName = "cainjector-dry-run"
+// dryRunObjectName is the name of every object that is built for a dry run.
+const dryRunObjectName = "cainjector-dry-run"
 
 //go:embed builtins.yaml
 var builtinsYAML []byte
@@ -53,7 +53,7 @@ func builtinIndex(resource schema.GroupResource) int {
 var errUnknownContent = errors.New("it is not known what a valid object has")
 
 // fill gives a new object its required fields, from builtins.yaml or from its CRD's schema.
-func (s *session) fill(ctx context.Context, r *Request) error {
+func (s *session) fill(ctx context.Context, r *ProbeRequest) error {
 	resource := r.Resource.GroupResource()
 	if i := builtinIndex(resource); i < len(builtins()) {
 		maps.Copy(r.Object.Object, builtins()[i].Content)
@@ -68,7 +68,7 @@ func (s *session) fill(ctx context.Context, r *Request) error {
 			if _, has := root.Properties["spec"]; has { // A handler expects a spec, even where the schema does not require it.
 				root.Required = append(slices.Clip(root.Required), "spec")
 			}
-			content := r.leastObject(root)
+			content := r.minimalObject(root)
 			maps.Copy(content, r.Object.Object)
 			r.Object.Object = content
 			return nil
@@ -77,9 +77,9 @@ func (s *session) fill(ctx context.Context, r *Request) error {
 	return cmp.Or(client.IgnoreNotFound(err), errUnknownContent)
 }
 
-// leastObject returns an object with the fields that a schema requires. Under oneOf or anyOf, it takes the first
+// minimalObject returns an object with the fields that a schema requires. Under oneOf or anyOf, it takes the first
 // alternative.
-func (r *Request) leastObject(s apiextensionsv1.JSONSchemaProps) map[string]any {
+func (r *ProbeRequest) minimalObject(s apiextensionsv1.JSONSchemaProps) map[string]any {
 	required := s.Required
 	if alternatives := slices.Concat(s.OneOf, s.AnyOf); len(alternatives) > 0 {
 		required = slices.Concat(required, alternatives[0].Required)
@@ -87,13 +87,13 @@ func (r *Request) leastObject(s apiextensionsv1.JSONSchemaProps) map[string]any 
 	object := map[string]any{}
 	for _, name := range required {
 		if property := s.Properties[name]; property.Default == nil {
-			object[name] = r.least(property)
+			object[name] = r.minimalValue(property)
 		}
 	}
 	return object
 }
 
-func (r *Request) least(s apiextensionsv1.JSONSchemaProps) (value any) {
+func (r *ProbeRequest) minimalValue(s apiextensionsv1.JSONSchemaProps) (value any) {
 	switch {
 	case len(s.Enum) > 0:
 		_ = kube.Decode(s.Enum[0].Raw, &value) // The API server has validated it.
@@ -105,14 +105,14 @@ func (r *Request) least(s apiextensionsv1.JSONSchemaProps) (value any) {
 	case s.Type == "array":
 		items := []any{}
 		for range ptr.Deref(s.MinItems, 0) {
-			items = append(items, r.least(*s.Items.Schema))
+			items = append(items, r.minimalValue(*s.Items.Schema))
 		}
 		return items
 	case s.Type == "string":
 		r.Guessed = true
-		return leastString(s)
+		return minimalString(s)
 	}
-	return r.leastObject(s)
+	return r.minimalObject(s)
 }
 
 var (
@@ -121,15 +121,17 @@ var (
 		"uuid": "00000000-0000-4000-8000-000000000000", "ipv4": "192.0.2.1", "cidr": "192.0.2.0/24", "email": "dry-run@cainjector.invalid",
 	}
 	// samples are the strings that are tried against a schema's pattern. No sample names a host that could exist.
-	samples = []string{newName, "a", "A", "1", "1h", "v1", "/", "cainjector.invalid", "cainjector.invalid/a", "https://cainjector.invalid"}
+	samples = []string{
+		dryRunObjectName, "a", "A", "1", "1h", "v1", "/", "cainjector.invalid", "cainjector.invalid/a", "https://cainjector.invalid",
+	}
 )
 
-func leastString(s apiextensionsv1.JSONSchemaProps) string {
+func minimalString(s apiextensionsv1.JSONSchemaProps) string {
 	for _, sample := range samples {
 		sample += strings.Repeat("a", max(0, int(ptr.Deref(s.MinLength, 0))-len(sample)))
 		if matches, _ := regexp.MatchString(s.Pattern, sample); matches && int64(len(sample)) <= ptr.Deref(s.MaxLength, math.MaxInt64) {
 			return cmp.Or(formatted[s.Format], sample)
 		}
 	}
-	return cmp.Or(formatted[s.Format], newName)
+	return cmp.Or(formatted[s.Format], dryRunObjectName)
 }

@@ -61,14 +61,14 @@ func (s *session) list(ctx context.Context, key listKey) ([]metav1.PartialObject
 	return s.lists.Do(key, func() ([]metav1.PartialObjectMetadata, error) {
 		right := finding.RightTo("list", key.resource.GroupResource())
 		if !s.may(ctx, right, key.namespace) {
-			return nil, kube.Lacking(right)
+			return nil, kube.MissingRightError(right)
 		}
 		ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 		defer cancel()
 		page := metav1.ListOptions{LabelSelector: key.selector, Limit: pageSize}
 		list, err := s.metadata.Resource(key.resource).Namespace(key.namespace).List(ctx, page)
 		if err != nil {
-			return nil, kube.Needing(right, err)
+			return nil, kube.WithRight(right, err)
 		}
 		slices.SortStableFunc(list.Items, func(a, b metav1.PartialObjectMetadata) int {
 			return cmp.Or(rank(cmp.Or(a.Namespace, a.Name))-rank(cmp.Or(b.Namespace, b.Name)),
@@ -109,8 +109,8 @@ func (s *session) namespaceLabels(ctx context.Context) map[string]labels.Set {
 func get[T any](ctx context.Context, s *session, resource schema.GroupVersionResource, namespace, name string) (*T, error) {
 	right, object := finding.RightTo("get", resource.GroupResource()), new(T)
 	if !s.may(ctx, right, namespace) {
-		return object, kube.Lacking(right)
+		return object, kube.MissingRightError(right)
 	}
 	request := s.Client.Get(resource, namespace).Name(name).WarningHandlerWithContext(rest.NoWarnings{})
-	return object, kube.Needing(right, kube.Read(ctx, request, object))
+	return object, kube.WithRight(right, kube.Read(ctx, request, object))
 }

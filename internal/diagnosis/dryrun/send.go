@@ -33,8 +33,8 @@ const (
 	sendTimeout = 40 * time.Second
 )
 
-// Request is a dry run: an empty patch of an existing object, or the creation of an object.
-type Request struct {
+// ProbeRequest is a dry run: an empty patch of an existing object, or the creation of an object.
+type ProbeRequest struct {
 	match.Action
 	// Object is the object to create. For a patch, it has only the metadata that selectors and conditions may read.
 	Object *unstructured.Unstructured
@@ -43,23 +43,23 @@ type Request struct {
 }
 
 // String describes the request, as in "UPDATE of configmaps shop/settings".
-func (r *Request) String() string {
+func (r *ProbeRequest) String() string {
 	resource := path.Join(r.Resource.GroupResource().String(), r.Subresource)
 	return fmt.Sprintf("%s of %s %s", r.Operation, resource, path.Join(r.Object.GetNamespace(), r.Object.GetName()))
 }
 
 // matchable returns the request in the form that package match needs. It has no user, so a condition on the user is
 // undecided.
-func (r *Request) matchable() match.Request {
-	return match.Request{
+func (r *ProbeRequest) matchable() match.AdmissionRequest {
+	return match.AdmissionRequest{
 		Action: &r.Action, Namespace: r.Object.GetNamespace(), Name: r.Object.GetName(), Labels: labels.Merge(r.Object.GetLabels(), nil),
 		User: &user.DefaultInfo{}, DryRun: true, Object: r.Object.UnstructuredContent,
 	}
 }
 
-// answer is the result of a request.
-type answer struct {
-	*Request
+// sentRequest is the result of a request.
+type sentRequest struct {
+	*ProbeRequest
 	passed, timedOut bool
 	err              probe.CallError
 }
@@ -68,10 +68,10 @@ type answer struct {
 type session struct {
 	Caller
 	reads
-	answers kube.Once[string, *answer]
+	answers kube.Once[string, *sentRequest]
 
 	mu   sync.Mutex
-	sent []*answer
+	sent []*sentRequest
 }
 
 // call tries the requests for a webhook, until a request passes or shows a failure.
@@ -79,10 +79,10 @@ func (s *session) call(ctx context.Context, w *webhook) {
 	attempts := 0
 	for request, certain := range s.requestsFor(ctx, w) {
 		body, _ := json.Marshal(request.Object) // An unstructured object always encodes.
-		sent, _ := s.answers.Do(fmt.Sprint(request.Action, string(body)), func() (*answer, error) {
+		sent, _ := s.answers.Do(fmt.Sprint(request.Action, string(body)), func() (*sentRequest, error) {
 			return s.record(request, s.send(ctx, request, body)), nil
 		})
-		w.Request, w.Passed, w.Error, w.Certain = sent.Request, sent.passed, sent.err, certain
+		w.Request, w.Passed, w.Error, w.Certain = sent.ProbeRequest, sent.passed, sent.err, certain
 		answered := sent.err.Kind == probe.Denial && sent.err.Name == w.Entry()
 		if attempts++; sent.passed || answered || sent.err.IsFailure() || attempts == maxAttempts || sent.timedOut {
 			break
@@ -94,7 +94,7 @@ func (s *session) call(ctx context.Context, w *webhook) {
 }
 
 // send is the only function that makes these requests, so dryRun is set in one place.
-func (s *session) send(ctx context.Context, r *Request, body []byte) error {
+func (s *session) send(ctx context.Context, r *ProbeRequest, body []byte) error {
 	ctx, cancel := kube.RequestContext(ctx, sendTimeout)
 	defer cancel()
 	request := s.Client.Request(http.MethodPost, r.Resource, r.Object.GetNamespace()).
@@ -111,8 +111,8 @@ func (s *session) send(ctx context.Context, r *Request, body []byte) error {
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Do(ctx).Error())
 }
 
-func (s *session) record(r *Request, err error) *answer {
-	sent := &answer{Request: r, passed: err == nil, timedOut: apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded)}
+func (s *session) record(r *ProbeRequest, err error) *sentRequest {
+	sent := &sentRequest{ProbeRequest: r, passed: err == nil, timedOut: apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded)}
 	if err != nil {
 		sent.err = probe.ParseError(err.Error())
 		// The API server notices that a name is taken only after admission, so AlreadyExists is a pass. A webhook's denial

@@ -35,7 +35,7 @@ type conditions struct {
 	// conditions.
 	onRequest, onObject program
 	// results caches the result of onRequest for each sender.
-	results map[sender]Result
+	results map[sender]Certainty
 }
 
 type sender struct {
@@ -55,7 +55,7 @@ func newConditions(given []admissionv1.MatchCondition) *conditions {
 			onRequest = append(onRequest, (*matchconditions.MatchCondition)(&given[i]))
 		}
 	}
-	return &conditions{onRequest: compile(onRequest), onObject: compile(onObject), results: map[sender]Result{}}
+	return &conditions{onRequest: compile(onRequest), onObject: compile(onObject), results: map[sender]Certainty{}}
 }
 
 func compile(expressions []cel.ExpressionAccessor) program {
@@ -68,7 +68,7 @@ func compile(expressions []cel.ExpressionAccessor) program {
 	})
 }
 
-func (c *conditions) match(r Request) Result {
+func (c *conditions) match(r AdmissionRequest) Certainty {
 	result := c.matchSender(r)
 	switch {
 	case result == No || c.onObject == nil:
@@ -79,7 +79,7 @@ func (c *conditions) match(r Request) Result {
 	return min(result, c.onObject.evaluate(r, r.Object()))
 }
 
-func (c *conditions) matchSender(r Request) Result {
+func (c *conditions) matchSender(r AdmissionRequest) Certainty {
 	if c.onRequest == nil {
 		return Yes
 	}
@@ -94,7 +94,7 @@ func (c *conditions) matchSender(r Request) Result {
 
 // evaluate runs the conditions with only the known fields, and without an authorizer. CEL returns an error exactly when the
 // result depends on what is missing, so an error means Undecided.
-func (p program) evaluate(r Request, fields map[string]any) Result {
+func (p program) evaluate(r AdmissionRequest, fields map[string]any) Certainty {
 	attributes := r.attributes(&unstructured.Unstructured{Object: fields})
 	switch result := p().Match(context.Background(), &admission.VersionedAttributes{
 		Attributes: attributes, VersionedKind: attributes.GetKind(),

@@ -23,12 +23,12 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// Result says whether a request matches. Missing evidence can leave it undecided.
-type Result int
+// Certainty says whether a request matches. Missing evidence can leave it undecided.
+type Certainty int
 
 // The results, in order. For conditions that must all hold, the result is the minimum.
 const (
-	No Result = iota
+	No Certainty = iota
 	Undecided
 	Yes
 )
@@ -43,8 +43,8 @@ type Action struct {
 	Namespaced  bool
 }
 
-// Request is an action on one object. Nil Labels are unknown, and empty Labels are known to be empty.
-type Request struct {
+// AdmissionRequest is an action on one object. Nil Labels are unknown, and empty Labels are known to be empty.
+type AdmissionRequest struct {
 	*Action
 	Namespace, Name string
 	Labels          labels.Set
@@ -56,7 +56,7 @@ type Request struct {
 	Object func() map[string]any
 }
 
-func (r Request) attributes(object runtime.Object) admission.Attributes {
+func (r AdmissionRequest) attributes(object runtime.Object) admission.Attributes {
 	var old runtime.Object
 	if r.Operation != admission.Create {
 		old = object
@@ -69,7 +69,7 @@ func (r Request) attributes(object runtime.Object) admission.Attributes {
 }
 
 // withoutName returns the request as it is before its name is generated.
-func (r Request) withoutName() Request {
+func (r AdmissionRequest) withoutName() AdmissionRequest {
 	named := r.Object
 	r.Name, r.Object = "", func() map[string]any {
 		object := maps.Clone(named())
@@ -85,7 +85,7 @@ func (r Request) withoutName() Request {
 // Rules reports whether any of a webhook's rules covers an action. It ignores matchPolicy, so the action's resource must be
 // served in only one version.
 func Rules(w *target.Webhook, action *Action) bool {
-	request := Request{Action: action}
+	request := AdmissionRequest{Action: action}
 	if action.Namespaced {
 		request.Namespace = metav1.NamespaceDefault
 	}
@@ -105,7 +105,7 @@ type Matcher struct {
 	// withGenerateName is nil unless WithGenerateName changes the conditions of a mutating webhook.
 	withGenerateName *conditions
 	actions          map[*Action]bool
-	namespaces       map[string]Result
+	namespaces       map[string]Certainty
 }
 
 // New returns a matcher for a webhook. namespaceLabels has the labels of the namespaces that are known.
@@ -113,7 +113,7 @@ func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
 	m := &Matcher{
 		webhook: w, namespaceLabels: namespaceLabels, objects: parse(w.ObjectSelector), inNamespaces: parse(w.NamespaceSelector),
 		conditions: newConditions(w.MatchConditions),
-		actions:    map[*Action]bool{}, namespaces: map[string]Result{},
+		actions:    map[*Action]bool{}, namespaces: map[string]Certainty{},
 	}
 	if changed := WithGenerateName(w.MatchConditions); w.Mutating && !slices.Equal(changed, w.MatchConditions) {
 		m.withGenerateName = newConditions(changed)
@@ -122,7 +122,7 @@ func New(w *target.Webhook, namespaceLabels map[string]labels.Set) *Matcher {
 }
 
 // Match says whether the API server would call the webhook for a request.
-func (m *Matcher) Match(r Request) Result {
+func (m *Matcher) Match(r AdmissionRequest) Certainty {
 	result := m.Selects(r)
 	if result == No {
 		return No
@@ -136,7 +136,7 @@ func (m *Matcher) Match(r Request) Result {
 // FailsWithoutName reports whether a condition fails because it reads a name that is not generated yet. The API server then
 // refuses the request without calling a fail-closed webhook. repaired is what Match would return under the conditions of
 // WithGenerateName.
-func (m *Matcher) FailsWithoutName(r Request) (fails bool, repaired Result) {
+func (m *Matcher) FailsWithoutName(r AdmissionRequest) (fails bool, repaired Certainty) {
 	if m.withGenerateName == nil || !r.NameIsGenerated || m.Selects(r) != Yes {
 		return false, No
 	}
@@ -146,7 +146,7 @@ func (m *Matcher) FailsWithoutName(r Request) (fails bool, repaired Result) {
 }
 
 // Selects is like Match, but skips the matchConditions, which cost far more than the rules and the selectors.
-func (m *Matcher) Selects(r Request) Result {
+func (m *Matcher) Selects(r AdmissionRequest) Certainty {
 	covered, known := m.actions[r.Action]
 	if !known {
 		covered = Rules(m.webhook, r.Action)
@@ -160,7 +160,7 @@ func (m *Matcher) Selects(r Request) Result {
 
 // Namespace says whether the namespaceSelector matches a namespace. It always matches a cluster-scoped object, whose
 // namespace is "".
-func (m *Matcher) Namespace(name string) Result {
+func (m *Matcher) Namespace(name string) Certainty {
 	if name == "" || m.webhook.NamespaceSelector == nil {
 		return Yes
 	}
@@ -191,7 +191,7 @@ func parse(given *metav1.LabelSelector) selector {
 	return selector{requirements: requirements}
 }
 
-func (s selector) match(set labels.Set) Result {
+func (s selector) match(set labels.Set) Certainty {
 	if s.invalid || set == nil && len(s.requirements) > 0 {
 		return Undecided
 	}
@@ -202,7 +202,7 @@ func (s selector) match(set labels.Set) Result {
 }
 
 // matchName matches a namespace whose labels are unknown, by the kubernetes.io/metadata.name label that every namespace has.
-func (s selector) matchName(namespace string) Result {
+func (s selector) matchName(namespace string) Certainty {
 	byName, onOtherLabel := s, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }
 	byName.requirements = slices.DeleteFunc(slices.Clone(s.requirements), onOtherLabel)
 	result := byName.match(labels.Set{corev1.LabelMetadataName: namespace})
@@ -213,7 +213,7 @@ func (s selector) matchName(namespace string) Result {
 }
 
 // Labels says whether a selector matches labels that are known.
-func Labels(given *metav1.LabelSelector, set labels.Set) Result {
+func Labels(given *metav1.LabelSelector, set labels.Set) Certainty {
 	return parse(given).match(labels.Merge(set, nil))
 }
 

@@ -108,17 +108,17 @@ func KeyOf(t *target.Target, f target.Field) CountKey {
 // ReadCounts reads the API server's metrics. The error is a kube.ReadError.
 func ReadCounts(ctx context.Context, client *kube.Client) (Counts, error) {
 	if !client.MayTry(ctx, MetricsRight, "") {
-		return Counts{}, kube.Lacking(MetricsRight)
+		return Counts{}, kube.MissingRightError(MetricsRight)
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
 	page, err := client.Stream(ctx, client.GetPath("/metrics"))
 	if err != nil {
-		return Counts{}, kube.Needing(MetricsRight, err)
+		return Counts{}, kube.WithRight(MetricsRight, err)
 	}
 	defer page.Close()
 	counts, err := parseCounts(page)
-	return counts, kube.Needing(MetricsRight, err)
+	return counts, kube.WithRight(MetricsRight, err)
 }
 
 // parseCounts parses the API server's metrics. It keeps only the few lines that it needs, of a page of several megabytes.

@@ -24,8 +24,8 @@ func IsLoopback(host string) bool {
 	return address.IsLoopback() || address.IsUnspecified() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }
 
-// permit returns an error for an address that we must not dial.
-func (p Prober) permit(address string) error {
+// checkAddress returns an error for an address that we must not dial.
+func (p Prober) checkAddress(address string) error {
 	host, _, _ := net.SplitHostPort(address) // joinAddress or the resolver made it.
 	switch ip, _ := netip.ParseAddr(host); {
 	case ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast():
@@ -38,7 +38,7 @@ func (p Prober) permit(address string) error {
 
 // directDialer returns a dialer that calls permit on each address after name resolution.
 func (p Prober) directDialer() *net.Dialer {
-	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return p.permit(address) }}
+	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return p.checkAddress(address) }}
 }
 
 // notForwardedError means that a port-forward could not be opened, which says nothing about the Pod.
@@ -55,7 +55,7 @@ func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, error) {
 		}
 		return conn, nil
 	}
-	if err := p.permit(e.Address); err != nil {
+	if err := p.checkAddress(e.Address); err != nil {
 		return nil, err
 	}
 	dial := p.Dial
@@ -65,8 +65,8 @@ func (p Prober) connect(ctx context.Context, e Endpoint) (net.Conn, error) {
 	return dial(ctx, "tcp", e.Address)
 }
 
-// failure classifies the error of our own connection.
-func failure(err error) Reply {
+// classifyFailure classifies the error of our own connection.
+func classifyFailure(err error) Reply {
 	reply := Reply{Outcome: outcomeOf(err.Error()), Detail: err.Error()}
 	var notForwarded notForwardedError
 	switch {

@@ -93,7 +93,7 @@ func locate(ctx context.Context, api *kube.Client, server target.Server) Observa
 		}
 		var seen Observation
 		if _, err := kube.Get[corev1.Service](ctx, api, name.Namespace, name.Name); err != nil {
-			seen = unreadable(err)
+			seen = lookupFailure(err)
 		}
 		seen.NamedService = name
 		return seen
@@ -102,7 +102,7 @@ func locate(ctx context.Context, api *kube.Client, server target.Server) Observa
 	service, err := kube.Get[corev1.Service](ctx, api, server.Service.Namespace, server.Service.Name)
 	switch {
 	case err != nil:
-		return unreadable(err)
+		return lookupFailure(err)
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		seen := direct(service.Spec.ExternalName)
 		seen.ExternalName = service.Spec.ExternalName
@@ -112,12 +112,12 @@ func locate(ctx context.Context, api *kube.Client, server target.Server) Observa
 	ofService := client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}
 	list, err := kube.List[discoveryv1.EndpointSlice](ctx, api, client.InNamespace(service.Namespace), ofService)
 	if err != nil {
-		return unreadable(err)
+		return lookupFailure(err)
 	}
 	return endpointsOf(service, server.Port, list)
 }
 
-func unreadable(err error) Observation {
+func lookupFailure(err error) Observation {
 	switch {
 	case apierrors.IsNotFound(err):
 		return Observation{Lookup: NoService}

@@ -33,7 +33,7 @@ func LastSeen(event *corev1.Event) time.Time {
 // kube.ReadError.
 func ReadFailedCalls(ctx context.Context, api *kube.Client) (map[string]FailedCall, error) {
 	if !api.MayTry(ctx, EventsRight, "") {
-		return nil, kube.Lacking(EventsRight)
+		return nil, kube.MissingRightError(EventsRight)
 	}
 	warnings, err := kube.List[corev1.Event](ctx, api, client.MatchingFields{"type": corev1.EventTypeWarning}, client.Limit(maxEvents))
 	latest := map[string]FailedCall{}

@@ -24,7 +24,7 @@ const (
 func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint {
 	raw, err := p.connect(ctx, e)
 	if err != nil {
-		e.Own = failure(err)
+		e.Own = classifyFailure(err)
 		return e
 	}
 	defer raw.Close()
@@ -51,22 +51,22 @@ func (p Prober) handshake(ctx context.Context, e Endpoint, host string) Endpoint
 	var netErr *net.OpError
 	switch err := conn.HandshakeContext(ctx); {
 	case err == nil:
-		e.Own.Outcome, e.Chain, e.DemandsCertificate = Answered, chain, hangUp(conn, e.AsksForCertificate)
+		e.Own.Outcome, e.Chain, e.DemandsCertificate = Answered, chain, closeGracefully(conn, e.AsksForCertificate)
 	case e.AsksForCertificate && len(chain) > 0:
 		e.Own.Outcome, e.Chain, e.DemandsCertificate = Answered, chain, true
 	case ctx.Err() != nil, errors.Is(err, io.EOF), errors.Is(err, errForwarding),
 		errors.As(err, &netErr) && netErr.Op != "remote error" && netErr.Op != "local error":
-		e.Own = failure(err)
+		e.Own = classifyFailure(err)
 	default:
 		e.Own = Reply{Outcome: NoTLS, Detail: err.Error()}
 	}
 	return e
 }
 
-// hangUp closes the connection gracefully, since closing at once can reset the connection before the server has finished the
-// handshake. It reports whether a server that asked for a client certificate then rejected us, which TLS 1.3 reveals only
-// after the handshake.
-func hangUp(conn *tls.Conn, asked bool) (turnedAway bool) {
+// closeGracefully closes the connection gracefully, since closing at once can reset the connection before the server has
+// finished the handshake. It reports whether a server that asked for a client certificate then rejected us, which TLS 1.3
+// reveals only after the handshake.
+func closeGracefully(conn *tls.Conn, asked bool) (turnedAway bool) {
 	patience := closeTimeout
 	if asked {
 		patience = alertTimeout

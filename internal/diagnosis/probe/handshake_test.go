@@ -24,10 +24,10 @@ import (
 	"github.com/cainjector/cainjector/test/pki"
 )
 
-func urls(hosts ...string) map[target.Server]Request {
-	requests := map[target.Server]Request{}
+func urls(hosts ...string) map[target.Server]ServerOptions {
+	requests := map[target.Server]ServerOptions{}
 	for _, host := range hosts {
-		requests[target.Server{URLHost: host, Port: 443}] = Request{}
+		requests[target.Server{URLHost: host, Port: 443}] = ServerOptions{}
 	}
 	return requests
 }
@@ -163,7 +163,7 @@ func TestTheProxysOwnAnswersAreToldFromThePods(t *testing.T) {
 
 func TestOnlyA403IsBlamedOnRBAC(t *testing.T) {
 	for message, want := range map[string]Outcome{"connection refused": NotMade, `pods "a" is forbidden: User cannot`: Forbidden} {
-		if got := failure(notForwardedError{errors.New(message)}); got.Outcome != want {
+		if got := classifyFailure(notForwardedError{errors.New(message)}); got.Outcome != want {
 			t.Errorf("got %+v, want %d", got, want)
 		}
 	}

@@ -62,8 +62,8 @@ func (p Prober) newRound() *round {
 	return &round{Prober: p, rights: kube.Rights{Client: p.Client}}
 }
 
-// Request says what to find out about one server.
-type Request struct {
+// ServerOptions says what to find out about one server.
+type ServerOptions struct {
 	// APIServices are the names of the APIServices that the server serves.
 	APIServices []string
 	// Unready also examines the endpoints that are not ready, and so get no calls.
@@ -71,7 +71,7 @@ type Request struct {
 }
 
 // Probe examines each server once.
-func (p Prober) Probe(ctx context.Context, servers map[target.Server]Request) Observations {
+func (p Prober) Probe(ctx context.Context, servers map[target.Server]ServerOptions) Observations {
 	current, progress, seen := p.newRound(), cmp.Or(p.Progress, &Progress{}), Observations{}
 	var mu sync.Mutex
 	var endpoints errgroup.Group

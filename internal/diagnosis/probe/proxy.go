@@ -20,7 +20,7 @@ func (r *round) reachThroughProxy(ctx context.Context, e Endpoint) Reply {
 	request := r.Client.Get(pods, e.Pod.Namespace).Name("https:" + e.Pod.Name + ":" + e.Port()).SubResource("proxy")
 	reply := fromProxy(r.sendToAPIServer(ctx, request, "/", stepTimeout))
 	if reply.Outcome == Silent {
-		held, _ := r.admissions.Do(e.Pod.Namespace, func() (Reply, error) { return r.admission(ctx, e.Pod.Namespace), nil })
+		held, _ := r.admissions.Do(e.Pod.Namespace, func() (Reply, error) { return r.checkAdmission(ctx, e.Pod.Namespace), nil })
 		if held.Outcome != NotTried {
 			return held
 		}
@@ -28,10 +28,10 @@ func (r *round) reachThroughProxy(ctx context.Context, e Endpoint) Reply {
 	return reply
 }
 
-// admission tells a silent Pod from a slow webhook that guards pods/proxy. It sends a proxy request for a Pod that does not
+// checkAdmission tells a silent Pod from a slow webhook that guards pods/proxy. It sends a proxy request for a Pod that does not
 // exist, which passes through admission and then needs no network. The reply is zero unless admission refuses that request,
 // or is slow.
-func (r *round) admission(ctx context.Context, namespace string) Reply {
+func (r *round) checkAdmission(ctx context.Context, namespace string) Reply {
 	request := r.Client.Get(pods, namespace).Name("cainjector-probe").SubResource("proxy")
 	reply := r.sendToAPIServer(ctx, request, "/", admissionTimeout)
 	if refused := fromProxy(reply); refused.Outcome == Intercepted {

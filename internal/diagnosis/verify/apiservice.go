@@ -14,7 +14,7 @@ import (
 
 // withAPICall corrects the verdicts on an APIService's endpoints by a real call, by discovery and by the Available
 // condition.
-func (t Target) withAPICall(results []Result, server target.Server, seen probe.Observation) []Result {
+func (t Target) withAPICall(results []EndpointVerdict, server target.Server, seen probe.Observation) []EndpointVerdict {
 	call := seen.APICalls[t.Key.Name]
 	version, group, _ := strings.Cut(t.Key.Name, ".")
 	passed := call.Outcome == probe.Answered && call.Status == http.StatusOK
@@ -40,20 +40,20 @@ func (t Target) withAPICall(results []Result, server target.Server, seen probe.O
 		case r.Finding.Is(finding.ServiceHeadless): // The call passed, so this API server has aggregator routing.
 			r.Finding = nil
 		case r.Finding.Is(finding.ServerUnreachable):
-			r.Finding = t.about(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))
+			r.Finding = t.withConsequence(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))
 		}
 	}
 	if failure == "" && (call.Outcome == probe.NotMade || call.Outcome == probe.Unrecognized) {
 		problem := finding.New(finding.APICallNotMade).WithDetail(call.Detail)
-		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
+		results = append(results, EndpointVerdict{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	if failure != "" {
-		problem := t.about(t.Fields, finding.New(finding.ServerCallFailed, failure))
-		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
-	} else if seen.StaleDiscovery[t.Key.Name] && !slices.ContainsFunc(results, Result.Fails) {
+		problem := t.withConsequence(t.Fields, finding.New(finding.ServerCallFailed, failure))
+		results = append(results, EndpointVerdict{Server: server, Fields: t.Fields, Finding: problem})
+	} else if seen.StaleDiscovery[t.Key.Name] && !slices.ContainsFunc(results, EndpointVerdict.Fails) {
 		problem := finding.New(finding.DiscoveryStale, group+"/"+version).
 			WithConsequence("So clients do not find the API's resources, and namespaces cannot finish deleting")
-		results = append(results, Result{Server: server, Fields: t.Fields, Finding: problem})
+		results = append(results, EndpointVerdict{Server: server, Fields: t.Fields, Finding: problem})
 	}
 	return results
 }

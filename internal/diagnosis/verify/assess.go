@@ -12,14 +12,14 @@ import (
 	"github.com/cainjector/cainjector/pkg/bundle"
 )
 
-// Report is the verdict on all of a target's servers.
-type Report struct {
-	// Results has a verdict for each ready endpoint, and for each server that has no ready endpoint.
-	Results []Result
+// TargetVerdict is the verdict on all of a target's servers.
+type TargetVerdict struct {
+	// Verdicts has a verdict for each ready endpoint, and for each server that has no ready endpoint.
+	Verdicts []EndpointVerdict
 	// Calls has the verdict on the real calls through each field. FailedCalls has the failed real calls that no endpoint's
 	// verdict explains.
 	Calls       []FieldCall
-	FailedCalls []Result
+	FailedCalls []EndpointVerdict
 	// Forecast is the earliest forecast of any endpoint.
 	Forecast Forecast
 	// Remarks are the findings that are not the verdict on an endpoint. They include the audit of an unmanaged target's
@@ -32,8 +32,8 @@ type Report struct {
 }
 
 // Findings returns the findings on the endpoints and the real calls that did not pass, followed by the remarks.
-func (r Report) Findings() (all []*finding.Finding) {
-	for _, result := range slices.Concat(r.Results, r.FailedCalls) {
+func (r TargetVerdict) Findings() (all []*finding.Finding) {
+	for _, result := range slices.Concat(r.Verdicts, r.FailedCalls) {
 		if result.Finding != nil {
 			all = append(all, result.Finding)
 		}
@@ -41,8 +41,8 @@ func (r Report) Findings() (all []*finding.Finding) {
 	return append(all, r.Remarks...)
 }
 
-// Result is the verdict on one endpoint.
-type Result struct {
+// EndpointVerdict is the verdict on one endpoint.
+type EndpointVerdict struct {
 	Server target.Server
 	// Endpoint is zero if the server has no ready endpoint.
 	Endpoint probe.Endpoint
@@ -69,31 +69,31 @@ type Result struct {
 }
 
 // Fails reports whether the API server's calls to the endpoint fail, or our own connection failed.
-func (r Result) Fails() bool {
+func (r EndpointVerdict) Fails() bool {
 	return finding.EffectOf(r.Finding).IsFailure()
 }
 
 // Assess judges what was seen of a target's servers.
-func Assess(t Target, seen probe.Observations, now time.Time) Report {
-	var report Report
+func Assess(t Target, seen probe.Observations, now time.Time) TargetVerdict {
+	var report TargetVerdict
 	if !t.Managed {
 		report.Remarks = AuditBundles(t.Fields, t.SelfManaged, now)
 	}
 	for _, server := range t.Servers() {
-		called := t.only(func(f target.Field) bool { return f.Server == server && f.IsCalled() })
+		called := t.withFields(func(f target.Field) bool { return f.Server == server && f.IsCalled() })
 		if len(called.Fields) > 0 {
 			report.add(called.assessServer(server, seen[server], now)...)
-			report.Remarks = append(report.Remarks, called.serverRemarks(server, seen[server], report.Results)...)
+			report.Remarks = append(report.Remarks, called.serverRemarks(server, seen[server], report.Verdicts)...)
 			continue
 		}
-		uncalled := t.only(func(f target.Field) bool { return f.Server == server })
+		uncalled := t.withFields(func(f target.Field) bool { return f.Server == server })
 		for _, result := range uncalled.assessServer(server, seen[server], now) {
 			if effect := finding.EffectOf(result.Finding); effect == finding.OutOfReach {
 				continue
 			} else if effect.IsProblem() {
 				result.Finding = notCalled(result.Finding, result.Fields[0])
 			}
-			report.add(Result{Server: server, Endpoint: result.Endpoint, Fields: result.Fields, Finding: result.Finding})
+			report.add(EndpointVerdict{Server: server, Endpoint: result.Endpoint, Fields: result.Fields, Finding: result.Finding})
 		}
 	}
 
@@ -109,14 +109,14 @@ func Assess(t Target, seen probe.Observations, now time.Time) Report {
 
 // add adds the verdicts on endpoints. A verdict whose finding is not a problem becomes a remark, and does not count as an
 // endpoint.
-func (r *Report) add(results ...Result) {
+func (r *TargetVerdict) add(results ...EndpointVerdict) {
 	for _, result := range results {
 		r.Remarks, result.remarks = append(r.Remarks, result.remarks...), nil
 		if result.Finding != nil && !finding.EffectOf(result.Finding).IsProblem() {
 			r.Remarks = append(r.Remarks, result.Finding)
 			continue
 		}
-		r.Results = append(r.Results, result)
+		r.Verdicts = append(r.Verdicts, result)
 		r.Forecast = r.Forecast.earliest(result.Forecast)
 	}
 }
@@ -132,22 +132,24 @@ func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
 }
 
 // serverRemarks returns the notes on a server. All of the target's fields must call that server.
-func (t Target) serverRemarks(server target.Server, seen probe.Observation, results []Result) (remarks []*finding.Finding) {
+func (t Target) serverRemarks(server target.Server, seen probe.Observation, results []EndpointVerdict) (remarks []*finding.Finding) {
 	if seen.ExternalName != "" {
-		remarks = append(remarks, t.about(t.Fields, finding.New(finding.ServiceExternalName, server.Service)))
+		remarks = append(remarks, t.withConsequence(t.Fields, finding.New(finding.ServiceExternalName, server.Service)))
 	}
-	empty := t.only(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
-	if len(empty) > 0 && slices.ContainsFunc(results, func(r Result) bool { return r.Server == server && r.Finding == nil }) {
-		remarks = append(remarks, t.about(empty, finding.New(finding.SystemRoots).
+	empty := t.withFields(func(f target.Field) bool { return f.Empty && !f.SkipsVerification }).Fields
+	if len(empty) > 0 && slices.ContainsFunc(results, func(r EndpointVerdict) bool { return r.Server == server && r.Finding == nil }) {
+		remarks = append(remarks, t.withConsequence(empty, finding.New(finding.SystemRoots).
 			WithEvidence("The API server's root CAs cannot be seen from here, so this machine's root CAs were used instead")))
 	}
 	return remarks
 }
 
 // assessServer judges each ready endpoint of a server. All of the target's fields must call that server.
-func (t Target) assessServer(server target.Server, seen probe.Observation, now time.Time) (results []Result) {
+func (t Target) assessServer(server target.Server, seen probe.Observation, now time.Time) (results []EndpointVerdict) {
 	if problem := serviceFinding(server, seen); problem != nil {
-		results = []Result{{Server: server, Fields: t.Fields, Finding: t.about(t.Fields, problem), Starting: len(seen.Endpoints) > 0}}
+		results = []EndpointVerdict{{
+			Server: server, Fields: t.Fields, Finding: t.withConsequence(t.Fields, problem), Starting: len(seen.Endpoints) > 0,
+		}}
 	}
 
 	var passing []string
@@ -162,7 +164,7 @@ func (t Target) assessServer(server target.Server, seen probe.Observation, now t
 	}
 	for i, result := range results {
 		if seen.Headless && len(passing) == len(results) {
-			results[i].Finding = t.about(t.Fields, finding.New(finding.ServiceHeadless, server.Service).At(At(result.Endpoint)))
+			results[i].Finding = t.withConsequence(t.Fields, finding.New(finding.ServiceHeadless, server.Service).At(At(result.Endpoint)))
 		} else if result.Finding != nil && result.Endpoint.Chain != nil && len(passing) > 0 {
 			results[i].Finding = result.Finding.WithEvidence("The replicas differ: calls to " + text.List(passing) + " pass")
 		}
@@ -176,15 +178,15 @@ func (t Target) assessServer(server target.Server, seen probe.Observation, now t
 
 // assessEndpoint judges an endpoint's certificate and its reachability. If both fail, the finding is about the certificate,
 // and cites the network fault.
-func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.Time) Result {
-	result := Result{Server: server, Endpoint: e, Fields: t.Fields}
+func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.Time) EndpointVerdict {
+	result := EndpointVerdict{Server: server, Endpoint: e, Fields: t.Fields}
 	if e.Chain != nil {
 		result = t.assessChain(result, now)
 	}
 	switch unreached := t.reachability(e, server); {
 	case unreached == nil:
 	case result.Finding == nil:
-		result.Finding = t.about(t.Fields, unreached.At(At(e)))
+		result.Finding = t.withConsequence(t.Fields, unreached.At(At(e)))
 	default:
 		result.Finding = result.Finding.Citing(unreached).WithDetail(unreached.Detail)
 	}
@@ -192,15 +194,15 @@ func (t Target) assessEndpoint(server target.Server, e probe.Endpoint, now time.
 		return result
 	}
 	if remark := pathRemark(e); remark != nil && (result.Finding == nil || remark.Rights != nil) {
-		result.remarks = append(result.remarks, t.about(t.Fields, remark.At(At(e))))
+		result.remarks = append(result.remarks, t.withConsequence(t.Fields, remark.At(At(e))))
 	}
 	return result
 }
 
-// about returns a finding with the names of the fields' webhooks, and with what its effect means for the requests that those
-// webhooks guard.
-func (t Target) about(fields []target.Field, f *finding.Finding) *finding.Finding {
-	f = f.In(target.Entries(fields))
+// withConsequence returns a finding with the names of the fields' webhooks, and with what its effect means for the requests
+// that those webhooks guard.
+func (t Target) withConsequence(fields []target.Field, f *finding.Finding) *finding.Finding {
+	f = f.ForWebhooks(target.Entries(fields))
 	if effect := finding.EffectOf(f); effect == finding.CallsMayFail {
 		return f.WithConsequence(consequences("If the API server cannot reach the server, ", t.Kind, fields)...)
 	} else if effect == finding.CallsFail {

@@ -39,7 +39,7 @@ func unready(e probe.Endpoint) probe.Endpoint {
 	return e
 }
 
-func assess(s verify.Target, endpoints ...probe.Endpoint) verify.Report {
+func assess(s verify.Target, endpoints ...probe.Endpoint) verify.TargetVerdict {
 	return verify.Assess(s, probe.Observations{server: {Endpoints: endpoints}}, time.Now())
 }
 
@@ -52,7 +52,7 @@ func TestEveryFieldOfAServerIsJudged(t *testing.T) {
 	ca := pki.NewCA("ca")
 	s := trusting(ca)
 	s.Fields = append(s.Fields, target.Field{Server: server, Certificates: roots(pki.NewCA("other"))})
-	if got := assess(s, pod("a", ca.Issue(host))).Results[0].Finding; !got.Is(finding.ServerUntrusted) {
+	if got := assess(s, pod("a", ca.Issue(host))).Verdicts[0].Finding; !got.Is(finding.ServerUntrusted) {
 		t.Errorf("got %v", got)
 	}
 }

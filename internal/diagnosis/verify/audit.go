@@ -27,7 +27,7 @@ func AuditBundles(fields []target.Field, selfManaged bool, now time.Time) (findi
 		})
 		return append(remarks, unusable)
 	}) {
-		findings = append(findings, found.In(target.Entries(found.Fields)))
+		findings = append(findings, found.ForWebhooks(target.Entries(found.Fields)))
 	}
 	return findings
 }

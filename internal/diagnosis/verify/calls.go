@@ -44,10 +44,10 @@ type FieldCall struct {
 
 // Seconds returns the average duration of the calls between our two reads of the counters, or 0.
 func (c FieldCall) Seconds() float64 {
-	if c.Rise == nil || c.Rise.Total == 0 {
+	if c.Increase == nil || c.Increase.Total == 0 {
 		return 0
 	}
-	return c.Rise.Seconds / float64(c.Rise.Total)
+	return c.Increase.Seconds / float64(c.Increase.Total)
 }
 
 // JudgeCall judges the real calls to a webhook. The result of our own request counts first, then the calls that the API
@@ -56,9 +56,9 @@ func (c FieldCall) Seconds() float64 {
 func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Time) FieldCall {
 	c := FieldCall{Field: f, Call: call, Result: CallFailed}
 	if c.countsEarlierTimeouts() {
-		c.Rise = &probe.Count{Answered: c.Rise.Answered}
+		c.Increase = &probe.Count{Answered: c.Increase.Answered}
 	}
-	rise := cmp.Or(c.Rise, &probe.Count{})
+	rise := cmp.Or(c.Increase, &probe.Count{})
 	isSlow, ambiguous := c.Seconds() >= nearTimeout*f.Webhook.Timeout.Seconds(), call.HasNamesake
 	switch {
 	case c.failsOnGuess():
@@ -72,7 +72,7 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 			c.Finding = c.Finding.WithEvidence("cainjector sent this dry run: " + c.FailedRequest.String())
 		}
 	case rise.Unapplied > 0 && f.Webhook.TakesDryRun(): // A dry run that the API server refuses is counted the same.
-		c.Finding = finding.New(finding.PatchFailed).WithEvidence(counted).WithDetail(c.Error.Text)
+		c.Finding = finding.New(finding.PatchFailed).WithEvidence(countedEvidence).WithDetail(c.Error.Text)
 	case f.FailsOpen && rise.FailedOpen > 0, !f.FailsOpen && rise.FailedClosed > 0:
 		c.Outcome, c.Finding = countedFailure(f, *rise, isSlow)
 	case c.wasAnswered():
@@ -88,19 +88,19 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 		c.Result, c.Finding = NotCalled, c.whyNotCalled()
 	}
 	if c.Result == CallFailed && ambiguous {
-		c.Finding = c.Finding.Narrowed(finding.New(finding.FailureAmbiguous).Behind(f.Entry())).WithEffect(finding.CallsMayFail)
+		c.Finding = c.Finding.NarrowedTo(finding.New(finding.FailureAmbiguous).WithBlocker(f.Entry())).WithEffect(finding.CallsMayFail)
 	}
 	return c
 }
 
-const counted = "The API server's metrics counted a failed call while this command ran. Only the API server's log has the error"
+const countedEvidence = "The API server's metrics counted a failed call while this command ran. Only the API server's log has the error"
 
 // countsEarlierTimeouts reports whether calls are answered now, and the failures that were counted meanwhile are timeouts of
 // calls that began earlier.
 func (c FieldCall) countsEarlierTimeouts() bool {
 	timeout := nearTimeout * c.Field.Webhook.Timeout.Seconds()
-	return c.Rise != nil && c.Rise.Answered > 0 && c.Rise.Failed() > 0 &&
-		c.Period.Seconds() < timeout && c.Rise.Seconds >= float64(c.Rise.Failed())*timeout
+	return c.Increase != nil && c.Increase.Answered > 0 && c.Increase.Failed() > 0 &&
+		c.Period.Seconds() < timeout && c.Increase.Seconds >= float64(c.Increase.Failed())*timeout
 }
 
 // failsOnGuess reports whether a conversion has failed only on an object whose values we made up.
@@ -117,8 +117,8 @@ func (c FieldCall) wasAnswered() bool {
 		return c.Passed || c.Converted
 	case c.Error.Kind == probe.Denial && c.Error.Name == c.Field.Entry():
 		return true
-	case c.Rise != nil:
-		return c.Request != nil && c.Rise.Answered > 0
+	case c.Increase != nil:
+		return c.Request != nil && c.Increase.Answered > 0
 	}
 	return c.Passed && c.Certain && !c.Field.FailsOpen
 }
@@ -132,7 +132,7 @@ func (c FieldCall) whyNotCalled() *finding.Finding {
 		return finding.New(finding.RequestStopped, c.Blocker).WithEffect(finding.OutOfReach)
 	case !c.Passed:
 		return finding.New(finding.RequestRejected).WithDetail(c.Error.Text)
-	case c.Rise != nil && c.Rise.ConditionErrors > 0:
+	case c.Increase != nil && c.Increase.ConditionErrors > 0:
 		return finding.New(finding.CallNotCounted).WithEvidence("A matchCondition could not be evaluated, which may have skipped the webhook")
 	}
 	return finding.New(finding.CallNotCounted)
@@ -176,15 +176,15 @@ func isNotFound(e probe.CallError) bool {
 func countedFailure(f target.Field, rise probe.Count, isSlow bool) (probe.Outcome, *finding.Finding) {
 	switch {
 	case rise.NotFound > 0:
-		return probe.Answered, finding.New(finding.PathNotServed, f.Webhook.Path).WithEvidence(counted)
+		return probe.Answered, finding.New(finding.PathNotServed, f.Webhook.Path).WithEvidence(countedEvidence)
 	case rise.ErrorReplies > 0:
-		return probe.Answered, finding.New(finding.ReplyRejected, f.Webhook.Path).WithEvidence(counted)
+		return probe.Answered, finding.New(finding.ReplyRejected, f.Webhook.Path).WithEvidence(countedEvidence)
 	case rise.Answered > 0:
-		return probe.Unrecognized, finding.New(finding.CallsFailing).WithEvidence(counted, "Other calls have passed")
+		return probe.Unrecognized, finding.New(finding.CallsFailing).WithEvidence(countedEvidence, "Other calls have passed")
 	case isSlow:
-		return probe.Silent, finding.New(finding.CallsFailing).WithEvidence(counted)
+		return probe.Silent, finding.New(finding.CallsFailing).WithEvidence(countedEvidence)
 	}
-	return probe.NotTried, finding.New(finding.CallsFailing).WithEvidence(counted)
+	return probe.NotTried, finding.New(finding.CallsFailing).WithEvidence(countedEvidence)
 }
 
 // TimeoutFix returns the fix for a webhook that takes too long.
@@ -195,5 +195,5 @@ func (t Target) TimeoutFix(w *target.Webhook) finding.Fix {
 	}
 	return finding.NewFix("If the handler is slow, make it faster, or raise the webhook's timeout",
 		finding.Kubectl("patch", t.Kind.Name(), t.Key.Name, "-p", patch)).
-		AlsoIn(t.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", int(timeout.Seconds())))
+		WithDeployerAdvice(t.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", int(timeout.Seconds())))
 }

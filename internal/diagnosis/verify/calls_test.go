@@ -17,14 +17,16 @@ import (
 
 var (
 	entry   = &target.Webhook{Name: "a.example.com", Timeout: 3 * time.Second, SideEffects: admissionv1.SideEffectClassNone}
-	request = &dryrun.Request{Object: &unstructured.Unstructured{}}
+	request = &dryrun.ProbeRequest{Object: &unstructured.Unstructured{}}
 	refused = probe.ParseError(`failed calling webhook "a.example.com": Post "https://a/": connection refused`)
 )
 
 func TestJudgeCall(t *testing.T) {
 	type call = dryrun.Call
 	now, checked := time.Now(), trusting(pki.NewCA("ca"))
-	passed := func(rise *probe.Count) call { return call{Request: request, Passed: true, Certain: true, Rise: rise} }
+	passed := func(rise *probe.Count) call {
+		return call{Request: request, Passed: true, Certain: true, Increase: rise}
+	}
 	quoted := func(c call, e probe.CallError, ago time.Duration) call {
 		c.Event.CallError, c.Event.Time = e, now.Add(-ago)
 		return c
@@ -43,7 +45,7 @@ func TestJudgeCall(t *testing.T) {
 		"no counts, and it fails open":      {passed(nil), true, verify.NotCalled, finding.CallNotCounted},
 		"no counts, and it has conditions":  {call{Request: request, Passed: true}, false, verify.NotCalled, finding.CallNotCounted},
 		"a webhook that is not in force":    {passed(&probe.Count{}), false, verify.NotCalled, finding.CallNotCounted},
-		"a call that its client gave up on": {call{Request: request, Rise: &probe.Count{Total: 1}}, false, verify.NotCalled, finding.RequestRejected},
+		"a call that its client gave up on": {call{Request: request, Increase: &probe.Count{Total: 1}}, false, verify.NotCalled, finding.RequestRejected},
 		"a denial":                          {call{Request: request, Error: denied}, true, verify.CallPassed, ""},
 		"a call that is skipped":            {passed(&probe.Count{Total: 1, FailedOpen: 1}), true, verify.CallFailed, "CallsFailing"},
 		"a namesake that is skipped":        {passed(&probe.Count{Total: 2, Answered: 1, FailedOpen: 1}), false, verify.CallPassed, ""},
@@ -51,7 +53,7 @@ func TestJudgeCall(t *testing.T) {
 		"a timeout from before a repair":    {passed(&probe.Count{Total: 2, Answered: 1, FailedClosed: 1, Seconds: 3}), false, verify.CallPassed, ""},
 		"another client's patch":            {passed(&probe.Count{Total: 2, Answered: 1, Unapplied: 1}), false, verify.CallFailed, "PatchFailed"},
 		"a slow call":                       {passed(&probe.Count{Total: 2, Answered: 2, Seconds: 5}), false, verify.CallPassed, "CloseToTimeout"},
-		"undated counts":                    {call{Count: probe.Count{Total: 9, FailedClosed: 9}, Rise: &probe.Count{}}, false, verify.NotCalled, ""},
+		"undated counts":                    {call{Count: probe.Count{Total: 9, FailedClosed: 9}, Increase: &probe.Count{}}, false, verify.NotCalled, ""},
 		"a recent Event":                    {quoted(call{}, refused, time.Second), false, verify.CallFailed, "CallsFailing"},
 		"one, and a call that passes":       {quoted(passed(nil), refused, time.Second), false, verify.CallPassed, ""},
 		"one from before a change":          {quoted(call{}, refused, 90*time.Second), false, verify.NotCalled, ""},

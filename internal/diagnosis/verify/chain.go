@@ -13,12 +13,12 @@ import (
 )
 
 // assessChain judges the chain that an endpoint presented, against the bundle of each field.
-func (t Target) assessChain(result Result, now time.Time) Result {
+func (t Target) assessChain(result EndpointVerdict, now time.Time) EndpointVerdict {
 	var (
 		e                 = result.Endpoint
 		fault             *finding.Finding
 		failing           []target.Field
-		verdict           Verdict
+		verdict           ChainVerdict
 		forecast, overdue Forecast
 		judged            int
 	)
@@ -40,7 +40,7 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 		result.Forecast, result.Overdue = forecast, overdue
 		result.NeedsRetiredCA = len(t.Current) > 0 && len(t.retired()) > 0 && Judge(e.Chain, t.Current, "", now).Fault != nil
 		if !overdue.FailsAt.IsZero() && overdue.FailsAt.Sub(now) <= ExpiryNotice {
-			result.remarks = append(result.remarks, t.foretell(e, overdue))
+			result.remarks = append(result.remarks, t.forecastFinding(e, overdue))
 		}
 		return result
 	}
@@ -57,7 +57,7 @@ func (t Target) assessChain(result Result, now time.Time) Result {
 	if fault.Cause == finding.Cause(finding.ServerCertificateExpired) {
 		presented = Presented(e.Chain, e.Chain[0].NotAfter)
 	}
-	result.Finding, result.Fields = t.about(failing, fault.At(At(e)).WithEvidence(presented)), failing
+	result.Finding, result.Fields = t.withConsequence(failing, fault.At(At(e)).WithEvidence(presented)), failing
 	result.AwaitsInjection = t.awaitsInjection(e.Chain, fault, failing[0], now)
 	return result
 }
@@ -71,12 +71,12 @@ func (t Target) awaitsInjection(chain probe.Chain, fault *finding.Finding, faili
 
 // revocationRemark warns of an endpoint that passes only through a key that is about to be revoked. It returns nil for any
 // other endpoint.
-func (t Target) revocationRemark(e probe.Endpoint, verdict Verdict) *finding.Finding {
+func (t Target) revocationRemark(e probe.Endpoint, verdict ChainVerdict) *finding.Finding {
 	revoked := func(c *x509.Certificate) bool { return t.Revoked.Has(bundle.FingerprintOf(c.RawSubjectPublicKeyInfo)) }
 	if len(t.Revoked) == 0 || len(verdict.Paths) == 0 ||
 		slices.ContainsFunc(verdict.Paths, func(path []*x509.Certificate) bool { return !slices.ContainsFunc(path, revoked) }) {
 		return nil
 	}
-	return t.about(t.Fields, finding.New(finding.RevokedCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).
+	return t.withConsequence(t.Fields, finding.New(finding.RevokedCAInUse).At(At(e)).WithEvidence(Presented(e.Chain)).
 		WithConsequence("So calls to the server will fail once the CA is distrusted"))
 }

@@ -28,7 +28,7 @@ func (f Forecast) earliest(other Forecast) Forecast {
 
 // forecast returns when calls will first fail, for a chain that passes with the field at the given index. overdue counts
 // only the removal of a retired CA, and the expiry of a certificate that should have been renewed by now.
-func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time.Time) (first, overdue Forecast) {
+func (t Target) forecast(chain probe.Chain, field int, verdict ChainVerdict, now time.Time) (first, overdue Forecast) {
 	if verdict.Fault == nil && t.Planned != nil {
 		if verdict = JudgeField(chain, t.Planned[field], now); verdict.Fault != nil {
 			return Forecast{FailsAt: now}, Forecast{FailsAt: now} // The write that is due removes the CA.
@@ -55,15 +55,15 @@ func (t Target) forecast(chain probe.Chain, field int, verdict Verdict, now time
 }
 
 // FirstOverdue returns the earliest failure that no renewal is expected to put off, or the zero value.
-func (r Report) FirstOverdue() (overdue Forecast) {
-	for _, result := range r.Results {
+func (r TargetVerdict) FirstOverdue() (overdue Forecast) {
+	for _, result := range r.Verdicts {
 		overdue = overdue.earliest(result.Overdue)
 	}
 	return overdue
 }
 
-// foretell returns the finding on an endpoint whose calls pass until a failure that no renewal is expected to put off.
-func (t Target) foretell(e probe.Endpoint, overdue Forecast) *finding.Finding {
+// forecastFinding returns the finding on an endpoint whose calls pass until a failure that no renewal is expected to put off.
+func (t Target) forecastFinding(e probe.Endpoint, overdue Forecast) *finding.Finding {
 	when := FormatTime(overdue.FailsAt)
 	found := finding.New(finding.RetiredCALeaving, when)
 	if c := overdue.expiring; c != nil && c.Equal(e.Chain[0]) {
@@ -71,6 +71,6 @@ func (t Target) foretell(e probe.Endpoint, overdue Forecast) *finding.Finding {
 	} else if c != nil {
 		found = finding.New(finding.IssuerExpiring, nameOf(c.Subject), when)
 	}
-	return t.about(t.Fields, found.At(At(e)).WithEvidence(Presented(e.Chain, overdue.FailsAt)).Foretelling(overdue.FailsAt)).
+	return t.withConsequence(t.Fields, found.At(At(e)).WithEvidence(Presented(e.Chain, overdue.FailsAt)).WithFailureAt(overdue.FailsAt)).
 		WithConsequence(consequences("From then on, ", t.Kind, t.Fields)...)
 }

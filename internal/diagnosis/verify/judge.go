@@ -29,8 +29,8 @@ const (
 	minRSABits = 1024
 )
 
-// Verdict is the result of verifying a chain as the API server would.
-type Verdict struct {
+// ChainVerdict is the result of verifying a chain as the API server would.
+type ChainVerdict struct {
 	// Fault is nil if the chain passes.
 	Fault *finding.Finding
 	// Paths are the verified chains from the server's certificate to a trusted root. They are empty if Fault is set.
@@ -38,11 +38,11 @@ type Verdict struct {
 }
 
 // Judge verifies a chain as Go's TLS client does. An empty host checks no name.
-func Judge(chain probe.Chain, roots bundle.Set, host string, now time.Time) Verdict {
+func Judge(chain probe.Chain, roots bundle.Set, host string, now time.Time) ChainVerdict {
 	// A bundle may hold hundreds of roots. Only the roots that the chain names can matter, so only those roots are parsed.
 	pool, candidates := x509.NewCertPool(), slices.Clone(chain[1:])
 	var unreadable bundle.Set
-	for _, root := range named(chain, roots) {
+	for _, root := range candidateRoots(chain, roots) {
 		if parsed, err := x509.ParseCertificate(root.DER); err != nil {
 			unreadable = append(unreadable, root)
 		} else {
@@ -59,10 +59,10 @@ func Judge(chain probe.Chain, roots bundle.Set, host string, now time.Time) Verd
 }
 
 // JudgeField verifies a chain as the API server does with a field's present content.
-func JudgeField(chain probe.Chain, f target.Field, now time.Time) Verdict {
+func JudgeField(chain probe.Chain, f target.Field, now time.Time) ChainVerdict {
 	switch {
 	case f.SkipsVerification:
-		return Verdict{}
+		return ChainVerdict{}
 	case !f.Empty:
 		return Judge(chain, f.Certificates, f.Server.Host(), now)
 	}
@@ -74,8 +74,8 @@ func JudgeField(chain probe.Chain, f target.Field, now time.Time) Verdict {
 	return verdict
 }
 
-// named returns the roots whose subject is the server's subject, or the issuer of a certificate in the chain.
-func named(c probe.Chain, roots bundle.Set) (found bundle.Set) {
+// candidateRoots returns the roots whose subject is the server's subject, or the issuer of a certificate in the chain.
+func candidateRoots(c probe.Chain, roots bundle.Set) (found bundle.Set) {
 	names := sets.New(c[0].Subject.String())
 	for _, certificate := range c {
 		names.Insert(certificate.Issuer.String())
@@ -90,32 +90,32 @@ func named(c probe.Chain, roots bundle.Set) (found bundle.Set) {
 
 // judge verifies a chain against roots, or against the system's roots if roots is nil. candidates are the certificates that
 // may have issued a certificate in the chain, with the trusted certificates first.
-func judge(chain probe.Chain, roots *x509.CertPool, candidates []*x509.Certificate, host string, now time.Time) Verdict {
+func judge(chain probe.Chain, roots *x509.CertPool, candidates []*x509.Certificate, host string, now time.Time) ChainVerdict {
 	options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: now}
 	for _, certificate := range chain[1:] {
 		options.Intermediates.AddCert(certificate)
 	}
 	paths, err := chain[0].Verify(options)
 	if err == nil {
-		return Verdict{Paths: paths}
+		return ChainVerdict{Paths: paths}
 	}
 
 	var invalid x509.CertificateInvalidError
 	switch {
 	case validityFault(chain[0], now) != nil:
-		return Verdict{Fault: validityFault(chain[0], now)}
+		return ChainVerdict{Fault: validityFault(chain[0], now)}
 	case errors.As(err, new(x509.HostnameError)):
-		return Verdict{Fault: NameFault(chain[0], host)}
+		return ChainVerdict{Fault: NameFault(chain[0], host)}
 	case errors.As(err, &invalid) && invalid.Reason == x509.IncompatibleUsage:
-		return Verdict{Fault: finding.New(finding.ServerCertificateWrongUsage)}
+		return ChainVerdict{Fault: finding.New(finding.ServerCertificateWrongUsage)}
 	}
 	if fault := issuerFault(chain[0], candidates, now); fault != nil {
-		return Verdict{Fault: fault}
+		return ChainVerdict{Fault: fault}
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.SystemRootsError)) {
-		return Verdict{Fault: finding.New(finding.ServerUntrusted)}
+		return ChainVerdict{Fault: finding.New(finding.ServerUntrusted)}
 	}
-	return Verdict{Fault: finding.New(finding.ServerCertificateInvalid, describeError(err))}
+	return ChainVerdict{Fault: finding.New(finding.ServerCertificateInvalid, describeError(err))}
 }
 
 // NameFault returns a finding if a certificate does not cover a host. Otherwise it returns nil.

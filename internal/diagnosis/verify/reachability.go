@@ -37,12 +37,12 @@ func ownPath(e probe.Endpoint) *finding.Finding {
 	notForwarded := finding.New(finding.ServerNotChecked).WithDetail(e.Own.Detail)
 	switch e.Own.Outcome { //nolint:exhaustive // The other outcomes all mean that the endpoint did not answer.
 	case probe.Forbidden:
-		return notForwarded.Lacking(probe.PortForwardRight).
+		return notForwarded.WithMissingRights(probe.PortForwardRight).
 			WithFix("Get the right to get and create pods/portforward, or run this command inside the cluster")
 	case probe.NotMade:
 		return notForwarded
 	case probe.Intercepted:
-		return guarded(notForwarded, "pods/portforward", e.Own)
+		return withGuardingWebhook(notForwarded, "pods/portforward", e.Own)
 	case probe.LinkLocal:
 		return finding.New(finding.LinkLocalAddress)
 	case probe.RemoteLoopback:
@@ -76,8 +76,8 @@ func (t Target) apiServerPath(e probe.Endpoint) *finding.Finding {
 	return nil
 }
 
-// guarded adds to a finding the webhook that refused our request for a subresource.
-func guarded(f *finding.Finding, subresource string, reply probe.Reply) *finding.Finding {
+// withGuardingWebhook adds to a finding the webhook that refused our request for a subresource.
+func withGuardingWebhook(f *finding.Finding, subresource string, reply probe.Reply) *finding.Finding {
 	guard := "An admission webhook"
 	if entry := probe.WebhookInError(reply.Detail); entry != "" {
 		guard = "The webhook " + entry
@@ -88,7 +88,7 @@ func guarded(f *finding.Finding, subresource string, reply probe.Reply) *finding
 
 func certificateNotSeen(e probe.Endpoint) *finding.Finding {
 	return finding.New(finding.CertificateNotSeen).WithEvidence("cainjector's own connection to the server did not complete a handshake").
-		WithDetail(e.Own.Detail).Lacking(ownPath(e).Rights...)
+		WithDetail(e.Own.Detail).WithMissingRights(ownPath(e).Rights...)
 }
 
 // pathRemark returns a remark if the check through pods/proxy was attempted and proved nothing. Otherwise it returns nil.
@@ -98,11 +98,11 @@ func pathRemark(e probe.Endpoint) *finding.Finding {
 		return finding.New(finding.APIServerPathNotChecked).
 			WithEvidence("The server does not answer GET /, either directly or through the API server")
 	case e.Proxied.Outcome == probe.Forbidden:
-		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail).Lacking(probe.ProxyRight).
+		return finding.New(finding.APIServerPathNotChecked).WithDetail(e.Proxied.Detail).WithMissingRights(probe.ProxyRight).
 			WithConsequence("So a firewall that blocks only the API server would go unnoticed").
 			WithFix("Get the right to %s", probe.ProxyRight)
 	case e.Proxied.Outcome == probe.Intercepted:
-		return guarded(finding.New(finding.APIServerPathNotChecked), "pods/proxy", e.Proxied)
+		return withGuardingWebhook(finding.New(finding.APIServerPathNotChecked), "pods/proxy", e.Proxied)
 	case e.Proxied.Outcome == probe.ProxyFailed:
 		return finding.New(finding.APIServerUsesProxy).WithDetail(e.Proxied.Detail).
 			WithEvidence("The API server sends requests for the Pod's IP to its HTTPS_PROXY",
@@ -114,10 +114,10 @@ func pathRemark(e probe.Endpoint) *finding.Finding {
 }
 
 // RequireProxy marks the passing endpoints as not checked, if the check through pods/proxy could not be made.
-func (r *Report) RequireProxy() {
-	for i, result := range r.Results {
+func (r *TargetVerdict) RequireProxy() {
+	for i, result := range r.Verdicts {
 		if e := result.Endpoint; result.Finding == nil && e.Proxied.Outcome.IsUnsent() {
-			r.Results[i].Finding = finding.New(finding.APIServerPathNotChecked).WithReason(finding.ServerNotChecked).At(At(e)).
+			r.Verdicts[i].Finding = finding.New(finding.APIServerPathNotChecked).WithReason(finding.ServerNotChecked).At(At(e)).
 				WithDetail(e.Proxied.Detail)
 		}
 	}

@@ -56,7 +56,7 @@ func TestADaemonThatMayNotUseTheProxyHasNotChecked(t *testing.T) {
 	e.Proxied = probe.Reply{Outcome: probe.Forbidden, Detail: "the right is missing"}
 	report := assess(trusting(ca), e)
 	report.RequireProxy()
-	if got := report.Results[0].Finding; !got.Is(finding.ServerNotChecked) {
+	if got := report.Verdicts[0].Finding; !got.Is(finding.ServerNotChecked) {
 		t.Errorf("got %v", got)
 	}
 }

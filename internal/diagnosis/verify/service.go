@@ -16,7 +16,7 @@ func serviceFinding(server target.Server, seen probe.Observation) *finding.Findi
 	unread := finding.New(finding.EndpointsUnread, name).WithDetail(seen.Detail)
 	switch {
 	case seen.Lookup == probe.LookupForbidden:
-		return unread.Lacking(probe.LookupRights...).WithFix("Get the rights to get Services and list EndpointSlices")
+		return unread.WithMissingRights(probe.LookupRights...).WithFix("Get the rights to get Services and list EndpointSlices")
 	case seen.Lookup == probe.LookupFailed:
 		return unread
 	case seen.NamedService.Name != "" && seen.Lookup == probe.NoService:

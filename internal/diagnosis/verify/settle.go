@@ -12,8 +12,8 @@ import (
 
 // WithCalls adds the verdicts on the real calls to the verdict on the endpoints. A real call settles what our own checks
 // left open.
-func (t Target) WithCalls(report Report, calls dryrun.Calls, changed, now time.Time) Report {
-	report.Results, report.Remarks = slices.Clone(report.Results), slices.Clone(report.Remarks)
+func (t Target) WithCalls(report TargetVerdict, calls dryrun.Calls, changed, now time.Time) TargetVerdict {
+	report.Verdicts, report.Remarks = slices.Clone(report.Verdicts), slices.Clone(report.Remarks)
 	var servers []target.Server
 	byServer := map[target.Server][]FieldCall{}
 	for _, f := range t.Fields {
@@ -26,13 +26,13 @@ func (t Target) WithCalls(report Report, calls dryrun.Calls, changed, now time.T
 		}
 	}
 	for _, server := range servers {
-		t.settle(&report, server, byServer[server])
+		t.addCalls(&report, server, byServer[server])
 	}
 	return report
 }
 
-// settle adds the verdicts on the real calls to one server.
-func (t Target) settle(report *Report, server target.Server, calls []FieldCall) {
+// addCalls adds the verdicts on the real calls to one server.
+func (t Target) addCalls(report *TargetVerdict, server target.Server, calls []FieldCall) {
 	var fields []target.Field
 	byField := map[*target.Webhook]*FieldCall{}
 	for i, c := range calls {
@@ -42,7 +42,7 @@ func (t Target) settle(report *Report, server target.Server, calls []FieldCall) 
 		return slices.ContainsFunc(calls, func(c FieldCall) bool { return c.Result == result })
 	}
 	if has(CallPassed) && !has(CallFailed) {
-		t.settlePassed(report, server)
+		t.clearNetworkFindings(report, server)
 	}
 	for _, found := range target.FindInEach(fields, func(f target.Field) []*finding.Finding {
 		c := byField[f.Webhook]
@@ -52,12 +52,12 @@ func (t Target) settle(report *Report, server target.Server, calls []FieldCall) 
 		}
 		return []*finding.Finding{c.Finding}
 	}) {
-		problem := t.about(found.Fields, found.Finding)
+		problem := t.withConsequence(found.Fields, found.Finding)
 		if problem.Is(finding.PatchFailed) {
 			problem = problem.WithOnlyConsequence("So requests are refused, whatever the failurePolicy")
 		}
 		if c := byField[found.Fields[0].Webhook]; c.Result == CallFailed {
-			report.FailedCalls = append(report.FailedCalls, Result{Server: server, Fields: found.Fields, Finding: problem, Call: c})
+			report.FailedCalls = append(report.FailedCalls, EndpointVerdict{Server: server, Fields: found.Fields, Finding: problem, Call: c})
 			report.Remarks = slices.DeleteFunc(report.Remarks, func(f *finding.Finding) bool { return f.Is(finding.APIServerUsesProxy) })
 		} else {
 			report.Remarks = append(report.Remarks, problem)
@@ -67,8 +67,8 @@ func (t Target) settle(report *Report, server target.Server, calls []FieldCall) 
 
 // accountsFor reports whether our own checks already say that calls through a field fail. If they only say that calls may
 // fail, and a real call has reached no server, it makes that finding certain.
-func (t Target) accountsFor(report *Report, c FieldCall) (accounted bool) {
-	for i, r := range report.Results {
+func (t Target) accountsFor(report *TargetVerdict, c FieldCall) (accounted bool) {
+	for i, r := range report.Verdicts {
 		if !slices.ContainsFunc(r.Fields, func(f target.Field) bool { return f.Webhook == c.Field.Webhook }) {
 			continue
 		}
@@ -80,31 +80,31 @@ func (t Target) accountsFor(report *Report, c FieldCall) (accounted bool) {
 			} else if r.Finding.Is(finding.ServerUnreachable) {
 				r.Finding = r.Finding.WithFix("Check that the server listens on that port, and that no firewall or NetworkPolicy is in the way")
 			}
-			report.Results[i].Finding = r.Finding.WithEffect(finding.CallsFail).WithEvidence("A real call has failed").
+			report.Verdicts[i].Finding = r.Finding.WithEffect(finding.CallsFail).WithEvidence("A real call has failed").
 				WithDetail(cmp.Or(c.Failure.Text, r.Finding.Detail)).WithOnlyConsequence(consequences("So ", t.Kind, r.Fields)...)
 		}
-		accounted = accounted || finding.EffectOf(report.Results[i].Finding) == finding.CallsFail
+		accounted = accounted || finding.EffectOf(report.Verdicts[i].Finding) == finding.CallsFail
 	}
 	return accounted
 }
 
-// settlePassed corrects our own findings on the network path to a server, once a real call has passed over that path. One
+// clearNetworkFindings corrects our own findings on the network path to a server, once a real call has passed over that path. One
 // call reaches only one replica, so it does not overrule a finding on a certificate, or a finding on only some replicas.
-func (t Target) settlePassed(report *Report, server target.Server) {
-	var results []*Result
-	for i := range report.Results {
-		if report.Results[i].Server == server {
-			results = append(results, &report.Results[i])
+func (t Target) clearNetworkFindings(report *TargetVerdict, server target.Server) {
+	var results []*EndpointVerdict
+	for i := range report.Verdicts {
+		if report.Verdicts[i].Server == server {
+			results = append(results, &report.Verdicts[i])
 		}
 	}
-	allFail := !slices.ContainsFunc(results, func(r *Result) bool { return !r.Fails() })
+	allFail := !slices.ContainsFunc(results, func(r *EndpointVerdict) bool { return !r.Fails() })
 	for _, r := range results {
 		switch {
 		case r.Finding == nil:
 		case r.Finding.Is(finding.ServiceHeadless, finding.ClientCertificateRequired), r.Finding.Cause == finding.ProxyErrorUnknown:
 			r.Finding = nil
 		case r.Finding.Is(finding.ServerUnreachable) && allFail:
-			r.Finding = t.about(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))
+			r.Finding = t.withConsequence(r.Fields, certificateNotSeen(r.Endpoint).At(At(r.Endpoint)))
 		case r.Finding.Cause == finding.URLNamesService || r.Finding.Cause == finding.URLNamesMissingService:
 			r.Finding = r.Finding.WithEffect(finding.OutOfReach).WithOnlyConsequence("A real call has passed, and the certificate was not seen")
 		case r.Finding.Is(finding.ServerBlocked, finding.ServerRejectsAPIServer, finding.ServerIntercepted) && allFail:
@@ -112,7 +112,7 @@ func (t Target) settlePassed(report *Report, server target.Server) {
 				WithOnlyConsequence("A real call has passed, either by another route than pods/proxy or over a connection that was already open")
 		}
 	}
-	entries := target.Entries(t.only(func(f target.Field) bool { return f.Server == server && f.IsCalled() }).Fields)
+	entries := target.Entries(t.withFields(func(f target.Field) bool { return f.Server == server && f.IsCalled() }).Fields)
 	var remarks []*finding.Finding
 	for _, f := range report.Remarks {
 		settled := f.Is(finding.APIServerPathNotChecked, finding.APIServerUsesProxy, finding.ControlPlaneURL) && slices.Equal(f.Entries, entries)

@@ -43,9 +43,9 @@ type Target struct {
 	Renewals    []Renewal
 }
 
-// Requests says what has to be found out about the servers of some targets.
-func Requests(targets []Target) map[target.Server]probe.Request {
-	requests := map[target.Server]probe.Request{}
+// ProbeOptions says what has to be found out about the servers of some targets.
+func ProbeOptions(targets []Target) map[target.Server]probe.ServerOptions {
+	requests := map[target.Server]probe.ServerOptions{}
 	for _, t := range targets {
 		for _, server := range t.Servers() {
 			r := requests[server]
@@ -96,8 +96,8 @@ func (t Target) FieldsOf(server target.Server) []target.Field {
 	return slices.DeleteFunc(slices.Clone(t.Fields), func(f target.Field) bool { return f.Server != server })
 }
 
-// only returns the target with just the fields that match.
-func (t Target) only(match func(target.Field) bool) Target {
+// withFields returns the target with just the fields that match.
+func (t Target) withFields(match func(target.Field) bool) Target {
 	mismatch := func(f target.Field) bool { return !match(f) }
 	t.Fields, t.Planned = slices.DeleteFunc(slices.Clone(t.Fields), mismatch), slices.DeleteFunc(slices.Clone(t.Planned), mismatch)
 	return t
@@ -123,15 +123,15 @@ func ParseChain(certificates bundle.Set) (chain probe.Chain) {
 // ServingChain parses a Secret's tls.crt. It returns nil if the certificate is a CA, and is not meant to serve any of the
 // hosts.
 func ServingChain(serving bundle.Set, hosts ...string) probe.Chain {
-	if chain := ParseChain(serving); chain != nil && !onlyIssues(chain[0], hosts) {
+	if chain := ParseChain(serving); chain != nil && !isOnlyCA(chain[0], hosts) {
 		return chain
 	}
 	return nil
 }
 
-// onlyIssues reports whether a certificate is plainly a CA and not a serving certificate. CA:TRUE is not enough, since
+// isOnlyCA reports whether a certificate is plainly a CA and not a serving certificate. CA:TRUE is not enough, since
 // self-signed servers often have it too.
-func onlyIssues(c *x509.Certificate, hosts []string) bool {
+func isOnlyCA(c *x509.Certificate, hosts []string) bool {
 	if !c.IsCA || slices.ContainsFunc(hosts, func(host string) bool {
 		return c.VerifyHostname(host) == nil || strings.EqualFold(host, c.Subject.CommonName)
 	}) {
@@ -143,7 +143,7 @@ func onlyIssues(c *x509.Certificate, hosts []string) bool {
 
 // InNamespace returns the target with just the fields that call a Service of a namespace, by its name or by a URL.
 func (t Target) InNamespace(namespace string) Target {
-	return t.only(func(f target.Field) bool {
+	return t.withFields(func(f target.Field) bool {
 		named, _ := f.Server.NamedService()
 		return cmp.Or(f.Server.Service, named).Namespace == namespace
 	})

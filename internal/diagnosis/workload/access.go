@@ -38,7 +38,7 @@ func (r *Reader) MayWrite(ctx context.Context, account types.NamespacedName, res
 // objects. The error is a kube.ReadError.
 func (r *Reader) May(ctx context.Context, account types.NamespacedName, right finding.Right, key types.NamespacedName) (bool, error) {
 	if allowed, _ := r.mayReview.Do(struct{}{}, func() (bool, error) { return r.Client.MayTry(ctx, reviewRight, ""), nil }); !allowed {
-		return false, kube.Lacking(reviewRight)
+		return false, kube.MissingRightError(reviewRight)
 	}
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
@@ -50,5 +50,5 @@ func (r *Reader) May(ctx context.Context, account types.NamespacedName, right fi
 		},
 	}}
 	err := r.Client.Objects.Create(ctx, review)
-	return review.Status.Allowed, kube.Needing(reviewRight, err)
+	return review.Status.Allowed, kube.WithRight(reviewRight, err)
 }

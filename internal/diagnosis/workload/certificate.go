@@ -28,9 +28,9 @@ type Certificate struct {
 	// NotAfter is the expiry of the issued certificate, and RenewalTime is when cert-manager plans to renew it. Either may
 	// be zero.
 	NotAfter, RenewalTime time.Time
-	// Trouble is the message of the condition that reports a failed or pending issuance. It is empty if there is no such
+	// FailureMessage is the message of the condition that reports a failed or pending issuance. It is empty if there is no such
 	// condition.
-	Trouble string
+	FailureMessage string
 }
 
 // IssuerRef names the issuer of a Certificate. Its group and its kind are never empty.
@@ -63,13 +63,13 @@ func newCertificate(namespace string, o certificateObject) Certificate {
 	c := Certificate{
 		Key: types.NamespacedName{Namespace: namespace, Name: o.Metadata.Name}, SecretName: o.Spec.SecretName,
 		DNSNames: o.Spec.DNSNames, IsCA: o.Spec.IsCA, NotAfter: o.Status.NotAfter, RenewalTime: o.Status.RenewalTime,
-		IssuerRef: IssuerRef{Group: cmp.Or(ref.Group, CertManagerAPI.Group), Kind: cmp.Or(ref.Kind, NamespacedIssuer), Name: ref.Name},
-		Trouble:   whyNotReady(o.Status.Conditions),
+		IssuerRef:      IssuerRef{Group: cmp.Or(ref.Group, CertManagerAPI.Group), Kind: cmp.Or(ref.Kind, NamespacedIssuer), Name: ref.Name},
+		FailureMessage: whyNotReady(o.Status.Conditions),
 	}
 	// A Certificate stays Ready while its renewal fails. Only the Issuing condition shows that failure, and it is removed
 	// after a success.
 	if issuing := meta.FindStatusCondition(o.Status.Conditions, "Issuing"); issuing != nil {
-		c.Trouble = issuing.Message
+		c.FailureMessage = issuing.Message
 	}
 	return c
 }
@@ -112,6 +112,6 @@ func (r *Reader) certificatesIn(ctx context.Context, namespace string) ([]Certif
 		for _, item := range list.Items {
 			all = append(all, newCertificate(namespace, item))
 		}
-		return all, kube.Needing(finding.RightTo("list", resource.GroupResource()), err)
+		return all, kube.WithRight(finding.RightTo("list", resource.GroupResource()), err)
 	})
 }

@@ -44,8 +44,8 @@ func (g Gaps) String() string {
 	return strings.Join(clauses, ", and ")
 }
 
-// note records a failed read as a gap, unless the object merely does not exist. It reports whether the read succeeded.
-func (g *Gaps) note(err error) (succeeded bool) {
+// record records a failed read as a gap, unless the object merely does not exist. It reports whether the read succeeded.
+func (g *Gaps) record(err error) (succeeded bool) {
 	if client.IgnoreNotFound(err) == nil {
 		return err == nil
 	}

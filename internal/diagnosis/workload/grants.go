@@ -44,11 +44,11 @@ func (b Binding) Binds(account types.NamespacedName) bool {
 
 // grants returns what RBAC allows each ServiceAccount to do. It reads the roles, because an access review cannot answer for
 // a webhook whose rules have "*".
-func (g *gathering) grants(ctx context.Context, accounts []types.NamespacedName) map[types.NamespacedName][]Grant {
+func (g *gatherer) grants(ctx context.Context, accounts []types.NamespacedName) map[types.NamespacedName][]Grant {
 	clusterWide, err := kube.ListAs(ctx, g.Client, func(b *rbacv1.ClusterRoleBinding) Binding { return Binding{"", b.RoleRef, b.Subjects} })
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 	namespaced, err := kube.ListAs(ctx, g.Client, func(b *rbacv1.RoleBinding) Binding { return Binding{b.Namespace, b.RoleRef, b.Subjects} })
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 
 	grants := map[types.NamespacedName][]Grant{}
 	for _, binding := range slices.Concat(clusterWide, namespaced) {
@@ -62,13 +62,13 @@ func (g *gathering) grants(ctx context.Context, accounts []types.NamespacedName)
 	return grants
 }
 
-func (g *gathering) rulesOf(ctx context.Context, binding Binding) []rbacv1.PolicyRule {
+func (g *gatherer) rulesOf(ctx context.Context, binding Binding) []rbacv1.PolicyRule {
 	if binding.Role.Kind == "Role" {
 		role, err := kube.Get[rbacv1.Role](ctx, g.Client, binding.Namespace, binding.Role.Name)
-		g.Gaps.note(err)
+		g.Gaps.record(err)
 		return role.Rules
 	}
 	role, err := kube.Get[rbacv1.ClusterRole](ctx, g.Client, "", binding.Role.Name)
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 	return role.Rules
 }

@@ -21,7 +21,7 @@ func (r *Reader) Injectors(ctx context.Context) Evidence {
 // meant to run comes first: the Deployment with the most replicas, and then the newest, since a migration leaves the earlier
 // injector scaled to 0.
 func (r *Reader) controller(ctx context.Context, selector labels.Selector) Evidence {
-	g := gathering{Reader: r}
+	g := gatherer{Reader: r}
 	g.Workloads, g.Listed = g.deployments(ctx, selector)
 	slices.SortStableFunc(g.Workloads, func(a, b *Workload) int {
 		return cmp.Or(cmp.Compare(b.Replicas, a.Replicas), b.Created.Compare(a.Created))
@@ -32,7 +32,7 @@ func (r *Reader) controller(ctx context.Context, selector labels.Selector) Evide
 	return g.Evidence
 }
 
-func (g *gathering) deployments(ctx context.Context, selector labels.Selector) (_ []*Workload, listed bool) {
+func (g *gatherer) deployments(ctx context.Context, selector labels.Selector) (_ []*Workload, listed bool) {
 	found, err := kinds[Deployment].list(ctx, g.Client, client.MatchingLabelsSelector{Selector: selector})
-	return found, g.Gaps.note(err)
+	return found, g.Gaps.record(err)
 }

@@ -73,7 +73,7 @@ func (r *Reader) Inventory(ctx context.Context, request InventoryRequest) Invent
 		Services: map[types.NamespacedName]Service{}, Namespaces: map[string]labels.Set{}, Pods: map[types.NamespacedName][]*Pod{},
 		Missing: map[*Workload][]Reference{}, Tokenless: sets.New[types.NamespacedName](),
 	}}
-	g := &gathering{Reader: r}
+	g := &gatherer{Reader: r}
 	t.readWorkloads(ctx, g)
 	served := append(t.readServices(ctx, g), request.Services...)
 	kube.InParallel(served, func(_ int, key types.NamespacedName) { t.readServer(ctx, r, key) })
@@ -103,11 +103,11 @@ type inventoryRead struct {
 }
 
 // readWorkloads reads every workload if the request has All set. Otherwise it reads the workloads that have a role.
-func (t *inventoryRead) readWorkloads(ctx context.Context, g *gathering) {
+func (t *inventoryRead) readWorkloads(ctx context.Context, g *gatherer) {
 	if t.request.All {
 		t.Workloads = g.workloadsIn(ctx, "", kindNames...)
 		namespaces, err := kube.List[corev1.Namespace](ctx, g.Client)
-		g.Gaps.note(err)
+		g.Gaps.record(err)
 		for _, n := range namespaces {
 			t.Namespaces[n.Name] = labels.Merge(n.Labels, nil)
 		}
@@ -127,12 +127,12 @@ func (t *inventoryRead) readWorkloads(ctx context.Context, g *gathering) {
 
 // readServices lists all Services if the request needs that, and returns the Services whose address is one of the request's
 // hosts.
-func (t *inventoryRead) readServices(ctx context.Context, g *gathering) (addressed []types.NamespacedName) {
+func (t *inventoryRead) readServices(ctx context.Context, g *gatherer) (addressed []types.NamespacedName) {
 	if !t.request.All && len(t.request.Hosts) == 0 {
 		return nil
 	}
 	services, err := kube.ListAs(ctx, g.Client, newService)
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 	hosts := sets.New(t.request.Hosts...)
 	for _, s := range services {
 		if hosts.HasAny(s.Addresses...) {
@@ -145,18 +145,18 @@ func (t *inventoryRead) readServices(ctx context.Context, g *gathering) (address
 	return addressed
 }
 
-func (t *inventoryRead) readNamespace(ctx context.Context, g *gathering, name string) {
+func (t *inventoryRead) readNamespace(ctx context.Context, g *gatherer, name string) {
 	if t.Namespaces[name] != nil {
 		return
 	}
-	if found, err := g.namespaceLabels(ctx, name); g.Gaps.note(err) {
+	if found, err := g.namespaceLabels(ctx, name); g.Gaps.record(err) {
 		t.Namespaces[name] = found
 	}
 }
 
 // readServer adds a Service, and the workloads and Pods behind it.
 func (t *inventoryRead) readServer(ctx context.Context, r *Reader, key types.NamespacedName) {
-	g, references := &gathering{Reader: r}, &gathering{Reader: r}
+	g, references := &gatherer{Reader: r}, &gatherer{Reader: r}
 	service, exists := g.resolveService(ctx, key)
 	var servers []*Workload
 	var pods []*Pod
@@ -194,22 +194,22 @@ func (t *inventoryRead) readServer(ctx context.Context, r *Reader, key types.Nam
 
 // resolveService reads a Service. If that is an ExternalName Service which names another Service, it returns the other
 // Service.
-func (g *gathering) resolveService(ctx context.Context, key types.NamespacedName) (_ Service, exists bool) {
+func (g *gatherer) resolveService(ctx context.Context, key types.NamespacedName) (_ Service, exists bool) {
 	object, err := kube.Get[corev1.Service](ctx, g.Client, key.Namespace, key.Name)
-	exists = g.Gaps.note(err)
+	exists = g.Gaps.record(err)
 	if named, isAlias := (target.Server{URLHost: object.Spec.ExternalName}).NamedService(); isAlias {
 		object, err = kube.Get[corev1.Service](ctx, g.Client, named.Namespace, named.Name)
-		g.Gaps.note(err)
+		g.Gaps.record(err)
 	}
 	return newService(object), exists
 }
 
 // readControlPlane reads the control plane's Leases, the API server's Pod and the Nodes.
-func (t *inventoryRead) readControlPlane(ctx context.Context, g *gathering) {
+func (t *inventoryRead) readControlPlane(ctx context.Context, g *gatherer) {
 	t.readNamespace(ctx, g, metav1.NamespaceSystem)
 	t.readNamespace(ctx, g, corev1.NamespaceNodeLease)
 	for _, name := range ControlPlaneLeases {
-		if _, err := kube.Get[coordinationv1.Lease](ctx, g.Client, metav1.NamespaceSystem, name); g.Gaps.note(err) {
+		if _, err := kube.Get[coordinationv1.Lease](ctx, g.Client, metav1.NamespaceSystem, name); g.Gaps.record(err) {
 			t.Leases = append(t.Leases, name)
 		}
 	}
@@ -221,11 +221,11 @@ func (t *inventoryRead) readControlPlane(ctx context.Context, g *gathering) {
 	} else if t.request.All {
 		t.Nodes, err = kube.ListAs(ctx, g.Client, newNode, client.Limit(1))
 	}
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 }
 
 // readAccounts reads the ServiceAccounts of the workloads that others need, and their rights, as far as the request asks.
-func (t *inventoryRead) readAccounts(ctx context.Context, g *gathering) {
+func (t *inventoryRead) readAccounts(ctx context.Context, g *gatherer) {
 	accounts := sets.New[types.NamespacedName]()
 	for _, w := range t.needed {
 		accounts.Insert(w.Template.Account())
@@ -233,13 +233,13 @@ func (t *inventoryRead) readAccounts(ctx context.Context, g *gathering) {
 	if t.request.Accounts {
 		for key := range accounts {
 			account, err := kube.Get[corev1.ServiceAccount](ctx, g.Client, key.Namespace, key.Name)
-			if g.Gaps.note(err) && !ptr.Deref(account.AutomountServiceAccountToken, true) {
+			if g.Gaps.record(err) && !ptr.Deref(account.AutomountServiceAccountToken, true) {
 				t.Tokenless.Insert(key)
 			}
 		}
 	}
 	if t.request.Grants && len(t.needed) > 1 { // A server's writes count only against the webhooks of other servers.
-		rbac := &gathering{Reader: g.Reader}
+		rbac := &gatherer{Reader: g.Reader}
 		t.Grants, t.GrantRights = rbac.grants(ctx, accounts.UnsortedList()), rbac.Gaps.MissingRights
 		g.Gaps.Add(Gaps{Failed: rbac.Gaps.Failed})
 	}

@@ -28,7 +28,7 @@ func (e Evidence) Worst() *Pod {
 }
 
 // investigate reads what explains a server that is down or out of reach.
-func (g *gathering) investigate(ctx context.Context, request Request) {
+func (g *gatherer) investigate(ctx context.Context, request EvidenceRequest) {
 	if pod := g.Worst(); pod != nil && pod.State != Ready {
 		pod.Warning = g.lastWarning(ctx, pod.Key.Namespace, pod.uid)
 		if pod.State == Crashing {
@@ -38,7 +38,8 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 			pod.Log = lastErrors(g.readLog(ctx, pod, cmp.Or(pod.Container, pod.Containers[0].Name), false))
 		}
 		g.addIssuances(ctx, pod)
-	} else if pod == nil && len(g.Workloads) > 0 && g.Workloads[0].CreateFailure == "" { // Only a Deployment reports the failure in its status.
+	} else if pod == nil && len(g.Workloads) > 0 && g.Workloads[0].CreateFailure == "" {
+		// Only a Deployment reports the failure in its status.
 		w := *g.Workloads[0]
 		w.CreateFailure, g.Workloads[0] = g.lastWarning(ctx, w.Object.Namespace, w.Object.UID), &w
 	}
@@ -52,20 +53,20 @@ func (g *gathering) investigate(ctx context.Context, request Request) {
 	var err error
 	if request.Policies {
 		g.Policies, err = kube.List[networkingv1.NetworkPolicy](ctx, g.Client, client.InNamespace(request.Namespace))
-		if g.Gaps.note(err) && len(g.Policies) > 0 {
+		if g.Gaps.record(err) && len(g.Policies) > 0 {
 			g.APIServers = g.apiServerAddresses(ctx)
 		}
 	}
 	if request.Services {
 		g.Services, err = g.services.Do(struct{}{}, func() ([]Service, error) { return kube.ListAs(ctx, g.Client, newService) })
-		g.Gaps.note(err)
+		g.Gaps.record(err)
 	}
 }
 
-func (g *gathering) apiServerAddresses(ctx context.Context) (addresses []netip.Addr) {
+func (g *gatherer) apiServerAddresses(ctx context.Context) (addresses []netip.Addr) {
 	ofService := client.MatchingLabels{discoveryv1.LabelServiceName: "kubernetes"}
 	list, err := kube.List[discoveryv1.EndpointSlice](ctx, g.Client, client.InNamespace(metav1.NamespaceDefault), ofService)
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 	for _, slice := range list {
 		for _, endpoint := range slice.Endpoints {
 			if address, err := netip.ParseAddr(endpoint.Addresses[0]); err == nil {
@@ -78,10 +79,10 @@ func (g *gathering) apiServerAddresses(ctx context.Context) (addresses []netip.A
 
 // lastWarning returns the message of an object's latest Warning Event. It skips the Events that say nothing about the cause,
 // such as the kubelet's BackOff.
-func (g *gathering) lastWarning(ctx context.Context, namespace string, uid types.UID) (message string) {
+func (g *gatherer) lastWarning(ctx context.Context, namespace string, uid types.UID) (message string) {
 	about := client.MatchingFields{"involvedObject.uid": string(uid), "type": corev1.EventTypeWarning}
 	warnings, err := kube.List[corev1.Event](ctx, g.Client, client.InNamespace(namespace), about)
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 	var latest time.Time
 	for _, event := range warnings {
 		if event.Reason != "BackOff" && event.Reason != "MissingClusterDNS" && !strings.HasPrefix(event.Message, "Error: ") &&

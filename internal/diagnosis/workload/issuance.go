@@ -25,8 +25,8 @@ const (
 const (
 	// maxIssuers is the most CA issuers that are followed upwards. A limit is needed because issuers may form a cycle.
 	maxIssuers = 5
-	// usualNamespace is where cert-manager keeps the Secrets of ClusterIssuers, if its Deployment cannot be seen.
-	usualNamespace = "cert-manager"
+	// defaultCertManagerNamespace is where cert-manager keeps the Secrets of ClusterIssuers, if its Deployment cannot be seen.
+	defaultCertManagerNamespace = "cert-manager"
 )
 
 // certManagerController matches the labels that cert-manager's chart and manifest give its controller.
@@ -39,9 +39,9 @@ type Issuance struct {
 	Secret *Secret
 	// Certificate is zero for a CA issuer's Secret that cert-manager did not issue.
 	Certificate Certificate
-	// IssuerMissing is true if the issuer does not exist. IssuerTrouble says why the issuer is not Ready.
+	// IssuerMissing is true if the issuer does not exist. IssuerMessage says why the issuer is not Ready.
 	IssuerMissing bool
-	IssuerTrouble string
+	IssuerMessage string
 	// CA is the issuance of the Secret that the issuer signs with. It is nil unless the issuer is a CA issuer.
 	CA *Issuance
 	// Controller has cert-manager's Deployment and Pods.
@@ -67,11 +67,11 @@ func (r *Reader) Issuance(ctx context.Context, certificate types.NamespacedName)
 	if i < 0 {
 		return nil
 	}
-	return (&gathering{Reader: r}).issuance(ctx, types.NamespacedName{Namespace: certificate.Namespace, Name: all[i].SecretName}, maxIssuers)
+	return (&gatherer{Reader: r}).issuance(ctx, types.NamespacedName{Namespace: certificate.Namespace, Name: all[i].SecretName}, maxIssuers)
 }
 
 // addIssuances adds the issuance of each of a Pod's Secrets that cert-manager has issued, or that is missing.
-func (g *gathering) addIssuances(ctx context.Context, pod *Pod) {
+func (g *gatherer) addIssuances(ctx context.Context, pod *Pod) {
 	for i, mount := range pod.Mounts {
 		if !mount.Missing && (mount.Secret == nil || mount.Secret.IssuedFor == "") {
 			continue
@@ -85,11 +85,11 @@ func (g *gathering) addIssuances(ctx context.Context, pod *Pod) {
 
 // issuance follows a Secret upwards to its Certificate, its issuer and that issuer's CA, through at most the given number of
 // issuers.
-func (g *gathering) issuance(ctx context.Context, secret types.NamespacedName, issuers int) *Issuance {
+func (g *gatherer) issuance(ctx context.Context, secret types.NamespacedName, issuers int) *Issuance {
 	found := &Issuance{}
 	found.Secret, _ = g.secret(ctx, secret)
 	all, err := g.certificatesIn(ctx, secret.Namespace)
-	g.Gaps.note(err)
+	g.Gaps.record(err)
 	i := slices.IndexFunc(all, func(c Certificate) bool { return c.SecretName == secret.Name })
 	if i < 0 {
 		return found
@@ -102,10 +102,10 @@ func (g *gathering) issuance(ctx context.Context, secret types.NamespacedName, i
 	}
 
 	issuer, err := g.issuer(ctx, secret.Namespace, ref)
-	if found.IssuerMissing = apierrors.IsNotFound(err); !g.Gaps.note(err) {
+	if found.IssuerMissing = apierrors.IsNotFound(err); !g.Gaps.record(err) {
 		return found
 	}
-	found.IssuerTrouble = whyNotReady(issuer.Status.Conditions)
+	found.IssuerMessage = whyNotReady(issuer.Status.Conditions)
 	if ref.Kind == ClusterIssuer {
 		secret.Namespace = clusterResourceNamespace(found.Controller)
 	}
@@ -122,14 +122,14 @@ func (r *Reader) issuer(ctx context.Context, namespace string, ref IssuerRef) (*
 	return r.issuers.Do(path.Join(ref.Kind, namespace, ref.Name), func() (*issuerObject, error) {
 		resource, issuer := CertManagerAPI.WithResource(strings.ToLower(ref.Kind)+"s"), &issuerObject{}
 		err := kube.Read(ctx, r.Client.Get(resource, namespace).Name(ref.Name), issuer)
-		return issuer, kube.Needing(finding.RightTo("get", resource.GroupResource()), err)
+		return issuer, kube.WithRight(finding.RightTo("get", resource.GroupResource()), err)
 	})
 }
 
 // clusterResourceNamespace returns where cert-manager keeps the Secrets of ClusterIssuers.
 func clusterResourceNamespace(controller Evidence) string {
 	if len(controller.Workloads) == 0 {
-		return usualNamespace
+		return defaultCertManagerNamespace
 	}
 	w, namespace := controller.Workloads[0], ""
 	for _, container := range w.PodTemplate().Spec.Containers {

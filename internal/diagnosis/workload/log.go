@@ -31,14 +31,14 @@ var (
 )
 
 // readLog returns the end of a container's log. If previous is true, it reads the log of the container's previous instance.
-func (g *gathering) readLog(ctx context.Context, pod *Pod, container string, previous bool) string {
+func (g *gatherer) readLog(ctx context.Context, pod *Pod, container string, previous bool) string {
 	ctx, cancel := kube.RequestContext(ctx, kube.ReadTimeout)
 	defer cancel()
 	log, err := g.Client.Get(corev1.SchemeGroupVersion.WithResource("pods"), pod.Key.Namespace).Name(pod.Key.Name).
 		SubResource("log").SetHeader("Accept", "*/*").
 		Param("container", container).Param("previous", strconv.FormatBool(previous)).
 		Param("tailLines", strconv.Itoa(logLinesRead)).Param("limitBytes", strconv.Itoa(maxLogSize)).DoRaw(ctx)
-	if !g.Gaps.note(kube.Needing(finding.Right{Verb: "get", Resource: "pods", Subresource: "log"}, err)) {
+	if !g.Gaps.record(kube.WithRight(finding.Right{Verb: "get", Resource: "pods", Subresource: "log"}, err)) {
 		return ""
 	}
 	return string(log)
@@ -48,7 +48,7 @@ func (g *gathering) readLog(ctx context.Context, pod *Pod, container string, pre
 func lastLines(log string) (lines []string) {
 	for line := range strings.Lines(log) {
 		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, quotable(line))
+			lines = append(lines, maskLogLine(line))
 		}
 		if strings.HasPrefix(line, "panic: ") {
 			break
@@ -62,7 +62,7 @@ func lastLines(log string) (lines []string) {
 func lastErrors(log string) (lines []string) {
 	for line := range strings.Lines(log) {
 		if errorLevel.MatchString(line) {
-			line = quotable(strings.TrimSpace(line))
+			line = maskLogLine(strings.TrimSpace(line))
 			repeated := digits.ReplaceAllString(line, "")
 			lines = append(slices.DeleteFunc(lines, func(earlier string) bool { return digits.ReplaceAllString(earlier, "") == repeated }), line)
 		}
@@ -73,7 +73,7 @@ func lastErrors(log string) (lines []string) {
 	return lines[max(0, len(lines)-maxLogErrors):]
 }
 
-// quotable masks the credentials in a log line, and shortens the line.
-func quotable(line string) string {
+// maskLogLine masks the credentials in a log line, and shortens the line.
+func maskLogLine(line string) string {
 	return text.ClipMiddle(keyMaterial.ReplaceAllString(line, text.Redacted), maxLogLineLength)
 }

@@ -23,8 +23,8 @@ import (
 // maxListedPods is the most Pods that are read for one Service.
 const maxListedPods = 50
 
-// Request says what to find out about one Service.
-type Request struct {
+// EvidenceRequest says what to find out about one Service.
+type EvidenceRequest struct {
 	Namespace string
 	// Pods are the Pods behind the Service's ready endpoints.
 	Pods []types.NamespacedName
@@ -88,25 +88,25 @@ type objectKey struct {
 	types.NamespacedName
 }
 
-// gathering builds the Evidence for one request.
-type gathering struct {
+// gatherer builds the Evidence for one request.
+type gatherer struct {
 	*Reader
 	Evidence
 }
 
 // Gather reads what a request asks for. It returns no error: the evidence's Gaps says what could not be read.
-func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
-	g := gathering{Reader: r, Evidence: Evidence{Pods: map[types.NamespacedName]*Pod{}}}
+func (r *Reader) Gather(ctx context.Context, request EvidenceRequest) Evidence {
+	g := gatherer{Reader: r, Evidence: Evidence{Pods: map[types.NamespacedName]*Pod{}}}
 	for _, key := range request.Pods {
 		pod, err := r.pods.Do(key, func() (Pod, error) {
 			pod, err := kube.Get[corev1.Pod](ctx, r.Client, key.Namespace, key.Name)
 			return newPod(pod, r.Client.Now()), err
 		})
-		if !g.Gaps.note(err) {
+		if !g.Gaps.record(err) {
 			continue
 		}
 		if g.Pods[key] = &pod; request.Owners {
-			g.complete(ctx, &pod)
+			g.addOwnerAndSecrets(ctx, &pod)
 		}
 	}
 	if len(request.Selector) > 0 {
@@ -114,7 +114,7 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 	}
 	if request.Services {
 		_, err := r.namespaceLabels(ctx, request.Namespace)
-		g.NamespaceGone = !g.Gaps.note(err) && apierrors.IsNotFound(err)
+		g.NamespaceGone = !g.Gaps.record(err) && apierrors.IsNotFound(err)
 	}
 	if request.Investigate {
 		g.investigate(ctx, request)
@@ -122,8 +122,8 @@ func (r *Reader) Gather(ctx context.Context, request Request) Evidence {
 	return g.Evidence
 }
 
-// complete adds a Pod's owner and its Secrets.
-func (g *gathering) complete(ctx context.Context, pod *Pod) {
+// addOwnerAndSecrets adds a Pod's owner and its Secrets.
+func (g *gatherer) addOwnerAndSecrets(ctx context.Context, pod *Pod) {
 	pod.Mounts = slices.Clone(pod.Mounts)
 	for i, mount := range pod.Mounts {
 		pod.Mounts[i].Secret, pod.Mounts[i].Missing = g.secret(ctx, types.NamespacedName{Namespace: pod.Key.Namespace, Name: mount.Name})
@@ -136,14 +136,14 @@ func (g *gathering) complete(ctx context.Context, pod *Pod) {
 			whole, err := kube.Get[appsv1.ReplicaSet](ctx, g.Client, pod.Key.Namespace, name)
 			return metav1.ObjectMeta{OwnerReferences: whole.OwnerReferences, Annotations: whole.Annotations}, err
 		})
-		if !g.Gaps.note(err) {
+		if !g.Gaps.record(err) {
 			return
 		}
 		pod.Controller, revision = cmp.Or(controllerOf(&replicaSet), pod.Controller), replicaSet.Annotations[revisionAnnotation]
 		kind, name, _ = strings.Cut(pod.Controller, "/")
 	}
 	if _, known := kinds[kind]; known {
-		if owner, err := g.Workload(ctx, kind, types.NamespacedName{Namespace: pod.Key.Namespace, Name: name}); g.Gaps.note(err) {
+		if owner, err := g.Workload(ctx, kind, types.NamespacedName{Namespace: pod.Key.Namespace, Name: name}); g.Gaps.record(err) {
 			pod.Owner, pod.Outdated = owner, revision != "" && owner.revision != "" && revision != owner.revision
 		}
 	}
@@ -166,10 +166,10 @@ func (r *Reader) Workload(ctx context.Context, kind string, key types.Namespaced
 }
 
 // selectedPods returns up to maxListedPods of the Pods that a selector matches, without the terminating Pods.
-func (g *gathering) selectedPods(ctx context.Context, namespace string, selector labels.Selector) []*Pod {
+func (g *gatherer) selectedPods(ctx context.Context, namespace string, selector labels.Selector) []*Pod {
 	selected := client.MatchingLabelsSelector{Selector: selector}
 	found, err := g.listPods(ctx, client.InNamespace(namespace), selected, client.Limit(maxListedPods))
-	g.Listed = g.Gaps.note(err)
+	g.Listed = g.Gaps.record(err)
 	return slices.DeleteFunc(found, func(pod *Pod) bool { return pod.State == Terminating })
 }
 
@@ -177,15 +177,15 @@ func (r *Reader) listPods(ctx context.Context, options ...client.ListOption) ([]
 	return kube.ListAs(ctx, r.Client, func(pod *corev1.Pod) *Pod { return new(newPod(pod, r.Client.Now())) }, options...)
 }
 
-func (g *gathering) selectPods(ctx context.Context, namespace string, selector labels.Selector) {
+func (g *gatherer) selectPods(ctx context.Context, namespace string, selector labels.Selector) {
 	g.Selected = g.selectedPods(ctx, namespace, selector)
 	for _, pod := range g.Selected {
-		g.complete(ctx, pod)
+		g.addOwnerAndSecrets(ctx, pod)
 	}
 }
 
 // list finds the Pods that the request's selector matches, and the workloads whose Pods it would match.
-func (g *gathering) list(ctx context.Context, request Request) {
+func (g *gatherer) list(ctx context.Context, request EvidenceRequest) {
 	selector := request.Selector.AsSelectorPreValidated()
 	g.selectPods(ctx, request.Namespace, selector)
 	for _, w := range g.workloadsIn(ctx, request.Namespace, kindNames...) {
@@ -198,12 +198,12 @@ func (g *gathering) list(ctx context.Context, request Request) {
 }
 
 // workloadsIn returns the workloads of the given kinds in a namespace, or in all namespaces if namespace is empty.
-func (g *gathering) workloadsIn(ctx context.Context, namespace string, of ...string) (all []*Workload) {
+func (g *gatherer) workloadsIn(ctx context.Context, namespace string, of ...string) (all []*Workload) {
 	for _, kind := range of {
 		found, err := g.namespaced.Do(objectKey{kind, types.NamespacedName{Namespace: namespace}}, func() ([]*Workload, error) {
 			return kinds[kind].list(ctx, g.Client, client.InNamespace(namespace))
 		})
-		g.Gaps.note(err)
+		g.Gaps.record(err)
 		all = append(all, found...)
 	}
 	return all

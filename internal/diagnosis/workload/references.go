@@ -96,9 +96,9 @@ func visitVolume(volume corev1.Volume, visit visitor) {
 }
 
 // missingReferences returns the objects that a workload's Pods require, and that do not exist.
-func (g *gathering) missingReferences(ctx context.Context, w *Workload) []Reference {
+func (g *gatherer) missingReferences(ctx context.Context, w *Workload) []Reference {
 	return slices.DeleteFunc(w.References(), func(r Reference) bool {
 		missing, err := g.references.Do(r, func() (bool, error) { return kube.IsMissing(ctx, g.Client, r.Kind, r.NamespacedName) })
-		return !g.Gaps.note(err) || !missing
+		return !g.Gaps.record(err) || !missing
 	})
 }

@@ -100,7 +100,7 @@ func newSecret(secret *corev1.Secret) *Secret {
 }
 
 // secret reads a Secret, and returns nil if it cannot. missing is true if the Secret is known not to exist.
-func (g *gathering) secret(ctx context.Context, key types.NamespacedName) (_ *Secret, missing bool) {
+func (g *gatherer) secret(ctx context.Context, key types.NamespacedName) (_ *Secret, missing bool) {
 	if !g.SecretsIn(key.Namespace) {
 		g.Gaps.Add(Gaps{OutOfScope: []string{key.Namespace}})
 		return nil, false
@@ -109,7 +109,7 @@ func (g *gathering) secret(ctx context.Context, key types.NamespacedName) (_ *Se
 		secret, err := kube.Get[corev1.Secret](ctx, g.Client, key.Namespace, key.Name)
 		return newSecret(secret), err
 	})
-	if !g.Gaps.note(err) {
+	if !g.Gaps.record(err) {
 		return nil, apierrors.IsNotFound(err)
 	}
 	return secret, false

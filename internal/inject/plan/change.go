@@ -42,7 +42,7 @@ func newChange(t *target.Target, ca sources.CA, policy Policy, now time.Time) Ch
 		current = usable // Unless a certificate is left out, all the source's targets share one slice.
 	}
 	c := Change{Result: target.Content{Fields: slices.Clone(t.Fields), OtherSize: t.OtherSize},
-		Trust: policy.Previous.followedBy(current, now)}
+		Trust: policy.Previous.next(current, now)}
 	due := bundle.Policy{Retention: policy.Retention, Unused: policy.Unused, Retirements: policy.Previous.retirementsWith(t)}
 	allowed := due
 	allowed.Hold = policy.AddOnly || ca.Broken > 0 // A block that cannot be read may be a certificate that is still in use.
@@ -74,12 +74,12 @@ func (c *Change) merge(held bundle.Set, due, allowed bundle.Policy, now time.Tim
 	merged := bundle.Merge(held, current, allowed, now)
 	if allowed.Hold {
 		unhindered := bundle.Merge(held, current, due, now)
-		c.Overdue = extend(c.Overdue, merged.Certificates.Without(unhindered.Certificates).Unexpired(now))
+		c.Overdue = unionWithoutCopy(c.Overdue, merged.Certificates.Without(unhindered.Certificates).Unexpired(now))
 		c.Until = Earliest(c.Until, unhindered.Until)
 	}
 	maps.Copy(c.Trust.Retirements, merged.Retirements)
-	c.Trust.Retired = extend(c.Trust.Retired, merged.Certificates.Without(current))
-	c.Evicted = extend(c.Evicted, merged.Evicted)
+	c.Trust.Retired = unionWithoutCopy(c.Trust.Retired, merged.Certificates.Without(current))
+	c.Evicted = unionWithoutCopy(c.Evicted, merged.Evicted)
 	c.Until = Earliest(c.Until, merged.Until)
 	if len(merged.Certificates) == len(current) {
 		return current
@@ -87,8 +87,8 @@ func (c *Change) merge(held bundle.Set, due, allowed bundle.Policy, now time.Tim
 	return merged.Certificates
 }
 
-// extend returns the union of two sets. Unlike Union, it copies nothing if either set adds nothing to the other.
-func extend(set, more bundle.Set) bundle.Set {
+// unionWithoutCopy returns the union of two sets. Unlike Union, it copies nothing if either set adds nothing to the other.
+func unionWithoutCopy(set, more bundle.Set) bundle.Set {
 	if len(set) == 0 {
 		return more
 	}
@@ -108,7 +108,9 @@ func (c *Change) setField(index int, certificates bundle.Set) {
 	if f.Clean && len(added)+len(dropped) == 0 {
 		return
 	}
-	c.Added, c.Dropped, c.RemovesOtherPEM = extend(c.Added, added), extend(c.Dropped, dropped), c.RemovesOtherPEM || !f.Clean
+	c.Added = unionWithoutCopy(c.Added, added)
+	c.Dropped = unionWithoutCopy(c.Dropped, dropped)
+	c.RemovesOtherPEM = c.RemovesOtherPEM || !f.Clean
 	f.Certificates, f.Clean, f.Empty, f.Other = certificates, true, false, nil
 	c.Edits = append(c.Edits, *f)
 }

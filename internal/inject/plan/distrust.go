@@ -51,7 +51,7 @@ func refuse(t *target.Target, problem *finding.Finding, distrust Distrust) Plan 
 		}
 	}
 	if len(stuck) > 0 && problem.Reason != finding.CADistrusted {
-		p.Finding = finding.New(finding.DistrustedCAStays, stuck.Describe(), problem.Reason, problem.Sentence()).After(problem.Fix)
+		p.Finding = finding.New(finding.DistrustedCAStays, stuck.Describe(), problem.Reason, problem.Sentence()).WithFixFirst(problem.Fix)
 	}
 	return p
 }

@@ -23,8 +23,8 @@ type Trust struct {
 	Replaced bundle.Set
 }
 
-// followedBy returns the trust that follows previous when the source holds current. The result has no retired CAs yet.
-func (previous Trust) followedBy(current bundle.Set, now time.Time) Trust {
+// next returns the trust that follows previous when the source holds current. The result has no retired CAs yet.
+func (previous Trust) next(current bundle.Set, now time.Time) Trust {
 	next := Trust{Current: current, Retirements: bundle.Retirements{}, Changed: previous.Changed, Replaced: previous.Replaced}
 	if len(previous.Current) > 0 && !previous.Current.Equal(current) {
 		next.Changed, next.Replaced = now, previous.Current.Without(current)
@@ -50,7 +50,7 @@ func (previous Trust) restorable(t *target.Target, current bundle.Set, now time.
 	retained := previous.Retired.Union(previous.Current.Without(current))
 	for _, f := range t.Fields {
 		if len(f.Certificates) > len(current) && holdsAll(f, current) {
-			retained = extend(retained, f.Certificates.Without(current))
+			retained = unionWithoutCopy(retained, f.Certificates.Without(current))
 		}
 	}
 	return retained.Unexpired(now)

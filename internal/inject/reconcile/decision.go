@@ -19,19 +19,19 @@ import (
 // Decision is a plan together with its inputs.
 type Decision struct {
 	Target   *target.Target
-	Resolved resolve.Result
+	Resolved resolve.Resolution
 	Plan     plan.Plan
 	Now      time.Time
 }
 
 // Decide plans for a target whose source has been resolved.
-func Decide(t *target.Target, resolved resolve.Result, now time.Time) Decision {
+func Decide(t *target.Target, resolved resolve.Resolution, now time.Time) Decision {
 	return Decision{Target: t, Resolved: resolved, Plan: plan.New(t, resolved.Source, resolved.Policy, now), Now: now}
 }
 
 // withoutSource returns the decision for a target whose source cannot be relied on. That decision only removes distrusted
 // certificates.
-func withoutSource(t *target.Target, resolved resolve.Result, problem *finding.Finding, now time.Time) Decision {
+func withoutSource(t *target.Target, resolved resolve.Resolution, problem *finding.Finding, now time.Time) Decision {
 	resolved.Source = plan.Source{Finding: problem}
 	return Decide(t, resolved, now)
 }
@@ -64,7 +64,7 @@ func (d Decision) inputs() inputHash {
 	return inputHash{origin: d.Resolved.CA.Origin, digest: digestOf(d.Resolved), until: d.Plan.Until}
 }
 
-func digestOf(resolved resolve.Result) [sha256.Size]byte {
+func digestOf(resolved resolve.Resolution) [sha256.Size]byte {
 	ca, policy := resolved.CA, resolved.Policy
 	inputs := make([]byte, 0, len(ca.Certificates)*hex.EncodedLen(sha256.Size)+256)
 	inputs = fmt.Append(inputs, ca.Origin, policy.Retention, policy.Distrust, policy.AddOnly || ca.Broken > 0)

@@ -6,12 +6,12 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-// purpose says why a patch is sent. It is a label of cainjector_writes_total.
-type purpose string
+// writePurpose says why a patch is sent. It is a label of cainjector_writes_total.
+type writePurpose string
 
 const (
-	purposeBundle    purpose = "bundle"
-	purposeOwnership purpose = "ownership"
+	purposeBundle    writePurpose = "bundle"
+	purposeOwnership writePurpose = "ownership"
 )
 
 // writeResult says how a patch ended. It is a label of cainjector_writes_total.
@@ -51,7 +51,7 @@ func NewMetrics(kinds []*target.Kind) *Metrics {
 	// A counter that starts at zero has a rate from its first increment.
 	for _, kind := range kinds {
 		m.conflicts.WithLabelValues(kind.Name())
-		for _, why := range []purpose{purposeBundle, purposeOwnership} {
+		for _, why := range []writePurpose{purposeBundle, purposeOwnership} {
 			for _, result := range []writeResult{resultSuccess, resultConflict, resultRejected, resultError} {
 				m.writes.WithLabelValues(kind.Name(), string(why), string(result))
 			}

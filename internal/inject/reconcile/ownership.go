@@ -52,13 +52,13 @@ type ownership struct {
 	cleared bool
 	// rivalUntil is the time until which cert-manager's injector counts as running.
 	rivalUntil time.Time
-	// rivalStopped is the latest end of cert-manager's Lease that endRivalry has acted on.
+	// rivalStopped is the latest end of cert-manager's Lease that forgetStoppedRival has acted on.
 	rivalStopped time.Time
 }
 
-// endRivalry forgets cert-manager's injector if its Lease has ended. Each end of the Lease counts only once, since an
+// forgetStoppedRival forgets cert-manager's injector if its Lease has ended. Each end of the Lease counts only once, since an
 // injector that runs without leader election may have left an old Lease behind.
-func (o *ownership) endRivalry(stopped time.Time) {
+func (o *ownership) forgetStoppedRival(stopped time.Time) {
 	if !stopped.IsZero() && !stopped.Equal(o.rivalStopped) {
 		*o = ownership{rivalStopped: stopped}
 	}

@@ -65,7 +65,7 @@ type patchResult struct {
 
 // send patches the target with a decision's change, and removes the managedFields entries at the indexes in disown. denial
 // comes from the result of the previous patch.
-func (w *writer) send(ctx context.Context, gate *LeaderGate, d Decision, why purpose, disown []int, denial kube.Denial) patchResult {
+func (w *writer) send(ctx context.Context, gate *LeaderGate, d Decision, why writePurpose, disown []int, denial kube.Denial) patchResult {
 	patch := plan.NewPatch(d.Target, d.Plan.Change, disown)
 	var reply metav1.Object
 	err := gate.Do(ctx, func(ctx context.Context) (err error) {

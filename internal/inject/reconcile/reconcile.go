@@ -135,10 +135,10 @@ func (r *Reconciler) awaitCache(ctx context.Context, state *targetState, cached 
 // resolve returns the target with its content, and its CA from the watched sources.
 func (r *Reconciler) resolve(
 	ctx context.Context, state *targetState, cached *target.Target, now time.Time,
-) (*target.Target, resolve.Result, error) {
+) (*target.Target, resolve.Resolution, error) {
 	t, err := r.withContent(ctx, state, cached)
 	if err != nil {
-		return nil, resolve.Result{}, err
+		return nil, resolve.Resolution{}, err
 	}
 	resolved, err := r.Resolver.Resolve(ctx, state.reader, t, now)
 	if resolved.Finding.Is(finding.WatchLimitReached) {

@@ -76,7 +76,7 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 
 	logger := klog.FromContext(ctx)
 	if o.written != nil && len(o.written.Edits) > 0 {
-		r.announce(ctx, object, o.ca, *o.written, r.limiterFor(o))
+		r.reportWrite(ctx, object, o.ca, *o.written, r.limiterFor(o))
 	}
 	if !r.Gate.Active() && !r.AddGate.Active() || o.state == plan.StatePending && !o.retrying {
 		return time.Time{}
@@ -96,8 +96,8 @@ func (r *reporter) report(ctx context.Context, state *targetState, object *corev
 	return next
 }
 
-// announce reports a write that changed a bundle.
-func (r *reporter) announce(
+// reportWrite reports a write that changed a bundle.
+func (r *reporter) reportWrite(
 	ctx context.Context, object *corev1.ObjectReference, ca sources.CA, written plan.Change, limiter flowcontrol.PassiveRateLimiter,
 ) {
 	message := "Injected the CA from " + ca.Origin

@@ -23,7 +23,7 @@ func TestOnlyTheEventsOfRoutineWritesAreLimited(t *testing.T) {
 		before := len(h.eventTimes(finding.CAInjected))
 		for range 2 * eventBurst {
 			written := outcome{state: plan.StateInjected, decision: &d, written: &d.Plan.Change}
-			h.reconciler.reporter.report(klog.NewContext(t.Context(), logr.Discard()), &targetState{setbacks: &setbacks{}}, &corev1.ObjectReference{}, written)
+			h.reconciler.reporter.report(klog.NewContext(t.Context(), logr.Discard()), &targetState{failureState: &failureState{}}, &corev1.ObjectReference{}, written)
 		}
 		return len(h.eventTimes(finding.CAInjected)) - before
 	}

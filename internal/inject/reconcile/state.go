@@ -46,16 +46,16 @@ type targetState struct {
 	predecessor *deletedTarget
 	// encoded keeps the encoded bundles of the latest write alive, so that other targets with the same bundle reuse them.
 	encoded []*[]byte
-	// setbacks is nil between reconciles if it is empty, as it is for nearly every target.
-	*setbacks
+	// failureState is nil between reconciles if it is empty, as it is for nearly every target.
+	*failureState
 
 	summary atomic.Pointer[Summary]
 	// started is when the running reconcile began. It is nil between reconciles.
 	started atomic.Pointer[time.Time]
 }
 
-// setbacks is the part of a target's state that tracks failures and conflicts with other writers.
-type setbacks struct {
+// failureState is the part of a target's state that tracks failures and conflicts with other writers.
+type failureState struct {
 	// stale is a cached version that is known to be out of date, and staleSince is when that became known.
 	stale      cachedVersion
 	staleSince time.Time
@@ -72,21 +72,21 @@ type setbacks struct {
 // begin marks the start of a reconcile of a cached target. The function that it returns marks the end.
 func (s *targetState) begin(cached *target.Target, now time.Time) (end func()) {
 	s.started.Store(&now)
-	if s.setbacks == nil {
-		s.setbacks = &setbacks{}
+	if s.failureState == nil {
+		s.failureState = &failureState{}
 	} else if s.stale != versionOf(cached) {
 		s.stale, s.staleSince = cachedVersion{}, time.Time{}
 	}
 	return func() {
-		if reflect.ValueOf(s.setbacks).Elem().IsZero() {
-			s.setbacks = nil
+		if reflect.ValueOf(s.failureState).Elem().IsZero() {
+			s.failureState = nil
 		}
 		s.started.Store(nil)
 	}
 }
 
-// upToDate records that the target holds what a decision calls for.
-func (s *targetState) upToDate(d Decision) {
+// markUpToDate records that the target holds what a decision calls for.
+func (s *targetState) markUpToDate(d Decision) {
 	s.applied, s.predecessor = d.inputs(), nil
 	if d.Plan.State == plan.StateRefused { // Only distrusted CAs were removed, and no repair may bring them back.
 		s.trust.Current, s.trust.Retired = s.trust.Current.Without(d.Plan.Dropped), s.trust.Retired.Without(d.Plan.Dropped)
@@ -124,7 +124,7 @@ func (s *targetState) recordPatch(d Decision, sent patchResult, now time.Time) a
 
 // previousTrust returns the certificates that the target last held. It uses the predecessor's certificates only if the
 // source has not changed since the predecessor was up to date.
-func (s *targetState) previousTrust(resolved resolve.Result) plan.Trust {
+func (s *targetState) previousTrust(resolved resolve.Resolution) plan.Trust {
 	if s.predecessor != nil && s.predecessor.applied.digest == digestOf(resolved) {
 		return s.predecessor.trust
 	}

@@ -25,7 +25,7 @@ type writer struct {
 }
 
 // decide plans for a target with its remembered trust, and with the latest check of its servers.
-func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.Result, now time.Time) Decision {
+func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.Resolution, now time.Time) Decision {
 	resolved.Policy.Previous, resolved.Policy.YieldToAppliers = state.previousTrust(resolved), w.yieldToAppliers
 	d := Decide(t, resolved, now)
 	if resolved.Policy.Retention != bundle.RetainUntilUnused() {
@@ -48,7 +48,7 @@ func (w *writer) write(ctx context.Context, state *targetState, d Decision) outc
 		result = w.inject(ctx, state, d)
 	case d.Plan.State == plan.StateRefused || d.Plan.State == plan.StateNothingToInject:
 	default:
-		state.upToDate(d)
+		state.markUpToDate(d)
 		result = result.with(w.release(ctx, state, d))
 	}
 	result.next = plan.Earliest(result.next, state.repairs.resetsAt(), state.ownership.rivalUntil)
@@ -59,7 +59,7 @@ func (w *writer) write(ctx context.Context, state *targetState, d Decision) outc
 // it wrote, or nil. A failed write is retried along with the read of the source. t is nil if the target could not be read
 // either.
 func (w *writer) removeDistrusted(
-	ctx context.Context, state *targetState, t *target.Target, resolved resolve.Result, now time.Time,
+	ctx context.Context, state *targetState, t *target.Target, resolved resolve.Resolution, now time.Time,
 ) *plan.Change {
 	if t == nil {
 		return nil
@@ -81,7 +81,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		return w.addWithoutLeader(ctx, state, d)
 	}
 	if rejected, blocked := state.rejected.blocks(d); blocked {
-		return w.removeAlone(ctx, w.Gate, state, d, d.outcome().with(rejected))
+		return w.removeDistrustedOnly(ctx, w.Gate, state, d, d.outcome().with(rejected))
 	}
 	repair := d.isRepair(state.applied)
 	if repair {
@@ -100,7 +100,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	}
 	if !d.Plan.Needed() {
 		if d.Plan.State == plan.StateInjected {
-			state.upToDate(d)
+			state.markUpToDate(d)
 		}
 		return result
 	}
@@ -109,7 +109,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	sent := w.send(ctx, w.Gate, d, purposeBundle, d.Target.Managers.Applied, state.denial)
 	end()
 	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
-		return w.removeAlone(ctx, w.Gate, state, d, result.with(failure))
+		return w.removeDistrustedOnly(ctx, w.Gate, state, d, result.with(failure))
 	} else if sent.result != resultSuccess {
 		return result.with(failure)
 	}
@@ -123,7 +123,7 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		// A polled source has no time of arrival, so its delay counts from when it was read.
 		w.Metrics.delay.Observe(w.Clock.Since(plan.Earliest(state.reader.Changed(), d.Now)).Seconds())
 	}
-	state.upToDate(d)
+	state.markUpToDate(d)
 	if result.written = &d.Plan.Change; d.Plan.State != plan.StateRefused && len(d.Plan.Overdue) == 0 {
 		result.state = plan.StateInjected
 	}
@@ -139,7 +139,7 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 		return d.outcome()
 	}
 	if rejected, blocked := state.rejected.blocks(d.addingOnly()); blocked {
-		return w.removeAlone(ctx, w.AddGate, state, d, d.outcome().with(rejected))
+		return w.removeDistrustedOnly(ctx, w.AddGate, state, d, d.outcome().with(rejected))
 	}
 	if until := state.repairs.delay(d.Target.Managers.Others, d.dropsDistrusted(), d.Now); !until.IsZero() {
 		return d.outcome().with(attemptResult{retry: until})
@@ -152,7 +152,7 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 
 	sent := w.send(ctx, w.AddGate, d, purposeBundle, nil, state.denial)
 	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
-		return w.removeAlone(ctx, w.AddGate, state, d, result.with(failure))
+		return w.removeDistrustedOnly(ctx, w.AddGate, state, d, result.with(failure))
 	} else if sent.result != resultSuccess {
 		return result.with(failure)
 	}
@@ -161,9 +161,11 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 	return result
 }
 
-// removeAlone follows a rejected write with a smaller write, which only removes the distrusted certificates. The API server
-// may accept that write although it rejected the whole change.
-func (w *writer) removeAlone(ctx context.Context, gate *LeaderGate, state *targetState, rejected Decision, result outcome) outcome {
+// removeDistrustedOnly follows a rejected write with a smaller write, which only removes the distrusted certificates. The
+// API server may accept that write although it rejected the whole change.
+func (w *writer) removeDistrustedOnly(ctx context.Context, gate *LeaderGate, state *targetState,
+	rejected Decision, result outcome,
+) outcome {
 	d := withoutSource(rejected.Target, rejected.Resolved, result.problem, rejected.Now)
 	if rejected.Plan.State == plan.StateRefused || !d.Plan.Needed() {
 		return result
@@ -175,7 +177,7 @@ func (w *writer) removeAlone(ctx context.Context, gate *LeaderGate, state *targe
 	switch sent.result {
 	case resultSuccess:
 		state.recordPatch(d, sent, d.Now)
-		state.upToDate(d)
+		state.markUpToDate(d)
 		state.repairs.repaired(d.Now)
 		result.written = &d.Plan.Change
 	case resultRejected:
@@ -203,7 +205,7 @@ func (w *writer) release(ctx context.Context, state *targetState, d Decision) at
 		return rejected
 	}
 	if !o.delay(d.Now).IsZero() {
-		o.endRivalry(w.RivalStopped(ctx))
+		o.forgetStoppedRival(w.RivalStopped(ctx))
 	}
 	if until := o.delay(d.Now); !until.IsZero() {
 		return attemptResult{retry: plan.Earliest(until, d.Now.Add(RivalPollPeriod))}

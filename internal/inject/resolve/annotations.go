@@ -29,7 +29,7 @@ const (
 
 const (
 	certManagerPrefix = "cert-manager.io/inject-"
-	retiredPrefix     = "certmanager.k8s.io/inject-"
+	legacyPrefix      = "certmanager.k8s.io/inject-"
 )
 
 // annotationParser reads a target's annotations. It lists the sources in order of precedence.
@@ -61,7 +61,7 @@ func (p annotationParser) keep(annotations map[string]string) map[string]string 
 }
 
 func (p annotationParser) parse(annotations map[string]string) Selection {
-	selected := Selection{mistakes: p.unknown(annotations, "The target")}
+	selected := Selection{mistakes: p.unknownAnnotations(annotations, "The target")}
 	var ignored []string
 	for _, source := range p {
 		info := source.Info()
@@ -85,14 +85,15 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 	return selected
 }
 
-// unknown returns a finding for each annotation that has one of the injector's prefixes and that the injector does not know.
-func (p annotationParser) unknown(annotations map[string]string, object string) []*finding.Finding {
+// unknownAnnotations returns a finding for each annotation that has one of the injector's prefixes and that the injector
+// does not know.
+func (p annotationParser) unknownAnnotations(annotations map[string]string, object string) []*finding.Finding {
 	var mistakes []*finding.Finding
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if !isOurs(key) || p.knows(key) {
 			continue
 		}
-		name, retired := strings.CutPrefix(key, retiredPrefix)
+		name, retired := strings.CutPrefix(key, legacyPrefix)
 		_, superseded := annotations[certManagerPrefix+name]
 		switch {
 		case !retired:
@@ -123,12 +124,13 @@ func (p annotationParser) knows(key string) bool {
 }
 
 func isOurs(key string) bool {
-	return strings.HasPrefix(key, certManagerPrefix) || strings.HasPrefix(key, retiredPrefix) ||
+	return strings.HasPrefix(key, certManagerPrefix) || strings.HasPrefix(key, legacyPrefix) ||
 		strings.HasPrefix(key, sources.AnnotationPrefix)
 }
 
-// misplaced warns of the injector's annotations on a Certificate. Users expect them to work there, but they have no effect.
-func misplaced(certificate *sources.Object) (warnings []*finding.Finding) {
+// annotationsOnCertificate warns of the injector's annotations on a Certificate. Users expect them to work there, but they
+// have no effect.
+func annotationsOnCertificate(certificate *sources.Object) (warnings []*finding.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
 		warnings = append(warnings, finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)))
 	}

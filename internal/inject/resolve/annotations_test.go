@@ -74,7 +74,7 @@ func TestRetentionFor(t *testing.T) {
 		{"soon", "0s", "0s, 1 warnings"},
 	} {
 		holder := &sources.Object{Ref: sources.Ref{Resource: &sources.Resource{}}, Annotations: annotated(c.holder)}
-		r := Result{Source: plan.Source{CA: sources.CA{Holder: holder}}}.withRetention(annotated(c.target), bundle.RetainFor(2*time.Hour))
+		r := Resolution{Source: plan.Source{CA: sources.CA{Holder: holder}}}.withRetention(annotated(c.target), bundle.RetainFor(2*time.Hour))
 		if got := fmt.Sprintf("%s, %d warnings", r.Policy.Retention, len(r.Warnings)); got != c.want {
 			t.Errorf("target %q and holder %q give %s, want %s", c.target, c.holder, got, c.want)
 		}
@@ -92,7 +92,7 @@ func FuzzAnnotations(f *testing.F) {
 		if kept := parser.parse(parser.keep(annotations)); kept.String() != asked.String() {
 			t.Errorf("%q became %q", asked, kept)
 		}
-		warnings := Result{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, "the target").Warnings
+		warnings := Resolution{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, "the target").Warnings
 		for _, warning := range append(warnings, asked.mistakes...) {
 			if text.Printable(warning.String()) != warning.String() {
 				t.Errorf("%q is not printable", warning)

@@ -12,7 +12,7 @@ import (
 
 // withDistrustOf adds the fingerprints in an object's DistrustAnnotation to the policy. It adds a warning for each malformed
 // fingerprint.
-func (r Result) withDistrustOf(annotations map[string]string, object string) Result {
+func (r Resolution) withDistrustOf(annotations map[string]string, object string) Resolution {
 	for _, item := range text.SplitFingerprints(annotations[DistrustAnnotation]) {
 		if fingerprint, err := bundle.ParseFingerprint(item); err == nil {
 			r.Policy.Distrust = append(slices.Clip(r.Policy.Distrust), fingerprint)

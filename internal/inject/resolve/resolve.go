@@ -67,12 +67,12 @@ func (r *Resolver) SetDistrust(distrust plan.Distrust) {
 }
 
 // IsCurrent reports whether a result was resolved since the latest SetDistrust.
-func (r *Resolver) IsCurrent(result Result) bool {
+func (r *Resolver) IsCurrent(result Resolution) bool {
 	return result.distrust == r.distrust.Load()
 }
 
-// Result is everything that a plan needs besides the target.
-type Result struct {
+// Resolution is everything that a plan needs besides the target.
+type Resolution struct {
 	Selection Selection
 	plan.Source
 	Policy plan.Policy
@@ -103,10 +103,10 @@ func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Targe
 
 // Resolve reads a target's source through objects. It returns an error only for a failure that is worth retrying. Even then,
 // the result lists the fingerprints that the target must not trust.
-func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Result, error) {
+func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Resolution, error) {
 	selected := r.parser.parse(t.Annotations)
 	distrust := r.distrust.Load()
-	result := Result{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: *distrust}, distrust: distrust}.
+	result := Resolution{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: *distrust}, distrust: distrust}.
 		withDistrustOf(t.Annotations, "the target")
 	result.Warnings = append(result.Warnings, r.restartWarnings(t)...)
 	switch {
@@ -136,7 +136,9 @@ func (r *Resolver) Forget(id ObjectID) {
 }
 
 // readSource reads the selected source, and adds the CA, the policy and any findings to the result.
-func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *target.Target, result Result, now time.Time) (Result, error) {
+func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *target.Target,
+	result Resolution, now time.Time,
+) (Resolution, error) {
 	if poll := result.Selection.Source.Info().Poll; poll > 0 {
 		result.Recheck = now.Add(poll)
 	}
@@ -144,7 +146,7 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 	ca, err := guard.read(ctx, result.Selection)
 	for _, object := range guard.consulted(err) {
 		if object.Ref.Resource.GroupResource == certificates {
-			result.Warnings = append(result.Warnings, misplaced(object)...)
+			result.Warnings = append(result.Warnings, annotationsOnCertificate(object)...)
 		} else {
 			result = result.withDistrustOf(object.Annotations, object.Ref.String())
 		}
@@ -162,7 +164,7 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 }
 
 // acceptCA adds a CA that was read to the result, with either its retention or the reason why it cannot be injected.
-func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now time.Time) Result {
+func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Resolution, now time.Time) Resolution {
 	result.CA, result.Warnings = ca, slices.Concat(result.Warnings, caWarnings(ca), distrustWarnings(ca, result.Policy.Distrust))
 	if r.cycles.add(t, ca) {
 		result.Recheck = now.Add(RecheckPeriod)
@@ -173,7 +175,7 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Result, now 
 		return result
 	}
 	if ca.Holder != nil {
-		result.Warnings = append(result.Warnings, r.parser.unknown(ca.Holder.Annotations, ca.Holder.Ref.String())...)
+		result.Warnings = append(result.Warnings, r.parser.unknownAnnotations(ca.Holder.Annotations, ca.Holder.Ref.String())...)
 	}
 
 	result = result.withRetention(t.Annotations, r.config.Retention)

@@ -52,7 +52,7 @@ func configMapTarget(t *testing.T, name, from string) *target.Target {
 	return target.New(kind, object, annotations)
 }
 
-func mustResolve(t *testing.T, r *Resolver, objects sources.Getter, target *target.Target) Result {
+func mustResolve(t *testing.T, r *Resolver, objects sources.Getter, target *target.Target) Resolution {
 	t.Helper()
 	result, err := r.Resolve(t.Context(), objects, target, time.Now())
 	if err != nil {
@@ -61,7 +61,7 @@ func mustResolve(t *testing.T, r *Resolver, objects sources.Getter, target *targ
 	return result
 }
 
-func reasonOf(r Result) finding.Reason {
+func reasonOf(r Resolution) finding.Reason {
 	if r.Finding == nil {
 		return ""
 	}

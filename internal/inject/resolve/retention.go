@@ -30,7 +30,7 @@ func (o RetentionOrigin) String() string {
 
 // withRetention sets the policy's retention from the annotations of the target and of the object that holds its CA. The
 // shorter retention wins. Without either annotation, it uses fallback.
-func (r Result) withRetention(annotations map[string]string, fallback bundle.Retention) Result {
+func (r Resolution) withRetention(annotations map[string]string, fallback bundle.Retention) Resolution {
 	r.Policy.Retention, r.RetentionFrom = fallback, RetentionOrigin{Flag: true}
 	consider := func(annotations map[string]string, object RetentionOrigin) {
 		value, ok := annotations[RetainAnnotation]
@@ -71,7 +71,7 @@ func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
 	}
 	for _, f := range t.Fields {
 		if f.Server.URLHost != "" && !f.Server.IsLoopbackAddress() {
-			return finding.New(finding.HiddenServers, "the URL's host "+f.Server.URLHost).In(target.Entries([]target.Field{f}))
+			return finding.New(finding.HiddenServers, "the URL's host "+f.Server.URLHost).ForWebhooks(target.Entries([]target.Field{f}))
 		}
 	}
 	return nil
@@ -79,5 +79,5 @@ func (r *Resolver) unusedUnsupported(t *target.Target) *finding.Finding {
 
 // RetentionWarnings checks a target's own RetainAnnotation, for a caller that cannot read the target's source.
 func RetentionWarnings(t *target.Target) []*finding.Finding {
-	return Result{}.withRetention(t.Annotations, bundle.Retention{}).Warnings
+	return Resolution{}.withRetention(t.Annotations, bundle.Retention{}).Warnings
 }

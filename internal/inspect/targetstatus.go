@@ -26,16 +26,16 @@ import (
 // maxErrorLength is the most that a finding quotes of an API server's error.
 const maxErrorLength = 400
 
-// Item is a target's status, with the decision and the findings that the status was made from.
-type Item struct {
+// TargetStatus is a target's status, with the decision and the findings that the status was made from.
+type TargetStatus struct {
 	Status
 	Verdict Verdict `json:"-"`
 	// Decision has a nil Target if no target has the name. For an unmanaged target it has only the Target.
 	Decision reconcile.Decision `json:"-"`
 
-	// found collects the findings until they are judged. checked is true once found includes the findings on the servers.
-	found   []*finding.Finding
-	checked bool
+	// findings collects the findings until they are judged. checked is true once found includes the findings on the servers.
+	findings []*finding.Finding
+	checked  bool
 	// onServers are the findings that Verification reports as the problems of its servers.
 	onServers []*finding.Finding
 	// awaitInjection are the findings in onServers whose calls fail only because the bundle has not been injected.
@@ -43,30 +43,30 @@ type Item struct {
 }
 
 // Path returns the target's name in the form that the commands take.
-func (i Item) Path() string {
+func (i TargetStatus) Path() string {
 	return path.Join(i.Kind, i.Namespace, i.Name)
 }
 
-func refusedItem(kind string, key types.NamespacedName, problem *finding.Finding) Item {
+func refusedTarget(kind string, key types.NamespacedName, problem *finding.Finding) TargetStatus {
 	status := Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused}
-	return Item{Status: status, found: []*finding.Finding{problem}}
+	return TargetStatus{Status: status, findings: []*finding.Finding{problem}}
 }
 
 // add adds findings, and skips nil findings.
-func (i *Item) add(findings ...*finding.Finding) {
-	i.found = slices.DeleteFunc(slices.Concat(i.found, findings), func(f *finding.Finding) bool { return f == nil })
+func (i *TargetStatus) add(findings ...*finding.Finding) {
+	i.findings = slices.DeleteFunc(slices.Concat(i.findings, findings), func(f *finding.Finding) bool { return f == nil })
 }
 
 // amend replaces each finding that has one of the reasons by the result of change.
-func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...finding.Reason) {
-	for n, f := range i.found {
+func (i *TargetStatus) amend(change func(*finding.Finding) *finding.Finding, reasons ...finding.Reason) {
+	for n, f := range i.findings {
 		if f.Is(reasons...) {
-			i.found[n] = change(f)
+			i.findings[n] = change(f)
 			if slices.Contains(i.onServers, f) {
-				i.onServers = append(i.onServers, i.found[n])
+				i.onServers = append(i.onServers, i.findings[n])
 			}
 			if slices.Contains(i.awaitInjection, f) {
-				i.awaitInjection = append(i.awaitInjection, i.found[n])
+				i.awaitInjection = append(i.awaitInjection, i.findings[n])
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (i *Item) amend(change func(*finding.Finding) *finding.Finding, reasons ...
 // evaluation is one run of an Inspector.
 type evaluation struct {
 	*Inspector
-	Report
+	Inspection
 	resolver *resolve.Resolver
 	// gaps says what could not be read about the servers that pass.
 	gaps workload.Gaps
@@ -93,18 +93,18 @@ func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) err
 		}
 	}
 	for _, t := range targets {
-		item, err := e.newItem(ctx, t)
+		item, err := e.newTargetStatus(ctx, t)
 		switch {
 		case err != nil:
 			return err
 		case !e.keeps(item):
 		case t.Managed || e.search != nil:
-			e.Items = append(e.Items, item)
+			e.Targets = append(e.Targets, item)
 		case e.servers.checker.Excluded.Has(t.Kind, t.Key.Name):
 			e.Excluded++
 		case e.config.Unmanaged:
 			item.add(e.adoption(ctx, t))
-			e.Items = append(e.Items, item)
+			e.Targets = append(e.Targets, item)
 		case t.CallsServer():
 			e.Unannotated++
 		}
@@ -112,15 +112,15 @@ func (e *evaluation) evaluate(ctx context.Context, targets []*target.Target) err
 	return nil
 }
 
-func (e *evaluation) newItem(ctx context.Context, t *target.Target) (Item, error) {
-	i := Item{Decision: reconcile.Decision{Target: t}}
+func (e *evaluation) newTargetStatus(ctx context.Context, t *target.Target) (TargetStatus, error) {
+	i := TargetStatus{Decision: reconcile.Decision{Target: t}}
 	i.Kind, i.Namespace, i.Name, i.State = t.Kind.Name(), t.Key.Namespace, t.Key.Name, plan.StateUnmanaged
 	if t.Managed {
 		resolved, err := e.resolver.Resolve(ctx, e.sources, t, e.Time)
 		if err != nil {
-			return Item{}, err
+			return TargetStatus{}, err
 		}
-		i.setDecision(reconcile.Decide(t, resolved, e.Time), e.sources.hidden(resolved))
+		i.setDecision(reconcile.Decide(t, resolved, e.Time), e.sources.forbiddenRead(resolved))
 		if len(t.Fields) > 0 && len(t.Managers.Applied) > 0 && !e.NoDaemon {
 			i.add(finding.New(finding.CertManagerOwnership))
 		}
@@ -136,17 +136,17 @@ func (e *evaluation) newItem(ctx context.Context, t *target.Target) (Item, error
 
 // auditBundles judges the bundles of the unmanaged targets, unless a check of their servers has done so.
 func (e *evaluation) auditBundles(ctx context.Context) {
-	for n, i := range e.Items {
+	for n, i := range e.Targets {
 		if t := i.Decision.Target; i.State == plan.StateUnmanaged && !i.checked && t.CallsServer() {
 			fields := probe.ResolveBlankBundles(ctx, e.config.Client, t.Fields)
-			e.Items[n].add(verify.AuditBundles(fields, t.Managers.WrittenByController(), e.Time)...)
+			e.Targets[n].add(verify.AuditBundles(fields, t.Managers.WrittenByController(), e.Time)...)
 		}
 	}
 }
 
 // setDecision sets the target's state and findings from a decision. forbidden is the finding for a source that the user may
 // not read, or nil.
-func (i *Item) setDecision(d reconcile.Decision, forbidden *finding.Finding) {
+func (i *TargetStatus) setDecision(d reconcile.Decision, forbidden *finding.Finding) {
 	ca, selected := d.Resolved.CA, d.Resolved.Selection
 	i.Decision, i.State, i.CAExpiry = d, d.Plan.State, ca.Certificates.Expiry()
 	switch {
@@ -194,7 +194,7 @@ func writePending(d reconcile.Decision) *finding.Finding {
 }
 
 // keeps reports whether a target passes the filters that need its source to have been read.
-func (e *evaluation) keeps(item Item) bool {
+func (e *evaluation) keeps(item TargetStatus) bool {
 	namespace, name, qualified := strings.Cut(item.Reference, "/")
 	namespace, name = strings.TrimSpace(namespace), strings.TrimSpace(name)
 	if e.config.Source != "" && e.config.Source != path.Join(namespace, name) && e.config.Source != item.Secret {

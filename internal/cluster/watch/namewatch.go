@@ -23,36 +23,36 @@ const (
 	// minWatchTimeout is the same as in client-go. A watch is renewed after one to two times this period, and each renewal
 	// checks the injector's rights again.
 	minWatchTimeout = 5 * time.Minute
-	// readBuffer is the size of the only buffer that a follower keeps between events.
+	// readBuffer is the size of the only buffer that a nameWatch keeps between events.
 	readBuffer = 64
 )
 
-// follower lists and watches one object by name.
+// nameWatch lists and watches one object by name.
 //
 // It replaces client-go's reflector, because there can be thousands of followers. A reflector takes three goroutines, each
 // with the stack that its deepest call needed, and buffers as large as the largest event.
-type follower struct {
+type nameWatch struct {
 	pool  *Pool
 	watch *sourceWatch
 
 	resource schema.GroupVersionResource
 	version  string // the resource version from which to go on
 
-	events  *bufio.Reader
-	hangUp  func()
-	opened  time.Time
-	backoff wait.Backoff
+	events     *bufio.Reader
+	closeWatch func()
+	opened     time.Time
+	backoff    wait.Backoff
 	// failures counts the attempts that have failed in a row. queue paces the next attempt, and is nil if no attempt has
 	// failed.
 	failures int
 	queue    *retryQueue
 }
 
-// step is one state of a follower. It waits, does its work, and returns the next state.
-type step func(*follower, context.Context) step
+// step is one state of a nameWatch. It waits, does its work, and returns the next state.
+type step func(*nameWatch, context.Context) step
 
-// run gives each step a new goroutine, so that a follower always waits on the smallest stack.
-func (f *follower) run(ctx context.Context, now step) {
+// run gives each step a new goroutine, so that a nameWatch always waits on the smallest stack.
+func (f *nameWatch) run(ctx context.Context, now step) {
 	f.pool.running.Go(func() {
 		if next := now(f, ctx); ctx.Err() == nil {
 			f.run(ctx, next)
@@ -64,7 +64,7 @@ func (f *follower) run(ctx context.Context, now step) {
 }
 
 // connect lists the object and opens a watch. It first waits until few enough other followers are connecting.
-func (f *follower) connect(ctx context.Context) step {
+func (f *nameWatch) connect(ctx context.Context) step {
 	connecting := f.pool.live.location(f.watch.ref.Resource).connecting
 	if connecting.Acquire(ctx, 1) != nil {
 		return nil
@@ -75,7 +75,7 @@ func (f *follower) connect(ctx context.Context) step {
 }
 
 // attempt lists the object and opens a watch.
-func (f *follower) attempt(ctx context.Context) step {
+func (f *nameWatch) attempt(ctx context.Context) step {
 	sent := f.pool.clock.Now()
 	result, err := f.list(ctx)
 	if ctx.Err() != nil {
@@ -86,7 +86,7 @@ func (f *follower) attempt(ctx context.Context) step {
 		return f.open(ctx)
 	}
 
-	explained := explain(f.watch.ref, err)
+	explained := asRefusal(f.watch.ref, err)
 	f.pool.publishList(ctx, f.watch, snapshot{err: explained}, sent)
 	if sources.AsRefusal(explained) == nil {
 		f.pool.outage.failed(ctx, f.watch, explained)
@@ -97,7 +97,7 @@ func (f *follower) attempt(ctx context.Context) step {
 }
 
 // failed returns the step that follows a failed attempt. It picks the retry queue, and honours the API server's Retry-After.
-func (f *follower) failed(err error) step {
+func (f *nameWatch) failed(err error) step {
 	f.failures++
 	switch {
 	case errors.Is(err, kube.ErrNotServed): // Discovery is shared by all watches, and has its own rate limit.
@@ -108,25 +108,25 @@ func (f *follower) failed(err error) step {
 		f.leaveQueue(&f.pool.unavailable)
 	}
 	seconds, _ := apierrors.SuggestsClientDelay(err)
-	return func(f *follower, ctx context.Context) step { return f.retry(ctx, time.Duration(seconds)*time.Second) }
+	return func(f *nameWatch, ctx context.Context) step { return f.retry(ctx, time.Duration(seconds)*time.Second) }
 }
 
-// leaveQueue moves the follower to another retry queue, or to none. It tells the previous queue, since the failure may be
+// leaveQueue moves the nameWatch to another retry queue, or to none. It tells the previous queue, since the failure may be
 // over for the other followers in that queue too.
-func (f *follower) leaveQueue(next *retryQueue) {
+func (f *nameWatch) leaveQueue(next *retryQueue) {
 	if f.queue != nil && f.queue != next {
 		f.queue.recovered()
 	}
 	f.queue = next
 }
 
-func (f *follower) request() *rest.Request {
+func (f *nameWatch) request() *rest.Request {
 	return ByName(f.pool.live.client.Get(f.resource, f.watch.ref.Namespace), f.watch.ref.Name)
 }
 
 // list returns the object's current state. The read is consistent, so a lagging API server cannot bring back a CA that was
 // withdrawn.
-func (f *follower) list(ctx context.Context) (_ snapshot, err error) {
+func (f *nameWatch) list(ctx context.Context) (_ snapshot, err error) {
 	if f.resource, err = f.pool.live.locate(ctx, f.watch.ref.Resource); err != nil {
 		return snapshot{}, err
 	}
@@ -148,7 +148,7 @@ func (f *follower) list(ctx context.Context) (_ snapshot, err error) {
 	return reduce(f.watch.ref, list.Items[0]), nil
 }
 
-func (f *follower) open(ctx context.Context) step {
+func (f *nameWatch) open(ctx context.Context) step {
 	timeout := wait.Jitter(minWatchTimeout, 1)
 	request := asWatch(f.request(), f.version, timeout)
 	f.opened = f.pool.clock.Now()
@@ -165,22 +165,22 @@ func (f *follower) open(ctx context.Context) step {
 	f.leaveQueue(nil)
 	f.pool.outage.answered(ctx, f.watch)
 	f.pool.locked(ctx, func() { f.watch.disconnect = cancel })
-	f.events, f.hangUp = bufio.NewReaderSize(body, readBuffer), func() { cancel(); body.Close() }
-	return (*follower).await
+	f.events, f.closeWatch = bufio.NewReaderSize(body, readBuffer), func() { cancel(); body.Close() }
+	return (*nameWatch).await
 }
 
 // await blocks until an event arrives, and handles it.
-func (f *follower) await(ctx context.Context) step {
+func (f *nameWatch) await(ctx context.Context) step {
 	if _, err := f.events.Peek(1); err != nil {
 		return f.end(ctx, err)
 	}
 	if err := f.receive(ctx); err != nil {
 		return f.end(ctx, err)
 	}
-	return (*follower).await
+	return (*nameWatch).await
 }
 
-func (f *follower) receive(ctx context.Context) error {
+func (f *nameWatch) receive(ctx context.Context) error {
 	eventType, object, err := readEvent(f.events)
 	if err != nil {
 		return err
@@ -196,33 +196,33 @@ func (f *follower) receive(ctx context.Context) error {
 
 // end returns the step that follows the end of a watch. A watch that timed out is resumed. After any other end, the object
 // is listed again.
-func (f *follower) end(ctx context.Context, err error) step {
+func (f *nameWatch) end(ctx context.Context, err error) step {
 	f.close()
 	lasted := f.pool.clock.Since(f.opened)
 	if lasted > time.Minute {
 		f.backoff = kube.Backoff()
 	}
 	if errors.Is(err, io.EOF) && lasted >= minWatchTimeout {
-		return (*follower).open
+		return (*nameWatch).open
 	}
 	klog.FromContext(ctx).V(4).Info("Watch ended", "source", f.watch.ref.String(), "err", err)
-	return func(f *follower, ctx context.Context) step { return f.retry(ctx, 0) }
+	return func(f *nameWatch, ctx context.Context) step { return f.retry(ctx, 0) }
 }
 
-// retry waits for the backoff, or for atLeast if that is longer. It then waits for the follower's turn in its retry queue.
-func (f *follower) retry(ctx context.Context, atLeast time.Duration) step {
+// retry waits for the backoff, or for atLeast if that is longer. It then waits for the nameWatch's turn in its retry queue.
+func (f *nameWatch) retry(ctx context.Context, atLeast time.Duration) step {
 	kube.Sleep(ctx, f.pool.clock, max(f.backoff.Step(), atLeast))
 	if f.queue != nil && f.queue.wait(ctx, f.failures) {
 		// A paced retry skips the limit on connecting followers. Such retries are few, and if they hang they must not block
 		// the followers that are connecting.
-		return (*follower).attempt
+		return (*nameWatch).attempt
 	}
-	return (*follower).connect
+	return (*nameWatch).connect
 }
 
-func (f *follower) close() {
-	if f.hangUp != nil {
-		f.hangUp()
+func (f *nameWatch) close() {
+	if f.closeWatch != nil {
+		f.closeWatch()
 	}
-	f.events, f.hangUp = nil, nil
+	f.events, f.closeWatch = nil, nil
 }

@@ -19,38 +19,39 @@ import (
 )
 
 const (
-	// feedReaders is the most objects that a feed reads at once. feedPause is how long a reader waits after a failed read.
-	feedReaders = 16
-	feedPause   = time.Second
+	// metadataWatchReaders is the most objects that a metadataWatch reads at once. readRetryPause is how long a reader waits
+	// after a failed read.
+	metadataWatchReaders = 16
+	readRetryPause       = time.Second
 	// pollPeriod is how often all the objects are read while the watch cannot be opened.
 	pollPeriod = 30 * time.Second
 )
 
-// feed tracks many source objects with a single watch of their resource's metadata, and reads an object when its version
+// metadataWatch tracks many source objects with a single watch of their resource's metadata, and reads an object when its version
 // changes. It uses only the name and the version in an event, and keeps nothing else, because even an annotation can hold a
 // Secret's data.
-type feed struct {
-	*group
+type metadataWatch struct {
+	*resourceGroup
 	// namespace is empty for the whole cluster.
 	namespace string
 	cancel    context.CancelFunc
 	// due holds the objects to read. Only one goroutine at a time reads an object, so an older read cannot overtake a newer
 	// read.
 	due workqueue.TypedDelayingInterface[*sourceWatch]
-	// hangUp ends the open watch. It is nil while no watch is open. The Pool's lock guards it.
-	hangUp context.CancelFunc
-	opened time.Time
+	// closeWatch ends the open watch. It is nil while no watch is open. The Pool's lock guards it.
+	closeWatch context.CancelFunc
+	opened     time.Time
 }
 
-// startFeed starts a feed for a namespace, or for the whole cluster. The Pool's lock must be held.
-func startFeed(ctx context.Context, g *group, namespace string) *feed {
-	f := &feed{group: g, namespace: namespace, due: workqueue.NewTypedDelayingQueue[*sourceWatch]()}
+// startMetadataWatch starts a metadataWatch for a namespace, or for the whole cluster. The Pool's lock must be held.
+func startMetadataWatch(ctx context.Context, g *resourceGroup, namespace string) *metadataWatch {
+	f := &metadataWatch{resourceGroup: g, namespace: namespace, due: workqueue.NewTypedDelayingQueue[*sourceWatch]()}
 	ctx, f.cancel = context.WithCancel(ctx)
 	g.pool.running.Go(func() {
 		defer f.due.ShutDown()
 		f.run(ctx)
 	})
-	for range feedReaders {
+	for range metadataWatchReaders {
 		g.pool.running.Go(func() {
 			for watch, over := f.due.Get(); !over; watch, over = f.due.Get() {
 				f.read(ctx, watch)
@@ -63,32 +64,32 @@ func startFeed(ctx context.Context, g *group, namespace string) *feed {
 
 // add queues an object to be read. While the watch is not open, it only marks the object as lagging, since opening the watch
 // reads every object. The Pool's lock must be held.
-func (f *feed) add(watch *sourceWatch) {
-	if watch.lagging = true; f.hangUp != nil {
+func (f *metadataWatch) add(watch *sourceWatch) {
+	if watch.lagging = true; f.closeWatch != nil {
 		f.due.Add(watch)
 	}
 }
 
 // disconnect ends the watch, so that every object is read again. It does nothing if the watch has just been opened. The
 // Pool's lock must be held.
-func (f *feed) disconnect() {
-	if f.hangUp != nil && f.pool.clock.Since(f.opened) > recentList {
-		f.hangUp()
+func (f *metadataWatch) disconnect() {
+	if f.closeWatch != nil && f.pool.clock.Since(f.opened) > recentList {
+		f.closeWatch()
 	}
 }
 
-// each calls visit under the Pool's lock for each of the feed's objects, unless ctx has ended.
-func (f *feed) each(ctx context.Context, visit func(*sourceWatch)) {
+// each calls visit under the Pool's lock for each of the metadataWatch's objects, unless ctx has ended.
+func (f *metadataWatch) each(ctx context.Context, visit func(*sourceWatch)) {
 	f.pool.locked(ctx, func() {
 		for ref, watch := range f.pool.watches {
-			if ref.Resource == f.resource && f.feedFor(ref) == f {
+			if ref.Resource == f.resource && f.metadataWatchFor(ref) == f {
 				visit(watch)
 			}
 		}
 	})
 }
 
-func (f *feed) run(ctx context.Context) {
+func (f *metadataWatch) run(ctx context.Context) {
 	outage := &sourceWatch{ref: sources.Ref{Resource: f.resource, Namespace: f.namespace}}
 	defer f.pool.outage.forget(outage)
 	var denial kube.Denial
@@ -96,12 +97,12 @@ func (f *feed) run(ctx context.Context) {
 	for backoff := kube.Backoff(); ctx.Err() == nil; {
 		started := f.pool.clock.Now()
 		connected, err := f.follow(ctx, func() { f.pool.outage.answered(ctx, outage) })
-		f.pool.locked(ctx, func() { f.hangUp = nil })
+		f.pool.locked(ctx, func() { f.closeWatch = nil })
 		switch inGracePeriod := denial.InGracePeriod(err, f.pool.clock.Now()); {
 		case ctx.Err() != nil:
 			return
 		case apierrors.IsForbidden(err) && !inGracePeriod:
-			f.pool.locked(ctx, func() { f.withdraw(f) })
+			f.pool.locked(ctx, func() { f.dropForbidden(f) })
 			return
 		case connected:
 			f.each(ctx, func(watch *sourceWatch) { watch.lagging = true })
@@ -127,10 +128,10 @@ func (f *feed) run(ctx context.Context) {
 
 // follow watches from the current resource version, and renews the watch each time that it times out. It returns when the
 // watch ends for any other reason.
-func (f *feed) follow(ctx context.Context, answered func()) (connected bool, _ error) {
+func (f *metadataWatch) follow(ctx context.Context, answered func()) (connected bool, _ error) {
 	ctx, hangUp := context.WithCancel(kube.WithoutBodyLogs(ctx))
 	defer hangUp()
-	objects, version, err := f.present(ctx)
+	objects, version, err := f.currentVersion(ctx)
 	for err == nil {
 		timeout, opened := wait.Jitter(minWatchTimeout, 1), f.pool.clock.Now()
 		options := metav1.ListOptions{
@@ -144,7 +145,7 @@ func (f *feed) follow(ctx context.Context, answered func()) (connected bool, _ e
 		if !connected {
 			connected = true
 			answered()
-			f.pool.locked(ctx, func() { f.hangUp, f.opened = hangUp, opened })
+			f.pool.locked(ctx, func() { f.closeWatch, f.opened = hangUp, opened })
 			f.each(ctx, f.add)
 		}
 		version, err = f.receive(ctx, stream, version)
@@ -157,9 +158,9 @@ func (f *feed) follow(ctx context.Context, answered func()) (connected bool, _ e
 	return connected, err
 }
 
-// present returns a metadata client for the resource, and the current resource version. It gets the version from a list of
+// currentVersion returns a metadata client for the resource, and the current resource version. It gets the version from a list of
 // one item.
-func (f *feed) present(ctx context.Context) (metadata.ResourceInterface, string, error) {
+func (f *metadataWatch) currentVersion(ctx context.Context) (metadata.ResourceInterface, string, error) {
 	live := f.pool.live
 	resource, err := live.locate(ctx, f.resource)
 	if err != nil {
@@ -183,7 +184,7 @@ func (f *feed) present(ctx context.Context) (metadata.ResourceInterface, string,
 }
 
 // selector returns the field selector that keeps the objects of ignored namespaces out of the watch.
-func (f *feed) selector() string {
+func (f *metadataWatch) selector() string {
 	var terms []fields.Selector
 	for _, ignored := range f.pool.limits.Ignored {
 		terms = append(terms, fields.OneTermNotEqualSelector("metadata.namespace", ignored))
@@ -192,7 +193,7 @@ func (f *feed) selector() string {
 }
 
 // receive handles events until the watch ends, and returns the resource version from which to resume.
-func (f *feed) receive(ctx context.Context, stream apiwatch.Interface, version string) (string, error) {
+func (f *metadataWatch) receive(ctx context.Context, stream apiwatch.Interface, version string) (string, error) {
 	for event := range stream.ResultChan() {
 		object, isMetadata := event.Object.(*metav1.PartialObjectMetadata)
 		if !isMetadata {
@@ -211,7 +212,7 @@ func (f *feed) receive(ctx context.Context, stream apiwatch.Interface, version s
 
 // read reads an object and publishes it. The read is consistent, so a lagging API server cannot bring back a CA that was
 // withdrawn.
-func (f *feed) read(ctx context.Context, watch *sourceWatch) {
+func (f *metadataWatch) read(ctx context.Context, watch *sourceWatch) {
 	p, held := f.pool, false
 	if p.locked(ctx, func() { held = p.watches[watch.ref] == watch }); !held {
 		return
@@ -224,10 +225,10 @@ func (f *feed) read(ctx context.Context, watch *sourceWatch) {
 	}
 	p.locked(ctx, func() {
 		if _, err := watch.result(p.clock.Now()); sources.ReasonOf(err) == finding.SourceForbidden { // The 403 has outlasted its grace.
-			f.withdraw(f)
+			f.dropForbidden(f)
 		}
 	})
-	if kube.Sleep(ctx, p.clock, feedPause) {
-		f.due.AddAfter(watch, feedPause)
+	if kube.Sleep(ctx, p.clock, readRetryPause) {
+		f.due.AddAfter(watch, readRetryPause)
 	}
 }
