@@ -30,7 +30,8 @@ type archive struct {
 
 func (r release) writeArchive(ctx context.Context, platform string) (archive, error) {
 	a, extension, pack := archive{binary: "cainjector"}, ".tar.gz", packTar
-	if a.os, a.arch, _ = strings.Cut(platform, "/"); a.os == "windows" {
+	a.os, a.arch, _ = strings.Cut(platform, "/")
+	if a.os == "windows" {
 		a.binary, extension, pack = "cainjector.exe", ".zip", packZip
 	}
 	a.name = fmt.Sprintf("cainjector_%s_%s_%s%s", r.version, a.os, a.arch, extension)
@@ -40,12 +41,14 @@ func (r release) writeArchive(ctx context.Context, platform string) (archive, er
 		return a, errors.WithStack(err)
 	}
 	defer os.RemoveAll(dir)
-	if _, err := output(ctx, []string{"CGO_ENABLED=0", "GOOS=" + a.os, "GOARCH=" + a.arch}, "go", "build", "-trimpath", "-o",
-		filepath.Join(dir, a.binary),
-		"-ldflags", "-s -w -X github.com/cainjector/cainjector/internal/version.stamp="+r.version, "./cmd/cainjector"); err != nil {
+	env := []string{"CGO_ENABLED=0", "GOOS=" + a.os, "GOARCH=" + a.arch}
+	ldflags := "-s -w -X github.com/cainjector/cainjector/internal/version.stamp=" + r.version
+	_, err = output(ctx, env, "go", "build", "-trimpath", "-o", filepath.Join(dir, a.binary), "-ldflags", ldflags, "./cmd/cainjector")
+	if err != nil {
 		return a, err
 	}
-	if a.build, err = buildinfo.ReadFile(filepath.Join(dir, a.binary)); err != nil {
+	a.build, err = buildinfo.ReadFile(filepath.Join(dir, a.binary))
+	if err != nil {
 		return a, errors.WithStack(err)
 	}
 	license, err := os.ReadFile("LICENSE")

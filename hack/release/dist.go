@@ -76,30 +76,21 @@ func (r release) writeChart(ctx context.Context, digest string) error {
 	}
 	defer os.RemoveAll(chart)
 	values, err := os.ReadFile("deploy/helm/values.yaml")
+	if err != nil {
+		return errors.WithStack(err)
+	}
 	if r.registry() != "" {
 		values = bytes.Replace(values, []byte(`repository: ""`), fmt.Appendf(nil, "repository: %q", r.repository()), 1)
 		values = bytes.Replace(values, []byte(`digest: ""`), fmt.Appendf(nil, "digest: %q", digest), 1)
 	}
-	if err := cmp.Or(
-		err,
-		os.CopyFS(chart, os.DirFS("deploy/helm")),
-		os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644),
-	); err != nil {
+	if err := os.CopyFS(chart, os.DirFS("deploy/helm")); err != nil {
 		return errors.WithStack(err)
 	}
-	if _, err := output(
-		ctx,
-		nil,
-		r.helm,
-		"package",
-		chart,
-		"--destination",
-		r.dir,
-		"--version",
-		r.chartVersion(),
-		"--app-version",
-		r.version,
-	); err != nil {
+	if err := os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644); err != nil {
+		return errors.WithStack(err)
+	}
+	_, err = output(ctx, nil, r.helm, "package", chart, "--destination", r.dir, "--version", r.chartVersion(), "--app-version", r.version)
+	if err != nil {
 		return err
 	}
 	rendered, err := output(ctx, nil, r.helm, "template", "cainjector", r.chartFile(), "--namespace", "cainjector", "--no-hooks",

@@ -73,11 +73,8 @@ func (r release) repository() string {
 
 // buildImage runs the image tool, and returns the image's digest.
 func (r release) buildImage(ctx context.Context, args ...string) (string, error) {
-	digest, err := output(
-		ctx,
-		nil,
-		r.imageTool,
-		slices.Concat([]string{"-name", r.image, "-version", r.version, "-revision", r.revision, "-platforms", r.imagePlatforms}, args)...)
+	common := []string{"-name", r.image, "-version", r.version, "-revision", r.revision, "-platforms", r.imagePlatforms}
+	digest, err := output(ctx, nil, r.imageTool, slices.Concat(common, args)...)
 	return strings.TrimSpace(string(digest)), err
 }
 

@@ -95,7 +95,8 @@ func assemble(ctx context.Context, config Config) ([]runnable, error) {
 		return nil
 	}
 	if config.Election.Enabled {
-		if ready.lease, err = newLeaseLock(leases, config.Election, config.Settings, revoked); err != nil {
+		ready.lease, err = newLeaseLock(leases, config.Election, config.Settings, revoked)
+		if err != nil {
 			return nil, err
 		}
 		lead = func(ctx context.Context) error {

@@ -42,7 +42,8 @@ func TestTheProcessorsAreLimitedUnlessTheEnvironmentSetsThem(t *testing.T) {
 	for variable, want := range map[string]int{"": maxProcs, "8": 8} {
 		t.Setenv("GOMAXPROCS", variable)
 		runtime.GOMAXPROCS(8)
-		if limitProcs(); runtime.GOMAXPROCS(0) != want {
+		limitProcs()
+		if runtime.GOMAXPROCS(0) != want {
 			t.Errorf("with GOMAXPROCS=%s there are %d, want %d", variable, runtime.GOMAXPROCS(0), want)
 		}
 	}

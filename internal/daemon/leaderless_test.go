@@ -52,7 +52,8 @@ func TestLeaderlessOnlyWhileNobodyRenews(t *testing.T) {
 		{"when reads fail", func() { readErr = errors.New("timeout"); attempt() }, false},
 		{"when the other renews after all", func() { readErr, record.RenewTime = nil, metav1.NewTime(fake.Now()); attempt() }, false},
 	} {
-		if step.do(); l.leaderless() != step.want {
+		step.do()
+		if l.leaderless() != step.want {
 			t.Errorf("%s: want %t", step.name, step.want)
 		}
 	}

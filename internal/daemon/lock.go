@@ -186,7 +186,8 @@ func (l *leaseLock) observe(record resourcelock.LeaderElectionRecord) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before := l.record
-	if l.record = record; record.HolderIdentity != before.HolderIdentity || !record.RenewTime.Equal(&before.RenewTime) {
+	l.record = record
+	if record.HolderIdentity != before.HolderIdentity || !record.RenewTime.Equal(&before.RenewTime) {
 		l.changed = l.clock.Now()
 	}
 	l.renewed = record.HolderIdentity == before.HolderIdentity && !record.RenewTime.Equal(&before.RenewTime)

@@ -77,7 +77,8 @@ func (c Checker) Check(ctx context.Context, targets []verify.Target) []cause.Dia
 		if c.Investigate {
 			found := &cases[i]
 			found.Calls, found.Errors, found.Investigated = calls[t.UID], c.Errors, true
-			if found.Verdict = t.WithCalls(found.Verdict, found.Calls, found.Changed(), now); len(found.Verdict.FailedCalls) > 0 {
+			found.Verdict = t.WithCalls(found.Verdict, found.Calls, found.Changed(), now)
+			if len(found.Verdict.FailedCalls) > 0 {
 				found.Proxy = proxy()
 			}
 			*found = c.investigate(ctx, *found, sample)

@@ -13,7 +13,8 @@ import (
 
 // ReadColdStart reads what the servers of some webhook configurations need in order to start, and analyses that. The
 // analysis is incomplete if ctx has ended.
-func ReadColdStart(ctx context.Context, client *kube.Client, targets []*target.Target, depth coldstart.Depth,
+func ReadColdStart(
+	ctx context.Context, client *kube.Client, targets []*target.Target, depth coldstart.Depth,
 ) (*coldstart.Analysis, workload.Inventory) {
 	var inventory workload.Inventory
 	if request := coldstart.InventoryFor(targets, depth); request.All || len(request.Services)+len(request.Hosts) > 0 {

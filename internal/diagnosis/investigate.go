@@ -23,7 +23,8 @@ const maxOtherPorts = 4
 func (c Checker) investigate(ctx context.Context, found cause.Case, sample func() workload.Sample) cause.Case {
 	found.Network, found.OtherPorts = map[target.Server]cause.Network{}, map[target.Server][]probe.Endpoint{}
 	api := ""
-	if version, group, _ := strings.Cut(found.Target.Key.Name, "."); found.Target.Kind.Name() == target.KindAPIService {
+	if found.Target.Kind.Name() == target.KindAPIService {
+		version, group, _ := strings.Cut(found.Target.Key.Name, ".")
 		api = path.Join("/apis", group, version)
 	}
 	for _, server := range found.Target.Servers() {

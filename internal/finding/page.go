@@ -137,7 +137,9 @@ func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) 
 	var findings []*Finding
 	var others, advice []string
 	for _, item := range g {
-		if findings, advice = append(findings, item.Finding), appendNew(advice, item.Fix.DeployerAdvice...); item.Endpoint != first.Endpoint {
+		findings = append(findings, item.Finding)
+		advice = appendNew(advice, item.Fix.DeployerAdvice...)
+		if item.Endpoint != first.Endpoint {
 			others = appendNew(others, strings.TrimPrefix(item.Endpoint.Pod+" at "+item.Endpoint.Address, " at "))
 		}
 	}
@@ -171,7 +173,8 @@ func (g paragraph) commands() (all []Command) {
 				continue
 			}
 			command := item.Fix.Commands[step]
-			if more = true; !slices.ContainsFunc(all, func(other Command) bool { return slices.Equal(other, command) }) {
+			more = true
+			if !slices.ContainsFunc(all, func(other Command) bool { return slices.Equal(other, command) }) {
 				all = append(all, command)
 			}
 		}

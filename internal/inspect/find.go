@@ -44,7 +44,8 @@ func (s *Inspector) find(ctx context.Context) (f foundTargets, _ error) {
 		} else if err != nil && s.search == nil {
 			return f, err
 		}
-		if errs, f.views = append(errs, err), append(f.views, view); err == nil && ref.Key.Name != "" && len(view.Items) == 0 {
+		errs, f.views = append(errs, err), append(f.views, view)
+		if err == nil && ref.Key.Name != "" && len(view.Items) == 0 {
 			view.Items = map[types.NamespacedName]targetclient.Found{ref.Key: {Finding: finding.New(finding.TargetNotFound)}}
 		}
 		first := len(f.targets)

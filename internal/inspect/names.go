@@ -22,7 +22,8 @@ const AnyKind = "webhook"
 func (e *evaluation) named(ctx context.Context, targets []*target.Target, complete bool) (matching []*target.Target) {
 	known, names := sets.New[string](), sets.New(e.config.Names...)
 	for _, t := range targets {
-		if known.Insert(t.Names()...); names.HasAny(t.Names()...) || e.hasErrorAbout(t) {
+		known.Insert(t.Names()...)
+		if names.HasAny(t.Names()...) || e.hasErrorAbout(t) {
 			matching = append(matching, t)
 		}
 	}
@@ -35,7 +36,8 @@ func (e *evaluation) named(ctx context.Context, targets []*target.Target, comple
 		e.NotChecked = append(e.NotChecked, "The text names no webhook or aggregated API of this cluster, so every target was checked.")
 		return targets
 	}
-	if names = names.Difference(known); !complete || len(names) == 0 {
+	names = names.Difference(known)
+	if !complete || len(names) == 0 {
 		return matching
 	}
 	if selector := e.config.Selector; selector != nil && !selector.Empty() { // A target that the selector leaves out may have the name.

@@ -85,7 +85,8 @@ func (e *evaluation) blockingTargets(ctx context.Context) (blocking []*target.Ta
 		}
 		all, _ := e.list(ctx, kind) // The finding names the target in any case.
 		for _, t := range all {
-			if unknown.Delete(t.Names()...); !present.Has(t.UID) && blamed.HasAny(t.Names()...) {
+			unknown.Delete(t.Names()...)
+			if !present.Has(t.UID) && blamed.HasAny(t.Names()...) {
 				blocking = append(blocking, t)
 			}
 		}

@@ -58,7 +58,8 @@ func (e *evaluation) learn(ctx context.Context, targets []*target.Target) {
 	for _, t := range targets {
 		e.search.addCertificates(trustedBy(t))
 	}
-	if e.search.learn(e.Time); len(e.search.missingIssuers) == 0 {
+	e.search.learn(e.Time)
+	if len(e.search.missingIssuers) == 0 {
 		return
 	}
 	for _, t := range targets {

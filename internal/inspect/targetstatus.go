@@ -165,7 +165,8 @@ func (i *TargetStatus) setDecision(d reconcile.Decision, forbidden *finding.Find
 	}
 	i.add(append(notes(d), plan.EvictionWarning(d.Plan.Change))...)
 
-	if i.RetentionFrom = d.Resolved.RetentionFrom.String(); i.RetentionFrom != "" {
+	i.RetentionFrom = d.Resolved.RetentionFrom.String()
+	if i.RetentionFrom != "" {
 		i.Retention = d.Resolved.Policy.Retention.String()
 	}
 	if selected.Source != nil {

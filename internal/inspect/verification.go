@@ -87,7 +87,8 @@ func newVerification(report cause.Diagnosis) *Verification {
 				Fingerprint: bundle.FingerprintOf(chain[0].Raw), NotAfter: chain[0].NotAfter,
 			}
 		}
-		if v.Servers = append(v.Servers, server); r.Finding == nil {
+		v.Servers = append(v.Servers, server)
+		if r.Finding == nil {
 			v.Passed++
 		}
 	}

@@ -89,7 +89,8 @@ func (r *Revocations) write(lease *metav1.ObjectMeta) {
 }
 
 func setList(lease *metav1.ObjectMeta, annotation string, items []string) {
-	if delete(lease.Annotations, annotation); len(items) > 0 {
+	delete(lease.Annotations, annotation)
+	if len(items) > 0 {
 		metav1.SetMetaDataAnnotation(lease, annotation, strings.Join(items, ","))
 	}
 }

@@ -45,7 +45,8 @@ func (in *input) inventory(targets []*target.Target) workload.Inventory {
 	}
 	placed := sets.New[corev1.ObjectReference]()
 	place := func(w workload.Workload, namespace string) {
-		if w.Object.Namespace, w.Replicas = namespace, 1; namespace == "" || hasVariable(namespace) || placed.Has(w.Object) {
+		w.Object.Namespace, w.Replicas = namespace, 1
+		if namespace == "" || hasVariable(namespace) || placed.Has(w.Object) {
 			return
 		}
 		placed.Insert(w.Object)

@@ -181,7 +181,8 @@ func textMap(o *manifest.Object, fields ...string) map[string]string {
 	values, _ := found.(map[string]any)
 	texts := make(map[string]string, len(values))
 	for key, value := range values {
-		if texts[key] = ""; value != nil {
+		texts[key] = ""
+		if value != nil {
 			texts[key] = fmt.Sprint(value)
 		}
 	}

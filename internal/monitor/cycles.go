@@ -36,9 +36,11 @@ func (a *Auditor) auditCycles(ctx context.Context, targets []*target.Target) {
 	}
 	for _, c := range analysis.Cycles {
 		t, f := c.Entry()
-		if problem := c.Finding(); !c.Undecided() && !c.NeedsRotation() && !a.excluded.Has(t.Kind, t.Key.Name) {
+		if !c.Undecided() && !c.NeedsRotation() && !a.excluded.Has(t.Kind, t.Key.Name) {
+			problem := c.Finding()
 			series := cycleSeries{t.Kind.Name(), t.Key.Name, f.Entry(), string(problem.Reason)}
-			if found.Insert(series); !before.Has(series) {
+			found.Insert(series)
+			if !before.Has(series) {
 				logFinding(ctx, t, problem)
 			}
 		}

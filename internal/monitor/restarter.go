@@ -118,7 +118,8 @@ func (r *Restarter) run(ctx context.Context) {
 	notBefore := map[types.UID]time.Time{}
 	for resumed := false; r.pause(ctx, restartPeriod); {
 		if !resumed {
-			if resumed = r.resume(ctx); !resumed {
+			resumed = r.resume(ctx)
+			if !resumed {
 				r.pause(ctx, restartRetry)
 			}
 			continue

@@ -79,7 +79,8 @@ func (c *fakeCluster) callers(ctx context.Context, w *workload.Workload) ([]call
 	report := c.report(ctx, w.Object.Name)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.asked++; c.vetoed {
+	c.asked++
+	if c.vetoed {
 		report.Stale[0].Hold = cause.HoldOptedOut
 	}
 	return []caller{{target: targetNamed(w.Object.Name), diagnosis: report}}, nil

@@ -70,7 +70,8 @@ func ContentOf(kind *Kind, object map[string]any) Content {
 			// A configuration's entries nearly always hold the same bundle, so they share one parse.
 			switch value := place.value.(type) {
 			case string:
-				if c.OtherSize -= len(value); last != value {
+				c.OtherSize -= len(value)
+				if last != value {
 					parsed = intern.Of(parsedValues[kind.encoding], value, func() parsedValue { return parseText(kind.encoding, value) })
 				}
 			case nil:

@@ -75,7 +75,8 @@ func (d Declaration) Kind() (*Kind, error) {
 	}
 
 	var err error
-	if kind.selector, err = labels.Parse(d.Selector); err != nil {
+	kind.selector, err = labels.Parse(d.Selector)
+	if err != nil {
 		return nil, errors.Wrapf(err, "selector %q", d.Selector)
 	}
 	if len(d.Fields) == 0 {

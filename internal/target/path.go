@@ -97,7 +97,8 @@ func (p fieldPath) descend(object, above map[string]any, pointer string) []field
 func (p fieldPath) ownedIn(fieldSet string) bool {
 	for _, step := range p {
 		var found bool
-		if _, fieldSet, found = strings.Cut(fieldSet, `"f:`+step.key+`"`); !found {
+		_, fieldSet, found = strings.Cut(fieldSet, `"f:`+step.key+`"`)
+		if !found {
 			return false
 		}
 	}

@@ -127,7 +127,8 @@ func (t *Target) Names() []string {
 			names = append(names, f.Webhook.Conversion.ObjectKind)
 		}
 	}
-	if version, group, _ := strings.Cut(t.Key.Name, "."); t.Kind.name == KindAPIService {
+	if t.Kind.name == KindAPIService {
+		version, group, _ := strings.Cut(t.Key.Name, ".")
 		names = append(names, group, group+"/"+version)
 	}
 	return names

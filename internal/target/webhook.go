@@ -172,7 +172,8 @@ func FindInEach(fields []Field, judge func(Field) []*finding.Finding) (found []F
 // TimeoutPatch returns the strategic merge patch that doubles an admission webhook's timeout, up to the limit of 30 s. The
 // patch is "" if the timeout is at that limit already.
 func (w *Webhook) TimeoutPatch() (patch string, timeout time.Duration) {
-	if timeout = min(2*w.Timeout, conversionTimeout); timeout == w.Timeout {
+	timeout = min(2*w.Timeout, conversionTimeout)
+	if timeout == w.Timeout {
 		return "", timeout
 	}
 	return fmt.Sprintf(`{"webhooks":[{"name":%q,"timeoutSeconds":%d}]}`, w.Name, int(timeout.Seconds())), timeout

@@ -81,7 +81,8 @@ func normalize(data []byte) []byte {
 	for line := range bytes.FieldsFuncSeq(decoded, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line, _, _ = bytes.Cut(line, []byte("#"))
 		// A concatenation of files has byte order marks in the middle.
-		if line = bytes.TrimSpace(bytes.ReplaceAll(line, []byte("\ufeff"), nil)); len(line) > 0 {
+		line = bytes.TrimSpace(bytes.ReplaceAll(line, []byte("\ufeff"), nil))
+		if len(line) > 0 {
 			text = append(append(text, line...), '\n')
 		}
 	}

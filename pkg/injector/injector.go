@@ -79,7 +79,8 @@ func New(config *rest.Config, options Options) (*Injector, error) {
 	}
 	tracker := reconcile.NewWriteTracker(i.clock)
 	i.pool = watch.NewPool(watch.NewLive(client, i.clock), limits)
-	if i.events, err = reconcile.NewEvents(client, i.gate, i.addGate, tracker, i.clock); err != nil {
+	i.events, err = reconcile.NewEvents(client, i.gate, i.addGate, tracker, i.clock)
+	if err != nil {
 		return nil, err
 	}
 	resolving := options.resolverConfig()

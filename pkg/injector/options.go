@@ -120,15 +120,16 @@ func (o Options) complete(config *rest.Config) (Options, error) {
 		return o, errors.New("the number of workers, the periods and the watch limits must not be negative")
 	}
 	for i, kind := range o.Kinds {
-		if slices.ContainsFunc(o.Kinds[:i],
-			func(other *Kind) bool { return other.internal().GroupResource() == kind.internal().GroupResource() }) {
-			return o, errors.Errorf("two kinds have the resource %s", kind.internal().GroupResource())
+		resource := kind.internal().GroupResource()
+		if slices.ContainsFunc(o.Kinds[:i], func(other *Kind) bool { return other.internal().GroupResource() == resource }) {
+			return o, errors.Errorf("two kinds have the resource %s", resource)
 		}
 	}
 	o.Distrust = slices.Clone(o.Distrust)
 	for i, given := range o.Distrust {
 		var err error
-		if o.Distrust[i], err = bundle.ParseFingerprint(string(given)); err != nil {
+		o.Distrust[i], err = bundle.ParseFingerprint(string(given))
+		if err != nil {
 			return o, errors.Wrapf(err, "Distrust[%d]", i)
 		}
 	}

@@ -116,7 +116,8 @@ func (o *Object) add(key string, contents *bundle.Contents) {
 	if o.Data == nil {
 		o.Data = map[string]bundle.Contents{}
 	}
-	if o.Data[key] = *contents; len(contents.Certificates) > 1 {
+	o.Data[key] = *contents
+	if len(contents.Certificates) > 1 {
 		o.shared = append(o.shared, contents)
 	}
 }

@@ -54,18 +54,21 @@ func run(ctx context.Context) error {
 	}
 
 	b := &bench{results: results{}}
-	if b.cluster, err = cluster.Start(ctx, nil); err != nil {
+	b.cluster, err = cluster.Start(ctx, nil)
+	if err != nil {
 		return err
 	}
 	defer b.cluster.Stop() //nolint:errcheck // The figures stand whatever it returns.
 	for _, binary := range []*string{ourBinary, peerBinary} {
 		if *binary != "" {
-			if *binary, err = copyOf(ctx, *binary, b.cluster.Dir); err != nil {
+			*binary, err = copyOf(ctx, *binary, b.cluster.Dir)
+			if err != nil {
 				return err
 			}
 		}
 	}
-	if b.server, err = child("kube-apiserver"); err != nil {
+	b.server, err = child("kube-apiserver")
+	if err != nil {
 		return err
 	}
 	if err := b.create(ctx, fixture.Namespace(sourceNamespace), fixture.Namespace(clutterNamespace), fixture.CertificateCRD()); err != nil {

@@ -41,10 +41,12 @@ func (b *bench) try(ctx context.Context, s scenario, who contender) (_ figures, 
 	b.trials++
 	t := &trial{bench: b, scenario: s, who: who, name: fmt.Sprintf("trial%03d", b.trials), figures: figures{}, args: s.args}
 	t.workload = newWorkload(t.name, s)
-	if t.user, err = b.cluster.AddUser(t.name, cluster.Almighty); err != nil {
+	t.user, err = b.cluster.AddUser(t.name, cluster.Almighty)
+	if err != nil {
 		return nil, err
 	}
-	if t.observer, err = observe(ctx, b.cluster, t.name); err != nil {
+	t.observer, err = observe(ctx, b.cluster, t.name)
+	if err != nil {
 		return nil, err
 	}
 	if err := b.create(ctx, t.workload.objects()...); err != nil {

@@ -53,7 +53,8 @@ func (t *trial) serverAtRest(ctx context.Context) (memory, load float64, err err
 	}
 	var profile []byte
 	for range 2 { // It takes two collections to empty a sync.Pool.
-		if profile, err = admin.RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").Param("debug", "1").DoRaw(ctx); err != nil {
+		profile, err = admin.RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").Param("debug", "1").DoRaw(ctx)
+		if err != nil {
 			return 0, 0, errors.Wrap(err, "profiling the API server")
 		}
 	}

@@ -73,11 +73,13 @@ func (r *run) syncDeployment(d *appsv1.Deployment) (refused error) {
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
 		if running := r.network.pod(client.ObjectKeyFromObject(pod)); running != nil {
 			running.restarted.Store(pod.Annotations["kubectl.kubernetes.io/restartedAt"] != "")
-		} else if refused = r.createPod(pod, set); refused != nil {
+		} else if err := r.createPod(pod, set); err != nil {
+			refused = err
 			status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: refused.Error()}}
 			break
 		}
-		if status.Replicas++; r.serverOf([]string{pod.Name, d.Name}).Status == nil {
+		status.Replicas++
+		if r.serverOf([]string{pod.Name, d.Name}).Status == nil {
 			status.ReadyReplicas++
 		}
 	}

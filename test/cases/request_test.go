@@ -101,7 +101,8 @@ func (r *run) convert(definition *unstructured.Unstructured) error {
 	widget := fixture.Object(fmt.Sprint(group, "/v", len(versions)), "Widget", r.own, "order", map[string]any{})
 	var err error
 	eventually(r.T, func() error {
-		if _, err = r.resourceOf(widget).List(r.Context(), metav1.ListOptions{Limit: 10}); apierrors.IsNotFound(err) {
+		_, err = r.resourceOf(widget).List(r.Context(), metav1.ListOptions{Limit: 10})
+		if apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil

@@ -68,7 +68,8 @@ func (r *run) check() {
 		r.Cleanup(r.awaitWebhooks) // The next case must not meet its webhooks.
 	}
 	got := fails
-	if r.requestErr = r.install(); r.requestErr == nil {
+	r.requestErr = r.install()
+	if r.requestErr == nil {
 		r.failEarlierCalls()
 		got, r.requestErr = r.request()
 	}

@@ -152,7 +152,8 @@ func (reply reply) wrap(handler http.Handler) http.HandlerFunc {
 			w.Header().Set("Connection", "close") // Each call then meets the network, and the next endpoint.
 		}
 		body, _ := io.ReadAll(r.Body) // The handler complains of a short one.
-		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte(reply.When)) || cmp.Or(reply.Path, r.URL.Path) != r.URL.Path {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if !bytes.Contains(body, []byte(reply.When)) || cmp.Or(reply.Path, r.URL.Path) != r.URL.Path {
 			handler.ServeHTTP(w, r)
 			return
 		}

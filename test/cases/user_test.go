@@ -49,7 +49,8 @@ func (r *run) connect(lacks []string, underTest bool) string {
 	var webhookLists atomic.Int32
 	p.Inject(func(_ http.ResponseWriter, req *http.Request) bool {
 		info, _ := requestInfo.NewRequestInfo(req) // The API server refuses a request that this cannot read.
-		if query := req.URL.Query(); info.Verb == "list" || info.Verb == "watch" {
+		query := req.URL.Query()
+		if info.Verb == "list" || info.Verb == "watch" {
 			query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+caseLabel+"="+r.own, ","))
 			req.URL.RawQuery = query.Encode()
 		}
@@ -103,7 +104,8 @@ func (r *run) userWithout(lacks []string) cluster.User {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: r.own, NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: "/granted"},
 		}}
-		if r.must(r.cluster.Create(r.Context(), review)); !review.Status.Allowed {
+		r.must(r.cluster.Create(r.Context(), review))
+		if !review.Status.Allowed {
 			return errors.New("the role is not in force")
 		}
 		return nil

@@ -105,7 +105,8 @@ func testCauses(e env) {
 			a := e.newApp()
 			c.arrange(a)
 			a.expectCallsFail(c.truth)
-			if output := a.expectStatus(1, c.words...); c.fixable {
+			output := a.expectStatus(1, c.words...)
+			if c.fixable {
 				a.runFix(output)
 				a.expectCallsPass()
 				a.expectStatus(0)

@@ -40,7 +40,8 @@ func testVerdicts(e env) {
 			a := e.newApp(c.arg)
 			a.entry().ClientConfig.Service.Path = &c.path
 			a.pod().Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 9443}}
-			if a.deploy(); c.truth == "" {
+			a.deploy()
+			if c.truth == "" {
 				a.expectCallsPass()
 			} else {
 				a.expectCallsFail(c.truth)

@@ -51,12 +51,14 @@ func run(ctx context.Context, binary string) (err error) {
 	ca := pki.NewCA("first demo CA")
 	d := &demo{binary: binary, webhook: webhook.Start(ca.Issue("127.0.0.1")), secret: fixture.Secret(namespace, "webhook-ca", ca.PEM())}
 	defer d.webhook.Close()
-	if d.cluster, err = cluster.Start(ctx, nil); err != nil {
+	d.cluster, err = cluster.Start(ctx, nil)
+	if err != nil {
 		return err
 	}
 	defer func() {
 		say("Cleaning up")
-		if stopErr := d.cluster.Stop(); err == nil {
+		stopErr := d.cluster.Stop()
+		if err == nil {
 			err = stopErr
 		}
 	}()
@@ -192,7 +194,8 @@ func (d *demo) status(ctx context.Context, want int, args ...string) error {
 	cmd := exec.CommandContext(ctx, d.binary, append([]string{"status", "--lease-namespace", namespace}, args...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + d.cluster.Admin.Kubeconfig}, os.Stdout, os.Stderr
 	fmt.Printf("\n$ %s\n", cmd)
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != want {
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != want {
 		return errors.Errorf("cainjector status did not exit with %d: %v", want, err)
 	}
 	return nil

@@ -143,7 +143,8 @@ func TestDynamicServing(t *testing.T) {
 	presented := func(d *daemon) (leaf *x509.Certificate) {
 		s.eventually(func() error {
 			address, err := d.Address("metrics")
-			if err = cmp.Or(err, s.refresh(secret)); err != nil {
+			err = cmp.Or(err, s.refresh(secret))
+			if err != nil {
 				return err
 			}
 			dialer := tls.Dialer{Config: &tls.Config{ServerName: "metrics.example", RootCAs: x509.NewCertPool(), VerifyConnection: func(state tls.ConnectionState) error {

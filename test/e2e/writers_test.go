@@ -136,7 +136,8 @@ func TestOtherWriters(t *testing.T) {
 			s.expectEvent(target, "BundleTooLarge", fmt.Sprint(size, " certificates"), "100 CA fields")
 			s.expectMetric(d, 1, "cainjector_target_status", `target="`+s.name+`"`, `state="Refused"`, `reason="BundleTooLarge"`)
 			s.expectMetric(d, 1, "cainjector_writes_total", `kind="validatingwebhookconfiguration"`, `result="rejected"`)
-			if output := s.injection(1, "validatingwebhookconfiguration/"+s.name).stdout; size == 30 {
+			output := s.injection(1, "validatingwebhookconfiguration/"+s.name).stdout
+			if size == 30 {
 				s.expectAll("status", output, "that etcd accepts by default", "Would add: 25 more")
 			} else {
 				s.expectAll("status", output, "BundleTooLarge")

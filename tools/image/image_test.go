@@ -84,7 +84,8 @@ func TestItHasWhatTheDockerfileHas(t *testing.T) {
 			t.Errorf("%s holds no certificate", header.Name)
 		}
 	}
-	if slices.Sort(wantFiles); !slices.Equal(slices.Sorted(slices.Values(files)), wantFiles) {
+	slices.Sort(wantFiles)
+	if !slices.Equal(slices.Sorted(slices.Values(files)), wantFiles) {
 		t.Errorf("got %v, want %v", files, wantFiles)
 	}
 }

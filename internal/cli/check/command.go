@@ -176,9 +176,9 @@ var (
 
 func printWorkflowCommands(w io.Writer, r checkReport) error {
 	for _, f := range r.Findings {
-		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n",
-			f.Severity, workflowProperty.Replace(text.Printable(f.File)), f.Line, f.Reason,
-			workflowMessage.Replace(text.Printable(objectOf(f)+": "+f.Error()))); err != nil {
+		file := workflowProperty.Replace(text.Printable(f.File))
+		message := workflowMessage.Replace(text.Printable(objectOf(f) + ": " + f.Error()))
+		if _, err := fmt.Fprintf(w, "::%s file=%s,line=%d,title=%s::%s\n", f.Severity, file, f.Line, f.Reason, message); err != nil {
 			return errors.WithStack(err)
 		}
 	}

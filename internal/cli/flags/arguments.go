@@ -70,7 +70,8 @@ func readErrors(text io.Reader) (asked Arguments, err error) {
 	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
 		return asked, errors.New("standard input is empty; was 2>&1 left out before the pipe?")
 	}
-	if asked.errors, err = probe.ReadErrors(buffered, time.Now()); len(asked.errors) == 0 {
+	asked.errors, err = probe.ReadErrors(buffered, time.Now())
+	if len(asked.errors) == 0 {
 		asked.errors = []probe.CallError{{Kind: probe.OtherError}}
 	}
 	return asked, errors.Wrap(err, "reading standard input")
@@ -125,7 +126,8 @@ func (a Arguments) NamesTargets() bool {
 // Narrow restricts a query to the arguments. The words are bare names, unless the first word names a kind in all. A target's
 // kind must be in enabled.
 func (a Arguments) Narrow(query *inspect.Query, all, enabled []*target.Kind) (err error) {
-	if query.Names, query.Errors = a.BareNames(all), a.errors; len(query.Names) == 0 {
+	query.Names, query.Errors = a.BareNames(all), a.errors
+	if len(query.Names) == 0 {
 		query.Targets, err = resolveTargets(a.targets, enabled)
 	}
 	// A selector could hide the target, and its name would then be reported as unknown.

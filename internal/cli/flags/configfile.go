@@ -81,7 +81,8 @@ func applyConfigFile(read ReadFile, path string, fs *pflag.FlagSet, plan *Plan) 
 		return errors.Wrap(err, where)
 	}
 	var file configFile
-	if err = decodeStrictly(document, &file, where); err == nil && file.TypeMeta != configType {
+	err = decodeStrictly(document, &file, where)
+	if err == nil && file.TypeMeta != configType {
 		err = errors.Errorf("%s: apiVersion must be %s and kind must be %s", where, configType.APIVersion, configType.Kind)
 	}
 	errs := []error{err}

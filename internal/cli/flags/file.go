@@ -43,7 +43,8 @@ func readDocument(read ReadFile, path string) (json.RawMessage, error) {
 		return nil, errors.Errorf("the file must hold one YAML or JSON document, and holds %d", len(documents))
 	}
 
-	if data, err = goyaml.Marshal(documents[0]); err != nil {
+	data, err = goyaml.Marshal(documents[0])
+	if err != nil {
 		return nil, errors.WithStack(err)
 	}
 	document, err := yaml.YAMLToJSON(data)

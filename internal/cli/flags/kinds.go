@@ -25,7 +25,8 @@ func LoadDeclarations(read ReadFile, path string) ([]target.Declaration, error) 
 	var file struct {
 		Kinds []json.RawMessage `json:"kinds"`
 	}
-	if err = decodeStrictly(document, &file, where); err == nil && file.Kinds == nil {
+	err = decodeStrictly(document, &file, where)
+	if err == nil && file.Kinds == nil {
 		err = errors.Errorf("%s: the file has no list of kinds", where)
 	}
 	errs := []error{err}

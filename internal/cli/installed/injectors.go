@@ -85,7 +85,8 @@ func (all Injectors) choose() (chosen Record, doubt error) {
 		return Record{}, nil
 	case "":
 	default:
-		if candidates = candidates.Where(func(r Record) bool { return r.Key.String() == asked }); len(candidates) == 0 {
+		candidates = candidates.Where(func(r Record) bool { return r.Key.String() == asked })
+		if len(candidates) == 0 {
 			return Record{}, errors.Errorf("--settings-from is %s, which is not a confirmed Lease or Deployment with settings", text.Quote(asked))
 		}
 	}

@@ -63,8 +63,8 @@ func leaveOut(matches func(coldstart.WebhookFinding) bool, lists ...*[]coldstart
 
 // newReport builds the report, without the findings that are excluded or accepted. The webhooks of those findings still
 // block other workloads, as they do in the daemon's audit.
-func newReport(analysis *coldstart.Analysis, inventory workload.Inventory,
-	excluded target.Exclusions, accepted target.Acceptances,
+func newReport(
+	analysis *coldstart.Analysis, inventory workload.Inventory, excluded target.Exclusions, accepted target.Acceptances,
 ) preflightReport {
 	s := analysis.Survey()
 	deadlocks, lists := len(s.Problems)+len(s.Undecided), []*[]coldstart.WebhookFinding{&s.Problems, &s.Undecided, &s.Notes}
@@ -134,7 +134,8 @@ func (r preflightReport) print(page finding.Page) {
 	}
 	for i, stage := range r.Order {
 		names := stage.Needed
-		if noun := "workload"; stage.Others > 0 {
+		if stage.Others > 0 {
+			noun := "workload"
 			if len(names) > 0 {
 				noun = "other workload"
 			}

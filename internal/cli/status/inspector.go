@@ -105,14 +105,14 @@ func (c *clusterInspector) run(ctx context.Context) (statusReport, error) {
 	r.setSettings(inForce, doubt, c.unknown)
 	if c.isProof() {
 		r = c.asProof(r, found, injectors, err)
-	} else if r.unlisted = err != nil; r.unlisted {
-		r.OK = false
-	}
-	if !c.isProof() {
+	} else {
+		if err != nil {
+			r.unlisted, r.OK = true, false
+		}
 		r.requireMatch(c.wait)
-	}
-	if c.wait && !c.isProof() {
-		r.await(c.untilRotated)
+		if c.wait {
+			r.await(c.untilRotated)
+		}
 	}
 	if c.wait && r.OK { // The injector that was waited for may have begun to lead during this very run.
 		c.installed.Reset()

@@ -49,7 +49,8 @@ func TestWhatIsChecked(t *testing.T) {
 		query, err := s.query.resolve(fs)
 		on := map[string]bool{"all": query.Unmanaged, "verify": query.Verify, "call": query.Call}
 		got := slices.DeleteFunc([]string{"all", "verify", "call"}, func(name string) bool { return !on[name] })
-		if err = cmp.Or(parseErr, err); err != nil || strings.Join(got, " ") != want {
+		err = cmp.Or(parseErr, err)
+		if err != nil || strings.Join(got, " ") != want {
 			t.Errorf("%s: got %v (%v), want %s", line, got, err, want)
 		}
 	}
@@ -117,7 +118,8 @@ func TestHelpFitsOneScreen(t *testing.T) {
 	var help strings.Builder
 	cmd := NewCommand()
 	cmd.SetOut(&help)
-	if cmd.HelpFunc()(cmd, nil); strings.Count(help.String(), "\n") > 45 || !strings.Contains(help.String(), "--wait") {
+	cmd.HelpFunc()(cmd, nil)
+	if strings.Count(help.String(), "\n") > 45 || !strings.Contains(help.String(), "--wait") {
 		t.Errorf("got\n%s", &help)
 	}
 }

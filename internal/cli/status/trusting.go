@@ -55,9 +55,10 @@ func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 		return []bundle.Fingerprint{fingerprint}, nil, nil
 	}
 	data, err := os.ReadFile(value)
-	if pathErr := new(fs.PathError); errors.As(err, &pathErr) { // Its own message would repeat the value, which may be a pasted key.
-		return nil, nil,
-			errors.Errorf("--trusting is %s, which is neither a file (%v) nor a fingerprint (%v)", text.Quote(value), pathErr.Err, fingerprintErr)
+	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+		// The PathError's own message would repeat the value, which may be a pasted key.
+		return nil, nil, errors.Errorf("--trusting is %s, which is neither a file (%v) nor a fingerprint (%v)",
+			text.Quote(value), pathErr.Err, fingerprintErr)
 	}
 
 	// A bundle may hold a certificate that this Go rejects as a source, so the search accepts such a certificate too.
@@ -68,8 +69,8 @@ func parseTrusting(value string) ([]bundle.Fingerprint, bundle.Set, error) {
 	case contents.Broken > len(certificates)-len(contents.Certificates):
 		return nil, nil, errors.Errorf("--trusting %s: the file has a PEM block that is not a readable certificate", value)
 	case len(certificates) == 0:
-		return nil, nil,
-			errors.Errorf("--trusting %s: the file holds no PEM certificate; DER can be converted with `openssl x509 -inform der`", value)
+		return nil, nil, errors.Errorf("--trusting %s: the file holds no PEM certificate; "+
+			"DER can be converted with `openssl x509 -inform der`", value)
 	}
 	return nil, certificates, nil
 }
@@ -120,11 +121,12 @@ func (c *clusterInspector) unsearched(all installed.Injectors) (errs []error) {
 			errs = append(errs, errors.Wrapf(err, "%s is from a newer injector", r))
 		}
 	}
-	if hiding := all.Unconfirmed.Where(func(r installed.Record) bool {
+	hiding := all.Unconfirmed.Where(func(r installed.Record) bool {
 		return slices.ContainsFunc(declaredKinds(installed.Records{r}), func(d target.Declaration) bool { return !isAmong(d, searched) })
-	}); len(hiding) > 0 {
-		errs = append(errs,
-			errors.Errorf("the kinds that the unconfirmed %s declares were not searched; %s", hiding, installed.HowToSettle(hiding)))
+	})
+	if len(hiding) > 0 {
+		errs = append(errs, errors.Errorf("the kinds that the unconfirmed %s declares were not searched; %s",
+			hiding, installed.HowToSettle(hiding)))
 	}
 	return errs
 }

@@ -111,7 +111,8 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 			}
 			last = current
 		}
-		if failing = err != nil; !pause(ctx, cluster) {
+		failing = err != nil
+		if !pause(ctx, cluster) {
 			return nil
 		}
 	}
@@ -121,11 +122,13 @@ func watch(ctx context.Context, cluster inspector, out *output, stdout, stderr i
 const stateGone plan.State = "Gone"
 
 // changes returns the targets whose row differs from the previous run's, and all the current targets by name.
-func changes(last map[string]inspect.TargetStatus, statuses []inspect.TargetStatus,
+func changes(
+	last map[string]inspect.TargetStatus, statuses []inspect.TargetStatus,
 ) (changed []inspect.TargetStatus, current map[string]inspect.TargetStatus) {
 	current = map[string]inspect.TargetStatus{}
 	for _, s := range statuses {
-		if current[s.Path()] = s; rowOf(s) != rowOf(last[s.Path()]) {
+		current[s.Path()] = s
+		if rowOf(s) != rowOf(last[s.Path()]) {
 			changed = append(changed, s)
 		}
 	}

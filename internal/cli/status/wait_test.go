@@ -19,7 +19,8 @@ func TestWaitingOutlastsFailuresAndShowsProgress(t *testing.T) {
 		states := []int{-1, inspect.ExitProblem, 0}
 		next := func() (statusReport, error) {
 			state := states[0]
-			if states = states[min(1, len(states)-1):]; state < 0 {
+			states = states[min(1, len(states)-1):]
+			if state < 0 {
 				return statusReport{}, errors.New("connection refused")
 			}
 			return newReport(inspect.Inspection{Targets: []inspect.TargetStatus{{Status: inspect.Status{ExitStatus: state}}, {}}}, false, false), nil
@@ -45,7 +46,8 @@ func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 		answers := [][]inspect.TargetStatus{{a, status("b", plan.StateOutOfDate)}, nil, nil, {a, status("b", plan.StateInjected)}, {a}}
 		next := func() (statusReport, error) {
 			answer := answers[0]
-			if answers = answers[min(1, len(answers)-1):]; answer == nil {
+			answers = answers[min(1, len(answers)-1):]
+			if answer == nil {
 				return statusReport{}, errors.New("connection refused")
 			}
 			return newReport(inspect.Inspection{Targets: answer}, false, false), nil

@@ -26,7 +26,8 @@ var ErrNotServed = errors.New("the API server does not serve the resource")
 func (c *Client) Discover(ctx context.Context, resource schema.GroupResource, versions ...string) (target.Served, error) {
 	if len(versions) == 0 {
 		var err error
-		if versions, err = c.preferredVersions(ctx, resource.Group); err != nil {
+		versions, err = c.preferredVersions(ctx, resource.Group)
+		if err != nil {
 			return target.Served{}, err
 		}
 	}
@@ -73,7 +74,8 @@ func (c *Client) Resources(ctx context.Context) (found Resources, _ error) {
 	ctx, cancel := RequestContext(ctx, ReadTimeout)
 	defer cancel()
 	_, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, discovery.NewDiscoveryClient(c.rest))
-	if found.Failed, _ = discovery.GroupDiscoveryFailedErrorGroups(err); err != nil && found.Failed == nil {
+	found.Failed, _ = discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && found.Failed == nil {
 		return found, errors.Wrap(err, "discovering the API server's resources")
 	}
 	for _, list := range lists {

@@ -140,7 +140,8 @@ func ListAs[T any, P Object[T], R any](ctx context.Context, c *Client, reduce fu
 		empty, _ := scheme.Scheme.New(kind.GroupVersion().WithKind(kind.Kind + "List"))
 		list, _ := empty.(client.ObjectList)
 		err := c.Objects.List(ctx, list, append(slices.Clip(options), client.Limit(page.Limit), client.Continue(page.Continue))...)
-		if wanted -= int64(meta.LenList(list)); wanted <= 0 {
+		wanted -= int64(meta.LenList(list))
+		if wanted <= 0 {
 			list.SetContinue("")
 		}
 		return list, errors.WithStack(err)

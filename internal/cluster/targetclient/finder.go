@@ -75,11 +75,12 @@ func (f Finder) list(ctx context.Context, kind *target.Kind) (found []*target.Ta
 
 	collection := objects.Collection()
 	collection.Selector = f.selector(kind)
-	if version, err = collection.Each(ctx, func(object client.Object) {
+	version, err = collection.Each(ctx, func(object client.Object) {
 		if t := f.reduce(kind, object); isListed(t) {
 			found = append(found, t)
 		}
-	}); err != nil || !kind.IsMetadataOnly() {
+	})
+	if err != nil || !kind.IsMetadataOnly() {
 		return found, version, err
 	}
 	var complete []*target.Target

@@ -29,7 +29,8 @@ func (r *Revisions) list(ctx context.Context, f Finder, kind *target.Kind) (foun
 
 	seen := map[types.UID]Revision{}
 	keep := func(t *target.Target, revision Revision) {
-		if seen[t.UID], t = revision, t.WithContent(revision.Content); isListed(t) {
+		seen[t.UID], t = revision, t.WithContent(revision.Content)
+		if isListed(t) {
 			found = append(found, t)
 		}
 	}

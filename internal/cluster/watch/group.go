@@ -62,7 +62,8 @@ func (g *resourceGroup) needsNoWatchFor(ref sources.Ref) bool {
 }
 
 func (g *resourceGroup) add(watch *sourceWatch) {
-	if g.size++; g.size == 1 && g.pool.limits.ByName > 0 && g.cancel == nil {
+	g.size++
+	if g.size == 1 && g.pool.limits.ByName > 0 && g.cancel == nil {
 		g.debounce()
 	}
 	g.refused.Delete(watch.ref)
@@ -104,7 +105,8 @@ func (g *resourceGroup) refuse(ref sources.Ref) {
 // remove counts a removed object. The group returns to watches by name only at half the threshold, so that the mode does not
 // flap.
 func (g *resourceGroup) remove() {
-	if g.size--; g.cancel != nil && g.size+len(g.refused) < g.pool.limits.ByName/2 && g.size+g.pool.named <= g.pool.limits.Total {
+	g.size--
+	if g.cancel != nil && g.size+len(g.refused) < g.pool.limits.ByName/2 && g.size+g.pool.named <= g.pool.limits.Total {
 		g.stop()
 		g.assign()
 	}
@@ -134,7 +136,8 @@ func (g *resourceGroup) review(ctx context.Context) {
 		var allowed []string
 		for _, scope := range g.scopes() {
 			if g.mayWatch(ctx, scope) {
-				if allowed = append(allowed, scope); scope == "" {
+				allowed = append(allowed, scope)
+				if scope == "" {
 					break
 				}
 			}
@@ -207,8 +210,8 @@ func (g *resourceGroup) open(ctx context.Context, scopes []string) {
 
 // dropForbidden ends a watch of metadata that has turned out to be forbidden. Its objects are then watched by name.
 func (g *resourceGroup) dropForbidden(f *metadataWatch) {
-	g.pool.logger.Info("The watch of metadata is forbidden; watching sources by name", "resource",
-		g.resource.String(), "namespace", f.namespace)
+	g.pool.logger.Info("The watch of metadata is forbidden; watching sources by name",
+		"resource", g.resource.String(), "namespace", f.namespace)
 	f.cancel()
 	delete(g.metadataWatches, f.namespace)
 	g.assign()

@@ -65,7 +65,8 @@ func startMetadataWatch(ctx context.Context, g *resourceGroup, namespace string)
 // add queues an object to be read. While the watch is not open, it only marks the object as lagging, since opening the watch
 // reads every object. The Pool's lock must be held.
 func (f *metadataWatch) add(watch *sourceWatch) {
-	if watch.lagging = true; f.closeWatch != nil {
+	watch.lagging = true
+	if f.closeWatch != nil {
 		f.due.Add(watch)
 	}
 }
@@ -214,7 +215,8 @@ func (f *metadataWatch) receive(ctx context.Context, stream apiwatch.Interface, 
 // withdrawn.
 func (f *metadataWatch) read(ctx context.Context, watch *sourceWatch) {
 	p, held := f.pool, false
-	if p.locked(ctx, func() { held = p.watches[watch.ref] == watch }); !held {
+	p.locked(ctx, func() { held = p.watches[watch.ref] == watch })
+	if !held {
 		return
 	}
 	sent := p.clock.Now()

@@ -149,7 +149,8 @@ func (m *Mirror[T]) open(ctx context.Context, version string) (events io.ReadClo
 	events, cancel, err := open(ctx, timeout, func(ctx context.Context) (io.ReadCloser, error) {
 		return m.Client.Stream(ctx, asWatch(request, version, timeout))
 	})
-	if m.forbidden = apierrors.IsForbidden(err); err != nil {
+	m.forbidden = apierrors.IsForbidden(err)
+	if err != nil {
 		return nil, cancel
 	}
 	return events, func() { cancel(); events.Close() }
@@ -197,7 +198,8 @@ func (m *Mirror[T]) follow(f *mirrorWatch[T], stream io.Reader) {
 		key := client.ObjectKeyFromObject(object)
 		item, wanted := m.Reduce(object)
 		f.mu.Lock()
-		if delete(f.items, key); wanted && eventType != apiwatch.Deleted {
+		delete(f.items, key)
+		if wanted && eventType != apiwatch.Deleted {
 			f.items[key], f.delivered = item, append(f.delivered, item)
 		}
 		f.mu.Unlock()

@@ -54,7 +54,8 @@ type step func(*nameWatch, context.Context) step
 // run gives each step a new goroutine, so that a nameWatch always waits on the smallest stack.
 func (f *nameWatch) run(ctx context.Context, now step) {
 	f.pool.running.Go(func() {
-		if next := now(f, ctx); ctx.Err() == nil {
+		next := now(f, ctx)
+		if ctx.Err() == nil {
 			f.run(ctx, next)
 		} else {
 			f.close()
@@ -127,7 +128,8 @@ func (f *nameWatch) request() *rest.Request {
 // list returns the object's current state. The read is consistent, so a lagging API server cannot bring back a CA that was
 // withdrawn.
 func (f *nameWatch) list(ctx context.Context) (_ snapshot, err error) {
-	if f.resource, err = f.pool.live.locate(ctx, f.watch.ref.Resource); err != nil {
+	f.resource, err = f.pool.live.locate(ctx, f.watch.ref.Resource)
+	if err != nil {
 		return snapshot{}, err
 	}
 	var list struct {

@@ -120,14 +120,16 @@ func (p *Pool) acquire(reader *Reader, ref sources.Ref) (*sourceWatch, error) {
 func (p *Pool) release(reader *Reader, watch *sourceWatch) {
 	ref := watch.ref
 	if held := p.tenants[reader.tenant]; held != nil {
-		if held[ref]--; held[ref] == 0 {
+		held[ref]--
+		if held[ref] == 0 {
 			delete(held, ref)
 		}
 		if len(held) == 0 {
 			delete(p.tenants, reader.tenant)
 		}
 	}
-	if watch.readers = slices.DeleteFunc(watch.readers, func(r *Reader) bool { return r == reader }); len(watch.readers) == 0 {
+	watch.readers = slices.DeleteFunc(watch.readers, func(r *Reader) bool { return r == reader })
+	if len(watch.readers) == 0 {
 		p.unfollow(watch)
 		delete(p.watches, ref)
 		p.groupOf(ref).remove()

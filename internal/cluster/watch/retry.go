@@ -66,7 +66,8 @@ func (q *retryQueue) recovered() {
 
 // pace starts a retry now and another after each gap, until no watch is waiting. The lock must be held.
 func (q *retryQueue) pace() {
-	if q.pausing = q.release(true); q.pausing {
+	q.pausing = q.release(true)
+	if q.pausing {
 		q.clock.AfterFunc(q.gap, func() {
 			q.mu.Lock()
 			defer q.mu.Unlock()

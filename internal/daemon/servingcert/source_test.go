@@ -32,7 +32,8 @@ func TestRenewals(t *testing.T) {
 	if usableCA(data, fake.Now().AddDate(0, 0, 242)) == nil || usableCA(data, fake.Now().AddDate(0, 0, 244)) != nil {
 		t.Error("the CA is not renewed after two thirds of its life")
 	}
-	if data[corev1.TLSPrivateKeyKey] = []byte(pki.NewCA("other").KeyPEM()); usableCA(data, fake.Now()) != nil {
+	data[corev1.TLSPrivateKeyKey] = []byte(pki.NewCA("other").KeyPEM())
+	if usableCA(data, fake.Now()) != nil {
 		t.Error("a CA with another's key is used")
 	}
 }

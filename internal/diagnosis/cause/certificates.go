@@ -79,9 +79,10 @@ func wrongBundle(f endpointFacts) *finding.Finding {
 	}
 	wrong := finding.New(finding.WrongBundle, f.presented().secret)
 	wrong = wrong.FixedBy(wrong.Fix.Then(fix))
-	if managers := f.target.Managers; f.target.Managed {
+	if f.target.Managed {
 		return wrong.Citing(finding.New(finding.OtherSecretMounted, f.presented().secret, cmp.Or(f.target.Secret, "another source")))
-	} else if managers.Writer != "" {
+	}
+	if managers := f.target.Managers; managers.Writer != "" {
 		written := fmt.Sprintf("%q wrote the bundle at %s", managers.Writer, verify.FormatTime(managers.Written))
 		if managers.WrittenByChart() {
 			written += ", so a chart probably makes a new CA on each render"
@@ -134,7 +135,8 @@ func (f endpointFacts) injectFix() (fix finding.Fix, possible bool) {
 		sources.SecretAnnotation, sources.CertificateAnnotation, sources.APIServerAnnotation,
 		sources.ConfigMapAnnotation, sources.ClusterTrustBundleAnnotation, target.KeyAnnotation,
 	} {
-		if _, set := f.target.Annotations[annotation]; wanted[annotation] != "" {
+		_, set := f.target.Annotations[annotation]
+		if wanted[annotation] != "" {
 			changes = append(changes, annotation+"="+wanted[annotation])
 		} else if set {
 			changes = append(changes, annotation+"-")

@@ -263,8 +263,10 @@ func (f endpointFacts) owner() *workload.Workload {
 // replicas returns the facts on the server's other endpoints whose Pods were read.
 func (f endpointFacts) replicas() (others []endpointFacts) {
 	for _, r := range f.verdict.Verdicts {
-		if other := f; r.Server == f.Server && r.Endpoint.Address != f.Endpoint.Address {
-			if other.EndpointVerdict, other.pod = r, f.evidence.Pods[r.Endpoint.Pod]; other.pod != nil {
+		if r.Server == f.Server && r.Endpoint.Address != f.Endpoint.Address {
+			other := f
+			other.EndpointVerdict, other.pod = r, f.evidence.Pods[r.Endpoint.Pod]
+			if other.pod != nil {
 				others = append(others, other)
 			}
 		}

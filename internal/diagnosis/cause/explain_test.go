@@ -95,7 +95,8 @@ func (s *scene) trust(cas ...*pki.Pair)    { s.target.Fields[0].Certificates = s
 func (s *scene) webhook() *target.Webhook  { return s.target.Fields[0].Webhook }
 
 func (s *scene) without(why finding.Reason) {
-	if s.seen.Endpoints = nil; why == finding.ServiceNotFound {
+	s.seen.Endpoints = nil
+	if why == finding.ServiceNotFound {
 		s.seen.Lookup, s.others, s.evidence.Services = probe.NoService, []*target.Target{}, []workload.Service{}
 	}
 }
@@ -185,7 +186,8 @@ func TestSecretsAreReadOnlyWhereSomethingIsAmiss(t *testing.T) {
 		"on a retired CA": {func(s *scene) { s.present(old); s.trust(oldCA, ca); s.target.Current = set(ca) }, true},
 	} {
 		s := newScene()
-		if c.change(s); s.toCase().EvidenceRequest(server, false).Owners != c.want {
+		c.change(s)
+		if s.toCase().EvidenceRequest(server, false).Owners != c.want {
 			t.Errorf("%s: want %t", name, c.want)
 		}
 	}

@@ -121,9 +121,8 @@ func (f endpointFacts) restartFix() finding.Fix {
 	case f.pod != nil && f.pod.Controller == "":
 		return finding.NewFix("Delete the Pod and create it again, since no workload owns it")
 	case w != nil && w.Operator != "":
-		return finding.NewFix(
-			"Delete the Pods one at a time, and wait for each replacement to be ready. "+w.Operator+" would undo a rollout restart",
-			verify.DeletePod(f.Endpoint).Commands...)
+		advice := "Delete the Pods one at a time, and wait for each replacement to be ready. " + w.Operator + " would undo a rollout restart"
+		return finding.NewFix(advice, verify.DeletePod(f.Endpoint).Commands...)
 	case w == nil || w.OnDelete:
 		return verify.DeletePod(f.Endpoint)
 	case w.Paused:

@@ -54,7 +54,8 @@ func TestDecide(t *testing.T) {
 		"for another certificate":   {func(f *facts) { restarted(f, time.Hour); f.Stored = "next" }, ""},
 	} {
 		f := facts{Owner: deployment(), ServiceNamespace: "shop", Stored: "new", Older: true, CallsPass: true}
-		if c.change(&f); cause.Decide(f, now) != c.want {
+		c.change(&f)
+		if cause.Decide(f, now) != c.want {
 			t.Errorf("%s: got %q, want %q", name, cause.Decide(f, now), c.want)
 		}
 	}

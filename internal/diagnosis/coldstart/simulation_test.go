@@ -57,7 +57,8 @@ func TestAgainstANaiveSimulation(t *testing.T) {
 		}
 
 		comesBack, survey := len(w.startsNaively()) == len(w.Workloads), w.survey()
-		if outcomes[comesBack]++; comesBack != (len(survey.Problems) == 0) {
+		outcomes[comesBack]++
+		if comesBack != (len(survey.Problems) == 0) {
 			t.Fatalf("seed %d: it comes back: %t, and the problems are %+v", seed, comesBack, survey.Problems)
 		}
 		w.apply(t, slices.Concat(survey.Problems, survey.Undecided))

@@ -135,7 +135,8 @@ func (c *requestChooser) onExisting(ctx context.Context, r resource) (requests [
 	// The copy has the name of its original, so it could not be stored even without dryRun.
 	duplicate := &unstructured.Unstructured{Object: *content}
 	duplicate.Object["metadata"] = runtime.DeepCopyJSONValue(object.Object["metadata"])
-	if delete(duplicate.Object, "status"); bare {
+	delete(duplicate.Object, "status")
+	if bare {
 		duplicate.SetAnnotations(nil)
 	}
 	return append(c.permitted(ctx, &ProbeRequest{Action: *r.create, Object: duplicate}), requests...)

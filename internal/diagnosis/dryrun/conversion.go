@@ -45,7 +45,8 @@ func (s *session) findUnconvertible(
 	passed := len(listed) == 1
 	for _, object := range listed {
 		_, err := s.metadata.Resource(resource).Namespace(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
-		if passed = passed || err == nil; probe.ParseError(fmt.Sprint(err)).Kind == probe.ConversionFailure {
+		passed = passed || err == nil
+		if probe.ParseError(fmt.Sprint(err)).Kind == probe.ConversionFailure {
 			failed = cmp.Or(failed, types.NamespacedName{Namespace: object.Namespace, Name: object.Name})
 		}
 		if passed && failed.Name != "" {

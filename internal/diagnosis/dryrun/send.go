@@ -84,7 +84,8 @@ func (s *session) call(ctx context.Context, w *webhook) {
 		})
 		w.Request, w.Passed, w.Error, w.Certain = sent.ProbeRequest, sent.passed, sent.err, certain
 		answered := sent.err.Kind == probe.Denial && sent.err.Name == w.Entry()
-		if attempts++; sent.passed || answered || sent.err.IsFailure() || attempts == maxAttempts || sent.timedOut {
+		attempts++
+		if sent.passed || answered || sent.err.IsFailure() || attempts == maxAttempts || sent.timedOut {
 			break
 		}
 	}

@@ -167,7 +167,8 @@ func (m *Matcher) Namespace(name string) Certainty {
 	result, known := m.namespaces[name]
 	if !known {
 		set := m.namespaceLabels[name]
-		if result = m.inNamespaces.match(set); set == nil {
+		result = m.inNamespaces.match(set)
+		if set == nil {
 			result = m.inNamespaces.matchName(name)
 		}
 		m.namespaces[name] = result

@@ -63,7 +63,8 @@ func (c Count) Since(before Count) Count {
 func (c *Count) add(name string, labels map[string]string, value float64) {
 	switch n := int64(value); {
 	case name == requestsSeries:
-		switch c.Total += n; {
+		c.Total += n
+		switch {
 		case labels["code"] == "200":
 			c.Answered += n
 		case labels["rejected"] == "true", labels["code"] == "503", labels["code"] == "400": // API servers use 503 and 400 when no reply came.
@@ -134,7 +135,8 @@ func parseCounts(page io.Reader) (Counts, error) {
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(&wanted)
-	if err = cmp.Or(lines.Err(), err); err != nil {
+	err = cmp.Or(lines.Err(), err)
+	if err != nil {
 		return Counts{}, errors.Wrap(err, "reading the API server's metrics")
 	}
 

@@ -39,7 +39,8 @@ func ReadFailedCalls(ctx context.Context, api *kube.Client) (map[string]FailedCa
 	latest := map[string]FailedCall{}
 	for _, event := range warnings {
 		e, about := ParseError(event.Message), event.InvolvedObject
-		if e.Time = LastSeen(event); e.IsFailure() && e.Time.After(latest[e.Name].Time) {
+		e.Time = LastSeen(event)
+		if e.IsFailure() && e.Time.After(latest[e.Name].Time) {
 			latest[e.Name] = FailedCall{CallError: e, Object: about.Kind + " " + path.Join(about.Namespace, about.Name)}
 		}
 	}

@@ -95,7 +95,8 @@ func TestAHandshakeLeavesNoTrace(t *testing.T) {
 				t.Errorf("%s: %v", tls.VersionName(version), e.Own)
 			}
 		}
-		if server.Close(); logged.Len() > 0 {
+		server.Close()
+		if logged.Len() > 0 {
 			t.Errorf("%s: the server logged %s", tls.VersionName(version), &logged)
 		}
 	}

@@ -94,7 +94,8 @@ func openStreams(dialer httpstream.Dialer, port string) (net.Conn, error) {
 		return connection.CreateStream(headers)
 	}
 	conn := &forwardedConn{connection: connection}
-	if conn.failure, err = open(corev1.StreamTypeError); err == nil {
+	conn.failure, err = open(corev1.StreamTypeError)
+	if err == nil {
 		conn.Stream, err = open(corev1.StreamTypeData)
 	}
 	if err != nil {

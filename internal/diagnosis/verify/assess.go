@@ -99,7 +99,8 @@ func Assess(t Target, seen probe.Observations, now time.Time) TargetVerdict {
 
 	if t.UntilUnused {
 		var remarks []*finding.Finding
-		if report.Unused, remarks = t.unused(seen, now); len(report.Unused) > 0 {
+		report.Unused, remarks = t.unused(seen, now)
+		if len(report.Unused) > 0 {
 			report.Endpoints = t.endpointNames(seen)
 		}
 		report.Remarks = append(report.Remarks, remarks...)
@@ -158,7 +159,8 @@ func (t Target) assessServer(server target.Server, seen probe.Observation, now t
 			continue
 		}
 		result := t.assessEndpoint(server, e, now)
-		if results = append(results, result); result.Finding == nil {
+		results = append(results, result)
+		if result.Finding == nil {
 			passing = append(passing, cmp.Or(e.Pod.Name, e.Address))
 		}
 	}

@@ -76,7 +76,8 @@ func (t Target) JudgeCall(f target.Field, call dryrun.Call, changed, now time.Ti
 	case f.FailsOpen && rise.FailedOpen > 0, !f.FailsOpen && rise.FailedClosed > 0:
 		c.Outcome, c.Finding = countedFailure(f, *rise, isSlow)
 	case c.wasAnswered():
-		if c.Result = CallPassed; isSlow {
+		c.Result = CallPassed
+		if isSlow {
 			c.Finding = finding.New(finding.CloseToTimeout, fmt.Sprintf("%.1f", c.Seconds()), f.Webhook.Timeout).FixedBy(t.TimeoutFix(f.Webhook))
 		}
 	case now.Sub(c.Event.Time) < RecentFailure && c.Event.Time.After(changed) && !c.Event.IsCheckable():

@@ -30,7 +30,8 @@ func (f Forecast) earliest(other Forecast) Forecast {
 // only the removal of a retired CA, and the expiry of a certificate that should have been renewed by now.
 func (t Target) forecast(chain probe.Chain, field int, verdict ChainVerdict, now time.Time) (first, overdue Forecast) {
 	if verdict.Fault == nil && t.Planned != nil {
-		if verdict = JudgeField(chain, t.Planned[field], now); verdict.Fault != nil {
+		verdict = JudgeField(chain, t.Planned[field], now)
+		if verdict.Fault != nil {
 			return Forecast{FailsAt: now}, Forecast{FailsAt: now} // The write that is due removes the CA.
 		}
 	}
@@ -40,7 +41,8 @@ func (t Target) forecast(chain probe.Chain, field int, verdict ChainVerdict, now
 		end, overdueEnd := removal, removal
 		for position, c := range path {
 			expiry := Forecast{FailsAt: c.NotAfter, RenewalDue: t.renewalDue(c, position == len(path)-1), expiring: c}
-			if end = end.earliest(expiry); !expiry.RenewalDue.After(now) {
+			end = end.earliest(expiry)
+			if !expiry.RenewalDue.After(now) {
 				overdueEnd = overdueEnd.earliest(expiry)
 			}
 		}

@@ -149,7 +149,8 @@ func issuerFault(child *x509.Certificate, candidates []*x509.Certificate, now ti
 			if !bytes.Equal(parent.RawSubject, child.RawIssuer) || parent.Equal(child) {
 				continue
 			}
-			if checks++; checks > maxSignatureChecks {
+			checks++
+			if checks > maxSignatureChecks {
 				return nil
 			}
 			if !mayHaveSigned(parent, child) {

@@ -102,14 +102,16 @@ func (g *gatherer) issuance(ctx context.Context, secret types.NamespacedName, is
 	}
 
 	issuer, err := g.issuer(ctx, secret.Namespace, ref)
-	if found.IssuerMissing = apierrors.IsNotFound(err); !g.Gaps.record(err) {
+	found.IssuerMissing = apierrors.IsNotFound(err)
+	if !g.Gaps.record(err) {
 		return found
 	}
 	found.IssuerMessage = whyNotReady(issuer.Status.Conditions)
 	if ref.Kind == ClusterIssuer {
 		secret.Namespace = clusterResourceNamespace(found.Controller)
 	}
-	if secret.Name = issuer.Spec.CA.SecretName; secret.Name != "" && issuers > 1 {
+	secret.Name = issuer.Spec.CA.SecretName
+	if secret.Name != "" && issuers > 1 {
 		found.CA = g.issuance(ctx, secret, issuers-1)
 	}
 	return found

@@ -47,7 +47,8 @@ func (g *gatherer) readLog(ctx context.Context, pod *Pod, container string, prev
 // lastLines returns the last few lines that are not blank. It stops at a Go panic, and leaves out the stack trace.
 func lastLines(log string) (lines []string) {
 	for line := range strings.Lines(log) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, maskLogLine(line))
 		}
 		if strings.HasPrefix(line, "panic: ") {

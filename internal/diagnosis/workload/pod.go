@@ -125,7 +125,8 @@ func newPod(pod *corev1.Pod, now time.Time) Pod {
 	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		first := len(p.Ports)
 		for _, port := range container.Ports {
-			if number := strconv.Itoa(int(port.ContainerPort)); cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
+			number := strconv.Itoa(int(port.ContainerPort))
+			if cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
 				p.Ports, p.PortNames[port.Name] = append(p.Ports, number), number
 			}
 		}

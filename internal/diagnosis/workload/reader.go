@@ -105,7 +105,8 @@ func (r *Reader) Gather(ctx context.Context, request EvidenceRequest) Evidence {
 		if !g.Gaps.record(err) {
 			continue
 		}
-		if g.Pods[key] = &pod; request.Owners {
+		g.Pods[key] = &pod
+		if request.Owners {
 			g.addOwnerAndSecrets(ctx, &pod)
 		}
 	}

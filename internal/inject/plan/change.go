@@ -92,7 +92,8 @@ func unionWithoutCopy(set, more bundle.Set) bundle.Set {
 	if len(set) == 0 {
 		return more
 	}
-	if more = more.Without(set); len(more) == 0 {
+	more = more.Without(set)
+	if len(more) == 0 {
 		return set
 	}
 	return slices.Concat(set, more)

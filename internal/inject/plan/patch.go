@@ -49,7 +49,8 @@ func NewPatch(t *target.Target, c Change, disown []int) Patch {
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
-		if pointer := target.Pointer("metadata", "annotations", key); c.Annotations[key] == "" {
+		pointer := target.Pointer("metadata", "annotations", key)
+		if c.Annotations[key] == "" {
 			operations = append(operations, operation{op: "remove", path: pointer})
 		} else {
 			operations = append(operations, operation{op: "add", path: pointer, value: quote(c.Annotations[key])})
@@ -60,7 +61,8 @@ func NewPatch(t *target.Target, c Change, disown []int) Patch {
 	for _, index := range slices.Backward(slices.Sorted(slices.Values(disown))) {
 		operations = append(operations, operation{op: "remove", path: target.Pointer("metadata", "managedFields", strconv.Itoa(index))})
 	}
-	if patch.Body = join(operations); len(patch.Body) < minSharedSize {
+	patch.Body = join(operations)
+	if len(patch.Body) < minSharedSize {
 		patch.Values = nil
 	}
 	return patch

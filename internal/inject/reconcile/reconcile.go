@@ -162,7 +162,8 @@ func (r *Reconciler) withContent(ctx context.Context, state *targetState, t *tar
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}
-		if state.revision = revision; revision == nil || revision.Generation != t.Generation {
+		state.revision = revision
+		if revision == nil || revision.Generation != t.Generation {
 			return nil, errCacheBehind
 		}
 	}

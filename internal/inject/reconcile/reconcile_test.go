@@ -114,7 +114,8 @@ func TestTheWarningOfCertManagerEndsWithItsLease(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := besideCertManager(t)
 			h.run(70 * time.Second)
-			if h.rivalStopped = h.clock.Now(); !c.keepsWriting {
+			h.rivalStopped = h.clock.Now()
+			if !c.keepsWriting {
 				h.afterPatch = nil
 			}
 			h.run(RivalPollPeriod)

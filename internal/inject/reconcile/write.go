@@ -31,7 +31,8 @@ func (w *writer) decide(state *targetState, t *target.Target, resolved resolve.R
 	if resolved.Policy.Retention != bundle.RetainUntilUnused() {
 		return d
 	}
-	if resolved.Policy.Unused = w.Verifier.Unused(resolve.TargetID(t), d); len(resolved.Policy.Unused) == 0 {
+	resolved.Policy.Unused = w.Verifier.Unused(resolve.TargetID(t), d)
+	if len(resolved.Policy.Unused) == 0 {
 		return d
 	}
 	return Decide(t, resolved, now)
@@ -108,7 +109,8 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 	end := w.Tracker.begin()
 	sent := w.send(ctx, w.Gate, d, purposeBundle, d.Target.Managers.Applied, state.denial)
 	end()
-	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
+	failure := state.recordPatch(d, sent, w.Clock.Now())
+	if sent.result == resultRejected {
 		return w.removeDistrustedOnly(ctx, w.Gate, state, d, result.with(failure))
 	} else if sent.result != resultSuccess {
 		return result.with(failure)
@@ -124,7 +126,8 @@ func (w *writer) inject(ctx context.Context, state *targetState, d Decision) out
 		w.Metrics.delay.Observe(w.Clock.Since(plan.Earliest(state.reader.Changed(), d.Now)).Seconds())
 	}
 	state.markUpToDate(d)
-	if result.written = &d.Plan.Change; d.Plan.State != plan.StateRefused && len(d.Plan.Overdue) == 0 {
+	result.written = &d.Plan.Change
+	if d.Plan.State != plan.StateRefused && len(d.Plan.Overdue) == 0 {
 		result.state = plan.StateInjected
 	}
 	return result
@@ -146,12 +149,14 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 	}
 	d, unconfirmed := w.confirm(ctx, state, d)
 	result := d.outcome().with(unconfirmed)
-	if d = d.addingOnly(); !isDue(d) {
+	d = d.addingOnly()
+	if !isDue(d) {
 		return result
 	}
 
 	sent := w.send(ctx, w.AddGate, d, purposeBundle, nil, state.denial)
-	if failure := state.recordPatch(d, sent, w.Clock.Now()); sent.result == resultRejected {
+	failure := state.recordPatch(d, sent, w.Clock.Now())
+	if sent.result == resultRejected {
 		return w.removeDistrustedOnly(ctx, w.AddGate, state, d, result.with(failure))
 	} else if sent.result != resultSuccess {
 		return result.with(failure)
@@ -163,8 +168,8 @@ func (w *writer) addWithoutLeader(ctx context.Context, state *targetState, d Dec
 
 // removeDistrustedOnly follows a rejected write with a smaller write, which only removes the distrusted certificates. The
 // API server may accept that write although it rejected the whole change.
-func (w *writer) removeDistrustedOnly(ctx context.Context, gate *LeaderGate, state *targetState,
-	rejected Decision, result outcome,
+func (w *writer) removeDistrustedOnly(
+	ctx context.Context, gate *LeaderGate, state *targetState, rejected Decision, result outcome,
 ) outcome {
 	d := withoutSource(rejected.Target, rejected.Resolved, result.problem, rejected.Now)
 	if rejected.Plan.State == plan.StateRefused || !d.Plan.Needed() {

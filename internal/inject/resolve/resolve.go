@@ -120,7 +120,8 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 		result.Finding, result.Warnings = result.Warnings[0], result.Warnings[1:]
 	default:
 		var err error
-		if result, err = r.readSource(ctx, objects, t, result, now); err != nil {
+		result, err = r.readSource(ctx, objects, t, result, now)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -136,8 +137,8 @@ func (r *Resolver) Forget(id ObjectID) {
 }
 
 // readSource reads the selected source, and adds the CA, the policy and any findings to the result.
-func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *target.Target,
-	result Resolution, now time.Time,
+func (r *Resolver) readSource(
+	ctx context.Context, objects sources.Getter, t *target.Target, result Resolution, now time.Time,
 ) (Resolution, error) {
 	if poll := result.Selection.Source.Info().Poll; poll > 0 {
 		result.Recheck = now.Add(poll)
@@ -152,7 +153,8 @@ func (r *Resolver) readSource(ctx context.Context, objects sources.Getter, t *ta
 		}
 	}
 
-	switch result.Finding = finding.FromError(err); {
+	result.Finding = finding.FromError(err)
+	switch {
 	case err == nil:
 		return r.acceptCA(t, ca, result, now), nil
 	case result.Finding == nil:
@@ -171,7 +173,8 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Resolution, 
 		result.Finding = finding.New(finding.SourceCycle, ca.Origin)
 		return result
 	}
-	if result.Finding = validateCA(ca, now); result.Finding != nil {
+	result.Finding = validateCA(ca, now)
+	if result.Finding != nil {
 		return result
 	}
 	if ca.Holder != nil {

@@ -40,7 +40,8 @@ type document struct {
 
 // prepare tells JSON from YAML, and refuses YAML that is beyond the limits.
 func (d *document) prepare(file string, aliases *aliasBudget) *Error {
-	if d.values, d.isJSON = splitJSON(d.text); d.isJSON {
+	d.values, d.isJSON = splitJSON(d.text)
+	if d.isJSON {
 		return nil
 	}
 	if len(d.text) > maxValues && countValues(d.text) > maxValues {
@@ -106,7 +107,8 @@ func (p *parser) addEach(text []byte, values iter.Seq[member], at position, impl
 		if at.root != nil {
 			itemAt.pointer += "/" + strconv.Itoa(index)
 		}
-		if p.add(value.text, itemAt, implied, depth); p.err != nil {
+		p.add(value.text, itemAt, implied, depth)
+		if p.err != nil {
 			return
 		}
 		index, counted = index+1, value.offset

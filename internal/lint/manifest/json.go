@@ -37,7 +37,8 @@ func members(text []byte) iter.Seq[member] {
 				key, _ = decoder.Token()
 			}
 			m, err := nextValue(decoder, text)
-			if m.key, _ = key.(string); err != nil || !yield(m) {
+			m.key, _ = key.(string)
+			if err != nil || !yield(m) {
 				return
 			}
 		}

@@ -48,7 +48,8 @@ func (b *aliasBudget) spend(text []byte) (line int) {
 	walk = func(node *yaml.Node) int {
 		if node.Kind == yaml.AliasNode {
 			size, complete := sizes[node.Alias]
-			if *b -= aliasBudget(size); !complete || *b < 0 {
+			*b -= aliasBudget(size)
+			if !complete || *b < 0 {
 				line = cmp.Or(line, node.Line)
 				return 0
 			}

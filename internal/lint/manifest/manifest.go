@@ -37,7 +37,8 @@ func (o *Object) Line(pointer string) int {
 	line := node.Line
 	for _, token := range strings.Split(o.at.pointer+pointer, "/")[1:] {
 		var at *yaml.Node
-		if at, node = child(node, pointerUnescaper.Replace(token)); node == nil {
+		at, node = child(node, pointerUnescaper.Replace(token))
+		if node == nil {
 			break
 		}
 		line = at.Line

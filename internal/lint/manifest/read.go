@@ -36,7 +36,8 @@ func Read(file string, input io.Reader, keep func(*Object) bool) (kept []*Object
 	p := parser{file: file, keep: keep}
 	aliases := aliasBudget(min(maxAliasRatio*len(data), maxAliasBytes))
 	for d := range split(data) {
-		if p.err = d.prepare(file, &aliases); p.err == nil {
+		p.err = d.prepare(file, &aliases)
+		if p.err == nil {
 			p.parse(d)
 		}
 		if p.err != nil {

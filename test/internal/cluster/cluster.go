@@ -87,7 +87,8 @@ func (c *Cluster) start(ctx context.Context, flags map[string]string) (err error
 		return c.explain(err)
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	if c.Admin, err = c.Save("admin", config); err != nil {
+	c.Admin, err = c.Save("admin", config)
+	if err != nil {
 		return err
 	}
 
@@ -96,7 +97,8 @@ func (c *Cluster) start(ctx context.Context, flags map[string]string) (err error
 	if err := types.AddToScheme(scheme); err != nil {
 		return errors.WithStack(err)
 	}
-	if c.Client, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+	c.Client, err = client.New(config, client.Options{Scheme: scheme})
+	if err != nil {
 		return errors.WithStack(err)
 	}
 	return errors.WithStack(c.Create(ctx, &rbacv1.ClusterRoleBinding{
@@ -119,12 +121,14 @@ func (c *Cluster) configure(ctx context.Context, flags map[string]string) (err e
 	if err := os.WriteFile(policy, []byte(auditPolicy), 0o600); err != nil {
 		return errors.WithStack(err)
 	}
-	if c.output, err = os.Create(filepath.Join(c.Dir, "output.log")); err != nil {
+	c.output, err = os.Create(filepath.Join(c.Dir, "output.log"))
+	if err != nil {
 		return errors.WithStack(err)
 	}
 	var serving, etcdClients, etcdPeers *url.URL
 	for _, address := range []**url.URL{&serving, &etcdClients, &etcdPeers} {
-		if *address, err = FreeAddress(ctx); err != nil {
+		*address, err = FreeAddress(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -48,7 +48,8 @@ func Start(upstream *rest.Config) (*Proxy, error) {
 	p := &Proxy{}
 	forward := httputil.NewSingleHostReverseProxy(address)
 	forward.FlushInterval, forward.ErrorLog = -1, slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
-	if forward.Transport, err = rest.TransportFor(upstream); err != nil {
+	forward.Transport, err = rest.TransportFor(upstream)
+	if err != nil {
 		return nil, errors.WithStack(err)
 	}
 	forward.ModifyResponse = func(response *http.Response) error {
