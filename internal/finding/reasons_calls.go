@@ -41,7 +41,7 @@ var (
 	// CallsFailing means that a real call got no answer. Without a real call, it means that the API server's count of failed
 	// calls is rising, or that a recent Event quotes a failed call.
 	CallsFailing = reason("CallsFailing", CallsFail, CommandOnly,
-		"The API server's calls to the webhook fail",
+		"The API server's calls fail",
 		ReadLog+". If no call arrives there, check the network from the API server to the server, and the API server's HTTPS_PROXY")
 	ClusterIPUnreachable = cause("ClusterIPUnreachable", "",
 		"Every replica is healthy and reachable, but calls to the Service's cluster IP {ip} fail", checkClusterIP)

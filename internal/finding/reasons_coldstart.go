@@ -4,18 +4,18 @@ package finding
 // and check rate the findings themselves.
 var (
 	BlocksOwnPods = reason("BlocksOwnPods", Note, CommandOnly,
-		"The webhook fails closed and must admit its own Pods, so they cannot come back once they are all gone", "")
+		"The webhook fails closed and guards its own Pods, so they cannot come back once they are all gone", "")
 	ConditionReadsName = cause("ConditionReadsName", "",
 		"A matchCondition reads the name of a Pod that has only a generateName at that stage, so the API server refuses the Pod", "")
 	StartupCycle = reason("StartupCycle", Note, CommandOnly,
-		"Several webhooks wait for each other, so their Pods cannot come back once they are all gone", "")
+		"Webhooks and workloads wait for each other, so the Pods cannot come back once they are all gone", "")
 	BlocksNodes = reason("BlocksNodes", Note, CommandOnly,
 		"The webhook fails closed and keeps new Nodes from taking Pods, so its server cannot come back once the Nodes are replaced", "")
 	RotationCycle = reason("RotationCycle", Note, CommandOnly,
 		"The injector and the webhook wait for each other, so neither comes back if the CA changes while the injector is down", "")
 
 	StartupUndecided = reason("StartupUndecided", Note, CommandOnly,
-		"Webhooks and workloads may wait for each other. If they do, their Pods cannot come back once they are all gone", "")
+		"Webhooks and workloads may wait for each other. If they do, the Pods cannot come back once they are all gone", "")
 	ServerNotReady = cause("ServerNotReady", StartupUndecided,
 		"The webhook fails closed and {workload} has no ready Pod now, so it may not start later either", askStatus)
 

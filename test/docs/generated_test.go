@@ -110,7 +110,9 @@ var (
 		finding.CallsWillFail: "Calls will fail", finding.TrustsRevoked: "Trusts the CA", finding.CallsMayFail: "Calls may fail",
 		finding.CallsFail: "Calls fail",
 	}
-	reaches = map[finding.Reach]string{finding.Series: ", metric", finding.Event: ", Event"}
+	reaches = map[finding.Reach]string{finding.Series: "; Metric", finding.Event: "; Event"}
+	// firstWord matches a first word that may be capitalized, unlike the name of a flag or an annotation.
+	firstWord = regexp.MustCompile(`^[a-z]+ `)
 	// subjects replaces the two placeholders that stand for the subject of a sentence.
 	subjects = strings.NewReplacer("{server}", "The server", "{presented}", "The server presents a certificate that")
 )
@@ -122,7 +124,7 @@ func row(t *testing.T, name finding.Cause, comment string) string {
 	wording := wordings[name]
 	meaning := subjects.Replace(wording.Sentence) + "."
 	if rest, found := strings.CutPrefix(comment, string(name)+" means that "); found {
-		meaning = "Means that " + rest
+		meaning = firstWord.ReplaceAllStringFunc(rest, func(word string) string { return strings.ToUpper(word[:1]) + word[1:] })
 	} else if wording.Sentence == "" {
 		t.Errorf(`%s has no sentence, so it needs a comment that begins "%[1]s means that"`, name)
 	}

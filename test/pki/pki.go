@@ -88,7 +88,7 @@ func AsCA(c *x509.Certificate) {
 	c.IsCA, c.BasicConstraintsValid, c.KeyUsage, c.ExtKeyUsage, c.DNSNames = true, true, x509.KeyUsageCertSign, nil, nil
 }
 
-// AsSPIFFE turns a serving certificate into one that a service mesh gives its sidecar.
+// AsSPIFFE turns a serving certificate into the kind of certificate that a service mesh gives its sidecar.
 func AsSPIFFE(c *x509.Certificate) {
 	c.Subject, c.DNSNames, c.URIs = pkix.Name{}, nil, []*url.URL{{Scheme: "spiffe", Host: "cluster.local", Path: "/ns/shop/sa/hook"}}
 }

@@ -33,7 +33,7 @@ type Count struct {
 	Total, Answered int64
 	// FailedClosed and FailedOpen count the calls that failed.
 	FailedClosed, FailedOpen int64
-	// ErrorReplies counts the calls that failed open because of the server's HTTP status. NotFound counts those with the
+	// ErrorReplies counts the calls that failed open because of the server's HTTP status. NotFound counts the calls with the
 	// status 404.
 	ErrorReplies, NotFound int64
 	// Unapplied counts the patches that did not apply, and ConditionErrors the matchConditions that could not be evaluated.

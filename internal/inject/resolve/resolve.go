@@ -112,7 +112,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 	switch {
 	case t.Finding != nil:
 	case len(t.Fields) == 0:
-		// Published manifests often annotate CRDs that have no conversion webhook. That is no mistake.
+		// Published manifests often annotate CRDs that have no conversion webhook. Such an annotation is not a mistake.
 		result.Warnings = nil
 	case selected.Source == nil && len(selected.mistakes) == 0:
 		result.Finding = finding.New(finding.OnlyDistrust)
