@@ -35,7 +35,7 @@ var (
 		"Write {name} as the name of the Service")
 	SelectorMatchesNothing = reason("SelectorMatchesNothing", Warning, CommandOnly,
 		"No Pod matches the Service's selector {selector}",
-		"If the server's Pods are in the input, correct the selector")
+		"If those Pods are the server, correct the selector")
 	TargetPortNotDeclared = reason("TargetPortNotDeclared", CallsFail, CommandOnly,
 		"The targetPort of Service {service} is {port}, and its Pods declare no port by that name",
 		"Name the container's port {port}, or correct the targetPort")

@@ -67,7 +67,7 @@ func testVerdicts(e env) {
 		a.inject()
 		a.entry().FailurePolicy = new(admissionv1.Ignore)
 		a.deploy().expectEvent(a.target, "ServerBlocked")
-		a.expectStatus(1, "being skipped")
+		a.expectStatus(1, "silently skipped")
 	})
 
 	e.parallel("the chart's role is enough for status", func(e env) {

@@ -98,7 +98,7 @@ func TestTheShortCommand(t *testing.T) {
 			return s.status(1, "--trusting", leaked.Fingerprint()).stdout
 		}
 		unconfirmed := bind(rule("patch", validating, "its-own"))
-		s.expectAll("the proof", unconfirmed, "Unconfirmed, and so not used: Lease ", tenant.name+"/")
+		s.expectAll("the proof", unconfirmed, "Ignored Lease ", tenant.name+"/")
 		s.expectNone("the proof", unconfirmed, live.Fingerprint(), "is leading")
 		s.expectAll("the proof", bind(rule("patch", validating)), "is leading")
 	})

@@ -48,7 +48,7 @@ func describeSettings(all installed.Injectors, inForce installed.InForce) []stri
 		sentences = append(sentences, "The injector's Deployment was not found, so whether it may read the sources is not known.")
 	}
 	if unconfirmed := all.Unconfirmed.Where(installed.Record.IsOurs); len(unconfirmed) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Unconfirmed, and so not used: %s.", unconfirmed))
+		sentences = append(sentences, unconfirmed.Ignored())
 	}
 	return append(sentences, all.Mistakes()...)
 }

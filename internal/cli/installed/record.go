@@ -86,6 +86,11 @@ func (all Records) Where(match func(Record) bool) Records {
 	return slices.DeleteFunc(slices.Clone(all), func(r Record) bool { return !match(r) })
 }
 
+// Ignored returns the sentence that says why unconfirmed records were not used.
+func (all Records) Ignored() string {
+	return "Ignored " + all.String() + ", which could not be confirmed as belonging to an installed injector."
+}
+
 // String names the first few records, and counts the rest.
 func (all Records) String() string {
 	names := make([]string, len(all))

@@ -148,8 +148,7 @@ func (o *output) printPage(w io.Writer, r statusReport, idle int, summary string
 		p.Text("-o wide also shows " + text.Count(idle, "target") + " with nothing to inject.")
 	}
 	if len(r.unconfirmed) > 0 {
-		p.Text("Unconfirmed, and so not used: " + r.unconfirmed.String() +
-			". If that injector is yours, give its namespace with --lease-namespace.")
+		p.Text(r.unconfirmed.Ignored() + " If that injector is yours, give its namespace with --lease-namespace.")
 	}
 	for _, sentence := range r.NotChecked {
 		p.Text(sentence)

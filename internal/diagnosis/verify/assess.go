@@ -124,7 +124,7 @@ func (r *TargetVerdict) add(results ...EndpointVerdict) {
 
 // notCalled turns a finding into a note, for a field whose webhook the API server never calls.
 func notCalled(problem *finding.Finding, f target.Field) *finding.Finding {
-	why := "the webhook has no rules"
+	why := "it has no rules"
 	if f.Webhook.Conversion != nil {
 		why = "the CRD has one version"
 	}

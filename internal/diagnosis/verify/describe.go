@@ -96,7 +96,7 @@ func consequences(prefix string, kind *target.Kind, fields []target.Field) (sent
 		sentences = append(sentences, prefix+"requests are refused (failurePolicy: Fail)")
 	}
 	if slices.ContainsFunc(fields, func(f target.Field) bool { return f.FailsOpen }) {
-		sentences = append(sentences, prefix+"the API server silently skips the webhook (failurePolicy: Ignore)")
+		sentences = append(sentences, prefix+"the webhook is silently skipped (failurePolicy: Ignore)")
 	}
 	return sentences
 }

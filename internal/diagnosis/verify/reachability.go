@@ -6,7 +6,7 @@ import (
 	"github.com/cainjector/cainjector/internal/target"
 )
 
-const answersOnlyUs = "The server answers cainjector, but not the API server"
+const answersOnlyUs = "The server answers cainjector, but does not answer the API server"
 
 // reachability compares our own connection to an endpoint with the API server's. It returns nil if calls get through and the
 // chain was seen. The caller sets the finding's endpoint.
