@@ -75,8 +75,8 @@ type Config struct {
 	Progress *probe.Progress
 }
 
-// QueryResult is everything that one run of a query finds.
-type QueryResult struct {
+// Result is everything that one run of a query finds.
+type Result struct {
 	// Time is when the run began, by the API server's clock.
 	Time time.Time
 	// Statuses has the targets whose calls fail first, then the targets whose calls will fail, and then the rest.
@@ -98,9 +98,9 @@ type QueryResult struct {
 	Quiet time.Duration
 }
 
-// Inspection is a QueryResult, with the findings and the rights as values that have not yet become text.
+// Inspection is a Result, with the findings and the rights as values that have not yet become text.
 type Inspection struct {
-	QueryResult
+	Result
 	// Targets are in the order of Statuses.
 	Targets []TargetStatus
 	Rights  []finding.Right

@@ -119,7 +119,7 @@ type Session struct {
 // with an error. In a search for certificates, it does so for a kind that cannot be listed for any reason.
 func (s *Session) Run(ctx context.Context) (Result, error) {
 	report, err := s.inspector.Run(kube.WithRequestTimeout(ctx, s.requestTimeout))
-	return report.QueryResult, err
+	return report.Result, err
 }
 
 // Changed returns a channel that receives when a watch has shown a change since the latest run.

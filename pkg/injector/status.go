@@ -24,7 +24,7 @@ type (
 	// CallCount has the API server's counts of the real calls to one webhook.
 	CallCount = inspect.CallCount
 	// Result is all that one run of a query finds.
-	Result = inspect.QueryResult
+	Result = inspect.Result
 )
 
 // The states of a target.
