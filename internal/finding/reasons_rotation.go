@@ -76,7 +76,7 @@ var (
 		"First issue the server's certificate again from the new CA, and have the server load it")
 	StillTrusted = reason("StillTrusted", TrustsRevoked, CommandOnly,
 		"The target holds {certificate}, because its source still does",
-		"Put a new CA with a new key in the source. "+distrust)
+		"Put a new CA with a new key in the source, and move every server to the new CA before you distrust the old CA. "+distrust)
 	TrustedThroughRoot = cause("TrustedThroughRoot", StillTrusted,
 		"The target holds {root}, and trusts {certificate} through that root",
 		"Only replacing the root helps, since the API server checks no revocation list. "+
