@@ -41,7 +41,7 @@ func testCauses(e env) {
 		"a bundle that Helm made anew": {func(a *app) {
 			a.deploy()
 			a.must(a.client.Update(a.Context(), fixture.Holding(a.target, pki.NewCA("rendered").PEM()), client.FieldOwner("helm")))
-		}, untrusted, []string{"the bundle is wrong", `"helm" wrote the bundle at`, "on each render", "No restart"}, true},
+		}, untrusted, []string{"The bundle is wrong", `"helm" wrote the bundle at`, "on each render", "No restart"}, true},
 		"a leaf as the bundle": {func(a *app) {
 			fixture.Holding(a.target, string(a.secret.Data["tls.crt"]))
 			a.deploy().expectCallsPass()
