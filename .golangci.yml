@@ -36,7 +36,7 @@ linters:
         errors:
           deny:
             - {pkg: errors$, desc: use github.com/pkg/errors}
-        # A group imports only those below it in the table in docs/architecture.md.
+        # A group imports only the groups below it in the table in docs/architecture.md.
         commands:
           files: ["**/{pkg/injector,internal/{inspect,lint,monitor}}/**"]
           deny:

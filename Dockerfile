@@ -8,7 +8,7 @@ RUN go mod download
 COPY cmd cmd
 COPY internal internal
 COPY pkg pkg
-# One name on each line: older versions of buildah read no more.
+# Each ARG has a line of its own, since older versions of buildah read only one name on a line.
 ARG TARGETOS
 ARG TARGETARCH
 ARG VERSION

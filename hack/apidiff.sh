@@ -9,7 +9,7 @@ for package in pkg/bundle pkg/sources pkg/injector internal/inspect; do
 	(cd "$released" && "$apidiff" -w "${package#*/}.api" ./$package)
 done
 
-# Package injector has these as aliases. apidiff does not follow one, so it is also shown the package that they are in.
+# Package injector exports these types as aliases. apidiff does not follow an alias, so it is also given the types' own package.
 aliased='Status|CertificateStatus|Verification|ServerStatus|PresentedCertificate|CallCount|Result'
 changes=$(
 	set -e

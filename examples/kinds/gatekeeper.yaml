@@ -1,5 +1,5 @@
-# Gatekeeper's external data providers. Gatekeeper rejects one whose caBundle is empty or no certificate,
-# so create it with a real one, such as the present CA. That is then retired like any other.
+# Gatekeeper's external data providers. Gatekeeper rejects a Provider whose caBundle is empty or is not a certificate,
+# so create the Provider with a real certificate, such as the current CA. The injector later retires it like any other CA.
 kinds:
   - resource: providers.externaldata.gatekeeper.sh
     fields: [spec.caBundle]

@@ -1,4 +1,4 @@
-{{/* Templates share their names with those of a parent's other charts, and cert-manager's has the prefix "cainjector.". */}}
+{{/* All the charts of a parent share one set of template names, and cert-manager's chart uses the prefix "cainjector.". */}}
 
 {{/* The chart's name is the alias under which a parent includes it, which need not be a valid name. */}}
 {{- define "injector.name" -}}
@@ -24,14 +24,14 @@
 {{ .Values.serviceAccount.name | default (include "injector.fullname" .) }}
 {{- end }}
 
-{{/* The component keeps these from selecting cert-manager's own injector, or the test's Pod. */}}
+{{/* The component keeps these labels from selecting cert-manager's own injector, or the test's Pod. */}}
 {{- define "injector.selectorLabels" -}}
 app.kubernetes.io/name: {{ include "injector.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: injector
 {{- end }}
 
-{{/* Takes a list: the root context, and labels to add. None can replace a label of the selector. */}}
+{{/* Takes a list: the root context, and labels to add. No added label can replace a label of the selector. */}}
 {{- define "injector.labelsWith" -}}
 {{- $ := first . }}
 {{- $standard := dict

@@ -1,6 +1,6 @@
-{{/* What the Deployment's Pods and the test's have in common. */}}
+{{/* What the Deployment's Pods and the test's Pod have in common. */}}
 
-{{/* Takes a map of switches, and gives the names of those that are on. */}}
+{{/* Takes a map of switches, and gives the names of the switches that are on. */}}
 {{- define "injector.enabled" -}}
 {{- $names := list }}
 {{- range $name, $on := . }}{{ if $on }}{{ $names = append $names $name }}{{ end }}{{ end }}
@@ -12,7 +12,7 @@
 {{- if regexMatch "[1-9]" (toString .) }}{{ . }}{{ end }}
 {{- end }}
 
-{{/* Gives the restart mode, unless that is never. A release that is upgraded with --reuse-values may have none. */}}
+{{/* Gives the restart mode, unless the mode is never. A release that is upgraded with --reuse-values may have no mode. */}}
 {{- define "injector.restarts" -}}
 {{- if ne (.Values.restartStaleServers | default "never") "never" }}{{ .Values.restartStaleServers }}{{ end }}
 {{- end }}
@@ -39,14 +39,14 @@
 {{- end }}
 
 {{- define "injector.image" -}}
-{{- /* No node can pull the default, as it would a bare name from Docker Hub. */}}
+{{- /* The default is a name that no node can pull. A bare name would be pulled from Docker Hub. */}}
 {{- $repository := .Values.image.repository | default "set-image-repository.invalid/cainjector" }}
 {{- with (.Values.global).imageRegistry }}
-{{- /* It replaces the repository's own registry, which is a first part that looks like a host. */}}
+{{- /* global.imageRegistry replaces the repository's own registry, which is a first part that looks like a host. */}}
 {{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^([^/]*[.:][^/]*|localhost)/" $repository "") }}
 {{- end }}
 {{- $tag := .Values.image.tag }}
-{{- /* Helm reads every number as a float, and would print a large one with an exponent. */}}
+{{- /* Helm reads every number as a float, and would print a large number with an exponent. */}}
 {{- $tag = kindIs "float64" $tag | ternary (toString (int64 $tag)) (toString (default "" $tag)) | default .Chart.AppVersion }}
 {{- with .Values.image.digest }}{{ $repository }}@{{ . }}{{ else }}{{ $repository }}:{{ $tag }}{{ end }}
 {{- end }}
@@ -60,7 +60,7 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- if and (((.Values.resources).limits).memory) (not $ownLimit) }}
 {{- $env = prepend $env (dict "name" "GOMEMLIMIT" "valueFrom" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1"))) }}
 {{- end }}
-{{- /* With it, a container that replaces a killed one takes over its Pod's lease at once. */}}
+{{- /* With POD_UID, a restarted container takes over its Pod's Lease at once. */}}
 {{- $env = append $env (dict "name" "POD_UID" "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.uid"))) }}
 {{- $mounts := .Values.extraVolumeMounts | default list }}
 {{- if .Values.extraKinds }}
@@ -88,7 +88,7 @@ enableServiceLinks: false
 {{- include "injector.fields" (pick .Values "hostNetwork" "nodeSelector" "tolerations" "affinity" "priorityClassName") }}
 {{- end }}
 
-{{/* Takes a map, and gives those of its fields that are not empty, each on a new line. */}}
+{{/* Takes a map, and gives its fields that are not empty, each on a new line. */}}
 {{- define "injector.fields" -}}
 {{- range $key, $value := . }}
 {{- if $value }}

@@ -42,7 +42,7 @@ subjects:
 {{- $item }}
 {{- end }}
 
-{{/* The rules for targets and sources. Takes a list: the root context, the verbs for targets, and those for sources. */}}
+{{/* The rules for targets and sources. Takes a list: the root context, the verbs for targets, and the verbs for sources. */}}
 {{- define "injector.planRules" }}
 {{- $targetVerbs := index . 1 }}
 {{- $sourceVerbs := last . }}
@@ -71,7 +71,7 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* The rules for finding a target's endpoints, and what stands behind them. Takes the verbs for workloads. */}}
+{{/* The rules for finding a target's endpoints, and the Pods and workloads behind them. Takes the verbs for workloads. */}}
 {{- define "injector.verifyRules" }}
 {{- include "injector.rule" (list "services" "get, list") }}
 {{- include "injector.rule" (list "serviceaccounts" "get") }}
@@ -121,7 +121,7 @@ subjects:
   verbs: [get]
 {{- end }}
 
-{{/* Nothing here shows a Secret or reaches a Pod. A declared kind might hold anything, so those are left out. */}}
+{{/* Nothing here shows a Secret or reaches a Pod. A declared kind might hold anything, so the declared kinds are left out. */}}
 {{- define "injector.viewRules" }}
 {{- include "injector.readRules" (list . (dict "secretAccess" (dict "level" "none") "extraKinds" list)) }}
 {{- end }}

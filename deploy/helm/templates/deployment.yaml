@@ -10,7 +10,7 @@ spec:
   {{- if .Values.strategy }}
   strategy: {{- toYaml .Values.strategy | nindent 4 }}
   {{- else if .Values.hostNetwork }}
-  {{- /* A new Pod cannot start beside the old one, which has the node's ports. */}}
+  {{- /* A new Pod cannot start beside the old Pod, which holds the node's ports. */}}
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   {{- end }}
   selector:

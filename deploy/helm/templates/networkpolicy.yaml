@@ -4,7 +4,7 @@ kind: NetworkPolicy
 metadata:
   {{- include "injector.metadata" . | nindent 2 }}
 spec:
-  # This selects the test's Pod too, which needs the same way out.
+  # The policy selects the test's Pod too, which needs the same egress.
   podSelector:
     matchLabels: {{- omit (include "injector.selectorLabels" . | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 6 }}
     matchExpressions:

@@ -32,7 +32,7 @@ spec:
             summary: {{ print "Calls to a server of " $target " are failing." | quote }}
             description: Run cainjector status for the Pod, the cause and the fix.
 
-        {{- /* A short-lived certificate always ends within days. That counts only once its renewal is overdue. */}}
+        {{- /* A short-lived certificate always ends within days. It raises the alert only once its renewal is overdue. */}}
         - alert: CainjectorCallsWillFail
           expr: {{ printf "min by (namespace, kind, target_namespace, target) (cainjector_target_calls_fail_timestamp_seconds{%s} unless cainjector_target_renewal_due_timestamp_seconds{%s} > time()) - time() < %d * 86400" $ours $ours (int .expiryDays) | toJson }}
           for: 30m
@@ -55,7 +55,7 @@ spec:
             summary: {{ "A restart of a stale server did not help." | quote }}
             description: The RestartFailed Events name the workload. It is not restarted again for that certificate.
 
-        {{- /* These two rest on the API server's own counters. A burst that is over within five minutes raises neither. */}}
+        {{- /* The next two alerts use the API server's own counters. A burst that is over within five minutes raises neither alert. */}}
         - alert: CainjectorAPIServerCallsFailing
           expr: {{ printf `sum by (name) (increase(apiserver_admission_webhook_rejection_count{%s, error_type="calling_webhook_error"}[5m]) or label_replace(increase(apiserver_crd_conversion_webhook_duration_seconds_count{%s, succeeded="false"}[5m]), "name", "$1", "crd_name", "(.*)")) > 0` $theirs $theirs | toJson }}
           for: 10m
@@ -91,7 +91,7 @@ spec:
             summary: {{ "cainjector cannot watch the kind {{ $labels.kind }}." | quote }}
             description: The kind is forbidden or not served. The injector's log says which.
 
-        {{- /* Neither a change of reason nor a gap between two leaders may restart the wait. Only the leader's word ends it. */}}
+        {{- /* Neither a change of reason nor a gap between two leaders may restart the wait. Only the leader's series can end the wait. */}}
         - alert: CainjectorTargetNotInjected
           expr: {{ printf `max by (namespace, kind, target_namespace, target) (max_over_time(cainjector_target_status{%s, state!~"Injected|NothingToInject"}[3m])) unless on (namespace, kind, target_namespace, target) (cainjector_target_status{%s, state=~"Injected|NothingToInject"} %s)` $ours $ours $leading | toJson }}
           for: 10m

@@ -4,13 +4,13 @@
 
 {{- include "injector.grant" (dict "root" . "name" $globalName "rules" (include "injector.clusterRules" .)) }}
 
-{{- /* RBAC cannot limit create by name. The list finds what a release of another name has revoked. */}}
+{{- /* RBAC cannot limit create by name. The right to list finds what a release of another name has revoked. */}}
 {{- $leaseRules := print
   (include "injector.rule" (list "leases.coordination.k8s.io" "create, list"))
   (include "injector.rule" (list "leases.coordination.k8s.io" "get, update" (list $name))) }}
 {{- include "injector.grant" (dict "root" . "name" (print $name ":lease") "namespace" (include "injector.namespace" .) "rules" $leaseRules) }}
 
-{{- /* The Secrets that may be read in each namespace. An empty list means all. */}}
+{{- /* The Secrets that may be read in each namespace. An empty list means every Secret. */}}
 {{- $secrets := dict }}
 {{- if or .Values.sources.secret .Values.sources.certificate }}
 {{- range .Values.secretAccess.namespaces }}

@@ -1,4 +1,4 @@
-{{- /* The rules that span several values, and those that the schema could not explain. */}}
+{{- /* The rules that span several values, and the rules that the schema could not explain. */}}
 {{- /* lookup finds nothing under helm lint and helm template. */}}
 {{- if and (not .Values.image.repository) (not (.Values.global).imageRegistry) (lookup "v1" "Namespace" "" "kube-system") }}
 {{- fail "image.repository is not set, and no image is published. `make deploy IMAGE=registry.example.com/cainjector` builds one, pushes it and installs this chart" }}

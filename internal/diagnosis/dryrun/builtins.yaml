@@ -1,9 +1,9 @@
-# The least content that is valid for each built-in resource that webhooks guard, in the order in which they are tried.
+# The smallest content that is valid for each built-in resource that webhooks guard, in the order in which they are tried.
 - resource: configmaps
 - resource: serviceaccounts
 - resource: pods
   content:
-    # It meets the restricted Pod Security Standard, and its image cannot be pulled.
+    # The Pod meets the restricted Pod Security Standard, and its image cannot be pulled.
     spec: &pod
       containers:
       - name: main

@@ -4,7 +4,7 @@ kind: Pod
 metadata:
   name: {{ printf "%s-status" (include "injector.fullname" .) | quote }}
   namespace: {{ include "injector.namespace" . | quote }}
-  {{- /* Another component, so that the Service and the PodDisruptionBudget leave it out. */}}
+  {{- /* The Pod has another component label, so that the Service and the PodDisruptionBudget leave it out. */}}
   labels: {{- set (include "injector.labelsWith" (list . .Values.podLabels) | fromYaml) "app.kubernetes.io/component" "test" | toYaml | nindent 4 }}
   annotations: {{- merge (dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" "helm.sh/hook-output-log-policy" "hook-failed") (.Values.podAnnotations | default dict) | toYaml | nindent 4 }}
 spec:
