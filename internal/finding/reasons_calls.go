@@ -8,6 +8,8 @@ var (
 	PathNotServed    = cause("PathNotServed", ServerCallFailed,
 		"The server has no handler at the path {path}",
 		"Run a version of the server that has the handler, or correct the path in clientConfig")
+	// ImageOlderThanTarget means that the handler is missing, and that the tag of the server's image is older than the target's
+	// label app.kubernetes.io/version.
 	ImageOlderThanTarget = cause("ImageOlderThanTarget", ServerCallFailed,
 		"The server's image {image} is older than the target, which is labelled as version {version}",
 		"Run the image of version {version}")
@@ -20,6 +22,8 @@ var (
 	DiscoveryStale = cause("DiscoveryStale", ServerCallFailed,
 		"The API server's discovery of {api} is stale, though the APIService is Available",
 		"Have the server answer GET /apis with its discovery document, or with 404. The API server asks again within a minute")
+	// PodJustReady means that a request failed, and that a Pod became ready less than a minute ago. The request may have come
+	// too early.
 	PodJustReady = cause("PodJustReady", "",
 		"Pod {pod} has only just become ready, so the request may have come too early",
 		"Wait until the API server reaches the Pod")

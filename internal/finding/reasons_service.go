@@ -61,6 +61,7 @@ var (
 	PodsNotReady = cause("PodsNotReady", NoEndpoints,
 		"The server's Pods are running but not ready, as Pod {pod} shows",
 		"Read the whole log of Pod {pod}, and correct what makes its readiness probe fail")
+	// PodsStarting means that the server's Pods started less than a minute ago, and are not ready yet.
 	PodsStarting = cause("PodsStarting", NoEndpoints,
 		"The server's Pods have only just started, as Pod {pod} shows",
 		"Wait until Pod {pod} is ready")

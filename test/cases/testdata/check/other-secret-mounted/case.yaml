@@ -1,4 +1,4 @@
-# The server mounts the Secret of another self-signed Certificate than the one that is injected.
+# The server mounts the Secret of another self-signed Certificate than the Certificate that is injected.
 bases: [server, validating, chart]
 expect:
   request: fails

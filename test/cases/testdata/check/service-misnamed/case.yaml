@@ -1,4 +1,4 @@
-# The target calls a Service that the input lacks, and the Certificate is for one that it has.
+# The target calls a Service that the input lacks, and the Certificate is for a Service that the input has.
 bases: [server, validating, chart]
 expect:
   request: fails

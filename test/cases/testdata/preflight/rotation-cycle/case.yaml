@@ -1,4 +1,4 @@
-# The webhook guards the injector's Pods. That is only a risk: while its CA stays the same, both come back.
+# The webhook guards the injector's Pods. This is only a risk: the injector and the webhook both come back while the CA stays the same.
 bases: [server, validating, injected]
 expect:
   request: passes

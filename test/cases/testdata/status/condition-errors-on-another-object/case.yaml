@@ -1,4 +1,4 @@
-# The error names no webhook, and quotes an expression of two lines. That passes on our object.
+# The error names no webhook, and quotes an expression of two lines. The expression passes on the dry run's object.
 bases: [server, validating, mutating]
 args: ['-']
 expect:

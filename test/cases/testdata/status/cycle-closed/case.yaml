@@ -1,4 +1,4 @@
-# Two webhooks guard each other's Pods, and all those have stopped.
+# Two webhooks guard each other's Pods, and all of those Pods have stopped.
 bases: [server, validating, policy]
 certificates:
   policy: {issuer: ca, host: webhook.shop-policy.svc}

@@ -1,4 +1,4 @@
-# The bundle is empty, because the only injector is scaled to 0. That is one fault.
+# The bundle is empty, because the only injector is scaled to 0. The output has one finding.
 bases: [server, validating, injected]
 expect:
   request: fails

@@ -1,4 +1,4 @@
-# Two entries have one name and fail open. The one whose Service is missing accounts for the count.
+# Two entries have one name and fail open. The entry whose Service is missing accounts for the count.
 bases: [server, validating]
 expect:
   request: skipped

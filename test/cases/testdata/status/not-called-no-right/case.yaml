@@ -1,4 +1,4 @@
-# The user may not create what the webhook guards. That changes no exit status, even with --strict.
+# The user may not create what the webhook guards. The missing right changes no exit status, even with --strict.
 bases: [server, validating]
 lacks: [create configmaps]
 args: [validate.shop.example.com, --strict]

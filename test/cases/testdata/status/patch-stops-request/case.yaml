@@ -1,4 +1,4 @@
-# A mutating webhook refuses every request, so the one that is asked about is not called. The user may not read the counts.
+# A mutating webhook refuses every request, so the webhook that is asked about is not called. The user may not read the counts.
 bases: [server, validating, mutating]
 servers:
   webhook:

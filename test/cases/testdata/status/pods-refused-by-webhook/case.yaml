@@ -1,4 +1,4 @@
-# Another webhook is down, and keeps the server from having Pods. That one is reported too, and first.
+# Another webhook is down, and keeps the server from having Pods. The other webhook is reported too, and first.
 bases: [server, validating, policy]
 certificates:
   policy: {issuer: ca, host: webhook.shop-policy.svc}

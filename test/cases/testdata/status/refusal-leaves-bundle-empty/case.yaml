@@ -1,4 +1,4 @@
-# The bundle is empty, because its source does not consent. That is one fault, with one fix.
+# The bundle is empty, because its source does not consent. The output has one finding, with one fix.
 bases: [server, validating, injected]
 expect:
   request: fails

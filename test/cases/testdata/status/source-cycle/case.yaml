@@ -1,4 +1,4 @@
-# Two ConfigMaps are each other's source. That shows although only one is named.
+# Two ConfigMaps are each other's source. The cycle is reported although only one ConfigMap is named.
 bases: [server]
 args: [--extra-kinds=kinds.yaml, configmap/shop/left]
 expect:

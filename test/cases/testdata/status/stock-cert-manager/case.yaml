@@ -1,4 +1,4 @@
-# cert-manager's injector leads, and no cainjector does. That is no headline, and nothing is to be turned off.
+# cert-manager's injector leads, and no cainjector does. The output does not mention that injector, and nothing is to be turned off.
 bases: [server, validating, injected]
 alone: true
 args: [--strict]

@@ -1,4 +1,4 @@
-# The Pod keeps the retired CA in use because it has not loaded its new certificate. That is one fault.
+# The Pod keeps the retired CA in use because it has not loaded its new certificate. The output has one finding.
 bases: [server, validating, injected]
 certificates:
   serving: {issuer: other-ca}

@@ -1,4 +1,4 @@
-# The target names a Service that does not exist, and its source has a certificate for one that does.
+# The target names a Service that does not exist, and its source has a certificate for a Service that exists.
 bases: [server, validating]
 expect:
   request: fails

@@ -1,4 +1,4 @@
-# The target is injected from another Secret than the one that its server mounts.
+# The target is injected from another Secret than its server mounts.
 bases: [server, validating, injected]
 expect:
   request: fails
