@@ -27,7 +27,7 @@ func testCauses(e env) {
 		words   []string
 		fixable bool
 	}{
-		"not loaded": {func(a *app) { a.deployment.Spec.Replicas = new(int32(2)); rotateAndTrust(a) }, untrusted, []string{"has not loaded Secret", "The same holds for", "deployment/hook"}, true},
+		"not loaded": {func(a *app) { a.deployment.Spec.Replicas = new(int32(2)); rotateAndTrust(a) }, untrusted, []string{"has not loaded the valid certificate", "The same holds for", "deployment/hook"}, true},
 		"mounted by subPath": {func(a *app) {
 			a.pod().Containers[0].Args = []string{"-reload"}
 			a.pod().Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls/tls.crt", SubPath: "tls.crt"}, {Name: "tls", MountPath: "/tls/tls.key", SubPath: "tls.key"}}
@@ -96,7 +96,7 @@ func testCauses(e env) {
 			a.service.Spec.Selector = map[string]string{"app": "shop", "component": "hoko"}
 			a.deploy()
 		},
-			noPod, []string{"deployment/hook nearly do"}, true},
+			noPod, []string{"deployment/hook nearly match"}, true},
 		"a port's name that is not declared": {func(a *app) { a.service.Spec.Ports[0].TargetPort = intstr.FromString("web"); a.deploy() },
 			noPod, []string{"declare no port by that name"}, false},
 		"waiting for its Secret": {func(a *app) { a.secret.Name = "other"; a.deployUnready() }, noPod, []string{"waiting for Secret", "/tls"}, false},
@@ -143,7 +143,7 @@ func testCauses(e env) {
 		a.create(fixture.Namespace(a.name), a.secret, a.service, a.target)
 		a.eventually(func() error { return unless(a.createPod() != nil, "Pods are admitted") })
 		a.create(a.deployment)
-		a.runFix(a.expectStatus(1, first.entry().Name+" is in the way", "is scaled to 0"))
+		a.runFix(a.expectStatus(1, first.entry().Name+" does not admit them", "is scaled to 0"))
 		a.expectCallsPass()
 	})
 

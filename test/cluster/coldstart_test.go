@@ -71,7 +71,7 @@ func testColdStarts(e env) {
 			a.stopPods(a)
 			a.expectRefusal(a.refusals(a), a)
 			a.expectCallsFail("failed calling webhook")
-			a.expectStatus(1, "waits for webhook start."+a.name)
+			a.expectStatus(1, "waits for the webhook start."+a.name)
 			a.runFix(output)
 		})
 	}
