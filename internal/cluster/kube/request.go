@@ -67,20 +67,25 @@ func RequestContext(ctx context.Context, timeout time.Duration) (context.Context
 func WithoutBodyLogs(ctx context.Context) context.Context {
 	logger := klog.FromContext(ctx)
 	if sink := logger.GetSink(); sink != nil {
-		return klog.NewContext(ctx, logger.WithSink(bodilessSink{sink}))
+		return klog.NewContext(ctx, logger.WithSink(bodilessSink{sink, ctx.Err}))
 	}
 	return ctx
 }
 
-type bodilessSink struct{ logr.LogSink }
+type bodilessSink struct {
+	logr.LogSink
+	// callerErr returns an error once the context of the request's caller has ended.
+	callerErr func() error
+}
 
 func (s bodilessSink) Enabled(level int) bool {
 	return level < bodyVerbosity && s.LogSink.Enabled(level)
 }
 
-// Error drops client-go's complaint about a body whose reading we cancelled ourselves.
+// Error drops client-go's complaint about a body whose reading we cancelled ourselves, or whose caller has run out of
+// time. The caller gets the same error from the request.
 func (s bodilessSink) Error(err error, message string, keysAndValues ...any) {
-	if !errors.Is(err, context.Canceled) {
+	if !errors.Is(err, context.Canceled) && s.callerErr() == nil {
 		s.LogSink.Error(err, message, keysAndValues...)
 	}
 }

@@ -51,3 +51,12 @@ func TestARequestLogsNeitherBodiesNorItsOwnCancellation(t *testing.T) {
 		t.Errorf("logged %q", lines)
 	}
 }
+
+func TestARequestThatOutlastsItsCommandLogsNoError(t *testing.T) {
+	root := funcr.New(func(_, line string) { t.Errorf("logged %s", line) }, funcr.Options{})
+	command, stop := context.WithTimeout(klog.NewContext(t.Context(), root), 0)
+	defer stop()
+	request, cancel := kube.RequestContext(command, kube.ReadTimeout)
+	defer cancel()
+	klog.FromContext(request).Error(request.Err(), "a read that --timeout cut short")
+}
