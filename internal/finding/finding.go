@@ -77,7 +77,7 @@ func New[Name Reason | Cause](name Name, args ...any) *Finding {
 	for i, word := range w.Parameters() {
 		f.args = append(f.args, word, fmt.Sprint(args[i]))
 	}
-	f.Fix.Text = strings.NewReplacer(f.args...).Replace(w.Fix)
+	f.Fix = Fix{Text: strings.NewReplacer(f.args...).Replace(w.Fix), Hint: hints[f.Cause], Action: actions[f.Cause]}
 	return f
 }
 
@@ -93,10 +93,11 @@ func FromError(err error) *Finding {
 		return nil
 	}
 	f := Quote(refusal.Cause).WithReason(refusal.Reason)
-	f.Cause, f.Fix.Text = Cause(refusal.Reason), refusal.Fix
+	f.Cause = Cause(refusal.Reason)
 	if command := refusal.Command(); len(command) > 0 {
-		f.Fix.Commands = []Command{command}
+		return f.FixedBy(NewFix(refusal.Fix, command))
 	}
+	f.Fix = Fix{Text: refusal.Fix, Action: actions[f.Cause]}
 	return f
 }
 

@@ -78,8 +78,8 @@ func (p Page) Findings(items []LabeledFinding) {
 	var paragraphs []paragraph
 	index := map[string]int{}
 	for _, item := range items {
-		key := fmt.Sprintf("%q %t", []any{item.Label, item.Reason, item.Cause, item.args, item.Secret, item.Evidence, item.Fix.Text},
-			item.Endpoint.Pod == "")
+		key := fmt.Sprintf("%q %q %q %t", []any{item.Label, item.Reason, item.Cause, item.args, item.Secret, item.Evidence},
+			item.Fix.Text, item.Fix.Hint.Purpose, item.Endpoint.Pod == "")
 		if _, known := index[key]; !known {
 			index[key], paragraphs = len(paragraphs), append(paragraphs, nil)
 		}
@@ -158,7 +158,9 @@ func (p Page) paragraph(g paragraph, entries []string, said map[Cause][]string) 
 	if first.Fix.Text != "" {
 		p.fix(supportIndent, Fix{Text: "Fix: " + first.Fix.Text, Commands: g.commands()})
 	}
-
+	if first.Fix.Hint.Command != nil {
+		p.fix(supportIndent, Fix{Text: first.Fix.Hint.Purpose, Commands: g.hints()})
+	}
 	for _, sentence := range advice {
 		p.wrap(supportIndent, sentence+".")
 	}
@@ -172,14 +174,25 @@ func (g paragraph) commands() (all []Command) {
 			if step >= len(item.Fix.Commands) {
 				continue
 			}
-			command := item.Fix.Commands[step]
-			more = true
-			if !slices.ContainsFunc(all, func(other Command) bool { return slices.Equal(other, command) }) {
-				all = append(all, command)
-			}
+			all, more = appendNewCommand(all, item.Fix.Commands[step]), true
 		}
 	}
 	return all
+}
+
+// hints returns the command of each item's hint, without repeats.
+func (g paragraph) hints() (all []Command) {
+	for _, item := range g {
+		all = appendNewCommand(all, item.Fix.Hint.Command)
+	}
+	return all
+}
+
+func appendNewCommand(list []Command, command Command) []Command {
+	if slices.ContainsFunc(list, func(other Command) bool { return slices.Equal(other, command) }) {
+		return list
+	}
+	return append(list, command)
 }
 
 func appendNew(list []string, items ...string) []string {

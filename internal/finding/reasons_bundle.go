@@ -16,7 +16,7 @@ var (
 		"Check that something renews the bundle, or annotate the target so that the injector does")
 	BundlePinsLeaf = reason("BundlePinsLeaf", CallsWillFail, Series,
 		"The bundle is the server's own certificate ({subject}) and not its CA ({issuer}), so calls will fail when the certificate is renewed",
-		"Inject the CA that issued the server's certificate")
+		injectIssuer)
 	SelfManagementUnconfirmed = reason("SelfManagementUnconfirmed", OutOfReach, CommandOnly,
 		"The bundle needs renewing. Its writer is {manager}, and it is not known whether that is the server itself", "")
 	PrivateKeyInBundle = reason("PrivateKeyInBundle", Note, CommandOnly,

@@ -8,7 +8,7 @@ var (
 	NoPublicCA = cause("NoPublicCA", ServerUntrusted,
 		"{presented} is not from a public CA, and the bundle is empty. "+
 			"The API server then uses the root CAs of its own system, which cannot be seen from here",
-		"Inject the CA that issued the server's certificate")
+		injectIssuer)
 	WrongBundle = cause("WrongBundle", ServerUntrusted,
 		"The bundle is wrong. {server} presents the certificate in {secret}, and the bundle does not hold that certificate's CA",
 		"No restart is needed")
@@ -17,7 +17,7 @@ var (
 		"Issue the server's certificate again from a new CA, and have the server load it")
 	PinnedLeafRenewed = cause("PinnedLeafRenewed", ServerUntrusted,
 		"{server} has a renewed certificate, but the bundle holds the server's previous certificate and not its CA",
-		"Inject the CA that issued the server's certificate")
+		injectIssuer)
 	OwnBundleLost = cause("OwnBundleLost", ServerUntrusted,
 		"{server} writes its own bundle, and the target has been replaced or changed since that Pod started", "")
 	CAPerReplica = cause("CAPerReplica", ServerUntrusted,
@@ -79,6 +79,7 @@ var (
 )
 
 const (
+	injectIssuer     = "Inject the CA that issued the server's certificate"
 	renewCertificate = "Renew the certificate, and have the server load it"
 	renewCA          = "Renew the CA {issuer}, and issue the server's certificate again"
 	addName          = "Add {host} to the certificate's dnsNames or ipAddresses"

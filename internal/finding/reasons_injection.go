@@ -44,7 +44,7 @@ var (
 		"Remove {key}, or correct it to one of {keys}")
 	RetiredPrefix = cause("RetiredPrefix", UnknownAnnotation,
 		"{object} has the annotation {key}, whose prefix is retired and has no effect",
-		"Write {current} instead")
+		"Remove the annotation, or write {current} instead")
 	// TargetUnsuitable means that the target cannot take a CA bundle.
 	TargetUnsuitable = reason("TargetUnsuitable", Refused, Event, "The object cannot be read: {error}", "Report this as a bug")
 	FieldNotText     = cause("FieldNotText", TargetUnsuitable,
@@ -55,7 +55,7 @@ var (
 		"Set spec.service, or remove the annotation")
 	SkipsVerification = cause("SkipsVerification", TargetUnsuitable,
 		"The APIService has spec.insecureSkipTLSVerify: true, which rules out a CA bundle",
-		"Set spec.insecureSkipTLSVerify to false, or remove the annotation")
+		"If the server's certificate is from the source's CA, set spec.insecureSkipTLSVerify to false. Otherwise remove the annotation")
 	SourceCycle = reason("SourceCycle", Refused, Event,
 		"The target is its own source: {source} is written from the target, directly or through other targets",
 		"Change the target's annotation to name the object that the CA first comes from")
@@ -97,7 +97,7 @@ var (
 		"Renew the CA")
 	CADistrusted = reason("CADistrusted", Refused, Event,
 		"The distrusted {certificates} is all that there is in {source}, and the injector never empties a bundle",
-		"Put a new CA in the source. For a Certificate, issue it again from a new CA with `cmctl renew`")
+		"Put a new CA in the source")
 	DistrustedCAStays = cause("DistrustedCAStays", CADistrusted,
 		"The distrusted {certificates} stays in the target, "+
 			"because a bundle holds nothing else and there is no CA to replace it ({reason}: {refusal})",

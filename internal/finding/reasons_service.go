@@ -19,7 +19,7 @@ var (
 		"Set the target's service.port to the Service's port, not its targetPort. The default is 443")
 	ServiceHeadless = reason("ServiceHeadless", Unknown, Event,
 		"{server} is healthy, but Service {service} is headless, so calls fail unless the API server runs with --enable-aggregator-routing",
-		"Give Service {service} a cluster IP")
+		"Delete Service {service} and create it again without clusterIP: None, since that field cannot be changed")
 	ServiceExternalName = reason("ServiceExternalName", Note, CommandOnly,
 		"Service {service} is an ExternalName Service, so calls fail if the API server runs with --enable-aggregator-routing, "+
 			"which cannot be seen from here",

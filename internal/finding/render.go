@@ -76,6 +76,9 @@ func (f Fix) String() string {
 	if len(commands) > 0 {
 		sentences[0] += ": " + strings.Join(commands, ", then ")
 	}
+	if f.Hint.Command != nil {
+		sentences = append(sentences, escape(f.Hint.Purpose)+": `"+f.Hint.Command.String()+"`")
+	}
 	for _, sentence := range f.DeployerAdvice {
 		sentences = append(sentences, escape(sentence))
 	}

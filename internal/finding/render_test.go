@@ -12,6 +12,7 @@ import (
 	"testing"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/cainjector/cainjector/internal/deployer"
@@ -36,10 +37,11 @@ func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		bad := func() string { return hostile(random) }
-		ours := finding.Kubectl("get", bad())
+		ours, hint := finding.Kubectl("get", bad()), finding.Object{Resource: "pod", Key: types.NamespacedName{Name: bad()}}.Kubectl("edit")
 		f := finding.New(finding.ServiceNotFound, bad()).At(finding.Endpoint{Pod: bad(), Address: bad()}).ForWebhooks([]string{bad(), bad()}).
 			WithEvidence(bad(), bad()).WithDetail(bad()).WithConsequence(bad()).Because(finding.New(finding.ScaledToZero, bad())).
-			FixedBy(finding.NewFix(bad(), ours).WithDeployerAdvice(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad()))
+			FixedBy(finding.NewFix(bad(), ours).WithDeployerAdvice(deployer.Deployer{Tool: deployer.Helm, Name: bad()}, bad(), bad())).
+			WithHint(bad(), hint)
 
 		var page, asJSON, asYAML strings.Builder
 		finding.Page{Writer: &page, Width: random.IntN(3) * 60}.Findings([]finding.LabeledFinding{
@@ -56,10 +58,10 @@ func TestHostileTextIsNeverACommandOrAControlCharacter(t *testing.T) {
 				t.Fatalf("seed %d: there is a control character in %q", seed, output)
 			}
 		}
-		if got := backquoted.FindAllString(f.String(), -1); !slices.Equal(got, []string{"`" + ours.String() + "`"}) || strings.Contains(f.String(), "\n") {
+		if got := backquoted.FindAllString(f.String(), -1); !slices.Equal(got, []string{"`" + ours.String() + "`", "`" + hint.String() + "`"}) || strings.Contains(f.String(), "\n") {
 			t.Fatalf("seed %d: the Event has the commands %q", seed, got)
 		}
-		if got := indented.FindAllString(page.String(), -1); !slices.Equal(got, []string{"        " + ours.String()}) || strings.Contains(page.String(), "`") {
+		if got := indented.FindAllString(page.String(), -1); !slices.Equal(got, []string{"        " + ours.String(), "        " + hint.String()}) || strings.Contains(page.String(), "`") {
 			t.Fatalf("seed %d: the page has the commands %q", seed, got)
 		}
 		var fromJSON, fromYAML map[string]string
@@ -85,7 +87,8 @@ func TestAShellReadsACommandAsItsArguments(t *testing.T) {
 func TestFindingsAreGroupedByTheirFields(t *testing.T) {
 	at := func(pod string) *finding.Finding {
 		return finding.New(finding.ServerUnreachable).At(finding.Endpoint{Pod: "shop/" + pod, Address: pod + ":1"}).
-			ForWebhooks([]string{"v.example.com"}).WithDetail("dial " + pod).FixedBy(finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", pod)))
+			ForWebhooks([]string{"v.example.com"}).WithDetail("dial "+pod).FixedBy(finding.NewFix("Restart the Pod", finding.Kubectl("delete", "pod", pod))).
+			WithHint("To see the Pod's Node", finding.Kubectl("get", "nodes"))
 	}
 	item := func(f *finding.Finding) finding.LabeledFinding {
 		return finding.LabeledFinding{Target: "vwc/a", Label: "Problem", Finding: f}
@@ -100,6 +103,8 @@ vwc/a
     Fix: Restart the Pod:
         kubectl delete pod a
         kubectl delete pod b
+    To see the Pod's Node:
+        kubectl get nodes
   Problem (ServerUnreachable): Pod shop/c at c:1 belongs to an old ReplicaSet, so the rollout of deployment/hook is stuck [webhook v.example.com].
     - The Pod does not answer
     - The error is: dial c

@@ -6,11 +6,13 @@
 package target
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,6 +98,23 @@ func (t *Target) WithContent(content Content) *Target {
 // DisplayName returns NAME or NAMESPACE/NAME.
 func DisplayName(key types.NamespacedName) string {
 	return path.Join(key.Namespace, key.Name)
+}
+
+// AsObject returns the target, for a command to act on.
+func (t *Target) AsObject() finding.Object {
+	return finding.Object{Noun: "target", Resource: t.Kind.name, Key: t.Key, Deployer: t.Deployer}
+}
+
+// WithHint gives a finding its hint, if the finding's action is on the target. It returns any other finding unchanged.
+func (t *Target) WithHint(f *finding.Finding) *finding.Finding {
+	switch {
+	case f.Needs(finding.EditTarget):
+		return f.WithEditHint(t.AsObject())
+	case f.Needs(finding.ReadTargetEvents):
+		namespace := cmp.Or(t.Key.Namespace, metav1.NamespaceDefault) // The Events of cluster-scoped objects are in "default".
+		return f.WithHint("To read the target's Events", finding.Kubectl("events", "-n", namespace, "--for", t.Kind.name+"/"+t.Key.Name))
+	}
+	return f
 }
 
 // CallsServer reports whether Kubernetes calls a server for the target. It is false for a declared kind, a CRD without a

@@ -33,6 +33,11 @@ type Certificate struct {
 	FailureMessage string
 }
 
+// AsObject returns the Certificate, for a command to act on.
+func (c Certificate) AsObject() finding.Object {
+	return finding.Object{Noun: "Certificate", Resource: "certificate." + CertManagerAPI.Group, Key: c.Key}
+}
+
 // IssuerRef names the issuer of a Certificate. Its group and its kind are never empty.
 type IssuerRef struct {
 	Group string `json:"group"`

@@ -21,6 +21,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 // Pod is the reduced form of a Pod.
@@ -153,6 +155,11 @@ func toleratesNotReady(t corev1.Toleration) bool {
 func projectsToken(volume corev1.Volume) bool {
 	return volume.Projected != nil &&
 		slices.ContainsFunc(volume.Projected.Sources, func(s corev1.VolumeProjection) bool { return s.ServiceAccountToken != nil })
+}
+
+// AsObject returns the Pod, for a command to act on.
+func (p *Pod) AsObject() finding.Object {
+	return finding.Object{Noun: "Pod", Resource: "pod", Key: p.Key}
 }
 
 // Account returns the Pod's ServiceAccount.

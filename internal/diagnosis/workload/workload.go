@@ -18,6 +18,7 @@ import (
 
 	"github.com/cainjector/cainjector/internal/cluster/kube"
 	"github.com/cainjector/cainjector/internal/deployer"
+	"github.com/cainjector/cainjector/internal/finding"
 )
 
 // The kinds of workload, as kubectl names them.
@@ -109,9 +110,14 @@ func (w *Workload) String() string {
 	return w.Kind + "/" + w.Object.Name
 }
 
-// Describe names the workload in a sentence, as in "deployment shop/webhook".
+// Describe names the workload in a sentence, as in "Deployment shop/webhook".
 func (w *Workload) Describe() string {
-	return w.Kind + " " + w.Key().String()
+	return w.Object.Kind + " " + w.Key().String()
+}
+
+// AsObject returns the workload, for a command to act on.
+func (w *Workload) AsObject() finding.Object {
+	return finding.Object{Noun: w.Object.Kind, Resource: w.Kind, Key: w.Key(), Deployer: w.Deployer}
 }
 
 // Key returns the workload's namespace and name.
