@@ -86,7 +86,8 @@ func (e *evaluation) throughAPIService(ctx context.Context, name string) *findin
 	if _, err := e.list(ctx, target.BuiltinKind(target.KindAPIService)); err != nil {
 		return through.WithReason(finding.ServerNotChecked).WithDetail(err.Error())
 	}
-	return through.WithEvidence("No aggregated API has that name").WithFix("Install the aggregated API, or delete the webhook")
+	return through.WithEvidence("No aggregated API has that name").WithFix("Install the aggregated API, or delete the webhook").
+		WithAction(finding.EditTarget)
 }
 
 // stoppedCalls returns the real calls of a target whose request another webhook has failed.

@@ -68,6 +68,6 @@ func (e *evaluation) adoption(ctx context.Context, t *target.Target) *finding.Fi
 		return nil
 	}
 	annotation := sources.CertificateAnnotation + "=" + namespace + "/" + name
-	return finding.New(finding.CertificateCoversService).WithCommands(finding.Kubectl("annotate", t.Kind.Name(), t.Key.Name, annotation)).
+	return finding.New(finding.CertificateCoversService).WithCommands(t.AsObject().Kubectl("annotate", annotation)).
 		WithDeployerAdvice(t.Deployer.WithoutConflict(), "target", "add the annotation "+annotation+" and remove caBundle")
 }

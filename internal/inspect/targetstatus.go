@@ -48,13 +48,22 @@ func (i TargetStatus) Path() string {
 }
 
 func refusedTarget(kind string, key types.NamespacedName, problem *finding.Finding) TargetStatus {
+	if problem.Needs(finding.EditTarget) {
+		problem = problem.WithEditHint(finding.Object{Noun: "target", Resource: kind, Key: key})
+	}
 	status := Status{Kind: kind, Namespace: key.Namespace, Name: key.Name, State: plan.StateRefused}
 	return TargetStatus{Status: status, findings: []*finding.Finding{problem}}
 }
 
-// add adds findings, and skips nil findings.
+// add adds findings, each with its hint. It skips nil findings.
 func (i *TargetStatus) add(findings ...*finding.Finding) {
 	i.findings = slices.DeleteFunc(slices.Concat(i.findings, findings), func(f *finding.Finding) bool { return f == nil })
+	if i.Decision.Target == nil {
+		return
+	}
+	for n, f := range i.findings {
+		i.findings[n] = i.Decision.WithHint(f)
+	}
 }
 
 // amend replaces each finding that has one of the reasons by the result of change.

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -53,6 +54,7 @@ func (c *targetCheck) add(severity Severity, pointer, entry string, problem *fin
 	if problem == nil {
 		return
 	}
+	problem = withoutKubectl(problem)
 	entries, repeated := c.entries[problem.ID()]
 	if !repeated {
 		c.found = append(c.found, locatedFinding{problem, c.object.Line(pointer), severity})
@@ -61,6 +63,12 @@ func (c *targetCheck) add(severity Severity, pointer, entry string, problem *fin
 		entries = append(entries, entry)
 	}
 	c.entries[problem.ID()] = entries
+}
+
+// withoutKubectl drops the commands that act on a live object, since a manifest is corrected in its file.
+func withoutKubectl(f *finding.Finding) *finding.Finding {
+	isKubectl := func(c finding.Command) bool { return c[0] == "kubectl" }
+	return f.FixedBy(finding.NewFix(f.Fix.Text, slices.DeleteFunc(slices.Clone(f.Fix.Commands), isKubectl)...))
 }
 
 func (c *targetCheck) findings(accepted target.Acceptances) (named []Finding) {

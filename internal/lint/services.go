@@ -52,8 +52,7 @@ func (in *input) service(name types.NamespacedName) serviceSummary {
 		slices.SortFunc(s.spec.Ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.TargetPort.String(), b.TargetPort.String()) })
 		s.selected = sync.OnceValue(func() *workload.Workload { return in.selected(name.Namespace, s.spec.Selector) })
 		s.nearMiss = sync.OnceValue(func() *finding.Finding {
-			near := cause.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
-			return near.WithFix("If those Pods are the server, correct the selector") // A manifest is edited, and not patched.
+			return cause.NearlySelected(name, s.spec.Selector, in.workloadsIn(name.Namespace))
 		})
 		return s
 	})

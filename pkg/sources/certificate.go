@@ -41,7 +41,7 @@ func (s certificateSource) Read(ctx context.Context, objects Getter, request Req
 	if !isName(certificate.secretName) {
 		return CA{}, Refuse(ReasonInvalidReference, "spec.secretName of %s is %s, which is not the name of a Secret",
 			ref, text.Quote(certificate.secretName)).
-			WithFix("Correct the Certificate")
+			WithFix("Correct the Certificate").withKubectl("edit", "-n", ref.Namespace, certificates.String()+"/"+ref.Name)
 	}
 
 	secretRef := Ref{Resource: secrets, Namespace: ref.Namespace, Name: certificate.secretName}

@@ -36,7 +36,7 @@ func (s kubeconfigSource) Read(_ context.Context, _ Getter, request Request) (CA
 	data, err := os.ReadFile(s.file)
 	if err != nil {
 		return CA{}, Refuse(ReasonNotFound, "The API server's CA file cannot be read: %v", err).
-			WithFix("Restore the file, or correct the injector's kubeconfig")
+			WithFix("Restore the file, correct the injector's kubeconfig, or use another source")
 	}
 	return CA{Contents: bundle.Parse(data), Origin: "the CA file " + s.file}, nil
 }

@@ -149,7 +149,7 @@ func (o *Object) caUnderKey(key string) (CA, error) {
 	}
 	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(o.Data)), func(key string) bool { return len(o.Data[key].Certificates) == 0 })
 	if len(candidates) == 0 {
-		return CA{}, refusal.WithFix("%s", fix)
+		return CA{}, refusal.WithFix("%s", fix).withKubectl("edit", "-n", o.Ref.Namespace, o.Ref.Resource.Resource+"/"+o.Ref.Name)
 	}
 	return CA{}, refusal.WithFix("%s, or set %sca-key on the target to a key that holds certificates: %s",
 		fix, AnnotationPrefix, text.List(candidates))

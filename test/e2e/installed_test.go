@@ -80,7 +80,7 @@ func TestARevokedCANeverReturns(t *testing.T) {
 		s.command(0, "inject")
 		s.must(s.holds(target, leaked, next))
 		page := s.command(2, "status", "--trusting", next.Fingerprint(), "--exclude=*/*")
-		s.expectNone("the page", page, leaked.Fingerprint(), "-n "+s.name)
+		s.expectNone("the page", page, leaked.Fingerprint(), "CHART -n "+s.name)
 	})
 
 	s.alone("a Deployment that never ran has its revocations and its kinds", func(s *suite, r release) {

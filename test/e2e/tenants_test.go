@@ -41,7 +41,7 @@ func TestTenants(t *testing.T) {
 			target := s.tenantTarget("present", "", from)
 			probe := s.tenantTarget("absent", "", fixture.Annotations{fixture.FromSecret: secret.Namespace + "/absent"})
 			present, absent := s.expectEvent(target, "NamespaceNotAllowed").Message, s.expectEvent(probe, "NamespaceNotAllowed").Message
-			s.must(unless(strings.ReplaceAll(present, secret.Name, "absent") == absent, "the refusals differ:\n%s\n%s", present, absent))
+			s.must(unless(strings.NewReplacer(secret.Name, "absent", target.Name, probe.Name).Replace(present) == absent, "the refusals differ:\n%s\n%s", present, absent))
 
 			s.annotate(secret, fixture.AllowNamespaces, s.name+"x, other")
 			s.injection(1, withConfigMaps, "configmap/"+s.name+"/present")

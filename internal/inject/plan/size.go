@@ -50,7 +50,8 @@ func TooLarge(t *target.Target, c Change, why finding.Cause, size int, objection
 		text.Count(len(c.Result.Fields), "CA field"), text.Bytes(max(0, t.OtherSize)))
 	if retired >= excess && excess > 0 {
 		problem = problem.WithEvidence(fmt.Sprintf("Only the retired CAs, which take %s in all, make the write too large", text.Bytes(retired)))
-		return problem.WithFix("Distrust the retired CAs that no server needs, or set the retention to 0s for one write")
+		return problem.WithFix("Distrust the retired CAs that no server needs, or set the retention to 0s for one write").
+			WithAction(finding.EditTarget)
 	}
 	return problem
 }

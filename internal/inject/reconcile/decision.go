@@ -26,7 +26,17 @@ type Decision struct {
 
 // Decide plans for a target whose source has been resolved.
 func Decide(t *target.Target, resolved resolve.Resolution, now time.Time) Decision {
-	return Decision{Target: t, Resolved: resolved, Plan: plan.New(t, resolved.Source, resolved.Policy, now), Now: now}
+	d := Decision{Target: t, Resolved: resolved, Plan: plan.New(t, resolved.Source, resolved.Policy, now), Now: now}
+	d.Plan.Finding, d.Resolved.Warnings = d.WithHint(d.Plan.Finding), nil
+	for _, warning := range resolved.Warnings {
+		d.Resolved.Warnings = append(d.Resolved.Warnings, d.WithHint(warning))
+	}
+	return d
+}
+
+// WithHint gives a finding its hint, if the finding's action is on the target or on its source.
+func (d Decision) WithHint(f *finding.Finding) *finding.Finding {
+	return d.Resolved.WithHint(d.Target, f)
 }
 
 // withoutSource returns the decision for a target whose source cannot be relied on. That decision only removes distrusted

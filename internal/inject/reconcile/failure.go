@@ -29,7 +29,7 @@ func rejection(err error, d Decision) *finding.Finding {
 	switch {
 	case isTooLarge(err):
 		size := plan.Size(d.Target, d.Plan.Change)
-		return plan.TooLarge(d.Target, d.Plan.Change, finding.WriteTooLarge, size, message, size-plan.DefaultEtcdLimit)
+		return d.WithHint(plan.TooLarge(d.Target, d.Plan.Change, finding.WriteTooLarge, size, message, size-plan.DefaultEtcdLimit))
 	case apierrors.IsForbidden(err):
 		return finding.New(finding.WriteRejected, message).
 			WithFix("Grant the injector patch on the target, or exempt the injector from the policy that denies the write")

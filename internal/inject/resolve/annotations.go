@@ -38,15 +38,16 @@ type annotationParser []sources.Source
 // Selection is what a target's annotations ask for.
 type Selection struct {
 	// Source is nil if the annotations name none.
-	Source   sources.Source
-	Request  sources.Request
-	mistakes []*finding.Finding
+	Source  sources.Source
+	Request sources.Request
+	// ignored are the annotations of the sources that Source takes precedence over.
+	ignored []string
 }
 
 // keep returns the annotations of an object that matter to injection. It returns nil if they do not make the object a
 // target.
 func (p annotationParser) keep(annotations map[string]string) map[string]string {
-	if selected := p.parse(annotations); selected.Source == nil && len(selected.mistakes) == 0 {
+	if p.parse(annotations).Source == nil && len(p.unknownKeys(annotations)) == 0 {
 		return nil
 	}
 	kept := map[string]string{}
@@ -61,8 +62,7 @@ func (p annotationParser) keep(annotations map[string]string) map[string]string 
 }
 
 func (p annotationParser) parse(annotations map[string]string) Selection {
-	selected := Selection{mistakes: p.unknownAnnotations(annotations, "The target")}
-	var ignored []string
+	var selected Selection
 	for _, source := range p {
 		info := source.Info()
 		value, set := annotations[info.Annotation]
@@ -72,37 +72,73 @@ func (p annotationParser) parse(annotations map[string]string) Selection {
 		case selected.Source == nil:
 			selected.Source, selected.Request = source, sources.Request{Value: value, Key: corev1.ServiceAccountRootCAKey}
 		default:
-			ignored = append(ignored, info.Annotation)
+			selected.ignored = append(selected.ignored, info.Annotation)
 		}
 	}
 	if key, set := annotations[KeyAnnotation]; set {
 		selected.Request.Key = strings.TrimSpace(key)
 	}
-	if len(ignored) > 0 {
-		selected.mistakes = append(selected.mistakes,
-			finding.New(finding.MultipleSources, selected.Source.Info().Annotation, strings.Join(ignored, " and ")))
-	}
 	return selected
 }
 
-// unknownAnnotations returns a finding for each annotation that has one of the injector's prefixes and that the injector
-// does not know.
-func (p annotationParser) unknownAnnotations(annotations map[string]string, object string) []*finding.Finding {
-	var mistakes []*finding.Finding
-	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+// mistakes returns a finding for each mistake in the keys of a target's annotations.
+func (p annotationParser) mistakes(t *target.Target, selected Selection) []*finding.Finding {
+	mistakes := p.unknownAnnotations(t.Annotations, "The target", t.AsObject())
+	if len(selected.ignored) == 0 {
+		return mistakes
+	}
+	return append(mistakes, finding.New(finding.MultipleSources, selected.Source.Info().Annotation, strings.Join(selected.ignored, " and ")))
+}
+
+// unknownKeys returns the annotations that have one of the injector's prefixes and that the injector does not know. It leaves
+// out an annotation with the retired prefix if its successor is set too, as in charts that support any version of cert-manager.
+func (p annotationParser) unknownKeys(annotations map[string]string) (keys []string) {
+	for key := range annotations {
 		if !isOurs(key) || p.knows(key) {
 			continue
 		}
-		name, retired := strings.CutPrefix(key, legacyPrefix)
-		_, superseded := annotations[certManagerPrefix+name]
-		switch {
-		case !retired:
-			mistakes = append(mistakes, finding.New(finding.UnknownAnnotation, object, text.Quote(key), strings.Join(p.keys(), ", ")))
-		case !superseded: // Many charts write both, to work with any version of cert-manager.
-			mistakes = append(mistakes, finding.New(finding.RetiredPrefix, object, text.Quote(key), certManagerPrefix+name))
+		if _, superseded := annotations[successor(key)]; !superseded {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// successor returns the current form of an annotation that has the retired prefix, or "".
+func successor(key string) string {
+	if name, retired := strings.CutPrefix(key, legacyPrefix); retired {
+		return certManagerPrefix + name
+	}
+	return ""
+}
+
+// unknownAnnotations returns a finding for each unknown annotation of an object. subject names the object in a sentence.
+func (p annotationParser) unknownAnnotations(annotations map[string]string, subject string, object finding.Object) []*finding.Finding {
+	var mistakes []*finding.Finding
+	for _, key := range p.unknownKeys(annotations) {
+		mistake, meant := p.unknownAnnotation(key, subject)
+		if p.mayAdd(annotations, meant) {
+			mistakes = append(mistakes, withRename(mistake.WithFix("If you mean %s, rename the annotation", meant), object, key, meant))
+		} else {
+			mistakes = append(mistakes, mistake.WithEditHint(object))
 		}
 	}
 	return mistakes
+}
+
+// unknownAnnotation returns the finding for an unknown key, and the key that was probably meant, or "".
+func (p annotationParser) unknownAnnotation(key, subject string) (_ *finding.Finding, meant string) {
+	if current := successor(key); current != "" {
+		return finding.New(finding.RetiredPrefix, subject, text.Quote(key), current), current
+	}
+	return finding.New(finding.UnknownAnnotation, subject, text.Quote(key), strings.Join(p.keys(), ", ")), finding.Meant(key, p.keys())
+}
+
+// mayAdd reports whether key is a known annotation that would neither replace a value, nor compete with the selected source.
+func (p annotationParser) mayAdd(annotations map[string]string, key string) bool {
+	_, set := annotations[key]
+	return p.knows(key) && !set && (slices.Contains(optionKeys, key) || p.parse(annotations).Source == nil)
 }
 
 // optionKeys are the annotations that users write in addition to the annotation of a source.
@@ -132,7 +168,8 @@ func isOurs(key string) bool {
 // have no effect.
 func annotationsOnCertificate(certificate *sources.Object) (warnings []*finding.Finding) {
 	for _, key := range slices.Sorted(maps.Keys(certificate.Annotations)) {
-		warnings = append(warnings, finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)))
+		warnings = append(warnings, finding.New(finding.AnnotationOnCertificate, certificate.Ref, text.Quote(key)).
+			WithEditHint(finding.SourceObject(certificate.Ref)))
 	}
 	return warnings
 }

@@ -6,23 +6,35 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cainjector/cainjector/internal/text"
-
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/cainjector/cainjector/internal/finding"
 	"github.com/cainjector/cainjector/internal/inject/plan"
+	"github.com/cainjector/cainjector/internal/target"
+	"github.com/cainjector/cainjector/internal/text"
 	"github.com/cainjector/cainjector/pkg/bundle"
 	"github.com/cainjector/cainjector/pkg/sources"
 )
 
 var parser = annotationParser(sources.Builtin(&rest.Config{}, nil))
 
-func (s Selection) String() string {
+func annotatedTarget(annotations map[string]string) *target.Target {
+	kind := target.BuiltinKind(target.KindValidatingWebhookConfiguration)
+	return &target.Target{Kind: kind, Key: types.NamespacedName{Name: "shop"}, Annotations: annotations}
+}
+
+func mistakesIn(annotations map[string]string) []*finding.Finding {
+	return parser.mistakes(annotatedTarget(annotations), parser.parse(annotations))
+}
+
+// summarize describes what annotations select, and the mistakes in them.
+func summarize(annotations map[string]string) string {
 	var parts []string
-	if s.Source != nil {
+	if s := parser.parse(annotations); s.Source != nil {
 		parts = append(parts, s.Source.Info().Name, s.Request.Value, s.Request.Key)
 	}
-	for _, mistake := range s.mistakes {
+	for _, mistake := range mistakesIn(annotations) {
 		parts = append(parts, string(mistake.Reason))
 	}
 	return strings.Join(parts, " ")
@@ -49,7 +61,7 @@ func TestSelection(t *testing.T) {
 		{annotations{"certmanager.k8s.io/inject-apiserver-ca": "true", sources.APIServerAnnotation: "true"}, "kubeconfig true ca.crt"},
 		{annotations{"certmanager.k8s.io/inject-ca-from": "a/b", sources.SecretAnnotation: "s"}, "secret s ca.crt UnknownAnnotation"},
 	} {
-		if got := parser.parse(c.annotations).String(); got != c.want {
+		if got := summarize(c.annotations); got != c.want {
 			t.Errorf("%v gives %q, want %q", c.annotations, got, c.want)
 		}
 	}
@@ -88,12 +100,12 @@ func FuzzAnnotations(f *testing.F) {
 	f.Add("certmanager.k8s.io/inject-\x1b", "", plan.RetiredAnnotation, `{"a":"2030-01-02T03:04:05+01:00"}`)
 	f.Fuzz(func(t *testing.T, key1, value1, key2, value2 string) {
 		annotations := map[string]string{key1: value1, key2: value2}
-		asked := parser.parse(annotations)
-		if kept := parser.parse(parser.keep(annotations)); kept.String() != asked.String() {
+		asked := summarize(annotations)
+		if kept := summarize(parser.keep(annotations)); kept != asked {
 			t.Errorf("%q became %q", asked, kept)
 		}
 		warnings := Resolution{}.withRetention(annotations, bundle.Retention{}).withDistrustOf(annotations, "the target").Warnings
-		for _, warning := range append(warnings, asked.mistakes...) {
+		for _, warning := range append(warnings, mistakesIn(annotations)...) {
 			if text.Printable(warning.String()) != warning.String() {
 				t.Errorf("%q is not printable", warning)
 			}

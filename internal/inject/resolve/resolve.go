@@ -105,8 +105,8 @@ func (r *Resolver) Target(kind *target.Kind, object client.Object) *target.Targe
 // the result lists the fingerprints that the target must not trust.
 func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *target.Target, now time.Time) (Resolution, error) {
 	selected := r.parser.parse(t.Annotations)
-	distrust := r.distrust.Load()
-	result := Resolution{Selection: selected, Warnings: selected.mistakes, Policy: plan.Policy{Distrust: *distrust}, distrust: distrust}.
+	mistakes, distrust := r.parser.mistakes(t, selected), r.distrust.Load()
+	result := Resolution{Selection: selected, Warnings: mistakes, Policy: plan.Policy{Distrust: *distrust}, distrust: distrust}.
 		withDistrustOf(t.Annotations, "the target")
 	result.Warnings = append(result.Warnings, r.restartWarnings(t)...)
 	switch {
@@ -114,7 +114,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 	case len(t.Fields) == 0:
 		// Published manifests often annotate CRDs that have no conversion webhook. Such an annotation is not a mistake.
 		result.Warnings = nil
-	case selected.Source == nil && len(selected.mistakes) == 0:
+	case selected.Source == nil && len(mistakes) == 0:
 		result.Finding = finding.New(finding.OnlyDistrust)
 	case selected.Source == nil:
 		result.Finding, result.Warnings = result.Warnings[0], result.Warnings[1:]
@@ -128,7 +128,7 @@ func (r *Resolver) Resolve(ctx context.Context, objects sources.Getter, t *targe
 	if result.CA.Holder == nil {
 		r.cycles.remove(TargetID(t))
 	}
-	return result, nil
+	return result.withAnnotationCommands(t), nil
 }
 
 // Forget drops what the resolver remembers of a deleted target.
@@ -177,8 +177,9 @@ func (r *Resolver) acceptCA(t *target.Target, ca sources.CA, result Resolution, 
 	if result.Finding != nil {
 		return result
 	}
-	if ca.Holder != nil {
-		result.Warnings = append(result.Warnings, r.parser.unknownAnnotations(ca.Holder.Annotations, ca.Holder.Ref.String())...)
+	if holder := ca.Holder; holder != nil {
+		unknown := r.parser.unknownAnnotations(holder.Annotations, holder.Ref.String(), finding.SourceObject(holder.Ref))
+		result.Warnings = append(result.Warnings, unknown...)
 	}
 
 	result = result.withRetention(t.Annotations, r.config.Retention)
@@ -202,7 +203,7 @@ func (r *Resolver) restartWarnings(t *target.Target) []*finding.Finding {
 	case t.Restart != "" && t.Restart != "true" && t.Restart != "false":
 		return []*finding.Finding{finding.New(finding.InvalidRestart, text.Quote(t.Restart))}
 	case t.Restart == "true" && r.config.NeverRestarts:
-		return []*finding.Finding{finding.New(finding.RestartNotEnabled)}
+		return []*finding.Finding{withRemoval(finding.New(finding.RestartNotEnabled), t, target.RestartAnnotation)}
 	}
 	return nil
 }

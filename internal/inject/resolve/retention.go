@@ -28,6 +28,14 @@ func (o RetentionOrigin) String() string {
 	return ""
 }
 
+// withEditHint gives a finding the hint that edits the object on which the retention was set.
+func (o RetentionOrigin) withEditHint(f *finding.Finding) *finding.Finding {
+	if o.Holder == nil {
+		return f.WithAction(finding.EditTarget)
+	}
+	return f.WithEditHint(finding.SourceObject(*o.Holder))
+}
+
 // withRetention sets the policy's retention from the annotations of the target and of the object that holds its CA. The
 // shorter retention wins. Without either annotation, it uses fallback.
 func (r Resolution) withRetention(annotations map[string]string, fallback bundle.Retention) Resolution {
@@ -41,7 +49,7 @@ func (r Resolution) withRetention(annotations map[string]string, fallback bundle
 		// perhaps with a longer retention.
 		retention, err := bundle.ParseRetention(value)
 		if err != nil {
-			r.Warnings = append(r.Warnings, finding.New(finding.InvalidRetention, object, text.Quote(value)))
+			r.Warnings = append(r.Warnings, object.withEditHint(finding.New(finding.InvalidRetention, object, text.Quote(value))))
 		}
 		if r.RetentionFrom.Flag || r.Policy.Retention.Shorter(retention) != r.Policy.Retention {
 			r.Policy.Retention, r.RetentionFrom = retention, object
