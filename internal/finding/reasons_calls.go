@@ -76,7 +76,7 @@ var (
 	CloseToTimeout = reason("CloseToTimeout", Warning, CommandOnly, "Real calls take {seconds} s of their {timeout}", "")
 	// ServerOutOfMemory means that a server passes now, but was killed for its memory within the last hour.
 	ServerOutOfMemory = reason("ServerOutOfMemory", Warning, CommandOnly,
-		"Container {container} of Pod {pod} ran out of memory, and calls failed until it had restarted", RaiseMemoryLimit)
+		"Container {container} of Pod {pod} ran out of memory, and calls failed until it had restarted", "")
 
 	ConversionFailed    = reason("ConversionFailed", CallsFail, CommandOnly, "The webhook fails to convert objects", ReadLog)
 	ObjectUnconvertible = cause("ObjectUnconvertible", ConversionFailed,
@@ -116,21 +116,17 @@ var (
 	RequestDenied = reason("RequestDenied", Note, CommandOnly,
 		"The error is not a failed call: the webhook answered, and denied the request", "")
 	ErrorNotRetried = reason("ErrorNotRetried", Unknown, CommandOnly,
-		"It is not known whether the error still happens, since no real call was seen",
-		"Make the failed request again, with --dry-run=server")
+		"It is not known whether the error still happens, since no real call was seen", repeatRequest)
 	PatchNotRetried = cause("PatchNotRetried", ErrorNotRetried,
-		"The dry run passes, but the webhook's patch may still not apply to another object",
-		"Make the failed request again, with --dry-run=server")
+		"The dry run passes, but the webhook's patch may still not apply to another object", repeatRequest)
 )
 
 const (
+	repeatRequest  = "Make the failed request again, with --dry-run=server"
 	notCalled      = "The handler was not called: "
 	checkClusterIP = "Check that kube-proxy, or what replaces it, runs on the control plane's nodes, and that no firewall there drops {ip}. " +
 		"An API server that has no route to cluster IPs needs --enable-aggregator-routing"
 )
-
-// RaiseMemoryLimit is the fix for a container that is killed for its memory.
-const RaiseMemoryLimit = "Raise the container's memory limit"
 
 // ReadLog is the fix for a server that answers wrongly.
 const ReadLog = "Read the server's log"

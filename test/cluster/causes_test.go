@@ -72,9 +72,9 @@ func testCauses(e env) {
 		"pending":        {func(a *app) { a.pod().NodeSelector = map[string]string{"no": "node"}; a.deployUnready() }, noPod, []string{"are pending", "Unschedulable"}, false},
 		"crashing":       {func(a *app) { a.pod().Containers[0].Args = []string{"-crash"}; a.deployUnready() }, noPod, []string{"are crashing", "exit code 2", "Log: panic: crashing, as asked"}, false},
 		"out of memory": {func(a *app) {
-			a.pod().Containers[0].Args, a.pod().Containers[0].Resources.Limits = []string{"-hog"}, corev1.ResourceList{"memory": resource.MustParse("32Mi")}
+			a.pod().Containers[0].Args, a.pod().Containers[0].Resources.Limits = []string{"-hog"}, corev1.ResourceList{"memory": resource.MustParse("192Mi")}
 			a.deployUnready()
-		}, noPod, []string{"OOMKilled", "limit of 32Mi"}, false},
+		}, noPod, []string{"OOMKilled", "limit of 192Mi"}, true},
 		"a failing probe": {func(a *app) {
 			get := &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Port: intstr.FromInt32(8443), Path: "/readyz"}
 			a.pod().Containers[0].ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: 1}

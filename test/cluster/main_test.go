@@ -164,7 +164,7 @@ func (e env) update(object client.Object, change func()) {
 // try runs a program, and returns what it printed and its exit status.
 func (e env) try(program string, args ...string) (string, int) {
 	cmd := exec.CommandContext(context.Background(), program, args...) // Cleaning up runs programs too.
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.kubeconfig)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.kubeconfig, "KUBE_EDITOR=true")
 	output, err := cmd.CombinedOutput()
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		e.Fatal(err)

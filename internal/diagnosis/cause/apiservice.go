@@ -69,7 +69,7 @@ func (f endpointFacts) withoutRequestHeaderFlags(found *finding.Finding) *findin
 	}
 	fix := finding.NewFix("Remove "+strings.Join(flags, ", ")+" from the server, so that it reads the cluster's own settings",
 		onWorkload("patch", w, "--type=json", "-p", toJSON(patch)))
-	return found.FixedBy(fix.WithDeployerAdvice(w.Deployer, w.Kind, "remove "+strings.Join(flags, ", ")))
+	return found.FixedBy(fix.WithDeployerAdvice(w.Deployer, w.Object.Kind, "remove "+strings.Join(flags, ", ")))
 }
 
 // probedTooEarly explains an APIService whose last probe or call got no answer, because its Pod has only just become ready.

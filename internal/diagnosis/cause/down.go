@@ -31,14 +31,15 @@ func noReadyPod(f endpointFacts) *finding.Finding {
 		return found.WithEvidence(near.Evidence...).FixedBy(near.Fix).
 			WithDeployerAdvice(f.seen.Deployer, "Service", "correct the Service's selector")
 	}
-	return found
+	return found.WithHint("To see the labels of the namespace's Pods",
+		finding.Kubectl("get", "pods", "-n", f.Server.Service.Namespace, "--show-labels"))
 }
 
 func (f endpointFacts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Finding {
 	refusal := text.ClipMiddle(w.CreateFailure, maxQuoteLength)
 	switch blocker := probe.WebhookInError(w.CreateFailure); {
 	case w.Replicas == 0 && w.Kind == workload.DaemonSet:
-		return finding.New(finding.NoNodeSuits, w.Describe())
+		return finding.New(finding.NoNodeSuits, w.Describe()).WithEditHint(w.AsObject())
 	case w.Replicas == 0:
 		return finding.New(finding.ScaledToZero, w.Describe()).FixedBy(scaleUp(w))
 	case len(f.closedCycles()) > 0 && f.coldStart.RefusesRestart(w):
@@ -48,14 +49,15 @@ func (f endpointFacts) whyWorkloadHasNoPod(w *workload.Workload) *finding.Findin
 	case blocker != "":
 		return finding.New(finding.PodsRefusedByWebhook, w.Describe(), blocker).WithEvidence(refusal).WithBlocker(blocker)
 	case refusal != "":
-		return finding.New(finding.PodsRefused, w.Describe()).WithEvidence(refusal)
+		return finding.New(finding.PodsRefused, w.Describe()).WithEvidence(refusal).
+			WithHint("To see the namespace's quotas, limits and Pod Security labels", finding.Kubectl("describe", "namespace/"+w.Object.Namespace))
 	}
 	return finding.New(finding.NoPodCreated, w.Describe()).WithCommands(onWorkload("describe", w))
 }
 
 func scaleUp(w *workload.Workload) finding.Fix {
 	return finding.NewFix("Scale up the "+w.Describe(), onWorkload("scale", w, "--replicas=1")).
-		WithDeployerAdvice(w.Deployer, w.Kind, "set replicas to 1 or more")
+		WithDeployerAdvice(w.Deployer, w.Object.Kind, "set replicas to 1 or more")
 }
 
 func (f endpointFacts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
@@ -74,7 +76,7 @@ func (f endpointFacts) whyPodIsNotReady(pod *workload.Pod) *finding.Finding {
 	case pod.State == workload.Crashing:
 		crashing := finding.New(finding.PodsCrashing, pod.Container, pod.Key, detail).WithEvidence(evidence...)
 		if pod.LastEnd.OutOfMemory {
-			return crashing.WithFix(finding.RaiseMemoryLimit)
+			return crashing.FixedBy(moreMemory(pod))
 		}
 		return crashing.WithCommands(logs)
 	case f.isStarting(pod):

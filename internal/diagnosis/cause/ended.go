@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
@@ -27,7 +28,7 @@ func containerEnded(f endpointFacts) *finding.Finding {
 	}
 	found := finding.New(finding.ContainerEnded, end.Container, f.pod.Key, end.How)
 	if end.OutOfMemory {
-		return found.WithFix(finding.RaiseMemoryLimit)
+		return found.FixedBy(moreMemory(f.pod)).WithFixFirst(f.admitOwnPods())
 	}
 	logs := finding.Kubectl("logs", "-n", f.pod.Key.Namespace, f.pod.Key.Name, "-c", end.Container)
 	if end.Replaced {
@@ -40,9 +41,30 @@ func containerEnded(f endpointFacts) *finding.Finding {
 func (c Case) outOfMemory(now time.Time) (found []*finding.Finding) {
 	for _, pod := range c.pods() {
 		if end := pod.LastEnd; end.OutOfMemory && now.Sub(end.Time) < recentChange {
-			found = append(found, finding.New(finding.ServerOutOfMemory, end.Container, pod.Key).
+			found = append(found, finding.New(finding.ServerOutOfMemory, end.Container, pod.Key).FixedBy(moreMemory(pod)).
 				WithEvidence("The container ended "+verify.Ago(end.Time, now)+" ("+end.How+")"))
 		}
 	}
 	return found
+}
+
+// moreMemory returns the fix for a Pod whose container was OOM-killed. Twice the limit is only a first try, since the need of
+// the container is not known.
+func moreMemory(pod *workload.Pod) finding.Fix {
+	name, w := pod.LastEnd.Container, pod.Owner
+	if w != nil {
+		spec := w.PodTemplate().Spec
+		for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+			if limit := container.Resources.Limits.Memory(); container.Name == name && !limit.IsZero() {
+				limit.Mul(2)
+				command := finding.Kubectl("set", "resources", "-n", w.Object.Namespace, w.String(), "-c", name, "--limits=memory="+limit.String())
+				return finding.NewFix("Raise the container's memory limit, for example to "+limit.String(), command).
+					WithDeployerAdvice(w.Deployer, w.Object.Kind, "raise the memory limit of container "+name)
+			}
+		}
+	}
+	return finding.Fix{
+		Text: "Give the container more memory, by a higher limit or a higher request",
+		Hint: finding.Hint{Purpose: "To see the Pod's requests, limits and node", Command: pod.AsObject().Kubectl("describe")},
+	}
 }

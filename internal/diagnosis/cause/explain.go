@@ -162,13 +162,15 @@ func (c Case) explain(policy RestartPolicy, byOwner map[types.UID][]endpointFact
 			explained.Overdue = verify.Forecast{FailsAt: stale.FailsAt}
 			report.addRemarks(stale.WithEvidence(restart...))
 		}
+		explained.Finding = f.withHint(explained.Finding)
 		if !r.Fails() {
 			report.addUpkeepRemarks(f)
 			report.Gaps.Add(f.evidence.Gaps)
 		}
 	}
 	for i, r := range c.Verdict.FailedCalls {
-		report.FailedCalls[i].Finding = explainCall(c.facts(r, now), c.Proxy)
+		f := c.facts(r, now)
+		report.FailedCalls[i].Finding = f.withHint(explainCall(f, c.Proxy))
 	}
 	failures := slices.DeleteFunc(report.Findings(), func(f *finding.Finding) bool { return !f.Effect.IsFailure() })
 	for _, r := range c.Verdict.Verdicts {
@@ -195,11 +197,14 @@ func (f endpointFacts) explainRemarks(remarks []*finding.Finding, unloaded *stor
 		case f.isOwnPinnedLeaf(remark):
 			remark = f.withInjectFix(remark)
 		case keepsRetired && presented != nil:
-			remark = remark.WithFix("Reissue the certificate in %s", presented.secret)
+			remark = remark.WithFix("Reissue the certificate in %s", presented.secret).WithAction(finding.Reissue)
 		case keepsRetired && unloaded != nil:
 			remark = remark.FixedBy(f.notLoaded(unloaded).Fix)
 		case foretells:
 			remark = f.whyNotRenewed(remark)
+		}
+		if here {
+			remark = f.withHint(remark)
 		}
 		explained = append(explained, remark)
 	}

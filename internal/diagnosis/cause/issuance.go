@@ -35,7 +35,7 @@ func ExplainIssuance(found *finding.Finding, issuance *workload.Issuance, isSour
 		found = found.WithEvidence("The status of Certificate " + c.Key.String() + " says: " + text.ClipMiddle(c.FailureMessage, maxQuoteLength))
 	}
 	return found.FixedBy(finding.NewFix("Find out why cert-manager has not issued Certificate "+c.Key.String(),
-		finding.Kubectl("describe", "certificate.cert-manager.io/"+c.Key.Name, "-n", c.Key.Namespace)))
+		c.AsObject().Kubectl("describe")))
 }
 
 func (f endpointFacts) explainIssuance(found *finding.Finding, issuance *workload.Issuance) *finding.Finding {
@@ -56,7 +56,7 @@ func issuerOf(c workload.Certificate) string {
 func issuerNotFound(c workload.Certificate, isSource bool) *finding.Finding {
 	found := finding.New(finding.IssuerNotFound, issuerOf(c), c.Key)
 	if !isSource || c.IssuerRef.Kind != workload.NamespacedIssuer || len(validation.IsDNS1123Subdomain(c.IssuerRef.Name)) > 0 {
-		return found
+		return found.WithEditHint(c.AsObject())
 	}
 	selfSigned := struct {
 		metav1.PartialObjectMetadata `json:",inline"`

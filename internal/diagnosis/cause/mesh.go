@@ -37,7 +37,7 @@ func meshSidecar(f endpointFacts) *finding.Finding {
 				metadata := metav1.ObjectMeta{Annotations: map[string]string{key: ports}}
 				patch := map[string]map[string]map[string]metav1.ObjectMeta{"spec": {"template": {"metadata": metadata}}}
 				found = found.WithCommands(onWorkload("patch", w, "-p", toJSON(patch))).
-					WithDeployerAdvice(w.Deployer, w.Kind, "give the Pods the annotation "+key+"="+ports)
+					WithDeployerAdvice(w.Deployer, w.Object.Kind, "give the Pods the annotation "+key+"="+ports)
 			}
 		}
 	}

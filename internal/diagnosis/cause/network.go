@@ -99,7 +99,7 @@ func (f endpointFacts) outsideOverlay() *finding.Finding {
 	found := finding.New(finding.OutsideOverlay).WithEvidence("The API server reaches Pods on the hosts' network, and no others")
 	if w := f.owner(); w != nil {
 		return found.WithCommands(onWorkload("patch", w, "-p", onHost)).
-			WithDeployerAdvice(w.Deployer, w.Kind, "set hostNetwork: true").WithFixFirst(f.admitOwnPods())
+			WithDeployerAdvice(w.Deployer, w.Object.Kind, "set hostNetwork: true").WithFixFirst(f.admitOwnPods())
 	}
 	return found
 }

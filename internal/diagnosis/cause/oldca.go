@@ -37,7 +37,7 @@ func (f endpointFacts) issuedByOldCA() *finding.Finding {
 		return nil
 	}
 	c := next.Certificate.Key
-	found := finding.New(finding.IssuedByOldCA, c, ca.Secret.Key).WithCommands(finding.Command{"cmctl", "renew", "-n", c.Namespace, c.Name})
+	found := finding.New(finding.IssuedByOldCA, c, ca.Secret.Key).WithCommands(finding.Renew(c))
 	if f.bundleFollows(ca) {
 		return found
 	}
@@ -45,17 +45,26 @@ func (f endpointFacts) issuedByOldCA() *finding.Finding {
 	if inject, possible := f.injectFix(); possible {
 		return found.WithFixFirst(inject)
 	}
-	return found.WithFix("Add the new CA to the target's bundle, and only then renew the Certificate")
+	return found.WithFix("Add the new CA to the target's bundle, and only then renew the Certificate").WithAction(finding.EditTarget)
 }
 
 // bundleFollows reports whether the target trusts a new CA, or will be given it once a Certificate has been renewed.
 func (f endpointFacts) bundleFollows(ca *workload.Issuance) bool {
 	trusted := f.target.Certificates().Union(f.target.Current)
-	isSource := func(i *workload.Issuance) bool {
+	return verify.Judge(storedChain(ca), trusted, "", f.now).Fault == nil || f.isSourceInLineage()
+}
+
+// isSourceInLineage reports whether the target's source is the Secret of the presented certificate, or of a CA above it.
+func (f endpointFacts) isSourceInLineage() bool {
+	return slices.ContainsFunc(lineage(f.issuance()), func(i *workload.Issuance) bool {
 		return i.Secret != nil && f.target.Secret == "Secret "+i.Secret.Key.String()
-	}
-	return verify.Judge(storedChain(ca), trusted, "", f.now).Fault == nil ||
-		slices.ContainsFunc(lineage(f.issuance()), isSource)
+	})
+}
+
+// trustsRenewal reports whether the target is known to trust the certificate that a renewal would issue.
+func (f endpointFacts) trustsRenewal() bool {
+	ca := f.issuance().CA
+	return f.isSourceInLineage() || storedChain(ca) != nil && f.bundleFollows(ca)
 }
 
 // oldCA explains calls that fail because the old CA has been removed from the bundle, or has expired.

@@ -105,7 +105,7 @@ func otherPort(f endpointFacts) *finding.Finding {
 	}
 	wrong := cmp.Or(current, text.Quote(f.seen.TargetPort.StrVal))
 	patch := fmt.Sprintf(`{"spec":{"ports":[{"port":%d,"targetPort":%s}]}}`, f.Server.Port, port)
-	return finding.New(finding.WrongTargetPort, f.Server.Service, wrong, port).WithCommands(f.onService("patch", "-p", patch)).
+	return finding.New(finding.WrongTargetPort, f.Server.Service, wrong, port).WithCommands(f.service().Kubectl("patch", "-p", patch)).
 		WithDeployerAdvice(f.seen.Deployer, "Service", "set the Service's targetPort to "+port)
 }
 
@@ -153,7 +153,7 @@ func (f endpointFacts) portMoved(pod *workload.Pod, podPort string) *finding.Fin
 		patch = append(patch, patchOperation{"replace", item + "targetPort", intstr.Parse(podPort)})
 	}
 	return found.WithFix("Move the Service's port to %d", f.Server.Port).
-		WithCommands(f.onService("patch", "--type=json", "-p", toJSON(patch))).
+		WithCommands(f.service().Kubectl("patch", "--type=json", "-p", toJSON(patch))).
 		WithDeployerAdvice(f.seen.Deployer, "Service", fmt.Sprintf("set the Service's port to %d", f.Server.Port))
 }
 

@@ -229,9 +229,10 @@ func RestartFailure(w *workload.Workload) *finding.Finding {
 	switch {
 	case w.RecordUndone:
 		return finding.New(finding.RestartUndone, w.Describe()).
-			WithEvidence(fmt.Sprintf("The workload's record of the restart is gone, and the latest field manager is %q", w.LastWriter))
+			WithEvidence(fmt.Sprintf("The workload's record of the restart is gone, and the latest field manager is %q", w.LastWriter)).
+			WithHint("To list the Pods", finding.Kubectl("get", "pods", "-n", w.Object.Namespace, "-l", w.PodLabels.String()))
 	case !w.Finished():
 		return finding.New(finding.RestartStuck, w.Describe()).WithCommands(rollout("status", w))
 	}
-	return finding.New(finding.RestartFailed, w.Describe())
+	return finding.New(finding.RestartFailed, w.Describe()).WithHint("To see the server's arguments and volumes", onWorkload("describe", w))
 }

@@ -62,10 +62,9 @@ func explainFailure(f endpointFacts) *finding.Finding {
 	return symptom
 }
 
-// onTarget returns a kubectl command on the target. The target's name is safe as an argument, since the API server has
-// validated it.
+// onTarget returns a kubectl command on the target.
 func (f endpointFacts) onTarget(verb string, args ...string) finding.Command {
-	return append(finding.Kubectl(verb, f.target.Kind.Name(), f.target.Key.Name), args...)
+	return f.target.AsObject().Kubectl(verb, args...)
 }
 
 // withTargetAdvice adds the advice of the target's deploy tool to a fix that annotates the target or removes a part of it.
@@ -75,17 +74,16 @@ func (f endpointFacts) withTargetAdvice(fix finding.Fix, change string) finding.
 
 // onWorkload returns a kubectl command on a workload.
 func onWorkload(verb string, w *workload.Workload, args ...string) finding.Command {
-	return append(finding.Kubectl(verb, "-n", w.Object.Namespace, w.String()), args...)
+	return w.AsObject().Kubectl(verb, args...)
 }
 
 func rollout(verb string, w *workload.Workload) finding.Command {
 	return finding.Kubectl("rollout", verb, "-n", w.Object.Namespace, w.String())
 }
 
-// onService returns a kubectl command on the server's Service. The Service must exist, so that its name is known to be
-// valid.
-func (f endpointFacts) onService(verb string, args ...string) finding.Command {
-	return append(finding.Kubectl(verb, "service", "-n", f.Server.Service.Namespace, f.Server.Service.Name), args...)
+// service returns the server's Service.
+func (f endpointFacts) service() finding.Object {
+	return finding.Object{Noun: "Service", Resource: "service", Key: f.Server.Service, Deployer: f.seen.Deployer}
 }
 
 // patchOperation is one step of a JSON patch.

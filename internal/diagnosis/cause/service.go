@@ -41,7 +41,7 @@ func selectorTooWide(f endpointFacts) *finding.Finding {
 		if key := distinguishingLabel(server, f.pod); key != "" {
 			patch := map[string]map[string]labels.Set{"spec": {"selector": {key: server.pod.Labels[key]}}}
 			return found.WithFix("Add a label to the selector that only the server's Pods have").
-				WithCommands(f.onService("patch", "-p", toJSON(patch))).
+				WithCommands(f.service().Kubectl("patch", "-p", toJSON(patch))).
 				WithDeployerAdvice(f.seen.Deployer, "Service", "add "+key+"="+server.pod.Labels[key]+" to the Service's selector")
 		}
 		return found

@@ -34,7 +34,7 @@ func (f endpointFacts) withVersions(found *finding.Finding) *finding.Finding {
 	}
 	return found.Because(finding.New(finding.ImageOlderThanTarget, text.Clip(container.Image, maxQuoteLength), labelled).
 		WithCommands(finding.Kubectl("set", "image", "-n", owner.Object.Namespace, owner.String(), container.Name+"="+repository+":"+newTag)).
-		WithDeployerAdvice(owner.Deployer, owner.Kind, "set the image's tag to "+newTag).WithFixFirst(f.admitOwnPods()))
+		WithDeployerAdvice(owner.Deployer, owner.Object.Kind, "set the image's tag to "+newTag).WithFixFirst(f.admitOwnPods()))
 }
 
 // splitImage splits an image into its repository and its tag, and drops any digest. The tag is empty if the image has no

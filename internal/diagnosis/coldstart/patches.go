@@ -128,7 +128,7 @@ func (h *webhook) readGenerateName() change {
 // sent to webhooks.
 func (h *webhook) patch(c change) finding.Fix {
 	patch := fmt.Sprintf(`{"webhooks":[{"name":%s,%q:%s}]}`, toJSON(h.field.Entry()), c.field, c.value)
-	return finding.NewFix(c.advice, finding.Kubectl("patch", h.target.Kind.Name(), h.target.Key.Name, "-p", patch)).
+	return finding.NewFix(c.advice, h.target.AsObject().Kubectl("patch", "-p", patch)).
 		WithDeployerAdvice(h.target.Deployer, "target", c.summary)
 }
 

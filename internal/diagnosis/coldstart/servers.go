@@ -104,7 +104,8 @@ func (g *graph) whyNoStart(h *webhook) *finding.Finding {
 	case h.servers[0].workload.Kind == "" && len(pods) == 0 && g.Complete:
 		return h.withStatus(finding.New(finding.NeverStarts, "Service "+h.service.String()+" selects no workload"))
 	case h.servers[0].workload.Kind == "" && len(pods) > 0 && !slices.ContainsFunc(pods, hasController):
-		return finding.New(finding.ServerIsBarePod, pods[0].Key)
+		return finding.New(finding.ServerIsBarePod, pods[0].Key).
+			WithHint("To get the Pod's spec for the Deployment's template", pods[0].AsObject().Kubectl("get", "-o", "yaml"))
 	case !slices.ContainsFunc(h.servers, func(n *node) bool { return len(g.Missing[n.workload]) == 0 }):
 		return h.missingObjects(h.servers[0], g.Missing[h.servers[0].workload])
 	}
@@ -125,7 +126,7 @@ func (h *webhook) missingObjects(server *node, missing []workload.Reference) *fi
 	for _, reference := range missing {
 		names = append(names, reference.String())
 	}
-	return finding.New(finding.ServerLacksObject, server, text.List(names))
+	return finding.New(finding.ServerLacksObject, server, text.List(names)).WithEditHint(server.workload.AsObject())
 }
 
 // whyNotReady returns the evidence that a webhook's server has no ready Pod now, for a reason that may or may not last. It

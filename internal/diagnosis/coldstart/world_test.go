@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -96,7 +97,7 @@ func (w *world) apply(t *testing.T, items []coldstart.WebhookFinding) {
 			if err := json.Unmarshal([]byte(command[len(command)-1]), &patch); err != nil {
 				t.Fatal(err)
 			}
-			entry, field := patch.Webhooks[0], &w.targets[slices.IndexFunc(w.targets, func(c *target.Target) bool { return c.Key.Name == command[3] })].Fields[0]
+			entry, field := patch.Webhooks[0], &w.targets[slices.IndexFunc(w.targets, func(c *target.Target) bool { return c.Key.Name == path.Base(command[2]) })].Fields[0]
 			patched := field.Webhook
 			patched.NamespaceSelector = cmp.Or(entry.NamespaceSelector, patched.NamespaceSelector)
 			patched.Timeout = cmp.Or(time.Duration(ptr.Deref(entry.TimeoutSeconds, 0))*time.Second, patched.Timeout)

@@ -84,9 +84,9 @@ func BundleFinding(f target.Field, now time.Time) *finding.Finding {
 	case len(f.Certificates) == 0:
 		unusable := finding.Unusable(finding.BundleInvalid, "The bundle for "+host, *f.Other)
 		if f.Other.Unsupported == nil {
-			return unusable.WithFix(finding.AdoptFix)
+			unusable = unusable.WithFix(finding.AdoptFix)
 		}
-		return unusable
+		return unusable.WithAction(finding.EditTarget)
 	case len(f.Certificates.Unexpired(now)) == 0:
 		return finding.New(finding.BundleExpired, host, FormatTime(f.Certificates.Expiry()))
 	}

@@ -195,6 +195,6 @@ func (t Target) TimeoutFix(w *target.Webhook) finding.Fix {
 		return finding.NewFix("Make the handler faster, since no timeout can be longer")
 	}
 	return finding.NewFix("If the handler is slow, make it faster, or raise the webhook's timeout",
-		finding.Kubectl("patch", t.Kind.Name(), t.Key.Name, "-p", patch)).
+		t.AsObject().Kubectl("patch", "-p", patch)).
 		WithDeployerAdvice(t.Deployer, "target", fmt.Sprintf("set timeoutSeconds to %d", int(timeout.Seconds())))
 }

@@ -51,7 +51,7 @@ func (t Target) assessChain(result EndpointVerdict, now time.Time) EndpointVerdi
 	} else if fault.Is(finding.ServerUntrusted) && !failing[0].Empty {
 		// Nothing here shows whether the certificate or the bundle is wrong, so the fix names both.
 		fault = fault.WithFix("If the certificate is the right one, put its CA in the bundle. " +
-			"Otherwise issue the certificate again from a CA in the bundle")
+			"Otherwise issue the certificate again from a CA in the bundle").WithAction(finding.Reissue)
 	}
 	presented := Presented(e.Chain)
 	if fault.Cause == finding.Cause(finding.ServerCertificateExpired) {

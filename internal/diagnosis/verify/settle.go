@@ -78,7 +78,8 @@ func (t Target) accountsFor(report *TargetVerdict, c FieldCall) (accounted bool)
 			if namesService {
 				r.Finding = r.Finding.WithReason(finding.CallsFailing)
 			} else if r.Finding.Is(finding.ServerUnreachable) {
-				r.Finding = r.Finding.WithFix("Check that the server listens on that port, and that no firewall or NetworkPolicy is in the way")
+				r.Finding = r.Finding.WithFix("Check that the server listens on that port, and that no firewall or NetworkPolicy is in the way").
+					WithAction(finding.ReadServerLog)
 			}
 			report.Verdicts[i].Finding = r.Finding.WithEffect(finding.CallsFail).WithEvidence("A real call has failed").
 				WithDetail(cmp.Or(c.Failure.Text, r.Finding.Detail)).WithOnlyConsequence(consequences("So ", t.Kind, r.Fields)...)

@@ -35,7 +35,7 @@ var (
 	clientCert = flag.Bool("client-certificate", false, "demand a client certificate")
 	idle       = flag.Bool("idle", false, "serve nothing")
 	needsSNI   = flag.Bool("sni", false, "have no certificate for a client that names no server")
-	hog        = flag.Bool("hog", false, "use ever more memory")
+	hog        = flag.Bool("hog", false, "use 256 MiB of memory at the start")
 	crash      = flag.Bool("crash", false, "exit at once")
 )
 
