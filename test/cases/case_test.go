@@ -45,6 +45,9 @@ type testCase struct {
 	Lacks       []string `json:"lacks"`
 	Unreachable string   `json:"unreachable"`
 
+	// Edit is a sed script that stands in for the user, when a printed command opens an editor. It is a template.
+	Edit string `json:"edit"`
+
 	Expect expectation `json:"expect"`
 }
 
@@ -59,8 +62,12 @@ type expectation struct {
 	// Causes lists, in the form of Findings, the finding that decides the class of each target. It is compared only if it is
 	// given.
 	Causes []string `json:"causes"`
-	// Repairs is true if a real request passes once the printed commands have been run.
-	Repairs bool `json:"repairs"`
+	// Repairs is true if a real request passes once the printed commands have been run. If the request passed before, the
+	// findings must be gone too, except for those in Remaining.
+	Repairs   bool     `json:"repairs"`
+	Remaining []string `json:"remaining"`
+	// NoCommand says why some problem or warning has no command. It is empty if they all have a command.
+	NoCommand string `json:"noCommand"`
 }
 
 // outcome is what becomes of a real request.

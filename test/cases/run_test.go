@@ -4,18 +4,15 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
-	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/cainjector/cainjector/test/pki"
 )
@@ -97,8 +94,8 @@ func (r *run) check() {
 		r.Errorf("got the causes %v, want %v", said.causes(), r.Expect.Causes)
 	}
 	r.compareWithGolden(r.stable(page))
-	if r.Expect.Repairs {
-		r.repair(page)
+	if r.command() != "check" { // A manifest is corrected in its file.
+		r.checkCommands(page)
 	}
 }
 
@@ -121,38 +118,5 @@ func (r *run) compareWithGolden(page string) {
 func (r *run) shell(command string) {
 	if result := r.execute(r.connect(nil, false), "", "/bin/sh", "-c", command); result.exitStatus != 0 {
 		r.Fatalf("%s: %s", command, result.stderr)
-	}
-}
-
-// printedCommand matches a line of a fix that is to be run.
-var printedCommand = regexp.MustCompile(`(?m)^ {8}(?:kubectl|cainjector|sh) .*`)
-
-// repair runs the commands in the output exactly as printed, and waits until a real request passes.
-func (r *run) repair(page string) {
-	commands := printedCommand.FindAllString(page, -1)
-	if len(commands) == 0 {
-		r.Fatal("the page has no command")
-	}
-	for _, command := range commands {
-		r.shell(command)
-	}
-	r.inject()
-	eventually(r.T, func() error {
-		refused := r.reconcile()
-		if got, err := r.request(); refused != nil || got != passes {
-			r.touchWebhooks()
-			return errors.Errorf("after the printed commands, the real request %s (%v, %v)", got, refused, err)
-		}
-		return nil
-	})
-}
-
-// touchWebhooks changes each webhook configuration of the case. If the API server rebuilds its list of webhooks just as one of them is
-// updated, it can cache the earlier version until the next update. The other cases make it rebuild that list all the time.
-func (r *run) touchWebhooks() {
-	for _, o := range r.objectsOf(validating, mutating) {
-		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/touched":%q}}}`, time.Now())
-		_, err := r.resourceOf(o).Patch(r.Context(), o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
-		r.must(client.IgnoreNotFound(err))
 	}
 }

@@ -6,3 +6,4 @@ expect:
   exitStatus: 0
   findings: [CertificateCoversService]
   repairs: true
+  remaining: [SharedOwnership]

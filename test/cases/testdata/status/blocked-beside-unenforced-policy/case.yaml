@@ -7,3 +7,4 @@ expect:
   error: failed calling webhook
   exitStatus: 1
   findings: [ServerBlocked/PortFirewalled]
+  noCommand: the firewall or the route is outside the cluster

@@ -7,3 +7,5 @@ expect:
   exitStatus: 0
   findings: [ServerCertificateExpiring, UnknownAnnotation]
   causes: [ServerCertificateExpiring]
+  repairs: true
+  remaining: [ServerCertificateExpiring]

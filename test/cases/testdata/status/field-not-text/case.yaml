@@ -5,3 +5,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [TargetUnsuitable/FieldNotText]
+  noCommand: the injector's settings are in a chart's values or a file

@@ -5,3 +5,4 @@ expect:
   error: ClusterIP
   exitStatus: 1
   findings: [ServiceHeadless]
+  noCommand: replacing a Service takes its DNS records from the Pods that it names

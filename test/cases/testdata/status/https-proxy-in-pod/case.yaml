@@ -6,3 +6,4 @@ expect:
   request: fails
   exitStatus: 1
   findings: [CallsFailing/CallsGoToProxy]
+  noCommand: the control plane's settings and network are outside the cluster

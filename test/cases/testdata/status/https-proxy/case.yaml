@@ -8,3 +8,4 @@ expect:
   error: proxyconnect
   exitStatus: 1
   findings: [CallsFailing/CallsGoToProxy]
+  noCommand: the control plane's settings and network are outside the cluster

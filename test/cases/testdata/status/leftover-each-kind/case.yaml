@@ -5,3 +5,4 @@ expect:
   error: not found
   exitStatus: 1
   findings: [ServiceNotFound/Leftover, ServiceNotFound/Leftover, ServiceNotFound/Leftover, ServiceNotFound/Leftover]
+  noCommand: only the application's own manifests can restore the conversion webhook

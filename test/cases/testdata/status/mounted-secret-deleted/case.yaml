@@ -5,3 +5,4 @@ expect:
   request: passes
   exitStatus: 0
   findings: [MountedSecretMissing]
+  noCommand: only the user has the Secret's data

@@ -10,3 +10,4 @@ expect:
   error: add operation does not apply
   exitStatus: 1
   findings: [PatchFailed]
+  noCommand: the fault is in the server's code

@@ -12,3 +12,4 @@ expect:
   error: add operation does not apply
   exitStatus: 1
   findings: [PatchFailed, HandlerNotCalled/RequestStopped]
+  noCommand: the fault is in the server's code

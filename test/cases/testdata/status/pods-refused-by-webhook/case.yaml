@@ -10,3 +10,4 @@ expect:
   exitStatus: 1
   findings: [NoEndpoints/PodsRefusedByWebhook, NoEndpoints/ScaledToZero]
   repairs: true
+  noCommand: the command is under the target that is to blame

@@ -5,3 +5,4 @@ expect:
   error: connection refused
   exitStatus: 1
   findings: [NoEndpoints/PodsWaitForSecret]
+  noCommand: only the user has the Secret's data

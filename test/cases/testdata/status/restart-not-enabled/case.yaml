@@ -5,3 +5,4 @@ expect:
   request: passes
   exitStatus: 0
   findings: [RestartNotEnabled]
+  repairs: true

@@ -4,3 +4,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [UnknownAnnotation/RetiredPrefix]
+  repairs: true

@@ -8,3 +8,4 @@ expect:
   error: failed calling webhook
   exitStatus: 1
   findings: [ServerBlocked/ServerSilentAndUnforwarded]
+  noCommand: the server's node is out of reach, so not even the log can be read

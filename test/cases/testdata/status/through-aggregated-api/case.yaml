@@ -7,3 +7,4 @@ expect:
   request: fails
   exitStatus: 1
   findings: [NoEndpoints/AggregatedAPIFails, NoEndpoints/NoPodCreated]
+  noCommand: the command is under the target that is to blame

@@ -5,3 +5,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [StillTrusted/TrustedAsRetired]
+  noCommand: the command that distrusts a CA is printed once, as the next step

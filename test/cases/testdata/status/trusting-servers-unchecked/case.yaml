@@ -5,3 +5,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [StillTrusted/TrustedAsRetired]
+  noCommand: a CA must not be distrusted before its servers have been checked

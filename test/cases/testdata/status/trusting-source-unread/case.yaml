@@ -6,3 +6,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [StillTrusted/TrustedSourceUnread, SourceForbidden]
+  noCommand: the command that distrusts a CA is printed once, as the next step

@@ -7,3 +7,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [StillTrusted/TrustedUnmanaged, StillTrusted/TrustedThroughRoot]
+  noCommand: the command that distrusts a CA is printed once, as the next step

@@ -5,3 +5,4 @@ expect:
   request: passes
   exitStatus: 1
   findings: [StillTrusted/TrustedWhileRefused, SourceNotFound]
+  noCommand: the command that distrusts a CA is printed once, as the next step

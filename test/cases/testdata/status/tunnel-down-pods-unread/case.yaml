@@ -8,3 +8,4 @@ expect:
   error: No agent available
   exitStatus: 1
   findings: [ServerBlocked/NoTunnel]
+  noCommand: the tunnel has no agent in the cluster that could be examined

@@ -7,3 +7,4 @@ expect:
   error: No agent available
   exitStatus: 1
   findings: [ServerBlocked/TunnelDown]
+  noCommand: the tunnel has no agent in the cluster that could be examined

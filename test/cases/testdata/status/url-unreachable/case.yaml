@@ -8,3 +8,4 @@ expect:
   request: fails
   exitStatus: 1
   findings: [CallsFailing/URLUnreachable]
+  noCommand: the control plane's settings and network are outside the cluster
