@@ -98,7 +98,7 @@ var (
 	CADistrusted = reason("CADistrusted", Refused, Event,
 		"The distrusted {certificates} is all that there is in {source}, and the injector never empties a bundle",
 		"Put a new CA in the source. The distrusted CA then leaves the bundle at once, "+
-			"so calls fail until each server has loaded a certificate from the new CA")
+			"so calls fail to any server that still presents a certificate from that CA")
 	DistrustedCAStays = cause("DistrustedCAStays", CADistrusted,
 		"The distrusted {certificates} stays in the target, "+
 			"because a bundle holds nothing else and there is no CA to replace it ({reason}: {refusal})",
