@@ -22,6 +22,7 @@ const (
 	rejectionsSeries  = "apiserver_admission_webhook_rejection_count"
 	failOpenSeries    = "apiserver_admission_webhook_fail_open_count"
 	durationsSeries   = "apiserver_admission_webhook_admission_duration_seconds_sum"
+	timedSeries       = "apiserver_admission_webhook_admission_duration_seconds_count"
 	conditionsSeries  = "apiserver_admission_match_condition_evaluation_errors_total"
 	startSeries       = "process_start_time_seconds"
 	conversionsSeries = "apiserver_crd_conversion_webhook_duration_seconds_count"
@@ -38,8 +39,10 @@ type Count struct {
 	ErrorReplies, NotFound int64
 	// Unapplied counts the patches that did not apply, and ConditionErrors the matchConditions that could not be evaluated.
 	Unapplied, ConditionErrors int64
-	// Seconds is the total duration of all calls.
+	// Seconds is the total duration of Timed calls. Both come from one histogram. The API server collects its metrics one
+	// after another, so Total can lack a call that Seconds already includes.
 	Seconds float64
+	Timed   int64
 }
 
 // Failed counts the calls that failed, or whose patch did not apply.
@@ -54,7 +57,7 @@ func (c Count) Since(before Count) Count {
 		FailedClosed: c.FailedClosed - before.FailedClosed, FailedOpen: c.FailedOpen - before.FailedOpen,
 		ErrorReplies: c.ErrorReplies - before.ErrorReplies, NotFound: c.NotFound - before.NotFound,
 		Unapplied: c.Unapplied - before.Unapplied, ConditionErrors: c.ConditionErrors - before.ConditionErrors,
-		Seconds: c.Seconds - before.Seconds,
+		Seconds: c.Seconds - before.Seconds, Timed: c.Timed - before.Timed,
 	}
 }
 
@@ -79,6 +82,8 @@ func (c *Count) add(name string, labels map[string]string, value float64) {
 		c.FailedOpen += n
 	case name == durationsSeries:
 		c.Seconds += value
+	case name == timedSeries:
+		c.Timed += n
 	case name == conditionsSeries && labels["kind"] == "webhook":
 		c.ConditionErrors += n
 	case labels["error_type"] == "calling_webhook_error":
@@ -129,7 +134,7 @@ func parseCounts(page io.Reader) (Counts, error) {
 	for lines.Scan() {
 		name := lines.Bytes()[:max(0, bytes.IndexAny(lines.Bytes(), "{ "))]
 		switch string(name) {
-		case requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, conditionsSeries, startSeries:
+		case requestsSeries, rejectionsSeries, failOpenSeries, conversionsSeries, durationsSeries, timedSeries, conditionsSeries, startSeries:
 			fmt.Fprintf(&wanted, "%s\n", lines.Bytes())
 		}
 	}

@@ -44,10 +44,10 @@ type FieldCall struct {
 
 // Seconds returns the average duration of the calls between our two reads of the counters, or 0.
 func (c FieldCall) Seconds() float64 {
-	if c.Increase == nil || c.Increase.Total == 0 {
+	if c.Increase == nil || c.Increase.Timed == 0 {
 		return 0
 	}
-	return c.Increase.Seconds / float64(c.Increase.Total)
+	return c.Increase.Seconds / float64(c.Increase.Timed)
 }
 
 // JudgeCall judges the real calls to a webhook. The result of our own request counts first, then the calls that the API
