@@ -94,10 +94,10 @@ func FromError(err error) *Finding {
 	}
 	f := Quote(refusal.Cause).WithReason(refusal.Reason)
 	f.Cause = Cause(refusal.Reason)
-	if command := refusal.Command(); len(command) > 0 {
-		return f.FixedBy(NewFix(refusal.Fix, command))
-	}
 	f.Fix = Fix{Text: refusal.Fix, Action: actions[f.Cause]}
+	if command := refusal.Command(); len(command) > 0 {
+		return f.WithCommands(command)
+	}
 	return f
 }
 
@@ -146,9 +146,9 @@ func (f *Finding) WithOnlyConsequence(sentences ...string) *Finding {
 	return f.with(func(f *Finding) { f.Consequences = sentences })
 }
 
-// WithCommands returns a copy whose fix has more commands.
+// WithCommands returns a copy whose fix has more commands. Such a fix no longer asks for a hint.
 func (f *Finding) WithCommands(commands ...Command) *Finding {
-	return f.with(func(f *Finding) { f.Fix.Commands = slices.Concat(f.Fix.Commands, commands) })
+	return f.with(func(f *Finding) { f.Fix.Commands, f.Fix.Action = slices.Concat(f.Fix.Commands, commands), "" })
 }
 
 // WithFixFirst returns a copy whose fix comes after the fix first.

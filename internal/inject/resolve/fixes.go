@@ -18,7 +18,7 @@ func withRename(f *finding.Finding, object finding.Object, from, to string) *fin
 		"op": "move", "from": target.Pointer("metadata", "annotations", from), "path": target.Pointer("metadata", "annotations", to),
 	}
 	patch, _ := json.Marshal([]map[string]string{move}) // Strings always encode.
-	return f.FixedBy(finding.NewFix(f.Fix.Text, object.Kubectl("patch", "--type=json", "-p", string(patch)))).
+	return f.WithCommands(object.Kubectl("patch", "--type=json", "-p", string(patch))).
 		WithDeployerAdvice(object.Deployer.WithoutConflict(), object.Noun, "rename the annotation to "+to)
 }
 
@@ -28,7 +28,7 @@ func withRemoval(f *finding.Finding, t *target.Target, keys ...string) *finding.
 	for _, key := range keys {
 		command = append(command, key+"-")
 	}
-	return f.FixedBy(finding.NewFix(f.Fix.Text, command)).WithDeployerAdvice(t.Deployer.WithoutConflict(), "target", "make the same change")
+	return f.WithCommands(command).WithDeployerAdvice(t.Deployer.WithoutConflict(), "target", "make the same change")
 }
 
 // withAnnotationCommands adds the commands that correct which source a target names. They depend on whether the selected source
