@@ -57,13 +57,13 @@ func refusedTarget(kind string, key types.NamespacedName, problem *finding.Findi
 
 // add adds findings, each with its hint. It skips nil findings.
 func (i *TargetStatus) add(findings ...*finding.Finding) {
-	i.findings = slices.DeleteFunc(slices.Concat(i.findings, findings), func(f *finding.Finding) bool { return f == nil })
-	if i.Decision.Target == nil {
-		return
+	added := slices.DeleteFunc(slices.Clone(findings), func(f *finding.Finding) bool { return f == nil })
+	if i.Decision.Target != nil {
+		for n, f := range added {
+			added[n] = i.Decision.WithHint(f)
+		}
 	}
-	for n, f := range i.findings {
-		i.findings[n] = i.Decision.WithHint(f)
-	}
+	i.findings = slices.Concat(i.findings, added)
 }
 
 // amend replaces each finding that has one of the reasons by the result of change.

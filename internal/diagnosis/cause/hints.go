@@ -13,6 +13,9 @@ import (
 
 // withHint gives a finding its hint, if the object that the finding's action is on is known.
 func (f endpointFacts) withHint(found *finding.Finding) *finding.Finding {
+	if found == nil || found.Fix.Action == "" {
+		return found
+	}
 	onCertificate := found.Needs(finding.Reissue) || found.Needs(finding.EditCertificate)
 	switch pod := f.podToExamine(); {
 	case found.Needs(finding.EditService) && f.Server.IsService():
@@ -35,11 +38,12 @@ func (f endpointFacts) withHint(found *finding.Finding) *finding.Finding {
 // podToExamine returns the endpoint's Pod. For a real call, which may have gone to any replica, it returns the first replica.
 // The key is empty if the server is not known to be a Pod.
 func (f endpointFacts) podToExamine() finding.Object {
-	key := f.Endpoint.Pod
-	if replicas := f.replicas(); f.Endpoint.Address == "" && len(replicas) > 0 {
-		key = replicas[0].pod.Key
+	if f.Endpoint.Address == "" {
+		if replicas := f.replicas(); len(replicas) > 0 {
+			return replicas[0].pod.AsObject()
+		}
 	}
-	return finding.Object{Resource: "pod", Key: key}
+	return (&workload.Pod{Key: f.Endpoint.Pod}).AsObject()
 }
 
 // withSecretHint adds the hint for a presented certificate whose Secret is known, and whose Certificate was not read.
