@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/cainjector/cainjector/internal/diagnosis/verify"
 	"github.com/cainjector/cainjector/internal/diagnosis/workload"
 	"github.com/cainjector/cainjector/internal/finding"
@@ -52,19 +54,29 @@ func (c Case) outOfMemory(now time.Time) (found []*finding.Finding) {
 // the container is not known.
 func moreMemory(pod *workload.Pod) finding.Fix {
 	name, w := pod.LastEnd.Container, pod.Owner
-	if w != nil {
-		spec := w.PodTemplate().Spec
-		for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-			if limit := container.Resources.Limits.Memory(); container.Name == name && !limit.IsZero() {
-				limit.Mul(2)
-				command := finding.Kubectl("set", "resources", "-n", w.Object.Namespace, w.String(), "-c", name, "--limits=memory="+limit.String())
-				return finding.NewFix("Raise the container's memory limit, for example to "+limit.String(), command).
-					WithDeployerAdvice(w.Deployer, w.Object.Kind, "raise the memory limit of container "+name)
-			}
+	limit := memoryLimit(w, name)
+	if limit.IsZero() {
+		return finding.Fix{
+			Text: "Give the container more memory, by a higher limit or a higher request",
+			Hint: finding.Hint{Purpose: "To see the Pod's requests, limits and node", Command: pod.AsObject().Kubectl("describe")},
 		}
 	}
-	return finding.Fix{
-		Text: "Give the container more memory, by a higher limit or a higher request",
-		Hint: finding.Hint{Purpose: "To see the Pod's requests, limits and node", Command: pod.AsObject().Kubectl("describe")},
+	limit.Mul(2)
+	command := finding.Kubectl("set", "resources", "-n", w.Object.Namespace, w.String(), "-c", name, "--limits=memory="+limit.String())
+	return finding.NewFix("Raise the container's memory limit, for example to "+limit.String(), command).
+		WithDeployerAdvice(w.Deployer, w.Object.Kind, "raise the memory limit of container "+name)
+}
+
+// memoryLimit returns the limit of a container in a workload's template. It is zero if there is no limit, or w is nil.
+func memoryLimit(w *workload.Workload, name string) resource.Quantity {
+	if w == nil {
+		return resource.Quantity{}
 	}
+	spec := w.PodTemplate().Spec
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		if container.Name == name {
+			return *container.Resources.Limits.Memory()
+		}
+	}
+	return resource.Quantity{}
 }

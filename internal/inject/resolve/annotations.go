@@ -97,7 +97,8 @@ func (p annotationParser) unknownKeys(annotations map[string]string) (keys []str
 		if !isOurs(key) || p.knows(key) {
 			continue
 		}
-		if _, superseded := annotations[successor(key)]; !superseded {
+		current := successor(key)
+		if _, set := annotations[current]; current == "" || !set {
 			keys = append(keys, key)
 		}
 	}
