@@ -49,8 +49,8 @@ type State struct {
 
 // StateOf reads a Lease. now should be the API server's time, since a laptop's clock may be minutes off.
 func StateOf(lease coordinationv1.Lease, now time.Time) State {
-	s := State{Key: types.NamespacedName{Namespace: lease.Namespace, Name: lease.Name}, Record: recordOn(lease.ObjectMeta)}
 	said, found := announcementOn(lease.ObjectMeta)
+	s := State{Key: types.NamespacedName{Namespace: lease.Namespace, Name: lease.Name}, Record: newRecord(lease.ObjectMeta, said)}
 	if found {
 		s.Settings, s.Announcer = &said.Settings, said.Holder
 	}

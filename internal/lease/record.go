@@ -37,6 +37,11 @@ type Record struct {
 // older version of the daemon does not write revokedAnnotation.
 func recordOn(lease metav1.ObjectMeta) Record {
 	said, _ := announcementOn(lease)
+	return newRecord(lease, said)
+}
+
+// newRecord is recordOn for a caller that has already decoded the Lease's announcement.
+func newRecord(lease metav1.ObjectMeta, said announcement) Record {
 	r := Record{Flagged: ParseFingerprints(said.Settings.Distrust...), Lifted: parseLifted(lease.Annotations[LiftedAnnotation])}
 	r.Revoked = r.Lifted.RemoveFrom(r.Flagged.Union(ParseFingerprints(text.SplitFingerprints(lease.Annotations[revokedAnnotation])...)))
 	return r
